@@ -1,0 +1,1 @@
+"""A same-host web crawler for one laptop or a fleet."""

@@ -1,0 +1,48 @@
+"""What goes into a transport and what comes out."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+# Lower-case names. Values are the bytes as sent, read as Latin-1; of repeats, the last one stands.
+Headers = dict[str, str]
+
+Failure = Literal[
+    "dns",
+    "connect",
+    "tls",
+    "proxy",
+    "timeout",
+    "protocol",  # not HTTP, or the connection ended before the response did
+    "too_large",
+    "headers_too_large",
+    "decoding",  # the body is not in the Content-Encoding that it claims
+    "lookup",  # the user's `get_urls` raised
+]
+
+
+@dataclass(slots=True, eq=False)
+class Request:
+    """One GET. Redirects are never followed."""
+
+    url: str  # normalised, and sent exactly as it is
+    transport: Literal["curl", "requests"]
+    headers: Mapping[str, str]  # User-Agent and the user's own
+    timeout: float  # seconds for the whole request, from its start to its last byte
+    max_bytes: int  # of the decoded body
+    wants_body: Callable[[int, Headers], bool]  # asked once, with the final status and headers
+    truncate: bool = False  # at `max_bytes`, keep what there is instead of failing
+    proxy: str | None = None
+
+
+@dataclass(slots=True)
+class Response:
+    """How a request ended. A failure after the head came keeps its status and headers."""
+
+    request: Request
+    elapsed: float
+    status: int | None = None
+    headers: Headers = field(default_factory=dict)
+    body: bytes | None = None  # decoded; None if it was not wanted, or on a failure
+    failure: Failure | None = None
+    links: list[str] | None = None  # only from the user's `get_urls`, which has no status or body

@@ -1,0 +1,1 @@
+"""The rules of the web, as pure functions: no I/O happens in this package."""
