@@ -6,27 +6,34 @@ From there on it is ASCII without white space, and is compared and taken apart a
 
 import re
 
-from ada_url import URL, HostType
+from ada_url import URL, HostType, join_url
 
 from dcrawl._errors import InvalidInput, hide_password
 
 # `localhost:8000` and `user:password@example.com` only look as if they began with a scheme.
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$)|[^/]*@)|mailto:", re.IGNORECASE)
+_HIGH_BYTE = re.compile(r"[\x80-\xff]")
 
 
 def normalize(url: str, base: str | None = None) -> str | None:
     """Parse as a browser does, less fragment and credentials. None unless it is an http(s) URL."""
     try:
-        parsed = URL(url, base)
+        href = join_url(base or "about:blank", url)  # takes half the time of a URL object
     except ValueError:
         return None
-    href = parsed.href
     if not href.startswith(("http://", "https://")):
         return None
     if "@" in href:
+        parsed = URL(href)
         parsed.username = parsed.password = ""
         href = parsed.href
     return href.partition("#")[0]
+
+
+def redirect_target(location: str, url: str) -> str | None:
+    """Where a `Location` header, read as Latin-1, leads from `url`."""
+    # The header names no encoding, so the server gets back the very bytes that it sent.
+    return normalize(_HIGH_BYTE.sub(lambda byte: f"%{ord(byte[0]):02X}", location), url)
 
 
 def parse_seed(text: str) -> str:
@@ -37,21 +44,23 @@ def parse_seed(text: str) -> str:
     elif typed.startswith(("/", ".", "\\")) and not typed.startswith("//"):
         url = None  # a file's path, which the URL parser would take for a host
     else:
-        url = normalize(f"http://{typed}")
-        if url and not _expects_plain_http(url):
-            url = normalize(f"https://{typed}")
+        url = _guess_scheme(typed)
     if url is None:
         raise InvalidInput(f"{hide_password(text)!r} is not a valid http or https URL")
     return url
 
 
-def _expects_plain_http(url: str) -> bool:
-    """Addresses, local names and odd ports seldom have a certificate."""
-    parsed = URL(url)
-    if parsed.port:
-        return parsed.port not in ("443", "8443")
-    name = parsed.hostname
-    return parsed.host_type != HostType.DEFAULT or "." not in name or name.endswith(".localhost")
+def _guess_scheme(typed: str) -> str | None:
+    """https, except for addresses, local names and odd ports, which seldom have a certificate."""
+    plain, secure = normalize(f"http://{typed}"), normalize(f"https://{typed}")
+    if plain is None or secure is None:
+        return None
+    # Each scheme hides its own default port, so it takes both to see which was typed.
+    if port := URL(plain).port or URL(secure).port:
+        return secure if port in ("443", "8443") else plain
+    name = hostname_of(plain).removesuffix(".")
+    is_local = "." not in name or name.endswith(".localhost")
+    return plain if is_local or URL(plain).host_type != HostType.DEFAULT else secure
 
 
 def origin_of(url: str) -> str:
