@@ -1,0 +1,132 @@
+"""Which encoding a page is in (WHATWG HTML), and how to read and write it (WHATWG Encoding).
+
+Encodings go by their WHATWG names in lower case, such as `windows-1252`.
+"""
+
+import codecs
+import re
+from collections.abc import Mapping
+from functools import cache
+
+import webencodings
+
+_BOMS = {"utf-8": b"\xef\xbb\xbf", "utf-16le": b"\xff\xfe", "utf-16be": b"\xfe\xff"}
+
+# A declaration that could be read as ASCII is wrong if it names one of these.
+_MISDECLARED = {"utf-16le": "utf-8", "utf-16be": "utf-8", "x-user-defined": "windows-1252"}
+
+_PRESCAN_BYTES = 1024
+_FLAGS = re.ASCII | re.IGNORECASE | re.DOTALL | re.VERBOSE
+_ATTRIBUTE = re.compile(
+    r"""[\s/]* ([^\s/>][^\s/>=]*) (?: \s*=\s* (?: "([^"]*)"? | '([^']*)'? | ([^\s>]*) ) )?""",
+    _FLAGS,
+)
+# Comments and other tags are matched only to step over any `<meta` that they quote.
+_MARKUP = re.compile(
+    rf"""
+      <!(?=--) .*? (?:-->|\Z)
+    | <meta(?=[\s/]) (?P<attributes> (?:{_ATTRIBUTE.pattern})* ) [\s/]* (?P<closed> >)?
+    | </?[a-z][^\s>]* (?:{_ATTRIBUTE.pattern})*
+    | <[!/?] [^>]*
+    """,
+    _FLAGS,
+)
+_CHARSET_IN_CONTENT = re.compile(
+    r"""charset \s*=\s* (?: "([^"]*)" | '([^']*)' | ([^\s;]*) )""", _FLAGS
+)
+_XML_DECLARATION = re.compile(r"""<\?xml [^>]*? encoding \s*=\s* ["']([^"'>]*)["']""", _FLAGS)
+
+
+def declared_encoding(body: bytes, header_label: str | None) -> str | None:
+    """What the byte order mark says, else the header, else the first kilobyte of the page."""
+    for encoding, bom in _BOMS.items():
+        if body.startswith(bom):
+            return encoding
+    return _named(header_label) or _prescan(body[:_PRESCAN_BYTES].decode("latin-1"))
+
+
+def guess_encoding(body: bytes) -> str:
+    """For a page that declares nothing. Other text is seldom valid UTF-8 by chance."""
+    try:
+        body.decode()
+    except UnicodeDecodeError:
+        return "windows-1252"
+    return "utf-8"
+
+
+def meta_encoding(attributes: Mapping[str, str | None]) -> str | None:
+    """What a `meta` element with these attributes declares, if anything."""
+    label = attributes.get("charset")
+    if label is None and (attributes.get("http-equiv") or "").lower() == "content-type":
+        match = _CHARSET_IN_CONTENT.search(attributes.get("content") or "")
+        label = "".join(match.groups("")) if match else None
+    return _named_in_page(label)
+
+
+def to_utf8(body: bytes, encoding: str) -> bytes:
+    """The page less its byte order mark. Faulty UTF-8 stays, for the HTML parser to replace."""
+    body = body.removeprefix(_BOMS.get(encoding, b""))
+    if encoding == "utf-8":
+        return body
+    # Pages labelled GBK hold characters of its superset, and browsers read them.
+    codec = _codec("gb18030" if encoding == "gbk" else encoding)
+    return codec.decode(body, "replace")[0].encode()
+
+
+def encode_for_query(text: str, encoding: str) -> bytes:
+    """The bytes that stand for `text` in the query of a link, on a page in this encoding."""
+    if encoding in ("utf-16le", "utf-16be", "replacement"):
+        return text.encode()
+    return _codec(encoding).encode(text, "dcrawl.query")[0]
+
+
+def _escaped_references(error: UnicodeError) -> tuple[str, int]:
+    """A character that the encoding lacks is sent as `&#9731;`, percent-encoded."""
+    assert isinstance(error, UnicodeEncodeError)
+    lacking = error.object[error.start : error.end]
+    return "".join(f"%26%23{ord(character)}%3B" for character in lacking), error.end
+
+
+codecs.register_error("dcrawl.query", _escaped_references)
+
+
+def _prescan(head: str) -> str | None:
+    for markup in _MARKUP.finditer(head):
+        if markup["closed"]:
+            attributes: dict[str, str] = {}
+            for name, *value in _ATTRIBUTE.findall(markup["attributes"]):
+                attributes.setdefault(name.lower(), "".join(value))
+            if encoding := meta_encoding(attributes):
+                return encoding
+    declaration = _XML_DECLARATION.match(head)
+    return _named_in_page(declaration[1]) if declaration else None
+
+
+def _named(label: str | None) -> str | None:
+    encoding = webencodings.lookup(label) if label else None
+    return encoding.name if encoding else None
+
+
+def _named_in_page(label: str | None) -> str | None:
+    encoding = _named(label)
+    return _MISDECLARED.get(encoding, encoding) if encoding else None
+
+
+@cache
+def _codec(encoding: str) -> codecs.CodecInfo:
+    codec: codecs.CodecInfo = webencodings.lookup(encoding).codec_info
+    return _with_control_characters(codec) if encoding.startswith("windows-") else codec
+
+
+def _with_control_characters(codec: codecs.CodecInfo) -> codecs.CodecInfo:
+    """Fill a Windows code page's gaps below 0xA0 as browsers do, so queries keep such bytes."""
+    undefined = "\ufffe"
+    characters = "".join(
+        codec.decode(bytes([byte]), "ignore")[0] or (chr(byte) if byte < 0xA0 else undefined)
+        for byte in range(256)
+    )
+    table = codecs.charmap_build(characters)
+    return codecs.CodecInfo(
+        encode=lambda text, errors="strict": codecs.charmap_encode(text, errors, table),
+        decode=lambda data, errors="strict": codecs.charmap_decode(data, errors, characters),
+    )

@@ -1,0 +1,80 @@
+"""From the hrefs on a page to normalised URLs.
+
+Parsing a URL costs far more than looking one up, and the pages of a site repeat each other's links.
+So results are cached, each under no more of the base URL than it depends on: `/about` is then
+parsed once for a whole site, and `next.html` once for a directory.
+"""
+
+import re
+import string
+from collections.abc import Iterable
+from functools import lru_cache
+from urllib.parse import quote
+
+from ada_url import URL
+
+from dcrawl._web.encodings import encode_for_query
+from dcrawl._web.urls import normalize, origin_of
+
+# Together these bound the cache's memory. It holds about 10 MB when full of ordinary links.
+_CACHED_LINKS = 32_768
+_LONGEST_CACHED = 512
+
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_PLAIN_IN_QUERY = "".join(set(string.punctuation) - set("\"#'<>"))
+
+_normalize_cached = lru_cache(_CACHED_LINKS)(normalize)
+
+
+def resolve_base(href: str, url: str, encoding: str) -> str | None:
+    """The base URL that `<base href>` gives the page at `url`. None if that is not http(s)."""
+    try:
+        base = URL(_encode_query(href, encoding), url)
+    except ValueError:
+        return url
+    return url if base.protocol in ("data:", "javascript:") else normalize(base.href)
+
+
+def resolve_links(hrefs: Iterable[str], base: str | None, encoding: str) -> list[str]:
+    """The distinct http(s) URLs that `hrefs` lead to, in order. `base` is a normalised URL."""
+    # The `#` itself stays: without it, a space before it would be trimmed and not escaped.
+    distinct = {href[: href.find("#") + 1] or href: None for href in hrefs}
+    root, directory = _root_and_directory(base) if base else (None, None)
+    longest_cached = _LONGEST_CACHED - len(base or "")
+
+    links: dict[str, None] = {}
+    for href in distinct:
+        if not href.isascii():
+            href = _encode_query(href, encoding)
+        if len(href) > longest_cached:
+            link = normalize(href, base)
+        elif href.startswith("/"):
+            link = _normalize_cached(href, root)
+        elif href.startswith(("https://", "http://")):
+            link = _normalize_cached(href)
+        elif _is_relative_path(href):
+            link = _normalize_cached(href, directory)
+        else:
+            link = normalize(href, base)
+        if link:
+            links[link] = None
+    return list(links)
+
+
+def _root_and_directory(url: str) -> tuple[str, str]:
+    return origin_of(url) + "/", url.partition("?")[0].rpartition("/")[0] + "/"
+
+
+def _is_relative_path(href: str) -> bool:
+    """Leaves out all that may keep the base's own path, such as `?page=2`, `#` or `http:`."""
+    return (href[:1].isalnum() or href.startswith(".")) and ":" not in href
+
+
+def _encode_query(href: str, encoding: str) -> str:
+    """Browsers send a query in the page's encoding, whereas ada-url knows only UTF-8."""
+
+    def escape(text: re.Match[str]) -> str:
+        return quote(encode_for_query(text[0], encoding), safe=_PLAIN_IN_QUERY)
+
+    before, mark, query = href.partition("?")
+    return before + mark + _NON_ASCII.sub(escape, query)
