@@ -10,15 +10,14 @@ from dcrawl._web import mime
 from dcrawl._web.encodings import declared_encoding, guess_encoding, meta_encoding, to_utf8
 from dcrawl._web.links import resolve_base, resolve_links
 
+_IN_HTML = ":not(svg *, math *)"  # an SVG title is a tooltip, not the page's title
 _WORD = re.compile(r"[^\t\n\f\r ]+")
 _REFRESH = re.compile(
     r"""\s* [\d.]+ (?=[\s;,]) \s*[;,]?\s* (?:url\s*=\s*)? (?: "([^"]*) | '([^']*) | (.*) )""",
     re.ASCII | re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
 # XHTML may close these as `<script/>`. Read as HTML, each would swallow the rest of the page.
-_SELF_CLOSED = re.compile(
-    rb"<(script|style|title|textarea|iframe|noframes|template)(\s[^<>]*)?/>",
-)
+_SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe|noframes|template)(\s[^<>]*)?/>")
 
 
 @dataclass(slots=True)
@@ -47,6 +46,7 @@ def _parse(body: bytes, content_type: str | None, encoding: str) -> LexborHTMLPa
     markup = to_utf8(body, encoding)
     if mime.media_type(content_type) == mime.XHTML:
         markup = _SELF_CLOSED.sub(rb"<\1\2></\1>", markup)
+    # With DOM events on, a `select` takes time quadratic in the number of its options.
     return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
 
 
@@ -58,25 +58,14 @@ def _late_encoding(tree: LexborHTMLParser) -> str | None:
 
 
 def _title(tree: LexborHTMLParser) -> str | None:
-    for title in tree.tags("title"):
-        if not _is_foreign(title):
-            return " ".join(_WORD.findall(title.text())) or None
-    return None
+    title = tree.css_first(f"title{_IN_HTML}")
+    words = _WORD.findall(title.text()) if title else []
+    return " ".join(words) or None
 
 
 def _base(tree: LexborHTMLParser, url: str, encoding: str) -> str | None:
-    for base in tree.tags("base"):
-        if "href" in base.attrs and not _is_foreign(base):
-            return resolve_base(base.attrs.sget("href"), url, encoding)
-    return url
-
-
-def _is_foreign(node: LexborNode) -> bool:
-    """Whether an element lies in SVG or MathML, where its name means something else."""
-    ancestor = node.parent
-    while ancestor is not None and ancestor.tag not in ("svg", "math"):
-        ancestor = ancestor.parent
-    return ancestor is not None
+    base = tree.css_first(f"base[href]{_IN_HTML}")
+    return resolve_base(base.attrs.sget("href"), url, encoding) if base else url
 
 
 def _hrefs(tree: LexborHTMLParser) -> Iterator[str]:
@@ -97,4 +86,5 @@ def _refresh_target(meta: LexborNode) -> str | None:
     if (attributes.get("http-equiv") or "").lower() != "refresh":
         return None
     match = _REFRESH.match(attributes.get("content") or "")
-    return "".join(match.groups("")) or None if match else None
+    target = "".join(match.groups("")) if match else ""
+    return target or None  # with no URL, the page only reloads itself

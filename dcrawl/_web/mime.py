@@ -12,7 +12,7 @@ _TOKEN = r"[\w!#$%&'*+.^`|~-]+"
 _IN_QUOTES = r'(?:\\.|[^"])*'
 _LIST_ITEM = re.compile(rf'(?:"{_IN_QUOTES}"?|[^,"])+')
 _MEDIA_TYPE = re.compile(rf"\s*({_TOKEN}/{_TOKEN})\s*(?:;|\Z)", re.ASCII)
-_PARAMETER = re.compile(rf';\s*([^;=]*)=(?:"({_IN_QUOTES})|([^;]+))', re.ASCII)
+_PARAMETER = re.compile(rf';\s*([^\s;=]*)=(?:"({_IN_QUOTES})|([^;]+))', re.ASCII)
 _ESCAPED = re.compile(r"\\(.)")
 
 _SNIFFED_BYTES = 1445
