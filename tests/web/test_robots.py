@@ -1,0 +1,124 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dcrawl._web.robots import MAX_CRAWL_DELAY, MAX_ROBOTS_BYTES, Robots
+from tests.web.strategies import jumbles
+
+EVERYONE = b"User-agent: *\n"
+
+
+def refused(body, paths="/a /b /c", user_agent="DCrawl/1.0 (like otherbot)"):
+    robots = Robots(body, user_agent)
+    return " ".join(p for p in paths.split() if not robots.allows(f"http://site.test{p}"))
+
+
+@pytest.mark.parametrize("body", [b"", b"<html>", b"Disallow: /", EVERYONE + b"Disallow:"])
+def test_without_rules_all_is_allowed(body):
+    assert refused(body) == ""
+    assert Robots(body, "dcrawl").crawl_delay == 0.0
+
+
+@pytest.mark.parametrize("name", [b"dcrawl", b"DCRAWL/2.0", b"dcrawl # us", b"dcrawl*"])
+def test_our_own_group_replaces_the_one_for_everyone(name):
+    assert refused(EVERYONE + b"Disallow: /a\nUser-agent: %s\nDisallow: /b" % name) == "/b"
+
+
+@pytest.mark.parametrize("name", [b"dc", b"crawl", b"dcrawl-news", b"otherbot", b"*bot", b""])
+def test_other_agents_groups_are_not_ours(name):
+    assert refused(EVERYONE + b"Disallow: /a\nUser-agent: %s\nDisallow: /b" % name) == "/a"
+
+
+def test_an_empty_group_of_our_own_allows_all():
+    assert refused(EVERYONE + b"Disallow: /\nUser-agent: dcrawl") == ""
+
+
+def test_a_user_agent_without_a_token_gets_the_group_for_everyone():
+    assert refused(EVERYONE + b"Disallow: /a\nUser-agent:\nDisallow: /b", user_agent="()") == "/a"
+
+
+def test_groups_merge_and_only_a_rule_ends_a_list_of_agents():
+    body = b"""
+        User-agent: dcrawl
+        Sitemap: http://site.test/map.xml
+        Unknown: field
+        Crawl-delay: 2
+
+        User-agent: otherbot
+        Disallow: /a
+        User-agent: thirdbot
+        Disallow: /b
+        User-agent: dcrawl
+        Disallow: /c
+    """
+    assert refused(body) == "/a /c"
+    assert [Robots(body, name).crawl_delay for name in ("dcrawl", "otherbot")] == [2.0, 0.0]
+
+
+@pytest.mark.parametrize(
+    ("rules", "paths", "expected"),
+    [
+        (b"Disallow: /", "/ /robots.txt", "/"),
+        (b"Disallow: /a\nAllow: /a/b", "/a/a /a/b /A", "/a/a"),
+        (b"Disallow: /a\nAllow: /a", "/a", ""),
+        (b"Disallow: /*.pdf$", "/d/a.pdf /a.pdf?x", "/d/a.pdf"),
+        (b"Disallow: /*?", "/a /a? /a?b", "/a? /a?b"),
+        (b"Disallow: /%7Ea", "/~a /%7ea", "/~a /%7ea"),
+        (b"Disallow: /a b # note", "/a /a%20b", "/a%20b"),
+        ("Disallow: /é".encode(), "/%c3%a9 /%C3%A8", "/%c3%a9"),
+        (b"Disallow: /\xf8", "/%F8 /%F9", "/%F8"),
+        ("Disallow: /a\u2028b".encode(), "/a /a%E2%80%A8b", "/a%E2%80%A8b"),
+        (b"# \x0c\xc2\x85Disallow: /", "/a", ""),
+    ],
+)
+def test_matching(rules, paths, expected):
+    assert refused(EVERYONE + rules, paths) == expected
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"\xef\xbb\xbfUser-agent: *\nDisallow: /a",
+        b"user-agent:*\r# \xff\r\n\tDISALLOW : /a ",
+        b"User agent *\nDissalow /a",
+    ],
+)
+def test_untidy_files_are_understood(body):
+    assert refused(body) == "/a"
+
+
+@pytest.mark.parametrize(
+    ("value", "seconds"),
+    [(b"0.5", 0.5), (b"86400", MAX_CRAWL_DELAY), (b"-1", 0.0), (b"nan", 0.0), (b"soon", 0.0)],
+)
+def test_crawl_delay(value, seconds):
+    assert Robots(EVERYONE + b"Crawl-delay: " + value, "dcrawl").crawl_delay == seconds
+
+
+@pytest.mark.parametrize("beyond", [b"", b"b\nDisallow: /c\n"])
+def test_a_rule_cut_by_the_size_limit_is_dropped(beyond):
+    body = (EVERYONE + b"Disallow: /a\nDisallow: /").rjust(MAX_ROBOTS_BYTES)
+    assert refused(body + beyond) == "/a"
+
+
+lines = jumbles(
+    *(
+        "\nUser-agent:",
+        "\nDisallow:",
+        "\nAllow:",
+        "\nCrawl-delay:",
+        "dcrawl",
+        "*",
+        "/",
+        "$",
+        "%",
+        "9",
+    )
+).map(lambda text: text.encode(errors="surrogatepass"))
+
+
+@given(st.lists(lines | st.binary()).map(b"".join))
+def test_no_bytes_spoil_the_group_that_follows_them(noise):
+    body = noise + b"\nUser-agent: ourbot\nDisallow: /a"
+    assert refused(body, user_agent="ourbot") == "/a"
+    assert 0 <= Robots(body, "dcrawl").crawl_delay <= MAX_CRAWL_DELAY
