@@ -1,0 +1,17 @@
+"""Fetching: requests go in and responses come out, many at a time, on one caller's thread.
+
+fetcher       the loop that waits on every transport, and the only clock
+exchange      what to do with a response as it arrives, whoever receives it
+heads         headers, going out and coming in
+decoding      Content-Encoding
+environment   trusted roots, proxies and limits that the process was given
+curl          the transport on libcurl
+threads       runs the blocking transports, which are
+  lookup        the user's `get_urls`, and
+  session       requests, with `adapters` and `connections` beneath it
+"""
+
+from dcrawl._transport.fetcher import Fetcher
+from dcrawl._transport.messages import Headers, Request, Response
+
+__all__ = ["Fetcher", "Headers", "Request", "Response"]

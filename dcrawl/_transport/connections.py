@@ -1,0 +1,184 @@
+"""urllib3's pools and connections, changed where a crawler needs them to be.
+
+They send the request target untouched, offer their socket to be shut down, read heads by the same
+rules as the curl transport, and share one limit on idle connections.
+"""
+
+import http.client
+import io
+import socket
+import threading
+from typing import Any, TypeVar
+
+from urllib3 import BaseHTTPResponse, HTTPConnectionPool
+from urllib3.connection import HTTPConnection
+from urllib3.exceptions import MaxRetryError, ProtocolError
+
+from dcrawl._transport.heads import MAX_HEAD_BYTES, parse_fields, parse_status
+from dcrawl._transport.messages import Failure
+from dcrawl._transport.threads import Line
+
+_T = TypeVar("_T")
+
+_FRAMING_FIELDS = ("connection", "content-length", "transfer-encoding")
+
+
+class _Call(threading.local):
+    """This thread's request. Neither requests nor urllib3 has a way to pass it down."""
+
+    def __init__(self) -> None:
+        self.begin(Line())
+
+    def begin(self, line: Line) -> None:
+        self.line = line
+        self.target = ""
+        self.may_be_stale = False  # the connection is a kept one, and has not answered yet
+        self.blame: Failure | None = None  # what an error would mean at this point
+
+
+call = _Call()
+
+
+class HeadTooLarge(http.client.HTTPException):
+    pass
+
+
+class IdleConnections:
+    """Every pool's idle connections, oldest first. urllib3 can limit them only host by host."""
+
+    def __init__(self, limit: int) -> None:
+        self.lock = threading.RLock()
+        self._limit = limit
+        self._connections: dict[HTTPConnection, None] = {}
+
+    def add(self, connection: HTTPConnection) -> None:
+        with self.lock:
+            self._connections[connection] = None
+            self._trim()
+
+    def discard(self, connection: HTTPConnection) -> None:
+        with self.lock:
+            self._connections.pop(connection, None)
+
+    def close(self) -> None:
+        """Close them all, and from now on each that is added."""
+        with self.lock:
+            self._limit = 0
+            self._trim()
+
+    def _trim(self) -> None:
+        while len(self._connections) > self._limit:
+            oldest = next(iter(self._connections))
+            del self._connections[oldest]
+            oldest.close()  # it stays in its pool, and reconnects if it is used again
+
+
+def crawling_pool(
+    base: type[HTTPConnectionPool], idle: IdleConnections
+) -> type[HTTPConnectionPool]:
+    """`base` with the changes mixed in. It may be for HTTP, HTTPS, SOCKS, or the user's own."""
+    connection = _mix(_Connection, base.ConnectionCls)
+    return _mix(_Pool, base, ConnectionCls=connection, idle=idle)
+
+
+def _mix(changes: type[_T], base: type, **attributes: object) -> type[_T]:
+    return type(base.__name__, (changes, base), attributes)
+
+
+class _Response(http.client.HTTPResponse):
+    """http.client stops at 100 fields or the first odd one, and takes a 103 for the response."""
+
+    def begin(self) -> None:
+        head = self._read_final_head()
+        fields = parse_fields(head)
+        # It still works out where the body ends, from a head that holds nothing else.
+        framing = [f"{name}: {value}\r\n" for name, value in fields if name in _FRAMING_FIELDS]
+        status_line = head[: head.index(b"\n") + 1]
+        wire = self.fp
+        self.fp = io.BufferedReader(io.BytesIO(status_line + "".join(framing).encode("latin-1")))
+        try:
+            super().begin()
+        finally:
+            self.fp = wire
+        self.headers = self.msg = http.client.HTTPMessage()
+        for name, value in fields:
+            self.headers[name] = value
+
+    def _read_final_head(self) -> bytearray:
+        room = MAX_HEAD_BYTES
+        head = bytearray()
+        while line := self.fp.readline(room + 1):
+            call.may_be_stale = False
+            room -= len(line)
+            if room < 0:
+                raise HeadTooLarge
+            head += line
+            status = parse_status(head)
+            if status is None:
+                raise http.client.BadStatusLine(repr(line[:80]))
+            if line in (b"\r\n", b"\n"):
+                if status >= 200:
+                    return head
+                head.clear()
+        raise http.client.RemoteDisconnected("the connection ended before the head did")
+
+
+class _Connection(HTTPConnection):
+    response_class = _Response
+
+    def connect(self) -> None:
+        call.blame = "connect"
+        super().connect()
+        call.blame = "protocol"
+
+    def _new_conn(self) -> socket.socket:
+        sock = super()._new_conn()
+        try:
+            call.line.attach(sock.fileno())
+        except OSError:
+            sock.close()
+            raise
+        call.blame = "tls"
+        return sock
+
+    def _tunnel(self) -> None:
+        call.blame = "proxy"
+        super()._tunnel()
+        call.blame = "tls"
+
+    def putrequest(self, method: str, url: str, *args: Any, **options: Any) -> None:
+        super().putrequest(method, call.target, *args, **options)
+
+
+class _Pool(HTTPConnectionPool):
+    idle: IdleConnections
+
+    def urlopen(self, method: str, url: str, *args: Any, **options: Any) -> BaseHTTPResponse:
+        call.target = url  # by the time it reaches `putrequest`, `url` has been respelled
+        try:
+            return super().urlopen(method, url, *args, **options)
+        except (ProtocolError, MaxRetryError):
+            # A server may close an idle connection just as we use it. libcurl tries again too.
+            if not call.may_be_stale or call.line.is_cut:
+                raise
+        return super().urlopen(method, url, *args, **options)
+
+    def _get_conn(self, timeout: float | None = None) -> Any:
+        with self.idle.lock:  # so that it is not closed for being idle while we take it
+            connection: Any = super()._get_conn(timeout)
+            self.idle.discard(connection)
+        call.blame = "protocol"
+        call.may_be_stale = connection.sock is not None
+        if connection.sock is not None:
+            try:
+                call.line.attach(connection.sock.fileno())
+            except OSError:
+                connection.close()
+                raise
+        return connection
+
+    def _put_conn(self, conn: Any) -> None:
+        call.line.detach()  # from here on the socket may serve another request
+        if conn is not None and not conn.is_closed:
+            self.idle.add(conn)
+            super()._put_conn(conn)

@@ -1,0 +1,222 @@
+"""The default transport: libcurl's multi interface, on the fetcher's selector."""
+
+import math
+import os
+import selectors
+from pathlib import Path
+
+import pycurl
+
+from dcrawl._transport.environment import Environment
+from dcrawl._transport.exchange import Exchange, Report
+from dcrawl._transport.heads import (
+    DEFAULT_HEADERS,
+    MAX_HEAD_BYTES,
+    Fields,
+    parse_fields,
+    parse_status,
+)
+from dcrawl._transport.messages import Failure
+
+# libcurl has these, but pycurl has no names for them.
+_SUPPRESS_CONNECT_HEADERS = 265
+_E_PROXY = 97
+_E_TOO_LARGE = 100
+
+_FAILURES: dict[int, Failure] = {
+    pycurl.E_URL_MALFORMAT: "dns",  # libcurl parses only the origin, so the host is at fault
+    pycurl.E_COULDNT_RESOLVE_HOST: "dns",
+    pycurl.E_COULDNT_CONNECT: "connect",
+    pycurl.E_COULDNT_RESOLVE_PROXY: "proxy",
+    _E_PROXY: "proxy",
+    pycurl.E_SSL_CONNECT_ERROR: "tls",
+    pycurl.E_PEER_FAILED_VERIFICATION: "tls",
+    pycurl.E_SSL_CACERT_BADFILE: "tls",
+    pycurl.E_OPERATION_TIMEDOUT: "timeout",
+    _E_TOO_LARGE: "headers_too_large",
+}
+
+_SELECTOR_EVENTS = {
+    pycurl.POLL_IN: selectors.EVENT_READ,
+    pycurl.POLL_OUT: selectors.EVENT_WRITE,
+    pycurl.POLL_INOUT: selectors.EVENT_READ | selectors.EVENT_WRITE,
+}
+_CURL_EVENTS = {
+    selectors.EVENT_READ: pycurl.CSELECT_IN,
+    selectors.EVENT_WRITE: pycurl.CSELECT_OUT,
+    selectors.EVENT_READ | selectors.EVENT_WRITE: pycurl.CSELECT_IN | pycurl.CSELECT_OUT,
+}
+
+# What a callback returns to end its transfer. None means to go on.
+_HANG_UP = 0
+
+
+class CurlTransport:
+    def __init__(
+        self, environment: Environment, selector: selectors.BaseSelector, report: Report
+    ) -> None:
+        self._trusted_roots = environment.trusted_roots
+        self._selector = selector
+        self._report = report
+        self._watched: set[int] = set()
+        self._busy: dict[Exchange, _Handle] = {}
+        self._spare: list[_Handle] = []
+        self._multi = pycurl.CurlMulti()
+        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
+        self._multi.setopt(pycurl.M_MAXCONNECTS, environment.kept_connections)
+
+    def start(self, exchange: Exchange, fields: Fields, proxy: str | None) -> None:
+        handle = self._spare.pop() if self._spare else _Handle(self._trusted_roots)
+        handle.load(exchange, fields, proxy)
+        self._busy[exchange] = handle
+        self._multi.add_handle(handle)
+
+    def run_timers(self) -> float:
+        """Do what is due, such as sending new requests. Returns seconds until the next call."""
+        milliseconds = self._multi.timeout()
+        if milliseconds == 0:
+            self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
+            self.report_ended()
+            milliseconds = self._multi.timeout()
+        return math.inf if milliseconds < 0 else milliseconds / 1000
+
+    def on_ready(self, fd: int, events: int) -> None:
+        self._multi.socket_action(fd, _CURL_EVENTS[events])
+
+    def report_ended(self) -> None:
+        _, succeeded, failed = self._multi.info_read()
+        for handle in succeeded:
+            self._end(handle, pycurl.E_OK)
+        for handle, code, _message in failed:
+            self._end(handle, code)
+
+    def cancel(self, exchange: Exchange) -> None:
+        """libcurl closes the connection of a transfer that is removed before its end."""
+        if handle := self._busy.pop(exchange, None):
+            self._multi.remove_handle(handle)
+            handle.unload()
+            self._spare.append(handle)
+
+    def close(self) -> None:
+        while self._spare:
+            self._spare.pop().close()
+        self._multi.close()
+
+    def _end(self, handle: pycurl.Curl, code: int) -> None:
+        assert isinstance(handle, _Handle)
+        exchange = handle.exchange
+        self._report(exchange, handle.failure(code))
+        self.cancel(exchange)
+
+    def _watch(self, what: int, fd: int, _multi: object, _data: object) -> None:
+        if fd in self._watched:
+            self._watched.remove(fd)
+            self._selector.unregister(fd)
+        if events := _SELECTOR_EVENTS.get(what):
+            self._selector.register(fd, events)
+            self._watched.add(fd)
+
+
+class _Handle(pycurl.Curl):
+    """An easy handle for one request after another. It remembers what need not be set again."""
+
+    exchange: Exchange  # only between `load` and `unload`
+
+    def __init__(self, trusted_roots: str) -> None:
+        self._origin = ""
+        self._proxy: str | None = None
+        self._fields: Fields | None = None
+        self._head = bytearray()
+        self._head_room = MAX_HEAD_BYTES
+        self._has_final_head = False
+        self.setopt(pycurl.HEADERFUNCTION, self._on_head_line)
+        self.setopt(pycurl.WRITEFUNCTION, self._on_data)
+        self.setopt(pycurl.NOSIGNAL, True)
+        self.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
+        # One request to a connection, so that hanging up ends a request for the server too.
+        self.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
+        self.setopt(_SUPPRESS_CONNECT_HEADERS, True)
+        # Empty strings keep libcurl from reading the proxy variables itself.
+        self.setopt(pycurl.PROXY, "")
+        self.setopt(pycurl.NOPROXY, "")
+        # libcurl parses a bundle once for all connections, provided that no directory is set.
+        is_directory = Path(trusted_roots).is_dir()
+        for option in (pycurl.CAINFO, pycurl.PROXY_CAINFO):
+            self.setopt(option, None if is_directory else os.fsencode(trusted_roots))
+        for option in (pycurl.CAPATH, pycurl.PROXY_CAPATH):
+            self.setopt(option, os.fsencode(trusted_roots) if is_directory else None)
+
+    def load(self, exchange: Exchange, fields: Fields, proxy: str | None) -> None:
+        self.exchange = exchange
+        url = exchange.request.url
+        path_start = url.index("/", 8)
+        origin = url[:path_start]
+        if origin != self._origin:
+            self._origin = origin
+            self.setopt(pycurl.URL, origin)
+        if proxy != self._proxy:
+            self._proxy = proxy
+            self.setopt(pycurl.PROXY, proxy or "")
+        if fields is not self._fields:
+            self._fields = fields
+            self.setopt(pycurl.HTTPHEADER, _header_lines(fields))
+        # libcurl would respell the path of a URL, but sends a request target as it is.
+        is_forwarded = self._has_http_proxy() and url.startswith("http:")
+        self.setopt(pycurl.REQUEST_TARGET, url if is_forwarded else url[path_start:])
+
+    def unload(self) -> None:
+        del self.exchange  # and with it the body
+        self._head.clear()
+        self._head_room = MAX_HEAD_BYTES
+        self._has_final_head = False
+
+    def failure(self, code: int) -> Failure | None:
+        if code == pycurl.E_OK:
+            # libcurl is content with a connection that ends in the middle of the head.
+            return None if self._has_final_head else "protocol"
+        if self._head_room < 0:
+            return "headers_too_large"
+        failure = _FAILURES.get(code, "protocol")
+        if self._proxy and failure == "connect":
+            return "proxy"
+        return "proxy" if failure == "protocol" and self._was_denied_a_tunnel() else failure
+
+    def _was_denied_a_tunnel(self) -> bool:
+        """This has no error code of its own."""
+        if not (self._has_http_proxy() and self._origin.startswith("https:")):
+            return False
+        is_new_connection: bool = self.getinfo(pycurl.NUM_CONNECTS) > 0
+        return is_new_connection and not 200 <= self.getinfo(pycurl.HTTP_CONNECTCODE) < 300
+
+    def _has_http_proxy(self) -> bool:
+        return self._proxy is not None and self._proxy.startswith("http")
+
+    def _on_head_line(self, line: bytes) -> int | None:
+        if self._has_final_head:
+            return None  # a trailer
+        self._head_room -= len(line)
+        if self._head_room < 0:
+            return _HANG_UP
+        if line != b"\r\n" and line != b"\n":
+            self._head += line
+            return None
+        status = parse_status(self._head)
+        if status is None:
+            return _HANG_UP
+        if status < 200:
+            self._head.clear()
+            return None
+        self._has_final_head = True
+        return None if self.exchange.on_head(status, dict(parse_fields(self._head))) else _HANG_UP
+
+    def _on_data(self, chunk: bytes) -> int | None:
+        return None if self.exchange.on_data(chunk) else _HANG_UP
+
+
+def _header_lines(fields: Fields) -> list[bytes]:
+    # To libcurl, "Name:" means to leave the header out and "Name;" to send it empty.
+    lines = {
+        name.lower(): f"{name}: {value}" if value else f"{name};"
+        for name, value in (*DEFAULT_HEADERS.items(), *fields)
+    }
+    return [line.encode("latin-1") for line in lines.values()]

@@ -1,0 +1,114 @@
+"""One request's progress. Transports report what arrives; what that means is decided here."""
+
+import re
+from collections.abc import Callable
+from time import monotonic
+
+from dcrawl._transport.decoding import Undecodable, decode
+from dcrawl._transport.messages import Failure, Headers, Request, Response
+
+# An unwanted body is read to its end if that is cheaper than opening another connection.
+DRAIN_BYTES = 16 * 1024
+DRAIN_SECONDS = 0.25
+
+_LENGTH = re.compile(r"[0-9]{1,18}")
+
+
+class Exchange:
+    """`on_head` and `on_data` return whether to read on. If not, the transport hangs up."""
+
+    __slots__ = (
+        "_chunks",
+        "_content_encoding",
+        "_headers",
+        "_overflowed",
+        "_room",
+        "_started",
+        "_status",
+        "deadline",
+        "links",
+        "request",
+    )
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self._started = monotonic()
+        self.deadline = self._started + request.timeout
+        self.links: list[str] | None = None
+        self._status: int | None = None
+        self._headers: Headers = {}
+        self._content_encoding = ""
+        self._chunks: list[bytes] | None = None  # a list once the body is known to be wanted
+        self._room = request.max_bytes
+        self._overflowed = False
+
+    def on_head(self, status: int, headers: Headers, *, already_decoded: bool = False) -> bool:
+        request = self.request
+        length = _declared_length(status, headers)
+        if request.wants_body(status, headers):
+            self._chunks = []
+            if not already_decoded:
+                self._content_encoding = headers.get("content-encoding", "")
+            self._overflowed = not request.truncate and (length or 0) > request.max_bytes
+            read_on = not self._overflowed
+        else:
+            self.deadline = min(self.deadline, monotonic() + DRAIN_SECONDS)
+            read_on = length is not None and length <= DRAIN_BYTES
+        # The status goes last: the fetcher may call `finish` from its own thread at any moment.
+        self._headers = headers
+        self._status = status
+        return read_on
+
+    def on_data(self, chunk: bytes) -> bool:
+        if self._chunks is None:
+            return True
+        if len(chunk) > self._room:
+            self._chunks.append(chunk[: self._room])
+            self._overflowed = True
+            return False
+        self._chunks.append(chunk)
+        self._room -= len(chunk)
+        return True
+
+    def finish(self, failure: Failure | None) -> Response:
+        """`failure` is how the transfer ended. It counts only if something was still awaited."""
+        response = Response(self.request, monotonic() - self._started)
+        if self._status is None:
+            response.failure = failure
+            response.links = None if failure else self.links
+            return response
+        response.status = self._status
+        response.headers = self._headers
+        if self._chunks is None:
+            return response
+        if failure and not self._overflowed:
+            response.failure = failure
+        else:
+            response.body, response.failure = self._body(self._chunks)
+        return response
+
+    def _body(self, chunks: list[bytes]) -> tuple[bytes | None, Failure | None]:
+        request = self.request
+        if self._overflowed and not request.truncate:
+            return None, "too_large"
+        body = b"".join(chunks)
+        if not self._content_encoding:
+            return body, None
+        try:
+            body, overflowed = decode(body, self._content_encoding, request.max_bytes)
+        except Undecodable:
+            return None, "decoding"
+        return (None, "too_large") if overflowed and not request.truncate else (body, None)
+
+
+# How a transport says that it is done with an exchange. Safe from any thread.
+Report = Callable[[Exchange, Failure | None], None]
+
+
+def _declared_length(status: int, headers: Headers) -> int | None:
+    if status in (204, 304):
+        return 0
+    length = headers.get("content-length", "")
+    if "transfer-encoding" in headers or not _LENGTH.fullmatch(length):
+        return None
+    return int(length)

@@ -1,0 +1,169 @@
+"""The one loop in which requests of every transport end, or run out of time."""
+
+from __future__ import annotations
+
+import functools
+import re
+import selectors
+from collections import deque
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from dcrawl._parser import HtmlParser
+from dcrawl._transport.curl import CurlTransport
+from dcrawl._transport.doorbell import Doorbell
+from dcrawl._transport.environment import Environment, spell_out_proxy
+from dcrawl._transport.exchange import Exchange
+from dcrawl._transport.heads import sendable
+from dcrawl._transport.lookup import look_up
+from dcrawl._transport.messages import Failure, Request, Response
+from dcrawl._transport.threads import Threads
+
+if TYPE_CHECKING:
+    import requests
+
+    from dcrawl._transport.session import SessionTransport
+
+# Deadlines are checked in one sweep this often, which costs less than a timer for each request.
+_SWEEP_SECONDS = 0.05
+
+# Selectors refuse an infinite or very distant timeout.
+_LONGEST_SLEEP_SECONDS = 3600.0
+
+_SENDABLE_URL = re.compile(r"https?://[!-.0-~]+/[!-~]*")
+
+
+class Fetcher:
+    """Runs many requests at once. Each gives exactly one Response, unless it is aborted.
+
+    One thread calls everything but `wake`. The caller limits how many requests are open.
+    """
+
+    def __init__(
+        self, *, session: requests.Session | None = None, html_parser: HtmlParser | None = None
+    ) -> None:
+        self._session = session
+        self._html_parser = html_parser
+        self._environment = Environment()
+        self._open: dict[Request, Exchange] = {}
+        self._ended: deque[tuple[Exchange, Failure | None]] = deque()
+        self._next_sweep = 0.0
+        self._woken = False
+        self._doorbell = Doorbell()
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._doorbell, selectors.EVENT_READ)
+        self._curl = CurlTransport(self._environment, self._selector, self._report)
+        self._threads = Threads(self._report_from_thread)
+        self._requests: SessionTransport | None = None
+
+    def start(self, request: Request) -> None:
+        """Never blocks. A request that cannot be sent ends as a Response with a failure."""
+        exchange = self._open[request] = Exchange(request)
+        if self._html_parser is not None:
+            self._threads.start(exchange, functools.partial(look_up, self._html_parser, exchange))
+        elif failure := self._send(exchange):
+            self._report(exchange, failure)
+
+    def wait(self, timeout: float) -> list[Response]:
+        """Drive I/O until a request has ended, `wake` is called, or `timeout` seconds are up."""
+        now = monotonic()
+        give_up = now + timeout
+        while True:
+            longest = self._next_sweep - now if self._open else _LONGEST_SLEEP_SECONDS
+            self._poll(min(give_up - now, longest))
+            responses = self._collect()
+            now = monotonic()
+            if now >= self._next_sweep:
+                responses += self._sweep(now)
+            if self._woken:
+                self._woken = False
+                return responses
+            if responses or now >= give_up:
+                return responses
+
+    def wake(self) -> None:
+        """End the current `wait`, or else the next. Safe from any thread or signal handler."""
+        self._woken = True
+        self._doorbell.ring()
+
+    def abort(self, request: Request) -> None:
+        """Hang up. No Response will come for `request`."""
+        if exchange := self._open.pop(request, None):
+            self._curl.cancel(exchange)
+            self._threads.cancel(exchange)
+
+    def close(self) -> None:
+        """Abort what is open and close every connection, without waiting for any thread."""
+        for request in list(self._open):
+            self.abort(request)
+        self._threads.close()
+        if self._requests is not None:
+            self._requests.close()
+        self._curl.close()
+        self._selector.close()
+        self._doorbell.close()
+
+    def _send(self, exchange: Exchange) -> Failure | None:
+        request = exchange.request
+        if not _SENDABLE_URL.fullmatch(request.url):
+            return "protocol"
+        try:
+            fields = sendable(tuple(request.headers.items()))
+        except ValueError:
+            return "protocol"
+        try:
+            proxy = self._proxy_for(request)
+        except ValueError:
+            return "proxy"
+        if request.transport == "curl" and self._session is None:
+            self._curl.start(exchange, fields, proxy)
+        else:
+            fetch = self._requests_transport().fetch
+            self._threads.start(exchange, functools.partial(fetch, exchange, fields, proxy))
+        return None
+
+    def _proxy_for(self, request: Request) -> str | None:
+        settings = self._environment if self._session is None else self._requests_transport()
+        proxy = request.proxy or settings.proxy_for(request.url)
+        return spell_out_proxy(proxy) if proxy else None
+
+    def _requests_transport(self) -> SessionTransport:
+        if self._requests is None:
+            # Importing requests takes longer than many a small crawl.
+            from dcrawl._transport.session import SessionTransport
+
+            self._requests = SessionTransport(self._environment, self._session)
+        return self._requests
+
+    def _report(self, exchange: Exchange, failure: Failure | None) -> None:
+        self._ended.append((exchange, failure))
+
+    def _report_from_thread(self, exchange: Exchange, failure: Failure | None) -> None:
+        self._report(exchange, failure)
+        self._doorbell.ring()
+
+    def _poll(self, timeout: float) -> None:
+        timeout = min(timeout, self._curl.run_timers())
+        for key, events in self._selector.select(0 if self._ended else timeout):
+            if key.fileobj is self._doorbell:
+                self._doorbell.clear()
+            else:
+                self._curl.on_ready(key.fd, events)
+        self._curl.report_ended()
+
+    def _collect(self) -> list[Response]:
+        responses = []
+        while self._ended:
+            exchange, failure = self._ended.popleft()
+            # A thread may still report on an exchange that was aborted or has timed out.
+            if self._open.get(exchange.request) is exchange:
+                del self._open[exchange.request]
+                responses.append(exchange.finish(failure))
+        return responses
+
+    def _sweep(self, now: float) -> list[Response]:
+        self._next_sweep = now + _SWEEP_SECONDS
+        overdue = [exchange for exchange in self._open.values() if exchange.deadline <= now]
+        for exchange in overdue:
+            self.abort(exchange.request)
+        return [exchange.finish("timeout") for exchange in overdue]

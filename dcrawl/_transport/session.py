@@ -1,0 +1,199 @@
+"""The transport on requests, through the user's Session or a blank one.
+
+`Session.send` is not used. It reads a redirect's whole body and parses its Location even when told
+not to follow it, and it writes to the session's cookies.
+"""
+
+import logging
+import socket
+import threading
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import requests
+import urllib3
+from requests import exceptions
+from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
+from requests.hooks import dispatch_hook
+from requests.structures import CaseInsensitiveDict
+from requests.utils import default_headers, get_netrc_auth, select_proxy
+
+from dcrawl._transport.adapters import Adapters
+from dcrawl._transport.connections import HeadTooLarge, call
+from dcrawl._transport.environment import Environment
+from dcrawl._transport.exchange import Exchange
+from dcrawl._transport.heads import DEFAULT_HEADERS, Fields
+from dcrawl._transport.messages import Failure, Headers
+from dcrawl._transport.threads import Line
+
+_log = logging.getLogger("dcrawl")
+
+_CHUNK_BYTES = 64 * 1024
+_STOCK_HEADERS = default_headers()
+
+# Sockets refuse an infinite or very distant timeout.
+_LONGEST_SILENCE_SECONDS = 86_400.0
+
+
+class SessionTransport:
+    def __init__(self, environment: Environment, session: requests.Session | None) -> None:
+        self._environment = environment
+        self._is_users = session is not None
+        self._session = requests.Session() if session is None else session
+        self._adapters = Adapters(environment.kept_connections)
+        # What sites set for the user's session. It is sent on top of the session's own jar.
+        self._cookies = RequestsCookieJar()
+        self._cookies_lock = threading.Lock()
+
+    def proxy_for(self, url: str) -> str | None:
+        session = self._session
+        chosen = select_proxy(url, session.proxies) if session.proxies else None
+        if chosen is None and session.trust_env:
+            return self._environment.proxy_for(url)
+        return chosen
+
+    def fetch(
+        self, exchange: Exchange, fields: Fields, proxy: str | None, line: Line
+    ) -> Failure | None:
+        """Blocks. The fetcher keeps the time, and cuts `line` when it is up."""
+        request = exchange.request
+        call.begin(line)
+        try:
+            prepared = self._prepare(request.url, fields)
+            response = self._send(prepared, proxy, request.timeout)
+            try:
+                _receive(response, exchange, line)
+            finally:
+                _close(response)
+        except Exception as error:
+            if not isinstance(error, OSError | urllib3.exceptions.HTTPError):
+                # Not the network, so most likely the user's hook, auth or adapter.
+                _log.warning("fetching %s raised %r", request.url, error)
+            return _failure(error, proxy)
+        finally:
+            line.detach()
+        return None
+
+    def close(self) -> None:
+        self._adapters.close()
+
+    def _prepare(self, url: str, fields: Fields) -> requests.PreparedRequest:
+        session = self._session
+        # Auth is held back until the URL is final, because it may sign the URL.
+        request = requests.Request(
+            "GET", url, self._headers(fields), auth=lambda unsigned: unsigned, cookies=self._cookies
+        )
+        with self._cookies_lock:
+            prepared = session.prepare_request(request)
+        if not session.params:
+            prepared.url = url
+        if any(name.lower() == "authorization" for name, _ in fields):
+            return prepared
+        if session.auth:
+            prepared.prepare_auth(session.auth)
+        elif self._is_users and session.trust_env and "Authorization" not in prepared.headers:
+            prepared.prepare_auth(get_netrc_auth(url))
+        return prepared
+
+    def _headers(self, fields: Fields) -> CaseInsensitiveDict[Any]:
+        """Our defaults, under what the user set on the session, under the request's own."""
+        users = CaseInsensitiveDict(
+            (name, value)
+            for name, value in self._session.headers.items()
+            if value != _STOCK_HEADERS.get(name)
+        )
+        headers: CaseInsensitiveDict[Any] = CaseInsensitiveDict(DEFAULT_HEADERS)
+        headers.update(users)
+        headers.update(fields)
+        if users.get("User-Agent") and str(headers["User-Agent"]).startswith("dcrawl/"):
+            headers["User-Agent"] = users["User-Agent"]
+        return headers
+
+    def _send(
+        self, prepared: requests.PreparedRequest, proxy: str | None, timeout: float
+    ) -> requests.Response:
+        session = self._session
+        options: dict[str, Any] = {
+            "stream": True,
+            "timeout": min(timeout, _LONGEST_SILENCE_SECONDS),
+            "verify": self._environment.trusted_roots if session.verify is True else session.verify,
+            "cert": session.cert,
+            "proxies": {"http": proxy, "https": proxy} if proxy else {},
+        }
+        adapter = self._adapters.stand_in_for(session.get_adapter(str(prepared.url)))
+        response: requests.Response = adapter.send(prepared, **options)
+        try:
+            response = dispatch_hook("response", prepared.hooks, response, **options)  # type: ignore[no-untyped-call]
+        except exceptions.HTTPError:
+            pass  # from a hook that calls `raise_for_status`; to a crawler, a 404 is an answer
+        except BaseException:
+            _close(response)
+            raise
+        if self._is_users:
+            with self._cookies_lock:
+                extract_cookies_to_jar(self._cookies, prepared, response.raw)  # type: ignore[no-untyped-call]
+        return response
+
+
+def _receive(response: requests.Response, exchange: Exchange, line: Line) -> None:
+    raw = response.raw
+    # A hook may have read the body already, and an adapter may have made one up.
+    is_unread = raw is not None and not isinstance(response._content, bytes)
+    is_on_the_wire = is_unread and isinstance(raw, urllib3.HTTPResponse)
+    headers = _response_headers(response)
+    if not exchange.on_head(response.status_code, headers, already_decoded=not is_on_the_wire):
+        return
+    chunks: Iterable[bytes]
+    if is_on_the_wire:
+        chunks = iter(lambda: raw.read1(_CHUNK_BYTES, decode_content=False) or b"", b"")
+    elif is_unread:
+        chunks = response.iter_content(_CHUNK_BYTES)
+    else:
+        chunks = [response.content or b""]
+    for chunk in chunks:
+        if line.is_cut or not exchange.on_data(chunk):
+            return
+
+
+def _response_headers(response: requests.Response) -> Headers:
+    headers = {name.lower(): str(value) for name, value in response.headers.items()}
+    if isinstance(response.raw, urllib3.HTTPResponse):
+        for name in headers:
+            # requests has joined repeats with commas.
+            if len(values := response.raw.headers.getlist(name)) > 1:
+                headers[name] = values[-1]
+    return headers
+
+
+def _close(response: requests.Response) -> None:
+    """Closes the connection too, unless the body was read to its end."""
+    if response.raw is not None:
+        response.close()
+
+
+def _failure(error: Exception, proxy: str | None) -> Failure:
+    causes = list(_causes(error))
+
+    def came_of(*kinds: type[BaseException]) -> bool:
+        return any(isinstance(cause, kinds) for cause in causes)
+
+    if came_of(HeadTooLarge):
+        return "headers_too_large"
+    if came_of(TimeoutError, exceptions.Timeout):
+        return "timeout"
+    if came_of(socket.gaierror, urllib3.exceptions.LocationValueError, exceptions.InvalidURL):
+        return "proxy" if proxy else "dns"
+    if call.blame is not None:
+        return "proxy" if proxy and call.blame == "connect" else call.blame
+    # None of our connections was reached, so there is only the kind of error to go by.
+    if isinstance(error, exceptions.SSLError):
+        return "tls"
+    if proxy and isinstance(error, exceptions.ProxyError | exceptions.InvalidSchema):
+        return "proxy"  # InvalidSchema is for SOCKS without PySocks
+    return "connect" if isinstance(error, exceptions.ConnectionError) else "protocol"
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__context__

@@ -1,0 +1,71 @@
+import socket
+import ssl
+
+import pytest
+import trustme
+
+from dcrawl._transport import Fetcher
+from tests.transport.support import fetch_one, make_request
+
+
+@pytest.fixture(params=["curl", "requests"])
+def transport(request):
+    return request.param
+
+
+@pytest.fixture
+def new_fetcher():
+    fetchers = []
+
+    def make(**settings):
+        fetchers.append(Fetcher(**settings))
+        return fetchers[-1]
+
+    yield make
+    for fetcher in fetchers:
+        fetcher.close()
+
+
+@pytest.fixture
+def fetcher(new_fetcher):
+    return new_fetcher()
+
+
+@pytest.fixture
+def fetch(new_fetcher, transport):
+    """`fetch(url)` gives the Response. The Fetcher is made on first use, after any `setenv`."""
+    made = []
+
+    def run(url, **changes):
+        if not made:
+            made.append(new_fetcher())
+        return fetch_one(made[0], make_request(url, transport, **changes))
+
+    return run
+
+
+@pytest.fixture
+def dead_address():
+    """Nothing listens here."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"127.0.0.1:{probe.getsockname()[1]}"
+
+
+@pytest.fixture
+def authority(tmp_path, monkeypatch):
+    """A certificate authority that is the only one trusted."""
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "roots.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "roots.pem"))
+    return authority
+
+
+@pytest.fixture
+def serve_tls(serve, authority):
+    def start(routes, name="127.0.0.1", issuer=authority, **certificate):
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        issuer.issue_cert(name, **certificate).configure_cert(context)
+        return serve(routes, tls=context)
+
+    return start
