@@ -1,1 +1,66 @@
-"""A same-host web crawler for one laptop or a fleet."""
+"""A same-host web crawler that runs on a laptop and, unchanged, on a fleet sharing Redis."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from dcrawl._errors import (
+    CrawlExists,
+    DcrawlError,
+    InvalidInput,
+    RedisUnavailable,
+    UnknownCrawl,
+    WaitTimeout,
+)
+from dcrawl._version import __version__
+
+if TYPE_CHECKING:
+    from dcrawl import local
+    from dcrawl._coordinator import Coordinator, Crawl
+    from dcrawl._page import Page
+    from dcrawl._parser import HtmlParser
+    from dcrawl._solo import crawl
+    from dcrawl._status import Status, WorkerStatus
+    from dcrawl._worker import Worker
+
+__all__ = [
+    "Coordinator",
+    "Crawl",
+    "CrawlExists",
+    "DcrawlError",
+    "HtmlParser",
+    "InvalidInput",
+    "Page",
+    "RedisUnavailable",
+    "Status",
+    "UnknownCrawl",
+    "WaitTimeout",
+    "Worker",
+    "WorkerStatus",
+    "__version__",
+    "crawl",
+    "local",
+]
+
+# Imported on first use, so that `dcrawl --help` and `dcrawl.local` load no Redis or HTTP client.
+_HOMES = {
+    "Coordinator": "_coordinator",
+    "Crawl": "_coordinator",
+    "HtmlParser": "_parser",
+    "Page": "_page",
+    "Status": "_status",
+    "Worker": "_worker",
+    "WorkerStatus": "_status",
+    "crawl": "_solo",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name == "local":
+            return importlib.import_module("dcrawl.local")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'dcrawl' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"dcrawl.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

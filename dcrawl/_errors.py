@@ -2,12 +2,13 @@
 
 import re
 
-_PASSWORD = re.compile(r"(?<=:)(?!//).*(?=@)|(?<=password=)[^&]*", re.IGNORECASE | re.DOTALL)
+_IN_QUERY = re.compile(r"(?<=password=)[^&]*", re.IGNORECASE)
+_BEFORE_HOST = re.compile(r"^([\w+.-]*://|(?![\w+.-]*://))([^:]*):.*@", re.DOTALL)
 
 
 def hide_password(url: str) -> str:
-    """Make a URL fit for a message. It need not be well formed."""
-    return _PASSWORD.sub("***", url)
+    """Make a URL fit for a message. It may be malformed, so in doubt too much is hidden."""
+    return _BEFORE_HOST.sub(r"\1\2:***@", _IN_QUERY.sub("***", url))
 
 
 class DcrawlError(Exception):
@@ -16,6 +17,18 @@ class DcrawlError(Exception):
 
 class InvalidInput(DcrawlError, ValueError):
     """A URL, name or option is wrong."""
+
+
+class InvalidOption(InvalidInput):
+    """Keeps the option's name apart, since the command line spells it differently."""
+
+    def __init__(self, option: str, problem: str) -> None:
+        super().__init__(option, problem)
+        self.option = option
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"{self.option} {self.problem}"
 
 
 class CrawlExists(DcrawlError):
@@ -28,6 +41,10 @@ class UnknownCrawl(DcrawlError, LookupError):
 
 class RedisUnavailable(DcrawlError, ConnectionError):
     """Redis cannot be reached, or takes no writes for now. The same call may succeed later."""
+
+
+class RedisFull(RedisUnavailable):
+    """Redis has reached its memory limit."""
 
 
 class WaitTimeout(DcrawlError, TimeoutError):

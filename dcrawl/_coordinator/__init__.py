@@ -1,0 +1,73 @@
+"""Submitting crawls and watching them. A crawl needs no coordinator once it is submitted."""
+
+import re
+import secrets
+from collections.abc import Iterable
+from typing import Any
+
+from dcrawl._coordinator.crawl import Crawl as Crawl
+from dcrawl._coordinator.seeding import parse_seeds, seed_crawl
+from dcrawl._errors import CrawlExists, InvalidOption, UnknownCrawl
+from dcrawl._frontier.registry import Registry
+from dcrawl._frontier.store import RedisLike, Store
+from dcrawl._options import Options
+from dcrawl._status import WorkerStatus
+from dcrawl._web.scope import group_into_sites
+
+_NAME = re.compile(r"\w[\w.:@+-]{0,127}")
+
+
+class Coordinator:
+    """The way in to the crawls of one Redis, given as a URL or as a redis-py client."""
+
+    def __init__(self, redis_client: RedisLike) -> None:
+        self._store = Store(redis_client)
+        self._registry = Registry(self._store)
+
+    def submit(
+        self, urls: str | Iterable[str], *, name: str | None = None, **options: Any
+    ) -> Crawl:
+        """Start a crawl of the sites of these seeds. Workers do the rest.
+
+        The options are those of the command line, as in `max_pages=100`.
+        """
+        parsed = Options.parse(options)
+        sites = group_into_sites(parse_seeds(urls), parsed.scope)
+        crawl_id = secrets.token_hex(6)
+        if name is None:
+            host = re.sub(r"[^\w.-]", "", sites[0].hostname).strip(".-")[:60]
+            name = f"{host or 'crawl'}-{crawl_id[:8]}"
+        elif not isinstance(name, str) or not _NAME.fullmatch(name):
+            problem = f"must be up to 128 letters, digits and . _ - : @ +, not {name!r}"
+            raise InvalidOption("name", problem)
+
+        self._store.warn_of_eviction()
+        entry = self._store.patiently(lambda: self._registry.create(name, crawl_id, parsed))
+        if entry.id != crawl_id:
+            raise CrawlExists(f"a crawl named {name!r} exists: delete it, or choose another name")
+        crawl = Crawl(self._store, entry)
+        try:
+            seed_crawl(self._store, entry, sites)
+        except BaseException:
+            crawl._discard([site.hostname for site in sites])
+            raise
+        return crawl
+
+    def get(self, name: str) -> Crawl:
+        """The crawl of that name, or UnknownCrawl."""
+        if not _NAME.fullmatch(name):
+            raise UnknownCrawl(f"no crawl is named {name!r}")
+        return Crawl(self._store, self._registry.look(name))
+
+    def crawls(self) -> list[Crawl]:
+        self._registry.live()  # refuses a newer format, whose crawls would not be listed
+        crawls = []
+        for name in self._registry.names():
+            try:
+                crawls.append(self.get(name))
+            except UnknownCrawl:
+                continue  # deleted meanwhile
+        return crawls
+
+    def workers(self) -> list[WorkerStatus]:
+        return self._registry.workers()

@@ -1,0 +1,60 @@
+"""A crawl's status, added up from its sites."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from dcrawl._frontier.messages import SiteCounts
+from dcrawl._frontier.registry import CrawlEntry, CrawlState
+from dcrawl._status import State, Status
+
+_MOST_NOTES = 20
+
+_PUBLIC_STATES: dict[CrawlState, State] = {
+    "seeding": "running",
+    "running": "running",
+    "paused": "paused",
+    "done": "done",
+    "failed": "failed",
+    "cancelled": "cancelled",
+    "deleting": "cancelled",
+}
+
+
+def has_lost_keys(entry: CrawlEntry, sites: Collection[SiteCounts]) -> bool:
+    if entry.reason == "keys_lost" or len(sites) != entry.sites:
+        return True
+    if any(site.state == "damaged" or site.records != site.finished for site in sites):
+        return True
+    # Only these states prove that every site was once there.
+    was_seeded = entry.state in ("running", "paused", "done")
+    return was_seeded and any(site.state == "gone" for site in sites)
+
+
+def add_up(entry: CrawlEntry, sites: Collection[SiteCounts], workers: int) -> Status:
+    tallies: dict[str, Counter[str]] = {
+        "status": Counter(),
+        "error": Counter(),
+        "skipped": Counter(),
+    }
+    for site in sites:
+        for name, count in site.tallies.items():
+            group, _, key = name.partition(":")
+            tallies[group][key] += count
+    lost = entry.state != "seeding" and has_lost_keys(entry, sites)
+    return Status(
+        name=entry.name,
+        state="failed" if lost else _PUBLIC_STATES[entry.state],
+        reason="keys_lost" if lost else entry.reason,
+        scheduled=sum(site.scheduled for site in sites),
+        queued=sum(site.queued for site in sites),
+        in_flight=sum(site.in_flight for site in sites),
+        finished=sum(site.finished for site in sites),
+        statuses=dict(sorted(tallies["status"].items())),
+        errors=dict(tallies["error"].most_common()),
+        skipped=dict((+tallies["skipped"]).most_common()),
+        notes=[site.note for site in sites if site.note][:_MOST_NOTES],
+        sites=entry.sites,
+        unfinished_sites=entry.unfinished,
+        workers=workers,
+        elapsed=((entry.ended or entry.now) - entry.created) / 1000,
+    )

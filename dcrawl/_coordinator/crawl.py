@@ -1,0 +1,204 @@
+"""A handle on one submitted crawl."""
+
+import contextlib
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from dcrawl._coordinator.census import add_up, has_lost_keys
+from dcrawl._errors import DcrawlError, RedisFull, UnknownCrawl, WaitTimeout
+from dcrawl._frontier.messages import Report, SiteCounts
+from dcrawl._frontier.records import RecordCursor
+from dcrawl._frontier.registry import Command, CrawlEntry, Registry
+from dcrawl._frontier.site import SiteFrontier
+from dcrawl._frontier.store import PATIENCE, Store
+from dcrawl._options import checked, number
+from dcrawl._page import Page
+from dcrawl._status import Status
+
+log = logging.getLogger("dcrawl")
+
+_GLANCE = 0.05  # seconds between two looks at whether the crawl has ended
+_CENSUS = 0.25  # and the least between two counts of its sites
+_FOLLOW = 0.01  # and the least between two looks for new records
+_LONELY = 2.0  # seconds without a worker before that is worth saying
+
+
+class Crawl:
+    """From `Coordinator.submit` or `Coordinator.get`. Any number may refer to one crawl."""
+
+    def __init__(self, store: Store, entry: CrawlEntry) -> None:
+        self._store = store
+        self._registry = Registry(store)
+        self._entry = entry
+        self._known_sites: list[SiteFrontier] = []
+        self._lonely_since: float | None = None
+
+    def __repr__(self) -> str:
+        return f"<Crawl {self.name!r}>"
+
+    @property
+    def name(self) -> str:
+        return self._entry.name
+
+    def status(self) -> Status:
+        return self._store.patiently(self._status)
+
+    def wait(
+        self, timeout: float | None = None, *, on_progress: Callable[[Status], None] | None = None
+    ) -> Status:
+        """Block until the crawl is done, failed or cancelled, and return its last status.
+
+        Raises WaitTimeout after `timeout` seconds, and UnknownCrawl if its keys vanish.
+        """
+        seconds = math.inf if timeout is None else checked("timeout", timeout, number(0))
+        deadline, next_census = time.monotonic() + seconds, 0.0
+        while True:
+            began = time.monotonic()
+            patience = min(PATIENCE, deadline - began)
+            if began >= next_census or self._store.patiently(self._look, patience).has_ended:
+                status = self._store.patiently(self._tend, patience)
+                if status.has_ended:
+                    return status
+                if on_progress:
+                    on_progress(status)
+                next_census = _after_rest(began, _CENSUS)
+            if time.monotonic() >= deadline:
+                raise WaitTimeout(f"crawl {self.name!r} has not ended after {seconds:g} s")
+            time.sleep(_GLANCE)
+
+    def pages(self, *, follow: bool = False) -> Iterator[Page]:
+        """The records so far, or with `follow` all of them as they come, until the crawl ends."""
+        for batch in self._batches(follow):
+            yield from batch
+
+    def pause(self) -> None:
+        """Open requests finish, and no more start until `resume`."""
+        self._command("pause", "paused")
+
+    def resume(self) -> None:
+        self._command("resume", "running")
+
+    def cancel(self) -> None:
+        """End the crawl for good. Its records stay until it is deleted."""
+        self._command("cancel", "cancelled")
+
+    def delete(self) -> None:
+        """Stop the crawl and remove all of it from Redis. If this is cut short, call it again."""
+        entry = self._store.patiently(partial(self._registry.control, self._entry, "delete"))
+        self._erase(self._store.patiently(partial(self._sites, entry)))
+
+    def _discard(self, hostnames: Sequence[str]) -> None:
+        """Clear up after a submit that failed, if Redis is still there."""
+        with contextlib.suppress(DcrawlError):
+            with contextlib.suppress(UnknownCrawl):
+                self._registry.control(self._entry, "delete")
+            self._erase([SiteFrontier(self._store, self._entry.id, name) for name in hostnames])
+
+    def _erase(self, sites: Sequence[SiteFrontier]) -> None:
+        for site in sites:
+            self._store.patiently(site.erase)
+        self._store.patiently(partial(self._registry.forget, self._entry))
+
+    def _command(self, command: Command, aim: str) -> None:
+        entry = self._store.patiently(partial(self._registry.control, self._entry, command))
+        if entry.state != aim:
+            state = "still being submitted" if entry.state == "seeding" else entry.state
+            raise DcrawlError(f"cannot {command} crawl {self.name!r}: it is {state}")
+
+    def _look(self) -> CrawlEntry:
+        return self._registry.look(self.name, self._entry.id)
+
+    def _sites(self, entry: CrawlEntry) -> list[SiteFrontier]:
+        if len(self._known_sites) != entry.sites:
+            hostnames = self._registry.sites(entry)
+            self._known_sites = [SiteFrontier(self._store, entry.id, name) for name in hostnames]
+        return self._known_sites
+
+    def _count(self) -> tuple[CrawlEntry, dict[SiteFrontier, SiteCounts]]:
+        entry = self._look()  # first, so that the counts of a crawl that has ended are final
+        return entry, {site: site.counts() for site in self._sites(entry)}
+
+    def _status(self) -> Status:
+        return self._status_of(*self._count())
+
+    def _status_of(self, entry: CrawlEntry, counts: dict[SiteFrontier, SiteCounts]) -> Status:
+        workers = sum(worker.serves(self.name) for worker in self._registry.workers())
+        return add_up(entry, counts.values(), workers)
+
+    def _tend(self) -> Status:
+        """The status, for someone who is waiting: what needs no worker is done on the way."""
+        entry, counts = self._count()
+        status = self._status_of(entry, counts)
+        if status.reason == "keys_lost":
+            raise self._lost()
+        if entry.state in ("running", "paused"):
+            with contextlib.suppress(RedisFull):
+                self._end_what_is_over(entry, counts)
+        self._mind_loneliness(status)
+        return status
+
+    def _end_what_is_over(self, entry: CrawlEntry, counts: dict[SiteFrontier, SiteCounts]) -> None:
+        limits = entry.limits()
+        if limits.deadline and entry.now >= limits.deadline:
+            for site, count in counts.items():
+                if count.state == "running":
+                    site.sweep(limits)
+        # The worker that ended the last site may have died before it told the registry.
+        if all(count.state == "done" for count in counts.values()):
+            for site, count in counts.items():
+                self._registry.pick(entry, [Report(site.hostname, "done", count.fetched)], 0)
+
+    def _mind_loneliness(self, status: Status) -> None:
+        now = time.monotonic()
+        if status.workers or status.state != "running":
+            self._lonely_since = None
+        elif self._lonely_since is None:
+            self._lonely_since = now
+        elif now - self._lonely_since >= _LONELY:
+            self._lonely_since = math.inf  # said once, until a worker has come and gone
+            log.warning(
+                "no worker is alive for crawl %s: start one with `dcrawl worker`", self.name
+            )
+
+    def _batches(self, follow: bool) -> Iterator[list[Page]]:
+        """An empty batch means that there is nothing new for now."""
+        patiently = self._store.patiently
+        cursors: dict[str, RecordCursor] = {}
+        next_census = time.monotonic() + _CENSUS
+        while True:
+            began = time.monotonic()
+            entry = patiently(self._look)
+            for site in patiently(partial(self._sites, entry)):
+                cursor = cursors.setdefault(site.hostname, RecordCursor(site, follow))
+                while batch := patiently(cursor.read):
+                    yield batch
+                    began = time.monotonic()
+            if (entry.has_ended or not follow) and self._has_given_all(cursors, follow):
+                return
+            yield []
+            rest_until = _after_rest(began, _FOLLOW)
+            if (began := time.monotonic()) >= next_census:
+                patiently(self._tend)
+                next_census = _after_rest(began, 4 * _CENSUS)
+            time.sleep(max(0, rest_until - time.monotonic()))
+
+    def _has_given_all(self, cursors: dict[str, RecordCursor], follow: bool) -> bool:
+        entry, counts = self._store.patiently(self._count)
+        if entry.state == "deleting" or (
+            entry.state != "seeding" and has_lost_keys(entry, counts.values())
+        ):
+            raise self._lost()
+        given = sum(cursor.position for cursor in cursors.values())
+        return not follow or (entry.has_ended and given == sum(c.finished for c in counts.values()))
+
+    def _lost(self) -> UnknownCrawl:
+        return UnknownCrawl(f"crawl {self.name!r} is not whole: keys have vanished from Redis")
+
+
+def _after_rest(began: float, least: float) -> float:
+    """When to repeat work that began then, so that a crawl of many sites is not slowed by it."""
+    now = time.monotonic()
+    return now + max(least, 4 * (now - began))

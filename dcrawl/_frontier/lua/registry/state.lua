@@ -1,0 +1,70 @@
+-- The registry: which crawls exist, which of their sites are unfinished, and which workers live.
+--
+--     seeding ──▶ running ◀──▶ paused
+--        └───────────┴──▶ done, failed, cancelled       any state ──▶ deleting
+--
+-- It lies in another cluster slot than the sites, so no script changes both. A site is the truth,
+-- and workers carry its end here. That is safe to repeat, and if a worker dies on the way, the site
+-- is still on the agenda: the next worker to visit finds it done, and carries the news instead.
+
+--include common
+
+local key = {
+  format = KEYS[1],                   -- the version of all stored state; its own name has none
+  names = KEYS[2] .. ':names',        -- set of all crawls
+  live = KEYS[2] .. ':live',          -- set of those that have not ended
+  workers = KEYS[2] .. ':workers',    -- hash: worker -> "alive-until description"
+}
+
+local function keys_of(name)
+  return {
+    crawl = KEYS[2] .. ':crawl:' .. name,    -- hash: see CrawlEntry in registry.py
+    sites = KEYS[2] .. ':sites:' .. name,    -- list of all its sites
+    agenda = KEYS[2] .. ':agenda:' .. name,  -- sorted set of the unfinished, by when to visit
+  }
+end
+
+local stored_format = tonumber(call('GET', key.format)) or request.format
+if stored_format > request.format then return redis.error_reply('NEWERFORMAT ' .. stored_format) end
+
+local function update(crawl, changes)
+  for field, value in pairs(changes) do
+    call('HSET', keys_of(crawl.name).crawl, field, value)
+    crawl[field] = value
+  end
+end
+
+local function wake_all()
+  wake(request.channel, '')
+end
+
+local function end_crawl(crawl, state, reason)
+  call('SREM', key.live, crawl.name)  -- first, as a full Redis lets this write through
+  update(crawl, {state = state, reason = reason, ended = now})
+  wake_all()
+end
+
+local function is_live(crawl)
+  return crawl.state == 'seeding' or crawl.state == 'running' or crawl.state == 'paused'
+end
+
+-- The crawl of that name, unless it is another than the one with that id.
+local function find(name, id)
+  local crawl = read_hash(keys_of(name).crawl)
+  if not crawl.id or (id and id ~= crawl.id) then return nil end
+  if crawl.state == 'seeding' then
+    if tonumber(crawl.seeding_until) < now then
+      end_crawl(crawl, 'failed', 'submit_interrupted')
+    end
+  elseif is_live(crawl) and call('EXISTS', keys_of(name).agenda) == 0 then
+    end_crawl(crawl, 'failed', 'keys_lost')
+  end
+  return crawl
+end
+
+local function describe(crawl)
+  if not crawl then return 'null' end
+  crawl.now = now
+  crawl.unfinished = call('ZCARD', keys_of(crawl.name).agenda)
+  return cjson.encode(crawl)
+end

@@ -1,0 +1,83 @@
+-- commit: a worker says what became of a task.
+--
+-- In:   a result (see messages.py), and the record or robots.txt that goes with it.
+-- Out:  whether it was accepted.
+-- Guarantee: only the holder of a live lease changes anything, and only once. The lease is the
+-- token check: removing it succeeds for one caller, so a replayed or late result is refused.
+
+--include site/links
+--include site/gate
+
+local function take_out_of_flight(task)
+  if is_page(task) then call('DECR', key.in_flight) end
+end
+
+local function count_as_queued(task)
+  if is_page(task) then site.queued = site.queued + 1 end
+end
+
+local function take_links(result)
+  if result.adopts_twin then site.twins = 1 end
+  if result.links then follow(result.links, result.source) end
+  if result.skips then count_skips(result.skips) end
+end
+
+local actions = {}
+
+function actions.finish(result, record, original)
+  call('RPUSH', key.records, original .. ' ' .. record)
+  site.finished = site.finished + 1
+  if result.fetched then site.fetched = site.fetched + 1 end
+  if result.tally then tally(result.tally, 1) end
+end
+
+function actions.drop()
+  unschedule()
+end
+
+function actions.retry(result)
+  if result.delay then
+    call('ZADD', key.delayed, now + result.delay, result.task)
+  else
+    call('LPUSH', key.queue, result.task)
+  end
+  count_as_queued(result.task)
+end
+
+function actions.robots(result, robots)
+  learn_robots(result.origin, robots, result.crawl_delay or 0)
+  site.errands = site.errands - 1
+end
+
+-- The URL that first served this body, or '' if this is the one.
+local function original_of(result)
+  if not result.body_id then return '' end
+  local url = result.source.url
+  if result.may_be_original and call('HSETNX', key.bodies, result.body_id, url) == 1 then
+    return ''
+  end
+  local original = call('HGET', key.bodies, result.body_id)
+  return original ~= url and original or ''
+end
+
+-- Also returns whether its links were taken, which lets the worker leave them out from now on.
+local function commit(result, payload)
+  -- A page with very many links sends them ahead in parts, and keeps its lease until the last.
+  local is_part = result.action == 'part'
+  if is_part then
+    if not call('ZSCORE', key.leases, result.lease) then return false end
+  elseif call('ZREM', key.leases, result.lease) == 0 then
+    return false
+  end
+
+  local original = original_of(result)
+  local links_taken = original == '' or not request.limits.skip_duplicates
+  if links_taken then take_links(result) end
+  if result.hold then gate.hold_until(now + result.hold) end
+  site.note = site.note or result.note or false
+  if not is_part then
+    take_out_of_flight(task_of(result.lease))
+    actions[result.action](result, payload, original)
+  end
+  return true, links_taken
+end

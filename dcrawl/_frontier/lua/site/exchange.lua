@@ -1,0 +1,60 @@
+-- exchange: a worker's one round trip, which commits what it has finished and leases more.
+--
+-- In:   an Exchange (see messages.py); ARGV[1 + n] is the payload of its nth result.
+-- Out:  a Reply.
+-- Guarantee: safe to repeat. A worker keeps its token until it hears a reply, so a repeat shows
+-- itself, and the leases of the unheard reply go back to the queue.
+
+--include site/lease
+--include site/finish
+
+local function exchange(reply)
+  if has_lost_its_memory() then
+    site.state = 'damaged'
+    return
+  end
+
+  -- A worker leaves out links that it has sent before. If Redis does not remember its previous
+  -- exchange, as after a failover, it may not remember those links either.
+  local stamp = call('HGET', key.stamps, request.worker)
+  if request.previous and stamp ~= request.previous and stamp ~= request.token then
+    reply.forgotten = true
+    return
+  end
+  call('HSET', key.stamps, request.worker, request.token)
+  if stamp == request.token then revoke_unheard(request.token) end
+
+  gate.read()
+  local verdicts = {}
+  for i, result in ipairs(request.results) do
+    local accepted, links_taken = commit(result, ARGV[1 + i])
+    verdicts[i] = links_taken and 'taken' or accepted and 'duplicate' or 'refused'
+  end
+  reply.verdicts = unless_empty(verdicts)
+
+  if request.reclaim then reclaim_expired() end
+  if is_out_of_time() then
+    reply.wait = gate.pass(0, false)
+    if size('ZCARD', 'leases') == 0 then abandon_queue() end
+  else
+    unpark()
+    revisit()
+    lease(reply)
+    if site.to_unpark + site.revisits > 0 then reply.wait = 0 end
+    reply.wait = math.min(reply.wait, (request.limits.deadline or math.huge) - now)
+  end
+
+  finish_if_no_work_is_left()
+  if #verdicts == 0 and not reply.leases and has_lost_tasks() then site.state = 'damaged' end
+  if site.state ~= 'running' then call('HDEL', key.gate, my_name) end
+end
+
+local reply = {}
+if site.state == 'running' then
+  exchange(reply)
+  save()
+end
+reply.state = site.state or 'gone'
+reply.has_twin = site.twins > 0
+reply.fetched = site.fetched
+return cjson.encode(reply)

@@ -1,0 +1,83 @@
+-- lease: a worker takes tasks.
+--
+-- In:   how many it wants, its token, and how long a lease lasts.
+-- Out:  the leases, and the ms after which to ask again.
+-- Guarantee: a task leaves the queue only into a lease, and a lease that is not renewed returns its
+-- task. The host gate is never exceeded.
+
+--include site/commit
+
+-- A task lost with this many workers runs alone from then on, so that the guilt is clear.
+local LOSSES_UNTIL_SUSPECT = 2
+
+local function revoke(lease)
+  local task = task_of(lease)
+  call('ZREM', key.leases, lease)
+  take_out_of_flight(task)
+  count_as_queued(task)
+  return task
+end
+
+-- The reply that carried these leases never arrived, so nobody is working on them.
+local function revoke_unheard(token)
+  for _, lease in ipairs(call('ZRANGE', key.leases, 0, -1, 'REV')) do
+    if string.sub(lease, 1, #token + 1) == token .. ' ' then
+      call('LPUSH', key.queue, revoke(lease))
+    end
+  end
+end
+
+local function reclaim_expired()
+  for _, lease in ipairs(call('ZRANGEBYSCORE', key.leases, 0, now, 'LIMIT', 0, CHORE_SIZE)) do
+    local head, losses, parent = string.match(revoke(lease), '^(.*) (%d+) (%S+)$')
+    losses = losses + 1
+    local list = losses < LOSSES_UNTIL_SUSPECT and key.queue or key.suspects
+    call('LPUSH', list, head .. ' ' .. losses .. ' ' .. parent)
+  end
+end
+
+-- Returns the ms until the next retry that is not yet due.
+local function queue_due_retries()
+  for _ = 1, CHORE_SIZE do
+    local first = call('ZRANGE', key.delayed, 0, 0, 'WITHSCORES')
+    if #first == 0 then return math.huge end
+    if tonumber(first[2]) > now then return first[2] - now end
+    call('ZREM', key.delayed, first[1])
+    call('LPUSH', key.queue, first[1])
+  end
+  return 0
+end
+
+local function grant(tasks)
+  local leases, scored = {}, {}
+  for i, task in ipairs(tasks) do
+    leases[i] = request.token .. ' ' .. task
+    scored[2 * i - 1], scored[2 * i] = now + request.lease_ms, leases[i]
+    if is_page(task) then
+      call('INCR', key.in_flight)
+      site.queued = site.queued - 1
+    end
+  end
+  call_with_all('ZADD', key.leases, scored)
+  return leases
+end
+
+local function lease(reply)
+  local next_retry = queue_due_retries()
+  local room, tasks = gate.room(), {}
+  local suspects = call('LLEN', key.suspects)
+  if room > 0 and suspects == 0 then
+    tasks = call('LPOP', key.queue, room) or {}
+  elseif room > 0 and request.idle then
+    tasks, reply.alone = call('LPOP', key.suspects, 1), true
+  elseif room > 0 then
+    reply.come_idle = true
+  end
+  reply.leases = unless_empty(grant(tasks))
+  reply.has_work = suspects > 0 or (#tasks == room and call('LLEN', key.queue) > 0)
+  reply.wait = math.min(gate.pass(#tasks, reply.has_work), next_retry)
+  -- With only retries left, nothing can happen before the first of them.
+  if next_retry < math.huge and not reply.has_work and call('ZCARD', key.leases) == 0 then
+    reply.wait = next_retry
+  end
+end

@@ -1,0 +1,87 @@
+-- How links are claimed. They come as one string, "id url id url ...", with their `source`:
+-- the page that holds them, the clicks that they add (none for a redirect) and the redirects so far.
+--
+-- Under max_depth a page may be found by a long path before its short one. So such a crawl keeps
+-- each URL's best depth (`depths`) and each finished page's links (`edges`). A page whose depth
+-- improves joins `revisits`, and its links are offered again from there, with no second request.
+
+--include site/schedule
+
+-- Those of the links that are new, or now reached by a shorter path, and are within the limit.
+local function within_depth(ids, urls, depth)
+  local limit = request.limits.max_depth
+  local near_ids, near_urls, improved, revisits = {}, {}, {}, {}
+  for first = 1, #ids, 1000 do
+    local last = math.min(first + 999, #ids)
+    for offset, known in ipairs(call('HMGET', key.depths, unpack(ids, first, last))) do
+      local i, best = first + offset - 1, tonumber(known)
+      if not best or depth < best then
+        improved[#improved + 1] = ids[i]
+        improved[#improved + 1] = depth
+        if depth > limit then
+          if not best then tally('skipped:max_depth', 1) end
+        elseif best and best <= limit then
+          revisits[#revisits + 1] = ids[i]
+        else
+          if best then tally('skipped:max_depth', -1) end
+          near_ids[#near_ids + 1], near_urls[#near_urls + 1] = ids[i], urls[i]
+        end
+      end
+    end
+  end
+  call_with_all('HSET', key.depths, improved)
+  call_with_all('RPUSH', key.revisits, revisits)
+  site.revisits = site.revisits + #revisits
+  return near_ids, near_urls
+end
+
+local function offer(links, depth, hops, parent)
+  local ids, urls = {}, {}
+  for id, url in string.gmatch(links, '(%S+) (%S+)') do
+    ids[#ids + 1], urls[#urls + 1] = id, url
+  end
+  local count = #ids
+  if request.limits.max_depth then ids, urls = within_depth(ids, urls, depth) end
+  local claimed = {}
+  for i, id in ipairs(ids) do
+    if call('SADD', key.seen, id) == 1 then
+      claimed[#claimed + 1] = new_task('page', urls[i], depth, hops, parent)
+    end
+  end
+  schedule(claimed)
+  return count
+end
+
+local function follow(links, source)
+  local depth = source.depth
+  if request.limits.max_depth and source.id then
+    depth = tonumber(call('HGET', key.depths, source.id)) or depth
+    if depth > 0 then
+      local edges = call('HGET', key.edges, source.id)
+        or source.clicks .. ' ' .. source.hops .. ' ' .. source.url
+      call('HSET', key.edges, source.id, edges .. ' ' .. links)
+    end
+  end
+  offer(links, depth + source.clicks, source.hops, source.url)
+end
+
+local function revisit()
+  local budget = CHORE_SIZE
+  while site.revisits > 0 and budget > 0 do
+    local id = call('LPOP', key.revisits)
+    site.revisits, budget = site.revisits - 1, budget - 1
+    -- A page that has not finished has no edges yet, and will use its better depth when it does.
+    local edges = id and call('HGET', key.edges, id)
+    if edges then
+      local clicks, hops, url, links = string.match(edges, '^(%d+) (%d+) (%S+) (.*)')
+      budget = budget - offer(links, call('HGET', key.depths, id) + clicks, hops, url)
+    end
+  end
+end
+
+-- URLs that a rule keeps out are claimed too, under ids of their own, so that each counts once.
+local function count_skips(skips)
+  for reason, ids in pairs(skips) do
+    tally('skipped:' .. reason, call_with_all('SADD', key.seen, ids))
+  end
+end

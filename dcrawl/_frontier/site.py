@@ -1,0 +1,64 @@
+"""The shared state of one site in one crawl."""
+
+import secrets
+from collections.abc import Sequence
+
+import msgspec
+
+from dcrawl._frontier.keys import WAKE_CHANNEL, SiteKeys
+from dcrawl._frontier.messages import Exchange, Extent, Limits, Reply, SiteCounts, pack_links
+from dcrawl._frontier.store import Store
+
+_read_reply = msgspec.json.Decoder(Reply).decode
+_read_counts = msgspec.json.Decoder(SiteCounts, strict=False).decode
+
+
+class SiteFrontier:
+    """Every method is safe to repeat."""
+
+    def __init__(self, store: Store, crawl_id: str, hostname: str) -> None:
+        self._store = store
+        self._keys = SiteKeys(crawl_id, hostname)
+        self.hostname = hostname
+        self.id = f"{crawl_id}/{hostname}"
+
+    def seed(self, urls: Sequence[str], limits: Limits, extent: Extent, last: bool) -> None:
+        request = {"links": pack_links(urls), "limits": limits, "last": last}
+        self._run("seed", request, [msgspec.json.encode(extent)])
+
+    def exchange(self, exchange: Exchange, payloads: Sequence[bytes]) -> Reply:
+        return _read_reply(self._run("exchange", exchange, payloads))
+
+    def sweep(self, limits: Limits) -> None:
+        """An exchange that brings nothing and takes nothing, but ends a site that is out of time."""
+        token = secrets.token_urlsafe(6)
+        nothing = Exchange(self.id, "-", WAKE_CHANNEL, limits, token, 1, [], 0, 0, reclaim=True)
+        self.exchange(nothing, [])
+
+    def renew(self, worker: str, leases: Sequence[str], lease_ms: int) -> None:
+        request = {"site": self.id, "worker": worker, "leases": leases, "lease_ms": lease_ms}
+        self._run("renew", request)
+
+    def counts(self) -> SiteCounts:
+        return _read_counts(self._run("inspect", {}))
+
+    def erase(self) -> None:
+        self._run("erase", {"site": self.id})
+
+    def extent(self) -> Extent:
+        stored = self._store.call("HGET", self._keys.site, "extent")
+        return msgspec.json.decode(stored or b"{}", type=Extent)
+
+    def robots(self, origin: str) -> bytes | None:
+        stored: bytes | None = self._store.call("HGET", self._keys.robots, origin)
+        return stored
+
+    def records(self, start: int, count: int) -> list[bytes]:
+        stored: list[bytes] = self._store.call(
+            "LRANGE", self._keys.records, start, start + count - 1
+        )
+        return stored
+
+    def _run(self, script: str, request: object, payloads: Sequence[bytes] = ()) -> bytes:
+        keys = self._keys.site, self._keys.gate
+        return self._store.run(f"site/{script}", keys, request, payloads)

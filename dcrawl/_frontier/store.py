@@ -1,0 +1,142 @@
+"""A connection to Redis that speaks in bytes, scripts and dcrawl's own errors."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import msgspec
+import redis
+from redis import exceptions
+
+from dcrawl._errors import DcrawlError, InvalidInput, RedisFull, RedisUnavailable, hide_password
+from dcrawl._frontier.keys import FORMAT_VERSION
+from dcrawl._frontier.outage import Outage
+from dcrawl._frontier.scripts import load_script
+
+log = logging.getLogger("dcrawl")
+
+RedisLike: TypeAlias = "str | redis.Redis | redis.RedisCluster"
+
+T = TypeVar("T")
+
+# Seconds for which a coordinator waits for a Redis that has answered it before.
+PATIENCE = 300.0
+
+_TIMEOUT = 5
+_PASSING_ERRORS = (
+    exceptions.ConnectionError,
+    exceptions.TimeoutError,
+    exceptions.ReadOnlyError,  # a replica, during a failover
+    exceptions.ClusterDownError,
+    exceptions.TryAgainError,
+    OSError,
+)
+_PASSING_REPLIES = ("BUSY ", "MISCONF ", "NOREPLICAS ", "LOADING ", "READONLY ")
+
+
+def connect(url: str) -> redis.Redis:
+    try:
+        return redis.Redis.from_url(url, socket_timeout=_TIMEOUT, socket_connect_timeout=_TIMEOUT)
+    except ValueError:
+        # The library's message may quote a piece of the password.
+        raise InvalidInput(
+            f"{hide_password(url)!r} is not a Redis URL, such as redis://localhost:6379/0"
+        ) from None
+
+
+def in_process_redis() -> redis.Redis:
+    import fakeredis
+
+    return fakeredis.FakeRedis(server=fakeredis.FakeServer())
+
+
+class Store:
+    def __init__(self, server: RedisLike) -> None:
+        self.client: Any = connect(server) if isinstance(server, str) else server
+        if not hasattr(self.client, "execute_command"):
+            raise InvalidInput(f"expected a Redis URL or client, not {type(server).__name__}")
+        self._name = f"Redis at {hide_password(server)}" if isinstance(server, str) else "Redis"
+        self._has_warned = False
+
+    def call(self, *command: str | bytes | int) -> Any:
+        """Replies are bytes, even from a client that decodes its responses."""
+        with self.plain_errors():
+            return self.client.execute_command(*command, NEVER_DECODE=True)
+
+    def run(
+        self, name: str, keys: Sequence[str], request: object, payloads: Sequence[bytes] = ()
+    ) -> bytes:
+        script = load_script(name)
+        arguments = (len(keys), *keys, msgspec.json.encode(request), *payloads)
+        send: Callable[..., bytes] = self.client.execute_command
+        with self.plain_errors():
+            try:
+                return send("EVALSHA", script.sha, *arguments, NEVER_DECODE=True)
+            except exceptions.NoScriptError:
+                return send("EVAL", script.source, *arguments, NEVER_DECODE=True)
+
+    def patiently(self, action: Callable[[], T], patience: float = PATIENCE) -> T:
+        """Repeat an action that is safe to repeat, until Redis answers or the seconds are over."""
+        outage = Outage()
+        while True:
+            try:
+                result = action()
+            except RedisUnavailable as error:
+                if isinstance(error, RedisFull) or outage.duration >= patience:
+                    raise
+                time.sleep(outage.failed(error))
+            else:
+                outage.succeeded()
+                return result
+
+    def warn_of_eviction(self) -> None:
+        try:
+            with self.plain_errors():
+                memory = self.client.info("memory")
+        except RedisUnavailable:
+            raise
+        except DcrawlError:
+            return  # not every server lets its users ask
+        policy = memory.get("maxmemory_policy", "noeviction")
+        if memory.get("maxmemory") and policy != "noeviction" and not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "%s may drop a crawl's keys when it is full: change its maxmemory-policy"
+                " from %s to noeviction",
+                self._name,
+                policy,
+            )
+
+    @contextlib.contextmanager
+    def plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except exceptions.AuthenticationError:
+            raise DcrawlError(f"{self._name} needs a password, or refused the one given") from None
+        except _PASSING_ERRORS as error:
+            raise RedisUnavailable(f"cannot reach {self._name}: {_cause(error)}") from error
+        except exceptions.RedisError as error:
+            raise self._explain(error) from error
+
+    def _explain(self, error: exceptions.RedisError) -> DcrawlError:
+        text = str(error)
+        if isinstance(error, exceptions.OutOfMemoryError) or "OOM command" in text:
+            return RedisFull(f"{self._name} is full: raise its maxmemory, or delete a crawl")
+        if any(word in text for word in _PASSING_REPLIES):
+            return RedisUnavailable(f"{self._name} takes no writes: {text}")
+        if "NEWERFORMAT" in text:
+            return DcrawlError(
+                f"{self._name} holds crawls in format {text.split()[-1]}, and this dcrawl reads"
+                f" format {FORMAT_VERSION}: upgrade dcrawl"
+            )
+        return DcrawlError(f"{self._name} refused a command: {text}")
+
+
+def _cause(error: BaseException) -> str:
+    """The system's words where there are any: the library's repeat the address."""
+    beneath = error.__context__
+    if isinstance(beneath, OSError) and beneath.strerror:
+        return beneath.strerror.lower()
+    return str(error).rstrip(".")

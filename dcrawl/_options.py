@@ -1,0 +1,223 @@
+"""The crawl options. Each is declared once, here, for Python and the command line alike."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec import Meta
+
+from dcrawl._errors import InvalidOption, hide_password
+from dcrawl._version import __version__
+
+DEFAULT_SLOTS = 128
+DEFAULT_LEASE_TIMEOUT = 15.0
+
+Check = Callable[[Any], Any]  # returns the value to keep, or raises ValueError with the problem
+
+_HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([^\x00-\x08\n-\x1f\x7f]*)", re.ASCII)
+_PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
+_YEAR = 365 * 24 * 3600
+
+
+def whole_number(least: int, most: int = 10**12) -> Check:
+    def check(value: object) -> object:
+        if not isinstance(value, int) or isinstance(value, bool) or value < least:
+            raise ValueError(f"must be a whole number, {least} or more, not {value!r}")
+        if value > most:
+            raise ValueError(f"must be at most {most:,}, not {value!r}")
+        return value
+
+    return check
+
+
+def number(least: float, most: float = _YEAR) -> Check:
+    def check(value: object) -> object:
+        if not isinstance(value, int | float) or isinstance(value, bool) or not value >= least:
+            raise ValueError(f"must be a number, {least:g} or more, not {value!r}")
+        if value > most:
+            raise ValueError(f"must be at most {most:,}, not {value!r}")
+        return float(value)
+
+    return check
+
+
+def checked(name: str, value: Any, check: Check) -> Any:
+    try:
+        return check(value)
+    except ValueError as error:
+        raise InvalidOption(name, str(error)) from None
+
+
+def _texts(value: object) -> tuple[str, ...]:
+    values = [value] if isinstance(value, str) else value
+    if not isinstance(values, list | tuple | set) or not all(isinstance(v, str) for v in values):
+        raise ValueError("must be a string or a list of strings")
+    return tuple(values)
+
+
+def _patterns(value: object) -> tuple[str, ...]:
+    patterns = _texts(value)
+    for pattern in patterns:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+    return patterns
+
+
+def _headers(value: object) -> tuple[str, ...]:
+    lines = _texts([f"{k}: {v}" for k, v in value.items()] if isinstance(value, Mapping) else value)
+    # The line is not quoted back, since it may hold a secret.
+    if not all(_HEADER.fullmatch(line) for line in lines):
+        raise ValueError("must have the form 'Name: value', on one line")
+    return lines
+
+
+def _user_agent(value: object) -> object:
+    if not isinstance(value, str) or not value.strip() or not value.isprintable():
+        raise ValueError(f"must be one line of text, not {value!r}")
+    return value.strip()
+
+
+def _proxy(value: object) -> str:
+    url = str(value) if "://" in str(value) else f"http://{value}"
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in _PROXY_SCHEMES and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not url.isprintable():
+        raise ValueError(f"must be a URL such as http://host:3128, not {hide_password(url)!r}")
+    return url.replace("socks5://", "socks5h://", 1)  # the proxy resolves names, not dcrawl
+
+
+@dataclass(frozen=True)
+class About:
+    help: str
+    metavar: str | None = None
+    check: Check | None = None
+    flags: tuple[str, ...] = ()  # where they do not follow from the name
+    secret: bool = False  # never shown, and never written to a file
+
+
+def _about(*details: Any, **named: Any) -> Meta:
+    return Meta(extra={"about": About(*details, **named)})
+
+
+class Options(msgspec.Struct, frozen=True, kw_only=True):
+    max_depth: Annotated[
+        int | None, _about("Most clicks from a seed, by the shortest path.", "N", whole_number(0))
+    ] = None
+    max_pages: Annotated[
+        int | None, _about("Most URLs to schedule for each site.", "N", whole_number(1))
+    ] = None
+    max_time: Annotated[
+        float | None, _about("Start no request after this many seconds.", "S", number(0.001))
+    ] = None
+    max_redirects: Annotated[
+        int, _about("Longest chain of redirects to follow.", "N", whole_number(0))
+    ] = 20
+    scope: Annotated[
+        Literal["host", "origin", "subdomains", "prefix"],
+        _about("Which URLs belong to a seed's site."),
+    ] = "host"
+    include: Annotated[
+        tuple[str, ...], _about("Follow only URLs that match. Repeatable.", "RE", _patterns)
+    ] = ()
+    exclude: Annotated[
+        tuple[str, ...], _about("Follow no URL that matches. Repeatable.", "RE", _patterns)
+    ] = ()
+    concurrency: Annotated[
+        int, _about("Open requests per host, over all workers.", "N", whole_number(1, 10_000))
+    ] = 8
+    rate: Annotated[
+        float | None, _about("Requests a second per host, over all workers.", "N", number(1e-5))
+    ] = None
+    timeout: Annotated[
+        float, _about("Seconds for one whole request.", "S", number(0.001, 86_400))
+    ] = 30.0
+    retries: Annotated[
+        int, _about("Further tries for a URL that fails.", "N", whole_number(0, 1000))
+    ] = 2
+    max_bytes: Annotated[
+        int, _about("Largest body, after decompression.", "N", whole_number(1))
+    ] = 32 * 1024 * 1024
+    ignore_robots: Annotated[bool, _about("Neither fetch nor obey robots.txt.")] = False
+    skip_duplicates: Annotated[
+        bool, _about("Follow no links from a body already seen on the site.")
+    ] = False
+    user_agent: Annotated[
+        str, _about("Its first word picks the robots.txt group.", "TEXT", _user_agent)
+    ] = f"dcrawl/{__version__}"
+    header: Annotated[
+        tuple[str, ...],
+        _about(
+            "Send this header to the site. Repeatable.",
+            "'NAME: VALUE'",
+            _headers,
+            flags=("-H", "--header"),
+            secret=True,
+        ),
+    ] = ()
+    proxy: Annotated[
+        str | None, _about("Send every request through this proxy.", "URL", _proxy, secret=True)
+    ] = None
+    transport: Annotated[Literal["curl", "requests"], _about("The HTTP client.")] = "curl"
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """Check keyword arguments. None stands for the default."""
+        known = {option.name: option for option in declared_options()}
+        values = {}
+        for name, value in given.items():
+            option = known.get("header" if name == "headers" else name)
+            if option is None:
+                near = difflib.get_close_matches(name, known, 1)
+                hint = f"; did you mean {near[0]}?" if near else ""
+                raise InvalidOption(name, f"is not a crawl option{hint}")
+            if value is not None:
+                values[option.name] = checked(name, value, option.about.check or option.check_type)
+        return cls(**values)
+
+    def without_secrets(self) -> dict[str, Any]:
+        return {o.name: getattr(self, o.name) for o in declared_options() if not o.about.secret}
+
+    def site_headers(self) -> dict[str, str]:
+        """What is sent to the site itself. Nobody else sees more than the user agent."""
+        headers = {"user-agent": ("User-Agent", self.user_agent)}
+        for line in self.header:
+            name, _, value = line.partition(":")
+            headers[name.lower()] = name, value.strip()
+        return dict(headers.values())
+
+
+@dataclass(frozen=True)
+class Declared:
+    name: str
+    type: Any
+    default: Any
+    about: About
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return self.about.flags or (f"--{self.name.replace('_', '-')}",)
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return get_args(self.type) if get_origin(self.type) is Literal else ()
+
+    def check_type(self, value: object) -> object:
+        allowed = self.choices or (True, False)
+        if value not in allowed:
+            raise ValueError(f"must be one of {', '.join(map(str, allowed))}, not {value!r}")
+        return value if self.choices else bool(value)
+
+
+def declared_options() -> Iterator[Declared]:
+    for field in msgspec.structs.fields(Options):
+        value_type, meta = get_args(field.type)
+        yield Declared(field.name, value_type, field.default, meta.extra["about"])

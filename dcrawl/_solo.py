@@ -1,0 +1,92 @@
+"""Coordinator and worker in one process: the same engine, with nothing to set up."""
+
+import contextlib
+import logging
+import threading
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Any
+
+from dcrawl._coordinator import Coordinator, Crawl
+from dcrawl._frontier.store import in_process_redis
+from dcrawl._options import DEFAULT_SLOTS
+from dcrawl._page import Page
+from dcrawl._parser import HtmlParser
+from dcrawl._worker import Worker
+
+if TYPE_CHECKING:
+    import requests
+
+log = logging.getLogger("dcrawl")
+
+
+def crawl(
+    urls: str | Iterable[str],
+    *,
+    session: "requests.Session | None" = None,
+    html_parser: HtmlParser | None = None,
+    slots: int | None = None,
+    **options: Any,
+) -> Generator[Page, None, None]:
+    """Crawl in this process, with no Redis server, and give each record as it comes.
+
+    The options are those of the command line, as in `max_pages=100`. The crawl begins with the
+    first record asked for, and stops when the iterator is closed or dropped.
+    """
+    redis_client = in_process_redis()
+    submitted = Coordinator(redis_client).submit(urls, **options)
+    worker = Worker(
+        redis_client,
+        slots=slots_for(submitted) if slots is None else slots,
+        crawls=[submitted.name],
+        session=session,
+        html_parser=html_parser,
+    )
+    return _pages(submitted, worker)
+
+
+def _pages(submitted: Crawl, worker: Worker) -> Generator[Page, None, None]:
+    with in_background(worker) as work:
+        for batch in batches_while_working(submitted, work):
+            yield from batch
+    for note in submitted.status().notes:
+        log.warning("%s", note)
+
+
+def slots_for(submitted: Crawl) -> int:
+    """Enough that a lone worker is not what limits the crawl's concurrency."""
+    return max(DEFAULT_SLOTS, submitted._entry.options().concurrency)
+
+
+@contextlib.contextmanager
+def in_background(worker: Worker) -> Iterator[Future[None]]:
+    """On a thread of its own, so that a slow reader of records does not make requests time out."""
+    work: Future[None] = Future()
+
+    def run() -> None:
+        try:
+            worker.run()
+        except BaseException as error:
+            work.set_exception(error)
+        else:
+            work.set_result(None)
+
+    thread = threading.Thread(target=run, name="dcrawl worker", daemon=True)
+    thread.start()
+    try:
+        yield work
+    finally:
+        worker.stop(grace=0)
+        thread.join()
+
+
+def batches_while_working(submitted: Crawl, work: Future[None]) -> Iterator[list[Page]]:
+    """The records, until the crawl ends, or the work does and the last of them are given."""
+    work_had_ended = False
+    for batch in submitted._batches(follow=True):
+        yield batch
+        if not batch:
+            if work_had_ended:
+                work.result()
+                return
+            work_had_ended = work.done()

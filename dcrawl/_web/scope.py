@@ -1,0 +1,110 @@
+"""Which seeds make up a site, and which URLs belong to it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from dcrawl._options import Options
+from dcrawl._web.urls import hostname_of, origin_of
+
+
+def twin_of(hostname: str) -> str:
+    return hostname.removeprefix("www.") if hostname.startswith("www.") else f"www.{hostname}"
+
+
+@dataclass
+class SeededSite:
+    hostname: str
+    seeds: list[str] = field(default_factory=list)
+    roots: list[str] = field(default_factory=list)  # what its URLs begin with, if that is the scope
+    may_adopt_twin: bool = False
+
+
+def group_into_sites(seeds: Iterable[str], scope: str) -> list[SeededSite]:
+    """No URL may belong to two sites of a crawl, or it would be fetched twice."""
+    hostnames = {seed: hostname_of(seed) for seed in seeds}
+    if scope == "subdomains":
+        domains = {hostname.removeprefix("www.") for hostname in hostnames.values()}
+        hostnames = {seed: _widest(hostname, domains) for seed, hostname in hostnames.items()}
+
+    sites: dict[str, SeededSite] = {}
+    for seed, hostname in hostnames.items():
+        sites.setdefault(hostname, SeededSite(hostname)).seeds.append(seed)
+    for site in sites.values():
+        site.may_adopt_twin = twin_of(site.hostname) not in sites
+        if scope in ("origin", "prefix"):
+            site.roots = sorted({_root(seed, scope) for seed in site.seeds})
+    return list(sites.values())
+
+
+def _widest(hostname: str, domains: set[str]) -> str:
+    labels = hostname.split(".")
+    suffixes = (".".join(labels[start:]) for start in reversed(range(len(labels))))
+    return next(suffix for suffix in suffixes if suffix in domains)
+
+
+def _root(seed: str, scope: str) -> str:
+    if scope == "origin":
+        return origin_of(seed) + "/"
+    folder, _, last = seed.partition("?")[0].rpartition("/")
+    # `/docs` names a folder, as people type it; `/docs/index.html` names a file in one.
+    return f"{folder}/{last}/" if last and "." not in last else f"{folder}/"
+
+
+class Scope:
+    """Decides, for one site, which links are followed."""
+
+    def __init__(
+        self, hostname: str, roots: Sequence[str], may_adopt_twin: bool, options: Options
+    ) -> None:
+        self._may_adopt_twin = may_adopt_twin
+        self._kind = options.scope
+        self._hostnames = {hostname}
+        self._suffix = f".{hostname}"
+        self._twin = twin_of(hostname)
+        self._roots = {self._comparable(root) for root in roots}
+        self._include = [re.compile(pattern) for pattern in options.include]
+        self._exclude = [re.compile(pattern) for pattern in options.exclude]
+
+    def is_twin(self, url: str) -> bool:
+        return hostname_of(url) == self._twin
+
+    def adopt_twin(self) -> None:
+        self._hostnames.add(self._twin)
+
+    def adopt_if_twin(self, seed_target: str) -> bool:
+        """A seed that redirects to its `www.` twin, or back, brings that name into the site."""
+        adopts = self._may_adopt_twin and self.is_twin(seed_target)
+        if adopts:
+            self.adopt_twin()
+        return adopts
+
+    def has_host(self, url: str) -> bool:
+        hostname = hostname_of(url)
+        return hostname in self._hostnames or (
+            self._kind == "subdomains" and hostname.endswith(self._suffix)
+        )
+
+    def refusal(self, url: str, is_seed: bool = False) -> str | None:
+        """The reason for keeping the URL out, if there is one."""
+        if not self.has_host(url):
+            return "off_site"
+        if self._roots and not self._has_root(url):
+            return "scope"
+        if is_seed:
+            return None
+        if any(pattern.search(url) for pattern in self._exclude):
+            return "exclude"
+        if self._include and not any(pattern.search(url) for pattern in self._include):
+            return "include"
+        return None
+
+    def _has_root(self, url: str) -> bool:
+        path = self._comparable(url).partition("?")[0] + "/"
+        return any(path[: slash.end()] in self._roots for slash in re.finditer("/", path))
+
+    def _comparable(self, url: str) -> str:
+        """The hostname has been checked already, and may be the twin's. A prefix ignores schemes."""
+        origin = origin_of(url)
+        path = url[len(origin) :]
+        return path if self._kind == "prefix" else origin.replace(hostname_of(url), "", 1) + path

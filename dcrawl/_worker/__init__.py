@@ -1,0 +1,83 @@
+"""The worker. `engine.py` has its loop."""
+
+import contextlib
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from dcrawl._errors import InvalidInput
+from dcrawl._frontier.store import RedisLike, Store
+from dcrawl._options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS, checked, number, whole_number
+from dcrawl._parser import HtmlParser
+from dcrawl._transport import Fetcher
+from dcrawl._worker.engine import Engine
+from dcrawl._worker.member import Member, new_worker_id
+
+if TYPE_CHECKING:
+    import requests
+
+
+class Worker:
+    """Works on the running crawls in one Redis, beside any number of other workers.
+
+    `slots` caps its open requests. If it is silent for `lease_timeout` seconds, others take over
+    its URLs. `crawls` names the only crawls that it works on. `session` makes its requests, and
+    needs `crawls`, so that its credentials reach no one else's sites. `html_parser` takes the place
+    of HTTP altogether.
+    """
+
+    def __init__(
+        self,
+        redis_client: RedisLike,
+        *,
+        slots: int = DEFAULT_SLOTS,
+        lease_timeout: float = DEFAULT_LEASE_TIMEOUT,
+        crawls: Iterable[str] | None = None,
+        session: "requests.Session | None" = None,
+        html_parser: HtmlParser | None = None,
+    ) -> None:
+        if session is not None and html_parser is not None:
+            raise InvalidInput("give a session or an html_parser, not both")
+        if session is not None and crawls is None:
+            raise InvalidInput("a worker with a session needs crawls=[NAME, ...] to use it for")
+        if html_parser is not None and not callable(getattr(html_parser, "get_urls", None)):
+            raise InvalidInput("html_parser must have a method get_urls(url)")
+        self._member = Member(
+            Store(redis_client),
+            id=new_worker_id(),
+            slots=checked("slots", slots, whole_number(1, 10_000)),
+            lease_ms=math.ceil(1000 * checked("lease_timeout", lease_timeout, number(0.1))),
+            crawls=None if crawls is None else [crawls] if isinstance(crawls, str) else [*crawls],
+            speaks_http=html_parser is None,
+        )
+        self._session = session
+        self._html_parser = html_parser
+        self._engine: Engine | None = None
+        self._stop_grace: float | None = None
+
+    @property
+    def id(self) -> str:
+        """As in `status` and in the `worker` field of its records."""
+        return self._member.id
+
+    def run(self, *, burst: bool = False) -> None:
+        """Work until `stop` is called or, with `burst`, until no crawl is running."""
+        self._member.store.warn_of_eviction()
+        fetcher = Fetcher(session=self._session, html_parser=self._html_parser)
+        with contextlib.closing(fetcher):
+            self._engine = engine = Engine(self._member, fetcher)
+            try:
+                if self._stop_grace is not None:
+                    engine.stop(self._stop_grace)
+                engine.run(burst)
+            finally:
+                self._engine = self._stop_grace = None
+
+    def stop(self, grace: float = 5.0) -> None:
+        """Make `run` return, from any thread or a signal handler.
+
+        Open requests get `grace` seconds to finish. The rest go back to the queue.
+        """
+        self._stop_grace = grace
+        if engine := self._engine:
+            engine.stop(grace)

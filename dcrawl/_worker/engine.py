@@ -1,0 +1,165 @@
+"""The worker's loop: lease, fetch, parse, commit.
+
+One thread does all of it, and waits in one place. Two others only keep the leases alive and
+pass on wake-ups.
+"""
+
+import contextlib
+import math
+import threading
+import time
+from collections.abc import Iterator
+
+from dcrawl._errors import DcrawlError, RedisUnavailable
+from dcrawl._frontier.outage import Outage
+from dcrawl._frontier.registry import Registry
+from dcrawl._frontier.wakeups import listen
+from dcrawl._status import WorkerStatus
+from dcrawl._transport import Fetcher, Request
+from dcrawl._worker.heartbeat import Heartbeat
+from dcrawl._worker.member import Member
+from dcrawl._worker.roster import Roster
+from dcrawl._worker.site import SiteWork
+
+# Seconds for which a worker that is stopping tries to reach Redis. Then its leases must run out.
+_LAST_WORDS = 3.0
+
+
+class Engine:
+    def __init__(self, member: Member, fetcher: Fetcher) -> None:
+        self._member = member
+        self._fetcher = fetcher
+        self._registry = Registry(member.store)
+        self._roster = Roster(member)
+        self._heartbeat = Heartbeat(self._beat, member.lease_ms / 1000)
+        self._outage = Outage()
+        self._redis_due = 0.0
+        self._open: dict[Request, SiteWork] = {}
+        self._trial: SiteWork | None = None  # has a suspect, which must run with nothing beside it
+        self._hand_back_at: float | None = None
+        self._finished = 0
+
+    def stop(self, grace: float) -> None:
+        """Take no more work, and hand back what is unfinished after `grace` seconds."""
+        self._hand_back_at = min(self._hand_back_at or math.inf, time.monotonic() + grace)
+        self._fetcher.wake()
+
+    def run(self, burst: bool) -> None:
+        self._roster.refresh(time.monotonic())  # a Redis that was never there is not waited for
+        with self._background():
+            try:
+                self._loop(burst)
+            except KeyboardInterrupt:
+                self.stop(grace=0)
+                self._loop(burst)
+                raise
+
+    def _loop(self, burst: bool) -> None:
+        while True:
+            now = time.monotonic()
+            if self._hand_back_at is not None:
+                self._wind_down(now >= self._hand_back_at)
+            if now >= self._redis_due:
+                self._confer(now)
+            if self._is_finished(burst, now):
+                return
+            for response in self._fetcher.wait(self._time_to_spare()):
+                self._open.pop(response.request).receive(response)
+
+    def _confer(self, now: float) -> None:
+        """All of the loop's talk with Redis. While Redis is away, open requests go on."""
+        try:
+            for site in self._roster.refresh(now):
+                self._hand_back(site)
+            for crawl, site in self._roster.due(now):
+                self._visit(site, watch=crawl.is_small)
+                if site is not self._trial or site.leaving or site.has_ended:
+                    crawl.release_if_spent(site, time.monotonic())
+            self._roster.restock(self._free_slots(), time.monotonic())
+        except RedisUnavailable as error:
+            self._redis_due = time.monotonic() + self._outage.failed(error)
+        else:
+            self._outage.succeeded()
+
+    def _visit(self, site: SiteWork, watch: bool) -> None:
+        idle = not self._open and not any(other.held for other in self._roster.sites())
+        may_lease = site is self._trial and idle
+        want = min(self._member.slots if may_lease else self._free_slots(), site.appetite)
+        if not want and not site.needs_visit:
+            return
+        reclaim = self._heartbeat.is_steady
+        self._finished += site.exchange(want, idle=idle, watch=watch, reclaim=reclaim)
+
+        if site.reply.alone or site.reply.come_idle:
+            self._trial = site
+        elif site is self._trial and not site.held and (want or not site.appetite):
+            self._trial = None
+        if site is self._trial and not idle:
+            site.next_visit = 0.0
+
+        while request := site.next_request():
+            self._open[request] = site
+            self._fetcher.start(request)
+
+    def _free_slots(self) -> int:
+        return 0 if self._trial else self._member.slots - len(self._open)
+
+    def _time_to_spare(self) -> float:
+        now = time.monotonic()
+        due = self._roster.next_due(self._free_slots(), now)
+        if self._trial and not self._open:
+            due = now
+        if self._hand_back_at is not None and self._open:
+            due = min(due, self._hand_back_at)
+        return max(due, self._redis_due, now) - now
+
+    def _wind_down(self, grace_is_over: bool) -> None:
+        self._roster.leave()
+        if grace_is_over:
+            for site in self._roster.sites():
+                self._hand_back(site)
+
+    def _hand_back(self, site: SiteWork) -> None:
+        for request in site.hand_back():
+            self._fetcher.abort(request)
+            self._open.pop(request, None)
+
+    def _is_finished(self, burst: bool, now: float) -> bool:
+        if self._hand_back_at is None:
+            nothing_runs = not self._roster.any_running and not self._outage.duration
+            return burst and nothing_runs and self._roster.is_settled
+        gives_up = now > self._hand_back_at and self._outage.duration > _LAST_WORDS
+        return self._roster.is_settled or gives_up
+
+    @contextlib.contextmanager
+    def _background(self) -> Iterator[None]:
+        member, stop = self._member, threading.Event()
+        heartbeat = threading.Thread(target=self._heartbeat.run, args=(stop,), daemon=True)
+        heartbeat.start()
+        arguments = member.store, member.id, self._hear, stop
+        threading.Thread(target=listen, args=arguments, daemon=True).start()
+        try:
+            yield
+        finally:
+            stop.set()
+            if not self._outage.duration:
+                heartbeat.join()
+                with contextlib.suppress(DcrawlError):
+                    self._registry.withdraw(member.id)
+
+    def _hear(self, site_id: str) -> None:
+        self._roster.wakeups.append(site_id)
+        self._fetcher.wake()
+
+    def _beat(self) -> None:
+        member = self._member
+        for site in self._roster.sites():
+            site.renew()
+        status = WorkerStatus(
+            id=member.id,
+            slots=member.slots,
+            open=len(self._open),
+            finished=self._finished,
+            crawls=member.crawls,
+        )
+        self._registry.announce(status, member.lease_ms)

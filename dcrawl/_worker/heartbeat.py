@@ -1,0 +1,38 @@
+"""Keeps a worker's leases alive from a thread of its own, so that a long parse loses none."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable
+
+from dcrawl._errors import DcrawlError
+from dcrawl._frontier.outage import LONGEST_PAUSE
+
+_LONGEST_INTERVAL = 2.0
+
+
+class Heartbeat:
+    def __init__(self, beat: Callable[[], None], lease_seconds: float) -> None:
+        self._beat = beat
+        self._interval = min(lease_seconds / 4, _LONGEST_INTERVAL)
+        self._worrying_gap = lease_seconds * 0.75
+        # The wall clock, which unlike the monotonic one runs on while a laptop is closed.
+        self._last_beat = time.time()
+        self._calm_at = 0.0
+
+    @property
+    def is_steady(self) -> bool:
+        """After a gap, leases have run out through no fault of their holders, who need a moment."""
+        now = time.time()
+        return now - self._last_beat < self._worrying_gap and now >= self._calm_at
+
+    def run(self, stop: threading.Event) -> None:
+        while True:
+            with contextlib.suppress(DcrawlError):  # the main loop meets it too, and reports it
+                self._beat()
+                now = time.time()
+                if now - self._last_beat >= self._worrying_gap:
+                    self._calm_at = now + self._interval + LONGEST_PAUSE
+                self._last_beat = now
+            if stop.wait(self._interval):
+                return
