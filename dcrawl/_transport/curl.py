@@ -3,6 +3,7 @@
 import math
 import os
 import selectors
+import threading
 from pathlib import Path
 
 import pycurl
@@ -47,6 +48,8 @@ _CURL_EVENTS = {
     selectors.EVENT_READ | selectors.EVENT_WRITE: pycurl.CSELECT_IN | pycurl.CSELECT_OUT,
 }
 
+_CLOSE_SECONDS = 0.2
+
 # What a callback returns to end its transfer. None means to go on.
 _HANG_UP = 0
 
@@ -59,6 +62,7 @@ class CurlTransport:
         self._selector = selector
         self._report = report
         self._watched: set[int] = set()
+        self._handles: dict[pycurl.Curl, _Handle] = {}
         self._busy: dict[Exchange, _Handle] = {}
         self._spare: list[_Handle] = []
         self._multi = pycurl.CurlMulti()
@@ -66,10 +70,10 @@ class CurlTransport:
         self._multi.setopt(pycurl.M_MAXCONNECTS, environment.kept_connections)
 
     def start(self, exchange: Exchange, fields: Fields, proxy: str | None) -> None:
-        handle = self._spare.pop() if self._spare else _Handle(self._trusted_roots)
+        handle = self._spare.pop() if self._spare else self._new_handle()
         handle.load(exchange, fields, proxy)
         self._busy[exchange] = handle
-        self._multi.add_handle(handle)
+        self._multi.add_handle(handle.easy)
 
     def run_timers(self) -> float:
         """Do what is due, such as sending new requests. Returns seconds until the next call."""
@@ -85,25 +89,34 @@ class CurlTransport:
 
     def report_ended(self) -> None:
         _, succeeded, failed = self._multi.info_read()
-        for handle in succeeded:
-            self._end(handle, pycurl.E_OK)
-        for handle, code, _message in failed:
-            self._end(handle, code)
+        for easy in succeeded:
+            self._end(self._handles[easy], pycurl.E_OK)
+        for easy, code, _message in failed:
+            self._end(self._handles[easy], code)
 
     def cancel(self, exchange: Exchange) -> None:
         """libcurl closes the connection of a transfer that is removed before its end."""
         if handle := self._busy.pop(exchange, None):
-            self._multi.remove_handle(handle)
+            self._multi.remove_handle(handle.easy)
             handle.unload()
             self._spare.append(handle)
 
     def close(self) -> None:
-        while self._spare:
-            self._spare.pop().close()
-        self._multi.close()
+        """Every transfer must have ended or been cancelled."""
+        for easy in self._handles:
+            easy.close()
+        self._watched.clear()  # the selector may be gone by the time libcurl lets go of them
+        # libcurl waits for the look-ups of names that it has begun, and a resolver can hang.
+        closing = threading.Thread(target=self._multi.close, name="dcrawl-close", daemon=True)
+        closing.start()
+        closing.join(_CLOSE_SECONDS)
 
-    def _end(self, handle: pycurl.Curl, code: int) -> None:
-        assert isinstance(handle, _Handle)
+    def _new_handle(self) -> "_Handle":
+        handle = _Handle(self._trusted_roots)
+        self._handles[handle.easy] = handle
+        return handle
+
+    def _end(self, handle: "_Handle", code: int) -> None:
         exchange = handle.exchange
         self._report(exchange, handle.failure(code))
         self.cancel(exchange)
@@ -117,8 +130,11 @@ class CurlTransport:
             self._watched.add(fd)
 
 
-class _Handle(pycurl.Curl):
-    """An easy handle for one request after another. It remembers what need not be set again."""
+class _Handle:
+    """An easy handle for one request after another. It remembers what need not be set again.
+
+    Not a subclass of `pycurl.Curl`, whose slow attribute look-up every callback would pay for.
+    """
 
     exchange: Exchange  # only between `load` and `unload`
 
@@ -129,22 +145,9 @@ class _Handle(pycurl.Curl):
         self._head = bytearray()
         self._head_room = MAX_HEAD_BYTES
         self._has_final_head = False
-        self.setopt(pycurl.HEADERFUNCTION, self._on_head_line)
-        self.setopt(pycurl.WRITEFUNCTION, self._on_data)
-        self.setopt(pycurl.NOSIGNAL, True)
-        self.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
-        # One request to a connection, so that hanging up ends a request for the server too.
-        self.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
-        self.setopt(_SUPPRESS_CONNECT_HEADERS, True)
-        # Empty strings keep libcurl from reading the proxy variables itself.
-        self.setopt(pycurl.PROXY, "")
-        self.setopt(pycurl.NOPROXY, "")
-        # libcurl parses a bundle once for all connections, provided that no directory is set.
-        is_directory = Path(trusted_roots).is_dir()
-        for option in (pycurl.CAINFO, pycurl.PROXY_CAINFO):
-            self.setopt(option, None if is_directory else os.fsencode(trusted_roots))
-        for option in (pycurl.CAPATH, pycurl.PROXY_CAPATH):
-            self.setopt(option, os.fsencode(trusted_roots) if is_directory else None)
+        self.easy = _new_easy(trusted_roots)
+        self.easy.setopt(pycurl.HEADERFUNCTION, self._on_head_line)
+        self.easy.setopt(pycurl.WRITEFUNCTION, self._on_data)
 
     def load(self, exchange: Exchange, fields: Fields, proxy: str | None) -> None:
         self.exchange = exchange
@@ -153,16 +156,16 @@ class _Handle(pycurl.Curl):
         origin = url[:path_start]
         if origin != self._origin:
             self._origin = origin
-            self.setopt(pycurl.URL, origin)
+            self.easy.setopt(pycurl.URL, origin)
         if proxy != self._proxy:
             self._proxy = proxy
-            self.setopt(pycurl.PROXY, proxy or "")
+            self.easy.setopt(pycurl.PROXY, proxy or "")
         if fields is not self._fields:
             self._fields = fields
-            self.setopt(pycurl.HTTPHEADER, _header_lines(fields))
+            self.easy.setopt(pycurl.HTTPHEADER, _header_lines(fields))
         # libcurl would respell the path of a URL, but sends a request target as it is.
         is_forwarded = self._has_http_proxy() and url.startswith("http:")
-        self.setopt(pycurl.REQUEST_TARGET, url if is_forwarded else url[path_start:])
+        self.easy.setopt(pycurl.REQUEST_TARGET, url if is_forwarded else url[path_start:])
 
     def unload(self) -> None:
         del self.exchange  # and with it the body
@@ -185,8 +188,8 @@ class _Handle(pycurl.Curl):
         """This has no error code of its own."""
         if not (self._has_http_proxy() and self._origin.startswith("https:")):
             return False
-        is_new_connection: bool = self.getinfo(pycurl.NUM_CONNECTS) > 0
-        return is_new_connection and not 200 <= self.getinfo(pycurl.HTTP_CONNECTCODE) < 300
+        is_new_connection: bool = self.easy.getinfo(pycurl.NUM_CONNECTS) > 0
+        return is_new_connection and not 200 <= self.easy.getinfo(pycurl.HTTP_CONNECTCODE) < 300
 
     def _has_http_proxy(self) -> bool:
         return self._proxy is not None and self._proxy.startswith("http")
@@ -211,6 +214,25 @@ class _Handle(pycurl.Curl):
 
     def _on_data(self, chunk: bytes) -> int | None:
         return None if self.exchange.on_data(chunk) else _HANG_UP
+
+
+def _new_easy(trusted_roots: str) -> pycurl.Curl:
+    easy = pycurl.Curl()
+    easy.setopt(pycurl.NOSIGNAL, True)
+    easy.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
+    # One request to a connection, so that hanging up ends a request for the server too.
+    easy.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
+    easy.setopt(_SUPPRESS_CONNECT_HEADERS, True)
+    # Empty strings keep libcurl from reading the proxy variables iteasy.
+    easy.setopt(pycurl.PROXY, "")
+    easy.setopt(pycurl.NOPROXY, "")
+    # libcurl parses a bundle once for all connections, provided that no directory is set.
+    is_directory = Path(trusted_roots).is_dir()
+    for option in (pycurl.CAINFO, pycurl.PROXY_CAINFO):
+        easy.setopt(option, None if is_directory else os.fsencode(trusted_roots))
+    for option in (pycurl.CAPATH, pycurl.PROXY_CAPATH):
+        easy.setopt(option, os.fsencode(trusted_roots) if is_directory else None)
+    return easy
 
 
 def _header_lines(fields: Fields) -> list[bytes]:

@@ -49,6 +49,7 @@ class Fetcher:
         self._ended: deque[tuple[Exchange, Failure | None]] = deque()
         self._next_sweep = 0.0
         self._woken = False
+        self._is_closed = False
         self._doorbell = Doorbell()
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._doorbell, selectors.EVENT_READ)
@@ -93,7 +94,10 @@ class Fetcher:
             self._threads.cancel(exchange)
 
     def close(self) -> None:
-        """Abort what is open and close every connection, without waiting for any thread."""
+        """Abort what is open and close every connection. Leftover threads end by themselves."""
+        if self._is_closed:
+            return
+        self._is_closed = True
         for request in list(self._open):
             self.abort(request)
         self._threads.close()
