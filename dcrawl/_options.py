@@ -101,7 +101,6 @@ class About:
     metavar: str | None = None
     check: Check | None = None
     flags: tuple[str, ...] = ()  # where they do not follow from the name
-    secret: bool = False  # never shown, and never written to a file
 
 
 def _about(*details: Any, **named: Any) -> Meta:
@@ -160,11 +159,10 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
             "'NAME: VALUE'",
             _headers,
             flags=("-H", "--header"),
-            secret=True,
         ),
     ] = ()
     proxy: Annotated[
-        str | None, _about("Send every request through this proxy.", "URL", _proxy, secret=True)
+        str | None, _about("Send every request through this proxy.", "URL", _proxy)
     ] = None
     transport: Annotated[Literal["curl", "requests"], _about("The HTTP client.")] = "curl"
 
@@ -183,8 +181,14 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
                 values[option.name] = checked(name, value, option.about.check or option.check_type)
         return cls(**values)
 
+    def secrets(self) -> list[str]:
+        """The options whose values are never shown, and never written to a file."""
+        holds_secret = {"header": bool(self.header), "proxy": "@" in (self.proxy or "")}
+        return [name for name, is_secret in holds_secret.items() if is_secret]
+
     def without_secrets(self) -> dict[str, Any]:
-        return {o.name: getattr(self, o.name) for o in declared_options() if not o.about.secret}
+        secrets = self.secrets()
+        return {k: v for k, v in msgspec.structs.asdict(self).items() if k not in secrets}
 
     def site_headers(self) -> dict[str, str]:
         """What is sent to the site itself. Nobody else sees more than the user agent."""
@@ -204,7 +208,7 @@ class Declared:
 
     @property
     def flags(self) -> tuple[str, ...]:
-        return self.about.flags or (f"--{self.name.replace('_', '-')}",)
+        return self.about.flags or (flag_of(self.name),)
 
     @property
     def choices(self) -> tuple[str, ...]:
@@ -215,6 +219,10 @@ class Declared:
         if value not in allowed:
             raise ValueError(f"must be one of {', '.join(map(str, allowed))}, not {value!r}")
         return value if self.choices else bool(value)
+
+
+def flag_of(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def declared_options() -> Iterator[Declared]:

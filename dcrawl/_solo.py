@@ -17,6 +17,8 @@ from dcrawl._worker import Worker
 if TYPE_CHECKING:
     import requests
 
+    from dcrawl._worker.pool import WorkerPool
+
 log = logging.getLogger("dcrawl")
 
 
@@ -59,7 +61,7 @@ def slots_for(submitted: Crawl) -> int:
 
 
 @contextlib.contextmanager
-def in_background(worker: Worker) -> Iterator[Future[None]]:
+def in_background(worker: "Worker | WorkerPool") -> Iterator[Future[None]]:
     """On a thread of its own, so that a slow reader of records does not make requests time out."""
     work: Future[None] = Future()
 

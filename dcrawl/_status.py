@@ -12,6 +12,7 @@ class Status(Struct, kw_only=True):
     """`scheduled` is always the sum of `queued`, `in_flight` and `finished`."""
 
     name: str
+    id: str  # tells it from an earlier crawl of that name
     state: State
     reason: Reason | None = None  # why it failed
     scheduled: int = 0

@@ -1,8 +1,11 @@
 import os
 
+import fakeredis
 import pytest
 from hypothesis import settings
 
+from tests.support import redis_server
+from tests.support.commands import Commands
 from tests.support.website import Website
 
 # The same examples on every run, and no verdict that depends on the machine's speed.
@@ -31,3 +34,46 @@ def serve():
     yield start
     for site in sites:
         site.close()
+
+
+@pytest.fixture
+def dcrawl_cli(tmp_path):
+    commands = Commands(tmp_path)
+    yield commands
+    commands.close()
+
+
+@pytest.fixture
+def fleet(dcrawl_cli, real_redis):
+    """The command line, with a real Redis named in its environment."""
+    dcrawl_cli.env["DCRAWL_REDIS_URL"] = real_redis.url
+    return dcrawl_cli
+
+
+@pytest.fixture
+def start_redis(tmp_path_factory):
+    """`start_redis(*settings)` starts a RedisServer that lasts as long as the test."""
+    if not redis_server.PROGRAM:
+        pytest.skip("redis-server is not on PATH")
+    servers = []
+
+    def start(*settings):
+        servers.append(redis_server.RedisServer(tmp_path_factory.mktemp("redis"), *settings))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.kill()
+
+
+@pytest.fixture
+def real_redis(start_redis):
+    return start_redis()
+
+
+@pytest.fixture(params=["fakeredis", "redis-server"])
+def redis_client(request):
+    """An empty Redis of each kind."""
+    if request.param == "fakeredis":
+        return fakeredis.FakeRedis(server=fakeredis.FakeServer())
+    return request.getfixturevalue("real_redis").client

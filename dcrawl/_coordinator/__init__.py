@@ -2,11 +2,11 @@
 
 import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from dcrawl._coordinator.crawl import Crawl as Crawl
-from dcrawl._coordinator.seeding import parse_seeds, seed_crawl
+from dcrawl._coordinator.seeding import Seeding, parse_seeds
 from dcrawl._errors import CrawlExists, InvalidOption, UnknownCrawl
 from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import RedisLike, Store
@@ -31,8 +31,16 @@ class Coordinator:
 
         The options are those of the command line, as in `max_pages=100`.
         """
-        parsed = Options.parse(options)
-        sites = group_into_sites(parse_seeds(urls), parsed.scope)
+        return self._submit(parse_seeds(urls), name, Options.parse(options))
+
+    def _submit(
+        self,
+        seeds: list[str],
+        name: str | None,
+        options: Options,
+        restore: Callable[[Seeding], None] | None = None,
+    ) -> Crawl:
+        sites = group_into_sites(seeds, options.scope)
         crawl_id = secrets.token_hex(6)
         if name is None:
             host = re.sub(r"[^\w.-]", "", sites[0].hostname).strip(".-")[:60]
@@ -42,12 +50,12 @@ class Coordinator:
             raise InvalidOption("name", problem)
 
         self._store.warn_of_eviction()
-        entry = self._store.patiently(lambda: self._registry.create(name, crawl_id, parsed))
+        entry = self._store.patiently(lambda: self._registry.create(name, crawl_id, options))
         if entry.id != crawl_id:
             raise CrawlExists(f"a crawl named {name!r} exists: delete it, or choose another name")
         crawl = Crawl(self._store, entry)
         try:
-            seed_crawl(self._store, entry, sites)
+            Seeding(self._store, entry, sites).run(restore)
         except BaseException:
             crawl._discard([site.hostname for site in sites])
             raise

@@ -43,6 +43,7 @@ def add_up(entry: CrawlEntry, sites: Collection[SiteCounts], workers: int) -> St
     lost = entry.state != "seeding" and has_lost_keys(entry, sites)
     return Status(
         name=entry.name,
+        id=entry.id,
         state="failed" if lost else _PUBLIC_STATES[entry.state],
         reason="keys_lost" if lost else entry.reason,
         scheduled=sum(site.scheduled for site in sites),

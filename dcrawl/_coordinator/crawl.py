@@ -117,6 +117,11 @@ class Crawl:
             self._known_sites = [SiteFrontier(self._store, entry.id, name) for name in hostnames]
         return self._known_sites
 
+    def _seeds(self) -> list[str]:
+        return self._store.patiently(
+            lambda: [seed for site in self._sites(self._look()) for seed in site.seeds()]
+        )
+
     def _count(self) -> tuple[CrawlEntry, dict[SiteFrontier, SiteCounts]]:
         entry = self._look()  # first, so that the counts of a crawl that has ended are final
         return entry, {site: site.counts() for site in self._sites(entry)}

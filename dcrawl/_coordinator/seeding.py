@@ -1,6 +1,6 @@
 """Putting a new crawl's seeds into Redis."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -27,33 +27,49 @@ def parse_seeds(urls: str | Iterable[str]) -> list[str]:
     return list(dict.fromkeys(parse_seed(url) for url in given))
 
 
-def seed_crawl(store: Store, entry: CrawlEntry, sites: Sequence[SeededSite]) -> None:
-    """Workers see nothing of the crawl until the last step, so half a submit is never crawled."""
-    registry, limits = Registry(store), entry.limits()
+class Seeding:
+    """Workers see nothing of a crawl until its last step, so half a submit is never crawled."""
 
-    def enlist(hostnames: list[str]) -> None:
-        _expect("seeding", store.patiently(partial(registry.enlist, entry, hostnames)))
+    def __init__(self, store: Store, entry: CrawlEntry, sites: Sequence[SeededSite]) -> None:
+        self.store = store
+        self.entry = entry
+        self.sites = sites
+        self._registry = Registry(store)
+        self.limits = entry.limits()
 
-    for group, _ in in_parts(sites, _SITES_PER_STEP):
-        enlist([site.hostname for site in group])
-        for site in group:
-            frontier = SiteFrontier(store, entry.id, site.hostname)
-            extent = Extent(site.roots, site.may_adopt_twin)
-            for seeds, is_last in in_parts(site.seeds, _SEEDS_PER_STEP):
-                store.patiently(partial(frontier.seed, seeds, limits, extent, is_last))
-                if not is_last:
-                    enlist([])
-    started = store.patiently(partial(registry.control, entry, "start"))
-    if started.state == "deleting" or started.reason == "submit_interrupted":
-        _expect("running", started)
+    def run(self, restore: "Callable[[Seeding], None] | None") -> None:
+        if restore:
+            self._seed_all(with_seeds=False)
+            restore(self)
+        self._seed_all(with_seeds=True)
+        started = self.store.patiently(partial(self._registry.control, self.entry, "start"))
+        if started.state == "deleting" or started.reason == "submit_interrupted":
+            raise self._ended()
+
+    def show_life(self, new_sites: Sequence[str] = ()) -> None:
+        entry = self.store.patiently(partial(self._registry.enlist, self.entry, new_sites))
+        if entry.state != "seeding":
+            raise self._ended()
+
+    def _seed_all(self, with_seeds: bool) -> None:
+        for group, _ in in_parts(self.sites, _SITES_PER_STEP):
+            self.show_life([site.hostname for site in group])
+            for site in group:
+                self._seed(site, site.seeds if with_seeds else [])
+
+    def _seed(self, site: SeededSite, seeds: Sequence[str]) -> None:
+        frontier = SiteFrontier(self.store, self.entry.id, site.hostname)
+        extent = Extent(site.roots, site.may_adopt_twin)
+        for part, is_last in in_parts(seeds, _SEEDS_PER_STEP) if seeds else [([], False)]:
+            self.store.patiently(partial(frontier.seed, part, self.limits, extent, is_last))
+            if part and not is_last:
+                self.show_life()
+
+    def _ended(self) -> DcrawlError:
+        return DcrawlError(f"crawl {self.entry.name!r} ended before it was fully submitted")
 
 
 def in_parts(items: Sequence[T], size: int) -> Iterator[tuple[Sequence[T], bool]]:
     """Each part, and whether it is the last."""
     for start in range(0, len(items), size):
         yield items[start : start + size], start + size >= len(items)
-
-
-def _expect(state: str, entry: CrawlEntry) -> None:
-    if entry.state != state:
-        raise DcrawlError(f"crawl {entry.name!r} ended before it was fully submitted")

@@ -28,4 +28,5 @@ class SiteKeys:
         self.gate = f"{host}:gate"
         self.site = f"{host}:{crawl_id}:{hostname}"
         self.records = f"{self.site}:records"
+        self.seeds = f"{self.site}:seeds"
         self.robots = f"{self.site}:robots"

@@ -63,14 +63,14 @@ class Limits(Struct, omit_defaults=True):
     skip_duplicates: bool = False
 
 
-class Source(Struct, omit_defaults=True):
+class Source(Struct):
     """The page that a result's links come from."""
 
     url: str
+    id: str
     depth: int
     clicks: int  # that its links add to the depth: one, or none for a redirect
     hops: int  # redirects that lead to its links
-    id: str | None = None
 
 
 class Result(Struct, omit_defaults=True):

@@ -68,11 +68,6 @@ class Pick(Struct):
     wait: float = 0
 
 
-class Lane(Struct):
-    turn: int = 0
-    worker: str = ""
-
-
 class _LiveCrawls(Struct):
     crawls: list[LiveCrawl] = []
 
@@ -128,10 +123,9 @@ class Registry:
     def workers(self) -> list[WorkerStatus]:
         return sorted(self._run("workers", list[WorkerStatus]), key=lambda worker: worker.id)
 
-    def lane(self, crawl: LiveCrawl, lane: int, turn: int = 0, worker: str | None = None) -> Lane:
-        return self._run(
-            "lane", Lane, name=crawl.name, id=crawl.id, lane=lane, turn=turn, worker=worker
-        )
+    def lane(self, crawl: LiveCrawl, lane: int, move_to: int = 0) -> int:
+        """The turn that a chain of RQ jobs has reached."""
+        return self._run("lane", int, name=crawl.name, id=crawl.id, lane=lane, turn=move_to)
 
     def _crawl(self, script: str, name: str, crawl_id: str | None, **request: object) -> CrawlEntry:
         reply_type: Any = CrawlEntry | None

@@ -6,7 +6,15 @@ from collections.abc import Sequence
 import msgspec
 
 from dcrawl._frontier.keys import WAKE_CHANNEL, SiteKeys
-from dcrawl._frontier.messages import Exchange, Extent, Limits, Reply, SiteCounts, pack_links
+from dcrawl._frontier.messages import (
+    Exchange,
+    Extent,
+    Limits,
+    Reply,
+    Result,
+    SiteCounts,
+    pack_links,
+)
 from dcrawl._frontier.store import Store
 
 _read_reply = msgspec.json.Decoder(Reply).decode
@@ -26,11 +34,14 @@ class SiteFrontier:
         request = {"links": pack_links(urls), "limits": limits, "last": last}
         self._run("seed", request, [msgspec.json.encode(extent)])
 
+    def restore(self, results: Sequence[Result], payloads: Sequence[bytes], limits: Limits) -> None:
+        self._run("restore", {"results": results, "limits": limits}, payloads)
+
     def exchange(self, exchange: Exchange, payloads: Sequence[bytes]) -> Reply:
         return _read_reply(self._run("exchange", exchange, payloads))
 
     def sweep(self, limits: Limits) -> None:
-        """An exchange that brings nothing and takes nothing, but ends a site that is out of time."""
+        """An exchange that brings and takes nothing, but ends a site that is out of time."""
         token = secrets.token_urlsafe(6)
         nothing = Exchange(self.id, "-", WAKE_CHANNEL, limits, token, 1, [], 0, 0, reclaim=True)
         self.exchange(nothing, [])
@@ -48,6 +59,11 @@ class SiteFrontier:
     def extent(self) -> Extent:
         stored = self._store.call("HGET", self._keys.site, "extent")
         return msgspec.json.decode(stored or b"{}", type=Extent)
+
+    def seeds(self) -> list[str]:
+        parts = self._store.call("LRANGE", self._keys.seeds, 0, -1)
+        # Each part is as `pack_links` made it. A submit that lost a reply has stored one twice.
+        return list(dict.fromkeys(url for part in parts for url in part.decode().split()[1::2]))
 
     def robots(self, origin: str) -> bytes | None:
         stored: bytes | None = self._store.call("HGET", self._keys.robots, origin)

@@ -104,7 +104,7 @@ class Scope:
         return any(path[: slash.end()] in self._roots for slash in re.finditer("/", path))
 
     def _comparable(self, url: str) -> str:
-        """The hostname has been checked already, and may be the twin's. A prefix ignores schemes."""
+        """Less the hostname, which may be the twin's. A prefix also ignores scheme and port."""
         origin = origin_of(url)
         path = url[len(origin) :]
         return path if self._kind == "prefix" else origin.replace(hostname_of(url), "", 1) + path

@@ -81,3 +81,7 @@ class Worker:
         self._stop_grace = grace
         if engine := self._engine:
             engine.stop(grace)
+
+    def _announce(self) -> None:
+        """Show the fleet that it lives, ahead of its first heartbeat."""
+        self._member.announce(open_requests=0, finished=0)

@@ -12,9 +12,7 @@ from collections.abc import Iterator
 
 from dcrawl._errors import DcrawlError, RedisUnavailable
 from dcrawl._frontier.outage import Outage
-from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.wakeups import listen
-from dcrawl._status import WorkerStatus
 from dcrawl._transport import Fetcher, Request
 from dcrawl._worker.heartbeat import Heartbeat
 from dcrawl._worker.member import Member
@@ -29,7 +27,6 @@ class Engine:
     def __init__(self, member: Member, fetcher: Fetcher) -> None:
         self._member = member
         self._fetcher = fetcher
-        self._registry = Registry(member.store)
         self._roster = Roster(member)
         self._heartbeat = Heartbeat(self._beat, member.lease_ms / 1000)
         self._outage = Outage()
@@ -145,21 +142,13 @@ class Engine:
             if not self._outage.duration:
                 heartbeat.join()
                 with contextlib.suppress(DcrawlError):
-                    self._registry.withdraw(member.id)
+                    member.withdraw()
 
     def _hear(self, site_id: str) -> None:
         self._roster.wakeups.append(site_id)
         self._fetcher.wake()
 
     def _beat(self) -> None:
-        member = self._member
         for site in self._roster.sites():
             site.renew()
-        status = WorkerStatus(
-            id=member.id,
-            slots=member.slots,
-            open=len(self._open),
-            finished=self._finished,
-            crawls=member.crawls,
-        )
-        self._registry.announce(status, member.lease_ms)
+        self._member.announce(len(self._open), self._finished)

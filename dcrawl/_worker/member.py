@@ -5,7 +5,9 @@ import secrets
 import socket
 from dataclasses import dataclass
 
+from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import Store
+from dcrawl._status import WorkerStatus
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,15 @@ class Member:
     lease_ms: int
     crawls: list[str] | None  # the only ones that it works on
     speaks_http: bool  # not with an `html_parser`
+
+    def announce(self, open_requests: int, finished: int) -> None:
+        status = WorkerStatus(
+            id=self.id, slots=self.slots, open=open_requests, finished=finished, crawls=self.crawls
+        )
+        Registry(self.store).announce(status, self.lease_ms)
+
+    def withdraw(self) -> None:
+        Registry(self.store).withdraw(self.id)
 
 
 def new_worker_id() -> str:

@@ -23,7 +23,7 @@ class Parcel:
 
 
 class Outbox:
-    """Most of a page's links are on other pages too, so leaving them out saves most of Redis's work.
+    """Most of a page's links are on other pages too, so leaving them out spares Redis.
 
     A link is remembered only once Redis has said that it took it. Under a depth limit, links that
     are followed are never left out: another path to them may be shorter.

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable
 
-from msgspec.structs import replace
-
-from dcrawl._frontier.messages import Result, Source, Task, url_id
-from dcrawl._frontier.records import pack_page
+from dcrawl._frontier.messages import Result, Task, url_id
 from dcrawl._options import Options
 from dcrawl._page import Page
 from dcrawl._transport import Request, Response
 from dcrawl._web.robots import MAX_ROBOTS_BYTES
 from dcrawl._web.scope import Scope
 from dcrawl._web.urls import origin_of
+from dcrawl._worker.conclusion import conclude
 from dcrawl._worker.member import Member
 from dcrawl._worker.outcome import (
     LOSSES_UNTIL_GUILTY,
@@ -117,34 +115,4 @@ class Visitor:
         return self._finished(lease, task, blank_record(task, self._member.id, attempts, error))
 
     def _finished(self, lease: str, task: Task, page: Page) -> Outcome:
-        source = Source(task.url, task.depth, clicks=1, hops=0)
-        if self._options.max_depth is not None:
-            source.id = url_id(task.url)
-        result = Result(lease, "finish", source, fetched=page.error is None)
-        if page.error or page.status:
-            result.tally = f"error:{page.error}" if page.error else f"status:{page.status}"
-        if page.content_hash:
-            result.body_id, result.may_be_original = page.content_hash, page.status == 200
-
-        outcome = Outcome(result, pack_page(page), page.links)
-        if page.redirect_to:
-            result.source = replace(source, clicks=0, hops=task.hops + 1)
-            self._follow_redirect(outcome, task, page.redirect_to)
-        elif task.depth == 0 and page.error:
-            result.note = f"{task.url} could not be fetched: {page.error}"
-        elif task.depth == 0 and (page.status or 0) >= 400:
-            result.note = f"{task.url} answered {page.status}"
-        return outcome
-
-    def _follow_redirect(self, outcome: Outcome, task: Task, target: str) -> None:
-        result = outcome.result
-        if task.hops >= self._options.max_redirects:
-            result.skips = {"max_redirects": [url_id(target, "max_redirects")]}
-            return
-        outcome.links = [target]
-        if task.depth > 0:
-            return
-        outcome.from_seed = True
-        result.adopts_twin = self._scope.adopt_if_twin(target)
-        if self._scope.refusal(target, is_seed=True):
-            result.note = f"{task.url} redirects out of the site: crawl {target} instead"
+        return conclude(lease, page, task.hops, self._scope, self._options)

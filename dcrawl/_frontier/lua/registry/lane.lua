@@ -1,16 +1,10 @@
--- lane: one chain of RQ jobs. Tells which turn it has reached and who took that turn; given a
--- worker, first moves it on to that worker's turn, unless it is there already.
+-- lane: the turn that one chain of RQ jobs has reached. Given a later turn, moves on to it.
 
 --include registry/state
 
 local crawl = find(request.name, request.id)
-if not crawl then return '{}' end
+if not crawl then return '0' end
 
 local field = 'lane:' .. request.lane
-local turn, worker = string.match(crawl[field] or '0 ', '^(%d+) (.*)')
-turn = tonumber(turn)
-if request.worker and turn < request.turn then
-  turn, worker = request.turn, request.worker
-  update(crawl, {[field] = turn .. ' ' .. worker})
-end
-return cjson.encode({turn = turn, worker = worker})
+if request.turn > tonumber(crawl[field] or 0) then update(crawl, {[field] = request.turn}) end
+return tostring(crawl[field] or 0)

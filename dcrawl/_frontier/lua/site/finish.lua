@@ -8,8 +8,8 @@ end
 
 -- Redis can lose keys one by one, to eviction or to a person. That must never pass for success.
 local function has_lost_its_memory()
-  local expected = {key.seen, key.in_flight, not request.limits.ignore_robots and key.robots or nil}
-  return call('EXISTS', unpack(expected)) < #expected
+  if call('EXISTS', key.seen, key.in_flight) < 2 then return true end
+  return site.queued > 0 and not request.limits.ignore_robots and call('EXISTS', key.robots) == 0
 end
 
 local function has_lost_tasks()

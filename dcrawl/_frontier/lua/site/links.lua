@@ -54,7 +54,7 @@ end
 
 local function follow(links, source)
   local depth = source.depth
-  if request.limits.max_depth and source.id then
+  if request.limits.max_depth then
     depth = tonumber(call('HGET', key.depths, source.id)) or depth
     if depth > 0 then
       local edges = call('HGET', key.edges, source.id)

@@ -11,6 +11,7 @@ if not site.state then
   site.state = 'seeding'
 end
 if site.state == 'seeding' then
+  call('RPUSH', key.seeds, request.links)
   offer(request.links, 0, 0, '-')
   if request.last then site.state = 'running' end
   save()

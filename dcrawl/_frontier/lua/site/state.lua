@@ -25,6 +25,7 @@ local key = {
   leases = KEYS[1] .. ':leases',        -- sorted set of "token task", by the time they run out
   in_flight = KEYS[1] .. ':in_flight',  -- INCR for each page leased, DECR when its lease ends
   records = KEYS[1] .. ':records',      -- list of finished pages
+  seeds = KEYS[1] .. ':seeds',          -- list of the links that it was seeded with
   reserve = KEYS[1] .. ':reserve',      -- list of pages found after max_pages was reached
   robots = KEYS[1] .. ':robots',        -- hash: origin -> its robots.txt, or '' while awaited
   bodies = KEYS[1] .. ':bodies',        -- hash: content hash -> the first URL that served it

@@ -1,0 +1,3 @@
+from dcrawl._cli import main
+
+main()

@@ -1,0 +1,51 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from dcrawl._cli.commands import dcrawl
+from dcrawl._cli.console import Exit, start_logging, tell
+from dcrawl._errors import DcrawlError, InvalidInput, InvalidOption, hide_password
+from dcrawl._options import flag_of
+
+
+def main() -> NoReturn:
+    start_logging()
+    try:
+        status = _run(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has all it wants, as with `| head`. Keep Python from complaining at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = Exit.OK
+    except KeyboardInterrupt:
+        status = Exit.INTERRUPTED
+    except OSError as error:
+        cause = str(error.strerror or error).lower()
+        status = _fail(f"{error.filename}: {cause}" if error.filename else cause, Exit.FAILED)
+    sys.exit(status)
+
+
+def _run(arguments: list[str]) -> int:
+    try:
+        with dcrawl.make_context("dcrawl", arguments or ["--help"]) as context:
+            return dcrawl.invoke(context) or Exit.OK
+    except click.exceptions.Exit as early:
+        return early.exit_code
+    except click.ClickException as error:
+        words = " ".join(map(hide_password, error.format_message().split()))
+        return _fail(words[:1].lower() + words[1:], Exit.WRONG_CALL)
+    except InvalidOption as error:
+        return _fail(f"{flag_of(error.option)} {error.problem}", Exit.WRONG_CALL)
+    except InvalidInput as error:
+        return _fail(str(error), Exit.WRONG_CALL)
+    except DcrawlError as error:
+        return _fail(str(error), Exit.FAILED)
+
+
+def _fail(message: str, status: Exit) -> Exit:
+    tell(f"dcrawl: {message}")
+    return status

@@ -1,0 +1,32 @@
+"""One process of `--processes N`. WorkerPool starts it, and gives it orders on standard input."""
+
+import json
+import logging
+import signal
+import sys
+import threading
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal sends Ctrl-C to the parent too
+
+    from dcrawl._cli.console import Exit, start_logging
+    from dcrawl._errors import DcrawlError
+    from dcrawl._worker import Worker
+
+    # Unbuffered, since a thread that waits on buffered input would hold its lock at exit.
+    orders = open(sys.stdin.fileno(), "rb", buffering=0)  # noqa: PTH123, SIM115
+    order = json.loads(orders.readline())
+    worker = Worker(**order["settings"])
+    signal.signal(signal.SIGTERM, lambda *_: worker.stop())
+    threading.Thread(target=lambda: worker.stop(float(orders.readline() or 0)), daemon=True).start()
+    start_logging()
+    try:
+        worker.run(burst=order["burst"])
+    except DcrawlError as error:
+        logging.getLogger("dcrawl").error("%s", error)
+        sys.exit(Exit.FAILED)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,201 @@
+"""The commands and their arguments."""
+
+import os
+import signal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from dcrawl._cli import params
+from dcrawl._cli.console import Exit, tell
+from dcrawl._options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS, number, whole_number
+from dcrawl._version import __version__
+
+if TYPE_CHECKING:
+    from dcrawl._coordinator import Crawl
+
+
+class _InOrderOfUse(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=_InOrderOfUse, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="dcrawl %(version)s")
+def dcrawl() -> None:
+    """Crawl sites on one machine (crawl), or on many that share a Redis (submit, worker)."""
+
+
+@dcrawl.command()
+@click.argument("urls", metavar="URL...", nargs=-1)
+@params.output
+@params.overwrite
+@click.option("--resume", is_flag=True, help="Continue the crawl that FILE holds a part of.")
+@params.crawl_options
+@params.processes
+@params.slots(None, f"{DEFAULT_SLOTS}, or the concurrency if that is more")
+@params.optional_redis
+@click.option("--name", metavar="NAME", help="With a Redis: leave the crawl there, by this name.")
+def crawl(
+    urls: tuple[str, ...],
+    output: Path | None,
+    overwrite: bool,
+    resume: bool,
+    processes: int,
+    slots: int | None,
+    redis_url: str | None,
+    name: str | None,
+    **options: Any,
+) -> Exit:
+    """Crawl here and now, with nothing to set up."""
+    from dcrawl._cli.solo import SoloRun
+
+    run = SoloRun(output, redis_url, name, processes, slots)
+    return run.crawl(urls, params.only_given(options), overwrite=overwrite, resume=resume)
+
+
+@dcrawl.command()
+@params.output
+@params.overwrite
+def demo(output: Path | None, overwrite: bool) -> Exit:
+    """Crawl a small built-in site, with no network."""
+    from dcrawl._cli.solo import SoloRun
+    from dcrawl._demo import demo_site
+
+    os.environ["no_proxy"] = "127.0.0.1"
+    with demo_site() as url:
+        status = SoloRun(output, as_table=True).crawl([url], {}, overwrite=overwrite)
+    tell("Now try a real one: dcrawl crawl example.com -o pages.jsonl")
+    return status
+
+
+@dcrawl.command()
+@click.argument("urls", metavar="URL...", nargs=-1)
+@click.option("--name", metavar="NAME", help="A name that no crawl has.  [default: made up]")
+@click.option("--wait", "waits", is_flag=True, help="Stay until the crawl ends.")
+@click.option(
+    "--rq-jobs",
+    type=int,
+    metavar="N",
+    callback=params.checking(whole_number(1, 10_000)),
+    help="Have N stock RQ workers on the queue 'dcrawl' do the crawl.",
+)
+@params.crawl_options
+@params.redis
+def submit(
+    urls: tuple[str, ...],
+    name: str | None,
+    waits: bool,
+    rq_jobs: int | None,
+    redis_url: str,
+    **options: Any,
+) -> Exit:
+    """Start a crawl for workers to do, and print its name."""
+    from dcrawl._coordinator import Coordinator
+
+    submitted = Coordinator(redis_url).submit(urls, name=name, **params.only_given(options))
+    if rq_jobs:
+        from dcrawl.jobs import enqueue
+
+        enqueue(redis_url, submitted.name, rq_jobs)
+    click.echo(submitted.name)
+    return _wait_for(submitted, None) if waits else Exit.OK
+
+
+@dcrawl.command()
+@params.processes
+@params.slots(DEFAULT_SLOTS, str(DEFAULT_SLOTS))
+@click.option("--burst", is_flag=True, help="Exit once no crawl is running.")
+@click.option(
+    "--lease-timeout",
+    type=float,
+    default=DEFAULT_LEASE_TIMEOUT,
+    metavar="S",
+    callback=params.checking(number(0.1)),
+    help=f"Seconds of silence before others take its URLs.  [default: {DEFAULT_LEASE_TIMEOUT:g}]",
+)
+@params.redis
+def worker(processes: int, slots: int, burst: bool, lease_timeout: float, redis_url: str) -> Exit:
+    """Work on every running crawl."""
+    from dcrawl._cli.workers import make_workers, stop_on_signals
+
+    workers = make_workers(redis_url, processes, slots=slots, lease_timeout=lease_timeout)
+    interruption = stop_on_signals(workers, grace=5)
+    workers.run(burst=burst)
+    return Exit.INTERRUPTED if interruption.signal == signal.SIGINT else Exit.OK
+
+
+@dcrawl.command()
+@click.argument("name")
+@click.option(
+    "--timeout",
+    type=float,
+    metavar="S",
+    callback=params.checking(number(0)),
+    help="Give up after this many seconds. The crawl goes on.",
+)
+@params.redis
+def wait(name: str, timeout: float | None, redis_url: str) -> Exit:
+    """Block until a crawl ends."""
+    return _wait_for(_find(name, redis_url), timeout)
+
+
+@dcrawl.command()
+@click.argument("name", required=False)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@params.redis
+def status(name: str | None, as_json: bool, redis_url: str) -> None:
+    """Show one crawl in detail, or all crawls and workers."""
+    from dcrawl._cli.status import print_crawl, print_fleet
+    from dcrawl._coordinator import Coordinator
+
+    if name is None:
+        print_fleet(Coordinator(redis_url), as_json)
+    else:
+        print_crawl(_find(name, redis_url).status(), as_json)
+
+
+@dcrawl.command()
+@click.argument("source")
+@params.output
+@click.option("--follow", is_flag=True, help="Write records as they come, until the crawl ends.")
+@click.option(
+    "--overwrite", is_flag=True, help="With --follow: replace FILE if it holds something."
+)
+@params.redis
+def export(source: str, output: Path | None, follow: bool, overwrite: bool, redis_url: str) -> Exit:
+    """Write the records of a crawl, or of a result file."""
+    from dcrawl._cli.export import export_source
+
+    return export_source(source, output, redis_url, follow=follow, overwrite=overwrite)
+
+
+def _add_control(command: str, help_text: str) -> None:
+    @dcrawl.command(command, help=help_text)
+    @click.argument("name")
+    @params.redis
+    def control(name: str, redis_url: str) -> None:
+        getattr(_find(name, redis_url), command)()
+
+
+_add_control("pause", "Start no more requests for a crawl.")
+_add_control("resume", "Let a paused crawl go on.")
+_add_control("cancel", "End a crawl for good, and keep its records.")
+_add_control("delete", "Remove a crawl and its records from Redis.")
+
+
+def _find(name: str, redis_url: str) -> "Crawl":
+    from dcrawl._coordinator import Coordinator
+
+    return Coordinator(redis_url).get(name)
+
+
+def _wait_for(submitted: "Crawl", timeout: float | None) -> Exit:
+    from dcrawl._cli.progress import Progress
+    from dcrawl._cli.summary import exit_status, summary
+
+    with Progress() as progress:
+        final = submitted.wait(timeout, on_progress=progress.show)
+    tell(*summary(final))
+    return exit_status(final)

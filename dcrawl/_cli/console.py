@@ -1,0 +1,73 @@
+"""Standard error, which messages, logs and a live line of progress must share."""
+
+import contextlib
+import enum
+import logging
+import os
+import re
+import sys
+import threading
+from collections.abc import Iterator
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_ERASE_LINE = "\r\x1b[K"
+
+_lock = threading.RLock()
+_live_line = ""
+
+
+class Exit(enum.IntEnum):
+    OK = 0
+    FAILED = 1
+    WRONG_CALL = 2
+    INTERRUPTED = 130
+
+
+def printable(text: str) -> str:
+    """Text from a site or a user must not steer the terminal."""
+    return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], text)
+
+
+def is_terminal() -> bool:
+    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def tell(*lines: str) -> None:
+    with above_live_line():
+        _write("".join(f"{printable(line)}\n" for line in lines))
+
+
+def show_live(line: str) -> None:
+    """Replace the line at the bottom of the terminal. An empty one removes it."""
+    global _live_line
+    columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+    with _lock:
+        _live_line = printable(line)[: columns - 1]  # a line that wraps cannot be erased
+        _write(_ERASE_LINE + _live_line)
+
+
+@contextlib.contextmanager
+def above_live_line() -> Iterator[None]:
+    with _lock:
+        if _live_line:
+            _write(_ERASE_LINE)
+        yield
+        _write(_live_line)
+
+
+def _write(text: str) -> None:
+    if text:
+        with contextlib.suppress(OSError):  # a crawl does not end because nobody reads its log
+            sys.stderr.write(text)
+            sys.stderr.flush()
+
+
+class _LogToConsole(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(f"dcrawl: {record.getMessage()}")
+
+
+def start_logging() -> None:
+    log = logging.getLogger("dcrawl")
+    log.addHandler(_LogToConsole())
+    log.setLevel(logging.INFO)

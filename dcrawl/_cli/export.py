@@ -1,0 +1,101 @@
+"""`dcrawl export`."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+from dcrawl._cli.console import Exit, tell
+from dcrawl._cli.output import Output, open_output, refuse_to_overwrite
+from dcrawl._cli.summary import counted, exit_status
+from dcrawl._coordinator import Coordinator, Crawl
+from dcrawl._errors import InvalidInput
+from dcrawl._results.companion import Companion
+from dcrawl._results.files import check_format, is_stream, replacing
+from dcrawl._results.jsonl import read_pages
+
+_PAGES_PER_WRITE = 500
+
+
+def export_source(
+    source: str, path: Path | None, redis_url: str, *, follow: bool, overwrite: bool
+) -> Exit:
+    file = Path(source)
+    if file.is_file() or is_stream(file):
+        if follow:
+            raise InvalidInput("--follow needs a crawl's name, not a file")
+        _export_file(file, path)
+        return Exit.OK
+    if "/" in source or source.endswith(".jsonl"):
+        raise InvalidInput(f"there is no file {source}")
+
+    crawl = Coordinator(redis_url).get(source)
+    if follow:
+        return _follow(crawl, path, overwrite)
+    status = crawl.status()  # first, since the records may lag behind a later one
+    with _whole_or_not_at_all(path) as output:
+        count = _write_all(crawl, output, follow=False)
+    if output_path := _real(path):
+        _companion(crawl).with_status(status).write(output_path)
+    _tell_count(count, path, "" if status.has_ended else f"; the crawl is still {status.state}")
+    return Exit.OK
+
+
+def _export_file(source: Path, path: Path | None) -> None:
+    companion = Companion.read(source)
+    pages, count = read_pages(source), 0
+    with _whole_or_not_at_all(path) as output:
+        while batch := list(itertools.islice(pages, _PAGES_PER_WRITE)):
+            output.write(batch)
+            count += len(batch)
+    if (output_path := _real(path)) and companion:
+        companion.write(output_path)
+    elif output_path:
+        Companion.path_for(output_path).unlink(missing_ok=True)
+    _tell_count(count, path)
+
+
+def _follow(crawl: Crawl, path: Path | None, overwrite: bool) -> Exit:
+    if not overwrite:
+        refuse_to_overwrite(path, "add --overwrite to replace it")
+    with open_output(path) as output:
+        companion = _companion(crawl)
+        output.empty()
+        output.describe(companion)
+        count = _write_all(crawl, output, follow=True)
+        status = crawl.status()
+        output.describe(companion.with_status(status))
+    _tell_count(count, path, "" if status.state == "done" else f"; the crawl is {status.state}")
+    return exit_status(status)
+
+
+def _write_all(crawl: Crawl, output: Output, follow: bool) -> int:
+    count = 0
+    for batch in crawl._batches(follow):
+        output.write(batch)
+        count += len(batch)
+    return count
+
+
+def _companion(crawl: Crawl) -> Companion:
+    return Companion.of(crawl._seeds(), crawl._entry.options())
+
+
+def _real(path: Path | None) -> Path | None:
+    return path if path and not is_stream(path) else None
+
+
+@contextlib.contextmanager
+def _whole_or_not_at_all(path: Path | None) -> Iterator[Output]:
+    if path is None or is_stream(path):
+        with open_output(path) as output:
+            yield output
+        return
+    check_format(path)
+    with replacing(path) as file:
+        yield Output(file, path)
+
+
+def _tell_count(count: int, path: Path | None, remark: str = "") -> None:
+    if path or remark:
+        tell(f"Wrote {counted(count, 'record')}{f' to {path}' if path else ''}{remark}.")

@@ -1,0 +1,85 @@
+"""The options that several commands share."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import click
+
+from dcrawl._options import Check, Declared, checked, declared_options, whole_number
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+DEFAULT_REDIS = "redis://localhost:6379/0"
+
+
+def checking(check: Check) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    return lambda _, option, value: (
+        None if value is None else checked(str(option.name), value, check)
+    )
+
+
+def _redis(default: str | None, described: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--redis",
+        "redis_url",
+        metavar="URL",
+        envvar="DCRAWL_REDIS_URL",
+        default=default,
+        help=f"The Redis server.  [default: $DCRAWL_REDIS_URL, else {described}]",
+    )
+
+
+redis = _redis(DEFAULT_REDIS, DEFAULT_REDIS)
+optional_redis = _redis(None, "none")
+
+output = click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    callback=lambda _, __, value: None if value in (None, "-") else Path(value),
+    help="Write the records here.  [default: standard output]",
+)
+overwrite = click.option("--overwrite", is_flag=True, help="Replace FILE if it holds something.")
+processes = click.option(
+    "--processes",
+    type=int,
+    default=1,
+    metavar="N",
+    callback=checking(whole_number(1, 1024)),
+    help="Worker processes to run.  [default: 1]",
+)
+
+
+def slots(default: int | None, described: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--slots",
+        type=int,
+        default=default,
+        metavar="N",
+        callback=checking(whole_number(1, 10_000)),
+        help=f"Open requests for each process, over all sites.  [default: {described}]",
+    )
+
+
+def crawl_options(command: Command) -> Command:
+    for option in reversed(list(declared_options())):
+        command = click.option(*option.flags, **_click_settings(option))(command)
+    return command
+
+
+def only_given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None and value != ()}
+
+
+def _click_settings(option: Declared) -> dict[str, Any]:
+    """With no defaults of click's own, so that `--resume` can tell what was given."""
+    shown = f"{option.default:g}" if isinstance(option.default, float) else option.default
+    help_text = option.about.help + (f"  [default: {shown}]" if option.default else "")
+    settings = {"help": help_text, "metavar": option.about.metavar}
+    if option.type is bool:
+        return settings | {"is_flag": True, "default": None}
+    if option.choices:
+        return settings | {"type": click.Choice(option.choices)}
+    value_type = (get_args(option.type) or [option.type])[0]
+    return settings | {"type": value_type, "multiple": option.default == ()}

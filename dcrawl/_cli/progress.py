@@ -1,0 +1,64 @@
+"""Progress: a live line on a terminal, and elsewhere a plain line now and then."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Self
+
+from dcrawl._cli.console import is_terminal, show_live, tell
+from dcrawl._status import Status
+
+_LIVE_INTERVAL = 0.2
+_PLAIN_INTERVAL = 5.0
+_RATE_WINDOW = 5.0
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._is_live = is_terminal()
+        self._samples: deque[tuple[float, int]] = deque()
+        self._next_line = time.monotonic() + _PLAIN_INTERVAL
+        self._next_poll = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._is_live:
+            show_live("")
+
+    def poll(self, get_status: Callable[[], Status]) -> None:
+        """Call as often as is handy. The status is asked for only when it is worth its cost."""
+        began = time.monotonic()
+        if began >= self._next_poll:
+            self.show(get_status())
+            rest = _LIVE_INTERVAL if self._is_live else 1.0
+            self._next_poll = time.monotonic() + max(rest, 10 * (time.monotonic() - began))
+
+    def show(self, status: Status) -> None:
+        now = time.monotonic()
+        self._samples.append((now, status.finished))
+        while len(self._samples) > 2 and self._samples[1][0] < now - _RATE_WINDOW:
+            self._samples.popleft()
+        if self._is_live:
+            show_live(self._line(status))
+        elif now >= self._next_line:
+            self._next_line = now + _PLAIN_INTERVAL
+            tell(self._line(status))
+
+    def _line(self, status: Status) -> str:
+        (first, finished_first), (last, finished_last) = self._samples[0], self._samples[-1]
+        rate = max(0, finished_last - finished_first) / (last - first) if last > first else 0
+        broken = sum(count for code, count in status.statuses.items() if int(code) >= 400)
+        parts = [
+            f"{status.finished:,} pages",
+            f"{rate:,.{0 if rate >= 10 else 1}f}/s",
+            f"{status.queued:,} queued",
+            f"{status.in_flight:,} in flight",
+            f"{broken + sum(status.errors.values()):,} errors",
+        ]
+        if status.sites > 1:
+            parts.append(f"{status.sites - status.unfinished_sites:,} of {status.sites:,} sites")
+        if status.state == "paused":
+            parts.append("paused")
+        return ", ".join(parts)

@@ -1,0 +1,100 @@
+"""A status in plain words: was the site crawled completely, and if not, why."""
+
+from collections.abc import Iterator, Mapping
+
+from dcrawl._cli.console import Exit
+from dcrawl._status import Reason, Status
+
+_MOST_NOTES = 5
+
+FAILURES: dict[Reason, str] = {
+    "no_seed_fetched": "no seed could be fetched",
+    "submit_interrupted": "its submit was interrupted",
+    "keys_lost": "keys have vanished from Redis",
+}
+# These say what the site is. To keep to them is to crawl it completely.
+_BOUNDS = {
+    "off_site": "off the site",
+    "scope": "outside --scope",
+    "include": "not matching --include",
+    "exclude": "matching --exclude",
+    "robots": "forbidden by robots.txt",
+}
+# These cut a crawl short.
+_CUTS = {
+    "max_pages": "--max-pages",
+    "max_depth": "--max-depth",
+    "max_time": "--max-time",
+    "max_redirects": "--max-redirects",
+    "robots_unavailable": "a robots.txt that could not be read",
+}
+
+
+def exit_status(status: Status) -> Exit:
+    return Exit.OK if status.state == "done" else Exit.FAILED
+
+
+def summary(status: Status) -> list[str]:
+    lines = [f"Crawled {counted(status.finished, 'URL')} in {duration(status.elapsed)}"]
+    lines[0] += f": {answers}." if (answers := _answers(status)) else "."
+    bounds = [
+        f"{n:,} {_BOUNDS[reason]}" for reason, n in status.skipped.items() if reason in _BOUNDS
+    ]
+    if bounds:
+        lines.append(f"Links not followed: {', '.join(bounds)}.")
+    lines += status.notes[:_MOST_NOTES]
+    if len(status.notes) > _MOST_NOTES:
+        lines.append("Other seeds had trouble too.")
+
+    subject = "The site was" if status.sites == 1 else f"The {status.sites:,} sites were"
+    if gaps := list(_gaps(status)):
+        return [*lines, f"{subject} not crawled completely: {'; '.join(gaps)}."]
+    return [*lines, f"{subject} crawled completely."]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
+
+
+def listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name}: {count:,}" for name, count in counts.items())
+
+
+def _answers(status: Status) -> str:
+    by_code = {int(code): count for code, count in status.statuses.items()}
+    fine = sum(count for code, count in by_code.items() if code < 300)
+    moved = sum(count for code, count in by_code.items() if 300 <= code < 400)
+    broken = {str(code): count for code, count in by_code.items() if code >= 400}
+    parts = [
+        fine and f"{fine:,} OK",
+        moved and counted(moved, "redirect"),
+        broken and f"{sum(broken.values()):,} broken ({listed(broken)})",
+        status.errors and f"{sum(status.errors.values()):,} failed ({listed(status.errors)})",
+    ]
+    return ", ".join(str(part) for part in parts if part)
+
+
+def _gaps(status: Status) -> Iterator[str]:
+    if status.reason:
+        yield FAILURES[status.reason]
+        return
+    if status.state != "done":
+        how = "cancelled" if status.state == "cancelled" else "stopped"
+        yield f"it was {how} with {counted(status.queued + status.in_flight, 'URL')} to go"
+    for reason, count in status.skipped.items():
+        if reason not in _BOUNDS:
+            yield f"{_CUTS.get(reason, reason)} kept out {counted(count, 'URL')}"
+    if failed := sum(status.errors.values()):
+        yield f"{counted(failed, 'URL')} could not be fetched"
+    withheld = sum(n for code, n in status.statuses.items() if code == "429" or int(code) >= 500)
+    if withheld:
+        yield f"the server failed on {counted(withheld, 'URL')}"
+    if status.notes:
+        yield "a seed led nowhere"

@@ -1,0 +1,57 @@
+"""The file beside a result that says which crawl it came from, and how that ended."""
+
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from dcrawl._errors import DcrawlError, InvalidInput
+from dcrawl._options import Options
+from dcrawl._results.files import replacing
+from dcrawl._status import Status
+
+FORMAT_VERSION = 1
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+class Companion(msgspec.Struct, kw_only=True):
+    format: int = FORMAT_VERSION  # of this file and of the records
+    seeds: list[str]
+    options: dict[str, Any]
+    secrets: list[str] = []  # options that were given, and are left out above
+    status: Status | None = None
+
+    @classmethod
+    def of(cls, seeds: list[str], options: Options) -> Self:
+        return cls(seeds=seeds, options=options.without_secrets(), secrets=options.secrets())
+
+    def with_status(self, status: Status) -> Self:
+        return msgspec.structs.replace(self, status=status)
+
+    @staticmethod
+    def path_for(result: Path) -> Path:
+        return result.with_name(f"{result.name}.dcrawl.json")
+
+    @classmethod
+    def read(cls, result: Path) -> Self | None:
+        path = cls.path_for(result)
+        if not path.exists():
+            return None
+        try:
+            stored = path.read_bytes().decode("utf-8-sig")
+            version = msgspec.json.decode(stored, type=_Versioned).format
+            if version > FORMAT_VERSION:
+                raise DcrawlError(
+                    f"{result} is in format {version}, and this dcrawl reads format"
+                    f" {FORMAT_VERSION}: upgrade dcrawl"
+                )
+            return msgspec.json.decode(stored, type=cls)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise InvalidInput(f"{path} is damaged: {error}") from None
+
+    def write(self, result: Path) -> None:
+        with replacing(self.path_for(result)) as file:
+            file.write(msgspec.json.format(msgspec.json.encode(self)) + b"\n")

@@ -1,0 +1,101 @@
+"""Crawling on stock RQ workers: `rq worker dcrawl --serializer json`.
+
+A job is one bounded turn of the ordinary worker. Jobs form chains, called lanes. Each job enqueues
+its successor *before* it sets to work, so a lane goes on whatever becomes of the job's process. A
+successor that is taken up early stands by until the turn before it is over.
+"""
+
+import contextlib
+import threading
+import time
+
+from rq import Queue, Retry, get_current_job
+from rq.serializers import JSONSerializer
+
+from dcrawl._errors import UnknownCrawl
+from dcrawl._frontier.registry import CrawlEntry, Registry
+from dcrawl._frontier.store import RedisLike, Store
+from dcrawl._options import checked, number, whole_number
+from dcrawl._worker import Worker
+
+__all__ = ["enqueue"]
+
+_QUEUE = "dcrawl"
+_GLANCE = 0.1
+_STAND_BY = 10.0  # seconds, before a job goes to the back of the queue
+_STAND_BY_AHEAD_OF_OTHERS = 1.0
+_TIME_TO_SPARE = 600  # beyond the turn and its last request, for a Redis that is away
+
+
+def enqueue(redis_client: RedisLike, name: str, count: int, *, turn_seconds: float = 30) -> None:
+    """Have up to `count` RQ workers at a time work on the named crawl, until it ends."""
+    checked("count", count, whole_number(1, 10_000))
+    checked("turn_seconds", turn_seconds, number(0.1))
+    store = Store(redis_client)
+    registry = Registry(store)
+    crawl = registry.look(name)
+    for lane in range(count):
+        _enqueue_turn(store, crawl, lane, registry.lane(crawl, lane) + 1, turn_seconds, None)
+
+
+# Jobs in Redis name this function and hold its arguments, so both must stay as they are.
+def take_turn(
+    name: str, crawl_id: str, lane: int, turn: int, seconds: float, predecessor: str | None
+) -> None:
+    job = get_current_job()
+    assert job is not None, "only an RQ worker calls this"
+    store = Store(job.connection)
+    registry = Registry(store)
+    with contextlib.suppress(UnknownCrawl):
+        crawl, may_begin = store.patiently(lambda: _stand_by(store, name, crawl_id, predecessor))
+        # RQ runs a killed job again, though it may have its successor already.
+        if crawl.has_ended or registry.lane(crawl, lane) >= turn:
+            return
+        if not may_begin:
+            _enqueue_turn(store, crawl, lane, turn, seconds, predecessor)
+            return
+
+        worker = Worker(job.connection, crawls=[name])
+        worker._announce()
+        _enqueue_turn(store, crawl, lane, turn + 1, seconds, worker.id)
+        registry.lane(crawl, lane, move_to=turn)
+        # Open requests get all the time they need: to hand one back would be to make it twice.
+        bell = threading.Timer(seconds, worker.stop, [crawl.options().timeout + 1])
+        bell.start()
+        try:
+            worker.run(burst=True)
+        finally:
+            bell.cancel()
+
+
+def _stand_by(
+    store: Store, name: str, crawl_id: str, predecessor: str | None
+) -> tuple[CrawlEntry, bool]:
+    registry, began = Registry(store), time.monotonic()
+    while True:
+        crawl = registry.look(name, crawl_id)
+        is_free = all(worker.id != predecessor for worker in registry.workers())
+        may_begin = is_free and crawl.state == "running"
+        with store.plain_errors():
+            patience = _STAND_BY_AHEAD_OF_OTHERS if _queue(store).count else _STAND_BY
+        if may_begin or crawl.has_ended or time.monotonic() > began + patience:
+            return crawl, may_begin
+        time.sleep(_GLANCE)
+
+
+def _queue(store: Store) -> Queue:
+    return Queue(_QUEUE, connection=store.client, serializer=JSONSerializer)
+
+
+def _enqueue_turn(
+    store: Store, crawl: CrawlEntry, lane: int, turn: int, seconds: float, predecessor: str | None
+) -> None:
+    with store.plain_errors():
+        _queue(store).enqueue_call(
+            f"{__name__}.{take_turn.__name__}",
+            (crawl.name, crawl.id, lane, turn, seconds, predecessor),
+            description=f"crawl {crawl.name}: lane {lane + 1}, turn {turn}",
+            timeout=round(seconds + crawl.options().timeout) + _TIME_TO_SPARE,
+            result_ttl=0,
+            retry=Retry(max=5),
+        )
