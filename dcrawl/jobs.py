@@ -2,10 +2,12 @@
 
 A job is one bounded turn of the ordinary worker. Jobs form chains, called lanes. Each job enqueues
 its successor *before* it sets to work, so a lane goes on whatever becomes of the job's process. A
-successor that is taken up early stands by until the turn before it is over.
+successor that is taken up early stands by until the turn before it is over, and that turn
+replaces it if it has died meanwhile.
 """
 
 import contextlib
+import secrets
 import threading
 import time
 
@@ -24,6 +26,7 @@ _QUEUE = "dcrawl"
 _GLANCE = 0.1
 _STAND_BY = 10.0  # seconds, before a job goes to the back of the queue
 _STAND_BY_AHEAD_OF_OTHERS = 1.0
+_HAND_OVER = 5.0  # seconds, before a successor that was taken up and does not begin is replaced
 _TIME_TO_SPARE = 600  # beyond the turn and its last request, for a Redis that is away
 
 
@@ -66,6 +69,8 @@ def take_turn(
             worker.run(burst=True)
         finally:
             bell.cancel()
+        if not store.patiently(lambda: _hand_over(store, crawl, lane, turn + 1)):
+            _enqueue_turn(store, crawl, lane, turn + 1, seconds, None)
 
 
 def _stand_by(
@@ -83,6 +88,24 @@ def _stand_by(
         time.sleep(_GLANCE)
 
 
+def _hand_over(store: Store, crawl: CrawlEntry, lane: int, turn: int) -> bool:
+    """Whether that turn is taken care of. RQ itself misses a dead job only after ten minutes."""
+    registry, began = Registry(store), time.monotonic()
+    prefix = _id_prefix(crawl, lane, turn)
+    while time.monotonic() < began + _HAND_OVER:
+        with store.plain_errors():
+            is_queued = any(job_id.startswith(prefix) for job_id in _queue(store).job_ids)
+        has_begun = registry.lane(crawl, lane) >= turn
+        if is_queued or has_begun or registry.look(crawl.name, crawl.id).state != "running":
+            return True
+        time.sleep(_GLANCE)
+    return False
+
+
+def _id_prefix(crawl: CrawlEntry, lane: int, turn: int) -> str:
+    return f"dcrawl-{crawl.id}-{lane}-{turn}-"
+
+
 def _queue(store: Store) -> Queue:
     return Queue(_QUEUE, connection=store.client, serializer=JSONSerializer)
 
@@ -94,6 +117,7 @@ def _enqueue_turn(
         _queue(store).enqueue_call(
             f"{__name__}.{take_turn.__name__}",
             (crawl.name, crawl.id, lane, turn, seconds, predecessor),
+            job_id=_id_prefix(crawl, lane, turn) + secrets.token_hex(4),
             description=f"crawl {crawl.name}: lane {lane + 1}, turn {turn}",
             timeout=round(seconds + crawl.options().timeout) + _TIME_TO_SPARE,
             result_ttl=0,
