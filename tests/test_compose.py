@@ -1,0 +1,157 @@
+"""docker-compose.yml, with no Docker engine: its services run here as local processes."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+import redis
+import rq
+import yaml
+
+import dcrawl
+from tests.support import redis_server
+from tests.support.commands import records_in
+from tests.support.waiting import eventually
+from tests.support.website import html, in_turn
+
+ROOT = Path(__file__).parents[1]
+SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+DOCKERFILE = (ROOT / "workers/Dockerfile").read_text()
+
+
+class Stack:
+    """Only Redis's host name, port and data directory differ from what the file says."""
+
+    def __init__(self, commands):
+        self.commands = commands
+        (commands.folder / "workers").symlink_to(ROOT / "workers")  # as in the image
+        while True:  # another process may take the port between the probe and the start
+            self.port = redis_server.free_port()
+            if self.start_redis():
+                break
+        self.client = redis.Redis("127.0.0.1", self.port)
+
+    def start_redis(self):
+        self.redis = server = self.start("redis", "--bind", "127.0.0.1")
+        eventually(lambda: server.poll() is not None or "Ready to accept" in server.log.read_text())
+        return server.poll() is None
+
+    def start(self, name, *arguments):
+        service = SERVICES[name]
+        environment = service.get("environment", {})
+        self.commands.env = {key: self._local(value) for key, value in environment.items()}
+        return self._run(
+            *shlex.split(service.get("entrypoint") or service["command"]), more=arguments
+        )
+
+    def redis_is_healthy(self):
+        form, *command = SERVICES["redis"]["healthcheck"]["test"]
+        assert form == "CMD"
+        return self._run(*command).wait() == 0
+
+    def _run(self, program, *words, more=()):
+        program = shutil.which(program, path=Path(sys.executable).parent) or program
+        return self.commands.start(*map(self._local, words), *more, program=program)
+
+    def _local(self, text):
+        own = {"//redis:": "//127.0.0.1:", "6379": self.port, "/data": self.commands.folder}
+        return re.sub("|".join(own), lambda match: str(own[match[0]]), text)
+
+
+@pytest.fixture
+def stack(dcrawl_cli):
+    if not shutil.which("redis-server"):
+        pytest.skip("redis-server is not on PATH")
+    return Stack(dcrawl_cli)
+
+
+@pytest.fixture
+def compose():
+    for command in (["docker", "compose"], ["docker-compose"]):
+        if shutil.which(command[0]):
+            version = subprocess.run([*command, "version"], capture_output=True, text=True)
+            if version.stdout.startswith("Docker Compose"):  # unlike the obsolete version 1
+                return lambda *words, command=command: subprocess.check_output(
+                    [*command, *words], cwd=ROOT, text=True
+                )
+    pytest.skip("Docker Compose is not on PATH")
+
+
+def test_compose_accepts_the_file_and_starts_only_redis_and_workers(compose):
+    everything = json.loads(compose("--profile", "*", "config", "--format", "json"))
+
+    assert everything["services"].keys() == SERVICES.keys()
+    assert [port["host_ip"] for port in everything["services"]["redis"]["ports"]] == ["127.0.0.1"]
+    assert sorted(compose("config", "--services").split()) == ["redis", "worker"]
+
+
+def test_the_image_is_given_its_files_and_does_not_run_as_root():
+    let_in = re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
+    copied = " ".join(re.findall(r"^COPY (.+) \S+$", DOCKERFILE, re.MULTILINE)).split()
+
+    assert sorted(copied) == sorted(let_in)
+    assert all((ROOT / name).exists() for name in copied)
+    assert re.search(r"^USER [1-9]", DOCKERFILE, re.MULTILINE)
+
+
+@pytest.mark.parametrize(("service", "options"), [("worker", []), ("rq-worker", ["--rq-jobs", 2])])
+def test_the_services_crawl_a_site(stack, serve, service, options):
+    site = serve({"/": html("/a", "/b"), "/a": html("/b"), "/b": html("/")})
+    for _ in range(2):
+        stack.start(service)
+
+    coordinator = stack.start("coordinator", site.url(), "--name", "example", *options)
+
+    assert coordinator.wait() == 0, coordinator.log.read_text()
+    assert site.page_hits() == {"/": 1, "/a": 1, "/b": 1}
+    assert len(records_in(stack.commands("export", "example").stdout)) == 3
+    eventually(lambda: not stack.client.keys("rq:job:*"))  # or a work horse would outlive the test
+
+
+def test_a_stopped_worker_hands_back_its_requests(stack, serve):
+    site = serve({"/": in_turn(html(until=threading.Event()), html())})
+    crawl = dcrawl.Coordinator(stack.client).submit(site.url())
+    worker = stack.start("worker")
+    eventually(site.page_hits)
+
+    worker.terminate()
+
+    assert worker.wait() == 0
+    assert (crawl.status().queued, crawl.status().in_flight) == (1, 0)
+    stack.start("worker")
+    assert crawl.wait().statuses == {"200": 1}
+
+
+def test_a_stopped_rq_worker_finishes_its_turn(stack, serve):
+    asked = threading.Event()
+    site = serve({"/": html(until=asked)})
+    stack.start("coordinator", site.url(), "--name", "example", "--rq-jobs", 1)
+    worker = stack.start("rq-worker")
+    eventually(site.page_hits)
+
+    worker.terminate()
+    eventually(lambda: "warm shut down" in worker.log.read_text())
+    asked.set()
+
+    eventually(lambda: rq.Worker.count(stack.client) == 0)
+    assert stack.commands.status("example")["statuses"] == {"200": 1}
+
+
+def test_redis_keeps_a_crawl_over_a_restart_and_evicts_nothing(stack, serve):
+    crawl = dcrawl.Coordinator(stack.client).submit(serve({}).url())
+    assert stack.redis_is_healthy()
+
+    stack.redis.kill()
+    stack.redis.wait()
+    assert not stack.redis_is_healthy()
+    eventually(stack.start_redis)
+
+    assert stack.redis_is_healthy()
+    assert crawl.status().queued == 1
+    assert stack.client.info("memory")["maxmemory_policy"] == "noeviction"
