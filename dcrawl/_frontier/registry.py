@@ -68,10 +68,6 @@ class Pick(Struct):
     wait: float = 0
 
 
-class _LiveCrawls(Struct):
-    crawls: list[LiveCrawl] = []
-
-
 class Registry:
     """Every method is safe to repeat."""
 
@@ -106,7 +102,7 @@ class Registry:
         return sites
 
     def live(self) -> list[LiveCrawl]:
-        return self._run("live", _LiveCrawls).crawls
+        return self._run("live", list[LiveCrawl])
 
     def pick(self, crawl: LiveCrawl, reports: Sequence[Report], count: int) -> Pick:
         return self._run(

@@ -12,4 +12,4 @@ for _, name in ipairs(call('SMEMBERS', key.live)) do
     crawls[#crawls + 1] = {name = name, id = id, state = state}
   end
 end
-return cjson.encode({crawls = unless_empty(crawls)})
+return #crawls > 0 and cjson.encode(crawls) or '[]'

@@ -5,7 +5,7 @@
 -- Guarantee: only the holder of a live lease changes anything, and only once. The lease is the
 -- token check: removing it succeeds for one caller, so a replayed or late result is refused.
 
---include site/links
+--include site/pages
 --include site/gate
 
 local function take_out_of_flight(task)
@@ -16,24 +16,7 @@ local function count_as_queued(task)
   if is_page(task) then site.queued = site.queued + 1 end
 end
 
-local function take_links(result)
-  if result.adopts_twin then site.twins = 1 end
-  if result.links then follow(result.links, result.source) end
-  if result.skips then count_skips(result.skips) end
-end
-
-local actions = {}
-
-function actions.finish(result, record, original)
-  call('RPUSH', key.records, original .. ' ' .. record)
-  site.finished = site.finished + 1
-  if result.fetched then site.fetched = site.fetched + 1 end
-  if result.tally then tally(result.tally, 1) end
-end
-
-function actions.drop()
-  unschedule()
-end
+local actions = {finish = store_record, drop = unschedule}
 
 function actions.retry(result)
   if result.delay then
@@ -47,17 +30,6 @@ end
 function actions.robots(result, robots)
   learn_robots(result.origin, robots, result.crawl_delay or 0)
   site.errands = site.errands - 1
-end
-
--- The URL that first served this body, or '' if this is the one.
-local function original_of(result)
-  if not result.body_id then return '' end
-  local url = result.source.url
-  if result.may_be_original and call('HSETNX', key.bodies, result.body_id, url) == 1 then
-    return ''
-  end
-  local original = call('HGET', key.bodies, result.body_id)
-  return original ~= url and original or ''
 end
 
 -- Also returns whether its links were taken, which lets the worker leave them out from now on.

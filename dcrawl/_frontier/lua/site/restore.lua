@@ -4,7 +4,7 @@
 --       only then their links ('part'), so that no recorded page can be queued again.
 -- Guarantee: safe to repeat.
 
---include site/commit
+--include site/pages
 
 if site.state == 'seeding' then
   for i, result in ipairs(request.results) do
@@ -15,7 +15,7 @@ if site.state == 'seeding' then
       if request.limits.max_depth then call('HSET', key.depths, source.id, source.depth) end
       site.scheduled = site.scheduled + 1
       site.note = site.note or result.note or false
-      actions.finish(result, ARGV[1 + i], original_of(result))
+      store_record(result, ARGV[1 + i], original_of(result))
     end
   end
   save()

@@ -1,0 +1,27 @@
+-- What a finished page leaves behind: its record, its links, and its claim to its body.
+
+--include site/links
+
+-- The URL that first served this body, or '' if this is the one.
+local function original_of(result)
+  if not result.body_id then return '' end
+  local url = result.source.url
+  if result.may_be_original and call('HSETNX', key.bodies, result.body_id, url) == 1 then
+    return ''
+  end
+  local original = call('HGET', key.bodies, result.body_id)
+  return original ~= url and original or ''
+end
+
+local function take_links(result)
+  if result.adopts_twin then site.twins = 1 end
+  if result.links then follow(result.links, result.source) end
+  if result.skips then count_skips(result.skips) end
+end
+
+local function store_record(result, record, original)
+  call('RPUSH', key.records, original .. ' ' .. record)
+  site.finished = site.finished + 1
+  if result.fetched then site.fetched = site.fetched + 1 end
+  if result.tally then tally(result.tally, 1) end
+end

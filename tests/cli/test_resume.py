@@ -1,0 +1,142 @@
+import codecs
+import json
+import resource
+import shlex
+import signal
+import threading
+
+import pytest
+
+from tests.support.waiting import eventually
+from tests.support.website import html, moved, plain
+
+SIZE = 120
+
+
+def tree(until=None):
+    """A binary tree of pages with a redirect in it. The later half is held back `until` set."""
+    routes = {"/robots.txt": plain("User-agent: *\nDisallow: /no"), "/": moved("/1")}
+    for n in range(1, SIZE):
+        children = [f"/{child}" for child in (2 * n, 2 * n + 1) if child < SIZE]
+        routes[f"/{n}"] = html(
+            *children, "/no", "/1", title=n, until=until if n >= SIZE // 2 else None
+        )
+    return routes
+
+
+@pytest.fixture
+def half_done(dcrawl_cli, serve, tmp_path):
+    """Starts a crawl and sends it a signal halfway. Gives the site and the process."""
+
+    def run(number, *options):
+        release, result = threading.Event(), tmp_path / "out.jsonl"
+        site = serve(tree(release))
+        process = dcrawl_cli.start("crawl", site.url(), "-o", result.name, *options)
+        eventually(lambda: result.exists() and result.read_text().count("\n") >= 40 and site.open)
+        process.send_signal(number)
+        process.wait()
+        release.set()
+        return site, process
+
+    return run
+
+
+def resume(dcrawl_cli, site, *options):
+    """Checks that no recorded page is requested again, and gives the paths in the file."""
+    lines = (dcrawl_cli.folder / "out.jsonl").read_text(encoding="utf-8-sig").splitlines()
+    recorded = {json.loads(line)["url"] for line in lines if line.endswith("}")}
+    site.log.clear()
+    done = dcrawl_cli("crawl", "-o", "out.jsonl", "--resume", *options)
+    assert not recorded & set(map(site.url, site.page_hits()))
+    text = (dcrawl_cli.folder / "out.jsonl").read_text(encoding="utf-8-sig")
+    paths = [json.loads(line)["url"].removeprefix(site.origin) for line in text.splitlines()]
+    assert len(paths) == len(set(paths))
+    assert f"Crawled {len(paths)} URLs" in done.stderr
+    return paths
+
+
+def test_ctrl_c_prints_the_command_that_resumes(dcrawl_cli, half_done):
+    site, process = half_done(signal.SIGINT)
+    assert process.returncode == 130
+    command = process.log.read_text().splitlines()[-1].removeprefix("To go on: ")
+    assert shlex.split(command) == ["dcrawl", "crawl", "-o", "out.jsonl", "--resume"]
+    assert len(resume(dcrawl_cli, site)) == SIZE
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data,
+        lambda data: data[:-40],
+        lambda data: data[:-1],
+        lambda data: data + b"\0" * 100,
+        lambda data: codecs.BOM_UTF8 + data.replace(b"\n", b"\r\n"),
+    ],
+    ids=["whole", "torn", "no newline", "zeros", "saved on Windows"],
+)
+def test_after_kill_9(dcrawl_cli, half_done, tmp_path, damage):
+    site, _ = half_done(signal.SIGKILL)
+    result = tmp_path / "out.jsonl"
+    result.write_bytes(damage(result.read_bytes()))
+    assert len(resume(dcrawl_cli, site)) == SIZE
+
+
+def test_after_a_full_disk(dcrawl_cli, serve):
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    site = serve(tree())
+    done = dcrawl_cli("crawl", site.url(), "-o", "out.jsonl", code=1, preexec_fn=small_disk)
+    assert "cannot write out.jsonl" in done.stderr
+    assert "--resume" in done.stderr
+    assert len(resume(dcrawl_cli, site)) == SIZE
+
+
+@pytest.mark.parametrize(("limit", "pages"), [("--max-pages=70", 70), ("--max-depth=5", 64)])
+def test_limits_count_over_both_runs(dcrawl_cli, half_done, limit, pages):
+    site, _ = half_done(signal.SIGKILL, limit)
+    assert len(resume(dcrawl_cli, site)) == pages
+    assert len(resume(dcrawl_cli, site, limit)) == pages
+    assert site.page_hits() == {}
+
+
+def test_max_time_counts_over_both_runs(dcrawl_cli, serve):
+    site = serve({"*": lambda hit: html(f"{hit.target}0", f"{hit.target}1", delay=0.01)})
+    dcrawl_cli("crawl", site.url(), "-o", "out.jsonl", "--max-time", "2")
+    resume(dcrawl_cli, site)
+    assert site.log == []
+
+
+def test_a_crawl_that_was_killed_on_a_redis_server_is_cleared_away(fleet, real_redis, half_done):
+    site, _ = half_done(signal.SIGKILL)
+    assert len(resume(fleet, site)) == SIZE
+    assert json.loads(fleet("status", "--json").stdout)["crawls"] == []
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["-H", "A: b", "--max-pages", "9"], "contradicts the first run, which had --max-pages 5"),
+        (["-H", "A: b", "--scope", "prefix"], "--scope contradicts the first run"),
+        (["-H", "A: b", "http://other.test/"], "other seeds"),
+        ([], "--header must be given again"),
+    ],
+)
+def test_what_contradicts_the_first_run_is_refused(dcrawl_cli, serve, options, cause):
+    dcrawl_cli("crawl", serve(tree()).url(), "-o", "out.jsonl", "--max-pages", "5", "-H", "A: b")
+    before = dcrawl_cli.records("out.jsonl")
+    assert cause in dcrawl_cli("crawl", "-o", "out.jsonl", "--resume", *options, code=2).stderr
+    assert dcrawl_cli.records("out.jsonl") == before
+
+
+def test_with_no_first_run_resume_starts_one_if_it_has_a_url(dcrawl_cli, serve):
+    assert "nothing to resume" in dcrawl_cli("crawl", "-o", "out.jsonl", "--resume", code=2).stderr
+    dcrawl_cli("crawl", serve(tree()).url(), "-o", "out.jsonl", "--resume")
+    assert len(dcrawl_cli.records("out.jsonl")) == SIZE
+
+
+def test_two_runs_cannot_write_one_file(dcrawl_cli, serve):
+    site = serve({"/": html(until=threading.Event())})
+    dcrawl_cli.start("crawl", site.url(), "-o", "out.jsonl")
+    eventually(site.page_hits)
+    assert "another dcrawl" in dcrawl_cli("crawl", "-o", "out.jsonl", "--resume", code=1).stderr
