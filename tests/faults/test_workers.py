@@ -29,6 +29,10 @@ def press_ctrl_c(process):
     os.killpg(process.pid, signal.SIGINT)  # a terminal signals the whole group
 
 
+def errors_by_url(crawl):
+    return sorted((page.url, page.error) for page in crawl.pages())
+
+
 def test_a_killed_workers_pages_go_to_another(fleet, coordinator, tree):
     crawl = submit(coordinator, tree)
     victim = start_worker(fleet, lease=SHORT_LEASE)
@@ -53,6 +57,25 @@ def test_a_killed_workers_share_of_the_host_comes_free(fleet, coordinator, tree)
     start_worker(fleet)
 
     assert_ends_whole(crawl, tree)
+
+
+def test_a_killed_worker_strands_none_of_many_sites(fleet, coordinator, serve):
+    seeds = [f"http://host-{number}.invalid/" for number in range(50)]
+    released = threading.Event()
+    proxy = serve({"*": html(until=released)} | dict.fromkeys(seeds, html("a", "b")))
+    crawl = coordinator.submit(seeds, proxy=proxy.origin, ignore_robots=True, timeout=600)
+    victim = start_worker(fleet, lease=SHORT_LEASE)
+    eventually(lambda: sum(hit.target not in seeds for hit in proxy.log) == SLOTS)
+
+    victim.kill()
+    victim.wait()
+    released.set()
+
+    assert exit_status(start_worker(fleet, "--burst")) == 0
+    expected = sorted(seed + path for seed in seeds for path in ["", "a", "b"])
+    assert crawl.status().state == "done"
+    assert errors_by_url(crawl) == [(url, None) for url in expected]
+    assert proxy.page_hits().total() == len(expected) + SLOTS
 
 
 def test_a_frozen_workers_late_results_are_refused(fleet, coordinator, tree):
@@ -133,7 +156,7 @@ def test_a_second_signal_exits_at_once(fleet, coordinator, tree, processes):
 def test_a_pool_replaces_children_that_die(fleet, coordinator, tree):
     crawl = submit(coordinator, tree)
     pool = start_worker(fleet, "--processes", 2, "--burst", lease=2 * SHORT_LEASE)
-    tree.wait_until_holding(2 * SLOTS)
+    tree.wait_until_holding(SLOTS)
     children = eventually(lambda: len(pids := worker_pids(coordinator)) == 2 and pids)
 
     for child in children:
@@ -167,10 +190,6 @@ def keep_alive_until_the_end(crawl, workers, start):
         return crawl.status().has_ended
 
     eventually(has_ended, timeout=100)
-
-
-def errors_by_url(crawl):
-    return sorted((page.url, page.error) for page in crawl.pages())
 
 
 def test_pages_lost_together_with_a_killer_are_not_blamed(fleet, coordinator, serve):
