@@ -59,6 +59,10 @@ local function find(name, id)
   elseif is_live(crawl) and call('EXISTS', keys_of(name).agenda) == 0 then
     end_crawl(crawl, 'failed', 'keys_lost')
   end
+  -- Without its entry in `live`, no worker would come. A full Redis may put this off.
+  if is_live(crawl) and call('SISMEMBER', key.live, name) == 0 then
+    redis.pcall('SADD', key.live, name)
+  end
   return crawl
 end
 
