@@ -6,12 +6,6 @@ local function size(command, name)
   return call(command, key[name])
 end
 
--- Redis can lose keys one by one, to eviction or to a person. That must never pass for success.
-local function has_lost_its_memory()
-  if call('EXISTS', key.seen, key.in_flight) < 2 then return true end
-  return site.queued > 0 and not request.limits.ignore_robots and call('EXISTS', key.robots) == 0
-end
-
 local function has_lost_tasks()
   local present = size('LLEN', 'queue') + size('ZCARD', 'delayed') + size('LLEN', 'parked')
     + size('LLEN', 'suspects') + size('ZCARD', 'leases')

@@ -3,7 +3,7 @@
 --include site/state
 
 return cjson.encode({
-  state = site.state or 'gone',
+  state = has_lost_its_memory() and 'damaged' or site.state or 'gone',
   note = site.note or nil,
   scheduled = site.scheduled,
   queued = site.queued,

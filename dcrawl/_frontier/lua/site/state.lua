@@ -43,6 +43,7 @@ local NUMBERS = {
   'to_unpark',     -- parked pages to look at again, since a robots.txt has come
   'revisits',      -- the length of that list
   'twins',         -- 1 once a seed has redirected to its www. twin
+  'lasting_keys',  -- see count_lasting_keys
   'crawl_delay',   -- ms, the longest that any of its origins asks for
 }
 local WORDS = {
@@ -69,7 +70,22 @@ local function tally(name, amount)
   tallies[name] = (tallies[name] or 0) + amount
 end
 
+-- These keys only grow, so once one exists it must go on existing.
+local function count_lasting_keys()
+  return call('EXISTS', key.seen, key.in_flight, key.records, key.seeds, key.robots, key.bodies,
+    key.tallies, key.depths, key.edges)
+end
+
+-- Redis can lose keys one by one, to eviction or to a person. That must never pass for success.
+local function has_lost_its_memory()
+  return count_lasting_keys() < site.lasting_keys
+end
+
 local function save()
+  for name, amount in pairs(tallies) do
+    if amount ~= 0 then call('HINCRBY', key.tallies, name, amount) end
+  end
+  site.lasting_keys = math.max(site.lasting_keys, count_lasting_keys())
   local changes = {}
   for name, value in pairs(site) do
     if value ~= stored[name] then
@@ -78,9 +94,6 @@ local function save()
     end
   end
   call_with_all('HSET', key.site, changes)
-  for name, amount in pairs(tallies) do
-    if amount ~= 0 then call('HINCRBY', key.tallies, name, amount) end
-  end
 end
 
 -- A task is "kind url depth hops tries losses parent", as in messages.py.
