@@ -163,10 +163,17 @@ class Crawl:
         elif self._lonely_since is None:
             self._lonely_since = now
         elif now - self._lonely_since >= _LONELY:
+            log.warning("%s", self._why_no_worker())
             self._lonely_since = math.inf  # said once, until a worker has come and gone
-            log.warning(
-                "no worker is alive for crawl %s: start one with `dcrawl worker`", self.name
-            )
+
+    def _why_no_worker(self) -> str:
+        try:
+            self._registry.require_room()
+        except RedisFull as error:  # workers cannot even say that they live
+            return str(error)
+        except DcrawlError:
+            pass
+        return f"no worker is alive for crawl {self.name}: start one with `dcrawl worker`"
 
     def _batches(self, follow: bool) -> Iterator[list[Page]]:
         """An empty batch means that there is nothing new for now."""

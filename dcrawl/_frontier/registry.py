@@ -119,6 +119,10 @@ class Registry:
     def workers(self) -> list[WorkerStatus]:
         return sorted(self._run("workers", list[WorkerStatus]), key=lambda worker: worker.id)
 
+    def require_room(self) -> None:
+        """Raises RedisFull, by a write that changes nothing: no key has this name."""
+        self._store.call("SET", keys.REGISTRY, "", "XX")
+
     def lane(self, crawl: LiveCrawl, lane: int, move_to: int = 0) -> int:
         """The turn that a chain of RQ jobs has reached."""
         return self._run("lane", int, name=crawl.name, id=crawl.id, lane=lane, turn=move_to)
