@@ -22,7 +22,7 @@ def main() -> None:
     threading.Thread(target=lambda: worker.stop(float(orders.readline() or 0)), daemon=True).start()
     start_logging()
     try:
-        worker.run(burst=order["burst"])
+        worker._work(order["burst"])  # the parent has given the warnings
     except DcrawlError as error:
         logging.getLogger("dcrawl").error("%s", error)
         sys.exit(Exit.FAILED)

@@ -63,6 +63,9 @@ class Worker:
     def run(self, *, burst: bool = False) -> None:
         """Work until `stop` is called or, with `burst`, until no crawl is running."""
         self._member.store.warn_of_eviction()
+        self._work(burst)
+
+    def _work(self, burst: bool) -> None:
         fetcher = Fetcher(session=self._session, html_parser=self._html_parser)
         with contextlib.closing(fetcher):
             self._engine = engine = Engine(self._member, fetcher)
