@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dcrawl._web.robots import MAX_CRAWL_DELAY, MAX_ROBOTS_BYTES, Robots
+from dcrawl._web.robots import MAX_CRAWL_DELAY, MAX_ROBOTS_BYTES, MAX_WILDCARDS, Robots
 from tests.web.strategies import jumbles
 
 EVERYONE = b"User-agent: *\n"
@@ -99,6 +99,17 @@ def test_crawl_delay(value, seconds):
 def test_a_rule_cut_by_the_size_limit_is_dropped(beyond):
     body = (EVERYONE + b"Disallow: /a\nDisallow: /").rjust(MAX_ROBOTS_BYTES)
     assert refused(body + beyond) == "/a"
+
+
+def test_sitemaps_belong_to_no_group():
+    body = b"Sitemap: /1.xml\nUser-agent: other\nSITE-MAP:http://a.test/\xc3\xa9 # 2\nSitemap:"
+    assert Robots(body, "dcrawl").sitemaps == ["/1.xml", "http://a.test/%C3%A9"]
+
+
+def test_past_the_limit_on_wildcards_the_longest_patterns_are_ignored():
+    filler = b"".join(b"Disallow: /*filler%05d\n" % n for n in range(MAX_WILDCARDS))
+    body = EVERYONE + filler + b"Disallow: /*/longer-than-those\nDisallow: /*.pdf\nDisallow: /b\n"
+    assert refused(body, "/a.pdf /b /filler00000 /a/longer-than-those") == "/a.pdf /b /filler00000"
 
 
 lines = jumbles(
