@@ -14,9 +14,16 @@ from dcrawl._errors import InvalidInput, hide_password
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$)|[^/]*@)|mailto:", re.IGNORECASE)
 _HIGH_BYTE = re.compile(r"[\x80-\xff]")
 
+# DNS allows 253 characters, and encoding an international name takes quadratic time.
+_LONGEST_HOST = 512
+_AUTHORITY = re.compile(r"[\0- ]*+(?:[a-z]++:[/\\]*+|[/\\]{2,}+)([^/\\?#]*+)", re.IGNORECASE)
+_IGNORED_IN_URLS = re.compile(r"[\t\n\r]+")
+
 
 def normalize(url: str, base: str | None = None) -> str | None:
     """Parse as a browser does, less fragment and credentials. None unless it is an http(s) URL."""
+    if len(url) > _LONGEST_HOST and _has_overlong_host(url):
+        return None
     try:
         href = join_url(base or "about:blank", url)  # takes half the time of a URL object
     except ValueError:
@@ -28,6 +35,11 @@ def normalize(url: str, base: str | None = None) -> str | None:
         parsed.username = parsed.password = ""
         href = parsed.href
     return href.partition("#")[0]
+
+
+def _has_overlong_host(url: str) -> bool:
+    authority = _AUTHORITY.match(_IGNORED_IN_URLS.sub("", url))
+    return authority is not None and len(authority[1].rpartition("@")[2]) > _LONGEST_HOST
 
 
 def redirect_target(location: str, url: str) -> str | None:

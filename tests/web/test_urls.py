@@ -116,3 +116,8 @@ def test_a_seed_that_is_no_web_address_is_refused(typed):
 def test_a_refused_seed_is_shown_without_its_password():
     with pytest.raises(InvalidInput, match=re.escape("'http://me:***@site.test:port/'")):
         parse_seed("http://me:secret@site.test:port/")
+
+
+def test_a_host_far_too_long_for_dns_is_refused():
+    assert normalize(f"ht\ttp://{'é' * 600}.test/") is None
+    assert normalize(f"http://{'u' * 600}@site.test/{'p' * 600}") == f"http://site.test/{'p' * 600}"
