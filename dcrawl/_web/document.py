@@ -1,23 +1,35 @@
 """What the crawler takes from a page: its encoding, title and links, as a browser sees them."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+from dataclasses import dataclass, field
 
 from dcrawl._web import mime
-from dcrawl._web.encodings import declared_encoding, guess_encoding, meta_encoding, to_utf8
+from dcrawl._web.directives import (
+    header_forbids_following,
+    meta_forbids_following,
+    rel_forbids_following,
+)
+from dcrawl._web.encodings import (
+    declared_encoding,
+    guess_encoding,
+    meta_encoding,
+    to_utf8,
+    xml_encoding,
+)
 from dcrawl._web.links import resolve_base, resolve_links
+from dcrawl._web.tags import Tag, TooManyTags, find_tags
 
-_IN_HTML = ":not(svg *, math *)"  # an SVG title is a tooltip, not the page's title
+__all__ = ["Document", "header_forbids_following", "read_document"]
+
+MAX_LINKS = 100_000  # distinct as they are written
+MAX_LINK_BYTES = 16 * 1024 * 1024  # for them all, each counted together with the base URL
+MAX_TITLE_BYTES = 16 * 1024
+
 _WORD = re.compile(r"[^\t\n\f\r ]+")
 _REFRESH = re.compile(
-    r"""\s* [\d.]+ (?=[\s;,]) \s*[;,]?\s* (?:url\s*=\s*)? (?: "([^"]*) | '([^']*) | (.*) )""",
+    r"""\s*+ [\d.]++ (?=[\s;,]) \s*[;,]?\s* (?:url\s*=\s*)? (?: "([^"]*) | '([^']*) | (.*) )""",
     re.ASCII | re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
-# XHTML may close these as `<script/>`. Read as HTML, each would swallow the rest of the page.
-_SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe|noframes|template)(\s[^<>]*)?/>")
 
 
 @dataclass(slots=True)
@@ -25,66 +37,123 @@ class Document:
     encoding: str
     title: str | None
     links: list[str]
+    cut: str | None = None  # "too_many_links", "too_many_tags" or "long_title"
+    nofollow: frozenset[str] = frozenset()
 
 
-def read_document(url: str, content_type: str | None, body: bytes) -> Document | None:
-    """Read the response from the normalised `url`. None if it is not a page. Any bytes will do."""
+@dataclass(slots=True)
+class _Outline:
+    """A page's tags, sorted by what they are needed for."""
+
+    hrefs: dict[str, bool] = field(default_factory=dict)  # whether each may be followed
+    metas: list[Tag] = field(default_factory=list)
+    base: str | None = None
+    title: Tag | None = None
+    cut: str | None = None
+
+
+def read_document(
+    url: str, content_type: str | None, body: bytes, nofollow_agent: str | None = None
+) -> Document | None:
+    """Read the response from the normalised `url`. None if it is not a page. Any bytes will do.
+
+    Given a user agent, it also tells which links the page asks that agent not to follow.
+    """
     if not mime.is_page(content_type, body):
         return None
-    declared = declared_encoding(body, mime.charset(content_type))
+    encoding, outline = _decode(body, content_type, heeds_rel=nofollow_agent is not None)
+    base = url if outline.base is None else resolve_base(outline.base, url, encoding)
+    hrefs = _affordable(outline.hrefs, base)
+    links = resolve_links(hrefs, base, encoding)
+
+    document = Document(encoding, _title(outline.title), links, outline.cut)
+    if len(hrefs) < len(outline.hrefs):
+        document.cut = "too_many_links"
+    elif outline.title and len(outline.title.content) > MAX_TITLE_BYTES:
+        document.cut = outline.cut or "long_title"
+
+    if nofollow_agent is None:
+        return document
+    if any(_forbids_following(meta, nofollow_agent) for meta in outline.metas):
+        document.nofollow = frozenset(links)
+    elif not all(outline.hrefs.values()):
+        followed = resolve_links(filter(outline.hrefs.get, hrefs), base, encoding)
+        document.nofollow = frozenset(links).difference(followed)
+    return document
+
+
+def _decode(body: bytes, content_type: str | None, heeds_rel: bool) -> tuple[str, _Outline]:
+    is_xml = mime.media_type(content_type) == mime.XHTML
+    label = mime.charset(content_type)
+    declared = xml_encoding(body, label) if is_xml else declared_encoding(body, label)
     encoding = declared or guess_encoding(body)
-    tree = _parse(body, content_type, encoding)
+    outline = _outline(to_utf8(body, encoding), is_xml, heeds_rel)
     # Like a browser, start again on meeting a declaration that lay too far in to be seen at first.
-    if not declared and (late := _late_encoding(tree)) and late != encoding:
-        encoding = late
-        tree = _parse(body, content_type, encoding)
-    links = resolve_links(_hrefs(tree), _base(tree, url, encoding), encoding)
-    return Document(encoding, _title(tree), links)
+    if not declared and (late := _late_encoding(outline.metas)) and late != encoding:
+        return late, _outline(to_utf8(body, late), is_xml, heeds_rel)
+    return encoding, outline
 
 
-def _parse(body: bytes, content_type: str | None, encoding: str) -> LexborHTMLParser:
-    markup = to_utf8(body, encoding)
-    if mime.media_type(content_type) == mime.XHTML:
-        markup = _SELF_CLOSED.sub(rb"<\1\2></\1>", markup)
-    # With DOM events on, a `select` takes time quadratic in the number of its options.
-    return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
+def _late_encoding(metas: list[Tag]) -> str | None:
+    return next(filter(None, (meta_encoding(meta.get) for meta in metas)), None)
 
 
-def _late_encoding(tree: LexborHTMLParser) -> str | None:
-    for meta in tree.tags("meta"):
-        if encoding := meta_encoding(meta.attributes):
-            return encoding
-    return None
+def _outline(markup: bytes, is_xml: bool, heeds_rel: bool) -> _Outline:
+    outline = _Outline()
+    hrefs = outline.hrefs
+    try:
+        for tag in find_tags(markup, is_xml):
+            if isinstance(tag, str):
+                hrefs[tag] = True
+                continue
+            href, may_follow = None, True
+            match tag.name:
+                case b"a" | b"area":
+                    href = tag.get("href")  # an empty href is a link to the base URL
+                    may_follow = not (heeds_rel and rel_forbids_following(tag.get("rel") or ""))
+                case b"frame" | b"iframe":
+                    href = tag.get("src") or None  # whereas an empty frame loads nothing
+                case b"meta":
+                    href = _refresh_target(tag)
+                    outline.metas.append(tag)
+                case b"base" if outline.base is None:
+                    outline.base = tag.get("href")
+                case b"title" if outline.title is None:
+                    outline.title = tag
+            if href is not None:
+                hrefs[href] = may_follow or hrefs.get(href, False)
+    except TooManyTags:
+        outline.cut = "too_many_tags"
+    return outline
 
 
-def _title(tree: LexborHTMLParser) -> str | None:
-    title = tree.css_first(f"title{_IN_HTML}")
-    words = _WORD.findall(title.text()) if title else []
+def _affordable(hrefs: dict[str, bool], base: str | None) -> list[str]:
+    """Those within the limits. One that is too long for the room left does not stop the rest."""
+    base_length = len(base or "")
+    if len(hrefs) * base_length + len("".join(hrefs).encode()) <= MAX_LINK_BYTES:
+        return list(hrefs)[:MAX_LINKS]
+    room = MAX_LINK_BYTES
+    kept: list[str] = []
+    for href in hrefs:
+        cost = base_length + len(href.encode())
+        if cost <= room:
+            room -= cost
+            kept.append(href)
+    return kept[:MAX_LINKS]
+
+
+def _title(title: Tag | None) -> str | None:
+    words = _WORD.findall(title.text(MAX_TITLE_BYTES)) if title else []
     return " ".join(words) or None
 
 
-def _base(tree: LexborHTMLParser, url: str, encoding: str) -> str | None:
-    base = tree.css_first(f"base[href]{_IN_HTML}")
-    return resolve_base(base.attrs.sget("href"), url, encoding) if base else url
-
-
-def _hrefs(tree: LexborHTMLParser) -> Iterator[str]:
-    for node in tree.css("a, area, frame, iframe, meta"):
-        tag = node.tag
-        if tag in ("a", "area"):
-            href = node.attrs.sget("href", None)  # an empty href is a link to the base URL
-        elif tag == "meta":
-            href = _refresh_target(node)
-        else:
-            href = node.attrs.sget("src") or None  # whereas an empty frame loads nothing
-        if href is not None:
-            yield href
-
-
-def _refresh_target(meta: LexborNode) -> str | None:
-    attributes = meta.attributes
-    if (attributes.get("http-equiv") or "").lower() != "refresh":
+def _refresh_target(meta: Tag) -> str | None:
+    if (meta.get("http-equiv") or "").lower() != "refresh":
         return None
-    match = _REFRESH.match(attributes.get("content") or "")
+    match = _REFRESH.match(meta.get("content") or "")
     target = "".join(match.groups("")) if match else ""
     return target or None  # with no URL, the page only reloads itself
+
+
+def _forbids_following(meta: Tag, user_agent: str) -> bool:
+    return meta_forbids_following(meta.get("name") or "", meta.get("content") or "", user_agent)

@@ -5,12 +5,13 @@ Encodings go by their WHATWG names in lower case, such as `windows-1252`.
 
 import codecs
 import re
-from collections.abc import Mapping
+from collections.abc import Callable
 from functools import cache
 
 import webencodings
 
 _BOMS = {"utf-8": b"\xef\xbb\xbf", "utf-16le": b"\xff\xfe", "utf-16be": b"\xfe\xff"}
+_UNMARKED_UTF_16 = {b"<\0": "utf-16le", b"\0<": "utf-16be"}
 
 # A declaration that could be read as ASCII is wrong if it names one of these.
 _MISDECLARED = {"utf-16le": "utf-8", "utf-16be": "utf-8", "x-user-defined": "windows-1252"}
@@ -39,10 +40,18 @@ _XML_DECLARATION = re.compile(r"""<\?xml [^>]*? encoding \s*=\s* ["']([^"'>]*)["
 
 def declared_encoding(body: bytes, header_label: str | None) -> str | None:
     """What the byte order mark says, else the header, else the first kilobyte of the page."""
-    for encoding, bom in _BOMS.items():
-        if body.startswith(bom):
-            return encoding
-    return _named(header_label) or _prescan(body[:_PRESCAN_BYTES].decode("latin-1"))
+    return _marked(body) or _named(header_label) or _prescan(_head(body))
+
+
+def xml_encoding(body: bytes, header_label: str | None) -> str:
+    """XML has no use for `meta`, and is never guessed at: what declares nothing is UTF-8."""
+    return (
+        _marked(body)
+        or _named(header_label)
+        or _UNMARKED_UTF_16.get(body[:2])
+        or _xml_declaration(_head(body).lstrip())
+        or "utf-8"
+    )
 
 
 def guess_encoding(body: bytes) -> str:
@@ -54,17 +63,17 @@ def guess_encoding(body: bytes) -> str:
     return "utf-8"
 
 
-def meta_encoding(attributes: Mapping[str, str | None]) -> str | None:
-    """What a `meta` element with these attributes declares, if anything."""
-    label = attributes.get("charset")
-    if label is None and (attributes.get("http-equiv") or "").lower() == "content-type":
-        match = _CHARSET_IN_CONTENT.search(attributes.get("content") or "")
+def meta_encoding(attribute: Callable[[str], str | None]) -> str | None:
+    """What a `meta` element declares, if anything. `attribute` looks one up by name."""
+    label = attribute("charset")
+    if label is None and (attribute("http-equiv") or "").lower() == "content-type":
+        match = _CHARSET_IN_CONTENT.search(attribute("content") or "")
         label = "".join(match.groups("")) if match else None
     return _named_in_page(label)
 
 
 def to_utf8(body: bytes, encoding: str) -> bytes:
-    """The page less its byte order mark. Faulty UTF-8 stays, for the HTML parser to replace."""
+    """The page less its byte order mark. Faulty UTF-8 stays, for the reader to replace."""
     body = body.removeprefix(_BOMS.get(encoding, b""))
     if encoding == "utf-8":
         return body
@@ -90,14 +99,29 @@ def _escaped_references(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("dcrawl.query", _escaped_references)
 
 
+def _marked(body: bytes) -> str | None:
+    for encoding, bom in _BOMS.items():
+        if body.startswith(bom):
+            return encoding
+    return None
+
+
+def _head(body: bytes) -> str:
+    return body[:_PRESCAN_BYTES].decode("latin-1")
+
+
 def _prescan(head: str) -> str | None:
     for markup in _MARKUP.finditer(head):
         if markup["closed"]:
             attributes: dict[str, str] = {}
             for name, *value in _ATTRIBUTE.findall(markup["attributes"]):
                 attributes.setdefault(name.lower(), "".join(value))
-            if encoding := meta_encoding(attributes):
+            if encoding := meta_encoding(attributes.get):
                 return encoding
+    return _xml_declaration(head)
+
+
+def _xml_declaration(head: str) -> str | None:
     declaration = _XML_DECLARATION.match(head)
     return _named_in_page(declaration[1]) if declaration else None
 

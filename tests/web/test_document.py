@@ -4,11 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dcrawl._web.document import Document, read_document
+from dcrawl._web import document, tags
+from dcrawl._web.document import Document, header_forbids_following, read_document
 from dcrawl._web.urls import normalize
 from tests.web.strategies import jumbles
 
 SITE = "http://site.test"
+XHTML = "application/xhtml+xml"
 
 
 def read(body, content_type="text/html"):
@@ -100,8 +102,120 @@ def test_the_title(markup, title):
 
 def test_xhtml_may_close_any_element_in_its_start_tag():
     body = '<html><head><title/><script src="/s.js" /></head><body><a href="/a"/></body></html>'
-    assert paths(body, "application/xhtml+xml") == ["/a"]
+    assert paths(body, XHTML) == ["/a"]
     assert paths(body, "text/html") == []
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        ("<script><![CDATA[ '</script><a href=\"/no\"/>' ]]></script>", []),
+        ("<?php echo '><a href=\"/no\"/>' ?><!-- <a href='/no'/> -->", []),
+        ("<!DOCTYPE html [<!ENTITY e '><a href=\"/no\"/>'>]>", []),
+        ("<h:a xmlns:h='http://www.w3.org/1999/xhtml' href='/1'/>", ["/1"]),
+        ("<textarea><a href='/1'/></textarea><template><a href='/no'/></template>", ["/1"]),
+        ("<a href='/1?a&amp;b&copy&#x41;'/><a href='/2\n3'/>", ["/1?a&b&copyA", "/2%203"]),
+    ],
+)
+def test_xhtml_is_read_as_xml(markup, expected):
+    assert paths(f'{markup}<a href="/z"/>', XHTML) == [*expected, "/z"]
+
+
+def test_the_title_of_xhtml():
+    body = "<svg><title>Icon</title></svg><title>A<!-- no --> &amp; <![CDATA[<B> &amp;]]></title>"
+    assert read(body, XHTML).title == "A & <B> &amp;"
+
+
+@pytest.mark.parametrize(
+    ("head", "codec", "encoding"),
+    [
+        ("<meta charset='koi8-r'/>", "utf-8", "utf-8"),
+        ("<?xml version='1.0' encoding='cp1251'?><meta charset='utf8'/>", "cp1251", "windows-1251"),
+        ("<?xml version='1.0' encoding='UTF-16'?>", "utf-16-be", "utf-16be"),
+    ],
+)
+def test_the_encoding_of_xhtml_is_that_of_xml(head, codec, encoding):
+    assert read(f"{head}<title>Ёж</title>".encode(codec), XHTML) == Document(encoding, "Ёж", [])
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<div>" * 100_000,
+        "<svg>" * 10_000 + "</math>" * 10_000,
+        "<p>" + "".join(f"<b id={n}>" for n in range(10_000)) + "<p>x" * 10_000,
+        "<p " + " ".join(f"a{n}" for n in range(100_000)) + ">",
+    ],
+    ids=["nesting", "foreign nesting", "formatting elements", "attributes"],
+)
+def test_markup_that_swamps_a_tree_builder_costs_no_link(markup):
+    assert read(f"{markup}<a href=/z>") == Document("utf-8", None, [f"{SITE}/z"])
+
+
+@pytest.mark.parametrize(("count", "cut"), [(3, None), (4, "too_many_links")])
+def test_the_number_of_links_is_limited(monkeypatch, count, cut):
+    monkeypatch.setattr(document, "MAX_LINKS", 3)
+    page = read("".join(f"<a href=/{n}>" * 2 for n in range(count)))
+    assert (len(page.links), page.cut) == (3, cut)
+
+
+def test_a_huge_base_is_not_multiplied_without_limit():
+    page = read(f"<base href=/{'b' * 1_000_000}/>" + "".join(f"<a href={n}>" for n in range(1000)))
+    assert page.cut == "too_many_links"
+    assert 0 < sum(map(len, page.links)) <= document.MAX_LINK_BYTES
+
+
+def test_one_huge_link_costs_no_other(monkeypatch):
+    monkeypatch.setattr(document, "MAX_LINK_BYTES", 1000)
+    assert paths(f"<a href=/{'x' * 1000}><a href=/z>") == ["/z"]
+
+
+def test_the_number_of_tags_is_limited(monkeypatch):
+    monkeypatch.setattr(tags, "MAX_TAGS", 10)
+    page = read("<a href=/1>" + "<svg>" * 10 + "<a href=/2>")
+    assert (page.links, page.cut) == ([f"{SITE}/1"], "too_many_tags")
+
+
+def test_a_title_is_limited():
+    page = read("<title>" + "x" * 20_000)
+    assert (len(page.title), page.cut) == (document.MAX_TITLE_BYTES, "long_title")
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        ('<a href="/1" rel="ugc NoFollow"><area rel=nofollow href=/2>', {"/1", "/2"}),
+        ("<a href=/1 rel=nofollow><a href=/1#top><a href=/2><a href=/2 rel=nofollow>", set()),
+        ("<a href=/1 rel=nofollowed title=nofollow>", set()),
+        ("<meta name=ROBOTS content='noindex,nofollow'>", {"/z"}),
+        ("<meta name=dcrawl content=None>", {"/z"}),
+        ("<meta name=otherbot content=nofollow>", set()),
+        ("<meta name=robots content='noindex, max-image-preview: none'>", set()),
+    ],
+)
+def test_nofollow(markup, expected):
+    body = f"{markup}<a href=/z>".encode()
+    page = read_document(f"{SITE}/", "text/html", body, nofollow_agent="DCrawl/1.0")
+    assert page.nofollow == {SITE + path for path in expected}
+    assert (read(body).links, read(body).nofollow) == (page.links, set())
+
+
+@pytest.mark.parametrize(
+    ("header", "forbids"),
+    [
+        ("noindex, NOFOLLOW", True),
+        ("none", True),
+        ("DCrawl: noindex, nofollow", True),
+        ("otherbot: noindex\nnofollow", True),
+        ("otherbot: noindex, dcrawl: none", True),
+        ("unavailable_after: Friday, 25 Jun 2027 15:00:00 GMT, nofollow", True),
+        ("otherbot: noindex, nofollow", False),
+        ("noindex, max-image-preview: none", False),
+        ("", False),
+    ],
+)
+def test_x_robots_tag(header, forbids):
+    assert header_forbids_following(header, "dcrawl/1.0") is forbids
 
 
 @pytest.mark.parametrize(
@@ -119,8 +233,8 @@ def test_a_legacy_page(content_type, head):
 
 
 def test_faulty_utf_8_is_replaced():
-    document = read(b"<title>a\xff</title><a href='/\xe2\x82'>", "text/html; charset=utf-8")
-    assert document == Document("utf-8", "a\ufffd", [f"{SITE}/%EF%BF%BD"])
+    page = read(b"<title>a\xff</title><a href='/\xe2\x82'>", "text/html; charset=utf-8")
+    assert page == Document("utf-8", "a\ufffd", [f"{SITE}/%EF%BF%BD"])
 
 
 markup = jumbles(
@@ -142,7 +256,7 @@ markup = jumbles(
 
 @given(
     st.lists(markup | st.binary()).map(b"".join),
-    st.sampled_from(["text/html", "text/html; charset=utf-16", "application/xhtml+xml"]),
+    st.sampled_from(["text/html", "text/html; charset=utf-16", XHTML]),
 )
 def test_any_bytes_give_distinct_normalised_links(body, content_type):
     links = read(body, content_type).links
