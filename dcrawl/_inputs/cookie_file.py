@@ -1,0 +1,79 @@
+"""Cookies in the Netscape format, as curl, wget and browser extensions write it."""
+
+import re
+
+from dcrawl._errors import InvalidInput
+from dcrawl._inputs.text import read_lines
+from dcrawl._web.cookies import Cookie
+from dcrawl._web.urls import hostname_of, normalize
+
+_FIELDS = ("domain", "subdomains", "path", "secure", "expiry", "name", "value")
+_SPACES = re.compile(" +")
+_JSON = re.compile(r'\s*(?:\{|\[\s*(?:[{"\]]|$))')
+_DOMAIN = re.compile(r"[^\s/\\?#@,;\"']+")
+_EXPIRY = re.compile(r"-?[0-9]{1,20}(?:\.[0-9]*)?")
+_FLAGS = {"true": True, "false": False}
+
+
+def read_cookie_file(data: bytes, name: str) -> list[Cookie]:
+    """Every cookie, expired or not. No error quotes the file, since any field may be a secret."""
+    cookies = []
+    for number, written in enumerate(read_lines(data, name), 1):
+        line = written.lstrip().removeprefix("#HttpOnly_")
+        if not line or line.startswith("#"):
+            continue
+        if _JSON.match(line):
+            raise InvalidInput(f"{name} is JSON; export the cookies in Netscape format instead")
+        try:
+            cookies.append(_cookie(line))
+        except ValueError as error:
+            raise InvalidInput(f"{name}, line {number}: {error}") from None
+    return cookies
+
+
+def _cookie(line: str) -> Cookie:
+    # Copying from a terminal turns tabs into spaces, and editors trim the tab of an empty value.
+    line = line.rstrip(" \t")
+    fields = line.split("\t") if "\t" in line else _SPACES.split(line, len(_FIELDS) - 1)
+    if len(fields) == len(_FIELDS) - 1:
+        fields.append("")
+    if len(fields) != len(_FIELDS):
+        raise ValueError(f"expected {len(_FIELDS)} fields between tabs: {', '.join(_FIELDS)}")
+    domain, subdomains, path, secure, expiry, name, value = (field.strip(" ") for field in fields)
+    if not path.startswith("/"):
+        raise ValueError("the third field must be a path that begins with a slash")
+    return Cookie(
+        name=_as_sent(name),
+        value=_as_sent(value),
+        domain=_hostname(domain),
+        path=_as_sent(path),
+        host_only=not _flag(subdomains, "subdomains"),
+        secure=_flag(secure, "secure"),
+        expires=_expiry(expiry),
+    )
+
+
+def _as_sent(text: str) -> str:
+    return text.encode(errors="surrogateescape").decode("latin-1")
+
+
+def _hostname(domain: str) -> str:
+    """curl writes an IPv6 address without brackets, and wget adds the port."""
+    host = domain.removeprefix(".")
+    url = _DOMAIN.fullmatch(host) and (normalize(f"http://{host}") or normalize(f"http://[{host}]"))
+    if not url:
+        raise ValueError("the domain is not a hostname")
+    return hostname_of(url)
+
+
+def _flag(text: str, field: str) -> bool:
+    if text.lower() not in _FLAGS:
+        raise ValueError(f"the {field} field must be TRUE or FALSE")
+    return _FLAGS[text.lower()]
+
+
+def _expiry(text: str) -> float | None:
+    """A session cookie has 0, -1 or nothing."""
+    if text and not _EXPIRY.fullmatch(text):
+        raise ValueError("the expiry must be a number of seconds since 1970")
+    return float(text) if text and float(text) > 0 else None
