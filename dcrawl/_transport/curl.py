@@ -223,7 +223,7 @@ def _new_easy(trusted_roots: str) -> pycurl.Curl:
     # One request to a connection, so that hanging up ends a request for the server too.
     easy.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
     easy.setopt(_SUPPRESS_CONNECT_HEADERS, True)
-    # Empty strings keep libcurl from reading the proxy variables iteasy.
+    # Empty strings keep libcurl from reading the proxy variables itself.
     easy.setopt(pycurl.PROXY, "")
     easy.setopt(pycurl.NOPROXY, "")
     # libcurl parses a bundle once for all connections, provided that no directory is set.
