@@ -14,13 +14,11 @@ from urllib3 import BaseHTTPResponse, HTTPConnectionPool
 from urllib3.connection import HTTPConnection
 from urllib3.exceptions import MaxRetryError, ProtocolError
 
-from dcrawl._transport.heads import MAX_HEAD_BYTES, parse_fields, parse_status
-from dcrawl._transport.messages import Failure
+from dcrawl._transport.heads import MAX_HEAD_BYTES, combine, parse_fields, parse_status
+from dcrawl._transport.messages import Failure, Headers
 from dcrawl._transport.threads import Line
 
 _T = TypeVar("_T")
-
-_FRAMING_FIELDS = ("connection", "content-length", "transfer-encoding")
 
 
 class _Call(threading.local):
@@ -92,10 +90,13 @@ class _Response(http.client.HTTPResponse):
         head = self._read_final_head()
         fields = parse_fields(head)
         # It still works out where the body ends, from a head that holds nothing else.
-        framing = [f"{name}: {value}\r\n" for name, value in fields if name in _FRAMING_FIELDS]
+        try:
+            framing = _framing(combine(fields))
+        except ValueError as error:
+            raise http.client.HTTPException(error) from error
         status_line = head[: head.index(b"\n") + 1]
         wire = self.fp
-        self.fp = io.BufferedReader(io.BytesIO(status_line + "".join(framing).encode("latin-1")))
+        self.fp = io.BufferedReader(io.BytesIO(status_line + framing))
         try:
             super().begin()
         finally:
@@ -121,6 +122,22 @@ class _Response(http.client.HTTPResponse):
                     return head
                 head.clear()
         raise http.client.RemoteDisconnected("the connection ended before the head did")
+
+    def _get_chunk_left(self) -> Any:
+        if self.chunk_left == 0:
+            self.fp.readline(2)  # http.client would drop two bytes, even after a bare LF
+            self.chunk_left = None
+        return super()._get_chunk_left()  # type: ignore[misc]
+
+
+def _framing(headers: Headers) -> bytes:
+    """The fields that say where the body ends, in the only spelling that http.client gets right."""
+    lines = [f"connection: {headers.get('connection', '')}\r\n"]
+    if headers.get("transfer-encoding", "").rpartition(",")[2].strip().lower() == "chunked":
+        lines.append("transfer-encoding: chunked\r\n")
+    elif (length := headers.get("content-length", "")).isdecimal():
+        lines.append(f"content-length: {length}\r\n")
+    return "".join(lines).encode("latin-1")
 
 
 class _Connection(HTTPConnection):

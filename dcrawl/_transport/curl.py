@@ -14,6 +14,7 @@ from dcrawl._transport.heads import (
     DEFAULT_HEADERS,
     MAX_HEAD_BYTES,
     Fields,
+    combine,
     parse_fields,
     parse_status,
 )
@@ -209,8 +210,12 @@ class _Handle:
         if status < 200:
             self._head.clear()
             return None
+        try:
+            headers = combine(parse_fields(self._head))
+        except ValueError:
+            return _HANG_UP
         self._has_final_head = True
-        return None if self.exchange.on_head(status, dict(parse_fields(self._head))) else _HANG_UP
+        return None if self.exchange.on_head(status, headers) else _HANG_UP
 
     def _on_data(self, chunk: bytes) -> int | None:
         return None if self.exchange.on_data(chunk) else _HANG_UP

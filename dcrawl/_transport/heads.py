@@ -3,6 +3,8 @@
 import functools
 import re
 
+from dcrawl._transport.messages import Headers
+
 # Names and values. A value's characters are its bytes on the wire, as Latin-1.
 Fields = tuple[tuple[str, str], ...]
 
@@ -13,6 +15,11 @@ DEFAULT_HEADERS = {
     "Accept": "text/html,application/xhtml+xml,*/*;q=0.8",
     "Accept-Encoding": "gzip, deflate, br",
 }
+
+# How repeats are joined. Cookies hold commas, and a robots tag may name an agent for its own line.
+_SEPARATORS = {"set-cookie": "\n", "x-robots-tag": "\n"} | dict.fromkeys(
+    ("connection", "content-encoding", "content-length", "content-type", "transfer-encoding"), ", "
+)
 
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _ENDS_A_VALUE = re.compile(r"[\r\n\0]")
@@ -44,12 +51,33 @@ def parse_status(head: bytes | bytearray) -> int | None:
 def parse_fields(head: bytes | bytearray) -> list[tuple[str, str]]:
     """The fields after the status line, with names in lower case."""
     fields: list[tuple[str, str]] = []
-    for line in head.decode("latin-1").split("\n")[1:]:
+    text = head.decode("latin-1")
+    has_folds = "\n " in text or "\n\t" in text
+    for line in text.split("\n")[1:]:
         name, colon, value = line.partition(":")
         # A bare `strip()` would also take 0x85 and 0xA0, which end many UTF-8 characters.
-        if name.startswith((" ", "\t")) and fields:
+        if has_folds and name.startswith((" ", "\t")) and fields:
             name, value = fields.pop()
-            fields.append((name, value + " " + line.strip(" \t\r")))
+            fields.append((name, (value + " " + line.strip(" \t\r")).strip(" ")))
         elif colon:
             fields.append((name.lower(), value.strip(" \t\r")))
     return fields
+
+
+def combine(fields: list[tuple[str, str]]) -> Headers:
+    """One value for each name. ValueError if lengths or locations disagree, as in a browser."""
+    headers = dict(fields)
+    if len(headers) < len(fields):
+        headers.clear()
+        for name, value in fields:
+            if name in headers and name in _SEPARATORS:
+                value = headers[name] + _SEPARATORS[name] + value
+            elif name == "location" and headers.get(name, value) != value:
+                raise ValueError("the head gives two locations")
+            headers[name] = value
+    if "," in headers.get("content-length", ""):
+        lengths = {length.strip(" \t") for length in headers["content-length"].split(",")}
+        if len(lengths) > 1:
+            raise ValueError("the head gives two lengths")
+        headers["content-length"] = lengths.pop()
+    return headers

@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-# Lower-case names. Values are the bytes as sent, read as Latin-1; of repeats, the last one stands.
+# Lower-case names. Values are the bytes as sent, read as Latin-1. Repeats of set-cookie and
+# x-robots-tag are joined by "\n", and of content-type and content-encoding by ", ". Of most others,
+# the last one stands.
 Headers = dict[str, str]
 
 Failure = Literal[

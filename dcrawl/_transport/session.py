@@ -22,7 +22,7 @@ from dcrawl._transport.adapters import Adapters
 from dcrawl._transport.connections import HeadTooLarge, call
 from dcrawl._transport.environment import Environment
 from dcrawl._transport.exchange import Exchange
-from dcrawl._transport.heads import DEFAULT_HEADERS, Fields
+from dcrawl._transport.heads import DEFAULT_HEADERS, Fields, combine
 from dcrawl._transport.messages import Failure, Headers
 from dcrawl._transport.threads import Line
 
@@ -156,13 +156,13 @@ def _receive(response: requests.Response, exchange: Exchange, line: Line) -> Non
 
 
 def _response_headers(response: requests.Response) -> Headers:
-    headers = {name.lower(): str(value) for name, value in response.headers.items()}
-    if isinstance(response.raw, urllib3.HTTPResponse):
-        for name in headers:
-            # requests has joined repeats with commas.
-            if len(values := response.raw.headers.getlist(name)) > 1:
-                headers[name] = values[-1]
-    return headers
+    raw = response.raw
+    fields: list[tuple[str, str]] = []
+    for name, joined in response.headers.items():
+        # requests has joined all repeats with commas.
+        values = raw.headers.getlist(name) if isinstance(raw, urllib3.HTTPResponse) else []
+        fields += [(name.lower(), str(value)) for value in (values if values[1:] else [joined])]
+    return combine(fields)
 
 
 def _close(response: requests.Response) -> None:

@@ -1,5 +1,8 @@
 """Status lines and headers, well and badly made."""
 
+import gzip
+
+import brotli
 import pytest
 
 from dcrawl._transport.heads import MAX_HEAD_BYTES
@@ -7,6 +10,7 @@ from tests.support.website import Answer
 from tests.transport.support import raw
 
 OK = b"HTTP/1.1 200 OK\r\n"
+CHUNKS = b"\r\n4\r\nbody\r\n0\r\n\r\n"
 
 
 def test_a_plain_response(fetch, serve):
@@ -35,6 +39,71 @@ def test_a_plain_response(fetch, serve):
 def test_header_fields(fetch, serve, lines, headers):
     response = fetch(serve({"/": raw(OK + lines + b"\r\nbody")}).url())
     assert (response.headers, response.body) == (headers, b"body")
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "combined"),
+    [
+        ("set-cookie", ["a=1; Expires=Fri, 1 Jan", "b=2"], "a=1; Expires=Fri, 1 Jan\nb=2"),
+        ("x-robots-tag", ["bot: none", "noindex, nofollow"], "bot: none\nnoindex, nofollow"),
+        ("content-type", ["text/html;charset=gbk", "*/*"], "text/html;charset=gbk, */*"),
+        ("location", ["/a,b", "/a,b"], "/a,b"),
+        ("content-length", ["4", "4"], "4"),
+        ("content-length", ["4, 4"], "4"),
+    ],
+)
+def test_repeated_fields(fetch, serve, name, values, combined):
+    lines = "".join(f"{name}: {value}\r\nA: 1\r\n" for value in values).encode()
+    response = fetch(serve({"/": raw(OK + lines + b"\r\nbody")}).url())
+    assert (response.headers, response.body) == ({name: combined, "a": "1"}, b"body")
+
+
+def test_repeated_encodings_are_layers(fetch, serve):
+    head = OK + b"Content-Encoding: gzip\r\nContent-Encoding: br\r\n\r\n"
+    site = serve({"/": raw(head + brotli.compress(gzip.compress(b"body")))})
+    assert fetch(site.url()).body == b"body"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        b"Location: /a\r\nLocation: /b",
+        b"Location:\r\nLocation: /b",
+        b"Content-Length: 4\r\nContent-Length: 3",
+        b"Content-Length: 4\r\nContent-Length: x",
+        b"Content-Length: 4, 3",
+    ],
+)
+def test_repeats_that_disagree(fetch, serve, lines, caplog):
+    response = fetch(serve({"/": raw(b"HTTP/1.1 302 Found\r\n" + lines + b"\r\n\r\nbody")}).url())
+    assert (response.failure, response.status) == ("protocol", None)
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        b"HTTP/1.1 200\nContent-Length: 4\n\nbody and more",
+        b"HTTP/1.1 200\nTransfer-Encoding: chunked\n\n2\nbo\n2\ndy\n0\n\n",
+        OK + b"Content-Length:\r\n 4\r\n\r\nbody and more",
+        OK + b"Content-Length: " + b"9" * 30 + b"\r\nTransfer-Encoding: chunked\r\n" + CHUNKS,
+        OK + b"Transfer-Encoding: identity, Chunked\r\n" + CHUNKS,
+        OK + b"Transfer-Encoding: chunked\r\n" * 2 + CHUNKS,
+    ],
+    ids=["lf", "lf-chunks", "folded", "both", "list", "twice"],
+)
+def test_untidy_framing(fetch, serve, sent):
+    assert fetch(serve({"/": raw(sent)}).url()).body == b"body"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [b"no colon", b"A: 1\r2", *(b"Content-Length: " + junk for junk in (b"", b"x", b"-1", b"+2"))],
+)
+def test_what_only_libcurl_refuses(fetch, serve, transport, line):
+    response = fetch(serve({"/": raw(OK + line + b"\r\n\r\nbody")}).url())
+    expected = ("protocol", None) if transport == "curl" else (None, b"body")
+    assert (response.failure, response.body) == expected
 
 
 @pytest.mark.parametrize("line", [b"HTTP/1.0 200 OK", b"HTTP/1.1 200", b"HTTP/1.1 200 \xe9"])
