@@ -3,6 +3,7 @@
 fetcher       the loop that waits on every transport, and the only clock
 exchange      what to do with a response as it arrives, whoever receives it
 heads         headers, going out and coming in
+cookies       the one Cookie header
 decoding      Content-Encoding
 environment   trusted roots, proxies and limits that the process was given
 curl          the transport on libcurl

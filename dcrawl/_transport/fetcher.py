@@ -10,6 +10,7 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from dcrawl._parser import HtmlParser
+from dcrawl._transport.cookies import with_cookie
 from dcrawl._transport.curl import CurlTransport
 from dcrawl._transport.doorbell import Doorbell
 from dcrawl._transport.environment import Environment, spell_out_proxy
@@ -113,6 +114,8 @@ class Fetcher:
             return "protocol"
         try:
             fields = sendable(tuple(request.headers.items()))
+            if request.cookie:
+                fields = with_cookie(fields, request.cookie)
         except ValueError:
             return "protocol"
         try:

@@ -35,6 +35,7 @@ class Request:
     wants_body: Callable[[int, Headers], bool]  # asked once, with the final status and headers
     truncate: bool = False  # at `max_bytes`, keep what there is instead of failing
     proxy: str | None = None
+    cookie: str | None = None  # the site's cookies; by name, they beat the user's and a session's
 
 
 @dataclass(slots=True)

@@ -6,20 +6,19 @@ not to follow it, and it writes to the session's cookies.
 
 import logging
 import socket
-import threading
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import requests
 import urllib3
 from requests import exceptions
-from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
 from requests.hooks import dispatch_hook
 from requests.structures import CaseInsensitiveDict
 from requests.utils import default_headers, get_netrc_auth, select_proxy
 
 from dcrawl._transport.adapters import Adapters
 from dcrawl._transport.connections import HeadTooLarge, call
+from dcrawl._transport.cookies import merge_cookies
 from dcrawl._transport.environment import Environment
 from dcrawl._transport.exchange import Exchange
 from dcrawl._transport.heads import DEFAULT_HEADERS, Fields, combine
@@ -41,9 +40,6 @@ class SessionTransport:
         self._is_users = session is not None
         self._session = requests.Session() if session is None else session
         self._adapters = Adapters(environment.kept_connections)
-        # What sites set for the user's session. It is sent on top of the session's own jar.
-        self._cookies = RequestsCookieJar()
-        self._cookies_lock = threading.Lock()
 
     def proxy_for(self, url: str) -> str | None:
         session = self._session
@@ -81,10 +77,11 @@ class SessionTransport:
         session = self._session
         # Auth is held back until the URL is final, because it may sign the URL.
         request = requests.Request(
-            "GET", url, self._headers(fields), auth=lambda unsigned: unsigned, cookies=self._cookies
+            "GET", url, self._headers(fields), auth=lambda unsigned: unsigned
         )
-        with self._cookies_lock:
-            prepared = session.prepare_request(request)
+        prepared = session.prepare_request(request)
+        if request.headers.get("Cookie") is not None:
+            self._add_session_cookies(prepared)
         if not session.params:
             prepared.url = url
         if any(name.lower() == "authorization" for name, _ in fields):
@@ -94,6 +91,19 @@ class SessionTransport:
         elif self._is_users and session.trust_env and "Authorization" not in prepared.headers:
             prepared.prepare_auth(get_netrc_auth(url))
         return prepared
+
+    def _add_session_cookies(self, prepared: requests.PreparedRequest) -> None:
+        """requests sends only the first there is of our header, the session's, and its jar."""
+        ours = prepared.headers.pop("Cookie", None)
+        prepared.prepare_cookies(prepared._cookies)  # type: ignore[attr-defined]
+        layers = (prepared.headers.get("Cookie"), self._session.headers.get("Cookie"), ours)
+        prepared.headers["Cookie"] = merge_cookies(
+            *(
+                layer if isinstance(layer, str) else layer.decode("latin-1")
+                for layer in layers
+                if layer
+            )
+        )
 
     def _headers(self, fields: Fields) -> CaseInsensitiveDict[Any]:
         """Our defaults, under what the user set on the session, under the request's own."""
@@ -129,9 +139,6 @@ class SessionTransport:
         except BaseException:
             _close(response)
             raise
-        if self._is_users:
-            with self._cookies_lock:
-                extract_cookies_to_jar(self._cookies, prepared, response.raw)  # type: ignore[no-untyped-call]
         return response
 
 

@@ -102,6 +102,30 @@ def test_a_redirect_is_not_followed(fetch, serve, location):
     assert len(site.log) == 1
 
 
+@pytest.mark.parametrize(
+    ("users", "sites", "sent"),
+    [
+        (None, "a=1; b=\xe9", "a=1; b=\xe9"),
+        ("a=1", None, "a=1"),
+        ("a=1", "", "a=1"),
+        ("a=1;b=2; B=3;", "b=x=y; c=4", "a=1; B=3; b=x=y; c=4"),
+        ("a=1", "a=deep; a=root", "a=deep; a=root"),
+        ("a", "a=1", "a; a=1"),
+    ],
+)
+def test_the_sites_cookies_join_the_users(fetch, serve, users, sites, sent):
+    site = serve({})
+    fetch(site.url(), headers={"cookie": users} if users else {}, cookie=sites)
+    fetch(site.url())
+    assert [hit.headers.get_all("Cookie") for hit in site.log] == [[sent], None]
+
+
+def test_a_malformed_cookie_is_not_sent(fetch, serve):
+    site = serve({})
+    assert fetch(site.url(), cookie="a=1\r\nX: y").failure == "protocol"
+    assert not site.log
+
+
 def test_no_cookies_are_kept_and_no_netrc_is_read(fetch, serve, tmp_path, monkeypatch):
     (tmp_path / ".netrc").write_text("default login someone password secret")
     monkeypatch.setenv("HOME", str(tmp_path))

@@ -114,7 +114,7 @@ def test_params_are_added(fetch, session, serve):
     assert site.log[0].target == "/?a=b&key=1"
 
 
-def test_cookies_are_sent_and_kept_but_the_session_is_untouched(new_fetcher, session, serve):
+def test_cookies_are_sent_but_not_kept_and_the_session_is_untouched(new_fetcher, session, serve):
     session.cookies.set("login", "1")
     adapter = session.get_adapter("http://")
     before = (dict(vars(session)), dict(session.adapters), dict(vars(adapter)))
@@ -124,10 +124,28 @@ def test_cookies_are_sent_and_kept_but_the_session_is_untouched(new_fetcher, ses
     for _ in range(2):
         fetch_one(fetcher, make_request(site.url(), "requests"))
     fetcher.close()
-    assert set(site.log[1].headers["Cookie"].split("; ")) == {"login=1", "visit=2"}
+    assert site.log[-1].headers["Cookie"] == "login=1"
     assert session.cookies.get_dict() == {"login": "1"}
     assert (vars(session), session.adapters, vars(adapter)) == before
     assert len(adapter.poolmanager.pools) == 1
+
+
+def test_whose_cookies_win(fetch, session, serve):
+    session.cookies.update(dict.fromkeys("abcd", "jar"))
+    session.cookies.set("elsewhere", "jar", domain="other.test")
+    session.headers["Cookie"] = b"b=session; c=session; d=session"
+    site = serve(OK)
+    fetch(site.url(), headers={"cookie": "c=user; d=user"}, cookie="d=site")
+    assert site.log[0].headers.get_all("Cookie") == ["a=jar; b=session; c=user; d=site"]
+
+
+def test_auth_gets_back_the_cookie_set_with_its_challenge(fetch, session, serve):
+    session.auth = HTTPDigestAuth("user", "secret")
+    headers = {"WWW-Authenticate": 'Digest realm="r", nonce="n"', "Set-Cookie": "a=1"}
+    site = serve({"/": in_turn(Answer("who?", 401, headers), plain("ok"))})
+    fetch(site.url())
+    assert site.log[1].headers["Cookie"] == "a=1"
+    assert not session.cookies
 
 
 def test_a_hook_may_read_the_body(fetch, session, serve):
