@@ -5,22 +5,33 @@ label that turns out to be false costs nothing but a second look at the same byt
 """
 
 import re
+import sys
 import zlib
 from collections.abc import Callable
+from typing import Any
 
 import brotli
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 # More of either has no honest use, and would let a server spend our time.
 _MAX_LAYERS = 4
-_MAX_GZIP_MEMBERS = 10_000
+_MAX_MEMBERS = 10_000
 
-# zlib copies the input left over at the end of each member, so it is given little at a time.
+# The input left over at the end of each member is copied, so little is given at a time.
 _SLICE_BYTES = 16 * 1024
 
 # brotli may give twice what it is asked for, so it is asked for little at a time.
 _PIECE_BYTES = 256 * 1024
 
-_GZIP_MAGIC = b"\x1f\x8b"
+# A frame says how much memory it needs. RFC 9659 allows it 8 MB on the web.
+_ZSTD_OPTIONS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 23}
+
+_GZIP_MAGIC = re.compile(rb"\x1f\x8b")
+_ZSTD_MAGIC = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # a frame, or one to skip
 _NEVER_IN_TEXT = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
@@ -44,10 +55,14 @@ def decode(body: bytes, content_encoding: str, limit: int) -> tuple[bytes, bool]
 
 
 def _decode_layer(body: bytes, coding: str, enough: int) -> bytes:
-    if coding not in ("gzip", "x-gzip", "deflate", "br"):
+    if coding not in ("gzip", "x-gzip", "deflate", "br", "zstd"):
         return body
-    if body.startswith(_GZIP_MAGIC):
-        return _gunzip(body, enough)
+    if _GZIP_MAGIC.match(body):
+        return _members(_GZIP_MAGIC, lambda: zlib.decompressobj(16 + zlib.MAX_WBITS), body, enough)
+    if _ZSTD_MAGIC.match(body):
+        return _members(
+            _ZSTD_MAGIC, lambda: zstd.ZstdDecompressor(None, _ZSTD_OPTIONS), body, enough
+        )
     if coding == "br":
         return _unless_plain_text(_unbrotli, body, enough)
     if coding == "deflate" or _has_zlib_header(body):
@@ -90,19 +105,21 @@ def _inflate(body: bytes, enough: int) -> tuple[bytes, bool]:
     return stream.decompress(body, enough), stream.eof and not stream.unused_data
 
 
-def _gunzip(body: bytes, enough: int) -> bytes:
-    """Every member in turn. What follows the last one is ignored."""
+def _members(
+    magic: re.Pattern[bytes], new_stream: Callable[[], Any], body: bytes, enough: int
+) -> bytes:
+    """Every gzip member or zstd frame in turn. What follows the last one is ignored."""
     decoded = bytearray()
     position = 0
-    for _ in range(_MAX_GZIP_MEMBERS):
-        member = zlib.decompressobj(16 + zlib.MAX_WBITS)
+    for _ in range(_MAX_MEMBERS):
+        member = new_stream()
         while not member.eof and position < len(body) and len(decoded) < enough:
             piece = body[position : position + _SLICE_BYTES]
             try:
                 decoded += member.decompress(piece, enough - len(decoded))
-            except zlib.error as error:
+            except (zlib.error, zstd.ZstdError) as error:
                 raise Undecodable from error
             position += len(piece) - len(member.unused_data)
-        if len(decoded) >= enough or not body.startswith(_GZIP_MAGIC, position):
+        if len(decoded) >= enough or not magic.match(body, position):
             return bytes(decoded)
     raise Undecodable

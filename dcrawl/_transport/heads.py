@@ -13,7 +13,7 @@ MAX_HEAD_BYTES = 64 * 1024
 
 DEFAULT_HEADERS = {
     "Accept": "text/html,application/xhtml+xml,*/*;q=0.8",
-    "Accept-Encoding": "gzip, deflate, br",
+    "Accept-Encoding": "gzip, deflate, br, zstd",
 }
 
 # How repeats are joined. Cookies hold commas, and a robots tag may name an agent for its own line.

@@ -6,6 +6,7 @@ import itertools
 import brotli
 import pytest
 
+from dcrawl._transport.decoding import zstd
 from dcrawl._transport.exchange import DRAIN_BYTES
 from tests.support.website import Answer, Raw, plain
 from tests.transport.support import PATIENCE, Staller, raw, unwanted
@@ -21,7 +22,10 @@ def endless():
     return Raw(itertools.chain([OK + b"\r\n"], itertools.repeat(b"x" * 8192)))
 
 
-@pytest.mark.parametrize(("coding", "compress"), [("gzip", gzip.compress), ("br", brotli.compress)])
+@pytest.mark.parametrize(
+    ("coding", "compress"),
+    [("gzip", gzip.compress), ("br", brotli.compress), ("zstd", zstd.compress)],
+)
 def test_a_body_is_decoded(fetch, serve, coding, compress):
     response = fetch(serve({"/": encoded(compress(b"hello"), coding)}).url())
     assert (response.body, response.headers["content-encoding"]) == (b"hello", coding)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dcrawl._transport.decoding import Undecodable, decode
+from dcrawl._transport.decoding import Undecodable, decode, zstd
 
 PAGE = b"<!doctype html>" + random.Random(0).randbytes(50_000).hex().encode()
 LIMIT = 1_000_000
@@ -22,11 +22,20 @@ def quick_brotli(data):
     return brotli.compress(data, quality=2)
 
 
+def zstd_in_blocks(data, window_log=17):
+    """A block decodes only when it is whole, so a stream that stops short needs several."""
+    stream = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: window_log})
+    starts = range(0, len(data), 10_000)
+    blocks = [stream.compress(data[at : at + 10_000], stream.FLUSH_BLOCK) for at in starts]
+    return b"".join(blocks) + stream.flush()
+
+
 FORMATS = [
     ("gzip", gzip.compress),
     ("deflate", zlib.compress),
     ("deflate", raw_deflate),
     ("br", quick_brotli),
+    ("zstd", zstd_in_blocks),
 ]
 each_format = pytest.mark.parametrize(("coding", "compress"), FORMATS)
 
@@ -53,6 +62,12 @@ def test_round_trip(data, chosen):
 )
 def test_what_servers_really_send(coding, body):
     assert decode(body, coding, LIMIT) == (PAGE, False)
+
+
+def test_zstd_frames_follow_one_another():
+    to_skip = b"\x50\x2a\x4d\x18\2\0\0\0hi"
+    body = to_skip + zstd.compress(PAGE[:70_000]) + to_skip + zstd.compress(PAGE[70_000:]) + b"\n"
+    assert decode(body, "zstd", LIMIT) == (PAGE, False)
 
 
 @pytest.mark.parametrize("coding", ["gzip", "deflate", "br", "identity", "none", "zstd"])
@@ -88,10 +103,12 @@ def test_a_bomb_stops_at_the_limit(coding, compress):
         ("gzip", gzip.compress(PAGE)[:10] + b"\xff" * 50),
         ("deflate", b"\xff\0" * 50),
         ("br", b"\xff\0" * 50),
+        ("zstd", zstd.compress(PAGE)[:4] + b"\xff" * 50),
+        ("zstd", zstd_in_blocks(PAGE, window_log=24)),
         ("gzip", gzip.compress(b"") * 10_001),
         ("gzip," * 50, b""),
     ],
-    ids=["gzip", "deflate", "br", "members", "layers"],
+    ids=["gzip", "deflate", "br", "zstd", "window", "members", "layers"],
 )
 def test_undecodable(coding, body):
     with pytest.raises(Undecodable):
