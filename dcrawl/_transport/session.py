@@ -195,8 +195,8 @@ def _failure(error: Exception, proxy: str | None) -> Failure:
     # None of our connections was reached, so there is only the kind of error to go by.
     if isinstance(error, exceptions.SSLError):
         return "tls"
-    if proxy and isinstance(error, exceptions.ProxyError | exceptions.InvalidSchema):
-        return "proxy"  # InvalidSchema is for SOCKS without PySocks
+    if proxy and isinstance(error, exceptions.ProxyError):
+        return "proxy"
     return "connect" if isinstance(error, exceptions.ConnectionError) else "protocol"
 
 

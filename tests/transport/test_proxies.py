@@ -2,7 +2,7 @@ import pytest
 
 from dcrawl._transport.environment import Environment, spell_out_proxy
 from tests.support.website import plain
-from tests.transport.support import Socks5, Tunnel, fetch_one, make_request, raw
+from tests.transport.support import Socks5, Tunnel, raw
 
 SITE = {"*": plain("site")}
 PROXY = {"*": plain("proxy")}
@@ -89,13 +89,19 @@ def test_a_bad_answer_through_a_tunnel(fetch, serve_tls):
     assert failures == ["protocol", None, "protocol"]
 
 
-def test_a_socks_proxy_resolves_the_name(fetcher, serve):
+def test_a_socks_proxy_resolves_the_name(fetch, serve):
     site = serve(SITE)
     with Socks5(site) as proxy:
-        request = make_request("http://localhost/a?", "curl", proxy=f"socks5://{proxy.address}")
-        assert fetch_one(fetcher, request).body == b"site"
+        assert fetch("http://localhost/a?", proxy=f"socks5://{proxy.address}").body == b"site"
     assert b"localhost" in proxy.asked[0]
     assert site.log[0].target == "/a?"
+
+
+def test_a_certificate_is_verified_through_socks(fetch, serve_tls):
+    with Socks5(serve_tls(SITE, name="localhost")) as proxy:
+        url = f"socks5h://{proxy.address}"
+        assert fetch("https://localhost/", proxy=url).body == b"site"
+        assert fetch("https://other.localhost/", proxy=url).failure == "tls"
 
 
 @pytest.mark.parametrize(
