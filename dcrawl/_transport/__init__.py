@@ -6,7 +6,7 @@ heads         headers, going out and coming in
 cookies       the one Cookie header
 decoding      Content-Encoding
 environment   trusted roots, proxies and limits that the process was given
-curl          the transport on libcurl
+curl          the transport on libcurl, with `handles` beneath it
 threads       runs the blocking transports, which are
   lookup        the user's `get_urls`, and
   session       requests, with `adapters` and `connections` beneath it

@@ -1,0 +1,156 @@
+"""One libcurl transfer: the options that go in, and the callbacks that come out."""
+
+import os
+from pathlib import Path
+
+import pycurl
+
+from dcrawl._transport.exchange import Exchange
+from dcrawl._transport.heads import (
+    DEFAULT_HEADERS,
+    MAX_HEAD_BYTES,
+    Fields,
+    combine,
+    parse_fields,
+    parse_status,
+)
+from dcrawl._transport.messages import Failure
+
+# libcurl has these, but pycurl has no names for them.
+_SUPPRESS_CONNECT_HEADERS = 265
+_E_PROXY = 97
+_E_TOO_LARGE = 100
+
+_FAILURES: dict[int, Failure] = {
+    pycurl.E_URL_MALFORMAT: "dns",  # libcurl parses only the origin, so the host is at fault
+    pycurl.E_COULDNT_RESOLVE_HOST: "dns",
+    pycurl.E_COULDNT_CONNECT: "connect",
+    pycurl.E_COULDNT_RESOLVE_PROXY: "proxy",
+    _E_PROXY: "proxy",
+    pycurl.E_SSL_CONNECT_ERROR: "tls",
+    pycurl.E_PEER_FAILED_VERIFICATION: "tls",
+    pycurl.E_SSL_CACERT_BADFILE: "tls",
+    pycurl.E_OPERATION_TIMEDOUT: "timeout",
+    _E_TOO_LARGE: "headers_too_large",
+}
+
+# What a callback returns to end its transfer. None means to go on.
+_HANG_UP = 0
+
+
+class Handle:
+    """An easy handle for one request after another. It remembers what need not be set again.
+
+    Not a subclass of `pycurl.Curl`, whose slow attribute look-up every callback would pay for.
+    """
+
+    exchange: Exchange  # only between `load` and `unload`
+
+    def __init__(self, trusted_roots: str) -> None:
+        self._origin = ""
+        self._proxy: str | None = None
+        self._fields: Fields | None = None
+        self._head = bytearray()
+        self._head_room = MAX_HEAD_BYTES
+        self._has_final_head = False
+        self.easy = _new_easy(trusted_roots)
+        self.easy.setopt(pycurl.HEADERFUNCTION, self._on_head_line)
+        self.easy.setopt(pycurl.WRITEFUNCTION, self._on_data)
+
+    def load(self, exchange: Exchange, fields: Fields, proxy: str | None) -> None:
+        self.exchange = exchange
+        url = exchange.request.url
+        path_start = url.index("/", 8)
+        origin = url[:path_start]
+        if origin != self._origin:
+            self._origin = origin
+            self.easy.setopt(pycurl.URL, origin)
+        if proxy != self._proxy:
+            self._proxy = proxy
+            self.easy.setopt(pycurl.PROXY, proxy or "")
+        if fields is not self._fields:
+            self._fields = fields
+            self.easy.setopt(pycurl.HTTPHEADER, _header_lines(fields))
+        # libcurl would respell the path of a URL, but sends a request target as it is.
+        is_forwarded = self._has_http_proxy() and url.startswith("http:")
+        self.easy.setopt(pycurl.REQUEST_TARGET, url if is_forwarded else url[path_start:])
+
+    def unload(self) -> None:
+        del self.exchange  # and with it the body
+        self._head.clear()
+        self._head_room = MAX_HEAD_BYTES
+        self._has_final_head = False
+
+    def failure(self, code: int) -> Failure | None:
+        if code == pycurl.E_OK:
+            # libcurl is content with a connection that ends in the middle of the head.
+            return None if self._has_final_head else "protocol"
+        if self._head_room < 0:
+            return "headers_too_large"
+        failure = _FAILURES.get(code, "protocol")
+        if self._proxy and failure == "connect":
+            return "proxy"
+        return "proxy" if failure == "protocol" and self._was_denied_a_tunnel() else failure
+
+    def _was_denied_a_tunnel(self) -> bool:
+        """This has no error code of its own."""
+        if not (self._has_http_proxy() and self._origin.startswith("https:")):
+            return False
+        is_new_connection: bool = self.easy.getinfo(pycurl.NUM_CONNECTS) > 0
+        return is_new_connection and not 200 <= self.easy.getinfo(pycurl.HTTP_CONNECTCODE) < 300
+
+    def _has_http_proxy(self) -> bool:
+        return self._proxy is not None and self._proxy.startswith("http")
+
+    def _on_head_line(self, line: bytes) -> int | None:
+        if self._has_final_head:
+            return None  # a trailer
+        self._head_room -= len(line)
+        if self._head_room < 0:
+            return _HANG_UP
+        if line != b"\r\n" and line != b"\n":
+            self._head += line
+            return None
+        status = parse_status(self._head)
+        if status is None:
+            return _HANG_UP
+        if status < 200:
+            self._head.clear()
+            return None
+        try:
+            headers = combine(parse_fields(self._head))
+        except ValueError:
+            return _HANG_UP
+        self._has_final_head = True
+        return None if self.exchange.on_head(status, headers) else _HANG_UP
+
+    def _on_data(self, chunk: bytes) -> int | None:
+        return None if self.exchange.on_data(chunk) else _HANG_UP
+
+
+def _new_easy(trusted_roots: str) -> pycurl.Curl:
+    easy = pycurl.Curl()
+    easy.setopt(pycurl.NOSIGNAL, True)
+    easy.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
+    # One request to a connection, so that hanging up ends a request for the server too.
+    easy.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
+    easy.setopt(_SUPPRESS_CONNECT_HEADERS, True)
+    # Empty strings keep libcurl from reading the proxy variables itself.
+    easy.setopt(pycurl.PROXY, "")
+    easy.setopt(pycurl.NOPROXY, "")
+    # libcurl parses a bundle once for all connections, provided that no directory is set.
+    is_directory = Path(trusted_roots).is_dir()
+    for option in (pycurl.CAINFO, pycurl.PROXY_CAINFO):
+        easy.setopt(option, None if is_directory else os.fsencode(trusted_roots))
+    for option in (pycurl.CAPATH, pycurl.PROXY_CAPATH):
+        easy.setopt(option, os.fsencode(trusted_roots) if is_directory else None)
+    return easy
+
+
+def _header_lines(fields: Fields) -> list[bytes]:
+    # To libcurl, "Name:" means to leave the header out and "Name;" to send it empty.
+    lines = {
+        name.lower(): f"{name}: {value}" if value else f"{name};"
+        for name, value in (*DEFAULT_HEADERS.items(), *fields)
+    }
+    return [line.encode("latin-1") for line in lines.values()]
