@@ -6,6 +6,7 @@ heads         headers, going out and coming in
 cookies       the one Cookie header
 decoding      Content-Encoding
 environment   trusted roots, proxies and limits that the process was given
+bundles       trusted roots that a request brought along
 curl          the transport on libcurl, with `handles` beneath it
 threads       runs the blocking transports, which are
   lookup        the user's `get_urls`, and

@@ -7,8 +7,9 @@ state work as ever. Only the connection pools are the stand-in's own.
 import copy
 import ssl
 import threading
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from requests import PreparedRequest
 from requests.adapters import BaseAdapter, HTTPAdapter
@@ -16,18 +17,22 @@ from requests.exceptions import SSLError
 from urllib3 import PoolManager
 from urllib3.util import create_urllib3_context
 
-from dcrawl._transport.connections import IdleConnections, crawling_pool
+from dcrawl._transport.connections import IdleConnections, call, crawling_pool
+
+# The path of the roots to trust, or False to trust anyone.
+_Verify = str | Literal[False]
 
 
 class Adapters:
     """The stand-ins of one transport, and what they share."""
 
-    def __init__(self, kept_connections: int) -> None:
+    def __init__(self, kept_connections: int, usual_trust: Callable[[], _Verify]) -> None:
+        self.usual_trust = usual_trust
         self.lock = threading.RLock()
         self._kept_connections = kept_connections
         self._idle = IdleConnections(kept_connections)
         self._stand_ins: dict[BaseAdapter, BaseAdapter] = {}
-        self._tls_contexts: dict[str, ssl.SSLContext] = {}
+        self._tls_contexts: dict[_Verify, ssl.SSLContext] = {}
 
     def stand_in_for(self, adapter: BaseAdapter) -> BaseAdapter:
         """An adapter that has no urllib3 pools is used as it is."""
@@ -49,11 +54,11 @@ class Adapters:
         }
         return manager
 
-    def tls_context(self, trusted_roots: str) -> ssl.SSLContext:
+    def tls_context(self, verify: _Verify) -> ssl.SSLContext:
         with self.lock:
-            if trusted_roots not in self._tls_contexts:
-                self._tls_contexts[trusted_roots] = _tls_context(trusted_roots)
-            return self._tls_contexts[trusted_roots]
+            if verify not in self._tls_contexts:
+                self._tls_contexts[verify] = _tls_context(verify)
+            return self._tls_contexts[verify]
 
     def close(self) -> None:
         self._idle.close()
@@ -94,19 +99,29 @@ class _StandIn(HTTPAdapter):
         """Share a TLS context where we may: urllib3 would parse the roots for each connection."""
         has_own_tls = cert or self.poolmanager.connection_pool_kw.keys() - {"maxsize", "block"}
         has_tls_proxy = conn.proxy and conn.proxy.scheme == "https"
+        # requests keeps a pool for each value of `verify`, so no other request meets these changes.
+        if call.trust is not None and has_tls_proxy and conn.proxy_config.ssl_context is None:
+            # What a request trusts is for its site. The proxy is verified as ever.
+            context = self._adapters.tls_context(self._adapters.usual_trust())
+            conn.conn_kw["proxy_config"] = conn.proxy_config._replace(ssl_context=context)
         if (
             conn.scheme == "https"
-            and isinstance(verify, str)
+            and (isinstance(verify, str) or verify is False)
             and not (has_own_tls or has_tls_proxy)
         ):
             conn.conn_kw["ssl_context"] = self._adapters.tls_context(verify)
             conn.ca_certs = conn.ca_cert_dir = None
-        else:
-            # requests goes by the URL's scheme, and would not verify an https proxy for http URLs.
-            super().cert_verify(conn, f"{conn.scheme}://", verify, cert)  # type: ignore[no-untyped-call]
+            return
+        if call.trust is not None:
+            # urllib3 would write this request's trust into the adapter's own context, for good.
+            conn.conn_kw["ssl_context"] = None
+        # requests goes by the URL's scheme, and would not verify an https proxy for http URLs.
+        super().cert_verify(conn, f"{conn.scheme}://", verify, cert)  # type: ignore[no-untyped-call]
 
 
-def _tls_context(trusted_roots: str) -> ssl.SSLContext:
+def _tls_context(trusted_roots: _Verify) -> ssl.SSLContext:
+    if trusted_roots is False:
+        return create_urllib3_context(cert_reqs=ssl.CERT_NONE)
     # libcurl's flags. urllib3's own depend on the version of Python.
     flags = ssl.VERIFY_X509_TRUSTED_FIRST | ssl.VERIFY_X509_PARTIAL_CHAIN
     context = create_urllib3_context(verify_flags=flags)

@@ -15,7 +15,7 @@ from urllib3.connection import HTTPConnection
 from urllib3.exceptions import MaxRetryError, ProtocolError
 
 from dcrawl._transport.heads import MAX_HEAD_BYTES, combine, parse_fields, parse_status
-from dcrawl._transport.messages import Failure, Headers
+from dcrawl._transport.messages import Failure, Headers, Trust
 from dcrawl._transport.threads import Line
 
 _T = TypeVar("_T")
@@ -25,10 +25,11 @@ class _Call(threading.local):
     """This thread's request. Neither requests nor urllib3 has a way to pass it down."""
 
     def __init__(self) -> None:
-        self.begin(Line())
+        self.begin(Line(), None)
 
-    def begin(self, line: Line) -> None:
+    def begin(self, line: Line, trust: Trust) -> None:
         self.line = line
+        self.trust = trust
         self.target = ""
         self.may_be_stale = False  # the connection is a kept one, and has not answered yet
         self.blame: Failure | None = None  # what an error would mean at this point
@@ -179,6 +180,12 @@ class _Pool(HTTPConnectionPool):
             if not call.may_be_stale or call.line.is_cut:
                 raise
         return super().urlopen(method, url, *args, **options)
+
+    def _validate_conn(self, conn: Any) -> None:
+        if call.trust is not False:
+            super()._validate_conn(conn)
+        elif conn.is_closed:
+            conn.connect()  # which is all that urllib3 does here, besides printing a warning
 
     def _get_conn(self, timeout: float | None = None) -> Any:
         with self.idle.lock:  # so that it is not closed for being idle while we take it

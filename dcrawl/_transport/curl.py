@@ -12,6 +12,7 @@ from dcrawl._transport.handles import Handle
 from dcrawl._transport.heads import (
     Fields,
 )
+from dcrawl._transport.messages import Trust
 
 _SELECTOR_EVENTS = {
     pycurl.POLL_IN: selectors.EVENT_READ,
@@ -42,9 +43,9 @@ class CurlTransport:
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
         self._multi.setopt(pycurl.M_MAXCONNECTS, environment.kept_connections)
 
-    def start(self, exchange: Exchange, fields: Fields, proxy: str | None) -> None:
+    def start(self, exchange: Exchange, fields: Fields, proxy: str | None, trust: Trust) -> None:
         handle = self._spare.pop() if self._spare else self._new_handle()
-        handle.load(exchange, fields, proxy)
+        handle.load(exchange, fields, proxy, trust)
         self._busy[exchange] = handle
         self._multi.add_handle(handle.easy)
 

@@ -10,6 +10,7 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from dcrawl._parser import HtmlParser
+from dcrawl._transport.bundles import Bundles
 from dcrawl._transport.cookies import with_cookie
 from dcrawl._transport.curl import CurlTransport
 from dcrawl._transport.doorbell import Doorbell
@@ -17,7 +18,7 @@ from dcrawl._transport.environment import Environment, spell_out_proxy
 from dcrawl._transport.exchange import Exchange
 from dcrawl._transport.heads import sendable
 from dcrawl._transport.lookup import look_up
-from dcrawl._transport.messages import Failure, Request, Response
+from dcrawl._transport.messages import Failure, Request, Response, Trust
 from dcrawl._transport.threads import Threads
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class Fetcher:
         self._session = session
         self._html_parser = html_parser
         self._environment = Environment()
+        self._bundles = Bundles()
         self._open: dict[Request, Exchange] = {}
         self._ended: deque[tuple[Exchange, Failure | None]] = deque()
         self._next_sweep = 0.0
@@ -105,6 +107,7 @@ class Fetcher:
         if self._requests is not None:
             self._requests.close()
         self._curl.close()
+        self._bundles.close()
         self._selector.close()
         self._doorbell.close()
 
@@ -122,17 +125,28 @@ class Fetcher:
             proxy = self._proxy_for(request)
         except ValueError:
             return "proxy"
+        try:
+            trust = self._trust_for(request)
+        except OSError:
+            return "tls"
         if request.transport == "curl" and self._session is None:
-            self._curl.start(exchange, fields, proxy)
+            self._curl.start(exchange, fields, proxy, trust)
         else:
             fetch = self._requests_transport().fetch
-            self._threads.start(exchange, functools.partial(fetch, exchange, fields, proxy))
+            self._threads.start(exchange, functools.partial(fetch, exchange, fields, proxy, trust))
         return None
 
     def _proxy_for(self, request: Request) -> str | None:
         settings = self._environment if self._session is None else self._requests_transport()
         proxy = request.proxy or settings.proxy_for(request.url)
         return spell_out_proxy(proxy) if proxy else None
+
+    def _trust_for(self, request: Request) -> Trust:
+        if request.insecure and request.url.startswith("https:"):
+            return False
+        if request.ca_pem is not None and request.url.startswith("https:"):
+            return self._bundles.path_of(request.ca_pem)
+        return None
 
     def _requests_transport(self) -> SessionTransport:
         if self._requests is None:

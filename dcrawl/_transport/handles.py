@@ -14,7 +14,7 @@ from dcrawl._transport.heads import (
     parse_fields,
     parse_status,
 )
-from dcrawl._transport.messages import Failure
+from dcrawl._transport.messages import Failure, Trust
 
 # libcurl has these, but pycurl has no names for them.
 _SUPPRESS_CONNECT_HEADERS = 265
@@ -34,6 +34,10 @@ _FAILURES: dict[int, Failure] = {
     _E_TOO_LARGE: "headers_too_large",
 }
 
+# libcurl keeps only one file of roots parsed. A few certificates are parsed for each connection
+# instead, since pushing out the usual roots would cost another crawl far more.
+_SMALL_BUNDLE_CHARACTERS = 8 * 1024
+
 # What a callback returns to end its transfer. None means to go on.
 _HANG_UP = 0
 
@@ -47,6 +51,8 @@ class Handle:
     exchange: Exchange  # only between `load` and `unload`
 
     def __init__(self, trusted_roots: str) -> None:
+        self._usual_roots = trusted_roots
+        self._trust: Trust = None
         self._origin = ""
         self._proxy: str | None = None
         self._fields: Fields | None = None
@@ -57,7 +63,7 @@ class Handle:
         self.easy.setopt(pycurl.HEADERFUNCTION, self._on_head_line)
         self.easy.setopt(pycurl.WRITEFUNCTION, self._on_data)
 
-    def load(self, exchange: Exchange, fields: Fields, proxy: str | None) -> None:
+    def load(self, exchange: Exchange, fields: Fields, proxy: str | None, trust: Trust) -> None:
         self.exchange = exchange
         url = exchange.request.url
         path_start = url.index("/", 8)
@@ -68,6 +74,8 @@ class Handle:
         if proxy != self._proxy:
             self._proxy = proxy
             self.easy.setopt(pycurl.PROXY, proxy or "")
+        if trust != self._trust:
+            self._set_trust(trust, exchange.request.ca_pem)
         if fields is not self._fields:
             self._fields = fields
             self.easy.setopt(pycurl.HTTPHEADER, _header_lines(fields))
@@ -91,6 +99,17 @@ class Handle:
         if self._proxy and failure == "connect":
             return "proxy"
         return "proxy" if failure == "protocol" and self._was_denied_a_tunnel() else failure
+
+    def _set_trust(self, trust: Trust, pem: str | None) -> None:
+        """libcurl reuses a connection or a TLS session only if all these options match."""
+        self._trust = trust
+        self.easy.setopt(pycurl.SSL_VERIFYPEER, trust is not False)
+        self.easy.setopt(pycurl.SSL_VERIFYHOST, 0 if trust is False else 2)
+        _set_roots(self.easy, pycurl.CAINFO, pycurl.CAPATH, trust or self._usual_roots)
+        if trust and pem and len(pem) <= _SMALL_BUNDLE_CHARACTERS:
+            self.easy.setopt(pycurl.CAINFO_BLOB, pem.encode(errors="replace"))
+        else:
+            self.easy.unsetopt(pycurl.CAINFO_BLOB)
 
     def _was_denied_a_tunnel(self) -> bool:
         """This has no error code of its own."""
@@ -138,13 +157,16 @@ def _new_easy(trusted_roots: str) -> pycurl.Curl:
     # Empty strings keep libcurl from reading the proxy variables itself.
     easy.setopt(pycurl.PROXY, "")
     easy.setopt(pycurl.NOPROXY, "")
-    # libcurl parses a bundle once for all connections, provided that no directory is set.
-    is_directory = Path(trusted_roots).is_dir()
-    for option in (pycurl.CAINFO, pycurl.PROXY_CAINFO):
-        easy.setopt(option, None if is_directory else os.fsencode(trusted_roots))
-    for option in (pycurl.CAPATH, pycurl.PROXY_CAPATH):
-        easy.setopt(option, os.fsencode(trusted_roots) if is_directory else None)
+    _set_roots(easy, pycurl.CAINFO, pycurl.CAPATH, trusted_roots)
+    _set_roots(easy, pycurl.PROXY_CAINFO, pycurl.PROXY_CAPATH, trusted_roots)
     return easy
+
+
+def _set_roots(easy: pycurl.Curl, file_option: int, directory_option: int, roots: str) -> None:
+    # libcurl parses a bundle once for all connections, provided that no directory is set.
+    is_directory = Path(roots).is_dir()
+    easy.setopt(file_option, None if is_directory else os.fsencode(roots))
+    easy.setopt(directory_option, os.fsencode(roots) if is_directory else None)
 
 
 def _header_lines(fields: Fields) -> list[bytes]:

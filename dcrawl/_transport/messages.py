@@ -9,6 +9,9 @@ from typing import Literal
 # the last one stands.
 Headers = dict[str, str]
 
+# What a request trusts: the roots at a path, anyone (False), or the usual roots (None).
+Trust = str | Literal[False] | None
+
 Failure = Literal[
     "dns",
     "connect",
@@ -36,6 +39,8 @@ class Request:
     truncate: bool = False  # at `max_bytes`, keep what there is instead of failing
     proxy: str | None = None
     cookie: str | None = None  # the site's cookies; by name, they beat the user's and a session's
+    ca_pem: str | None = None  # certificates to trust for the site, instead of the usual roots
+    insecure: bool = False  # accept any certificate from the site, whatever `ca_pem` says
 
 
 @dataclass(slots=True)

@@ -7,7 +7,7 @@ not to follow it, and it writes to the session's cookies.
 import logging
 import socket
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Literal
 
 import requests
 import urllib3
@@ -22,7 +22,7 @@ from dcrawl._transport.cookies import merge_cookies
 from dcrawl._transport.environment import Environment
 from dcrawl._transport.exchange import Exchange
 from dcrawl._transport.heads import DEFAULT_HEADERS, Fields, combine
-from dcrawl._transport.messages import Failure, Headers
+from dcrawl._transport.messages import Failure, Headers, Trust
 from dcrawl._transport.threads import Line
 
 _log = logging.getLogger("dcrawl")
@@ -39,7 +39,7 @@ class SessionTransport:
         self._environment = environment
         self._is_users = session is not None
         self._session = requests.Session() if session is None else session
-        self._adapters = Adapters(environment.kept_connections)
+        self._adapters = Adapters(environment.kept_connections, self._usual_trust)
 
     def proxy_for(self, url: str) -> str | None:
         session = self._session
@@ -49,14 +49,14 @@ class SessionTransport:
         return chosen
 
     def fetch(
-        self, exchange: Exchange, fields: Fields, proxy: str | None, line: Line
+        self, exchange: Exchange, fields: Fields, proxy: str | None, trust: Trust, line: Line
     ) -> Failure | None:
         """Blocks. The fetcher keeps the time, and cuts `line` when it is up."""
         request = exchange.request
-        call.begin(line)
+        call.begin(line, trust)
         try:
             prepared = self._prepare(request.url, fields)
-            response = self._send(prepared, proxy, request.timeout)
+            response = self._send(prepared, proxy, trust, request.timeout)
             try:
                 _receive(response, exchange, line)
             finally:
@@ -72,6 +72,10 @@ class SessionTransport:
 
     def close(self) -> None:
         self._adapters.close()
+
+    def _usual_trust(self) -> str | Literal[False]:
+        verify = self._session.verify
+        return self._environment.trusted_roots if verify is True else verify or False
 
     def _prepare(self, url: str, fields: Fields) -> requests.PreparedRequest:
         session = self._session
@@ -120,13 +124,13 @@ class SessionTransport:
         return headers
 
     def _send(
-        self, prepared: requests.PreparedRequest, proxy: str | None, timeout: float
+        self, prepared: requests.PreparedRequest, proxy: str | None, trust: Trust, timeout: float
     ) -> requests.Response:
         session = self._session
         options: dict[str, Any] = {
             "stream": True,
             "timeout": min(timeout, _LONGEST_SILENCE_SECONDS),
-            "verify": self._environment.trusted_roots if session.verify is True else session.verify,
+            "verify": self._usual_trust() if trust is None else trust,
             "cert": session.cert,
             "proxies": {"http": proxy, "https": proxy} if proxy else {},
         }

@@ -4,6 +4,7 @@ import contextlib
 import select
 import socket
 import socketserver
+import ssl
 import threading
 import time
 
@@ -56,6 +57,10 @@ def eventually(condition):
     while not condition():
         assert time.monotonic() < give_up
         time.sleep(0.005)
+
+
+def pem_of(authority):
+    return authority.cert_pem.bytes().decode()
 
 
 def raw(*chunks):
@@ -137,6 +142,18 @@ class Tunnel(_Server):
         self.asked.append(head.decode())
         client.sendall(self.reply)
         return b" 200 " in self.reply
+
+
+class TlsTunnel(Tunnel):
+    def __init__(self, site, issuer):
+        self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        issuer.issue_cert("127.0.0.1").configure_cert(self.context)
+        super().__init__(site)
+        self.url = f"https://{self.address}"
+
+    def talk(self, client):
+        with self.context.wrap_socket(client, server_side=True) as secured:
+            super().talk(secured)
 
 
 class Socks5(Tunnel):

@@ -13,7 +13,7 @@ from requests.auth import HTTPDigestAuth
 
 from dcrawl._transport.heads import DEFAULT_HEADERS
 from tests.support.website import Answer, in_turn, plain
-from tests.transport.support import PATIENCE, Staller, drive_until, fetch_one, make_request
+from tests.transport.support import PATIENCE, Staller, drive_until, fetch_one, make_request, pem_of
 
 OK = {"*": plain("ok")}
 
@@ -213,6 +213,17 @@ def test_an_adapter_with_its_own_tls_context(fetch, session, serve_tls):
 
     session.mount("https://", Trusting())
     assert fetch(serve_tls(OK, issuer=private).url()).body == b"ok"
+    # What one request trusts does not stay in that context.
+    stranger = trustme.CA()
+    url = serve_tls(OK, issuer=stranger).url()
+    for changes in ({"ca_pem": pem_of(stranger)}, {"insecure": True}):
+        assert fetch(url, **changes).body == b"ok"
+        assert fetch(url).failure == "tls"
+
+
+def test_given_roots_beat_verify(fetch, session, serve_tls):
+    session.verify = False
+    assert fetch(serve_tls(OK).url(), ca_pem=pem_of(trustme.CA())).failure == "tls"
 
 
 def test_an_adapter_keeps_its_state_and_retries(fetch, session, serve):
