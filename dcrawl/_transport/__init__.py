@@ -2,6 +2,7 @@
 
 fetcher       the loop that waits on every transport, and the only clock
 exchange      what to do with a response as it arrives, whoever receives it
+addresses     which addresses are public
 heads         headers, going out and coming in
 cookies       the one Cookie header
 decoding      Content-Encoding

@@ -1,7 +1,7 @@
 """urllib3's pools and connections, changed where a crawler needs them to be.
 
 They send the request target untouched, offer their socket to be shut down, read heads by the same
-rules as the curl transport, and share one limit on idle connections.
+rules as the curl transport, guard addresses, and share one limit on idle connections.
 """
 
 import http.client
@@ -12,8 +12,10 @@ from typing import Any, TypeVar
 
 from urllib3 import BaseHTTPResponse, HTTPConnectionPool
 from urllib3.connection import HTTPConnection
-from urllib3.exceptions import MaxRetryError, ProtocolError
+from urllib3.exceptions import HTTPError, MaxRetryError, ProtocolError
+from urllib3.util.connection import allowed_gai_family
 
+from dcrawl._transport.exchange import Exchange
 from dcrawl._transport.heads import MAX_HEAD_BYTES, combine, parse_fields, parse_status
 from dcrawl._transport.messages import Failure, Headers, Trust
 from dcrawl._transport.threads import Line
@@ -24,15 +26,17 @@ _T = TypeVar("_T")
 class _Call(threading.local):
     """This thread's request. Neither requests nor urllib3 has a way to pass it down."""
 
-    def __init__(self) -> None:
-        self.begin(Line(), None)
-
-    def begin(self, line: Line, trust: Trust) -> None:
+    def begin(self, exchange: Exchange, line: Line, trust: Trust) -> None:
+        self.exchange = exchange
         self.line = line
         self.trust = trust
         self.target = ""
         self.may_be_stale = False  # the connection is a kept one, and has not answered yet
         self.blame: Failure | None = None  # what an error would mean at this point
+
+    def end(self) -> None:
+        self.line.detach()
+        del self.exchange  # or an idle thread would keep its last body alive
 
 
 call = _Call()
@@ -40,6 +44,10 @@ call = _Call()
 
 class HeadTooLarge(http.client.HTTPException):
     pass
+
+
+class PrivateAddress(HTTPError):
+    """Of no kind that urllib3 would try again after."""
 
 
 class IdleConnections:
@@ -141,8 +149,16 @@ def _framing(headers: Headers) -> bytes:
     return "".join(lines).encode("latin-1")
 
 
+def _take(sock: socket.socket, peer: str) -> None:
+    """Make a connection, new or kept, this request's."""
+    if not call.exchange.on_connected(peer):
+        raise PrivateAddress
+    call.line.attach(sock.fileno())
+
+
 class _Connection(HTTPConnection):
     response_class = _Response
+    peer = ""
 
     def connect(self) -> None:
         call.blame = "connect"
@@ -150,14 +166,34 @@ class _Connection(HTTPConnection):
         call.blame = "protocol"
 
     def _new_conn(self) -> socket.socket:
-        sock = super()._new_conn()
+        is_guarded = call.exchange.request.public_only and call.exchange.is_direct
+        sock = self._new_public_conn() if is_guarded else super()._new_conn()
         try:
-            call.line.attach(sock.fileno())
-        except OSError:
+            is_ip = sock.family in (socket.AF_INET, socket.AF_INET6)
+            self.peer = sock.getpeername()[0] if is_ip else ""
+            _take(sock, self.peer)
+        except (OSError, PrivateAddress):
             sock.close()
             raise
         call.blame = "tls"
         return sock
+
+    def _new_public_conn(self) -> socket.socket:
+        """urllib3 is given addresses instead of the name, so that there is one look-up only."""
+        name = self._dns_host
+        # As bytes, so that a malformed name fails in the look-up like any other.
+        query = name.strip("[]").encode()
+        found = socket.getaddrinfo(query, self.port, allowed_gai_family(), socket.SOCK_STREAM)
+        failure: HTTPError = PrivateAddress()
+        for address in filter(call.exchange.may_connect, (str(entry[4][0]) for entry in found)):
+            self._dns_host = address
+            try:
+                return super()._new_conn()
+            except HTTPError as error:
+                failure = error
+            finally:
+                self._dns_host = name
+        raise failure
 
     def _tunnel(self) -> None:
         call.blame = "proxy"
@@ -195,8 +231,8 @@ class _Pool(HTTPConnectionPool):
         call.may_be_stale = connection.sock is not None
         if connection.sock is not None:
             try:
-                call.line.attach(connection.sock.fileno())
-            except OSError:
+                _take(connection.sock, connection.peer)
+            except (OSError, PrivateAddress):
                 connection.close()
                 raise
         return connection

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from time import monotonic
 
+from dcrawl._transport import addresses
 from dcrawl._transport.decoding import Undecodable, decode
 from dcrawl._transport.messages import Failure, Headers, Request, Response
 
@@ -20,12 +21,14 @@ class Exchange:
     __slots__ = (
         "_chunks",
         "_content_encoding",
+        "_from_public",
         "_headers",
         "_overflowed",
         "_room",
         "_started",
         "_status",
         "deadline",
+        "is_direct",
         "links",
         "request",
     )
@@ -35,12 +38,30 @@ class Exchange:
         self._started = monotonic()
         self.deadline = self._started + request.timeout
         self.links: list[str] | None = None
+        self.is_direct = True  # the peer is the site, rather than a proxy
+        self._from_public: bool | None = None
         self._status: int | None = None
         self._headers: Headers = {}
         self._content_encoding = ""
         self._chunks: list[bytes] | None = None  # a list once the body is known to be wanted
         self._room = request.max_bytes
         self._overflowed = False
+
+    def go_indirect(self) -> bool:
+        """The site's address will not be seen. Returns whether its URL may be asked for anyway."""
+        self.is_direct = False
+        return not (self.request.public_only and addresses.has_private_host(self.request.url))
+
+    def may_connect(self, address: str) -> bool:
+        return not (self.request.public_only and self.is_direct) or addresses.is_public(address)
+
+    def on_connected(self, address: str) -> bool:
+        """For a new connection or a kept one. Returns whether the request may be sent on it."""
+        if self.is_direct:
+            self._from_public = addresses.is_public(address)
+            return self._from_public or not self.request.public_only
+        self._from_public = False if addresses.has_private_host(self.request.url) else None
+        return True
 
     def on_head(self, status: int, headers: Headers, *, already_decoded: bool = False) -> bool:
         request = self.request
@@ -73,6 +94,8 @@ class Exchange:
     def finish(self, failure: Failure | None) -> Response:
         """`failure` is how the transfer ended. It counts only if something was still awaited."""
         response = Response(self.request, monotonic() - self._started)
+        if failure != "private_address":
+            response.from_public = self._from_public
         if self._status is None:
             response.failure = failure
             response.links = None if failure else self.links

@@ -125,6 +125,8 @@ class Fetcher:
             proxy = self._proxy_for(request)
         except ValueError:
             return "proxy"
+        if proxy and not exchange.go_indirect():
+            return "private_address"
         try:
             trust = self._trust_for(request)
         except OSError:

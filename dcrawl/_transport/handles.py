@@ -1,7 +1,9 @@
 """One libcurl transfer: the options that go in, and the callbacks that come out."""
 
 import os
+import socket
 from pathlib import Path
+from typing import Any
 
 import pycurl
 
@@ -59,6 +61,9 @@ class Handle:
         self._head = bytearray()
         self._head_room = MAX_HEAD_BYTES
         self._has_final_head = False
+        self._is_guarded = False
+        self._was_refused = False  # the guard has turned down an address
+        self._was_tried = False  # and it has let one pass
         self.easy = _new_easy(trusted_roots)
         self.easy.setopt(pycurl.HEADERFUNCTION, self._on_head_line)
         self.easy.setopt(pycurl.WRITEFUNCTION, self._on_data)
@@ -76,6 +81,8 @@ class Handle:
             self.easy.setopt(pycurl.PROXY, proxy or "")
         if trust != self._trust:
             self._set_trust(trust, exchange.request.ca_pem)
+        if exchange.request.public_only != self._is_guarded:
+            self._set_guard(exchange.request.public_only)
         if fields is not self._fields:
             self._fields = fields
             self.easy.setopt(pycurl.HTTPHEADER, _header_lines(fields))
@@ -84,7 +91,10 @@ class Handle:
         self.easy.setopt(pycurl.REQUEST_TARGET, url if is_forwarded else url[path_start:])
 
     def unload(self) -> None:
+        if self._has_final_head or self._has_connected():
+            self.exchange.on_connected(self.easy.getinfo(pycurl.PRIMARY_IP))
         del self.exchange  # and with it the body
+        self._was_refused = self._was_tried = False
         self._head.clear()
         self._head_room = MAX_HEAD_BYTES
         self._has_final_head = False
@@ -95,6 +105,8 @@ class Handle:
             return None if self._has_final_head else "protocol"
         if self._head_room < 0:
             return "headers_too_large"
+        if code == pycurl.E_ABORTED_BY_CALLBACK or (self._was_refused and not self._was_tried):
+            return "private_address"
         failure = _FAILURES.get(code, "protocol")
         if self._proxy and failure == "connect":
             return "proxy"
@@ -110,6 +122,38 @@ class Handle:
             self.easy.setopt(pycurl.CAINFO_BLOB, pem.encode(errors="replace"))
         else:
             self.easy.unsetopt(pycurl.CAINFO_BLOB)
+
+    def _set_guard(self, is_guarded: bool) -> None:
+        self._is_guarded = is_guarded
+        if is_guarded:
+            self.easy.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
+            self.easy.setopt(pycurl.PREREQFUNCTION, self._before_sending)
+        else:
+            self.easy.unsetopt(pycurl.OPENSOCKETFUNCTION)
+            self.easy.unsetopt(pycurl.PREREQFUNCTION)
+
+    def _open_socket(self, _purpose: int, target: Any) -> socket.socket | int:
+        """Asked for each of a name's addresses, until one connects."""
+        if not self.exchange.may_connect(target.addr[0]):
+            self._was_refused = True
+            return pycurl.SOCKET_BAD
+        self._was_tried = True
+        try:
+            return socket.socket(target.family, target.socktype, target.protocol)
+        except OSError:
+            return pycurl.SOCKET_BAD
+
+    def _before_sending(self, address: str, _local: str, _port: int, _local_port: int) -> int:
+        """A kept connection may have been opened without the guard."""
+        return (
+            pycurl.PREREQFUNC_OK if self.exchange.may_connect(address) else pycurl.PREREQFUNC_ABORT
+        )
+
+    def _has_connected(self) -> bool:
+        """A kept connection has no time of connecting, but the request goes out on it at once."""
+        return bool(
+            self.easy.getinfo(pycurl.CONNECT_TIME_T) or self.easy.getinfo(pycurl.REQUEST_SIZE)
+        )
 
     def _was_denied_a_tunnel(self) -> bool:
         """This has no error code of its own."""

@@ -15,6 +15,7 @@ Trust = str | Literal[False] | None
 Failure = Literal[
     "dns",
     "connect",
+    "private_address",  # the request is `public_only`, and was not sent
     "tls",
     "proxy",
     "timeout",
@@ -41,6 +42,7 @@ class Request:
     cookie: str | None = None  # the site's cookies; by name, they beat the user's and a session's
     ca_pem: str | None = None  # certificates to trust for the site, instead of the usual roots
     insecure: bool = False  # accept any certificate from the site, whatever `ca_pem` says
+    public_only: bool = False  # send it to a public address or not at all
 
 
 @dataclass(slots=True)
@@ -54,3 +56,6 @@ class Response:
     body: bytes | None = None  # decoded; None if it was not wanted, or on a failure
     failure: Failure | None = None
     links: list[str] | None = None  # only from the user's `get_urls`, which has no status or body
+    # Whether the peer's address was public. None if nothing was connected or the guard refused it,
+    # and through a proxy, unless the URL itself shows that the host is private.
+    from_public: bool | None = None

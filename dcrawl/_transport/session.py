@@ -17,7 +17,7 @@ from requests.structures import CaseInsensitiveDict
 from requests.utils import default_headers, get_netrc_auth, select_proxy
 
 from dcrawl._transport.adapters import Adapters
-from dcrawl._transport.connections import HeadTooLarge, call
+from dcrawl._transport.connections import HeadTooLarge, PrivateAddress, call
 from dcrawl._transport.cookies import merge_cookies
 from dcrawl._transport.environment import Environment
 from dcrawl._transport.exchange import Exchange
@@ -53,10 +53,10 @@ class SessionTransport:
     ) -> Failure | None:
         """Blocks. The fetcher keeps the time, and cuts `line` when it is up."""
         request = exchange.request
-        call.begin(line, trust)
+        call.begin(exchange, line, trust)
         try:
             prepared = self._prepare(request.url, fields)
-            response = self._send(prepared, proxy, trust, request.timeout)
+            response = self._send(exchange, prepared, proxy, trust)
             try:
                 _receive(response, exchange, line)
             finally:
@@ -67,7 +67,7 @@ class SessionTransport:
                 _log.warning("fetching %s raised %r", request.url, error)
             return _failure(error, proxy)
         finally:
-            line.detach()
+            call.end()
         return None
 
     def close(self) -> None:
@@ -124,17 +124,25 @@ class SessionTransport:
         return headers
 
     def _send(
-        self, prepared: requests.PreparedRequest, proxy: str | None, trust: Trust, timeout: float
+        self,
+        exchange: Exchange,
+        prepared: requests.PreparedRequest,
+        proxy: str | None,
+        trust: Trust,
     ) -> requests.Response:
         session = self._session
         options: dict[str, Any] = {
             "stream": True,
-            "timeout": min(timeout, _LONGEST_SILENCE_SECONDS),
+            "timeout": min(exchange.request.timeout, _LONGEST_SILENCE_SECONDS),
             "verify": self._usual_trust() if trust is None else trust,
             "cert": session.cert,
             "proxies": {"http": proxy, "https": proxy} if proxy else {},
         }
-        adapter = self._adapters.stand_in_for(session.get_adapter(str(prepared.url)))
+        mounted = session.get_adapter(str(prepared.url))
+        adapter = self._adapters.stand_in_for(mounted)
+        # An adapter with connections of its own hides the site's address, as a proxy does.
+        if adapter is mounted and not exchange.go_indirect():
+            raise PrivateAddress
         response: requests.Response = adapter.send(prepared, **options)
         try:
             response = dispatch_hook("response", prepared.hooks, response, **options)  # type: ignore[no-untyped-call]
@@ -188,6 +196,8 @@ def _failure(error: Exception, proxy: str | None) -> Failure:
     def came_of(*kinds: type[BaseException]) -> bool:
         return any(isinstance(cause, kinds) for cause in causes)
 
+    if came_of(PrivateAddress):
+        return "private_address"
     if came_of(HeadTooLarge):
         return "headers_too_large"
     if came_of(TimeoutError, exceptions.Timeout):

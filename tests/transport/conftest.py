@@ -5,6 +5,7 @@ import pytest
 import trustme
 
 from dcrawl._transport import Fetcher
+from tests.support.addresses import network  # noqa: F401
 from tests.transport.support import fetch_one, make_request
 
 

@@ -274,3 +274,18 @@ def test_a_synthetic_response(fetch, session, parts, body):
 def test_a_synthetic_failure(fetch, session, error, failure):
     session.mount("http://", Canned(error))
     assert fetch("http://site.test/").failure == failure
+
+
+def test_the_guard_reaches_into_an_adapter(fetch, session, network):
+    session.mount("http://", Counting(max_retries=3))
+    public, private = network.serve_both(OK, OK)
+    assert fetch(public.url(), public_only=True).from_public
+    assert fetch(private.url(), public_only=True).failure == "private_address"
+    assert private.connections == 0
+
+
+def test_an_adapter_without_pools_is_guarded_like_a_proxy(fetch, session):
+    session.mount("http://", Canned({}))
+    response = fetch("http://site.test/", public_only=True)
+    assert (response.status, response.from_public) == (200, None)
+    assert fetch("http://localhost/", public_only=True).failure == "private_address"

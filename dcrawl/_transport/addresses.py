@@ -1,0 +1,67 @@
+"""Which addresses are public, by IANA's registries of special-purpose addresses.
+
+`ipaddress.is_global` would not do: its answers vary with the version of Python, and it passes
+multicast addresses and private ones behind NAT64.
+"""
+
+import functools
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+from dcrawl._web.urls import hostname_of, normalize, origin_of
+
+_NAT64 = ip_network("64:ff9b::/96")
+_GLOBAL_UNICAST = ip_network("2000::/3")
+_NOT_PUBLIC = [
+    ip_network(network)
+    for network in (
+        "0.0.0.0/8",  # this host
+        "10.0.0.0/8",
+        "100.64.0.0/10",  # carrier-grade NAT
+        "127.0.0.0/8",
+        "169.254.0.0/16",  # link-local
+        "172.16.0.0/12",
+        "192.0.0.0/24",  # protocol assignments
+        "192.0.2.0/24",  # documentation
+        "192.88.99.0/24",  # 6to4 relays
+        "192.168.0.0/16",
+        "198.18.0.0/15",  # benchmarking
+        "198.51.100.0/24",  # documentation
+        "203.0.113.0/24",  # documentation
+        "224.0.0.0/3",  # multicast, reserved and broadcast
+        "2001::/23",  # protocol assignments, Teredo among them
+        "2001:db8::/32",  # documentation
+        "3fff::/20",  # documentation
+    )
+]
+
+
+@functools.lru_cache(maxsize=4096)
+def is_public(address: str) -> bool:
+    """False too for what is not an IP address."""
+    try:
+        ip = ip_address(address)
+    except ValueError:
+        return False
+    if isinstance(ip, IPv6Address):
+        translated = IPv4Address(ip.packed[-4:]) if ip in _NAT64 else None
+        ip = ip.ipv4_mapped or ip.sixtofour or translated or ip
+    is_unicast = ip.version == 4 or ip in _GLOBAL_UNICAST
+    return is_unicast and not any(ip in network for network in _NOT_PUBLIC)
+
+
+def has_private_host(url: str) -> bool:
+    """What can be told without a look-up: the host is a localhost name, or a non-public address."""
+    address = _literal_address(origin_of(url))
+    return address is not None and not is_public(address)
+
+
+@functools.lru_cache(maxsize=4096)
+def _literal_address(origin: str) -> str | None:
+    # A proxy may well read `0x7f.1` as an address, so the host is taken as a browser would.
+    host = hostname_of(normalize(origin) or origin).rstrip(".")
+    if f".{host}".endswith(".localhost"):
+        return "127.0.0.1"
+    try:
+        return str(ip_address(host.strip("[]")))
+    except ValueError:
+        return None
