@@ -2,10 +2,13 @@
 
 fetcher       the loop that waits on every transport, and the only clock
 exchange      what to do with a response as it arrives, whoever receives it
+addresses     which addresses are public
 heads         headers, going out and coming in
+cookies       the one Cookie header
 decoding      Content-Encoding
 environment   trusted roots, proxies and limits that the process was given
-curl          the transport on libcurl
+bundles       trusted roots that a request brought along
+curl          the transport on libcurl, with `handles` beneath it
 threads       runs the blocking transports, which are
   lookup        the user's `get_urls`, and
   session       requests, with `adapters` and `connections` beneath it

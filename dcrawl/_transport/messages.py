@@ -4,12 +4,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-# Lower-case names. Values are the bytes as sent, read as Latin-1; of repeats, the last one stands.
+# Lower-case names. Values are the bytes as sent, read as Latin-1. Repeats of set-cookie and
+# x-robots-tag are joined by "\n", and of content-type and content-encoding by ", ". Of most others,
+# the last one stands.
 Headers = dict[str, str]
+
+# What a request trusts: the roots at a path, anyone (False), or the usual roots (None).
+Trust = str | Literal[False] | None
 
 Failure = Literal[
     "dns",
     "connect",
+    "private_address",  # the request is `public_only`, and was not sent
     "tls",
     "proxy",
     "timeout",
@@ -33,6 +39,10 @@ class Request:
     wants_body: Callable[[int, Headers], bool]  # asked once, with the final status and headers
     truncate: bool = False  # at `max_bytes`, keep what there is instead of failing
     proxy: str | None = None
+    cookie: str | None = None  # the site's cookies; by name, they beat the user's and a session's
+    ca_pem: str | None = None  # certificates to trust for the site, instead of the usual roots
+    insecure: bool = False  # accept any certificate from the site, whatever `ca_pem` says
+    public_only: bool = False  # send it to a public address or not at all
 
 
 @dataclass(slots=True)
@@ -46,3 +56,6 @@ class Response:
     body: bytes | None = None  # decoded; None if it was not wanted, or on a failure
     failure: Failure | None = None
     links: list[str] | None = None  # only from the user's `get_urls`, which has no status or body
+    # Whether the peer's address was public. None if nothing was connected or the guard refused it,
+    # and through a proxy, unless the URL itself shows that the host is private.
+    from_public: bool | None = None

@@ -6,24 +6,23 @@ not to follow it, and it writes to the session's cookies.
 
 import logging
 import socket
-import threading
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Literal
 
 import requests
 import urllib3
 from requests import exceptions
-from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
 from requests.hooks import dispatch_hook
 from requests.structures import CaseInsensitiveDict
 from requests.utils import default_headers, get_netrc_auth, select_proxy
 
 from dcrawl._transport.adapters import Adapters
-from dcrawl._transport.connections import HeadTooLarge, call
+from dcrawl._transport.connections import HeadTooLarge, PrivateAddress, call
+from dcrawl._transport.cookies import merge_cookies
 from dcrawl._transport.environment import Environment
 from dcrawl._transport.exchange import Exchange
-from dcrawl._transport.heads import DEFAULT_HEADERS, Fields
-from dcrawl._transport.messages import Failure, Headers
+from dcrawl._transport.heads import DEFAULT_HEADERS, Fields, combine
+from dcrawl._transport.messages import Failure, Headers, Trust
 from dcrawl._transport.threads import Line
 
 _log = logging.getLogger("dcrawl")
@@ -40,10 +39,7 @@ class SessionTransport:
         self._environment = environment
         self._is_users = session is not None
         self._session = requests.Session() if session is None else session
-        self._adapters = Adapters(environment.kept_connections)
-        # What sites set for the user's session. It is sent on top of the session's own jar.
-        self._cookies = RequestsCookieJar()
-        self._cookies_lock = threading.Lock()
+        self._adapters = Adapters(environment.kept_connections, self._usual_trust)
 
     def proxy_for(self, url: str) -> str | None:
         session = self._session
@@ -53,14 +49,14 @@ class SessionTransport:
         return chosen
 
     def fetch(
-        self, exchange: Exchange, fields: Fields, proxy: str | None, line: Line
+        self, exchange: Exchange, fields: Fields, proxy: str | None, trust: Trust, line: Line
     ) -> Failure | None:
         """Blocks. The fetcher keeps the time, and cuts `line` when it is up."""
         request = exchange.request
-        call.begin(line)
+        call.begin(exchange, line, trust)
         try:
             prepared = self._prepare(request.url, fields)
-            response = self._send(prepared, proxy, request.timeout)
+            response = self._send(exchange, prepared, proxy, trust)
             try:
                 _receive(response, exchange, line)
             finally:
@@ -71,20 +67,25 @@ class SessionTransport:
                 _log.warning("fetching %s raised %r", request.url, error)
             return _failure(error, proxy)
         finally:
-            line.detach()
+            call.end()
         return None
 
     def close(self) -> None:
         self._adapters.close()
 
+    def _usual_trust(self) -> str | Literal[False]:
+        verify = self._session.verify
+        return self._environment.trusted_roots if verify is True else verify or False
+
     def _prepare(self, url: str, fields: Fields) -> requests.PreparedRequest:
         session = self._session
         # Auth is held back until the URL is final, because it may sign the URL.
         request = requests.Request(
-            "GET", url, self._headers(fields), auth=lambda unsigned: unsigned, cookies=self._cookies
+            "GET", url, self._headers(fields), auth=lambda unsigned: unsigned
         )
-        with self._cookies_lock:
-            prepared = session.prepare_request(request)
+        prepared = session.prepare_request(request)
+        if request.headers.get("Cookie") is not None:
+            self._add_session_cookies(prepared)
         if not session.params:
             prepared.url = url
         if any(name.lower() == "authorization" for name, _ in fields):
@@ -94,6 +95,19 @@ class SessionTransport:
         elif self._is_users and session.trust_env and "Authorization" not in prepared.headers:
             prepared.prepare_auth(get_netrc_auth(url))
         return prepared
+
+    def _add_session_cookies(self, prepared: requests.PreparedRequest) -> None:
+        """requests sends only the first there is of our header, the session's, and its jar."""
+        ours = prepared.headers.pop("Cookie", None)
+        prepared.prepare_cookies(prepared._cookies)  # type: ignore[attr-defined]
+        layers = (prepared.headers.get("Cookie"), self._session.headers.get("Cookie"), ours)
+        prepared.headers["Cookie"] = merge_cookies(
+            *(
+                layer if isinstance(layer, str) else layer.decode("latin-1")
+                for layer in layers
+                if layer
+            )
+        )
 
     def _headers(self, fields: Fields) -> CaseInsensitiveDict[Any]:
         """Our defaults, under what the user set on the session, under the request's own."""
@@ -110,17 +124,25 @@ class SessionTransport:
         return headers
 
     def _send(
-        self, prepared: requests.PreparedRequest, proxy: str | None, timeout: float
+        self,
+        exchange: Exchange,
+        prepared: requests.PreparedRequest,
+        proxy: str | None,
+        trust: Trust,
     ) -> requests.Response:
         session = self._session
         options: dict[str, Any] = {
             "stream": True,
-            "timeout": min(timeout, _LONGEST_SILENCE_SECONDS),
-            "verify": self._environment.trusted_roots if session.verify is True else session.verify,
+            "timeout": min(exchange.request.timeout, _LONGEST_SILENCE_SECONDS),
+            "verify": self._usual_trust() if trust is None else trust,
             "cert": session.cert,
             "proxies": {"http": proxy, "https": proxy} if proxy else {},
         }
-        adapter = self._adapters.stand_in_for(session.get_adapter(str(prepared.url)))
+        mounted = session.get_adapter(str(prepared.url))
+        adapter = self._adapters.stand_in_for(mounted)
+        # An adapter with connections of its own hides the site's address, as a proxy does.
+        if adapter is mounted and not exchange.go_indirect():
+            raise PrivateAddress
         response: requests.Response = adapter.send(prepared, **options)
         try:
             response = dispatch_hook("response", prepared.hooks, response, **options)  # type: ignore[no-untyped-call]
@@ -129,9 +151,6 @@ class SessionTransport:
         except BaseException:
             _close(response)
             raise
-        if self._is_users:
-            with self._cookies_lock:
-                extract_cookies_to_jar(self._cookies, prepared, response.raw)  # type: ignore[no-untyped-call]
         return response
 
 
@@ -156,13 +175,13 @@ def _receive(response: requests.Response, exchange: Exchange, line: Line) -> Non
 
 
 def _response_headers(response: requests.Response) -> Headers:
-    headers = {name.lower(): str(value) for name, value in response.headers.items()}
-    if isinstance(response.raw, urllib3.HTTPResponse):
-        for name in headers:
-            # requests has joined repeats with commas.
-            if len(values := response.raw.headers.getlist(name)) > 1:
-                headers[name] = values[-1]
-    return headers
+    raw = response.raw
+    fields: list[tuple[str, str]] = []
+    for name, joined in response.headers.items():
+        # requests has joined all repeats with commas.
+        values = raw.headers.getlist(name) if isinstance(raw, urllib3.HTTPResponse) else []
+        fields += [(name.lower(), str(value)) for value in (values if values[1:] else [joined])]
+    return combine(fields)
 
 
 def _close(response: requests.Response) -> None:
@@ -177,6 +196,8 @@ def _failure(error: Exception, proxy: str | None) -> Failure:
     def came_of(*kinds: type[BaseException]) -> bool:
         return any(isinstance(cause, kinds) for cause in causes)
 
+    if came_of(PrivateAddress):
+        return "private_address"
     if came_of(HeadTooLarge):
         return "headers_too_large"
     if came_of(TimeoutError, exceptions.Timeout):
@@ -188,8 +209,8 @@ def _failure(error: Exception, proxy: str | None) -> Failure:
     # None of our connections was reached, so there is only the kind of error to go by.
     if isinstance(error, exceptions.SSLError):
         return "tls"
-    if proxy and isinstance(error, exceptions.ProxyError | exceptions.InvalidSchema):
-        return "proxy"  # InvalidSchema is for SOCKS without PySocks
+    if proxy and isinstance(error, exceptions.ProxyError):
+        return "proxy"
     return "connect" if isinstance(error, exceptions.ConnectionError) else "protocol"
 
 

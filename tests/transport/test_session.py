@@ -13,7 +13,7 @@ from requests.auth import HTTPDigestAuth
 
 from dcrawl._transport.heads import DEFAULT_HEADERS
 from tests.support.website import Answer, in_turn, plain
-from tests.transport.support import PATIENCE, Staller, drive_until, fetch_one, make_request
+from tests.transport.support import PATIENCE, Staller, drive_until, fetch_one, make_request, pem_of
 
 OK = {"*": plain("ok")}
 
@@ -114,7 +114,7 @@ def test_params_are_added(fetch, session, serve):
     assert site.log[0].target == "/?a=b&key=1"
 
 
-def test_cookies_are_sent_and_kept_but_the_session_is_untouched(new_fetcher, session, serve):
+def test_cookies_are_sent_but_not_kept_and_the_session_is_untouched(new_fetcher, session, serve):
     session.cookies.set("login", "1")
     adapter = session.get_adapter("http://")
     before = (dict(vars(session)), dict(session.adapters), dict(vars(adapter)))
@@ -124,10 +124,28 @@ def test_cookies_are_sent_and_kept_but_the_session_is_untouched(new_fetcher, ses
     for _ in range(2):
         fetch_one(fetcher, make_request(site.url(), "requests"))
     fetcher.close()
-    assert set(site.log[1].headers["Cookie"].split("; ")) == {"login=1", "visit=2"}
+    assert site.log[-1].headers["Cookie"] == "login=1"
     assert session.cookies.get_dict() == {"login": "1"}
     assert (vars(session), session.adapters, vars(adapter)) == before
     assert len(adapter.poolmanager.pools) == 1
+
+
+def test_whose_cookies_win(fetch, session, serve):
+    session.cookies.update(dict.fromkeys("abcd", "jar"))
+    session.cookies.set("elsewhere", "jar", domain="other.test")
+    session.headers["Cookie"] = b"b=session; c=session; d=session"
+    site = serve(OK)
+    fetch(site.url(), headers={"cookie": "c=user; d=user"}, cookie="d=site")
+    assert site.log[0].headers.get_all("Cookie") == ["a=jar; b=session; c=user; d=site"]
+
+
+def test_auth_gets_back_the_cookie_set_with_its_challenge(fetch, session, serve):
+    session.auth = HTTPDigestAuth("user", "secret")
+    headers = {"WWW-Authenticate": 'Digest realm="r", nonce="n"', "Set-Cookie": "a=1"}
+    site = serve({"/": in_turn(Answer("who?", 401, headers), plain("ok"))})
+    fetch(site.url())
+    assert site.log[1].headers["Cookie"] == "a=1"
+    assert not session.cookies
 
 
 def test_a_hook_may_read_the_body(fetch, session, serve):
@@ -195,6 +213,17 @@ def test_an_adapter_with_its_own_tls_context(fetch, session, serve_tls):
 
     session.mount("https://", Trusting())
     assert fetch(serve_tls(OK, issuer=private).url()).body == b"ok"
+    # What one request trusts does not stay in that context.
+    stranger = trustme.CA()
+    url = serve_tls(OK, issuer=stranger).url()
+    for changes in ({"ca_pem": pem_of(stranger)}, {"insecure": True}):
+        assert fetch(url, **changes).body == b"ok"
+        assert fetch(url).failure == "tls"
+
+
+def test_given_roots_beat_verify(fetch, session, serve_tls):
+    session.verify = False
+    assert fetch(serve_tls(OK).url(), ca_pem=pem_of(trustme.CA())).failure == "tls"
 
 
 def test_an_adapter_keeps_its_state_and_retries(fetch, session, serve):
@@ -245,3 +274,18 @@ def test_a_synthetic_response(fetch, session, parts, body):
 def test_a_synthetic_failure(fetch, session, error, failure):
     session.mount("http://", Canned(error))
     assert fetch("http://site.test/").failure == failure
+
+
+def test_the_guard_reaches_into_an_adapter(fetch, session, network):
+    session.mount("http://", Counting(max_retries=3))
+    public, private = network.serve_both(OK, OK)
+    assert fetch(public.url(), public_only=True).from_public
+    assert fetch(private.url(), public_only=True).failure == "private_address"
+    assert private.connections == 0
+
+
+def test_an_adapter_without_pools_is_guarded_like_a_proxy(fetch, session):
+    session.mount("http://", Canned({}))
+    response = fetch("http://site.test/", public_only=True)
+    assert (response.status, response.from_public) == (200, None)
+    assert fetch("http://localhost/", public_only=True).failure == "private_address"

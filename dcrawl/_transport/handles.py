@@ -1,0 +1,222 @@
+"""One libcurl transfer: the options that go in, and the callbacks that come out."""
+
+import os
+import socket
+from pathlib import Path
+from typing import Any
+
+import pycurl
+
+from dcrawl._transport.exchange import Exchange
+from dcrawl._transport.heads import (
+    DEFAULT_HEADERS,
+    MAX_HEAD_BYTES,
+    Fields,
+    combine,
+    parse_fields,
+    parse_status,
+)
+from dcrawl._transport.messages import Failure, Trust
+
+# libcurl has these, but pycurl has no names for them.
+_SUPPRESS_CONNECT_HEADERS = 265
+_E_PROXY = 97
+_E_TOO_LARGE = 100
+
+_FAILURES: dict[int, Failure] = {
+    pycurl.E_URL_MALFORMAT: "dns",  # libcurl parses only the origin, so the host is at fault
+    pycurl.E_COULDNT_RESOLVE_HOST: "dns",
+    pycurl.E_COULDNT_CONNECT: "connect",
+    pycurl.E_COULDNT_RESOLVE_PROXY: "proxy",
+    _E_PROXY: "proxy",
+    pycurl.E_SSL_CONNECT_ERROR: "tls",
+    pycurl.E_PEER_FAILED_VERIFICATION: "tls",
+    pycurl.E_SSL_CACERT_BADFILE: "tls",
+    pycurl.E_OPERATION_TIMEDOUT: "timeout",
+    _E_TOO_LARGE: "headers_too_large",
+}
+
+# libcurl keeps only one file of roots parsed. A few certificates are parsed for each connection
+# instead, since pushing out the usual roots would cost another crawl far more.
+_SMALL_BUNDLE_CHARACTERS = 8 * 1024
+
+# What a callback returns to end its transfer. None means to go on.
+_HANG_UP = 0
+
+
+class Handle:
+    """An easy handle for one request after another. It remembers what need not be set again.
+
+    Not a subclass of `pycurl.Curl`, whose slow attribute look-up every callback would pay for.
+    """
+
+    exchange: Exchange  # only between `load` and `unload`
+
+    def __init__(self, trusted_roots: str) -> None:
+        self._usual_roots = trusted_roots
+        self._trust: Trust = None
+        self._origin = ""
+        self._proxy: str | None = None
+        self._fields: Fields | None = None
+        self._head = bytearray()
+        self._head_room = MAX_HEAD_BYTES
+        self._has_final_head = False
+        self._is_guarded = False
+        self._was_refused = False  # the guard has turned down an address
+        self._was_tried = False  # and it has let one pass
+        self.easy = _new_easy(trusted_roots)
+        self.easy.setopt(pycurl.HEADERFUNCTION, self._on_head_line)
+        self.easy.setopt(pycurl.WRITEFUNCTION, self._on_data)
+
+    def load(self, exchange: Exchange, fields: Fields, proxy: str | None, trust: Trust) -> None:
+        self.exchange = exchange
+        url = exchange.request.url
+        path_start = url.index("/", 8)
+        origin = url[:path_start]
+        if origin != self._origin:
+            self._origin = origin
+            self.easy.setopt(pycurl.URL, origin)
+        if proxy != self._proxy:
+            self._proxy = proxy
+            self.easy.setopt(pycurl.PROXY, proxy or "")
+        if trust != self._trust:
+            self._set_trust(trust, exchange.request.ca_pem)
+        if exchange.request.public_only != self._is_guarded:
+            self._set_guard(exchange.request.public_only)
+        if fields is not self._fields:
+            self._fields = fields
+            self.easy.setopt(pycurl.HTTPHEADER, _header_lines(fields))
+        # libcurl would respell the path of a URL, but sends a request target as it is.
+        is_forwarded = self._has_http_proxy() and url.startswith("http:")
+        self.easy.setopt(pycurl.REQUEST_TARGET, url if is_forwarded else url[path_start:])
+
+    def unload(self) -> None:
+        if self._has_final_head or self._has_connected():
+            self.exchange.on_connected(self.easy.getinfo(pycurl.PRIMARY_IP))
+        del self.exchange  # and with it the body
+        self._was_refused = self._was_tried = False
+        self._head.clear()
+        self._head_room = MAX_HEAD_BYTES
+        self._has_final_head = False
+
+    def failure(self, code: int) -> Failure | None:
+        if code == pycurl.E_OK:
+            # libcurl is content with a connection that ends in the middle of the head.
+            return None if self._has_final_head else "protocol"
+        if self._head_room < 0:
+            return "headers_too_large"
+        if code == pycurl.E_ABORTED_BY_CALLBACK or (self._was_refused and not self._was_tried):
+            return "private_address"
+        failure = _FAILURES.get(code, "protocol")
+        if self._proxy and failure == "connect":
+            return "proxy"
+        return "proxy" if failure == "protocol" and self._was_denied_a_tunnel() else failure
+
+    def _set_trust(self, trust: Trust, pem: str | None) -> None:
+        """libcurl reuses a connection or a TLS session only if all these options match."""
+        self._trust = trust
+        self.easy.setopt(pycurl.SSL_VERIFYPEER, trust is not False)
+        self.easy.setopt(pycurl.SSL_VERIFYHOST, 0 if trust is False else 2)
+        _set_roots(self.easy, pycurl.CAINFO, pycurl.CAPATH, trust or self._usual_roots)
+        if trust and pem and len(pem) <= _SMALL_BUNDLE_CHARACTERS:
+            self.easy.setopt(pycurl.CAINFO_BLOB, pem.encode(errors="replace"))
+        else:
+            self.easy.unsetopt(pycurl.CAINFO_BLOB)
+
+    def _set_guard(self, is_guarded: bool) -> None:
+        self._is_guarded = is_guarded
+        if is_guarded:
+            self.easy.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
+            self.easy.setopt(pycurl.PREREQFUNCTION, self._before_sending)
+        else:
+            self.easy.unsetopt(pycurl.OPENSOCKETFUNCTION)
+            self.easy.unsetopt(pycurl.PREREQFUNCTION)
+
+    def _open_socket(self, _purpose: int, target: Any) -> socket.socket | int:
+        """Asked for each of a name's addresses, until one connects."""
+        if not self.exchange.may_connect(target.addr[0]):
+            self._was_refused = True
+            return pycurl.SOCKET_BAD
+        self._was_tried = True
+        try:
+            return socket.socket(target.family, target.socktype, target.protocol)
+        except OSError:
+            return pycurl.SOCKET_BAD
+
+    def _before_sending(self, address: str, _local: str, _port: int, _local_port: int) -> int:
+        """A kept connection may have been opened without the guard."""
+        return (
+            pycurl.PREREQFUNC_OK if self.exchange.may_connect(address) else pycurl.PREREQFUNC_ABORT
+        )
+
+    def _has_connected(self) -> bool:
+        """A kept connection has no time of connecting, but the request goes out on it at once."""
+        return bool(
+            self.easy.getinfo(pycurl.CONNECT_TIME_T) or self.easy.getinfo(pycurl.REQUEST_SIZE)
+        )
+
+    def _was_denied_a_tunnel(self) -> bool:
+        """This has no error code of its own."""
+        if not (self._has_http_proxy() and self._origin.startswith("https:")):
+            return False
+        is_new_connection: bool = self.easy.getinfo(pycurl.NUM_CONNECTS) > 0
+        return is_new_connection and not 200 <= self.easy.getinfo(pycurl.HTTP_CONNECTCODE) < 300
+
+    def _has_http_proxy(self) -> bool:
+        return self._proxy is not None and self._proxy.startswith("http")
+
+    def _on_head_line(self, line: bytes) -> int | None:
+        if self._has_final_head:
+            return None  # a trailer
+        self._head_room -= len(line)
+        if self._head_room < 0:
+            return _HANG_UP
+        if line != b"\r\n" and line != b"\n":
+            self._head += line
+            return None
+        status = parse_status(self._head)
+        if status is None:
+            return _HANG_UP
+        if status < 200:
+            self._head.clear()
+            return None
+        try:
+            headers = combine(parse_fields(self._head))
+        except ValueError:
+            return _HANG_UP
+        self._has_final_head = True
+        return None if self.exchange.on_head(status, headers) else _HANG_UP
+
+    def _on_data(self, chunk: bytes) -> int | None:
+        return None if self.exchange.on_data(chunk) else _HANG_UP
+
+
+def _new_easy(trusted_roots: str) -> pycurl.Curl:
+    easy = pycurl.Curl()
+    easy.setopt(pycurl.NOSIGNAL, True)
+    easy.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
+    # One request to a connection, so that hanging up ends a request for the server too.
+    easy.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
+    easy.setopt(_SUPPRESS_CONNECT_HEADERS, True)
+    # Empty strings keep libcurl from reading the proxy variables itself.
+    easy.setopt(pycurl.PROXY, "")
+    easy.setopt(pycurl.NOPROXY, "")
+    _set_roots(easy, pycurl.CAINFO, pycurl.CAPATH, trusted_roots)
+    _set_roots(easy, pycurl.PROXY_CAINFO, pycurl.PROXY_CAPATH, trusted_roots)
+    return easy
+
+
+def _set_roots(easy: pycurl.Curl, file_option: int, directory_option: int, roots: str) -> None:
+    # libcurl parses a bundle once for all connections, provided that no directory is set.
+    is_directory = Path(roots).is_dir()
+    easy.setopt(file_option, None if is_directory else os.fsencode(roots))
+    easy.setopt(directory_option, os.fsencode(roots) if is_directory else None)
+
+
+def _header_lines(fields: Fields) -> list[bytes]:
+    # To libcurl, "Name:" means to leave the header out and "Name;" to send it empty.
+    lines = {
+        name.lower(): f"{name}: {value}" if value else f"{name};"
+        for name, value in (*DEFAULT_HEADERS.items(), *fields)
+    }
+    return [line.encode("latin-1") for line in lines.values()]
