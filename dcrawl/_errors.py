@@ -3,12 +3,15 @@
 import re
 
 _IN_QUERY = re.compile(r"(?<=password=)[^&]*", re.IGNORECASE)
-_BEFORE_HOST = re.compile(r"^([\w+.-]*://|(?![\w+.-]*://))([^:]*):.*@", re.DOTALL)
+_SCHEME = r"^([\w+.-]*://|(?![\w+.-]*://))"
+_AFTER_USER = re.compile(_SCHEME + r"([^:]*):.*@", re.DOTALL)
+_LONE_TOKEN = re.compile(r"^([\w+.-]*://)[^:/]*@")
 
 
 def hide_password(url: str) -> str:
     """Make a URL fit for a message. It may be malformed, so in doubt too much is hidden."""
-    return _BEFORE_HOST.sub(r"\1\2:***@", _IN_QUERY.sub("***", url))
+    hidden = _AFTER_USER.sub(r"\1\2:***@", _IN_QUERY.sub("***", url))
+    return _LONE_TOKEN.sub(r"\1***@", hidden)
 
 
 class DcrawlError(Exception):

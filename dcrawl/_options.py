@@ -1,7 +1,10 @@
 """The crawl options. Each is declared once, here, for Python and the command line alike."""
 
+import base64
 import difflib
+import os
 import re
+import ssl
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
@@ -10,7 +13,8 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta
 
-from dcrawl._errors import InvalidOption, hide_password
+from dcrawl._errors import InvalidInput, InvalidOption, hide_password
+from dcrawl._files import read_file
 from dcrawl._version import __version__
 
 DEFAULT_SLOTS = 128
@@ -19,7 +23,10 @@ DEFAULT_LEASE_TIMEOUT = 15.0
 Check = Callable[[Any], Any]  # returns the value to keep, or raises ValueError with the problem
 
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([^\x00-\x08\n-\x1f\x7f]*)", re.ASCII)
+_UNDECODED = re.compile(r"[\ud800-\udfff]")
 _PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
+_PEM_BEGINS = "-----BEGIN CERTIFICATE-----"
+_MOST_PEM_BYTES = 2 * 1024 * 1024
 _YEAR = 365 * 24 * 3600
 
 
@@ -48,6 +55,8 @@ def number(least: float, most: float = _YEAR) -> Check:
 def checked(name: str, value: Any, check: Check) -> Any:
     try:
         return check(value)
+    except InvalidInput:
+        raise
     except ValueError as error:
         raise InvalidOption(name, str(error)) from None
 
@@ -56,6 +65,8 @@ def _texts(value: object) -> tuple[str, ...]:
     values = [value] if isinstance(value, str) else value
     if not isinstance(values, list | tuple | set) or not all(isinstance(v, str) for v in values):
         raise ValueError("must be a string or a list of strings")
+    if any(_UNDECODED.search(text) for text in values):
+        raise ValueError("must be valid UTF-8")
     return tuple(values)
 
 
@@ -64,7 +75,7 @@ def _patterns(value: object) -> tuple[str, ...]:
     for pattern in patterns:
         try:
             re.compile(pattern)
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
     return patterns
 
@@ -81,6 +92,34 @@ def _user_agent(value: object) -> object:
     if not isinstance(value, str) or not value.strip() or not value.isprintable():
         raise ValueError(f"must be one line of text, not {value!r}")
     return value.strip()
+
+
+def _login(value: object) -> str:
+    login = ":".join(value) if isinstance(value, tuple) else value
+    if not isinstance(login, str) or ":" not in login or not login.isprintable():
+        raise ValueError("must have the form USER:PASSWORD")
+    return login
+
+
+def _path(value: object) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError("must be the path of a file")
+    return str(value)
+
+
+def _certificates(value: object) -> str:
+    """The certificates themselves, since workers on other machines do not have the file."""
+    text = _path(value)
+    if _PEM_BEGINS not in text:
+        text = read_file(text, _MOST_PEM_BYTES).replace(b"\0", b"").decode("latin-1")
+    # Only these, so that a private key in the same file goes nowhere.
+    found = re.findall(f"{_PEM_BEGINS}([^-]*)-----END CERTIFICATE-----", text)
+    try:
+        blocks = [ssl.DER_cert_to_PEM_cert(base64.b64decode(block)) for block in found]
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata="".join(blocks))
+    except (ValueError, ssl.SSLError):
+        raise ValueError("must hold one or more certificates in PEM format") from None
+    return "".join(blocks)
 
 
 def _proxy(value: object) -> str:
@@ -130,6 +169,13 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     exclude: Annotated[
         tuple[str, ...], _about("Follow no URL that matches. Repeatable.", "RE", _patterns)
     ] = ()
+    ignore_param: Annotated[
+        tuple[str, ...],
+        _about("Drop this URL parameter; 'utm_*' works. Repeatable.", "NAME", _texts),
+    ] = ()
+    sitemaps: Annotated[bool, _about("Also seed from the site's sitemaps.")] = False
+    nofollow: Annotated[bool, _about("Follow no link that is marked nofollow.")] = False
+    ignore_traps: Annotated[bool, _about("Turn off the guards against endless URLs.")] = False
     concurrency: Annotated[
         int, _about("Open requests per host, over all workers.", "N", whole_number(1, 10_000))
     ] = 8
@@ -161,6 +207,17 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
             flags=("-H", "--header"),
         ),
     ] = ()
+    user: Annotated[
+        str | None,
+        _about("Log in by Basic authentication.", "USER:PASSWORD", _login, flags=("-u", "--user")),
+    ] = None
+    cookies: Annotated[
+        str | None, _about("Start with these cookies, in Netscape format.", "FILE", _path)
+    ] = None
+    cacert: Annotated[
+        str | None, _about("Trust these certificates (PEM) and no others.", "FILE", _certificates)
+    ] = None
+    insecure: Annotated[bool, _about("Accept any certificate.", flags=("-k", "--insecure"))] = False
     proxy: Annotated[
         str | None, _about("Send every request through this proxy.", "URL", _proxy)
     ] = None
@@ -183,7 +240,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
 
     def secrets(self) -> list[str]:
         """The options whose values are never shown, and never written to a file."""
-        holds_secret = {"header": bool(self.header), "proxy": "@" in (self.proxy or "")}
+        holds_secret = {"header": self.header, "user": self.user, "cookies": self.cookies}
+        holds_secret["proxy"] = self.proxy if "@" in (self.proxy or "") else None
         return [name for name, is_secret in holds_secret.items() if is_secret]
 
     def without_secrets(self) -> dict[str, Any]:
@@ -193,6 +251,9 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     def site_headers(self) -> dict[str, str]:
         """What is sent to the site itself. Nobody else sees more than the user agent."""
         headers = {"user-agent": ("User-Agent", self.user_agent)}
+        if self.user:
+            basic = f"Basic {base64.b64encode(self.user.encode()).decode()}"
+            headers["authorization"] = "Authorization", basic
         for line in self.header:
             name, _, value = line.partition(":")
             headers[name.lower()] = name, value.strip()

@@ -26,3 +26,5 @@ class Page(Struct, gc=False):
     elapsed: float = 0.0
     attempts: int = 0
     worker: str = ""
+    cut: str | None = None
+    nofollow: list[str] = []

@@ -4,6 +4,8 @@ The records are the whole state: what is recorded is finished, and whatever they
 not recorded is still to do.
 """
 
+import itertools
+import shlex
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
@@ -21,9 +23,11 @@ from dcrawl._web.urls import hostname_of
 from dcrawl._worker.conclusion import conclude
 from dcrawl._worker.outbox import Outbox
 from dcrawl._worker.outcome import Outcome
+from dcrawl._worker.rules import Rules
 
 # These say how pages are fetched, not which, so a second run may choose otherwise.
-_MAY_CHANGE = {"concurrency", "rate", "timeout", "retries", "transport", "proxy", "header"}
+_MAY_CHANGE = {"concurrency", "rate", "timeout", "retries", "transport", "proxy"}
+_MAY_CHANGE |= {"header", "user", "cookies", "cacert", "insecure"}
 _PAGES_PER_STEP = 200
 
 
@@ -36,12 +40,19 @@ def resumed_options(first_run: Companion, seeds: list[str], given: Mapping[str, 
     options = Options.parse({**first_run.options, **given})
     for name in given.keys() - _MAY_CHANGE:
         if (earlier := getattr(before, name)) != getattr(options, name):
-            had = f"had {flag_of(name)} {earlier}" if earlier not in (None, ()) else "had none"
-            raise InvalidOption(name, f"contradicts the first run, which {had}")
+            had = _as_typed(name, earlier) or "none"
+            raise InvalidOption(name, f"contradicts the first run, which had {had}")
     for name in first_run.secrets:
         if name not in given:
             raise InvalidOption(name, "must be given again to resume: secrets are not saved")
     return options
+
+
+def _as_typed(name: str, value: object) -> str:
+    if isinstance(value, bool):
+        return flag_of(name) if value else ""
+    values = value if isinstance(value, tuple) else () if value is None else (value,)
+    return " ".join(f"{flag_of(name)} {shlex.quote(str(one))}" for one in values)
 
 
 def with_time_left(options: Options, seconds_spent: float) -> Options:
@@ -50,30 +61,43 @@ def with_time_left(options: Options, seconds_spent: float) -> Options:
     return replace(options, max_time=max(options.max_time - seconds_spent, 0.001))
 
 
-def restore(read_pages: Callable[[], Iterable[Page]], seeding: Seeding) -> None:
-    options = seeding.entry.options()
-    sites = {site.hostname: _SiteRestorer(seeding, site, options) for site in seeding.sites}
-    for step in _SiteRestorer.add_record, _SiteRestorer.add_links:
-        touched: set[_SiteRestorer] = set()
-        for count, page in enumerate(read_pages(), 1):
-            site = _site_of(page.url, sites)
-            step(site, page)
-            touched.add(site)
-            if count % _PAGES_PER_STEP == 0:
-                _flush(touched, seeding)
-        _flush(touched, seeding)
+class Restorer:
+    def __init__(self, read_pages: Callable[[], Iterable[Page]]) -> None:
+        self._read_pages = read_pages
+        self._sites: dict[str, _SiteRestorer] = {}
+
+    def restore_records(self, seeding: Seeding) -> None:
+        options = seeding.entry.options()
+        self._sites = {s.hostname: _SiteRestorer(seeding, s, options) for s in seeding.sites}
+        self._restore(_SiteRestorer.add_record)
+
+    def restore_links(self, seeding: Seeding) -> None:
+        self._restore(_SiteRestorer.add_links)
+
+    def _restore(self, add: "Callable[[_SiteRestorer, Page], None]") -> None:
+        pages = iter(self._read_pages())
+        while batch := list(itertools.islice(pages, _PAGES_PER_STEP)):
+            sites = [_site_of(page.url, self._sites) for page in batch]
+            for site, page in zip(sites, batch, strict=True):
+                add(site, page)
+            for site in sites:
+                site.flush()
 
 
 class _SiteRestorer:
     def __init__(self, seeding: Seeding, site: SeededSite, options: Options) -> None:
+        self._seeding = seeding
         self._options = options
         self._frontier = SiteFrontier(seeding.store, seeding.entry.id, site.hostname)
-        self._scope = Scope(site.hostname, site.roots, site.may_adopt_twin, options)
-        self._outbox = Outbox(self._scope.refusal, options.max_depth is not None)
-        self._hops: dict[tuple[str | None, str], int] = {}  # by a redirect's two ends
+        scope = Scope(site.hostname, site.roots, site.may_adopt_twin, options)
+        self._rules = Rules(scope, options, guards_traps=True)
+        self._outbox = Outbox(self._rules)
+        # From a redirect's two ends to the hops so far, and whether they began at a seed.
+        self._chains: dict[tuple[str | None, str], tuple[int, bool]] = {}
 
     def add_record(self, page: Page) -> None:
         outcome = self._conclude(page)
+        outcome.result.family = self._rules.family(page.url) or None
         self._outbox.add(Outcome(outcome.result, outcome.payload))
 
     def add_links(self, page: Page) -> None:
@@ -82,24 +106,19 @@ class _SiteRestorer:
             outcome.result.action, outcome.payload = "part", b""
             self._outbox.add(outcome)
 
-    def flush(self, seeding: Seeding) -> None:
+    def flush(self) -> None:
+        seeding = self._seeding
         while self._outbox:
             parcel = self._outbox.pack()
             send = partial(self._frontier.restore, parcel.results, parcel.payloads, seeding.limits)
-            seeding.store.patiently(send)
+            seeding.send(send)
             self._outbox.delivered(parcel, ["taken"] * len(parcel.results))
 
     def _conclude(self, page: Page) -> Outcome:
-        hops = self._hops.get((page.parent, page.url), 0)
+        hops, is_seed = self._chains.get((page.parent, page.url), (0, page.parent is None))
         if page.redirect_to:
-            self._hops[page.url, page.redirect_to] = hops + 1
-        return conclude("", page, hops, self._scope, self._options)
-
-
-def _flush(sites: set[_SiteRestorer], seeding: Seeding) -> None:
-    while sites:
-        sites.pop().flush(seeding)
-    seeding.show_life()
+            self._chains[page.url, page.redirect_to] = hops + 1, is_seed
+        return conclude("", page, hops, is_seed, self._rules)
 
 
 def _site_of(url: str, sites: Mapping[str, _SiteRestorer]) -> _SiteRestorer:

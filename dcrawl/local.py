@@ -8,7 +8,7 @@ import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 from dcrawl._errors import InvalidInput, hide_password
@@ -93,9 +93,9 @@ class _Visited:
             _check_count("max_pages", max_pages, least=1)
         if max_depth is not None:
             _check_count("max_depth", max_depth, least=0)
-        url = normalize(start_url)
+        url = normalize(start_url) if isinstance(start_url, str) else None
         if url is None:
-            shown = hide_password(repr(start_url))
+            shown = repr(hide_password(start_url) if isinstance(start_url, str) else start_url)
             raise InvalidInput(f"the start URL {shown} is not an absolute http or https URL")
         self.start = _Page(url, _spelling(start_url, url), depth=0)
         self._pages = {url: self.start}
@@ -128,6 +128,8 @@ class _Visited:
         """From each normalised URL on the crawl's hostname to the first link that names it."""
         links: dict[str, str] = {}
         for link in found:
+            if not isinstance(link, str):
+                continue
             url = link if link in self._pages else normalize(link, page.url)
             if url and hostname_of(url) == self._hostname:
                 links.setdefault(url, link)
@@ -172,6 +174,10 @@ class _ThreadedCrawl:
                 with self._changed:
                     self._schedule([self._visited.start])
                     self._changed.notify()
+                # The pending count ends this. The timeout is for a Ctrl-C that comes just as the
+                # wait begins, which Python would otherwise sleep through.
+                while wait(workers, timeout=1).not_done:
+                    pass
                 for worker in workers:
                     worker.result()
             finally:

@@ -16,7 +16,8 @@ def main() -> NoReturn:
     start_logging()
     try:
         status = _run(sys.argv[1:])
-        sys.stdout.flush()
+        if sys.stdout:
+            sys.stdout.flush()
     except BrokenPipeError:
         # The reader has all it wants, as with `| head`. Keep Python from complaining at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -29,6 +29,7 @@ def dcrawl() -> None:
 
 @dcrawl.command()
 @click.argument("urls", metavar="URL...", nargs=-1)
+@params.seed_lists
 @params.output
 @params.overwrite
 @click.option("--resume", is_flag=True, help="Continue the crawl that FILE holds a part of.")
@@ -39,6 +40,7 @@ def dcrawl() -> None:
 @click.option("--name", metavar="NAME", help="With a Redis: leave the crawl there, by this name.")
 def crawl(
     urls: tuple[str, ...],
+    seed_lists: tuple[str, ...],
     output: Path | None,
     overwrite: bool,
     resume: bool,
@@ -49,10 +51,12 @@ def crawl(
     **options: Any,
 ) -> Exit:
     """Crawl here and now, with nothing to set up."""
+    from dcrawl._cli.seeds import gather_seeds
     from dcrawl._cli.solo import SoloRun
 
+    seeds = gather_seeds(urls, seed_lists)
     run = SoloRun(output, redis_url, name, processes, slots)
-    return run.crawl(urls, params.only_given(options), overwrite=overwrite, resume=resume)
+    return run.crawl(seeds, params.only_given(options), overwrite=overwrite, resume=resume)
 
 
 @dcrawl.command()
@@ -72,6 +76,7 @@ def demo(output: Path | None, overwrite: bool) -> Exit:
 
 @dcrawl.command()
 @click.argument("urls", metavar="URL...", nargs=-1)
+@params.seed_lists
 @click.option("--name", metavar="NAME", help="A name that no crawl has.  [default: made up]")
 @click.option("--wait", "waits", is_flag=True, help="Stay until the crawl ends.")
 @click.option(
@@ -85,6 +90,7 @@ def demo(output: Path | None, overwrite: bool) -> Exit:
 @params.redis
 def submit(
     urls: tuple[str, ...],
+    seed_lists: tuple[str, ...],
     name: str | None,
     waits: bool,
     rq_jobs: int | None,
@@ -92,9 +98,11 @@ def submit(
     **options: Any,
 ) -> Exit:
     """Start a crawl for workers to do, and print its name."""
+    from dcrawl._cli.seeds import gather_seeds
     from dcrawl._coordinator import Coordinator
 
-    submitted = Coordinator(redis_url).submit(urls, name=name, **params.only_given(options))
+    seeds = gather_seeds(urls, seed_lists)
+    submitted = Coordinator(redis_url).submit(seeds, name=name, **params.only_given(options))
     if rq_jobs:
         from dcrawl.jobs import enqueue
 
@@ -115,12 +123,13 @@ def submit(
     callback=params.checking(number(0.1)),
     help=f"Seconds of silence before others take its URLs.  [default: {DEFAULT_LEASE_TIMEOUT:g}]",
 )
+@click.option("--public-only", is_flag=True, help="Request nothing from a private address.")
 @params.redis
-def worker(processes: int, slots: int, burst: bool, lease_timeout: float, redis_url: str) -> Exit:
+def worker(processes: int, burst: bool, redis_url: str, **settings: Any) -> Exit:
     """Work on every running crawl."""
     from dcrawl._cli.workers import make_workers, stop_on_signals
 
-    workers = make_workers(redis_url, processes, slots=slots, lease_timeout=lease_timeout)
+    workers = make_workers(redis_url, processes, **settings)
     interruption = stop_on_signals(workers, grace=5)
     workers.run(burst=burst)
     return Exit.INTERRUPTED if interruption.signal == signal.SIGINT else Exit.OK
@@ -160,9 +169,7 @@ def status(name: str | None, as_json: bool, redis_url: str) -> None:
 @click.argument("source")
 @params.output
 @click.option("--follow", is_flag=True, help="Write records as they come, until the crawl ends.")
-@click.option(
-    "--overwrite", is_flag=True, help="With --follow: replace FILE if it holds something."
-)
+@params.overwrite
 @params.redis
 def export(source: str, output: Path | None, follow: bool, overwrite: bool, redis_url: str) -> Exit:
     """Write the records of a crawl, or of a result file."""

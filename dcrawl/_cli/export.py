@@ -9,10 +9,17 @@ from dcrawl._cli.console import Exit, tell
 from dcrawl._cli.output import Output, open_output, refuse_to_overwrite
 from dcrawl._cli.summary import counted, exit_status
 from dcrawl._coordinator import Coordinator, Crawl
-from dcrawl._errors import InvalidInput
+from dcrawl._errors import InvalidInput, hide_password
 from dcrawl._results.companion import Companion
-from dcrawl._results.files import check_format, is_stream, replacing
+from dcrawl._results.files import (
+    check_format,
+    holds_something,
+    is_stream,
+    open_to_append,
+    replacing,
+)
 from dcrawl._results.jsonl import read_pages
+from dcrawl._status import Status
 
 _PAGES_PER_WRITE = 500
 
@@ -24,15 +31,16 @@ def export_source(
     if file.is_file() or is_stream(file):
         if follow:
             raise InvalidInput("--follow needs a crawl's name, not a file")
-        _export_file(file, path)
+        _export_file(file, path, overwrite)
         return Exit.OK
     if "/" in source or source.endswith(".jsonl"):
-        raise InvalidInput(f"there is no file {source}")
+        raise InvalidInput(f"there is no file {hide_password(source)}")
 
     crawl = Coordinator(redis_url).get(source)
     if follow:
         return _follow(crawl, path, overwrite)
     status = crawl.status()  # first, since the records may lag behind a later one
+    _spare_other_results(path, status, overwrite)
     with _whole_or_not_at_all(path) as output:
         count = _write_all(crawl, output, follow=False)
     if output_path := _real(path):
@@ -41,8 +49,9 @@ def export_source(
     return Exit.OK
 
 
-def _export_file(source: Path, path: Path | None) -> None:
+def _export_file(source: Path, path: Path | None, overwrite: bool) -> None:
     companion = Companion.read(source)
+    _spare_other_results(path, companion.status if companion else None, overwrite)
     pages, count = read_pages(source), 0
     with _whole_or_not_at_all(path) as output:
         while batch := list(itertools.islice(pages, _PAGES_PER_WRITE)):
@@ -56,17 +65,26 @@ def _export_file(source: Path, path: Path | None) -> None:
 
 
 def _follow(crawl: Crawl, path: Path | None, overwrite: bool) -> Exit:
-    if not overwrite:
-        refuse_to_overwrite(path, "add --overwrite to replace it")
+    status = crawl.status()
+    _spare_other_results(path, status, overwrite)
     with open_output(path) as output:
         companion = _companion(crawl)
         output.empty()
-        output.describe(companion)
+        output.describe(companion.with_status(status))
         count = _write_all(crawl, output, follow=True)
         status = crawl.status()
         output.describe(companion.with_status(status))
     _tell_count(count, path, "" if status.state == "done" else f"; the crawl is {status.state}")
     return exit_status(status)
+
+
+def _spare_other_results(path: Path | None, source: Status | None, overwrite: bool) -> None:
+    """An earlier export of the same crawl may be brought up to date without asking."""
+    if path is None or overwrite or not holds_something(path):
+        return
+    earlier = Companion.read(path)
+    if not (source and earlier and earlier.status and earlier.status.id == source.id):
+        refuse_to_overwrite(path, "add --overwrite to replace it")
 
 
 def _write_all(crawl: Crawl, output: Output, follow: bool) -> int:
@@ -92,7 +110,8 @@ def _whole_or_not_at_all(path: Path | None) -> Iterator[Output]:
             yield output
         return
     check_format(path)
-    with replacing(path) as file:
+    lock = open_to_append(path) if path.is_file() else contextlib.nullcontext()
+    with lock, replacing(path) as file:
         yield Output(file, path)
 
 

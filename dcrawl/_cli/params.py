@@ -40,6 +40,14 @@ output = click.option(
     callback=lambda _, __, value: None if value in (None, "-") else Path(value),
     help="Write the records here.  [default: standard output]",
 )
+seed_lists = click.option(
+    "-i",
+    "--input",
+    "seed_lists",
+    metavar="FILE",
+    multiple=True,
+    help="Read seeds from this list or spreadsheet export; - is standard input.",
+)
 overwrite = click.option("--overwrite", is_flag=True, help="Replace FILE if it holds something.")
 processes = click.option(
     "--processes",

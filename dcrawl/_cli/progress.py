@@ -6,11 +6,14 @@ from collections.abc import Callable
 from typing import Self
 
 from dcrawl._cli.console import is_terminal, show_live, tell
+from dcrawl._cli.summary import hindrances
 from dcrawl._status import Status
 
 _LIVE_INTERVAL = 0.2
 _PLAIN_INTERVAL = 5.0
 _RATE_WINDOW = 5.0
+# No person clicks this far. A row of "next" links that goes on for ever looks just like this.
+_SUSPICIOUS_DEPTH = 200
 
 
 class Progress:
@@ -19,6 +22,7 @@ class Progress:
         self._samples: deque[tuple[float, int]] = deque()
         self._next_line = time.monotonic() + _PLAIN_INTERVAL
         self._next_poll = 0.0
+        self._has_warned_of_depth = False
 
     def __enter__(self) -> Self:
         return self
@@ -40,6 +44,12 @@ class Progress:
         self._samples.append((now, status.finished))
         while len(self._samples) > 2 and self._samples[1][0] < now - _RATE_WINDOW:
             self._samples.popleft()
+        if status.deepest >= _SUSPICIOUS_DEPTH and not self._has_warned_of_depth:
+            self._has_warned_of_depth = True
+            tell(
+                f"dcrawl: links now lead {status.deepest:,} clicks deep. If the site is endless,"
+                " --max-depth, --max-pages or --exclude would stop it"
+            )
         if self._is_live:
             show_live(self._line(status))
         elif now >= self._next_line:
@@ -61,4 +71,4 @@ class Progress:
             parts.append(f"{status.sites - status.unfinished_sites:,} of {status.sites:,} sites")
         if status.state == "paused":
             parts.append("paused")
-        return ", ".join(parts)
+        return ", ".join([*parts, *hindrances(status)])

@@ -3,7 +3,7 @@
 import contextlib
 import shlex
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -15,13 +15,13 @@ from dcrawl._cli.progress import Progress
 from dcrawl._cli.summary import exit_status, summary
 from dcrawl._cli.workers import make_workers, stop_on_signals
 from dcrawl._coordinator import Coordinator, Crawl
-from dcrawl._coordinator.seeding import Seeding, parse_seeds
-from dcrawl._errors import DcrawlError, InvalidInput, UnknownCrawl
+from dcrawl._coordinator.seeding import parse_seeds
+from dcrawl._errors import DcrawlError, InvalidInput, RedisUnavailable, UnknownCrawl, hide_password
 from dcrawl._frontier.store import RedisLike, in_process_redis
 from dcrawl._options import Options, flag_of
 from dcrawl._results.companion import Companion
 from dcrawl._results.jsonl import mend_last_line, read_pages
-from dcrawl._resume import restore, resumed_options, with_time_left
+from dcrawl._resume import Restorer, resumed_options, with_time_left
 from dcrawl._solo import batches_while_working, in_background, slots_for
 from dcrawl._status import Status
 
@@ -33,9 +33,10 @@ _CHECKPOINT = 1.0  # seconds between two notes of the time spent, which --max-ti
 class _Plan:
     seeds: list[str]
     options: Options
-    restore: Callable[[Seeding], None] | None = None
+    restorer: Restorer | None = None
     recorded: set[str] = field(default_factory=set)
     earlier: Status | None = None
+    earlier_was_scratch: bool = False
 
     @property
     def seconds_spent(self) -> float:
@@ -67,7 +68,7 @@ class SoloRun:
             server = self.redis_url or in_process_redis()
             submitted = self._submit(Coordinator(server), plan)
             try:
-                if not plan.restore:
+                if not plan.restorer:
                     output.empty()
                 return self._run(server, submitted, plan, output)
             finally:
@@ -82,30 +83,34 @@ class SoloRun:
             raise InvalidInput("--resume needs the file of the first run: give it with -o")
         if self.processes > 1 and not self.redis_url:
             raise InvalidInput("--processes needs a Redis for them to share: name one with --redis")
+        if self.name and not self.redis_url:
+            raise InvalidInput("--name needs a Redis to leave the crawl in: name one with --redis")
         if not resume and not overwrite:
             refuse_to_overwrite(self.path, "add --resume to continue it, or --overwrite")
 
     def _submit(self, coordinator: Coordinator, plan: _Plan) -> Crawl:
-        if plan.earlier:
+        if plan.earlier and (plan.earlier_was_scratch or plan.earlier.name == self.name):
             # A run that was killed leaves its crawl in Redis, where workers would do it again.
             with contextlib.suppress(UnknownCrawl):
                 left_behind = coordinator.get(plan.earlier.name)
                 if left_behind._entry.id == plan.earlier.id:
                     left_behind.delete()
         options = with_time_left(plan.options, plan.seconds_spent)
-        return coordinator._submit(plan.seeds, self.name, options, plan.restore)
+        return coordinator._submit(plan.seeds, self.name, options, plan.restorer)
 
     def _run(self, server: RedisLike, submitted: Crawl, plan: _Plan, output: Output) -> Exit:
         def checkpoint() -> Status:
             status = submitted.status()
             status.elapsed += plan.seconds_spent
-            output.describe(Companion.of(plan.seeds, plan.options).with_status(status))
+            companion = Companion.of(plan.seeds, plan.options).with_status(status)
+            companion.is_scratch = self.name is None
+            output.describe(companion)
             return status
 
         checkpoint()
         slots = self.slots or slots_for(submitted)
         workers = make_workers(server, self.processes, slots=slots, crawls=[submitted.name])
-        interruption = stop_on_signals(workers, _GRACE)
+        interruption = stop_on_signals(workers, _GRACE, then=submitted._store.lose_patience)
         next_checkpoint = time.monotonic() + _CHECKPOINT
         try:
             with in_background(workers) as work, Progress() as progress:
@@ -116,17 +121,30 @@ class SoloRun:
                         checkpoint()
                         next_checkpoint = time.monotonic() + _CHECKPOINT
             status = checkpoint()
-        except WriteFailed as error:
+        except (WriteFailed, RedisUnavailable) as error:
             if output.path is None:
                 raise
-            raise DcrawlError(f"{error}. To go on: {_resume_command(output.path, plan)}") from None
+            tell(f"dcrawl: {error}. To go on: {self._resume_command(plan)}")
+            return Exit.INTERRUPTED if interruption.signal else Exit.FAILED
 
         tell(*summary(status))
         if interruption.signal is None or status.has_ended:
             return exit_status(status)
         if output.path:
-            tell(f"To go on: {_resume_command(output.path, plan)}")
+            tell(f"To go on: {self._resume_command(plan)}")
         return Exit.INTERRUPTED
+
+    def _resume_command(self, plan: _Plan) -> str:
+        words = ["dcrawl", "crawl", "-o", str(self.path), "--resume"]
+        settings = {
+            "redis": self.redis_url and hide_password(self.redis_url),
+            "name": self.name,
+            "processes": self.processes if self.processes > 1 else None,
+            "slots": self.slots,
+        }
+        for name, value in (settings | dict.fromkeys(plan.options.secrets(), "...")).items():
+            words += [flag_of(name), str(value)] if value else []
+        return shlex.join(words)
 
 
 def _resumed(fresh: _Plan, given: Mapping[str, Any], output: Output) -> _Plan:
@@ -143,10 +161,7 @@ def _resumed(fresh: _Plan, given: Mapping[str, Any], output: Output) -> _Plan:
     options = resumed_options(first_run, fresh.seeds, given)
     recorded = {page.url for page in read_pages(path)}
     mend_last_line(output.file, path)
-    restorer = partial(restore, partial(read_pages, path))
-    return _Plan(first_run.seeds, options, restorer, recorded, first_run.status)
-
-
-def _resume_command(path: Path, plan: _Plan) -> str:
-    secrets = "".join(f" {flag_of(name)} ..." for name in plan.options.secrets())
-    return f"dcrawl crawl -o {shlex.quote(str(path))} --resume{secrets}"
+    restorer = Restorer(partial(read_pages, path))
+    return _Plan(
+        first_run.seeds, options, restorer, recorded, first_run.status, first_run.is_scratch
+    )

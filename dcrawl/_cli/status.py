@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from dcrawl._cli.console import printable
-from dcrawl._cli.summary import FAILURES, duration, listed
+from dcrawl._cli.summary import FAILURES, duration, hindrances, listed
 from dcrawl._coordinator import Coordinator
 from dcrawl._errors import UnknownCrawl
 from dcrawl._status import Status
@@ -30,6 +30,9 @@ def print_crawl(status: Status, as_json: bool) -> None:
         ("statuses", listed(status.statuses)),
         ("errors", listed(status.errors)),
         ("skipped", listed(status.skipped)),
+        ("cut short", listed(status.cut)),
+        ("sitemaps", listed(status.sitemaps)),
+        *(("held back", hindrance) for hindrance in hindrances(status)),
         *(("note", note) for note in status.notes),
     ]
     _print_table([row for row in rows if row[1]])

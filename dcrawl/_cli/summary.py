@@ -19,6 +19,7 @@ _BOUNDS = {
     "include": "not matching --include",
     "exclude": "matching --exclude",
     "robots": "forbidden by robots.txt",
+    "nofollow": "marked nofollow",
 }
 # These cut a crawl short.
 _CUTS = {
@@ -27,7 +28,11 @@ _CUTS = {
     "max_time": "--max-time",
     "max_redirects": "--max-redirects",
     "robots_unavailable": "a robots.txt that could not be read",
+    "long_url": "the guard against overlong URLs (see --ignore-traps)",
+    "repeating_path": "the guard against repeating paths (see --ignore-traps)",
+    "endless": "the guard against endless calendars and filters (see --ignore-traps)",
 }
+_HARMLESS_IN_SITEMAPS = ("read", "status_404", "status_410", "not_a_sitemap", "bad_url")
 
 
 def exit_status(status: Status) -> Exit:
@@ -42,6 +47,8 @@ def summary(status: Status) -> list[str]:
     ]
     if bounds:
         lines.append(f"Links not followed: {', '.join(bounds)}.")
+    if status.sitemaps:
+        lines.append(f"Sitemaps: {listed(status.sitemaps)}.")
     lines += status.notes[:_MOST_NOTES]
     if len(status.notes) > _MOST_NOTES:
         lines.append("Other seeds had trouble too.")
@@ -50,6 +57,13 @@ def summary(status: Status) -> list[str]:
     if gaps := list(_gaps(status)):
         return [*lines, f"{subject} not crawled completely: {'; '.join(gaps)}."]
     return [*lines, f"{subject} crawled completely."]
+
+
+def hindrances(status: Status) -> Iterator[str]:
+    if status.held_for:
+        yield f"waiting {duration(status.held_for)} for a Retry-After"
+    if status.slowed_sites:
+        yield f"{counted(status.slowed_sites, 'site')} slowed after errors"
 
 
 def counted(number: int, noun: str) -> str:
@@ -93,8 +107,14 @@ def _gaps(status: Status) -> Iterator[str]:
             yield f"{_CUTS.get(reason, reason)} kept out {counted(count, 'URL')}"
     if failed := sum(status.errors.values()):
         yield f"{counted(failed, 'URL')} could not be fetched"
+    if cut := sum(status.cut.values()):
+        yield f"{counted(cut, 'page')} could be read only in part ({listed(status.cut)})"
+    if unread := sum(n for name, n in status.sitemaps.items() if name not in _HARMLESS_IN_SITEMAPS):
+        yield f"{counted(unread, 'sitemap')} could not be read whole"
     withheld = sum(n for code, n in status.statuses.items() if code == "429" or int(code) >= 500)
     if withheld:
         yield f"the server failed on {counted(withheld, 'URL')}"
     if status.notes:
         yield "a seed led nowhere"
+    elif status.state == "done" and status.statuses and min(map(int, status.statuses)) >= 300:
+        yield "its redirects led to no page"

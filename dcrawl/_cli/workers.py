@@ -2,6 +2,7 @@
 
 import contextlib
 import resource
+from collections.abc import Callable
 from typing import Any
 
 from dcrawl._cli.signals import Interruption
@@ -19,9 +20,14 @@ def make_workers(server: RedisLike, processes: int, **settings: Any) -> Worker |
     return Worker(server, **settings)
 
 
-def stop_on_signals(workers: Worker | WorkerPool, grace: float) -> Interruption:
-    kill = workers.kill if isinstance(workers, WorkerPool) else None
-    return Interruption(lambda: workers.stop(grace), kill)
+def stop_on_signals(
+    workers: Worker | WorkerPool, grace: float, then: Callable[[], None] = lambda: None
+) -> Interruption:
+    def stop() -> None:
+        workers.stop(grace)
+        then()
+
+    return Interruption(stop, workers.kill if isinstance(workers, WorkerPool) else None)
 
 
 def _allow_more_sockets() -> None:

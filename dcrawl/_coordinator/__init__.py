@@ -2,18 +2,22 @@
 
 import re
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from dcrawl._coordinator.crawl import Crawl as Crawl
-from dcrawl._coordinator.seeding import Seeding, parse_seeds
-from dcrawl._errors import CrawlExists, InvalidOption, UnknownCrawl
+from dcrawl._coordinator.seeding import EarlierRun, Seeding, parse_seeds
+from dcrawl._errors import CrawlExists, InvalidOption, UnknownCrawl, hide_password
+from dcrawl._files import read_file
 from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import RedisLike, Store
+from dcrawl._inputs.cookie_file import read_cookie_file
 from dcrawl._options import Options
 from dcrawl._status import WorkerStatus
+from dcrawl._web.params import ParamFilter
 from dcrawl._web.scope import group_into_sites
 
+_MOST_COOKIE_BYTES = 16 * 1024 * 1024
 _NAME = re.compile(r"\w[\w.:@+-]{0,127}")
 
 
@@ -38,15 +42,19 @@ class Coordinator:
         seeds: list[str],
         name: str | None,
         options: Options,
-        restore: Callable[[Seeding], None] | None = None,
+        earlier: EarlierRun | None = None,
     ) -> Crawl:
-        sites = group_into_sites(seeds, options.scope)
+        sites = group_into_sites(map(ParamFilter(options.ignore_param), seeds), options.scope)
+        cookies = []
+        if path := options.cookies:  # each site is given its own, and the rest stay here
+            cookies = read_cookie_file(read_file(path, _MOST_COOKIE_BYTES), path)
         crawl_id = secrets.token_hex(6)
         if name is None:
             host = re.sub(r"[^\w.-]", "", sites[0].hostname).strip(".-")[:60]
             name = f"{host or 'crawl'}-{crawl_id[:8]}"
         elif not isinstance(name, str) or not _NAME.fullmatch(name):
-            problem = f"must be up to 128 letters, digits and . _ - : @ +, not {name!r}"
+            shown = hide_password(str(name))
+            problem = f"must be up to 128 letters, digits and . _ - : @ +, not {shown!r}"
             raise InvalidOption("name", problem)
 
         self._store.warn_of_eviction()
@@ -55,7 +63,7 @@ class Coordinator:
             raise CrawlExists(f"a crawl named {name!r} exists: delete it, or choose another name")
         crawl = Crawl(self._store, entry)
         try:
-            Seeding(self._store, entry, sites).run(restore)
+            Seeding(self._store, entry, sites, cookies).run(earlier)
         except BaseException:
             crawl._discard([site.hostname for site in sites])
             raise
@@ -64,7 +72,7 @@ class Coordinator:
     def get(self, name: str) -> Crawl:
         """The crawl of that name, or UnknownCrawl."""
         if not _NAME.fullmatch(name):
-            raise UnknownCrawl(f"no crawl is named {name!r}")
+            raise UnknownCrawl(f"no crawl is named {hide_password(name)!r}")
         return Crawl(self._store, self._registry.look(name))
 
     def crawls(self) -> list[Crawl]:

@@ -1,6 +1,6 @@
 """A crawl's status, added up from its sites."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from dcrawl._frontier.messages import SiteCounts
@@ -31,15 +31,12 @@ def has_lost_keys(entry: CrawlEntry, sites: Collection[SiteCounts]) -> bool:
 
 
 def add_up(entry: CrawlEntry, sites: Collection[SiteCounts], workers: int) -> Status:
-    tallies: dict[str, Counter[str]] = {
-        "status": Counter(),
-        "error": Counter(),
-        "skipped": Counter(),
-    }
+    tallies: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for site in sites:
         for name, count in site.tallies.items():
             group, _, key = name.partition(":")
             tallies[group][key] += count
+    unfinished = [site for site in sites if site.state == "running"]
     lost = entry.state != "seeding" and has_lost_keys(entry, sites)
     return Status(
         name=entry.name,
@@ -53,6 +50,11 @@ def add_up(entry: CrawlEntry, sites: Collection[SiteCounts], workers: int) -> St
         statuses=dict(sorted(tallies["status"].items())),
         errors=dict(tallies["error"].most_common()),
         skipped=dict((+tallies["skipped"]).most_common()),
+        cut=dict(tallies["cut"].most_common()),
+        sitemaps=dict(tallies["sitemap"].most_common()),
+        deepest=max((site.deepest for site in sites), default=0),
+        held_for=max((site.held_for for site in unfinished), default=0) / 1000,
+        slowed_sites=sum(site.brake > 0 for site in unfinished),
         notes=[site.note for site in sites if site.note][:_MOST_NOTES],
         sites=entry.sites,
         unfinished_sites=entry.unfinished,

@@ -1,21 +1,24 @@
 """Putting a new crawl's seeds into Redis."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from dcrawl._errors import DcrawlError, InvalidInput
-from dcrawl._frontier.messages import Extent
+from dcrawl._frontier.messages import Extent, pack_cookie
 from dcrawl._frontier.registry import CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
+from dcrawl._web.cookies import Cookie, belongs_to
 from dcrawl._web.scope import SeededSite
-from dcrawl._web.urls import parse_seed
+from dcrawl._web.urls import origin_of, parse_seed
 
 T = TypeVar("T")
 
 _SITES_PER_STEP = 50
 _SEEDS_PER_STEP = 1000
+_SILENCE = 1.0  # seconds, before the registry is told that the submit still lives
 
 
 def parse_seeds(urls: str | Iterable[str]) -> list[str]:
@@ -27,49 +30,80 @@ def parse_seeds(urls: str | Iterable[str]) -> list[str]:
     return list(dict.fromkeys(parse_seed(url) for url in given))
 
 
+class EarlierRun(Protocol):
+    """What a resumed crawl begins from. Its seeds go in between, as they came before any link."""
+
+    def restore_records(self, seeding: "Seeding") -> None: ...
+
+    def restore_links(self, seeding: "Seeding") -> None: ...
+
+
 class Seeding:
     """Workers see nothing of a crawl until its last step, so half a submit is never crawled."""
 
-    def __init__(self, store: Store, entry: CrawlEntry, sites: Sequence[SeededSite]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        entry: CrawlEntry,
+        sites: Sequence[SeededSite],
+        cookies: Sequence[Cookie],
+    ) -> None:
+        self._cookies = cookies
         self.store = store
         self.entry = entry
         self.sites = sites
         self._registry = Registry(store)
+        self._last_sign_of_life = time.monotonic()
         self.limits = entry.limits()
 
-    def run(self, restore: "Callable[[Seeding], None] | None") -> None:
-        if restore:
-            self._seed_all(with_seeds=False)
-            restore(self)
-        self._seed_all(with_seeds=True)
+    def run(self, earlier: EarlierRun | None) -> None:
+        if earlier:
+            self._seed_all(with_seeds=False, last=False)
+            earlier.restore_records(self)
+        self._seed_all(with_seeds=True, last=not earlier)
+        if earlier:
+            earlier.restore_links(self)
+            self._seed_all(with_seeds=False, last=True)
         started = self.store.patiently(partial(self._registry.control, self.entry, "start"))
         if started.state == "deleting" or started.reason == "submit_interrupted":
             raise self._ended()
 
-    def show_life(self, new_sites: Sequence[str] = ()) -> None:
-        entry = self.store.patiently(partial(self._registry.enlist, self.entry, new_sites))
+    def send(self, step: Callable[[], None]) -> None:
+        self.store.patiently(step)
+        if time.monotonic() > self._last_sign_of_life + _SILENCE:
+            self._enlist([])
+
+    def _enlist(self, hostnames: Sequence[str]) -> None:
+        entry = self.store.patiently(partial(self._registry.enlist, self.entry, hostnames))
+        self._last_sign_of_life = time.monotonic()
         if entry.state != "seeding":
             raise self._ended()
 
-    def _seed_all(self, with_seeds: bool) -> None:
+    def _seed_all(self, with_seeds: bool, last: bool) -> None:
         for group, _ in in_parts(self.sites, _SITES_PER_STEP):
-            self.show_life([site.hostname for site in group])
+            self._enlist([site.hostname for site in group])
             for site in group:
-                self._seed(site, site.seeds if with_seeds else [])
+                self._seed(site, site.seeds if with_seeds else [], last)
 
-    def _seed(self, site: SeededSite, seeds: Sequence[str]) -> None:
+    def _seed(self, site: SeededSite, seeds: Sequence[str], last: bool) -> None:
         frontier = SiteFrontier(self.store, self.entry.id, site.hostname)
         extent = Extent(site.roots, site.may_adopt_twin)
-        for part, is_last in in_parts(seeds, _SEEDS_PER_STEP) if seeds else [([], False)]:
-            self.store.patiently(partial(frontier.seed, part, self.limits, extent, is_last))
-            if part and not is_last:
-                self.show_life()
+        cookies = {c.key: pack_cookie(c) for c in self._cookies if belongs_to(c, site.hostname)}
+        for part, is_last_part in in_parts(seeds, _SEEDS_PER_STEP):
+            ends, sitemaps = last and is_last_part, self._usual_sitemaps(part)
+            self.send(partial(frontier.seed, part, self.limits, extent, ends, sitemaps, cookies))
+
+    def _usual_sitemaps(self, seeds: Sequence[str]) -> list[str]:
+        """Where to look when there will be no robots.txt to say."""
+        if not (self.limits.sitemaps and self.limits.ignore_robots):
+            return []
+        return [f"{origin}/sitemap.xml" for origin in dict.fromkeys(map(origin_of, seeds))]
 
     def _ended(self) -> DcrawlError:
         return DcrawlError(f"crawl {self.entry.name!r} ended before it was fully submitted")
 
 
 def in_parts(items: Sequence[T], size: int) -> Iterator[tuple[Sequence[T], bool]]:
-    """Each part, and whether it is the last."""
-    for start in range(0, len(items), size):
+    """Each part, and whether it is the last. There is always one."""
+    for start in range(0, len(items) or 1, size):
         yield items[start : start + size], start + size >= len(items)

@@ -6,20 +6,35 @@ A field at its default is left out of the JSON, where Lua reads it as nil.
 from collections.abc import Iterable
 from typing import Literal, Self, cast
 
-from msgspec import Struct
+from msgspec import Struct, json
 from xxhash import xxh3_64_intdigest
 
-Kind = Literal["page", "robots"]
+from dcrawl._web.cookies import Cookie
+
+Kind = Literal["page", "robots", "sitemap"]
+Reach = Literal["public", "private"]
 SiteState = Literal["seeding", "running", "done", "damaged", "gone"]
 
 
-def url_id(url: str, skipped_for: str = "") -> str:
-    """A signed 64-bit hash, which Redis can pack. It travels as text: Lua's numbers are doubles."""
-    return str(xxh3_64_intdigest((skipped_for + url).encode()) - 2**63)
+def url_id(url: str, namespace: str = "") -> str:
+    """A signed 64-bit hash, which Redis can pack. It travels as text: Lua's numbers are doubles.
+
+    Sitemaps, and URLs that are kept out, are claimed in namespaces of their own.
+    """
+    return str(xxh3_64_intdigest((namespace + url).encode()) - 2**63)
 
 
-def pack_links(urls: Iterable[str]) -> str:
-    return " ".join([f"{url_id(url)} {url}" for url in urls])
+def pack_links(urls: Iterable[str], namespace: str = "") -> str:
+    return " ".join([f"{url_id(url, namespace)} {url}" for url in urls])
+
+
+def pack_family(family: tuple[str, int] | None) -> str:
+    """What follows the id of a URL that counts against the budget of a family."""
+    return f":{url_id(family[0])}:{family[1]}" if family else ""
+
+
+def pack_cookie(cookie: Cookie) -> str:
+    return json.encode(cookie).decode()
 
 
 class Task(Struct, frozen=True):
@@ -29,18 +44,19 @@ class Task(Struct, frozen=True):
     url: str
     depth: int
     hops: int  # redirects that led here
+    seeded: bool  # it is a seed, or where one redirects to
     tries: int  # so far
     losses: int  # workers that were lost while they held it
     parent: str | None  # for robots.txt, the origin that it speaks for
 
     @classmethod
     def of_lease(cls, lease: str) -> Self:
-        _, kind, url, depth, hops, tries, losses, parent = lease.split(" ")
-        numbers = int(depth), int(hops), int(tries), int(losses)
+        _, kind, url, depth, hops, seeded, tries, losses, parent = lease.split(" ")
+        numbers = int(depth), int(hops), seeded == "1", int(tries), int(losses)
         return cls(cast(Kind, kind), url, *numbers, None if parent == "-" else parent)
 
     def __str__(self) -> str:
-        numbers = f"{self.depth} {self.hops} {self.tries} {self.losses}"
+        numbers = f"{self.depth} {self.hops} {self.seeded:d} {self.tries} {self.losses}"
         return f"{self.kind} {self.url} {numbers} {self.parent or '-'}"
 
 
@@ -60,10 +76,11 @@ class Limits(Struct, omit_defaults=True):
     max_depth: int | None = None
     deadline: int | None = None
     ignore_robots: bool = False
+    sitemaps: bool = False
     skip_duplicates: bool = False
 
 
-class Source(Struct):
+class Source(Struct, omit_defaults=True):
     """The page that a result's links come from."""
 
     url: str
@@ -71,6 +88,20 @@ class Source(Struct):
     depth: int
     clicks: int  # that its links add to the depth: one, or none for a redirect
     hops: int  # redirects that lead to its links
+    seeded: bool = False  # its link is where a seed redirects to
+
+
+class RobotsNews(Struct):
+    origin: str
+    crawl_delay: int
+    lifetime: int
+    unanswered: bool
+
+
+class MoreSitemaps(Struct):
+    links: str
+    hops: int
+    parent: str
 
 
 class Result(Struct, omit_defaults=True):
@@ -78,26 +109,39 @@ class Result(Struct, omit_defaults=True):
 
     lease: str
     action: Literal[
-        "finish",  # store the payload as its record
-        "drop",  # a rule keeps it out after all
+        "finish",  # a page: store the payload as its record
+        "drop",  # a page that a rule keeps out after all
+        "close",  # an errand that is done
         "retry",  # queue `task` in its place, after `delay`
-        "robots",  # store the payload as the robots.txt of `origin`
         "part",  # take these links; more follow
     ]
     source: Source | None = None
     links: str | None = None
     skips: dict[str, list[str]] | None = None  # reason -> ids
-    adopts_twin: bool = False
-    fetched: bool = False
-    tally: str | None = None
-    body_id: str | None = None
-    may_be_original: bool = False
+    tallies: list[str] | None = None
+    note: str | None = None
     task: str | None = None
     delay: int | None = None
-    hold: int | None = None  # the host asked that nobody send a request for this long
-    origin: str | None = None
-    crawl_delay: int | None = None
-    note: str | None = None
+
+    # Of a page.
+    fetched: bool = False
+    body_id: str | None = None
+    may_be_original: bool = False
+    adopts_twin: bool = False
+    returns_to: str | None = None  # a seed's redirect leads here, now that there are cookies
+    family: str | None = None  # only when it is restored
+
+    # Of an errand.
+    robots: RobotsNews | None = None  # the payload is the file
+    sitemaps: MoreSitemaps | None = None
+
+    # Of the host.
+    health: Literal["fine", "pushback", "silence"] | None = None
+    is_news: bool = False  # the trouble is not just this URL's, once more
+    hold: int | None = None  # it asked that nobody send a request for this long
+    unrequested: bool = False
+    reach: Reach | None = None
+    cookies: dict[str, str] | None = None
 
 
 class Exchange(Struct, omit_defaults=True):
@@ -111,6 +155,7 @@ class Exchange(Struct, omit_defaults=True):
     open: int  # requests that the worker still has open to this site
     want: int
     previous: str | None = None  # the token before, if links were left out on the strength of it
+    cookie_version: int = 0
     watch: bool = False  # wake the worker when there are new links
     idle: bool = False  # it holds nothing at all, and so can take a suspect
     reclaim: bool = False  # take back leases that have run out
@@ -120,6 +165,12 @@ class Reply(Struct):
     state: SiteState
     fetched: int
     has_twin: bool = False
+    reach: Reach | None = None
+    robots_version: int = 0
+    cookie_version: int = 0
+    cookies: list[str] = []  # all of them, if the version is not the worker's
+    given_up: bool = False
+    is_full: bool = False  # max_pages has turned a URL away
     forgotten: bool = False  # nothing was done: send the results again, with all their links
     verdicts: list[Literal["taken", "duplicate", "refused"]] = []
     leases: list[str] = []
@@ -146,5 +197,8 @@ class SiteCounts(Struct):
     finished: int
     fetched: int
     records: int
+    deepest: int
+    held_for: int
+    brake: float
     tallies: dict[str, int] = {}
     note: str | None = None

@@ -58,6 +58,7 @@ class CrawlEntry(LiveCrawl):
             max_depth=options.max_depth,
             deadline=self.created + round(options.max_time * 1000) if options.max_time else None,
             ignore_robots=options.ignore_robots,
+            sitemaps=options.sitemaps,
             skip_duplicates=options.skip_duplicates,
         )
 

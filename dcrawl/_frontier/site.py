@@ -1,7 +1,7 @@
 """The shared state of one site in one crawl."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
@@ -30,8 +30,18 @@ class SiteFrontier:
         self.hostname = hostname
         self.id = f"{crawl_id}/{hostname}"
 
-    def seed(self, urls: Sequence[str], limits: Limits, extent: Extent, last: bool) -> None:
+    def seed(
+        self,
+        urls: Sequence[str],
+        limits: Limits,
+        extent: Extent,
+        last: bool,
+        sitemaps: Sequence[str] = (),
+        cookies: Mapping[str, str] | None = None,
+    ) -> None:
         request = {"links": pack_links(urls), "limits": limits, "last": last}
+        request |= {"sitemaps": pack_links(sitemaps, "sitemap")}
+        request |= {"cookies": cookies} if cookies else {}
         self._run("seed", request, [msgspec.json.encode(extent)])
 
     def restore(self, results: Sequence[Result], payloads: Sequence[bytes], limits: Limits) -> None:

@@ -38,12 +38,16 @@ _PASSING_REPLIES = ("BUSY ", "MISCONF ", "NOREPLICAS ", "LOADING ", "READONLY ")
 
 def connect(url: str) -> redis.Redis:
     try:
-        return redis.Redis.from_url(url, socket_timeout=_TIMEOUT, socket_connect_timeout=_TIMEOUT)
-    except ValueError:
+        client = redis.Redis.from_url(url, socket_timeout=_TIMEOUT, socket_connect_timeout=_TIMEOUT)
+        # The settings in its query are first looked at when a connection is made.
+        pool = client.connection_pool
+        pool.connection_class(**pool.connection_kwargs)
+    except (ValueError, TypeError, exceptions.RedisError):
         # The library's message may quote a piece of the password.
         raise InvalidInput(
             f"{hide_password(url)!r} is not a Redis URL, such as redis://localhost:6379/0"
         ) from None
+    return client
 
 
 def in_process_redis() -> redis.Redis:
@@ -59,6 +63,7 @@ class Store:
             raise InvalidInput(f"expected a Redis URL or client, not {type(server).__name__}")
         self._name = f"Redis at {hide_password(server)}" if isinstance(server, str) else "Redis"
         self._has_warned = False
+        self._is_impatient = False
 
     def call(self, *command: str | bytes | int) -> Any:
         """Replies are bytes, even from a client that decodes its responses."""
@@ -84,12 +89,20 @@ class Store:
             try:
                 result = action()
             except RedisUnavailable as error:
-                if isinstance(error, RedisFull) or outage.duration >= patience:
+                if (
+                    isinstance(error, RedisFull)
+                    or self._is_impatient
+                    or outage.duration >= patience
+                ):
                     raise
                 time.sleep(outage.failed(error))
             else:
                 outage.succeeded()
                 return result
+
+    def lose_patience(self) -> None:
+        """Wait for Redis no more, as after Ctrl-C."""
+        self._is_impatient = True
 
     def warn_of_eviction(self) -> None:
         try:

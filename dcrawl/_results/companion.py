@@ -23,6 +23,7 @@ class Companion(msgspec.Struct, kw_only=True):
     options: dict[str, Any]
     secrets: list[str] = []  # options that were given, and are left out above
     status: Status | None = None
+    is_scratch: bool = False  # its crawl was to be removed from Redis at the end
 
     @classmethod
     def of(cls, seeds: list[str], options: Options) -> Self:

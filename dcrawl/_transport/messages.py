@@ -41,6 +41,7 @@ class Request:
     proxy: str | None = None
     cookie: str | None = None  # the site's cookies; by name, they beat the user's and a session's
     ca_pem: str | None = None  # certificates to trust for the site, instead of the usual roots
+    anonymous: bool = False  # to a third party, which gets nothing of a session's
     insecure: bool = False  # accept any certificate from the site, whatever `ca_pem` says
     public_only: bool = False  # send it to a public address or not at all
 

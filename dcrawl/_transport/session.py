@@ -55,7 +55,8 @@ class SessionTransport:
         request = exchange.request
         call.begin(exchange, line, trust)
         try:
-            prepared = self._prepare(request.url, fields)
+            prepare = _prepare_anonymous if request.anonymous else self._prepare
+            prepared = prepare(request.url, fields)
             response = self._send(exchange, prepared, proxy, trust)
             try:
                 _receive(response, exchange, line)
@@ -135,7 +136,7 @@ class SessionTransport:
             "stream": True,
             "timeout": min(exchange.request.timeout, _LONGEST_SILENCE_SECONDS),
             "verify": self._usual_trust() if trust is None else trust,
-            "cert": session.cert,
+            "cert": None if exchange.request.anonymous else session.cert,
             "proxies": {"http": proxy, "https": proxy} if proxy else {},
         }
         mounted = session.get_adapter(str(prepared.url))
@@ -152,6 +153,12 @@ class SessionTransport:
             _close(response)
             raise
         return response
+
+
+def _prepare_anonymous(url: str, fields: Fields) -> requests.PreparedRequest:
+    prepared = requests.Request("GET", url, {**DEFAULT_HEADERS, **dict(fields)}).prepare()
+    prepared.url = url
+    return prepared
 
 
 def _receive(response: requests.Response, exchange: Exchange, line: Line) -> None:

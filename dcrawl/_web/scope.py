@@ -66,15 +66,20 @@ class Scope:
         self._include = [re.compile(pattern) for pattern in options.include]
         self._exclude = [re.compile(pattern) for pattern in options.exclude]
 
-    def is_twin(self, url: str) -> bool:
-        return hostname_of(url) == self._twin
+    def is_near(self, url: str) -> bool:
+        """On the site, or on its `www.` twin, to which its robots.txt often redirects."""
+        return self.has_host(url) or hostname_of(url) == self._twin
+
+    def is_in_twin_site(self, url: str) -> bool:
+        """The twin has seeds of its own in this crawl."""
+        return not self._may_adopt_twin and hostname_of(url) == self._twin
 
     def adopt_twin(self) -> None:
         self._hostnames.add(self._twin)
 
     def adopt_if_twin(self, seed_target: str) -> bool:
         """A seed that redirects to its `www.` twin, or back, brings that name into the site."""
-        adopts = self._may_adopt_twin and self.is_twin(seed_target)
+        adopts = self._may_adopt_twin and hostname_of(seed_target) == self._twin
         if adopts:
             self.adopt_twin()
         return adopts

@@ -23,7 +23,7 @@ class Worker:
     `slots` caps its open requests. If it is silent for `lease_timeout` seconds, others take over
     its URLs. `crawls` names the only crawls that it works on. `session` makes its requests, and
     needs `crawls`, so that its credentials reach no one else's sites. `html_parser` takes the place
-    of HTTP altogether.
+    of HTTP altogether. With `public_only` it requests nothing from a private address.
     """
 
     def __init__(
@@ -33,6 +33,7 @@ class Worker:
         slots: int = DEFAULT_SLOTS,
         lease_timeout: float = DEFAULT_LEASE_TIMEOUT,
         crawls: Iterable[str] | None = None,
+        public_only: bool = False,
         session: "requests.Session | None" = None,
         html_parser: HtmlParser | None = None,
     ) -> None:
@@ -49,6 +50,7 @@ class Worker:
             lease_ms=math.ceil(1000 * checked("lease_timeout", lease_timeout, number(0.1))),
             crawls=None if crawls is None else [crawls] if isinstance(crawls, str) else [*crawls],
             speaks_http=html_parser is None,
+            public_only=public_only,
         )
         self._session = session
         self._html_parser = html_parser

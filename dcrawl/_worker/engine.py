@@ -18,8 +18,9 @@ from dcrawl._worker.heartbeat import Heartbeat
 from dcrawl._worker.member import Member
 from dcrawl._worker.roster import Roster
 from dcrawl._worker.site import SiteWork
+from dcrawl._worker.trial import Trial
 
-# Seconds for which a worker that is stopping tries to reach Redis. Then its leases must run out.
+# Seconds that a worker which is stopping has for handing back. Then its leases must run out.
 _LAST_WORDS = 3.0
 
 
@@ -32,7 +33,7 @@ class Engine:
         self._outage = Outage()
         self._redis_due = 0.0
         self._open: dict[Request, SiteWork] = {}
-        self._trial: SiteWork | None = None  # has a suspect, which must run with nothing beside it
+        self._trial = Trial()
         self._hand_back_at: float | None = None
         self._finished = 0
 
@@ -70,7 +71,7 @@ class Engine:
                 self._hand_back(site)
             for crawl, site in self._roster.due(now):
                 self._visit(site, watch=crawl.is_small)
-                if site is not self._trial or site.leaving or site.has_ended:
+                if site is not self._trial.site:
                     crawl.release_if_spent(site, time.monotonic())
             self._roster.restock(self._free_slots(), time.monotonic())
         except RedisUnavailable as error:
@@ -80,20 +81,13 @@ class Engine:
 
     def _visit(self, site: SiteWork, watch: bool) -> None:
         idle = not self._open and not any(other.held for other in self._roster.sites())
-        may_lease = site is self._trial and idle
+        may_lease = site is self._trial.site and idle
         want = min(self._member.slots if may_lease else self._free_slots(), site.appetite)
         if not want and not site.needs_visit:
             return
         reclaim = self._heartbeat.is_steady
         self._finished += site.exchange(want, idle=idle, watch=watch, reclaim=reclaim)
-
-        if site.reply.alone or site.reply.come_idle:
-            self._trial = site
-        elif site is self._trial and not site.held and (want or not site.appetite):
-            self._trial = None
-        if site is self._trial and not idle:
-            site.next_visit = 0.0
-
+        self._trial.after_visit(site, asked_for_work=want > 0)
         while request := site.next_request():
             self._open[request] = site
             self._fetcher.start(request)
@@ -125,8 +119,7 @@ class Engine:
         if self._hand_back_at is None:
             nothing_runs = not self._roster.any_running and not self._outage.duration
             return burst and nothing_runs and self._roster.is_settled
-        gives_up = now > self._hand_back_at and self._outage.duration > _LAST_WORDS
-        return self._roster.is_settled or gives_up
+        return self._roster.is_settled or now > self._hand_back_at + _LAST_WORDS
 
     @contextlib.contextmanager
     def _background(self) -> Iterator[None]:

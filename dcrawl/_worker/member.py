@@ -18,6 +18,7 @@ class Member:
     lease_ms: int
     crawls: list[str] | None  # the only ones that it works on
     speaks_http: bool  # not with an `html_parser`
+    public_only: bool
 
     def announce(self, open_requests: int, finished: int) -> None:
         status = WorkerStatus(

@@ -2,13 +2,14 @@
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from dcrawl._frontier.messages import Result, pack_links, url_id
+from dcrawl._frontier.messages import Result, url_id
 from dcrawl._worker.outcome import Outcome
+from dcrawl._worker.rules import Rules
 
 # Keeps each script short, however many links a page has.
 _LINKS_PER_EXCHANGE = 1000
@@ -29,27 +30,36 @@ class Outbox:
     are followed are never left out: another path to them may be shorter.
     """
 
-    def __init__(self, refusal: Callable[[str, bool], str | None], depth_matters: bool) -> None:
-        self._refusal = refusal
-        self._depth_matters = depth_matters
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
         self._outcomes: deque[Outcome] = deque()
         self._sent: set[str] = set()
+        self._parts_sent: list[Outcome] = []  # of the page that is now at the front
 
     def __bool__(self) -> bool:
         return bool(self._outcomes)
 
     def add(self, outcome: Outcome) -> None:
-        links, size = outcome.links, _LINKS_PER_EXCHANGE
-        last_part = (len(links) - 1) // size * size
-        for start in range(0, last_part, size):
-            part = replace(outcome.result, action="part")
-            self._outcomes.append(Outcome(part, links=links[start : start + size]))
-        if last_part > 0:
-            outcome.links = links[last_part:]
+        result, size = outcome.result, _LINKS_PER_EXCHANGE
+        if len(outcome.links) + len(outcome.nofollow) > size:
+            part = Result(result.lease, "part", result.source, body_id=result.body_id)
+            part.may_be_original = result.may_be_original
+            for start in range(0, max(len(outcome.links), len(outcome.nofollow)), size):
+                links, nofollow = (
+                    urls[start : start + size] for urls in (outcome.links, outcome.nofollow)
+                )
+                self._outcomes.append(Outcome(part, b"", links, outcome.link_kind, nofollow))
+            outcome = Outcome(result, outcome.payload)
         self._outcomes.append(outcome)
 
     def forget_links(self) -> None:
         self._sent.clear()
+
+    def start_over(self) -> None:
+        """Redis may have forgotten anything that it was told."""
+        self.forget_links()
+        self._outcomes.extendleft(reversed(self._parts_sent))
+        self._parts_sent.clear()
 
     def pack(self) -> Parcel:
         """The oldest outcomes. They stay in the outbox until they are `delivered`."""
@@ -57,32 +67,35 @@ class Outbox:
         for outcome in self._outcomes:
             if room <= 0:
                 break
-            unsent = list(itertools.filterfalse(self._sent.__contains__, outcome.links))
+            unsent = outcome.links
+            if outcome.link_kind == "link":  # the other kinds are let in where a link is not
+                unsent = list(itertools.filterfalse(self._sent.__contains__, unsent))
             result, to_remember = self._with_links(outcome, unsent)
             parcel.results.append(result)
             parcel.payloads.append(outcome.payload)
             parcel.to_remember.append(to_remember)
-            room -= len(unsent)
+            room -= len(unsent) + len(outcome.nofollow)
         return parcel
 
     def delivered(self, parcel: Parcel, verdicts: Sequence[str]) -> None:
         if len(self._sent) > _MOST_LINKS_REMEMBERED:
             self._sent.clear()
         for links, verdict in zip(parcel.to_remember, verdicts, strict=True):
-            self._outcomes.popleft()
+            outcome = self._outcomes.popleft()
+            if outcome.result.action == "part" and outcome.result.lease:
+                self._parts_sent.append(outcome)
+            else:
+                self._parts_sent.clear()
             if verdict == "taken":
                 self._sent.update(links)
 
     def _with_links(self, outcome: Outcome, links: list[str]) -> tuple[Result, list[str]]:
-        if not links:
+        if not links and not outcome.nofollow:
             return outcome.result, links
-        followed, refused = [], []
-        skips: dict[str, list[str]] = {}
-        for url in links:
-            if reason := self._refusal(url, outcome.from_seed):
-                skips.setdefault(reason, []).append(url_id(url, reason))
-                refused.append(url)
-            else:
-                followed.append(url)
-        result = replace(outcome.result, links=pack_links(followed) or None, skips=skips or None)
-        return result, refused if self._depth_matters else links
+        followed, refused = self._rules.sort(links, outcome.link_kind)
+        if self._rules.options.max_depth is not None:
+            links = [url for urls in refused.values() for url in urls]
+        for url in outcome.nofollow:
+            refused.setdefault(self._rules.scope.refusal(url) or "nofollow", []).append(url)
+        skips = {reason: [url_id(url, reason) for url in urls] for reason, urls in refused.items()}
+        return replace(outcome.result, links=" ".join(followed) or None, skips=skips or None), links

@@ -3,12 +3,17 @@
 import random
 import time
 from dataclasses import dataclass, field
+from datetime import UTC
 from email.utils import parsedate_to_datetime
+from typing import Literal
 
 from msgspec.structs import replace
 
 from dcrawl._frontier.messages import Result, Task
 from dcrawl._transport import Response
+
+# On a page or in a redirect; where a seed redirects to; in a sitemap.
+LinkKind = Literal["link", "seed", "listed"]
 
 # Lost twice among others, and then twice with nothing beside it: the task is what kills them.
 LOSSES_UNTIL_GUILTY = 4
@@ -27,7 +32,8 @@ class Outcome:
     payload: bytes = b""
     # Whole, though most are left out when it is sent: after a failover they must all go again.
     links: list[str] = field(default_factory=list)
-    from_seed: bool = False  # the link is where a seed redirects to
+    link_kind: LinkKind = "link"
+    nofollow: list[str] = field(default_factory=list)  # only to be counted
 
 
 def handed_back(lease: str) -> Outcome:
@@ -42,24 +48,32 @@ def may_pass(response: Response) -> bool:
     return status in (408, 429) or (500 <= status < 600 and status not in _LASTING_SERVER_ERRORS)
 
 
-def retried(lease: str, task: Task, response: Response) -> Outcome:
+def next_try(task: Task) -> str:
+    return str(replace(task, tries=task.tries + 1))
+
+
+def retried(lease: str, task: Task) -> Outcome:
     back_off = min(_FIRST_BACK_OFF * 2**task.tries, _LONGEST_BACK_OFF) * random.uniform(1, 1.25)
-    again = replace(task, tries=task.tries + 1)
-    delay = round(back_off * 1000)
-    return Outcome(Result(lease, "retry", task=str(again), delay=delay, hold=asked_hold(response)))
+    return Outcome(Result(lease, "retry", task=next_try(task), delay=round(back_off * 1000)))
 
 
 def asked_hold(response: Response) -> int | None:
     """The milliseconds for which the host has asked to be left alone."""
     value = response.headers.get("retry-after", "").strip()
-    if response.status not in (429, 503) or not value:
-        return None
     try:
-        seconds = float(value) if value.isdecimal() else _seconds_until(value)
+        seconds = float(value)
+    except ValueError:
+        moment = _time_of(value)
+        if moment is None:
+            return None
+        # By the host's own clock, which may be wrong.
+        seconds = moment - (_time_of(response.headers.get("date", "")) or time.time())
+    return round(min(seconds, _LONGEST_RETRY_AFTER) * 1000) if seconds > 0 else None
+
+
+def _time_of(http_date: str) -> float | None:
+    try:
+        moment = parsedate_to_datetime(http_date)
     except (ValueError, OverflowError):
         return None
-    return round(min(max(seconds, 0), _LONGEST_RETRY_AFTER) * 1000)
-
-
-def _seconds_until(http_date: str) -> float:
-    return parsedate_to_datetime(http_date).timestamp() - time.time()
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -5,18 +5,26 @@ from datetime import UTC, datetime
 from xxhash import xxh3_128_hexdigest
 
 from dcrawl._frontier.messages import Task
+from dcrawl._options import Options
 from dcrawl._page import Page
 from dcrawl._transport import Headers, Response
-from dcrawl._web.document import read_document
+from dcrawl._web.document import header_forbids_following, read_document
 from dcrawl._web.mime import may_be_page, media_type
 from dcrawl._web.urls import normalize, redirect_target
 
-REDIRECTS = frozenset({301, 302, 303, 307, 308})
+_REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
 
 def wants_page_body(status: int, headers: Headers) -> bool:
-    is_redirect = status in REDIRECTS and "location" in headers
+    is_redirect = status in _REDIRECTS and "location" in headers
     return not is_redirect and may_be_page(headers.get("content-type"))
+
+
+def redirect_of(response: Response) -> str | None:
+    location = response.headers.get("location")
+    if response.status not in _REDIRECTS or location is None:
+        return None
+    return redirect_target(location, response.request.url)
 
 
 def blank_record(task: Task, worker: str, attempts: int, error: str | None) -> Page:
@@ -31,7 +39,7 @@ def blank_record(task: Task, worker: str, attempts: int, error: str | None) -> P
     )
 
 
-def record_of(task: Task, response: Response, worker: str) -> Page:
+def record_of(task: Task, response: Response, worker: str, options: Options) -> Page:
     page = blank_record(task, worker, task.tries + 1, response.failure)
     page.elapsed = round(response.elapsed, 4)
     if response.links is not None:
@@ -39,8 +47,10 @@ def record_of(task: Task, response: Response, worker: str) -> Page:
         page.links = list(dict.fromkeys(filter(None, links)))
     elif response.status is not None:
         _add_head(page, response.status, response.headers)
+        page.redirect_to = redirect_of(response)
         if response.body is not None:
-            _add_body(page, response.status, response.headers, response.body)
+            agent = options.user_agent if options.nofollow else None
+            _add_body(page, response.headers, response.body, agent)
     return page
 
 
@@ -49,20 +59,23 @@ def _add_head(page: Page, status: int, headers: Headers) -> None:
     page.content_type = media_type(headers.get("content-type"))
     page.etag = headers.get("etag")
     page.last_modified = headers.get("last-modified")
-    if status in REDIRECTS and "location" in headers:
-        page.redirect_to = redirect_target(headers["location"], page.url)
     length = headers.get("content-length", "")
     if length.isdecimal() and len(length) < 19 and "content-encoding" not in headers:
         page.size = int(length)
 
 
-def _add_body(page: Page, status: int, headers: Headers, body: bytes) -> None:
+def _add_body(page: Page, headers: Headers, body: bytes, nofollow_agent: str | None) -> None:
     page.size = len(body)
     page.content_hash = xxh3_128_hexdigest(body)
-    document = read_document(page.url, headers.get("content-type"), body)
+    document = read_document(page.url, headers.get("content-type"), body, nofollow_agent)
     if document is None:
         return
-    page.encoding, page.title = document.encoding, document.title
+    page.encoding, page.title, page.cut = document.encoding, document.title, document.cut
     # An error page stands in for any URL, so its relative links would lead on for ever.
-    if status < 400:
-        page.links = document.links
+    if (page.status or 0) >= 400:
+        return
+    page.links = document.links
+    if nofollow_agent and header_forbids_following(headers.get("x-robots-tag", ""), nofollow_agent):
+        page.nofollow = page.links
+    elif document.nofollow:
+        page.nofollow = [url for url in page.links if url in document.nofollow]

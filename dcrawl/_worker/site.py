@@ -15,6 +15,7 @@ from dcrawl._web.scope import Scope
 from dcrawl._worker.member import Member
 from dcrawl._worker.outbox import Outbox
 from dcrawl._worker.outcome import Outcome, handed_back
+from dcrawl._worker.rules import Rules
 from dcrawl._worker.visitor import Visitor
 
 # Seconds beyond the request's own timeout for which a lease is renewed. A worker that is stuck,
@@ -32,10 +33,10 @@ class SiteWork:
         self._options = options
         self._limits = limits
         extent = frontier.extent()
-        self._scope = Scope(frontier.hostname, extent.roots, extent.may_adopt_twin, options)
-        self._has_twin = False
-        self._visitor = Visitor(member, options, self._scope, frontier.robots)
-        self._outbox = Outbox(self._visitor.refusal, options.max_depth is not None)
+        scope = Scope(frontier.hostname, extent.roots, extent.may_adopt_twin, options)
+        self._rules = Rules(scope, options, guards_traps=member.speaks_http)
+        self._visitor = Visitor(member, self._rules, frontier.robots)
+        self._outbox = Outbox(self._rules)
 
         # Tokens begin at random, since a counter alone could repeat after Redis lost some history.
         nonce = secrets.token_urlsafe(6)
@@ -93,16 +94,18 @@ class SiteWork:
             results=parcel.results,
             open=len(self.requests) + len(self._unstarted),
             want=want,
+            cookie_version=self._visitor.courier.jar.version,
             idle=idle,
             watch=watch,
             reclaim=reclaim,
         )
-        self.reply = reply = self._frontier.exchange(message, parcel.payloads)
+        reply = self._frontier.exchange(message, parcel.payloads)
         self._previous_token, self._token = self._token, next(self._tokens)
         self.summoned = reply.forgotten
         if reply.forgotten:
             self._previous_token = None
-            self._outbox.forget_links()
+            self._outbox.start_over()
+            self._visitor.courier.jar.version = -1
             return 0
 
         verdicts = reply.verdicts or ["refused"] * len(parcel.results)
@@ -112,12 +115,23 @@ class SiteWork:
             if result.action != "part":
                 self.held.pop(result.lease, None)
             committed += result.action == "finish" and verdict != "refused"
-        if reply.has_twin and not self._has_twin:
-            self._has_twin = True
-            self._scope.adopt_twin()
-            self._outbox.forget_links()  # links to the twin were off the site until now
+        self._learn(reply)
         self._take(reply, want)
         return committed
+
+    def _learn(self, reply: Reply) -> None:
+        """Catch up with what other workers have found out about the site."""
+        before, self.reply = self.reply, reply
+        if reply.has_twin and not before.has_twin:
+            self._rules.scope.adopt_twin()
+            self._outbox.forget_links()
+        if reply.robots_version != before.robots_version:
+            self._rules.robots.clear()
+            self._outbox.forget_links()
+        courier = self._visitor.courier
+        courier.reach = reply.reach or courier.reach
+        if reply.cookie_version != courier.jar.version:
+            courier.jar.replace(reply.cookie_version, reply.cookies)
 
     def _take(self, reply: Reply, want: int) -> None:
         now = time.monotonic()
@@ -135,7 +149,7 @@ class SiteWork:
         while self._unstarted:
             lease = self._unstarted[0]
             task = Task.of_lease(lease)
-            step = self._visitor.begin(lease, task)  # may ask Redis for robots.txt, and so raise
+            step = self._visitor.begin(lease, task, self.reply)  # may ask Redis, and so raise
             self._unstarted.popleft()
             if not isinstance(step, Outcome):
                 self.requests[step] = lease, task

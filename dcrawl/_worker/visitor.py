@@ -2,117 +2,108 @@
 
 from collections.abc import Callable
 
-from dcrawl._frontier.messages import Result, Task, url_id
-from dcrawl._options import Options
-from dcrawl._page import Page
+from dcrawl._frontier.messages import Reply, Result, Task, url_id
 from dcrawl._transport import Request, Response
-from dcrawl._web.robots import MAX_ROBOTS_BYTES
-from dcrawl._web.scope import Scope
 from dcrawl._web.urls import origin_of
+from dcrawl._worker import sitemaps
 from dcrawl._worker.conclusion import conclude
+from dcrawl._worker.courier import Courier
 from dcrawl._worker.member import Member
 from dcrawl._worker.outcome import (
     LOSSES_UNTIL_GUILTY,
     Outcome,
-    asked_hold,
     handed_back,
     may_pass,
+    next_try,
     retried,
 )
-from dcrawl._worker.records import blank_record, record_of, wants_page_body
-from dcrawl._worker.robots import OriginRules, RobotsFile, judge_robots, settled, wants_robots_body
+from dcrawl._worker.records import blank_record, record_of, redirect_of
+from dcrawl._worker.robots import OriginRules, RobotsFile, judge_robots, settled
+from dcrawl._worker.rules import Rules
 
 
 class Visitor:
     def __init__(
-        self,
-        member: Member,
-        options: Options,
-        scope: Scope,
-        stored_robots: Callable[[str], bytes | None],
+        self, member: Member, rules: Rules, stored_robots: Callable[[str], bytes | None]
     ) -> None:
         self._member = member
-        self._options = options
-        self._scope = scope
+        self._rules = rules
+        self._options = rules.options
         self._stored_robots = stored_robots
-        self._site_headers = options.site_headers()
-        self._rules: dict[str, OriginRules] = {}
+        self.courier = Courier(rules.scope, rules.options, member.public_only)
 
-    def refusal(self, url: str, from_seed: bool) -> str | None:
-        """Why a link is not followed. A robots.txt that is not at hand gets its say in `begin`."""
-        if reason := self._scope.refusal(url, from_seed):
-            return reason
-        rules = self._rules.get(origin_of(url))
-        return rules.refusal(url) if rules else None
-
-    def begin(self, lease: str, task: Task) -> Request | Outcome:
+    def begin(self, lease: str, task: Task, site: Reply) -> Request | Outcome:
         """The request to make, or the outcome if none is needed."""
-        if task.kind == "robots":
-            return self._begin_robots(lease, task)
-        if task.losses >= LOSSES_UNTIL_GUILTY:
-            return self._failed(lease, task, "worker_lost", task.losses)
-        if self._member.speaks_http and not self._options.ignore_robots:
-            rules = self._rules_for(origin_of(task.url))
-            if rules is None:  # Redis has gone back in time since it granted the lease
-                return handed_back(lease)
-            if rules.file.failure:
-                return self._failed(lease, task, rules.file.failure, rules.file.tries)
-            if reason := rules.refusal(task.url):
-                return self._dropped(lease, task, reason, rules.file)
-        return self._request(task.url)
-
-    def judge(self, lease: str, task: Task, response: Response) -> Outcome:
-        if task.kind == "robots":
-            return judge_robots(lease, task, response, self._options)
-        if may_pass(response) and task.tries < self._options.retries:
-            return retried(lease, task, response)
-        outcome = self._finished(lease, task, record_of(task, response, self._member.id))
-        outcome.result.hold = asked_hold(response)
+        outcome = self._without_request(lease, task, site)
+        if outcome is None:
+            return self.courier.request_for(task)
+        outcome.result.unrequested = True
         return outcome
 
-    def _request(self, url: str) -> Request:
-        options = self._options
-        return Request(
-            url,
-            options.transport,
-            self._site_headers,
-            options.timeout,
-            options.max_bytes,
-            wants_page_body,
-            proxy=options.proxy,
-        )
+    def judge(self, lease: str, task: Task, response: Response) -> Outcome:
+        cookies = self.courier.take_cookies(response)
+        outcome = self._judge(lease, task, response)
+        outcome.result.cookies = cookies
+        self.courier.report_on_host(task, response, outcome.result)
+        return outcome
 
-    def _begin_robots(self, lease: str, task: Task) -> Request | Outcome:
-        if not self._member.speaks_http:
-            return settled(lease, task, RobotsFile(), self._options)
+    def _judge(self, lease: str, task: Task, response: Response) -> Outcome:
+        if may_pass(response) and task.tries < self._options.retries:
+            return retried(lease, task)
+        target = redirect_of(response)
+        has_new_cookies = target and self.courier.cookies_differ(response.request, target)
+        if has_new_cookies and target == task.url and task.tries < max(self._options.retries, 1):
+            return Outcome(Result(lease, "retry", task=next_try(task)))
+        if task.kind == "robots":
+            return judge_robots(lease, task, response, self._options)
+        if task.kind == "sitemap":
+            return sitemaps.judge_sitemap(lease, task, response, self._rules)
+
+        page = record_of(task, response, self._member.id, self._options)
+        outcome = conclude(lease, page, task.hops, task.seeded, self._rules)
+        if target and task.seeded:  # see opening.lua
+            outcome.result.task = None if task.tries else next_try(task)
+            outcome.result.returns_to = target if self.courier.has_cookies_for(target) else None
+        return outcome
+
+    def _without_request(self, lease: str, task: Task, site: Reply) -> Outcome | None:
         if task.losses >= LOSSES_UNTIL_GUILTY:
-            file = RobotsFile(failure="worker_lost", tries=task.losses)
-            return settled(lease, task, file, self._options)
-        request = self._request(task.url)
-        request.wants_body = wants_robots_body
-        request.max_bytes, request.truncate = MAX_ROBOTS_BYTES, True
-        if not (self._scope.has_host(task.url) or self._scope.is_twin(task.url)):
-            request.headers = {"User-Agent": self._options.user_agent}
-        return request
-
-    def _rules_for(self, origin: str) -> OriginRules | None:
-        if origin not in self._rules and (stored := self._stored_robots(origin)):
-            self._rules[origin] = OriginRules(RobotsFile.unpack(stored), self._options.user_agent)
-        return self._rules.get(origin)
-
-    def _dropped(self, lease: str, task: Task, reason: str, robots: RobotsFile) -> Outcome:
-        result = Result(lease, "drop", skips={reason: [url_id(task.url, reason)]})
-        if task.depth == 0 and robots.server_error:
-            result.note = (
-                f"{origin_of(task.url)}/robots.txt answered {robots.server_error},"
-                " which forbids the whole site"
+            return self._failed(lease, task, "worker_lost", task.losses)
+        if site.given_up:
+            return self._failed(lease, task, "site_down", task.tries)
+        if task.kind == "sitemap":
+            is_needless = site.is_full or not self._member.speaks_http
+            return sitemaps.closed(lease, None) if is_needless else None
+        if not self._member.speaks_http or self._options.ignore_robots:
+            return (
+                settled(lease, task, RobotsFile(), self._options) if task.kind != "page" else None
             )
-        elif task.depth == 0:
+        return self._kept_out_by_robots(lease, task) if task.kind == "page" else None
+
+    def _kept_out_by_robots(self, lease: str, task: Task) -> Outcome | None:
+        origin, at_hand = origin_of(task.url), self._rules.robots
+        if origin not in at_hand:
+            stored = self._stored_robots(origin)
+            if not stored:  # Redis has gone back in time since it granted the lease
+                return handed_back(lease)
+            at_hand[origin] = OriginRules(RobotsFile.unpack(stored), self._options.user_agent)
+        file = at_hand[origin].file
+        if file.failure:
+            return self._failed(lease, task, file.failure, file.tries)
+        reason = at_hand[origin].refusal(task.url)
+        if reason is None:
+            return None
+        result = Result(lease, "drop", skips={reason: [url_id(task.url, reason)]})
+        if task.seeded and file.server_error:
+            result.note = f"{origin}/robots.txt answered {file.server_error}, which forbids it all"
+        elif task.seeded:
             result.note = f"robots.txt forbids {task.url}"
         return Outcome(result)
 
     def _failed(self, lease: str, task: Task, error: str, attempts: int) -> Outcome:
-        return self._finished(lease, task, blank_record(task, self._member.id, attempts, error))
-
-    def _finished(self, lease: str, task: Task, page: Page) -> Outcome:
-        return conclude(lease, page, task.hops, self._scope, self._options)
+        if task.kind == "robots":
+            return settled(lease, task, RobotsFile(failure=error, tries=attempts), self._options)
+        if task.kind == "sitemap":
+            return sitemaps.closed(lease, error)
+        page = blank_record(task, self._member.id, attempts, error)
+        return conclude(lease, page, task.hops, task.seeded, self._rules)

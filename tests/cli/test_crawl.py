@@ -42,7 +42,7 @@ def test_version(dcrawl_cli):
         (SMALL, ["--max-depth", "0"], 0, "--max-depth kept out 2 URLs"),
         (SMALL | {"/a": Answer(status=500)}, [], 0, "the server failed on 1 URL"),
         (SMALL | {"/a": html(*"x" * 500)}, ["--max-bytes", "1000"], 0, "too_large"),
-        ({"/": Answer(status=403)}, [], 0, "answered 403"),
+        ({"/": Answer(status=403)}, [], 1, "answered 403"),
         ({"/": moved("http://other.test/")}, [], 0, "crawl http://other.test/ instead"),
         ({"/robots.txt": plain("User-agent: *\nDisallow: /")}, [], 1, "robots.txt forbids"),
         ({"/robots.txt": Answer(status=500)}, [], 1, "robots.txt answered 500"),
@@ -124,6 +124,14 @@ def test_elsewhere_progress_is_a_plain_line(dcrawl_cli, serve):
         ("crawl SITE --max-pages many", 2, "'--max-pages'"),
         ("crawl SITE --slots 0", 2, "--slots must be"),
         ("crawl SITE -H hunter2", 2, "--header must have the form"),
+        ("crawl SITE --user hunter2", 2, "--user must have the form USER:PASSWORD"),
+        ("crawl SITE --cookies missing.txt -o out.jsonl", 2, "cannot read missing.txt"),
+        ("crawl SITE --cacert /dev/null", 2, "--cacert must hold"),
+        ("crawl -i /dev/null", 2, "there is no URL in"),
+        ("crawl SITE --include a{99999999999999999999}", 2, "not a regular expression"),
+        ("crawl SITE --name kept", 2, "--name needs a Redis"),
+        ("status --redis DOWN?colour=red", 2, "is not a Redis URL"),
+        ("status DOWN --redis DOWN", 1, "no crawl is named"),
         ("crawl SITE --frobnicate", 2, "no such option"),
         (
             "crawl SITE -o no/such/folder.jsonl",
@@ -152,3 +160,20 @@ def test_bad_input_gets_one_line_and_leaves_no_file(
     assert cause in line
     assert "hunter2" not in line
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("source", ["seeds.csv", "-"])
+def test_a_seed_list_is_crawled_and_its_bad_line_named(dcrawl_cli, serve, tmp_path, source):
+    site = serve(SMALL)
+    text = f"Name;URL\r\nA;{site.url('/a')}\r\nB;http://[broken\r\n"
+    (tmp_path / "seeds.csv").write_text(text, encoding="utf-16")
+    with (tmp_path / "seeds.csv").open("rb") as file:
+        done = dcrawl_cli("crawl", "-i", source, "--max-depth", "0", stdin=file)
+    assert site.page_hits() == {"/a": 1}
+    assert "line 3" in done.stderr
+
+
+def test_an_endless_row_of_next_links_is_flagged_with_what_would_stop_it(dcrawl_cli, serve):
+    site = serve({"*": lambda hit: html(f"/?page={len(site.log)}")})
+    process = dcrawl_cli.start("crawl", site.url(), "-o", "out.jsonl")
+    eventually(lambda: "--max-depth" in process.log.read_text())

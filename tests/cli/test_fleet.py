@@ -80,3 +80,13 @@ def test_a_wrong_password_is_named_but_not_shown(dcrawl_cli, start_redis):
     ).stderr.splitlines()
     assert "password" in line
     assert "wrong" not in line
+
+
+def test_export_replaces_only_an_earlier_export_of_the_same_crawl(fleet, serve):
+    for name in "one", "two":
+        fleet("submit", serve(ROUTES).url(), "--name", name)
+    for _ in range(2):
+        fleet("export", "one", "-o", "out.jsonl")
+        fleet("worker", "--burst")
+    assert "--overwrite" in fleet("export", "two", "-o", "out.jsonl", code=2).stderr
+    assert len(fleet.records("out.jsonl")) == 101

@@ -140,3 +140,35 @@ def test_two_runs_cannot_write_one_file(dcrawl_cli, serve):
     dcrawl_cli.start("crawl", site.url(), "-o", "out.jsonl")
     eventually(site.page_hits)
     assert "another dcrawl" in dcrawl_cli("crawl", "-o", "out.jsonl", "--resume", code=1).stderr
+
+
+def test_an_unrecorded_seed_keeps_its_place_under_max_pages(dcrawl_cli, serve, tmp_path):
+    release = threading.Event()
+    site = serve({"/a": html("/1", "/2", "/3"), "/b": html(until=release)})
+    process = dcrawl_cli.start(
+        "crawl", site.url("/a"), site.url("/b"), "--max-pages=4", "-o", "out.jsonl"
+    )
+    eventually(lambda: site.log and (tmp_path / "out.jsonl").read_text().count("\n") == 3)
+    process.kill()
+    process.wait()
+    release.set()
+    assert sorted(resume(dcrawl_cli, site)) == ["/1", "/2", "/a", "/b"]
+
+
+def test_resuming_an_export_leaves_the_fleets_crawl_alone(fleet, serve):
+    fleet("submit", serve(tree()).url(), "--name", "theirs")
+    fleet("export", "theirs", "-o", "out.jsonl")
+    fleet("crawl", "-o", "out.jsonl", "--resume")
+    assert len(fleet.records("out.jsonl")) == SIZE
+    assert fleet.status("theirs")["state"] == "running"
+
+
+def test_ctrl_c_is_heard_while_redis_is_down(fleet, real_redis, serve):
+    site = serve({"/": html(until=threading.Event())})
+    process = fleet.start("crawl", site.url(), "-o", "out.jsonl")
+    eventually(site.page_hits)
+    real_redis.kill()
+    eventually(lambda: "waiting for it" in process.log.read_text())
+    process.send_signal(signal.SIGINT)
+    assert process.wait() == 130
+    assert "--resume" in process.log.read_text()

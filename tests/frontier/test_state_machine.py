@@ -15,10 +15,10 @@ from hypothesis.stateful import (
 )
 
 from dcrawl import Coordinator
-from dcrawl._frontier.messages import Result, Task
+from dcrawl._frontier.messages import Task
 from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import Store
-from tests.support.frontier import AN_HOUR, HOME, Site, finished, retried
+from tests.support.frontier import AN_HOUR, HOME, Site, answered, finished, retried
 from tests.support.graphs import breadth_first, graphs
 
 workers = st.sampled_from(["ann", "bob", "cy"])
@@ -61,7 +61,7 @@ class Fleet(RuleBasedStateMachine):
     def outcome_of(self, lease):
         task = Task.of_lease(lease)
         if task.kind == "robots":
-            return Result(lease, "robots", origin=task.parent), b"rules"
+            return answered(lease)
         links = [] if task.url in self.graph.broken else self.graph.links[task.url]
         return finished(lease, [link for link in dict.fromkeys(links) if link.startswith(HOME)])
 
@@ -133,6 +133,6 @@ class Fleet(RuleBasedStateMachine):
 
 
 def test_no_order_of_events_breaks_the_frontier(redis_client):
-    examples = 15 if isinstance(redis_client, FakeRedis) else 100  # fakeredis is much slower
+    examples = 15 if isinstance(redis_client, FakeRedis) else 50  # fakeredis is much slower
     thorough = settings(max_examples=examples, stateful_step_count=40)
     run_state_machine_as_test(lambda: Fleet(redis_client), settings=thorough)

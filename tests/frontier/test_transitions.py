@@ -3,7 +3,7 @@
 import pytest
 
 from dcrawl._frontier.messages import Extent, Result, Task
-from tests.support.frontier import AN_HOUR, HOME, Site, finished, retried, urls_of
+from tests.support.frontier import AN_HOUR, HOME, Site, answered, finished, retried, urls_of
 
 A, B, C, D = (HOME + name for name in "abcd")
 
@@ -20,7 +20,7 @@ def test_a_commit_stores_the_record_and_queues_each_new_link_once(redis_client):
     first, second = site.lease(2)
     site.exchange(finished(first, [A, B, C]), finished(second, [C, D]))
     assert site.places() == {"queue": [C, D], "records": [A, B]}
-    assert Task.of_lease(site.lease()[0]) == Task("page", C, 1, 0, 0, 0, A)
+    assert Task.of_lease(site.lease()[0]) == Task("page", C, 1, 0, False, 0, 0, A)
     site.check()
 
 
@@ -132,7 +132,7 @@ def test_pages_wait_for_the_robots_txt_of_their_own_origin_only(redis_client):
     assert urls_of([errand]) == [HOME + "robots.txt"]
     assert site.check().in_flight == 0
 
-    robots = Result(errand, "robots", origin="https://site.test"), b"rules"
+    robots = answered(errand)
     first, _ = site.exchange(robots, want=5).leases
     assert site.frontier.robots("https://site.test") == b"rules"
     site.exchange(finished(first, [other, C]))

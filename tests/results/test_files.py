@@ -35,7 +35,10 @@ def test_an_untidy_file_reads_like_a_clean_one(dcrawl_cli, tmp_path, saved):
 def test_a_bad_line_is_named_and_the_earlier_export_stays_whole(dcrawl_cli, tmp_path):
     (tmp_path / "in.jsonl").write_text(f"{CLEAN}not json\n")
     (tmp_path / "out.jsonl").write_text("earlier")
-    assert "line 3" in dcrawl_cli("export", "in.jsonl", "-o", "out.jsonl", code=2).stderr
+    assert (
+        "line 3"
+        in dcrawl_cli("export", "in.jsonl", "-o", "out.jsonl", "--overwrite", code=2).stderr
+    )
     assert {path.name: path.read_text() for path in tmp_path.glob("[!i]*")} == {
         "out.jsonl": "earlier"
     }

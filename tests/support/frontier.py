@@ -10,6 +10,7 @@ from dcrawl._frontier.messages import (
     Extent,
     Limits,
     Result,
+    RobotsNews,
     Source,
     Task,
     pack_links,
@@ -34,6 +35,12 @@ def finished(lease, links=(), **details):
     source = Source(task.url, url_id(task.url), task.depth, clicks=1, hops=0)
     result = Result(lease, "finish", source, pack_links(links) or None, fetched=True, **details)
     return result, pack_page(Page(task.url, depth=task.depth, links=list(links)))
+
+
+def answered(lease, lifetime=AN_HOUR, unanswered=False, text=b"rules"):
+    """The result and payload for a robots.txt."""
+    news = RobotsNews(Task.of_lease(lease).parent, 0, lifetime, unanswered)
+    return Result(lease, "close", robots=news), text
 
 
 def retried(lease, delay=None, **details):

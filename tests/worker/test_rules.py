@@ -12,19 +12,6 @@ from tests.support.redis_server import free_port
 from tests.support.website import Answer, Raw, html, in_turn, moved, plain
 
 
-@pytest.fixture(params=["curl", "requests"])
-def crawl(request):
-    """Crawls a Website, and gives its records by path."""
-
-    def run(site, start="/", **options):
-        pages = list(dcrawl.crawl(site.url(start), transport=request.param, **options))
-        by_path = {page.url.removeprefix(site.origin): page for page in pages}
-        assert len(by_path) == len(pages)
-        return by_path
-
-    return run
-
-
 def test_each_page_is_fetched_once_despite_cycles_and_spellings(serve, crawl):
     site = serve(
         {"/": html("/a", "a#top", "./b/../a", "/b"), "/a": html("/", "/b#x"), "/b": html("a")}

@@ -5,8 +5,9 @@
 -- Guarantee: only the holder of a live lease changes anything, and only once. The lease is the
 -- token check: removing it succeeds for one caller, so a replayed or late result is refused.
 
---include site/pages
---include site/gate
+--include site/opening
+--include site/health
+--include site/cookies
 
 local function take_out_of_flight(task)
   if is_page(task) then call('DECR', key.in_flight) end
@@ -16,7 +17,7 @@ local function count_as_queued(task)
   if is_page(task) then site.queued = site.queued + 1 end
 end
 
-local actions = {finish = store_record, drop = unschedule}
+local actions = {finish = hold_back_or_store, drop = unschedule}
 
 function actions.retry(result)
   if result.delay then
@@ -27,8 +28,16 @@ function actions.retry(result)
   count_as_queued(result.task)
 end
 
-function actions.robots(result, robots)
-  learn_robots(result.origin, robots, result.crawl_delay or 0)
+function actions.close(result, payload)
+  if result.robots then
+    learn_robots(result.robots, payload)
+    -- Its own request was the first that the delay should have followed.
+    if result.robots.crawl_delay > 0 then pace.start_afresh() end
+  end
+  if result.sitemaps then
+    claim_sitemaps(result.sitemaps.links, result.sitemaps.hops, result.sitemaps.parent)
+  end
+  count_tallies(result)
   site.errands = site.errands - 1
 end
 
@@ -45,9 +54,11 @@ local function commit(result, payload)
   local original = original_of(result)
   local links_taken = original == '' or not request.limits.skip_duplicates
   if links_taken then take_links(result) end
-  if result.hold then gate.hold_until(now + result.hold) end
-  site.note = site.note or result.note or false
   if not is_part then
+    mind_health(result)
+    if result.cookies then change_cookies(result.cookies) end
+    site.reach = site.reach or result.reach or false
+    site.note = site.note or result.note or false
     take_out_of_flight(task_of(result.lease))
     actions[result.action](result, payload, original)
   end

@@ -37,6 +37,7 @@ local function exchange(reply)
     reply.wait = gate.pass(0, false)
     if size('ZCARD', 'leases') == 0 then abandon_queue() end
   else
+    refresh_robots()
     unpark()
     revisit()
     lease(reply)
@@ -44,6 +45,7 @@ local function exchange(reply)
     reply.wait = math.min(reply.wait, (request.limits.deadline or math.huge) - now)
   end
 
+  tell_of_cookies(reply)
   finish_if_no_work_is_left()
   if #verdicts == 0 and not reply.leases and has_lost_tasks() then site.state = 'damaged' end
   if site.state ~= 'running' then call('HDEL', key.gate, my_name) end
@@ -56,5 +58,9 @@ if site.state == 'running' then
 end
 reply.state = site.state or 'gone'
 reply.has_twin = site.twins > 0
+reply.reach = site.reach or nil
+reply.robots_version = site.robots_version
+reply.given_up = site.given_up > 0
+reply.is_full = request.limits.sitemaps and call('EXISTS', key.reserve) == 1 or nil
 reply.fetched = site.fetched
 return cjson.encode(reply)

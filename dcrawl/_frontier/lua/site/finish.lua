@@ -1,6 +1,6 @@
 -- How a site ends: by running out of work, by running out of time, or by losing keys.
 
---include site/state
+--include site/opening
 
 local function size(command, name)
   return call(command, key[name])
@@ -8,7 +8,7 @@ end
 
 local function has_lost_tasks()
   local present = size('LLEN', 'queue') + size('ZCARD', 'delayed') + size('LLEN', 'parked')
-    + size('LLEN', 'suspects') + size('ZCARD', 'leases')
+    + size('LLEN', 'suspects') + size('LLEN', 'held_back') + size('ZCARD', 'leases')
   return present ~= site.queued + site.errands + size('GET', 'in_flight')
 end
 
@@ -17,6 +17,7 @@ local function is_out_of_time()
 end
 
 local function abandon_queue()
+  release_held_back()
   call('UNLINK', key.queue, key.delayed, key.parked, key.suspects, key.revisits)
   tally('skipped:max_time', site.queued)
   site.scheduled = site.scheduled - site.queued
@@ -24,7 +25,9 @@ local function abandon_queue()
 end
 
 local function finish_if_no_work_is_left()
-  if site.queued + site.errands + site.revisits > 0 or size('GET', 'in_flight') ~= '0' then return end
+  local to_do = site.queued - site.held_back + site.errands + site.revisits
+  if to_do > 0 or size('GET', 'in_flight') ~= '0' then return end
+  release_held_back()
   site.state = size('LLEN', 'records') == site.finished and 'done' or 'damaged'
   call('UNLINK', key.stamps, key.reserve)
 end

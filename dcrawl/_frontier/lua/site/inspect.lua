@@ -1,6 +1,8 @@
 -- inspect: the site's counters, all from one moment. Writes nothing.
 
---include site/state
+--include site/pace
+
+pace.read(call('HGET', key.gate, 'pace'))
 
 return cjson.encode({
   state = has_lost_its_memory() and 'damaged' or site.state or 'gone',
@@ -10,6 +12,9 @@ return cjson.encode({
   in_flight = tonumber(call('GET', key.in_flight)) or 0,
   finished = site.finished,
   fetched = site.fetched,
+  deepest = site.deepest,
+  held_for = math.max(0, pace.held_until - now),
+  brake = pace.brake,
   records = call('LLEN', key.records),
   tallies = unless_empty(read_hash(key.tallies)),
 })

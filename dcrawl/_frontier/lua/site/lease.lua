@@ -6,6 +6,7 @@
 -- task. The host gate is never exceeded.
 
 --include site/commit
+--include site/gate
 
 -- A task lost with this many workers runs alone from then on, so that the guilt is clear.
 local LOSSES_UNTIL_SUSPECT = 2
@@ -64,10 +65,11 @@ end
 
 local function lease(reply)
   local next_retry = queue_due_retries()
-  local room, tasks = gate.room(), {}
+  -- The tasks of a site that was given up are only recorded, so they need not pass the gate.
+  local room, tasks = site.given_up > 0 and request.want or gate.room(), {}
   local suspects = call('LLEN', key.suspects)
   if room > 0 and suspects == 0 then
-    tasks = call('LPOP', key.queue, room) or {}
+    tasks = call(site.failing_since > 0 and 'RPOP' or 'LPOP', key.queue, room) or {}
   elseif room > 0 and request.idle then
     tasks, reply.alone = call('LPOP', key.suspects, 1), true
   elseif room > 0 then
@@ -75,7 +77,7 @@ local function lease(reply)
   end
   reply.leases = unless_empty(grant(tasks))
   reply.has_work = suspects > 0 or (#tasks == room and call('LLEN', key.queue) > 0)
-  reply.wait = math.min(gate.pass(#tasks, reply.has_work), next_retry)
+  reply.wait = math.min(gate.pass(site.given_up > 0 and 0 or #tasks, reply.has_work), next_retry)
   -- With only retries left, nothing can happen before the first of them.
   if next_retry < math.huge and not reply.has_work and call('ZCARD', key.leases) == 0 then
     reply.wait = next_retry

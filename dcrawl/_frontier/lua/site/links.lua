@@ -35,19 +35,32 @@ local function within_depth(ids, urls, depth)
   return near_ids, near_urls
 end
 
-local function offer(links, depth, hops, parent)
-  local ids, urls = {}, {}
-  for id, url in string.gmatch(links, '(%S+) (%S+)') do
+-- The id of a URL in a calendar or the like is followed by its family, as ":key:budget".
+local function is_within_budget(family)
+  if not family then return true end
+  if call('HINCRBY', key.families, family, 1) <= tonumber(string.match(family, '%d+$')) then
+    return true
+  end
+  tally('skipped:endless', 1)
+  return false
+end
+
+-- `from` has the links' depth, hops and seededness, and their parent's URL.
+local function offer(links, from)
+  local ids, urls, families = {}, {}, {}
+  for id, family, url in string.gmatch(links, '([-%d]+)(%S*) (%S+)') do
     ids[#ids + 1], urls[#urls + 1] = id, url
+    if family ~= '' then families[id] = family end
   end
   local count = #ids
-  if request.limits.max_depth then ids, urls = within_depth(ids, urls, depth) end
+  if request.limits.max_depth then ids, urls = within_depth(ids, urls, from.depth) end
   local claimed = {}
   for i, id in ipairs(ids) do
-    if call('SADD', key.seen, id) == 1 then
-      claimed[#claimed + 1] = new_task('page', urls[i], depth, hops, parent)
+    if call('SADD', key.seen, id) == 1 and is_within_budget(families[id]) then
+      claimed[#claimed + 1] = new_task('page', urls[i], from)
     end
   end
+  if #claimed > 0 then site.deepest = math.max(site.deepest, from.depth) end
   schedule(claimed)
   return count
 end
@@ -62,7 +75,9 @@ local function follow(links, source)
       call('HSET', key.edges, source.id, edges .. ' ' .. links)
     end
   end
-  offer(links, depth + source.clicks, source.hops, source.url)
+  offer(links, {
+    depth = depth + source.clicks, hops = source.hops, seeded = source.seeded, url = source.url,
+  })
 end
 
 local function revisit()
@@ -74,7 +89,8 @@ local function revisit()
     local edges = id and call('HGET', key.edges, id)
     if edges then
       local clicks, hops, url, links = string.match(edges, '^(%d+) (%d+) (%S+) (.*)')
-      budget = budget - offer(links, call('HGET', key.depths, id) + clicks, hops, url)
+      local depth = call('HGET', key.depths, id) + clicks
+      budget = budget - offer(links, {depth = depth, hops = hops, url = url})
     end
   end
 end

@@ -19,9 +19,13 @@ local function take_links(result)
   if result.skips then count_skips(result.skips) end
 end
 
+local function count_tallies(result)
+  for _, name in ipairs(result.tallies or {}) do tally(name, 1) end
+end
+
 local function store_record(result, record, original)
   call('RPUSH', key.records, original .. ' ' .. record)
   site.finished = site.finished + 1
   if result.fetched then site.fetched = site.fetched + 1 end
-  if result.tally then tally(result.tally, 1) end
+  count_tallies(result)
 end

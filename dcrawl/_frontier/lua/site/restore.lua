@@ -13,6 +13,7 @@ if site.state == 'seeding' then
       take_links(result)
     elseif call('SADD', key.seen, source.id) == 1 then
       if request.limits.max_depth then call('HSET', key.depths, source.id, source.depth) end
+      if result.family then call('HINCRBY', key.families, result.family, 1) end
       site.scheduled = site.scheduled + 1
       site.note = site.note or result.note or false
       store_record(result, ARGV[1 + i], original_of(result))

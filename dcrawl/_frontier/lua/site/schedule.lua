@@ -1,19 +1,6 @@
 -- How a claimed URL gets into the queue: within max_pages, and after its origin's robots.txt.
 
---include site/state
-
-local robots_known = {}
-
-local function has_robots(origin)
-  if robots_known[origin] == nil then
-    if call('HSETNX', key.robots, origin, '') == 1 then
-      call('LPUSH', key.queue, new_task('robots', origin .. '/robots.txt', 0, 0, origin))
-      site.errands = site.errands + 1
-    end
-    robots_known[origin] = call('HSTRLEN', key.robots, origin) > 0
-  end
-  return robots_known[origin]
-end
+--include site/errands
 
 local function enqueue(pages)
   local ready, waiting = {}, {}
@@ -44,13 +31,6 @@ local function unschedule()
     tally('skipped:max_pages', -1)
     schedule({next_in_line})
   end
-end
-
-local function learn_robots(origin, robots, crawl_delay)
-  call('HSET', key.robots, origin, robots)
-  robots_known[origin] = true
-  site.crawl_delay = math.max(site.crawl_delay, crawl_delay)
-  site.to_unpark = call('LLEN', key.parked)
 end
 
 local function unpark()

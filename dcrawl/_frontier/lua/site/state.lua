@@ -1,8 +1,8 @@
 -- One site of one crawl: the state that every transition works on.
 --
 -- A task is one request to be made: a page, or an errand such as robots.txt. At every moment each
--- task is in exactly one of `queue`, `delayed`, `parked`, `suspects` and `leases`; a finished page
--- is in `records`. A script moves tasks and adjusts the counters in one step, so that always
+-- task is in exactly one of `queue`, `delayed`, `parked`, `suspects`, `held_back` and `leases`; a
+-- finished page is in `records`. A script moves tasks and adjusts the counters in one step, so that
 --
 --     scheduled = queued + in_flight + finished
 --
@@ -14,40 +14,55 @@
 
 --include common
 
+local function own(name)
+  return KEYS[1] .. ':' .. name
+end
+
 local key = {
-  site = KEYS[1],                       -- hash: the fields below
-  gate = KEYS[2],                       -- hash, shared by all crawls of the host: see gate.lua
-  seen = KEYS[1] .. ':seen',            -- set of URL ids; SADD's return value is the claim
-  queue = KEYS[1] .. ':queue',          -- list of tasks that are ready
-  delayed = KEYS[1] .. ':delayed',      -- sorted set of tasks, by the time of their next try
-  parked = KEYS[1] .. ':parked',        -- list of pages that wait for their robots.txt
-  suspects = KEYS[1] .. ':suspects',    -- list of tasks that may be killing workers
-  leases = KEYS[1] .. ':leases',        -- sorted set of "token task", by the time they run out
-  in_flight = KEYS[1] .. ':in_flight',  -- INCR for each page leased, DECR when its lease ends
-  records = KEYS[1] .. ':records',      -- list of finished pages
-  seeds = KEYS[1] .. ':seeds',          -- list of the links that it was seeded with
-  reserve = KEYS[1] .. ':reserve',      -- list of pages found after max_pages was reached
-  robots = KEYS[1] .. ':robots',        -- hash: origin -> its robots.txt, or '' while awaited
-  bodies = KEYS[1] .. ':bodies',        -- hash: content hash -> the first URL that served it
-  tallies = KEYS[1] .. ':tallies',      -- hash of counts by status, error and reason for a skip
-  stamps = KEYS[1] .. ':stamps',        -- hash: worker -> the token of its last exchange
-  depths = KEYS[1] .. ':depths',        -- these three only under max_depth: see links.lua
-  edges = KEYS[1] .. ':edges',
-  revisits = KEYS[1] .. ':revisits',
+  site = KEYS[1],                  -- hash: the fields below
+  gate = KEYS[2],                  -- hash, shared by all crawls of the host: see gate.lua
+  seen = own 'seen',               -- set of URL ids; SADD's return value is the claim
+  queue = own 'queue',             -- list of tasks that are ready
+  delayed = own 'delayed',         -- sorted set of tasks, by the time of their next try
+  parked = own 'parked',           -- list of pages that wait for their robots.txt
+  suspects = own 'suspects',       -- list of tasks that may be killing workers
+  held_back = own 'held_back',     -- list of the seeds' redirects: see opening.lua
+  leases = own 'leases',           -- sorted set of "token task", by the time they run out
+  in_flight = own 'in_flight',     -- INCR for each page leased, DECR when its lease ends
+  records = own 'records',         -- list of finished pages
+  seeds = own 'seeds',             -- list of the links that it was seeded with
+  reserve = own 'reserve',         -- list of pages found after max_pages was reached
+  robots = own 'robots',           -- hash: origin -> its robots.txt, or '' while awaited
+  robots_due = own 'robots_due',   -- sorted set of origins, by when to ask again
+  cookies = own 'cookies',         -- hash
+  bodies = own 'bodies',           -- hash: content hash -> the first URL that served it
+  families = own 'families',       -- hash: a calendar or the like -> its URLs so far
+  tallies = own 'tallies',         -- hash of counts by status, error and reason for a skip
+  stamps = own 'stamps',           -- hash: worker -> the token of its last exchange
+  depths = own 'depths',           -- these three only under max_depth: see links.lua
+  edges = own 'edges',
+  revisits = own 'revisits',
 }
 
 local NUMBERS = {
   'scheduled', 'queued', 'finished',
-  'fetched',       -- finished without an error
+  'fetched',       -- finished without an error, of the request's or the server's
   'errands',       -- tasks that are not pages, wherever they are
   'to_unpark',     -- parked pages to look at again, since a robots.txt has come
-  'revisits',      -- the length of that list
+  'revisits', 'held_back',  -- the lengths of those lists
+  'deepest',       -- the greatest depth so far
+  'sitemaps',      -- files claimed
   'twins',         -- 1 once a seed has redirected to its www. twin
   'lasting_keys',  -- see count_lasting_keys
   'crawl_delay',   -- ms, the longest that any of its origins asks for
+  'next_start',    -- the earliest time for its next request, by its own pace
+  'next_refresh',  -- the first time in `robots_due`
+  'robots_version', 'cookie_version',       -- tell workers when their copies are out of date
+  'troubles', 'failing_since', 'given_up',  -- see health.lua
 }
 local WORDS = {
   'state',         -- seeding, running, done or damaged
+  'reach',         -- 'public' or 'private', by the address that first answered
   'note',          -- for the user: the first thing that went wrong with a seed
 }
 
@@ -96,9 +111,10 @@ local function save()
   call_with_all('HSET', key.site, changes)
 end
 
--- A task is "kind url depth hops tries losses parent", as in messages.py.
-local function new_task(kind, url, depth, hops, parent)
-  return kind .. ' ' .. url .. ' ' .. depth .. ' ' .. hops .. ' 0 0 ' .. parent
+-- A task is "kind url depth hops seeded tries losses parent", as in messages.py.
+local function new_task(kind, url, from)
+  local seeded = from.seeded and ' 1' or ' 0'
+  return kind .. ' ' .. url .. ' ' .. from.depth .. ' ' .. from.hops .. seeded .. ' 0 0 ' .. from.url
 end
 
 local function is_page(task)

@@ -1,0 +1,30 @@
+"""The seeds of a command: its arguments, and the lists that it names."""
+
+import re
+import sys
+from collections.abc import Sequence
+
+from dcrawl._cli.console import tell
+from dcrawl._errors import InvalidInput
+from dcrawl._files import read_file, read_stream
+from dcrawl._inputs.seed_list import MAX_SEED_LIST_BYTES, read_seed_list
+
+_LOGIN_IN_URL = re.compile(r"https?://[^/@]*:[^/@]*@", re.IGNORECASE)
+
+
+def gather_seeds(urls: Sequence[str], lists: Sequence[str]) -> list[str]:
+    seeds = list(urls)
+    for path in lists:
+        if path == "-":
+            path = "standard input"
+            data = read_stream(sys.stdin.buffer, path, MAX_SEED_LIST_BYTES)
+        else:
+            data = read_file(path, MAX_SEED_LIST_BYTES)
+        seed_list = read_seed_list(data, path)
+        tell(*(f"dcrawl: {problem}" for problem in seed_list.problems))
+        seeds += seed_list.urls
+    if lists and not seeds:
+        raise InvalidInput(f"there is no URL in {', '.join(lists)}")
+    if any(map(_LOGIN_IN_URL.match, urls)):
+        tell("dcrawl: a login in a URL is not sent; give it with --user")
+    return seeds

@@ -1,0 +1,53 @@
+from dcrawl._frontier.messages import Task
+from tests.support.frontier import AN_HOUR, HOME, Site, answered, finished, retried, urls_of
+from tests.support.waiting import eventually
+
+MANY = [f"{HOME}{n}" for n in range(100)]
+
+
+def troubled(lease, health="silence", is_news=True):
+    return retried(lease, AN_HOUR, health=health, is_news=is_news)
+
+
+def test_pushback_slows_the_host_once_for_a_batch_and_good_answers_ease_it(redis_client):
+    site = Site(redis_client, MANY)
+    leases = site.lease(60)
+    site.exchange(*(troubled(lease, "pushback") for lease in leases[:8]))
+    assert site.check().brake == 200
+    site.exchange(finished(leases[8], health="fine"))
+    assert site.check().brake == 180
+    site.exchange(*(finished(lease, health="fine") for lease in leases[9:]))
+    assert site.check().brake == 0
+
+
+def test_a_failing_site_is_tried_slowly_on_fresh_urls_and_may_recover(redis_client):
+    site = Site(redis_client, MANY)
+    assert not site.exchange(*map(troubled, site.lease(40))).given_up
+    [probe] = eventually(lambda: site.lease(5))
+    assert urls_of([probe]) == MANY[-1:]
+    site.exchange(finished(probe, health="fine"))
+    assert urls_of(eventually(site.lease)) == [MANY[40]]
+
+
+def test_failing_retries_alone_do_not_make_a_site_failing(redis_client):
+    site = Site(redis_client, MANY)
+    site.exchange(*(troubled(lease, is_news=False) for lease in site.lease(40)))
+    assert len(site.lease(5)) == 5
+
+
+def test_a_very_slow_crawl_holds_up_no_other(redis_client):
+    slow = Site(redis_client, MANY, "slow", interval=AN_HOUR)
+    fast = Site(redis_client, MANY, "fast", interval=1)
+    assert len(slow.lease(5)) == 1
+    assert eventually(lambda: fast.lease(worker="bob"))
+    assert slow.lease(5) == []
+
+
+def test_robots_txt_is_asked_again_when_it_is_old_and_kept_if_that_fails(redis_client):
+    site = Site(redis_client, MANY, ignore_robots=False)
+    [again] = site.exchange(answered(site.lease()[0], lifetime=0, text=b"old"), want=1).leases
+    assert Task.of_lease(again).kind == "robots"
+    reply = site.exchange(answered(again, lifetime=0, unanswered=True, text=b"down"), want=1)
+    assert (site.frontier.robots("https://site.test"), reply.robots_version) == (b"old", 0)
+    reply = site.exchange(answered(reply.leases[0], text=b"new"))
+    assert (site.frontier.robots("https://site.test"), reply.robots_version) == (b"new", 1)

@@ -1,0 +1,46 @@
+"""A worker's side of faults that are easier to stage in one process."""
+
+import itertools
+
+from dcrawl import Coordinator, Worker
+from dcrawl._frontier.site import SiteFrontier
+from tests.support.frontier import Site
+from tests.support.graphs import HOME, Graph, GraphParser
+from tests.support.workers import working
+
+
+def test_redis_forgets_the_first_part_of_a_pages_links(redis_client, monkeypatch):
+    exchange, rollbacks = SiteFrontier.exchange, []
+
+    def forgetful(frontier, message, payloads):
+        if rollbacks or [result.action for result in message.results] != ["part"]:
+            return exchange(frontier, message, payloads)
+        before = {key: redis_client.dump(key) for key in redis_client.keys("*site.test*:*")}
+        rollbacks.append(exchange(frontier, message, payloads))
+        redis_client.delete(*redis_client.keys("*{site.test}*"))
+        for key, dumped in before.items():
+            redis_client.restore(key, 0, dumped, replace=True)
+        return rollbacks[0]
+
+    monkeypatch.setattr(SiteFrontier, "exchange", forgetful)
+    crawl = Coordinator(redis_client).submit(HOME, max_pages=1)
+    graph = Graph({HOME: [f"{HOME}{n}" for n in range(1100)]})
+    Worker(redis_client, html_parser=GraphParser(graph)).run(burst=True)
+    assert (len(rollbacks), crawl.status().skipped) == (1, {"max_pages": 1100})
+
+
+def test_after_a_suspect_a_worker_serves_other_crawls_again(redis_client):
+    numbers = itertools.count()
+
+    class Parser:
+        def get_urls(self, url):
+            return [f"{HOME}{next(numbers)}" for _ in "ab"] if url.startswith(HOME) else []
+
+    coordinator = Coordinator(redis_client)
+    endless = coordinator.submit(HOME, ignore_robots=True)
+    site = Site(redis_client, None, endless.status().id)
+    for _ in range(2):
+        site.expire(*site.lease(lease_ms=1))
+    with working(redis_client, html_parser=Parser()):
+        next(itertools.islice(endless.pages(follow=True), 10, None))
+        assert coordinator.submit("https://other.test/").wait(timeout=60).state == "done"
