@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
 from dcrawl._coordinator import Coordinator, Crawl
-from dcrawl._frontier.store import in_process_redis
+from dcrawl._frontier.servers import in_process_redis
 from dcrawl._options import DEFAULT_SLOTS
 from dcrawl._page import Page
 from dcrawl._parser import HtmlParser

@@ -14,7 +14,7 @@ import time
 from rq import Queue, Retry, get_current_job
 from rq.serializers import JSONSerializer
 
-from dcrawl._errors import UnknownCrawl
+from dcrawl._errors import InvalidInput, UnknownCrawl
 from dcrawl._frontier.registry import CrawlEntry, Registry
 from dcrawl._frontier.store import RedisLike, Store
 from dcrawl._options import checked, number, whole_number
@@ -35,6 +35,8 @@ def enqueue(redis_client: RedisLike, name: str, count: int, *, turn_seconds: flo
     checked("count", count, whole_number(1, 10_000))
     checked("turn_seconds", turn_seconds, number(0.1))
     store = Store(redis_client)
+    if store.is_cluster:
+        raise InvalidInput("RQ does not run on Redis Cluster: use `dcrawl worker` there")
     registry = Registry(store)
     crawl = registry.look(name)
     for lane in range(count):

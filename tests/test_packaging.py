@@ -43,7 +43,7 @@ def test_every_library_that_is_imported_is_required():
     required = pulled_in_by([*PROJECT["dependencies"], "dcrawl[all]"])
     providers = packages_distributions()
     imported = {name for file in ROOT.glob("dcrawl/**/*.py") for name in imported_by(file)}
-    for name in imported - sys.stdlib_module_names - {"dcrawl"}:
+    for name in imported - sys.stdlib_module_names - {"dcrawl", "compression"}:  # new in 3.14
         assert required & set(map(canonicalize_name, providers.get(name, [name]))), name
 
 

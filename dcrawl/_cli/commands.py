@@ -9,6 +9,7 @@ import click
 
 from dcrawl._cli import params
 from dcrawl._cli.console import Exit, tell
+from dcrawl._errors import InvalidInput
 from dcrawl._options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS, number, whole_number
 from dcrawl._version import __version__
 
@@ -106,7 +107,11 @@ def submit(
     if rq_jobs:
         from dcrawl.jobs import enqueue
 
-        enqueue(redis_url, submitted.name, rq_jobs)
+        try:
+            enqueue(redis_url, submitted.name, rq_jobs)
+        except InvalidInput:
+            submitted.delete()
+            raise
     click.echo(submitted.name)
     return _wait_for(submitted, None) if waits else Exit.OK
 

@@ -7,6 +7,7 @@ from typing import Self
 
 from dcrawl._cli.console import is_terminal, show_live, tell
 from dcrawl._cli.summary import hindrances
+from dcrawl._coordinator.census import after_rest
 from dcrawl._status import Status
 
 _LIVE_INTERVAL = 0.2
@@ -36,8 +37,7 @@ class Progress:
         began = time.monotonic()
         if began >= self._next_poll:
             self.show(get_status())
-            rest = _LIVE_INTERVAL if self._is_live else 1.0
-            self._next_poll = time.monotonic() + max(rest, 10 * (time.monotonic() - began))
+            self._next_poll = after_rest(began, _LIVE_INTERVAL if self._is_live else 1.0)
 
     def show(self, status: Status) -> None:
         now = time.monotonic()

@@ -17,7 +17,8 @@ from dcrawl._cli.workers import make_workers, stop_on_signals
 from dcrawl._coordinator import Coordinator, Crawl
 from dcrawl._coordinator.seeding import parse_seeds
 from dcrawl._errors import DcrawlError, InvalidInput, RedisUnavailable, UnknownCrawl, hide_password
-from dcrawl._frontier.store import RedisLike, in_process_redis
+from dcrawl._frontier.servers import in_process_redis, private_redis
+from dcrawl._frontier.store import RedisLike
 from dcrawl._options import Options, flag_of
 from dcrawl._results.companion import Companion
 from dcrawl._results.jsonl import mend_last_line, read_pages
@@ -62,10 +63,9 @@ class SoloRun:
     ) -> Exit:
         plan = _Plan(parse_seeds(urls) if urls or not resume else [], Options.parse(given))
         self._check_call(overwrite, resume)
-        with open_output(self.path, self.as_table) as output:
+        with open_output(self.path, self.as_table) as output, self._server() as server:
             if resume:
                 plan = _resumed(plan, given, output)
-            server = self.redis_url or in_process_redis()
             submitted = self._submit(Coordinator(server), plan)
             try:
                 if not plan.restorer:
@@ -73,16 +73,20 @@ class SoloRun:
                 return self._run(server, submitted, plan, output)
             finally:
                 if self.redis_url and not self.name:
+                    submitted._store.lose_patience()
                     with contextlib.suppress(DcrawlError):
-                        submitted._discard([site.hostname for site in submitted._known_sites])
+                        submitted.delete()
+
+    def _server(self) -> contextlib.AbstractContextManager[RedisLike]:
+        if self.redis_url is None and self.processes > 1:
+            return private_redis()
+        return contextlib.nullcontext(self.redis_url or in_process_redis())
 
     def _check_call(self, overwrite: bool, resume: bool) -> None:
         if resume and overwrite:
             raise InvalidInput("give --resume or --overwrite, not both")
         if resume and self.path is None:
             raise InvalidInput("--resume needs the file of the first run: give it with -o")
-        if self.processes > 1 and not self.redis_url:
-            raise InvalidInput("--processes needs a Redis for them to share: name one with --redis")
         if self.name and not self.redis_url:
             raise InvalidInput("--name needs a Redis to leave the crawl in: name one with --redis")
         if not resume and not overwrite:

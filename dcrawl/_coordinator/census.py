@@ -1,63 +1,64 @@
-"""A crawl's status, added up from its sites."""
+"""Keeping track of a crawl's sites, of which there may be one or many thousands."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection
+import time
+from collections.abc import Iterable
 
 from dcrawl._frontier.messages import SiteCounts
-from dcrawl._frontier.registry import CrawlEntry, CrawlState
-from dcrawl._status import State, Status
+from dcrawl._frontier.registry import FEW_SITES, CrawlEntry, Registry
+from dcrawl._frontier.site import SiteFrontier
+from dcrawl._frontier.store import Store
 
-_MOST_NOTES = 20
-
-_PUBLIC_STATES: dict[CrawlState, State] = {
-    "seeding": "running",
-    "running": "running",
-    "paused": "paused",
-    "done": "done",
-    "failed": "failed",
-    "cancelled": "cancelled",
-    "deleting": "cancelled",
-}
+_FULL_COUNT_EVERY = 120.0  # seconds; it finds what a failover or an eviction has changed
+_LONGEST_REST = 5.0
 
 
-def has_lost_keys(entry: CrawlEntry, sites: Collection[SiteCounts]) -> bool:
-    if entry.reason == "keys_lost" or len(sites) != entry.sites:
-        return True
-    if any(site.state == "damaged" or site.records != site.finished for site in sites):
-        return True
-    # Only these states prove that every site was once there.
-    was_seeded = entry.state in ("running", "paused", "done")
-    return was_seeded and any(site.state == "gone" for site in sites)
+class Sites:
+    """One watcher's view: all sites, and those that may have changed since it last asked."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._registry = Registry(store)
+        self._by_hostname: dict[str, SiteFrontier] = {}
+        self._finished_known = 0
+
+    def all(self, entry: CrawlEntry) -> list[SiteFrontier]:
+        if len(self._by_hostname) != entry.sites:
+            hostnames = self._registry.sites(entry)
+            self._by_hostname = {h: SiteFrontier(self._store, entry.id, h) for h in hostnames}
+        return list(self._by_hostname.values())
+
+    def stirred(self, entry: CrawlEntry) -> list[SiteFrontier]:
+        if entry.sites <= FEW_SITES or len(self._by_hostname) != entry.sites:
+            return self.all(entry)
+        stirred = self._registry.stirred(entry, self._finished_known)
+        self._finished_known += len(stirred.finished)
+        return self._known(stirred.finished + stirred.begun)
+
+    def _known(self, hostnames: Iterable[str]) -> list[SiteFrontier]:
+        return [site for hostname in hostnames if (site := self._by_hostname.get(hostname))]
 
 
-def add_up(entry: CrawlEntry, sites: Collection[SiteCounts], workers: int) -> Status:
-    tallies: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for site in sites:
-        for name, count in site.tallies.items():
-            group, _, key = name.partition(":")
-            tallies[group][key] += count
-    unfinished = [site for site in sites if site.state == "running"]
-    lost = entry.state != "seeding" and has_lost_keys(entry, sites)
-    return Status(
-        name=entry.name,
-        id=entry.id,
-        state="failed" if lost else _PUBLIC_STATES[entry.state],
-        reason="keys_lost" if lost else entry.reason,
-        scheduled=sum(site.scheduled for site in sites),
-        queued=sum(site.queued for site in sites),
-        in_flight=sum(site.in_flight for site in sites),
-        finished=sum(site.finished for site in sites),
-        statuses=dict(sorted(tallies["status"].items())),
-        errors=dict(tallies["error"].most_common()),
-        skipped=dict((+tallies["skipped"]).most_common()),
-        cut=dict(tallies["cut"].most_common()),
-        sitemaps=dict(tallies["sitemap"].most_common()),
-        deepest=max((site.deepest for site in sites), default=0),
-        held_for=max((site.held_for for site in unfinished), default=0) / 1000,
-        slowed_sites=sum(site.brake > 0 for site in unfinished),
-        notes=[site.note for site in sites if site.note][:_MOST_NOTES],
-        sites=entry.sites,
-        unfinished_sites=entry.unfinished,
-        workers=workers,
-        elapsed=((entry.ended or entry.now) - entry.created) / 1000,
-    )
+class Census:
+    def __init__(self, store: Store) -> None:
+        self.sites = Sites(store)
+        self._counts: dict[str, SiteCounts] = {}
+        self._next_full_count = 0.0
+
+    def count(self, entry: CrawlEntry, in_full: bool = False) -> dict[str, SiteCounts]:
+        """By hostname. The entry comes first, so the counts of a crawl that has ended are final."""
+        in_full |= entry.state not in ("running", "paused")
+        in_full |= time.monotonic() >= self._next_full_count
+        due, self._next_full_count = self._next_full_count, 0.0  # as it stays if this is cut short
+        if in_full:
+            self._counts = {site.hostname: site.counts() for site in self.sites.all(entry)}
+            due = 0.0 if entry.state == "seeding" else time.monotonic() + _FULL_COUNT_EVERY
+        else:
+            self._counts |= {site.hostname: site.counts() for site in self.sites.stirred(entry)}
+        self._next_full_count = due
+        return self._counts
+
+
+def after_rest(began: float, least: float) -> float:
+    """When to repeat work that began then, so that watching a crawl does not slow it."""
+    now = time.monotonic()
+    return now + max(least, min(20 * (now - began), _LONGEST_REST))

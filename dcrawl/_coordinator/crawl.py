@@ -7,10 +7,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from dcrawl._coordinator.census import add_up, has_lost_keys
+from dcrawl._coordinator.census import Census, after_rest
+from dcrawl._coordinator.reader import Reader
+from dcrawl._coordinator.tally import add_up, has_lost_keys
 from dcrawl._errors import DcrawlError, RedisFull, UnknownCrawl, WaitTimeout
 from dcrawl._frontier.messages import Report, SiteCounts
-from dcrawl._frontier.records import RecordCursor
 from dcrawl._frontier.registry import Command, CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import PATIENCE, Store
@@ -33,7 +34,7 @@ class Crawl:
         self._store = store
         self._registry = Registry(store)
         self._entry = entry
-        self._known_sites: list[SiteFrontier] = []
+        self._census = Census(store)
         self._lonely_since: float | None = None
 
     def __repr__(self) -> str:
@@ -64,7 +65,7 @@ class Crawl:
                     return status
                 if on_progress:
                     on_progress(status)
-                next_census = _after_rest(began, _CENSUS)
+                next_census = after_rest(began, _CENSUS)
             if time.monotonic() >= deadline:
                 raise WaitTimeout(f"crawl {self.name!r} has not ended after {seconds:g} s")
             time.sleep(_GLANCE)
@@ -88,7 +89,7 @@ class Crawl:
     def delete(self) -> None:
         """Stop the crawl and remove all of it from Redis. If this is cut short, call it again."""
         entry = self._store.patiently(partial(self._registry.control, self._entry, "delete"))
-        self._erase(self._store.patiently(partial(self._sites, entry)))
+        self._erase(self._store.patiently(partial(self._census.sites.all, entry)))
 
     def _discard(self, hostnames: Sequence[str]) -> None:
         """Clear up after a submit that failed, if Redis is still there."""
@@ -111,25 +112,18 @@ class Crawl:
     def _look(self) -> CrawlEntry:
         return self._registry.look(self.name, self._entry.id)
 
-    def _sites(self, entry: CrawlEntry) -> list[SiteFrontier]:
-        if len(self._known_sites) != entry.sites:
-            hostnames = self._registry.sites(entry)
-            self._known_sites = [SiteFrontier(self._store, entry.id, name) for name in hostnames]
-        return self._known_sites
-
     def _seeds(self) -> list[str]:
-        return self._store.patiently(
-            lambda: [seed for site in self._sites(self._look()) for seed in site.seeds()]
-        )
+        sites = self._store.patiently(lambda: self._census.sites.all(self._look()))
+        return [seed for site in sites for seed in self._store.patiently(site.seeds)]
 
-    def _count(self) -> tuple[CrawlEntry, dict[SiteFrontier, SiteCounts]]:
-        entry = self._look()  # first, so that the counts of a crawl that has ended are final
-        return entry, {site: site.counts() for site in self._sites(entry)}
+    def _count(self, in_full: bool = False) -> tuple[CrawlEntry, dict[str, SiteCounts]]:
+        entry = self._look()
+        return entry, self._census.count(entry, in_full)
 
     def _status(self) -> Status:
         return self._status_of(*self._count())
 
-    def _status_of(self, entry: CrawlEntry, counts: dict[SiteFrontier, SiteCounts]) -> Status:
+    def _status_of(self, entry: CrawlEntry, counts: dict[str, SiteCounts]) -> Status:
         workers = sum(worker.serves(self.name) for worker in self._registry.workers())
         return add_up(entry, counts.values(), workers)
 
@@ -145,16 +139,17 @@ class Crawl:
         self._mind_loneliness(status)
         return status
 
-    def _end_what_is_over(self, entry: CrawlEntry, counts: dict[SiteFrontier, SiteCounts]) -> None:
+    def _end_what_is_over(self, entry: CrawlEntry, counts: dict[str, SiteCounts]) -> None:
         limits = entry.limits()
         if limits.deadline and entry.now >= limits.deadline:
-            for site, count in counts.items():
-                if count.state == "running":
+            for site in self._census.sites.all(entry):
+                if counts[site.hostname].state == "running":
                     site.sweep(limits)
+                    counts[site.hostname] = site.counts()
         # The worker that ended the last site may have died before it told the registry.
         if all(count.state == "done" for count in counts.values()):
-            for site, count in counts.items():
-                self._registry.pick(entry, [Report(site.hostname, "done", count.fetched)], 0)
+            for hostname, count in self._census.count(entry, in_full=True).items():
+                self._registry.pick(entry, [Report(hostname, count.state, count.fetched)], 0)
 
     def _mind_loneliness(self, status: Status) -> None:
         now = time.monotonic()
@@ -177,40 +172,30 @@ class Crawl:
 
     def _batches(self, follow: bool) -> Iterator[list[Page]]:
         """An empty batch means that there is nothing new for now."""
-        patiently = self._store.patiently
-        cursors: dict[str, RecordCursor] = {}
+        reader, entry = Reader(self._store, follow), self._store.patiently(self._look)
         next_census = time.monotonic() + _CENSUS
         while True:
-            began = time.monotonic()
-            entry = patiently(self._look)
-            for site in patiently(partial(self._sites, entry)):
-                cursor = cursors.setdefault(site.hostname, RecordCursor(site, follow))
-                while batch := patiently(cursor.read):
-                    yield batch
-                    began = time.monotonic()
-            if (entry.has_ended or not follow) and self._has_given_all(cursors, follow):
+            began, is_flowing = time.monotonic(), False
+            for batch in reader.read_on(entry):
+                yield batch
+                began, is_flowing = time.monotonic(), True
+            if (entry.has_ended or not follow) and self._has_given_all(reader, follow):
                 return
             yield []
-            rest_until = _after_rest(began, _FOLLOW)
+            if entry.has_ended or not is_flowing:
+                entry = self._store.patiently(self._look)
+            rest_until = after_rest(began, _FOLLOW)
             if (began := time.monotonic()) >= next_census:
-                patiently(self._tend)
-                next_census = _after_rest(began, 4 * _CENSUS)
-            time.sleep(max(0, rest_until - time.monotonic()))
+                self._store.patiently(self._tend)
+                next_census = after_rest(began, 4 * _CENSUS)
+            time.sleep(_FOLLOW if entry.has_ended else max(0, rest_until - time.monotonic()))
 
-    def _has_given_all(self, cursors: dict[str, RecordCursor], follow: bool) -> bool:
-        entry, counts = self._store.patiently(self._count)
-        if entry.state == "deleting" or (
-            entry.state != "seeding" and has_lost_keys(entry, counts.values())
-        ):
+    def _has_given_all(self, reader: Reader, follow: bool) -> bool:
+        entry, counts = self._store.patiently(partial(self._count, in_full=True))
+        if entry.state == "deleting" or has_lost_keys(entry, counts.values()):
             raise self._lost()
-        given = sum(cursor.position for cursor in cursors.values())
-        return not follow or (entry.has_ended and given == sum(c.finished for c in counts.values()))
+        finished = sum(count.finished for count in counts.values())
+        return not follow or (entry.has_ended and reader.position == finished)
 
     def _lost(self) -> UnknownCrawl:
         return UnknownCrawl(f"crawl {self.name!r} is not whole: keys have vanished from Redis")
-
-
-def _after_rest(began: float, least: float) -> float:
-    """When to repeat work that began then, so that a crawl of many sites is not slowed by it."""
-    now = time.monotonic()
-    return now + max(least, 4 * (now - began))

@@ -26,6 +26,7 @@ class SiteKeys:
         # A `www.` twin is the same server, so it shares the tag and with it the gate.
         host = f"{_PREFIX}:{{{quote(hostname.removeprefix('www.'), safe='')}}}"
         self.gate = f"{host}:gate"
+        self.absent = f"{host}:absent"
         self.site = f"{host}:{crawl_id}:{hostname}"
         self.records = f"{self.site}:records"
         self.seeds = f"{self.site}:seeds"

@@ -39,19 +39,15 @@ class RecordCursor:
     def __init__(self, site: SiteFrontier, follows: bool) -> None:
         self.site = site
         self.position = 0
+        self.has_caught_up = False
         self._last: bytes | None = None
         self._given = array("Q") if follows else None
         self._given_before_rollback: frozenset[int] = frozenset()
 
     def read(self) -> list[Page]:
-        """The next records, or none if there are none yet."""
-        while stored := self._read_on():
-            pages = [unpack_page(record) for record in stored]
-            if self._given is not None:
-                pages = self._not_yet_given(pages, self._given)
-            if pages:
-                return pages
-        return []
+        """The next records, if there are any that have not been given."""
+        pages = [unpack_page(record) for record in self._read_on()]
+        return pages if self._given is None else self._not_yet_given(pages, self._given)
 
     def _read_on(self) -> list[bytes]:
         if self._last is None or self._given is None:
@@ -62,6 +58,7 @@ class RecordCursor:
                 self._given_before_rollback = frozenset(self._given)
                 self.position, self._last = 0, None
                 return self._read_on()
+        self.has_caught_up = len(stored) < _RECORDS_PER_READ - 1
         if stored:
             self.position += len(stored)
             self._last = stored[-1]

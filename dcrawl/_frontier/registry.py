@@ -69,6 +69,11 @@ class Pick(Struct):
     wait: float = 0
 
 
+class Stirred(Struct):
+    begun: list[str] = []
+    finished: list[str] = []
+
+
 class Registry:
     """Every method is safe to repeat."""
 
@@ -101,6 +106,9 @@ class Registry:
         while part := self._store.call("LRANGE", key, len(sites), len(sites) + _SITES_PER_READ - 1):
             sites += [site.decode() for site in part]
         return sites
+
+    def stirred(self, crawl: LiveCrawl, finished_known: int) -> Stirred:
+        return self._run("stirred", Stirred, name=crawl.name, known=finished_known, few=FEW_SITES)
 
     def live(self) -> list[LiveCrawl]:
         return self._run("live", list[LiveCrawl])

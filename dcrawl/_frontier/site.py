@@ -64,7 +64,8 @@ class SiteFrontier:
         return _read_counts(self._run("inspect", {}))
 
     def erase(self) -> None:
-        self._run("erase", {"site": self.id})
+        while self._run("erase", {"site": self.id}) == b"false":
+            pass
 
     def extent(self) -> Extent:
         stored = self._store.call("HGET", self._keys.site, "extent")
@@ -86,5 +87,5 @@ class SiteFrontier:
         return stored
 
     def _run(self, script: str, request: object, payloads: Sequence[bytes] = ()) -> bytes:
-        keys = self._keys.site, self._keys.gate
+        keys = self._keys.site, self._keys.gate, self._keys.absent
         return self._store.run(f"site/{script}", keys, request, payloads)

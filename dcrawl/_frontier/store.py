@@ -14,6 +14,7 @@ from dcrawl._errors import DcrawlError, InvalidInput, RedisFull, RedisUnavailabl
 from dcrawl._frontier.keys import FORMAT_VERSION
 from dcrawl._frontier.outage import Outage
 from dcrawl._frontier.scripts import load_script
+from dcrawl._frontier.servers import connect
 
 log = logging.getLogger("dcrawl")
 
@@ -24,44 +25,25 @@ T = TypeVar("T")
 # Seconds for which a coordinator waits for a Redis that has answered it before.
 PATIENCE = 300.0
 
-_TIMEOUT = 5
 _PASSING_ERRORS = (
     exceptions.ConnectionError,
     exceptions.TimeoutError,
     exceptions.ReadOnlyError,  # a replica, during a failover
-    exceptions.ClusterDownError,
+    exceptions.ClusterError,
+    exceptions.RedisClusterException,
     exceptions.TryAgainError,
     OSError,
 )
 _PASSING_REPLIES = ("BUSY ", "MISCONF ", "NOREPLICAS ", "LOADING ", "READONLY ")
 
 
-def connect(url: str) -> redis.Redis:
-    try:
-        client = redis.Redis.from_url(url, socket_timeout=_TIMEOUT, socket_connect_timeout=_TIMEOUT)
-        # The settings in its query are first looked at when a connection is made.
-        pool = client.connection_pool
-        pool.connection_class(**pool.connection_kwargs)
-    except (ValueError, TypeError, exceptions.RedisError):
-        # The library's message may quote a piece of the password.
-        raise InvalidInput(
-            f"{hide_password(url)!r} is not a Redis URL, such as redis://localhost:6379/0"
-        ) from None
-    return client
-
-
-def in_process_redis() -> redis.Redis:
-    import fakeredis
-
-    return fakeredis.FakeRedis(server=fakeredis.FakeServer())
-
-
 class Store:
     def __init__(self, server: RedisLike) -> None:
-        self.client: Any = connect(server) if isinstance(server, str) else server
+        self._name = f"Redis at {hide_password(server)}" if isinstance(server, str) else "Redis"
+        with self.plain_errors():
+            self.client: Any = connect(server) if isinstance(server, str) else server
         if not hasattr(self.client, "execute_command"):
             raise InvalidInput(f"expected a Redis URL or client, not {type(server).__name__}")
-        self._name = f"Redis at {hide_password(server)}" if isinstance(server, str) else "Redis"
         self._has_warned = False
         self._is_impatient = False
 
@@ -100,6 +82,10 @@ class Store:
                 outage.succeeded()
                 return result
 
+    @property
+    def is_cluster(self) -> bool:
+        return isinstance(self.client, redis.RedisCluster)
+
     def lose_patience(self) -> None:
         """Wait for Redis no more, as after Ctrl-C."""
         self._is_impatient = True
@@ -128,6 +114,8 @@ class Store:
             yield
         except exceptions.AuthenticationError:
             raise DcrawlError(f"{self._name} needs a password, or refused the one given") from None
+        except DcrawlError:
+            raise
         except _PASSING_ERRORS as error:
             raise RedisUnavailable(f"cannot reach {self._name}: {_cause(error)}") from error
         except exceptions.RedisError as error:

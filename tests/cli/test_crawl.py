@@ -132,6 +132,7 @@ def test_elsewhere_progress_is_a_plain_line(dcrawl_cli, serve):
         ("crawl SITE --name kept", 2, "--name needs a Redis"),
         ("status --redis DOWN?colour=red", 2, "is not a Redis URL"),
         ("status DOWN --redis DOWN", 1, "no crawl is named"),
+        ("status --redis CLUSTER", 1, "cannot reach Redis"),
         ("crawl SITE --frobnicate", 2, "no such option"),
         (
             "crawl SITE -o no/such/folder.jsonl",
@@ -155,6 +156,7 @@ def test_bad_input_gets_one_line_and_leaves_no_file(
     dcrawl_cli, serve, tmp_path, arguments, code, cause
 ):
     arguments = arguments.replace("SITE", serve(SMALL).url())
+    arguments = arguments.replace("CLUSTER", f"redis+cluster://:hunter2@127.0.0.1:{free_port()}")
     arguments = arguments.replace("DOWN", f"redis://:hunter2@127.0.0.1:{free_port()}")
     [line] = dcrawl_cli(*arguments.split(), code=code).stderr.splitlines()
     assert cause in line

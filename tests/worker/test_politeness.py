@@ -6,6 +6,7 @@ from email.utils import formatdate
 import pytest
 
 from dcrawl import Coordinator
+from dcrawl._frontier.keys import SiteKeys
 from dcrawl._transport import Response
 from dcrawl._worker.outcome import asked_hold
 from tests.support.waiting import eventually
@@ -72,7 +73,7 @@ def test_a_site_that_was_given_up_gets_records_but_no_more_requests(redis_client
     crawl = Coordinator(redis_client).submit(
         [site.url(), healthy.url()], ignore_robots=True, concurrency=32
     )
-    key = crawl._sites(crawl._look())[0]._keys.site
+    key = SiteKeys(crawl.status().id, "127.0.0.1").site
     with working(redis_client):
         eventually(lambda: int(redis_client.hget(key, "failing_since") or 0))
         redis_client.hset(key, "failing_since", 1)  # as if long ago

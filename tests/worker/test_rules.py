@@ -7,7 +7,7 @@ import pytest
 import requests
 
 import dcrawl
-from dcrawl._frontier.store import in_process_redis
+from dcrawl._frontier.servers import in_process_redis
 from tests.support.redis_server import free_port
 from tests.support.website import Answer, Raw, html, in_turn, moved, plain
 

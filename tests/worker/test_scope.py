@@ -7,7 +7,7 @@ import pytest
 
 import dcrawl
 from dcrawl import Coordinator, Worker
-from dcrawl._frontier.store import in_process_redis
+from dcrawl._frontier.servers import in_process_redis
 from tests.support.website import Answer, Raw, html, moved, plain
 
 

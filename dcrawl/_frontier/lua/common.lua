@@ -15,11 +15,7 @@ end
 
 -- `unpack` fails near 8,000 values, so a long list takes several calls.
 local function call_with_all(command, key, values)
-  local result = 0
-  for i = 1, #values, 1000 do
-    result = result + call(command, key, unpack(values, i, math.min(i + 999, #values)))
-  end
-  return result
+  for i = 1, #values, 1000 do call(command, key, unpack(values, i, math.min(i + 999, #values))) end
 end
 
 -- cjson cannot tell an empty list from an empty object, so replies leave both out.

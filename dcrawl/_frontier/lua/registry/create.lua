@@ -9,7 +9,7 @@ local crawl = find(request.name)
 if not crawl then
   crawl = {name = request.name}
   call('SET', key.format, request.format)
-  call('UNLINK', keys_of(crawl.name).sites, keys_of(crawl.name).agenda)
+  for _, left_over in pairs(keys_of(crawl.name)) do call('UNLINK', left_over) end
   update(crawl, {
     name = request.name, id = request.id, options = request.options, state = 'seeding',
     created = now, seeding_until = now + request.patience, sites = 0,

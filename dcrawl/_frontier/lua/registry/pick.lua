@@ -17,7 +17,9 @@ for _, report in ipairs(request.reports) do
   if report.state == 'running' then
     call('ZADD', agenda, 'XX', now + report.wait, report.site)
   elseif report.state == 'done' then
-    call('ZREM', agenda, report.site)
+    if call('ZREM', agenda, report.site) == 1 then
+      call('RPUSH', keys_of(crawl.name).finished, report.site)
+    end
     if report.fetched > 0 and not crawl.reached then update(crawl, {reached = 1}) end
   else
     end_crawl(crawl, 'failed', 'keys_lost')

@@ -21,6 +21,7 @@ local function keys_of(name)
     crawl = KEYS[2] .. ':crawl:' .. name,    -- hash: see CrawlEntry in registry.py
     sites = KEYS[2] .. ':sites:' .. name,    -- list of all its sites
     agenda = KEYS[2] .. ':agenda:' .. name,  -- sorted set of the unfinished, by when to visit
+    finished = KEYS[2] .. ':finished:' .. name,  -- list of the others, in the order of their ends
   }
 end
 

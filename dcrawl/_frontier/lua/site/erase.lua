@@ -1,13 +1,22 @@
 -- erase: removes a site's keys, and its parties at the host gate.
 --
--- Guarantee: all go at once, so no busy worker can bring one back. UNLINK frees the memory in the
+-- Out:  whether all are gone. A large site takes several calls.
+-- Guarantee: from the first call on, no worker can bring a key back. UNLINK frees the memory in the
 -- background, and works on a full Redis.
 
---include site/state
+--include site/seen
 
 for name, full_name in pairs(key) do
-  if name ~= 'gate' then call('UNLINK', full_name) end
+  if name ~= 'gate' and name ~= 'site' then call('UNLINK', full_name) end
 end
+
+local sets_left = math.max(0, site.splits - CHORE_SIZE)
+for number = sets_left + 1, site.splits do call('UNLINK', seen_key(number)) end
+if sets_left > 0 then
+  call('HSET', key.site, 'state', 'gone', 'splits', sets_left)
+  return 'false'
+end
+call('UNLINK', key.site)
 
 local is_shared = false
 for _, party in ipairs(call('HKEYS', key.gate)) do
@@ -19,4 +28,4 @@ for _, party in ipairs(call('HKEYS', key.gate)) do
   end
 end
 if not is_shared then call('UNLINK', key.gate) end
-return '{}'
+return 'true'

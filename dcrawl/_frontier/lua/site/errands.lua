@@ -1,7 +1,7 @@
 -- Tasks that are not pages: robots.txt and sitemaps. They go to the front of the queue, pass the
 -- host gate and are leased like pages, but get no record and no share of max_pages.
 
---include site/state
+--include site/seen
 
 local MOST_SITEMAPS = 10000
 
@@ -50,7 +50,7 @@ end
 
 local function claim_sitemaps(links, hops, parent)
   for id, url in string.gmatch(links, '(%S+) (%S+)') do
-    if call('SADD', key.seen, id) == 1 then
+    if claim(id) then
       if site.sitemaps < MOST_SITEMAPS then
         site.sitemaps = site.sitemaps + 1
         send_errand('sitemap', url, hops, parent)

@@ -5,7 +5,7 @@
 pace.read(call('HGET', key.gate, 'pace'))
 
 return cjson.encode({
-  state = has_lost_its_memory() and 'damaged' or site.state or 'gone',
+  state = site.state ~= 'gone' and has_lost_its_memory() and 'damaged' or site.state or 'gone',
   note = site.note or nil,
   scheduled = site.scheduled,
   queued = site.queued,

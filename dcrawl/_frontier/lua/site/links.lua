@@ -56,7 +56,7 @@ local function offer(links, from)
   if request.limits.max_depth then ids, urls = within_depth(ids, urls, from.depth) end
   local claimed = {}
   for i, id in ipairs(ids) do
-    if call('SADD', key.seen, id) == 1 and is_within_budget(families[id]) then
+    if claim(id) and is_within_budget(families[id]) then
       claimed[#claimed + 1] = new_task('page', urls[i], from)
     end
   end
@@ -98,6 +98,8 @@ end
 -- URLs that a rule keeps out are claimed too, under ids of their own, so that each counts once.
 local function count_skips(skips)
   for reason, ids in pairs(skips) do
-    tally('skipped:' .. reason, call_with_all('SADD', key.seen, ids))
+    for _, id in ipairs(ids) do
+      if claim(id) then tally('skipped:' .. reason, 1) end
+    end
   end
 end

@@ -11,7 +11,7 @@ if site.state == 'seeding' then
     local source = result.source
     if result.action == 'part' then
       take_links(result)
-    elseif call('SADD', key.seen, source.id) == 1 then
+    elseif claim(source.id) then
       if request.limits.max_depth then call('HSET', key.depths, source.id, source.depth) end
       if result.family then call('HINCRBY', key.families, result.family, 1) end
       site.scheduled = site.scheduled + 1

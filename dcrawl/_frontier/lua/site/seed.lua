@@ -20,7 +20,7 @@ if site.state == 'seeding' then
   if not request.limits.ignore_robots and request.limits.sitemaps then
     for origin in string.gmatch(request.links, ' (%l+://[^/]+)') do has_robots(origin) end
   end
-  if request.last then site.state = 'running' end
+  if request.last and site.state == 'seeding' then site.state = 'running' end
   save()
 end
 return '{}'

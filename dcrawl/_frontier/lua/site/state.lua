@@ -14,6 +14,8 @@
 
 --include common
 
+-- Only the site and the gate are declared to Redis, with a third key that never exists. So a cluster
+-- sees keys missing, and refuses the script, for as long as their slot is being moved.
 local function own(name)
   return KEYS[1] .. ':' .. name
 end
@@ -21,7 +23,7 @@ end
 local key = {
   site = KEYS[1],                  -- hash: the fields below
   gate = KEYS[2],                  -- hash, shared by all crawls of the host: see gate.lua
-  seen = own 'seen',               -- set of URL ids; SADD's return value is the claim
+  seen = own 'seen',               -- set of URL ids, and the first of many: see seen.lua
   queue = own 'queue',             -- list of tasks that are ready
   delayed = own 'delayed',         -- sorted set of tasks, by the time of their next try
   parked = own 'parked',           -- list of pages that wait for their robots.txt
@@ -50,6 +52,7 @@ local NUMBERS = {
   'errands',       -- tasks that are not pages, wherever they are
   'to_unpark',     -- parked pages to look at again, since a robots.txt has come
   'revisits', 'held_back',  -- the lengths of those lists
+  'claimed', 'splits',  -- see seen.lua
   'deepest',       -- the greatest depth so far
   'sitemaps',      -- files claimed
   'twins',         -- 1 once a seed has redirected to its www. twin

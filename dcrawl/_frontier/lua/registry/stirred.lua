@@ -1,0 +1,16 @@
+-- stirred: the sites that may have changed, so that nobody need look at thousands that have not.
+--
+-- In:   how many of the finished sites the caller knows of.
+-- Out:  the next of those, and the unfinished sites that a worker has been to.
+
+--include registry/state
+
+local MOST = 2000
+
+local keys = keys_of(request.name)
+-- A site's first score is its position, and every later one is a time.
+local first_time = call('ZCARD', keys.agenda) > request.few and call('LLEN', keys.sites) or 0
+local begun = call('ZRANGEBYSCORE', keys.agenda, first_time, '+inf', 'LIMIT', 0, MOST)
+local finished = call('LRANGE', keys.finished, request.known, request.known + MOST - 1)
+if #begun + #finished == 0 then return '{}' end
+return cjson.encode({begun = unless_empty(begun), finished = unless_empty(finished)})

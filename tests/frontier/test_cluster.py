@@ -1,0 +1,92 @@
+"""A real Redis Cluster of three nodes."""
+
+import threading
+
+import pytest
+from redis.crc import key_slot
+
+from dcrawl._frontier.keys import REGISTRY, SiteKeys
+from tests.support.redis_server import free_port
+from tests.support.waiting import eventually
+from tests.support.website import html
+
+SLOTS = 16384
+SEEDS = [f"http://{name}.test/" for name in ("site", *(f"s{n**3}" for n in range(23)))]
+
+
+class Cluster:
+    def __init__(self, start_redis):
+        self.nodes = []
+        for _ in range(3):
+            bus = free_port()
+            self.nodes.append(start_redis("--cluster-enabled", "yes", "--cluster-port", str(bus)))
+            self.nodes[-1].bus = bus
+        for n, node in enumerate(self.nodes):
+            self.tell(node, "ADDSLOTSRANGE", n * SLOTS // 3, (n + 1) * SLOTS // 3 - 1)
+            self.tell(node, "SET-CONFIG-EPOCH", n + 1)
+        for node in self.nodes[1:]:
+            self.tell(self.nodes[0], "MEET", "127.0.0.1", node.port, node.bus)
+        eventually(lambda: all(b"cluster_state:ok" in self.tell(n, "INFO") for n in self.nodes))
+        self.url = f"redis+cluster://127.0.0.1:{self.nodes[0].port}"
+
+    def tell(self, node, *command):
+        return node.client.execute_command("CLUSTER", *command)
+
+    def move(self, key, halfway=lambda: None):
+        """Move a key's slot as an administrator's tools do, and stop halfway until it is missed."""
+        slot = key_slot(key.encode())
+        source = next(node for node in self.nodes if self.tell(node, "COUNTKEYSINSLOT", slot))
+        target = next(node for node in self.nodes if node is not source)
+        self.tell(target, "SETSLOT", slot, "IMPORTING", self.tell(source, "MYID"))
+        self.tell(source, "SETSLOT", slot, "MIGRATING", self.tell(target, "MYID"))
+        keys = self.tell(source, "GETKEYSINSLOT", slot, 1000)
+        for n, moving in enumerate(keys):
+            if n == len(keys) // 2:
+                before = self.refusals()
+                halfway()
+                eventually(lambda before=before: self.refusals() > before)
+            source.client.execute_command("MIGRATE", "127.0.0.1", target.port, moving, 0, 60_000)
+        for node in target, source:
+            self.tell(node, "SETSLOT", slot, "NODE", self.tell(target, "MYID"))
+
+    def refusals(self):
+        stats = [node.client.info("errorstats") for node in self.nodes]
+        return sum(
+            s.get(f"errorstat_{e}", {"count": 0})["count"]
+            for s in stats
+            for e in ("TRYAGAIN", "ASK")
+        )
+
+
+@pytest.fixture
+def cluster(start_redis, dcrawl_cli):
+    cluster = Cluster(start_redis)
+    dcrawl_cli.env["DCRAWL_REDIS_URL"] = cluster.url
+    return cluster
+
+
+def test_sites_spread_over_the_nodes_and_slots_move_during_the_crawl(cluster, dcrawl_cli, serve):
+    release = threading.Event()
+    paths = [str(n) for n in range(20)]
+    routes = {f"{SEEDS[0]}{path}": html("/last", until=release) for path in paths}
+    proxy = serve({**routes, "*": html(*paths)})
+    dcrawl_cli("submit", *SEEDS, "--name", "wide", "--proxy", proxy.origin, "--max-depth", "5")
+    assert all(node.client.dbsize() for node in cluster.nodes)
+    follower = dcrawl_cli.start("export", "wide", "--follow", "-o", "out.jsonl")
+    workers = dcrawl_cli.start("worker", "--processes", "2", "--burst", "--lease-timeout", "120")
+    eventually(lambda: f"{SEEDS[0]}0" in proxy.page_hits())
+
+    cluster.move(REGISTRY)
+    cluster.move(SiteKeys("any", "site.test").site, halfway=release.set)
+
+    assert (follower.wait(), workers.wait()) == (0, 0)
+    expected = [seed + path for seed in SEEDS for path in ["", *paths]] + [f"{SEEDS[0]}last"]
+    assert proxy.page_hits() == dict.fromkeys(expected, 1)
+    assert sorted(record["url"] for record in dcrawl_cli.records("out.jsonl")) == sorted(expected)
+    dcrawl_cli("delete", "wide")
+    assert [node.client.dbsize() for node in cluster.nodes] == [0, 0, 0]
+
+
+def test_rq_is_refused_there(cluster, dcrawl_cli):
+    assert "RQ does not run" in dcrawl_cli("submit", SEEDS[0], "--rq-jobs", "1", code=2).stderr
+    assert "No crawls" in dcrawl_cli("status").stdout
