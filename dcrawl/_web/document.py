@@ -3,7 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from dcrawl._web import mime
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+
+from dcrawl._web import mime, nesting, xhtml
 from dcrawl._web.directives import (
     header_forbids_following,
     meta_forbids_following,
@@ -17,7 +19,6 @@ from dcrawl._web.encodings import (
     xml_encoding,
 )
 from dcrawl._web.links import resolve_base, resolve_links
-from dcrawl._web.tags import Tag, TooManyTags, find_tags
 
 __all__ = ["Document", "header_forbids_following", "read_document"]
 
@@ -25,11 +26,15 @@ MAX_LINKS = 100_000  # distinct as they are written
 MAX_LINK_BYTES = 16 * 1024 * 1024  # for them all, each counted together with the base URL
 MAX_TITLE_BYTES = 16 * 1024
 
+_TITLE = "title:not(svg *, math *)"  # an SVG title is a tooltip, not the page's title
+_BASE = "base[href]:not(svg *, math *)"
 _WORD = re.compile(r"[^\t\n\f\r ]+")
 _REFRESH = re.compile(
     r"""\s*+ [\d.]++ (?=[\s;,]) \s*[;,]?\s* (?:url\s*=\s*)? (?: "([^"]*) | '([^']*) | (.*) )""",
     re.ASCII | re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
+
+_Attributes = dict[str, str | None]
 
 
 @dataclass(slots=True)
@@ -37,7 +42,7 @@ class Document:
     encoding: str
     title: str | None
     links: list[str]
-    cut: str | None = None  # "too_many_links", "too_many_tags" or "long_title"
+    cut: str | None = None  # "too_many_links", "long_title", or a reason from `nesting.split`
     nofollow: frozenset[str] = frozenset()
 
 
@@ -46,9 +51,9 @@ class _Outline:
     """A page's tags, sorted by what they are needed for."""
 
     hrefs: dict[str, bool] = field(default_factory=dict)  # whether each may be followed
-    metas: list[Tag] = field(default_factory=list)
+    metas: list[_Attributes] = field(default_factory=list)
     base: str | None = None
-    title: Tag | None = None
+    title: bytes | None = None
     cut: str | None = None
 
 
@@ -69,7 +74,7 @@ def read_document(
     document = Document(encoding, _title(outline.title), links, outline.cut)
     if len(hrefs) < len(outline.hrefs):
         document.cut = "too_many_links"
-    elif outline.title and len(outline.title.content) > MAX_TITLE_BYTES:
+    elif outline.title and len(outline.title) > MAX_TITLE_BYTES:
         document.cut = outline.cut or "long_title"
 
     if nofollow_agent is None:
@@ -94,37 +99,41 @@ def _decode(body: bytes, content_type: str | None, heeds_rel: bool) -> tuple[str
     return encoding, outline
 
 
-def _late_encoding(metas: list[Tag]) -> str | None:
+def _late_encoding(metas: list[_Attributes]) -> str | None:
     return next(filter(None, (meta_encoding(meta.get) for meta in metas)), None)
 
 
 def _outline(markup: bytes, is_xml: bool, heeds_rel: bool) -> _Outline:
-    outline = _Outline()
-    hrefs = outline.hrefs
-    try:
-        for tag in find_tags(markup, is_xml):
-            if isinstance(tag, str):
-                hrefs[tag] = True
-                continue
-            href, may_follow = None, True
-            match tag.name:
-                case b"a" | b"area":
-                    href = tag.get("href")  # an empty href is a link to the base URL
-                    may_follow = not (heeds_rel and rel_forbids_following(tag.get("rel") or ""))
-                case b"frame" | b"iframe":
-                    href = tag.get("src") or None  # whereas an empty frame loads nothing
-                case b"meta":
-                    href = _refresh_target(tag)
-                    outline.metas.append(tag)
-                case b"base" if outline.base is None:
-                    outline.base = tag.get("href")
-                case b"title" if outline.title is None:
-                    outline.title = tag
-            if href is not None:
-                hrefs[href] = may_follow or hrefs.get(href, False)
-    except TooManyTags:
-        outline.cut = "too_many_tags"
+    markup, is_partial = xhtml.to_html(markup) if is_xml else (markup, False)
+    pieces, cut = nesting.split(markup)
+    outline = _Outline(cut="too_many_tags" if is_partial else cut)
+    for piece in pieces:
+        _add_piece(outline, piece, heeds_rel)
     return outline
+
+
+def _add_piece(outline: _Outline, piece: bytes, heeds_rel: bool) -> None:
+    # With DOM events on, a `select` takes time quadratic in the number of its options.
+    tree = LexborHTMLParser(piece, options=LexborDocumentOptions.WO_EVENTS)
+    if outline.title is None and (title := tree.css_first(_TITLE)):
+        outline.title = title.text().encode()
+    # Few pages have a base, and to look for a name costs less than a selector.
+    if outline.base is None and tree.tags("base") and (base := tree.css_first(_BASE)):
+        outline.base = base.attrs.sget("href")
+
+    hrefs = outline.hrefs
+    for node in tree.css("a, area, frame, iframe, meta"):
+        tag, may_follow = node.tag, True
+        if tag in ("a", "area"):
+            href = node.attrs.sget("href", None)  # an empty href is a link to the base URL
+            may_follow = not (heeds_rel and rel_forbids_following(node.attrs.sget("rel")))
+        elif tag == "meta":
+            outline.metas.append(meta := node.attributes)
+            href = _refresh_target(meta)
+        else:
+            href = node.attrs.sget("src") or None  # whereas an empty frame loads nothing
+        if href is not None:
+            hrefs[href] = may_follow or hrefs.get(href, False)
 
 
 def _affordable(hrefs: dict[str, bool], base: str | None) -> list[str]:
@@ -142,12 +151,12 @@ def _affordable(hrefs: dict[str, bool], base: str | None) -> list[str]:
     return kept[:MAX_LINKS]
 
 
-def _title(title: Tag | None) -> str | None:
-    words = _WORD.findall(title.text(MAX_TITLE_BYTES)) if title else []
+def _title(title: bytes | None) -> str | None:
+    words = _WORD.findall(title[:MAX_TITLE_BYTES].decode(errors="ignore")) if title else []
     return " ".join(words) or None
 
 
-def _refresh_target(meta: Tag) -> str | None:
+def _refresh_target(meta: _Attributes) -> str | None:
     if (meta.get("http-equiv") or "").lower() != "refresh":
         return None
     match = _REFRESH.match(meta.get("content") or "")
@@ -155,5 +164,5 @@ def _refresh_target(meta: Tag) -> str | None:
     return target or None  # with no URL, the page only reloads itself
 
 
-def _forbids_following(meta: Tag, user_agent: str) -> bool:
+def _forbids_following(meta: _Attributes, user_agent: str) -> bool:
     return meta_forbids_following(meta.get("name") or "", meta.get("content") or "", user_agent)

@@ -11,21 +11,6 @@ _REFERENCE = re.compile(r"&(?:#0*([0-9]+)|#[xX]0*([0-9a-fA-F]+)|([a-zA-Z0-9]{1,3
 _ENOUGH_DIGITS = 8  # to be past the last code point
 
 
-def decode_text(text: str) -> str:
-    """As in HTML text, where old names need no semicolon, even in the middle of a word."""
-    return _REFERENCE.sub(lambda ref: html.unescape(ref[0]) if ref[3] else _numeric(ref), text)
-
-
-def decode_attribute(text: str) -> str:
-    """As in an HTML attribute, where what looks like a query parameter stays."""
-
-    def decode(reference: re.Match[str]) -> str:
-        is_parameter = reference[3] and not reference[4] and text.startswith("=", reference.end())
-        return reference[0] if is_parameter else _character(reference)
-
-    return _REFERENCE.sub(decode, text)
-
-
 def decode_xml(text: str) -> str:
     """Only what ends in a semicolon. A bare ampersand is forgiven, and HTML's names are known."""
     return _REFERENCE.sub(lambda ref: _character(ref) if ref[4] else ref[0], text)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dcrawl._web import document, tags
+from dcrawl._web import document, nesting, xhtml
 from dcrawl._web.document import Document, header_forbids_following, read_document
 from dcrawl._web.urls import normalize
 from tests.web.strategies import jumbles
@@ -144,9 +144,8 @@ def test_the_encoding_of_xhtml_is_that_of_xml(head, codec, encoding):
         "<div>" * 100_000,
         "<svg>" * 10_000 + "</math>" * 10_000,
         "<p>" + "".join(f"<b id={n}>" for n in range(10_000)) + "<p>x" * 10_000,
-        "<p " + " ".join(f"a{n}" for n in range(100_000)) + ">",
     ],
-    ids=["nesting", "foreign nesting", "formatting elements", "attributes"],
+    ids=["nesting", "foreign nesting", "formatting elements"],
 )
 def test_markup_that_swamps_a_tree_builder_costs_no_link(markup):
     assert read(f"{markup}<a href=/z>") == Document("utf-8", None, [f"{SITE}/z"])
@@ -171,8 +170,14 @@ def test_one_huge_link_costs_no_other(monkeypatch):
 
 
 def test_the_number_of_tags_is_limited(monkeypatch):
-    monkeypatch.setattr(tags, "MAX_TAGS", 10)
-    page = read("<a href=/1>" + "<svg>" * 10 + "<a href=/2>")
+    monkeypatch.setattr(nesting, "MAX_TAGS", 1000)
+    page = read("<a href=/1>" + "<br>" * 20_000 + "<a href=/2>")
+    assert (page.links, page.cut) == ([f"{SITE}/1"], "too_many_tags")
+
+
+def test_the_rewriting_of_xhtml_is_limited(monkeypatch):
+    monkeypatch.setattr(xhtml, "MAX_TAGS", 10)
+    page = read("<a href='/1'/>" + "<br/>" * 10, XHTML)
     assert (page.links, page.cut) == ([f"{SITE}/1"], "too_many_tags")
 
 

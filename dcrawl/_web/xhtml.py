@@ -1,0 +1,38 @@
+"""XHTML rewritten so that an HTML parser finds in it what an XML parser would, faults forgiven."""
+
+import re
+
+from dcrawl._web.nesting import MAX_TAGS
+
+_MARKUP = re.compile(
+    rb"""
+      <!\[CDATA\[ (?P<text>.*?) (?:\]\]>|\Z)
+    | <!-- .*? (?:-->|\Z)
+    | <\? .*? (?:\?>|\Z)
+    | <! (?> [^>\["']++ | "[^"]*+"? | '[^']*+'? )*+ .?
+    | <(?P<slash>/?) (?:[\w.-]++:)? (?P<name>[\w.-]++)
+        (?P<attributes> (?> [^<>"']++ | "[^<"]*+" | '[^<']*+' )*+ ) >
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_NO_REFERENCE = re.compile(rb"&(?=[#\w])(?![#\w]++;)")  # HTML would read `&copy` as a sign
+_SPACES = bytes.maketrans(b"\t\n\r", b"   ")
+# HTML takes the content of these for text, whereas in XML it is markup like any other.
+_RAW_TEXT = {*b"noembed noframes plaintext script style textarea xmp".split()}
+
+
+def to_html(markup: bytes) -> tuple[bytes, bool]:
+    """Also tells whether there was too much to rewrite it all."""
+    markup, tags = _MARKUP.subn(_rewrite, markup, MAX_TAGS)
+    markup, ampersands = _NO_REFERENCE.subn(b"&amp;", markup, MAX_TAGS)
+    return markup, MAX_TAGS in (tags, ampersands)
+
+
+def _rewrite(match: re.Match[bytes]) -> bytes:
+    text, slash, name, attributes = match.groups(b"")
+    if not name or name in _RAW_TEXT:
+        return text.replace(b"&", b"&amp;").replace(b"<", b"&lt;")
+    if slash:
+        return b"</%b>" % name
+    tag = b"<%b%b>" % (name, attributes.removesuffix(b"/").translate(_SPACES))
+    return tag + b"</%b>" % name if attributes.endswith(b"/") or name == b"iframe" else tag
