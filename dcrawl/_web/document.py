@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, SelectolaxError
 
 from dcrawl._web import mime, nesting, xhtml
 from dcrawl._web.directives import (
@@ -107,8 +107,11 @@ def _outline(markup: bytes, is_xml: bool, heeds_rel: bool) -> _Outline:
     markup, is_partial = xhtml.to_html(markup) if is_xml else (markup, False)
     pieces, cut = nesting.split(markup)
     outline = _Outline(cut="too_many_tags" if is_partial else cut)
-    for piece in pieces:
-        _add_piece(outline, piece, heeds_rel)
+    try:
+        for piece in pieces:
+            _add_piece(outline, piece, heeds_rel)
+    except SelectolaxError:  # Lexbor takes any markup, so it has run out of memory
+        outline.cut = "deep_nesting"
     return outline
 
 
