@@ -1,0 +1,1 @@
+"""dcrawl's speed and scale, measured from outside. See `python -m benchmarks --help`."""

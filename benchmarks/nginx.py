@@ -1,0 +1,111 @@
+"""A private nginx on loopback, and its log: the one witness that all crawlers share."""
+
+import contextlib
+import os
+import resource
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.bench import Bench, Failure
+from benchmarks.processes import free_port, program, started
+from benchmarks.sites import Site
+
+ROBOTS = "/robots.txt"
+
+_ECHO_MODULE = Path("/usr/lib/nginx/modules/ngx_http_echo_module.so")
+
+_CONFIGURATION = """
+{modules}
+daemon off;
+master_process off;
+pid nginx.pid;
+error_log stderr crit;
+events {{ worker_connections {connections}; }}
+http {{
+    types {{ text/html html; }}
+    default_type application/octet-stream;
+    log_format brief '$msec $request_time $server_addr $request_uri';
+    access_log access.log brief;
+    keepalive_requests 100000000;
+    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
+    uwsgi_temp_path .; scgi_temp_path .;
+    {servers}
+}}
+"""
+_SERVER = r"""
+    {site.maps}
+    server {{
+        {listen}
+        root "{site.root}";
+        location = /robots.txt {{
+            default_type text/plain;
+            return 200 "User-agent: *\nDisallow: /private/\n";
+        }}
+        {site.locations}
+    }}
+"""
+
+
+class Request(NamedTuple):
+    start: float  # Unix time, to the millisecond
+    end: float
+    host: str
+    path: str
+
+
+@dataclass
+class Server:
+    port: int
+    log: Path
+
+    def url(self, site: Site, host: str = "127.0.0.1") -> str:
+        return f"http://{host}:{self.port}{site.start}"
+
+    def take_requests(self) -> list[Request]:
+        """Those answered since the last call."""
+        time.sleep(0.05)  # a line is written just after its response
+        with self.log.open() as log:
+            requests = [
+                Request(float(end) - float(seconds), float(end), host, path)
+                for end, seconds, host, path in map(str.split, log)
+            ]
+        os.truncate(self.log, 0)
+        return requests
+
+    def take_pages(self) -> list[Request]:
+        return [request for request in self.take_requests() if request.path != ROBOTS]
+
+
+def span(requests: Sequence[Request]) -> float:
+    """Seconds from the first request's arrival to the last response."""
+    return max(r.end for r in requests) - min(r.start for r in requests)
+
+
+def serving(bench: Bench, site: Site) -> contextlib.AbstractContextManager[Server]:
+    return serving_hosts(bench, {site: ["127.0.0.1"]})
+
+
+@contextlib.contextmanager
+def serving_hosts(bench: Bench, hosts: Mapping[Site, Sequence[str]]) -> Iterator[Server]:
+    """Each address gets a socket of its own, since a wildcard would be open to other machines."""
+    nginx, port = program("nginx", "nginx"), free_port()
+    sleeps = any("echo_sleep" in site.locations for site in hosts)
+    if sleeps and not _ECHO_MODULE.exists():
+        raise Failure("nginx cannot delay responses: `apt-get install libnginx-mod-http-echo`")
+    servers = [
+        _SERVER.format(site=site, listen=" ".join(f"listen {a}:{port};" for a in addresses))
+        for site, addresses in hosts.items()
+    ]
+    configuration = _CONFIGURATION.format(
+        modules=f"load_module {_ECHO_MODULE};" if sleeps else "",
+        connections=min(30_000, resource.getrlimit(resource.RLIMIT_NOFILE)[0] - 1_000),
+        servers="".join(servers),
+    )
+    with bench.folder() as folder:
+        (folder / "nginx.conf").write_text(configuration)
+        with started([nginx, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as child:
+            child.wait_until((folder / "nginx.pid").exists)  # written once it listens
+            yield Server(port, folder / "access.log")

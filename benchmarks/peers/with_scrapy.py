@@ -1,0 +1,76 @@
+"""Crawl one site with Scrapy: URL RECORDS CONCURRENCY [REDIS_URL, for scrapy-redis]."""
+
+import hashlib
+import sys
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urljoin
+
+import scrapy
+from scrapy.crawler import CrawlerProcess
+from scrapy.http import HtmlResponse, Response
+
+start, records, concurrency, *redis_url = sys.argv[1:]
+home = urljoin(start, "/")
+
+settings: dict[str, Any] = {
+    "CONCURRENT_REQUESTS": int(concurrency),
+    "CONCURRENT_REQUESTS_PER_DOMAIN": int(concurrency),
+    "DOWNLOAD_DELAY": 0,
+    "LOG_LEVEL": "ERROR",
+    "ASYNCIO_EVENT_LOOP": "uvloop.Loop",
+    "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",  # the one for a single site
+    "FEEDS": {records: {"format": "jsonlines"}},
+    "HTTPERROR_ALLOW_ALL": True,  # a broken link gets a record too
+    # Off with all that these sites do not need.
+    "ROBOTSTXT_OBEY": False,
+    "COOKIES_ENABLED": False,
+    "DOWNLOADER_STATS": False,
+    "HTTPPROXY_ENABLED": False,
+    "MEMUSAGE_ENABLED": False,
+    "METAREFRESH_ENABLED": False,
+    "REFERER_ENABLED": False,
+    "REMOTE_CONTROL_ENABLED": False,
+    "TELNETCONSOLE_ENABLED": False,
+    "URLLENGTH_LIMIT": 0,
+    "DOWNLOADER_MIDDLEWARES": {"scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None},
+}
+if redis_url:
+    settings |= {
+        "REDIS_URL": redis_url[0],
+        "SCHEDULER": "scrapy_redis.scheduler.Scheduler",
+        "DUPEFILTER_CLASS": "scrapy_redis.dupefilter.RFPDupeFilter",
+        "SCHEDULER_PERSIST": True,
+    }
+
+
+class Spider(scrapy.Spider):
+    name = "site"
+
+    async def start(self) -> Any:
+        yield scrapy.Request(start)  # unlike `start_urls`, this marks it as seen
+
+    def parse(self, response: Response) -> Iterator[Any]:
+        title, links = None, []
+        if isinstance(response, HtmlResponse):
+            title = response.xpath("//title/text()").get()
+            # Several times as fast as a LinkExtractor: each distinct href is resolved once.
+            hrefs = response.selector.root.xpath("//a/@href")
+            distinct = dict.fromkeys(href.partition("#")[0].strip() for href in hrefs)
+            links = list(dict.fromkeys(map(response.urljoin, distinct)))
+        yield {
+            "url": response.url,
+            "status": response.status,
+            "depth": response.meta.get("depth", 0),
+            "content_type": response.headers.get("Content-Type", b"").decode(),
+            "size": len(response.body),
+            "title": title,
+            "links": links,
+            "content_hash": hashlib.sha1(response.body).hexdigest(),
+        }
+        yield from (scrapy.Request(link) for link in links if link.startswith(home))
+
+
+process = CrawlerProcess(settings)
+process.crawl(Spider)
+process.start()

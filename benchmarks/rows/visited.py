@@ -1,0 +1,66 @@
+"""The visited set at a size that would take an hour to crawl.
+
+This row alone reaches inside dcrawl. It holds one lease and reports URLs as kept out by a rule:
+the real scripts claim those in the visited set like any other, but queue no task for them.
+"""
+
+from benchmarks.bench import Bench, Failure
+from benchmarks.redis_server import fresh_redis
+from benchmarks.table import Line
+
+_URLS = 10_000_000
+_BATCH = 1_000
+_HOST = "site.example"
+_A_DAY = 86_400_000
+
+
+def measure(bench: Bench) -> list[Line]:
+    """Redis memory for 10 million visited URLs. Runs once."""
+    count = bench.scaled(_URLS)
+    with fresh_redis(bench) as redis:
+        empty = redis.memory()
+        redis.log_slow_commands()
+        claimed = _claim(redis.url, count)
+        if claimed != count:
+            raise Failure(f"the visited set took {claimed:,} of {count:,} URLs")
+        slowest = redis.slowest()
+        each = (redis.memory() - empty) / count
+    return [
+        Line(f"Visited set of {count:,} URLs (1 run)", f"{each:.1f} B a URL", "≤ 16 B", each <= 16),
+        Line(f"slowest command, at {_BATCH:,} URLs a script", slowest),
+    ]
+
+
+def _claim(redis_url: str, count: int) -> int:
+    # Imported here, so that no other row depends on these private names.
+    from dcrawl._frontier.keys import WAKE_CHANNEL
+    from dcrawl._frontier.messages import Exchange, Extent, Limits, Reply, Result, url_id
+    from dcrawl._frontier.site import SiteFrontier
+    from dcrawl._frontier.store import Store
+
+    store = Store(redis_url)
+    frontier = SiteFrontier(store, "benchmark", _HOST)
+    limits = Limits(concurrency=1, interval=0, ignore_robots=True)
+
+    def exchange(token: str, results: list[Result], want: int) -> Reply:
+        message = Exchange(
+            site=frontier.id,
+            worker="benchmark",
+            channel=WAKE_CHANNEL,
+            limits=limits,
+            token=token,
+            lease_ms=_A_DAY,
+            results=results,
+            open=0,
+            want=want,
+        )
+        return frontier.exchange(message, [b""] * len(results))
+
+    with store.client:
+        frontier.seed([f"https://{_HOST}/"], limits, Extent(), last=True)
+        [lease] = exchange("first", [], want=1).leases
+        for first in range(0, count, _BATCH):
+            numbers = range(first, min(first + _BATCH, count))
+            ids = [url_id(f"https://{_HOST}/page/{number}") for number in numbers]
+            exchange(f"part{first}", [Result(lease, "part", skips={"exclude": ids})], want=0)
+        return frontier.counts().tallies.get("skipped:exclude", 0)
