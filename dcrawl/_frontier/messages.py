@@ -156,6 +156,7 @@ class Exchange(Struct, omit_defaults=True):
     want: int
     previous: str | None = None  # the token before, if links were left out on the strength of it
     cookie_version: int = 0
+    brings_dictionary: bool = False  # as the last payload
     watch: bool = False  # wake the worker when there are new links
     idle: bool = False  # it holds nothing at all, and so can take a suspect
     reclaim: bool = False  # take back leases that have run out
@@ -165,6 +166,7 @@ class Reply(Struct):
     state: SiteState
     fetched: int
     has_twin: bool = False
+    has_dictionary: bool = False
     reach: Reach | None = None
     robots_version: int = 0
     cookie_version: int = 0

@@ -71,6 +71,10 @@ class SiteFrontier:
         stored = self._store.call("HGET", self._keys.site, "extent")
         return msgspec.json.decode(stored or b"{}", type=Extent)
 
+    def dictionary(self) -> bytes | None:
+        stored: bytes | None = self._store.call("HGET", self._keys.site, "dictionary")
+        return stored
+
     def seeds(self) -> list[str]:
         parts = self._store.call("LRANGE", self._keys.seeds, 0, -1)
         # Each part is as `pack_links` made it. A submit that lost a reply has stored one twice.

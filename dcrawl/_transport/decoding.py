@@ -5,17 +5,13 @@ label that turns out to be false costs nothing but a second look at the same byt
 """
 
 import re
-import sys
 import zlib
 from collections.abc import Callable
 from typing import Any
 
 import brotli
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from dcrawl._zstd import zstd
 
 # More of either has no honest use, and would let a server spend our time.
 _MAX_LAYERS = 4

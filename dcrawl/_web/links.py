@@ -1,7 +1,7 @@
 """From the hrefs on a page to normalised URLs.
 
 Parsing a URL costs far more than looking one up, and the pages of a site repeat each other's links.
-So results are cached, each under no more of the base URL than it depends on: `/about` is then
+So results are cached, each under no more of the base URL than it depends on: `/find?q=a` is then
 parsed once for a whole site, and `next.html` once for a directory.
 """
 
@@ -23,6 +23,9 @@ _LONGEST_CACHED = 512
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _PLAIN_IN_QUERY = "".join(set(string.punctuation) - set("\"#'<>"))
 
+# Such a path is its own normal form: it has no dot segment, and nothing to escape or trim.
+_is_plain_path = re.compile(r"(?:/[\w~-][\w.~-]*+)++/?", re.ASCII).fullmatch
+
 _normalize_cached = lru_cache(_CACHED_LINKS)(normalize)
 
 
@@ -37,28 +40,36 @@ def resolve_base(href: str, url: str, encoding: str) -> str | None:
 
 def resolve_links(hrefs: Iterable[str], base: str | None, encoding: str) -> list[str]:
     """The distinct http(s) URLs that `hrefs` lead to, in order. `base` is a normalised URL."""
-    # The `#` itself stays: without it, a space before it would be trimmed and not escaped.
-    distinct = {href[: href.find("#") + 1] or href: None for href in hrefs}
     root, directory = _root_and_directory(base) if base else (None, None)
-    longest_cached = _LONGEST_CACHED - len(base or "")
+    origin = root and root[:-1]
+    links: dict[str | None, None] = {}
+    others: set[str] = set()
+    for href in hrefs:
+        if origin and _is_plain_path(href):
+            links[origin + href] = None
+            continue
+        # The `#` itself stays: without it, a space before it would be trimmed and not escaped.
+        href = href[: href.find("#") + 1] or href
+        if href not in others:
+            others.add(href)
+            links[_resolve(href, encoding, base, root, directory)] = None
+    return list(filter(None, links))
 
-    links: dict[str, None] = {}
-    for href in distinct:
-        if not href.isascii():
-            href = _encode_query(href, encoding)
-        if len(href) > longest_cached:
-            link = normalize(href, base)
-        elif href.startswith("/"):
-            link = _normalize_cached(href, root)
-        elif href.startswith(("https://", "http://")):
-            link = _normalize_cached(href)
-        elif _is_relative_path(href):
-            link = _normalize_cached(href, directory)
-        else:
-            link = normalize(href, base)
-        if link:
-            links[link] = None
-    return list(links)
+
+def _resolve(
+    href: str, encoding: str, base: str | None, root: str | None, directory: str | None
+) -> str | None:
+    if not href.isascii():
+        href = _encode_query(href, encoding)
+    if len(href) + len(base or "") > _LONGEST_CACHED:
+        return normalize(href, base)
+    if href.startswith("/"):
+        return _normalize_cached(href, root)
+    if href.startswith(("https://", "http://")):
+        return _normalize_cached(href)
+    if _is_relative_path(href):
+        return _normalize_cached(href, directory)
+    return normalize(href, base)
 
 
 def _root_and_directory(url: str) -> tuple[str, str]:

@@ -1,11 +1,13 @@
 """From a page's record to what Redis must be told of it."""
 
 from dcrawl._frontier.messages import Result, Source, url_id
-from dcrawl._frontier.records import pack_page
+from dcrawl._frontier.packing import flatten
 from dcrawl._page import Page
 from dcrawl._web.scope import Scope
 from dcrawl._worker.outcome import Outcome
 from dcrawl._worker.rules import Rules
+
+_BODY_ID_DIGITS = 20  # 80 bits: the most that Redis fits in its 24-byte allocation
 
 
 def conclude(lease: str, page: Page, hops: int, is_seed: bool, rules: Rules) -> Outcome:
@@ -19,8 +21,11 @@ def conclude(lease: str, page: Page, hops: int, is_seed: bool, rules: Rules) -> 
     source = Source(page.url, url_id(page.url), page.depth, clicks=1, hops=0)
     result = Result(lease, "finish", source, tallies=_tallies(page), fetched=is_fetched)
     if page.content_hash:
-        result.body_id, result.may_be_original = page.content_hash, page.status == 200
-    outcome = Outcome(result, pack_page(page), page.links)
+        result.body_id, result.may_be_original = (
+            page.content_hash[:_BODY_ID_DIGITS],
+            page.status == 200,
+        )
+    outcome = Outcome(result, flatten(page), page.links)
 
     if target := page.redirect_to:
         source.clicks, source.hops, source.seeded = 0, hops + 1, is_seed

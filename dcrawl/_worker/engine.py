@@ -8,12 +8,13 @@ import contextlib
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 
 from dcrawl._errors import DcrawlError, RedisUnavailable
 from dcrawl._frontier.outage import Outage
 from dcrawl._frontier.wakeups import listen
-from dcrawl._transport import Fetcher, Request
+from dcrawl._transport import Fetcher, Request, Response
 from dcrawl._worker.heartbeat import Heartbeat
 from dcrawl._worker.member import Member
 from dcrawl._worker.roster import Roster
@@ -22,6 +23,9 @@ from dcrawl._worker.trial import Trial
 
 # Seconds that a worker which is stopping has for handing back. Then its leases must run out.
 _LAST_WORDS = 3.0
+
+_READING_PER_CONFERRING = 5
+_LONGEST_READING = 0.05
 
 
 class Engine:
@@ -33,6 +37,7 @@ class Engine:
         self._outage = Outage()
         self._redis_due = 0.0
         self._open: dict[Request, SiteWork] = {}
+        self._unread: deque[Response] = deque()
         self._trial = Trial()
         self._hand_back_at: float | None = None
         self._finished = 0
@@ -61,8 +66,19 @@ class Engine:
                 self._confer(now)
             if self._is_finished(burst, now):
                 return
-            for response in self._fetcher.wait(self._time_to_spare()):
-                self._open.pop(response.request).receive(response)
+            conferred = time.monotonic() - now
+            self._unread += self._fetcher.wait(0 if self._unread else self._time_to_spare())
+            self._read(seconds=min(conferred * _READING_PER_CONFERRING, _LONGEST_READING))
+
+    def _read(self, seconds: float) -> None:
+        """Responses come in bursts. To parse a whole one first would leave its slots idle."""
+        until = time.monotonic() + seconds
+        while self._unread:
+            response = self._unread.popleft()
+            if site := self._open.pop(response.request, None):  # unless it was handed back
+                site.receive(response)
+            if time.monotonic() >= until:
+                return
 
     def _confer(self, now: float) -> None:
         """All of the loop's talk with Redis. While Redis is away, open requests go on."""

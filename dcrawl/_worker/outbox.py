@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from dcrawl._frontier.messages import Result, url_id
+from dcrawl._frontier.packing import Packer
 from dcrawl._worker.outcome import Outcome
 from dcrawl._worker.rules import Rules
 
@@ -32,6 +33,7 @@ class Outbox:
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
+        self.packer = Packer()
         self._outcomes: deque[Outcome] = deque()
         self._sent: set[str] = set()
         self._parts_sent: list[Outcome] = []  # of the page that is now at the front
@@ -58,6 +60,7 @@ class Outbox:
     def start_over(self) -> None:
         """Redis may have forgotten anything that it was told."""
         self.forget_links()
+        self.packer.use(None)
         self._outcomes.extendleft(reversed(self._parts_sent))
         self._parts_sent.clear()
 
@@ -72,7 +75,10 @@ class Outbox:
                 unsent = list(itertools.filterfalse(self._sent.__contains__, unsent))
             result, to_remember = self._with_links(outcome, unsent)
             parcel.results.append(result)
-            parcel.payloads.append(outcome.payload)
+            is_record = result.action == "finish"
+            parcel.payloads.append(
+                self.packer.pack(outcome.payload) if is_record else outcome.payload
+            )
             parcel.to_remember.append(to_remember)
             room -= len(unsent) + len(outcome.nofollow)
         return parcel

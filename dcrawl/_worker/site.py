@@ -80,9 +80,19 @@ class SiteWork:
     def exchange(self, want: int, *, idle: bool, watch: bool, reclaim: bool) -> int:
         """Commit what is finished and lease up to `want` more. Returns the pages committed.
 
-        If this raises, nothing here has changed, and the next call repeats it under the same token.
+        If this raises, the next call repeats it under the same token.
         """
+        packer = self._outbox.packer
+        if (
+            self.reply.has_dictionary
+            and self._previous_token
+            and self._outbox
+            and not packer.has_dictionary
+        ):
+            packer.use(self._frontier.dictionary())
         parcel = self._outbox.pack()
+        if dictionary := packer.propose_dictionary():
+            parcel.payloads.append(dictionary)
         message = Exchange(
             site=self._frontier.id,
             worker=self._member.id,
@@ -96,6 +106,7 @@ class SiteWork:
             want=want,
             cookie_version=self._visitor.courier.jar.version,
             idle=idle,
+            brings_dictionary=dictionary is not None,
             watch=watch,
             reclaim=reclaim,
         )

@@ -1,6 +1,7 @@
 from dcrawl import Page
-from dcrawl._frontier.records import RecordCursor, pack_page, unpack_page
-from tests.support.frontier import HOME, Site
+from dcrawl._frontier.packing import Packer, Unpacker, flatten
+from dcrawl._frontier.records import RecordCursor
+from tests.support.frontier import HOME, Site, pack_page
 
 
 def store(site, *names):
@@ -14,7 +15,7 @@ def read(cursor):
 
 def test_a_record_comes_back_whole():
     page = Page(HOME, 200, title="a b\n☃", links=[HOME], elapsed=0.25, duplicate_of=HOME + "first")
-    assert unpack_page(b"https://site.test/first " + pack_page(page)) == page
+    assert Unpacker(lambda: None).unpack(b"https://site.test/first " + pack_page(page)) == page
 
 
 def test_a_follower_gives_each_url_once_though_redis_goes_back_in_time(redis_client):
@@ -28,3 +29,16 @@ def test_a_follower_gives_each_url_once_though_redis_goes_back_in_time(redis_cli
     assert read(cursor) == "de"
     store(site, "f")
     assert (read(cursor), read(cursor)) == ("f", "")
+
+
+def test_a_dictionary_shrinks_records_and_only_that_one_opens_them():
+    menu = [f"{HOME}section/{n**7}" for n in range(40)]
+    pages = [Page(f"{HOME}{n}", 200, links=menu) for n in range(50)]
+    packer = Packer()
+    plain = [packer.pack(flatten(page)) for page in pages]
+    dictionary = packer.propose_dictionary()
+    packer.use(dictionary)
+    packed = packer.pack(flatten(pages[-1]))
+    assert len(packed) < len(plain[-1]) / 3
+    assert Unpacker(lambda: dictionary).unpack(b" " + packed) == pages[-1]
+    assert Unpacker(lambda: None).unpack(b" " + packed) is None

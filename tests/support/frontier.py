@@ -16,13 +16,17 @@ from dcrawl._frontier.messages import (
     pack_links,
     url_id,
 )
-from dcrawl._frontier.records import pack_page, unpack_page
+from dcrawl._frontier.packing import Packer, Unpacker, flatten
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
 from dcrawl._page import Page
 
 HOME = "https://site.test/"
 AN_HOUR = 3_600_000
+
+
+def pack_page(page):
+    return Packer().pack(flatten(page))
 
 
 def urls_of(leases):
@@ -87,7 +91,10 @@ class Site:
         return [member.decode() for member in read(key, 0, -1)]
 
     def records(self):
-        return [unpack_page(stored) for stored in self.frontier.records(0, 10**6)]
+        return [
+            Unpacker(self.frontier.dictionary).unpack(stored)
+            for stored in self.frontier.records(0, 10**6)
+        ]
 
     def places(self):
         """The pages in each place where a page can be. Empty places are left out."""

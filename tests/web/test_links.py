@@ -54,3 +54,11 @@ def test_a_query_is_in_the_encoding_of_its_page_and_a_path_in_utf_8(encoding, qu
 )
 def test_the_base_url(href, base):
     assert resolve_base(href, PAGE, "windows-1252") == base
+
+
+@settings(max_examples=500)
+@given(st.text("/.aZ0_~-", max_size=10), bases)
+def test_a_path_that_looks_plain_resolves_as_the_url_parser_has_it(path, base):
+    assert resolve_links([f"/{path}"], base, "utf-8") == [
+        *filter(None, [normalize(f"/{path}", base)])
+    ]

@@ -34,6 +34,7 @@ local function learn_robots(news, robots)
   end
   robots_known[news.origin] = true
   site.crawl_delay = math.max(site.crawl_delay, news.crawl_delay)
+  finish_pushing()
   site.to_unpark = call('LLEN', key.parked)
   call('ZADD', key.robots_due, now + news.lifetime, news.origin)
   site.next_refresh = tonumber(call('ZRANGE', key.robots_due, 0, 0, 'WITHSCORES')[2])

@@ -24,6 +24,11 @@ local function exchange(reply)
   call('HSET', key.stamps, request.worker, request.token)
   if stamp == request.token then revoke_unheard(request.token) end
 
+  if request.brings_dictionary then
+    call('HSETNX', key.site, 'dictionary', ARGV[#ARGV])
+    site.dictionaries = 1
+  end
+
   gate.read()
   local verdicts = {}
   for i, result in ipairs(request.results) do
@@ -31,6 +36,7 @@ local function exchange(reply)
     verdicts[i] = links_taken and 'taken' or accepted and 'duplicate' or 'refused'
   end
   reply.verdicts = unless_empty(verdicts)
+  finish_pushing()
 
   if request.reclaim then reclaim_expired() end
   if is_out_of_time() then
@@ -40,6 +46,7 @@ local function exchange(reply)
     refresh_robots()
     unpark()
     revisit()
+    finish_pushing()
     lease(reply)
     if site.to_unpark + site.revisits > 0 then reply.wait = 0 end
     reply.wait = math.min(reply.wait, (request.limits.deadline or math.huge) - now)
@@ -58,6 +65,7 @@ if site.state == 'running' then
 end
 reply.state = site.state or 'gone'
 reply.has_twin = site.twins > 0
+reply.has_dictionary = site.dictionaries > 0
 reply.reach = site.reach or nil
 reply.robots_version = site.robots_version
 reply.given_up = site.given_up > 0

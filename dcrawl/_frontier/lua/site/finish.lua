@@ -28,6 +28,7 @@ local function finish_if_no_work_is_left()
   local to_do = site.queued - site.held_back + site.errands + site.revisits
   if to_do > 0 or size('GET', 'in_flight') ~= '0' or site.state ~= 'running' then return end
   release_held_back()
+  finish_pushing()
   site.state = size('LLEN', 'records') == site.finished and 'done' or 'damaged'
   call('UNLINK', key.stamps, key.reserve)
 end

@@ -50,10 +50,10 @@ local function queue_due_retries()
 end
 
 local function grant(tasks)
-  local leases, scored = {}, {}
+  local leases, scored, deadline = {}, {}, tostring(now + request.lease_ms)
   for i, task in ipairs(tasks) do
     leases[i] = request.token .. ' ' .. task
-    scored[2 * i - 1], scored[2 * i] = now + request.lease_ms, leases[i]
+    scored[2 * i - 1], scored[2 * i] = deadline, leases[i]
     if is_page(task) then
       call('INCR', key.in_flight)
       site.queued = site.queued - 1

@@ -54,14 +54,12 @@ local function offer(links, from)
   end
   local count = #ids
   if request.limits.max_depth then ids, urls = within_depth(ids, urls, from.depth) end
-  local claimed = {}
   for i, id in ipairs(ids) do
     if claim(id) and is_within_budget(families[id]) then
-      claimed[#claimed + 1] = new_task('page', urls[i], from)
+      site.deepest = math.max(site.deepest, from.depth)
+      schedule(new_task('page', urls[i], from))
     end
   end
-  if #claimed > 0 then site.deepest = math.max(site.deepest, from.depth) end
-  schedule(claimed)
   return count
 end
 

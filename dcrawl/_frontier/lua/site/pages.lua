@@ -24,7 +24,7 @@ local function count_tallies(result)
 end
 
 local function store_record(result, record, original)
-  call('RPUSH', key.records, original .. ' ' .. record)
+  push(key.records, original .. ' ' .. record)
   site.finished = site.finished + 1
   if result.fetched then site.fetched = site.fetched + 1 end
   count_tallies(result)

@@ -10,7 +10,7 @@
 local IDS_PER_SET = 180
 
 local function seen_key(number)
-  return number == 0 and key.seen or key.seen .. ':' .. number
+  return number == 0 and key.seen or string.format('%s:%d', key.seen, number)
 end
 
 -- The sets are numbered from 0 to site.splits. This is how many there were when the round began.

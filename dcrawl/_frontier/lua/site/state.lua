@@ -52,6 +52,7 @@ local NUMBERS = {
   'errands',       -- tasks that are not pages, wherever they are
   'to_unpark',     -- parked pages to look at again, since a robots.txt has come
   'revisits', 'held_back',  -- the lengths of those lists
+  'dictionaries',  -- 1 once its field 'dictionary' is set: see packing.py
   'claimed', 'splits',  -- see seen.lua
   'deepest',       -- the greatest depth so far
   'sitemaps',      -- files claimed
@@ -99,7 +100,21 @@ local function has_lost_its_memory()
   return count_lasting_keys() < site.lasting_keys
 end
 
+-- What is pushed on the end of a list is gathered, since one call costs more than many values.
+local pushes = {}
+
+local function push(list, value)
+  pushes[list] = pushes[list] or {}
+  table.insert(pushes[list], value)
+end
+
+local function finish_pushing()
+  for list, values in pairs(pushes) do call_with_all('RPUSH', list, values) end
+  pushes = {}
+end
+
 local function save()
+  finish_pushing()
   for name, amount in pairs(tallies) do
     if amount ~= 0 then call('HINCRBY', key.tallies, name, amount) end
   end
@@ -116,8 +131,8 @@ end
 
 -- A task is "kind url depth hops seeded tries losses parent", as in messages.py.
 local function new_task(kind, url, from)
-  local seeded = from.seeded and ' 1' or ' 0'
-  return kind .. ' ' .. url .. ' ' .. from.depth .. ' ' .. from.hops .. seeded .. ' 0 0 ' .. from.url
+  return string.format('%s %s %d %d %d 0 0 %s',
+    kind, url, from.depth, from.hops, from.seeded and 1 or 0, from.url)
 end
 
 local function is_page(task)
@@ -125,5 +140,5 @@ local function is_page(task)
 end
 
 local function task_of(lease)
-  return string.match(lease, '^%S+ (.*)')
+  return string.sub(lease, string.find(lease, ' ', 1, true) + 1)
 end
