@@ -17,7 +17,7 @@ from dcrawl._errors import InvalidInput, InvalidOption, hide_password
 from dcrawl._files import read_file
 from dcrawl._version import __version__
 
-DEFAULT_SLOTS = 128
+DEFAULT_SLOTS = 256
 DEFAULT_LEASE_TIMEOUT = 15.0
 
 Check = Callable[[Any], Any]  # returns the value to keep, or raises ValueError with the problem
@@ -236,6 +236,10 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
                 raise InvalidOption(name, f"is not a crawl option{hint}")
             if value is not None:
                 values[option.name] = checked(name, value, option.about.check or option.check_type)
+        # However it is given, the name that the site sees is the one that robots.txt goes by.
+        for name, _, value in (line.partition(":") for line in values.get("header", ())):
+            if name.lower() == "user-agent" and value.strip():
+                values["user_agent"] = value.strip()
         return cls(**values)
 
     def secrets(self) -> list[str]:

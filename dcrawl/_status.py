@@ -25,6 +25,7 @@ class Status(Struct, kw_only=True):
     cut: dict[str, int] = {}  # pages that were read only in part, by the limit that they passed
     sitemaps: dict[str, int] = {}  # files: "read", or what was wrong with them
     deepest: int = 0  # the greatest depth that a URL was found at
+    crowded: str | None = None  # a URL whose path has been found with very many queries
     held_for: float = 0.0  # seconds until the longest Retry-After is over
     slowed_sites: int = 0  # whose hosts have pushed back, and are asked more slowly for now
     notes: list[str] = []  # what went wrong with seeds

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Self
 
 from dcrawl._cli.console import is_terminal, show_live, tell
-from dcrawl._cli.summary import hindrances
+from dcrawl._cli.summary import counted, hindrances
 from dcrawl._coordinator.census import after_rest
 from dcrawl._status import Status
 
@@ -23,7 +23,7 @@ class Progress:
         self._samples: deque[tuple[float, int]] = deque()
         self._next_line = time.monotonic() + _PLAIN_INTERVAL
         self._next_poll = 0.0
-        self._has_warned_of_depth = False
+        self._has_warned = False
 
     def __enter__(self) -> Self:
         return self
@@ -44,12 +44,9 @@ class Progress:
         self._samples.append((now, status.finished))
         while len(self._samples) > 2 and self._samples[1][0] < now - _RATE_WINDOW:
             self._samples.popleft()
-        if status.deepest >= _SUSPICIOUS_DEPTH and not self._has_warned_of_depth:
-            self._has_warned_of_depth = True
-            tell(
-                f"dcrawl: links now lead {status.deepest:,} clicks deep. If the site is endless,"
-                " --max-depth, --max-pages or --exclude would stop it"
-            )
+        if not self._has_warned and (sign := _sign_of_a_trap(status)):
+            self._has_warned = True
+            tell(f"dcrawl: {sign}")
         if self._is_live:
             show_live(self._line(status))
         elif now >= self._next_line:
@@ -61,14 +58,28 @@ class Progress:
         rate = max(0, finished_last - finished_first) / (last - first) if last > first else 0
         broken = sum(count for code, count in status.statuses.items() if int(code) >= 400)
         parts = [
-            f"{status.finished:,} pages",
+            counted(status.finished, "page"),
             f"{rate:,.{0 if rate >= 10 else 1}f}/s",
             f"{status.queued:,} queued",
             f"{status.in_flight:,} in flight",
-            f"{broken + sum(status.errors.values()):,} errors",
+            counted(broken + sum(status.errors.values()), "error"),
         ]
         if status.sites > 1:
             parts.append(f"{status.sites - status.unfinished_sites:,} of {status.sites:,} sites")
         if status.state == "paused":
             parts.append("paused")
         return ", ".join([*parts, *hindrances(status)])
+
+
+def _sign_of_a_trap(status: Status) -> str | None:
+    if status.crowded:
+        return (
+            f"thousands of URLs differ from {status.crowded} only in their query. If they are"
+            " endless, --ignore-param, --exclude or --max-pages would stop them"
+        )
+    if status.deepest >= _SUSPICIOUS_DEPTH:
+        return (
+            f"links now lead {status.deepest:,} clicks deep. If the site is endless,"
+            " --max-depth, --max-pages or --exclude would stop it"
+        )
+    return None

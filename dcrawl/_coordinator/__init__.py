@@ -1,5 +1,6 @@
 """Submitting crawls and watching them. A crawl needs no coordinator once it is submitted."""
 
+import logging
 import re
 import secrets
 from collections.abc import Iterable
@@ -17,6 +18,9 @@ from dcrawl._status import WorkerStatus
 from dcrawl._web.params import ParamFilter
 from dcrawl._web.scope import group_into_sites
 
+log = logging.getLogger("dcrawl")
+
+_LOGIN = re.compile(r"(authorization|cookie):", re.IGNORECASE)
 _MOST_COOKIE_BYTES = 16 * 1024 * 1024
 _NAME = re.compile(r"\w[\w.:@+-]{0,127}")
 
@@ -45,6 +49,8 @@ class Coordinator:
         earlier: EarlierRun | None = None,
     ) -> Crawl:
         sites = group_into_sites(map(ParamFilter(options.ignore_param), seeds), options.scope)
+        if len(sites) > 1 and (options.user or any(map(_LOGIN.match, options.header))):
+            log.warning("the login will be sent to all %d sites", len(sites))
         cookies = []
         if path := options.cookies:  # each site is given its own, and the rest stay here
             cookies = read_cookie_file(read_file(path, _MOST_COOKIE_BYTES), path)

@@ -87,7 +87,8 @@ class Seeding:
 
     def _seed(self, site: SeededSite, seeds: Sequence[str], last: bool) -> None:
         frontier = SiteFrontier(self.store, self.entry.id, site.hostname)
-        extent = Extent(site.roots, site.may_adopt_twin)
+        is_secure = all(seed.startswith("https:") for seed in site.seeds)
+        extent = Extent(site.roots, site.may_adopt_twin, is_secure)
         cookies = {c.key: pack_cookie(c) for c in self._cookies if belongs_to(c, site.hostname)}
         for part, is_last_part in in_parts(seeds, _SEEDS_PER_STEP):
             ends, sitemaps = last and is_last_part, self._usual_sitemaps(part)

@@ -58,6 +58,7 @@ def add_up(entry: CrawlEntry, sites: Collection[SiteCounts], workers: int) -> St
         cut=dict(tallies["cut"].most_common()),
         sitemaps=dict(tallies["sitemap"].most_common()),
         deepest=max((site.deepest for site in sites), default=0),
+        crowded=next((site.crowded for site in sites if site.crowded), None),
         held_for=max((site.held_for for site in unfinished), default=0) / 1000,
         slowed_sites=sum(site.brake > 0 for site in unfinished),
         notes=[site.note for site in sites if site.note][:_MOST_NOTES],

@@ -65,6 +65,7 @@ class Extent(Struct):
 
     roots: list[str] = []
     may_adopt_twin: bool = False
+    is_secure: bool = False  # all its seeds are https
 
 
 class Limits(Struct, omit_defaults=True):
@@ -104,6 +105,15 @@ class MoreSitemaps(Struct):
     parent: str
 
 
+class Detour(Struct, omit_defaults=True):
+    """A redirect, as a step of what may prove a round trip for a cookie."""
+
+    target: str
+    cookies_sent: str  # a hash of those sent with its request
+    cookies_now: str  # and of those that its target would get now
+    again: str | None = None  # its task, should it be worth a second try
+
+
 class Result(Struct, omit_defaults=True):
     """What became of a leased task."""
 
@@ -128,7 +138,7 @@ class Result(Struct, omit_defaults=True):
     body_id: str | None = None
     may_be_original: bool = False
     adopts_twin: bool = False
-    returns_to: str | None = None  # a seed's redirect leads here, now that there are cookies
+    detour: Detour | None = None
     family: str | None = None  # only when it is restored
 
     # Of an errand.
@@ -136,8 +146,8 @@ class Result(Struct, omit_defaults=True):
     sitemaps: MoreSitemaps | None = None
 
     # Of the host.
-    health: Literal["fine", "pushback", "silence"] | None = None
-    is_news: bool = False  # the trouble is not just this URL's, once more
+    health: Literal["fine", "throttle", "busy", "error", "silence"] | None = None
+    is_first_try: bool = False
     hold: int | None = None  # it asked that nobody send a request for this long
     unrequested: bool = False
     reach: Reach | None = None
@@ -203,4 +213,5 @@ class SiteCounts(Struct):
     held_for: int
     brake: float
     tallies: dict[str, int] = {}
+    crowded: str | None = None
     note: str | None = None

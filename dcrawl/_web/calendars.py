@@ -16,7 +16,7 @@ ARCHIVE_BUDGET = 20_000  # a page a day for 54 years
 UNLIKELY_YEARS_BUDGET = 1_500
 _LIKELY_YEARS = range(1900, date.today().year + 2)
 
-_CALENDAR = re.compile(r"[ck]alend|(?<![a-z])i?cal(?![a-z])")
+_CALENDAR = re.compile(r"[ck]alend(?!ars(?:&|$))|(?<![a-z])i?cal(?![a-z])")
 _LIKE_A_CALENDAR = re.compile(r"agenda|availab|booking|event|reserv|schedul|termin|veranstalt")
 _ARCHIVE = re.compile(r"archiv|article|blog|histor|issue|news|post|stor[iy]")
 _VIEW = re.compile(r"(?<=[/=])(?:day|week|month|year|list|agenda)(?![^/&])")

@@ -15,6 +15,7 @@ MIN_FILTERS = 3  # fewer combine in few ways, and an item's id may have two cons
 
 _BETWEEN_VALUES = re.compile(r"[,|~]|%2[Cc]|%7[Cc]")
 _LIKE_AN_ID = re.compile(r"\d{3}|.{16}")
+_NUMBER = re.compile(r"\d{3,}")
 _FILTER_IN_PATH = re.compile(rf"/(?:{FILTER_WORDS.replace(' ', '|')})[-_=:/]")
 
 
@@ -44,15 +45,17 @@ def _without_query_filters(query: str) -> tuple[list[str], int]:
     """The parameters that may name an item, and the number of filters."""
     pairs = [pair.partition("=") for pair in query.split("&")]
     occurrences = Counter(name for name, _, _ in pairs)
-    subjects, count = [], 0
+    subjects, numbered, count = [], [], 0
     for name, _, value in pairs:
         role = role_of(name)
-        if not value or role is Role.INCIDENTAL or (role is Role.PAGING and value.isdigit()):
+        if not value or role is Role.INCIDENTAL:
             continue
         values = _BETWEEN_VALUES.split(value)
         is_filter = role is Role.FILTER or occurrences[name] > 1
         if is_filter or (role is Role.UNKNOWN and not any(map(_LIKE_AN_ID.search, values))):
             count += len(values)
+            numbered += [f"{name}={value}"] if _NUMBER.fullmatch(value) else []
         else:
             subjects.append(f"{name}={value}")
-    return subjects, count
+    # One long number among filters may be an id after all, as in `stock_id=1234&make=a&model=b`.
+    return subjects + (numbered if len(numbered) == 1 else []), count

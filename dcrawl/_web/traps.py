@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from dcrawl._web.calendars import calendar_of
-from dcrawl._web.facets import filter_space_of
+from dcrawl._web.facets import MIN_FILTERS, filter_space_of
 
 MAX_URL_LENGTH = 2048  # as in the sitemap protocol
 
@@ -41,6 +41,11 @@ def trap_in(url: str) -> str | None:
 def family_of(url: str) -> tuple[str, int] | None:
     """The key that the normalised `url` shares with all of an endless space, and its budget."""
     return calendar_of(url) or filter_space_of(url)
+
+
+def crowd_of(url: str) -> tuple[str, int] | None:
+    """A family with no budget, for URLs that may be filters in words that are not known here."""
+    return (url.partition("?")[0], 0) if url.count("&") >= MIN_FILTERS - 1 else None
 
 
 def _path_repeats(segments: list[str]) -> bool:

@@ -4,21 +4,20 @@ Credentials, cookies and trust are for the site alone. Only errands ever leave i
 to a sitemap elsewhere.
 """
 
-from dcrawl._frontier.messages import Reach, Result, Task
+from dcrawl._frontier.messages import Detour, Reach, Result, Task, url_id
 from dcrawl._options import Options
 from dcrawl._transport import Headers, Request, Response
 from dcrawl._web.robots import MAX_ROBOTS_BYTES
 from dcrawl._web.scope import Scope
 from dcrawl._web.sitemaps import MAX_SITEMAP_BYTES
 from dcrawl._worker.cookies import Jar
-from dcrawl._worker.outcome import asked_hold
+from dcrawl._worker.outcome import asked_hold, may_pass, next_try
 from dcrawl._worker.records import wants_page_body
-
-_SILENCES = frozenset({"dns", "connect", "tls", "proxy", "timeout", "protocol"})
 
 
 class Courier:
-    def __init__(self, scope: Scope, options: Options, public_only: bool) -> None:
+    def __init__(self, scope: Scope, options: Options, is_secure: bool, public_only: bool) -> None:
+        self._is_secure = is_secure
         self._scope = scope
         self._options = options
         self._public_only = public_only
@@ -45,44 +44,53 @@ class Courier:
             request.wants_body, request.truncate = _is_success, True
             request.max_bytes = MAX_ROBOTS_BYTES if task.kind == "robots" else MAX_SITEMAP_BYTES
 
+        if not self._may_carry_login(task.url):
+            request.headers, request.anonymous = {"User-Agent": options.user_agent}, True
         # A site that has shown itself public cannot lead to a private address, by DNS or otherwise.
         if self._is_on_site(task):
             request.cookie = self.jar.header_for(task.url)
             request.public_only = self._public_only or self.reach == "public"
         else:
-            request.headers, request.anonymous = {"User-Agent": options.user_agent}, True
             request.public_only = self._public_only or self.reach != "private"
         return request
 
-    def take_cookies(self, response: Response) -> dict[str, str] | None:
-        set_cookie, request = response.headers.get("set-cookie"), response.request
-        if set_cookie is None or request.anonymous:
+    def take_cookies(self, task: Task, response: Response) -> dict[str, str] | None:
+        set_cookie = response.headers.get("set-cookie")
+        if set_cookie is None or not self._is_on_site(task):
             return None
-        return self.jar.take(set_cookie, request.url) or None
+        return self.jar.take(set_cookie, task.url) or None
 
-    def has_cookies_for(self, url: str) -> bool:
-        return self.jar.header_for(url) is not None
-
-    def cookies_differ(self, request: Request, url: str) -> bool:
-        return not request.anonymous and self.jar.header_for(url) != request.cookie
+    def detour(self, task: Task, request: Request, target: str) -> Detour:
+        sent, now = request.cookie, self.jar.header_for(target) if self._is_on_site(task) else None
+        again = None if task.tries else next_try(task)
+        return Detour(target, url_id(sent or ""), url_id(now or ""), again)
 
     def report_on_host(self, task: Task, response: Response, result: Result) -> None:
-        if response.request.anonymous:
+        if not self._is_on_site(task):
             return
         status = response.status
         self._has_sent_bad_http |= response.failure == "protocol"
         if status in (429, 503):
-            result.health, result.hold = "pushback", asked_hold(response)
-            result.is_news = status == 429 or task.tries == 0
-        elif status in (502, 504) or (status is None and response.failure in _SILENCES):
-            result.health, result.is_news = "silence", task.tries == 0
-        elif status is not None:
-            result.health = "fine"
+            result.health = "throttle" if status == 429 else "busy"
+            result.hold = asked_hold(response)
+        elif status is None:
+            result.health = "silence" if may_pass(response) else None
+        else:
+            result.health = "error" if status >= 500 and may_pass(response) else "fine"
+        result.is_first_try = task.tries == 0 and result.health != "fine"
         if self.reach is None and (status is not None or response.from_public):
             self.reach = result.reach = "private" if response.from_public is False else "public"
 
     def _is_on_site(self, task: Task) -> bool:
-        return task.kind == "page" or self._scope.is_near(task.url)
+        return task.kind == "page" or self._scope.has_host(task.url)
+
+    def _may_carry_login(self, url: str) -> bool:
+        """One stray http link on an https site must not give a password away."""
+        if self._is_secure and not url.startswith("https:"):
+            return False
+        if self._options.scope == "origin":
+            return self._scope.refusal(url, is_seed=True) is None
+        return self._scope.has_host(url)
 
 
 def _is_success(status: int, headers: Headers) -> bool:

@@ -97,6 +97,7 @@ class Engine:
 
     def _visit(self, site: SiteWork, watch: bool) -> None:
         idle = not self._open and not any(other.held for other in self._roster.sites())
+        site.is_cramped = len(self._open) - len(site.requests) >= self._member.slots / 2
         may_lease = site is self._trial.site and idle
         want = min(self._member.slots if may_lease else self._free_slots(), site.appetite)
         if not want and not site.needs_visit:

@@ -99,9 +99,12 @@ class Outbox:
         if not links and not outcome.nofollow:
             return outcome.result, links
         followed, refused = self._rules.sort(links, outcome.link_kind)
+        to_remember = links
         if self._rules.options.max_depth is not None:
-            links = [url for urls in refused.values() for url in urls]
+            to_remember = [url for urls in refused.values() for url in urls]
         for url in outcome.nofollow:
             refused.setdefault(self._rules.scope.refusal(url) or "nofollow", []).append(url)
         skips = {reason: [url_id(url, reason) for url in urls] for reason, urls in refused.items()}
-        return replace(outcome.result, links=" ".join(followed) or None, skips=skips or None), links
+        return replace(
+            outcome.result, links=" ".join(followed) or None, skips=skips or None
+        ), to_remember

@@ -6,7 +6,7 @@ from dcrawl._frontier.messages import pack_family, url_id
 from dcrawl._options import Options
 from dcrawl._web.params import ParamFilter
 from dcrawl._web.scope import Scope
-from dcrawl._web.traps import family_of, trap_in
+from dcrawl._web.traps import crowd_of, family_of, trap_in
 from dcrawl._web.urls import origin_of
 from dcrawl._worker.outcome import LinkKind
 from dcrawl._worker.robots import OriginRules
@@ -26,7 +26,7 @@ class Rules:
         return list(dict.fromkeys(map(strip, urls))) if strip else urls
 
     def family(self, url: str) -> str:
-        return pack_family(family_of(url)) if self._guards_traps else ""
+        return pack_family(family_of(url) or crowd_of(url)) if self._guards_traps else ""
 
     def sort(self, urls: Iterable[str], kind: LinkKind) -> tuple[list[str], dict[str, list[str]]]:
         """The packed links to follow, and the URLs to keep out, by reason."""

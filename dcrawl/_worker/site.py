@@ -12,6 +12,7 @@ from dcrawl._frontier.site import SiteFrontier
 from dcrawl._options import Options
 from dcrawl._transport import Request, Response
 from dcrawl._web.scope import Scope
+from dcrawl._worker.courier import Courier
 from dcrawl._worker.member import Member
 from dcrawl._worker.outbox import Outbox
 from dcrawl._worker.outcome import Outcome, handed_back
@@ -35,7 +36,8 @@ class SiteWork:
         extent = frontier.extent()
         scope = Scope(frontier.hostname, extent.roots, extent.may_adopt_twin, options)
         self._rules = Rules(scope, options, guards_traps=member.speaks_http)
-        self._visitor = Visitor(member, self._rules, frontier.robots)
+        self._courier = Courier(scope, options, extent.is_secure, member.public_only)
+        self._visitor = Visitor(member, self._rules, self._courier, frontier.robots)
         self._outbox = Outbox(self._rules)
 
         # Tokens begin at random, since a counter alone could repeat after Redis lost some history.
@@ -53,6 +55,8 @@ class SiteWork:
         self.leaving = False  # it takes no more, and finishes what it holds
         self.joined = time.monotonic()
         self.last_served = 0.0
+        self.is_cramped = False  # other sites hold half of the worker's slots
+        self._answers = 0  # since its last timeout
 
     @property
     def needs_visit(self) -> bool:
@@ -60,10 +64,14 @@ class SiteWork:
 
     @property
     def appetite(self) -> int:
-        """How many more requests the site's own limit would allow."""
+        """How many more requests the site may have open in this worker."""
         if self.leaving or self.has_ended:
             return 0
-        return self._limits.concurrency - len(self.requests) - len(self._unstarted)
+        most = self._limits.concurrency
+        # Where slots are short, a site must earn them by answering, or a few that hang take all.
+        if self.is_cramped:
+            most = min(most, 1 + self._answers)
+        return max(0, most - len(self.requests) - len(self._unstarted))
 
     @property
     def has_ended(self) -> bool:
@@ -104,7 +112,7 @@ class SiteWork:
             results=parcel.results,
             open=len(self.requests) + len(self._unstarted),
             want=want,
-            cookie_version=self._visitor.courier.jar.version,
+            cookie_version=self._courier.jar.version,
             idle=idle,
             brings_dictionary=dictionary is not None,
             watch=watch,
@@ -116,7 +124,7 @@ class SiteWork:
         if reply.forgotten:
             self._previous_token = None
             self._outbox.start_over()
-            self._visitor.courier.jar.version = -1
+            self._courier.jar.version = -1
             return 0
 
         verdicts = reply.verdicts or ["refused"] * len(parcel.results)
@@ -139,7 +147,7 @@ class SiteWork:
         if reply.robots_version != before.robots_version:
             self._rules.robots.clear()
             self._outbox.forget_links()
-        courier = self._visitor.courier
+        courier = self._courier
         courier.reach = reply.reach or courier.reach
         if reply.cookie_version != courier.jar.version:
             courier.jar.replace(reply.cookie_version, reply.cookies)
@@ -172,6 +180,7 @@ class SiteWork:
         lease, task = self.requests[response.request]
         self._outbox.add(self._visitor.judge(lease, task, response))
         del self.requests[response.request]
+        self._answers = 0 if response.failure == "timeout" else self._answers + 1
 
     def hand_back(self) -> list[Request]:
         """Give up all that is unfinished. Returns the requests to abort."""

@@ -24,35 +24,42 @@ from dcrawl._worker.rules import Rules
 
 class Visitor:
     def __init__(
-        self, member: Member, rules: Rules, stored_robots: Callable[[str], bytes | None]
+        self,
+        member: Member,
+        rules: Rules,
+        courier: Courier,
+        stored_robots: Callable[[str], bytes | None],
     ) -> None:
         self._member = member
         self._rules = rules
         self._options = rules.options
         self._stored_robots = stored_robots
-        self.courier = Courier(rules.scope, rules.options, member.public_only)
+        self._courier = courier
 
     def begin(self, lease: str, task: Task, site: Reply) -> Request | Outcome:
         """The request to make, or the outcome if none is needed."""
         outcome = self._without_request(lease, task, site)
         if outcome is None:
-            return self.courier.request_for(task)
+            return self._courier.request_for(task)
         outcome.result.unrequested = True
         return outcome
 
     def judge(self, lease: str, task: Task, response: Response) -> Outcome:
-        cookies = self.courier.take_cookies(response)
+        cookies = self._courier.take_cookies(task, response)
         outcome = self._judge(lease, task, response)
         outcome.result.cookies = cookies
-        self.courier.report_on_host(task, response, outcome.result)
+        self._courier.report_on_host(task, response, outcome.result)
         return outcome
 
     def _judge(self, lease: str, task: Task, response: Response) -> Outcome:
         if may_pass(response) and task.tries < self._options.retries:
             return retried(lease, task)
         target = redirect_of(response)
-        has_new_cookies = target and self.courier.cookies_differ(response.request, target)
-        if has_new_cookies and target == task.url and task.tries < max(self._options.retries, 1):
+        detour = self._courier.detour(task, response.request, target) if target else None
+        is_back_with_cookies = (
+            detour and target == task.url and detour.cookies_now != detour.cookies_sent
+        )
+        if is_back_with_cookies and task.tries < max(self._options.retries, 1):
             return Outcome(Result(lease, "retry", task=next_try(task)))
         if task.kind == "robots":
             return judge_robots(lease, task, response, self._options)
@@ -61,9 +68,9 @@ class Visitor:
 
         page = record_of(task, response, self._member.id, self._options)
         outcome = conclude(lease, page, task.hops, task.seeded, self._rules)
-        if target and task.seeded:  # see opening.lua
-            outcome.result.task = None if task.tries else next_try(task)
-            outcome.result.returns_to = target if self.courier.has_cookies_for(target) else None
+        if detour and page.redirect_to:
+            detour.target = page.redirect_to  # less any parameters that are ignored
+            outcome.result.detour = detour
         return outcome
 
     def _without_request(self, lease: str, task: Task, site: Reply) -> Outcome | None:

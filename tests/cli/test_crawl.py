@@ -96,7 +96,7 @@ def test_a_terminal_gets_live_progress_and_no_raw_control_character(dcrawl_cli, 
     dcrawl_cli.env["TERM"] = "xterm"
     process = dcrawl_cli.start("crawl", site.url(), stdout=terminal, stderr=terminal)
     shown = b""
-    while b"0 queued, 1 in flight, 0 errors" not in shown or b"1 pages" not in shown:
+    while b"0 queued, 1 in flight, 0 errors" not in shown or b"1 page," not in shown:
         shown += os.read(screen, 4096)
     release.set()
     while b"completely" not in shown:

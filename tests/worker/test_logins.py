@@ -46,6 +46,13 @@ def test_a_seed_that_goes_round_by_a_page_that_sets_the_cookie(serve, crawl):
     assert site.page_hits() == {"/": 2, "/gate": 1, "/a": 1}
 
 
+def test_so_may_any_page(serve, crawl):
+    gated = behind_cookie(html("/behind"), moved("/gate?to=a", 302))
+    site = serve({"/": html("/a"), "/a": gated, "/gate?to=a": sets_cookie("/a"), "/behind": html()})
+    pages = crawl(site)
+    assert (pages["/a"].status, pages["/a"].attempts, pages["/behind"].status) == (200, 2, 200)
+
+
 def test_a_seed_that_sets_a_cookie_and_moves_on_is_requested_once(serve, crawl):
     site = serve({"/": sets_cookie("/en"), "/en": html("/")})
     assert list(crawl(site)) == ["/", "/en"]
@@ -84,6 +91,16 @@ def test_a_sessions_login_does_not_follow_robots_txt_off_the_site(serve):
     assert [(hit.headers["Authorization"], hit.headers["X-Key"]) for hit in other.log] == [
         (None, None)
     ]
+
+
+def test_a_login_for_https_is_not_sent_in_the_clear(serve, crawl):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    trustme.CA().issue_cert("127.0.0.1").configure_cert(tls)
+    clear = serve({"/": html()})
+    site = serve({"/": html(clear.url())}, tls=tls)
+    assert len(crawl(site, user="ann:pw", insecure=True)) == 2
+    assert all(hit.headers["Authorization"] for hit in site.log)
+    assert [hit.headers["Authorization"] for hit in clear.log] == [None, None]
 
 
 def test_a_private_authority_is_trusted_only_when_named(serve, crawl, tmp_path):

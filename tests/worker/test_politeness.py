@@ -1,6 +1,7 @@
 """The pace, as the server sees it. Times are checked only from below, where load cannot reach."""
 
 import itertools
+import threading
 from email.utils import formatdate
 
 import pytest
@@ -75,9 +76,21 @@ def test_a_site_that_was_given_up_gets_records_but_no_more_requests(redis_client
     )
     key = SiteKeys(crawl.status().id, "127.0.0.1").site
     with working(redis_client):
-        eventually(lambda: int(redis_client.hget(key, "failing_since") or 0))
-        redis_client.hset(key, "failing_since", 1)  # as if long ago
+        eventually(lambda: int(redis_client.hget(key, "troubles") or 0) >= 24)
+        redis_client.hincrby(key, "troubled_since", -60_000)
         status = crawl.wait(timeout=60)
     assert status.statuses["200"] == 1 + 6
     assert status.errors["site_down"] > 400
     assert len(site.log) < 100
+
+
+def test_sites_that_hang_leave_slots_for_one_that_answers(redis_client, serve):
+    never, healthy = threading.Event(), "http://healthy.test/"
+    hanging = [f"http://hanging{n}.test/" for n in range(6)]
+    routes = {seed: html(*range(20)) for seed in [*hanging, healthy]}
+    proxy = serve(routes | {"*": lambda hit: html(until=None if healthy in hit.target else never)})
+    options = {"proxy": proxy.origin, "ignore_robots": True, "timeout": 600}
+    with working(redis_client, slots=32):
+        Coordinator(redis_client).submit(hanging, **options)
+        eventually(lambda: proxy.open >= 24)
+        assert Coordinator(redis_client).submit(healthy, **options).wait(timeout=60).finished == 21

@@ -121,3 +121,30 @@ def test_a_head_that_libcurl_refuses_is_read_on_the_next_try(serve):
     )
     [page] = dcrawl.crawl(serve({"/": odd}).url())
     assert (page.title, page.attempts) == ("t", 2)
+
+
+def test_a_sitemap_on_the_twin_is_read_after_the_seed_has_moved_there(serve):
+    www = "http://www.site.test"
+    proxy = serve(
+        {
+            "http://site.test/robots.txt": plain(f"Sitemap: {www}/map.txt"),
+            "http://site.test/": Answer(status=301, headers={"Location": f"{www}/"}, delay=0.1),
+            f"{www}/map.txt": plain(f"{www}/orphan"),
+        }
+    )
+    pages = dcrawl.crawl("http://site.test/", sitemaps=True, proxy=proxy.origin)
+    assert f"{www}/orphan" in [page.url for page in pages]
+
+
+def test_filters_in_unknown_words_are_flagged(real_redis, serve):
+    links = [
+        f"/shop?marke={a}&farbe={b}&form=100" for a in range(100, 201) for b in range(100, 200)
+    ]
+    crawl = Coordinator(real_redis.url).submit(serve({"/": html(*links)}).url(), max_pages=1)
+    Worker(real_redis.url).run(burst=True)
+    assert "/shop?marke=" in crawl.status().crowded
+
+
+def test_a_user_agent_given_as_a_header_picks_the_robots_group(serve):
+    site = serve({"/robots.txt": plain("User-agent: mybot\nDisallow: /no"), "/": html("/no")})
+    assert run(site, header="user-agent: mybot/1")[0].keys() == {"/"}

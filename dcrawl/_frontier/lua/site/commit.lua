@@ -5,7 +5,7 @@
 -- Guarantee: only the holder of a live lease changes anything, and only once. The lease is the
 -- token check: removing it succeeds for one caller, so a replayed or late result is refused.
 
---include site/opening
+--include site/detours
 --include site/health
 --include site/cookies
 
@@ -17,7 +17,12 @@ local function count_as_queued(task)
   if is_page(task) then site.queued = site.queued + 1 end
 end
 
-local actions = {finish = hold_back_or_store, drop = unschedule}
+local actions = {finish = finish_page}
+
+function actions.drop(result)
+  end_chain(string.match(result.lease, ' page (%S+)'))
+  unschedule()
+end
 
 function actions.retry(result)
   if result.delay then
@@ -53,6 +58,7 @@ local function commit(result, payload)
 
   local original = original_of(result)
   local links_taken = original == '' or not request.limits.skip_duplicates
+  local scheduled_before = site.scheduled
   if links_taken then take_links(result) end
   if not is_part then
     mind_health(result)
@@ -60,7 +66,7 @@ local function commit(result, payload)
     site.reach = site.reach or result.reach or false
     site.note = site.note or result.note or false
     take_out_of_flight(task_of(result.lease))
-    actions[result.action](result, payload, original)
+    actions[result.action](result, payload, original, site.scheduled > scheduled_before)
   end
   return true, links_taken
 end

@@ -5,6 +5,7 @@
 -- background, and works on a full Redis.
 
 --include site/seen
+--include site/pace
 
 for name, full_name in pairs(key) do
   if name ~= 'gate' and name ~= 'site' then call('UNLINK', full_name) end
@@ -27,5 +28,7 @@ for _, party in ipairs(call('HKEYS', key.gate)) do
     is_shared = true
   end
 end
-if not is_shared then call('UNLINK', key.gate) end
+-- A Retry-After is the host's, and outlasts the crawl that was told it. The key then expires.
+pace.read(call('HGET', key.gate, 'pace'))
+if not is_shared and pace.held_until <= now then call('UNLINK', key.gate) end
 return 'true'

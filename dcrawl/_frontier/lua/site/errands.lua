@@ -5,13 +5,13 @@
 
 local MOST_SITEMAPS = 10000
 
-local function send_errand(kind, url, hops, parent)
-  call('LPUSH', key.queue, new_task(kind, url, {depth = 0, hops = hops, url = parent}))
+local function send_errand(list, kind, url, hops, parent)
+  call('LPUSH', list, new_task(kind, url, {depth = 0, hops = hops, url = parent}))
   site.errands = site.errands + 1
 end
 
 local function ask_for_robots(origin)
-  send_errand('robots', origin .. '/robots.txt', 0, origin)
+  send_errand(key.queue, 'robots', origin .. '/robots.txt', 0, origin)
 end
 
 local robots_known = {}
@@ -53,11 +53,19 @@ local function claim_sitemaps(links, hops, parent)
   for id, url in string.gmatch(links, '(%S+) (%S+)') do
     if claim(id) then
       if site.sitemaps < MOST_SITEMAPS then
-        site.sitemaps = site.sitemaps + 1
-        send_errand('sitemap', url, hops, parent)
+        site.sitemaps, site.postponed = site.sitemaps + 1, site.postponed + 1
+        send_errand(key.postponed, 'sitemap', url, hops, parent)
       else
         tally('sitemap:too_many_files', 1)
       end
     end
   end
+end
+
+-- Until a seed's redirects have ended, it is not known whether its www. twin is part of the site.
+local function release_sitemaps()
+  if site.postponed == 0 or (site.finished == 0 and site.scheduled > 0) then return end
+  local sitemaps = call('LPOP', key.postponed, CHORE_SIZE) or {}
+  call_with_all('LPUSH', key.queue, sitemaps)
+  site.postponed = site.postponed - #sitemaps
 end

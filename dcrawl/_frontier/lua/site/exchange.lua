@@ -44,6 +44,7 @@ local function exchange(reply)
     if size('ZCARD', 'leases') == 0 then abandon_queue() end
   else
     refresh_robots()
+    release_sitemaps()
     unpark()
     revisit()
     finish_pushing()
@@ -55,7 +56,7 @@ local function exchange(reply)
   tell_of_cookies(reply)
   finish_if_no_work_is_left()
   if #verdicts == 0 and not reply.leases and has_lost_tasks() then site.state = 'damaged' end
-  if site.state ~= 'running' then call('HDEL', key.gate, my_name) end
+  if site.state ~= 'running' then gate.dismiss_site() end
 end
 
 local reply = {}

@@ -1,6 +1,6 @@
 -- How a site ends: by running out of work, by running out of time, or by losing keys.
 
---include site/opening
+--include site/detours
 
 local function size(command, name)
   return call(command, key[name])
@@ -8,7 +8,8 @@ end
 
 local function has_lost_tasks()
   local present = size('LLEN', 'queue') + size('ZCARD', 'delayed') + size('LLEN', 'parked')
-    + size('LLEN', 'suspects') + size('LLEN', 'held_back') + size('ZCARD', 'leases')
+    + size('LLEN', 'suspects') + size('LLEN', 'postponed') + size('HLEN', 'held_back')
+    + size('ZCARD', 'leases')
   return present ~= site.queued + site.errands + size('GET', 'in_flight')
 end
 
@@ -17,17 +18,16 @@ local function is_out_of_time()
 end
 
 local function abandon_queue()
-  release_held_back()
-  call('UNLINK', key.queue, key.delayed, key.parked, key.suspects, key.revisits)
+  end_all_chains()
+  call('UNLINK', key.queue, key.postponed, key.delayed, key.parked, key.suspects, key.revisits)
   tally('skipped:max_time', site.queued)
   site.scheduled = site.scheduled - site.queued
-  site.queued, site.errands, site.revisits, site.to_unpark = 0, 0, 0, 0
+  site.queued, site.errands, site.revisits, site.to_unpark, site.postponed = 0, 0, 0, 0, 0
 end
 
 local function finish_if_no_work_is_left()
-  local to_do = site.queued - site.held_back + site.errands + site.revisits
+  local to_do = site.queued + site.errands + site.revisits
   if to_do > 0 or size('GET', 'in_flight') ~= '0' or site.state ~= 'running' then return end
-  release_held_back()
   finish_pushing()
   site.state = size('LLEN', 'records') == site.finished and 'done' or 'damaged'
   call('UNLINK', key.stamps, key.reserve)

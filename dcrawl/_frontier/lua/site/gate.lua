@@ -121,6 +121,18 @@ function gate.pass(started, has_work)
   return wait
 end
 
+-- Places in line that were kept for a site that has ended would leave the host idle.
+function gate.dismiss_site()
+  call('HDEL', key.gate, my_name)
+  for _, party in ipairs(gate.others) do
+    if party.site == request.site then
+      call('HDEL', key.gate, party.site .. ' ' .. party.worker)
+    else
+      wake(request.channel .. party.worker, party.site)
+    end
+  end
+end
+
 function gate.renew()
   local text = call('HGET', key.gate, my_name)
   if not text then return end

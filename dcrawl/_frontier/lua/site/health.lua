@@ -1,36 +1,51 @@
--- Whether the site is answering.
+-- Whether the site is answering. A worker says of each request whether it went 'fine', or met:
 --
--- After a run of troubles the site is failing. It is then asked slowly, and for fresh URLs from the
--- far end of the queue: so a short outage uses up no URL's tries, and a bad stretch of the queue is
--- not taken for a dead site. If nothing is answered for long enough, the site is given up.
+--     throttle   429: the site lives, and wants less
+--     busy       503
+--     error      another 5xx that may pass
+--     silence    no answer
+--
+-- After a run of troubles the site is failing. It is then asked slowly, and for URLs from all over
+-- the queue: so a short outage uses up few tries, and a bad stretch of the queue is not taken for a
+-- dead site. If nothing is answered for long enough, the site is given up.
 
 --include site/pace
 
-local TROUBLES_UNTIL_FAILING, TROUBLES_UNTIL_GIVEN_UP = 16, 24
-local LEAST_TIME_FAILING = 30000
+local TROUBLES_UNTIL_FAILING = 16
+local QUEUE_WORTH_SPARING = 64  -- with fewer left, errors that come at once simply run their course
+
+-- Either of these gives a site up. The second is for one that keeps asking for time.
+local LONG_RUN = {troubles = 24, ms = 30000}
+local LONG_TIME = {troubles = 8, ms = 600000}
+
+local function is_failing()
+  return site.troubles >= TROUBLES_UNTIL_FAILING
+end
+
+-- Retries gather at the end of a crawl, where a few bad URLs would look like an outage.
+local function counts_as_trouble(result)
+  if is_failing() or result.health == 'throttle' or result.health == 'busy' then return true end
+  return result.is_first_try and (result.health == 'silence' or site.queued >= QUEUE_WORTH_SPARING)
+end
+
+local function has_lasted(limit)
+  return site.troubles >= limit.troubles and now - site.troubled_since >= limit.ms
+end
 
 local function mind_health(result)
   if result.hold then pace.hold(now + result.hold) end
   if result.unrequested then pace.refund(result.lease) end
-  if not result.health then return end
 
-  local was_failing = site.failing_since > 0
   if result.health == 'fine' then
-    pace.ease(was_failing)
-    site.troubles, site.failing_since = 0, 0
-    return
-  end
-
-  -- Retries gather at the end of a crawl, where a few bad URLs would look like an outage.
-  if result.is_news or was_failing or result.health == 'pushback' then
+    pace.ease(is_failing())
+    site.troubles = 0
+  elseif result.health and counts_as_trouble(result) then
+    if site.troubles == 0 then site.troubled_since = now end
     site.troubles = site.troubles + 1
-  end
-  if not was_failing and site.troubles >= TROUBLES_UNTIL_FAILING then site.failing_since = now end
-  if site.failing_since > 0 or (result.is_news and result.health == 'pushback') then
-    pace.slow_down()
-  end
-  if was_failing and site.troubles >= TROUBLES_UNTIL_GIVEN_UP
-    and now - site.failing_since >= LEAST_TIME_FAILING then
-    site.given_up = 1
+    local is_throttle = result.health == 'throttle'
+    if is_failing() or is_throttle or (result.health == 'busy' and result.is_first_try) then
+      pace.slow_down()
+    end
+    if has_lasted(LONG_TIME) or (has_lasted(LONG_RUN) and not is_throttle) then site.given_up = 1 end
   end
 end

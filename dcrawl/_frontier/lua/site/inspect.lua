@@ -7,6 +7,7 @@ pace.read(call('HGET', key.gate, 'pace'))
 return cjson.encode({
   state = site.state ~= 'gone' and has_lost_its_memory() and 'damaged' or site.state or 'gone',
   note = site.note or nil,
+  crowded = site.crowded or nil,
   scheduled = site.scheduled,
   queued = site.queued,
   in_flight = tonumber(call('GET', key.in_flight)) or 0,

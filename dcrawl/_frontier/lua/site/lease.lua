@@ -44,9 +44,18 @@ local function queue_due_retries()
     if #first == 0 then return math.huge end
     if tonumber(first[2]) > now then return first[2] - now end
     call('ZREM', key.delayed, first[1])
-    call('LPUSH', key.queue, first[1])
+    -- While the host is in trouble, a URL's few tries are better kept for later.
+    call(pace.brake > 0 and 'RPUSH' or 'LPUSH', key.queue, first[1])
   end
   return 0
+end
+
+local function pop_from_anywhere()
+  local length = math.min(call('LLEN', key.queue), 10 * CHORE_SIZE)
+  if length == 0 then return {} end
+  local task = call('LINDEX', key.queue, clock[2] % length)  -- microseconds are chance enough
+  call('LREM', key.queue, 1, task)
+  return {task}
 end
 
 local function grant(tasks)
@@ -68,8 +77,10 @@ local function lease(reply)
   -- The tasks of a site that was given up are only recorded, so they need not pass the gate.
   local room, tasks = site.given_up > 0 and request.want or gate.room(), {}
   local suspects = call('LLEN', key.suspects)
-  if room > 0 and suspects == 0 then
-    tasks = call(site.failing_since > 0 and 'RPOP' or 'LPOP', key.queue, room) or {}
+  if room > 0 and suspects == 0 and is_failing() and site.given_up == 0 then
+    room, tasks = 1, pop_from_anywhere()
+  elseif room > 0 and suspects == 0 then
+    tasks = call('LPOP', key.queue, room) or {}
   elseif room > 0 and request.idle then
     tasks, reply.alone = call('LPOP', key.suspects, 1), true
   elseif room > 0 then

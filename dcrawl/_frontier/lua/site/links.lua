@@ -7,6 +7,8 @@
 
 --include site/schedule
 
+local CROWD = 10000
+
 -- Those of the links that are new, or now reached by a shorter path, and are within the limit.
 local function within_depth(ids, urls, depth)
   local limit = request.limits.max_depth
@@ -35,12 +37,13 @@ local function within_depth(ids, urls, depth)
   return near_ids, near_urls
 end
 
--- The id of a URL in a calendar or the like is followed by its family, as ":key:budget".
-local function is_within_budget(family)
+-- The id of a URL in a calendar or the like is followed by its family, as ":key:budget". A family
+-- with a budget of 0 is only suspect: it is never cut, but the user is told if it grows large.
+local function is_within_budget(family, url)
   if not family then return true end
-  if call('HINCRBY', key.families, family, 1) <= tonumber(string.match(family, '%d+$')) then
-    return true
-  end
+  local size, budget = call('HINCRBY', key.families, family, 1), tonumber(string.match(family, '%d+$'))
+  if budget == 0 and size == CROWD then site.crowded = url end
+  if budget == 0 or size <= budget then return true end
   tally('skipped:endless', 1)
   return false
 end
@@ -55,9 +58,9 @@ local function offer(links, from)
   local count = #ids
   if request.limits.max_depth then ids, urls = within_depth(ids, urls, from.depth) end
   for i, id in ipairs(ids) do
-    if claim(id) and is_within_budget(families[id]) then
+    if claim(id) and is_within_budget(families[id], urls[i]) then
       site.deepest = math.max(site.deepest, from.depth)
-      schedule(new_task('page', urls[i], from))
+      schedule(new_task('page', urls[i], from), tonumber(from.hops) > 0)
     end
   end
   return count

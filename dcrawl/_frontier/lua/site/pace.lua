@@ -86,7 +86,9 @@ end
 
 function pace.ease(after_outage)
   if pace.brake == 0 then return end
-  pace.brake = after_outage and math.min(pace.brake, FIRST_BRAKE) or pace.brake * EASING
+  -- A hard brake lets few answers through, so each must count for more.
+  pace.brake = pace.brake * math.min(EASING, 1.25 - pace.brake / HARDEST_BRAKE)
+  if after_outage then pace.brake = math.min(pace.brake, FIRST_BRAKE) end
   if pace.brake < NO_BRAKE then pace.brake = 0 end
   pace.changed = true
 end

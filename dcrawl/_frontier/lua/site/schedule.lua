@@ -2,15 +2,19 @@
 
 --include site/errands
 
-local function enqueue(page)
+local function enqueue(page, is_urgent)
   local may_go = request.limits.ignore_robots or has_robots(string.match(page, '%l+://[^/]+'))
-  push(may_go and key.queue or key.parked, page)
+  if may_go and is_urgent then
+    call('LPUSH', key.queue, page)
+  else
+    push(may_go and key.queue or key.parked, page)
+  end
 end
 
-local function schedule(page)
+local function schedule(page, is_urgent)
   if site.scheduled < (request.limits.max_pages or math.huge) then
     site.scheduled, site.queued = site.scheduled + 1, site.queued + 1
-    enqueue(page)
+    enqueue(page, is_urgent)
   else
     push(key.reserve, page)
     tally('skipped:max_pages', 1)

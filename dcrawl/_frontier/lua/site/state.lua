@@ -1,8 +1,9 @@
 -- One site of one crawl: the state that every transition works on.
 --
 -- A task is one request to be made: a page, or an errand such as robots.txt. At every moment each
--- task is in exactly one of `queue`, `delayed`, `parked`, `suspects`, `held_back` and `leases`; a
--- finished page is in `records`. A script moves tasks and adjusts the counters in one step, so that
+-- task is in exactly one place: `queue`, `leases`, or one of the keys between them below, where it
+-- waits for something. A finished page is in `records`. A script moves tasks and adjusts the
+-- counters in one step, so that always
 --
 --     scheduled = queued + in_flight + finished
 --
@@ -27,8 +28,9 @@ local key = {
   queue = own 'queue',             -- list of tasks that are ready
   delayed = own 'delayed',         -- sorted set of tasks, by the time of their next try
   parked = own 'parked',           -- list of pages that wait for their robots.txt
+  postponed = own 'postponed',     -- list of sitemaps that wait for the first page
   suspects = own 'suspects',       -- list of tasks that may be killing workers
-  held_back = own 'held_back',     -- list of the seeds' redirects: see opening.lua
+  held_back = own 'held_back',     -- hash of redirects whose chains go on: see detours.lua
   leases = own 'leases',           -- sorted set of "token task", by the time they run out
   in_flight = own 'in_flight',     -- INCR for each page leased, DECR when its lease ends
   records = own 'records',         -- list of finished pages
@@ -51,7 +53,7 @@ local NUMBERS = {
   'fetched',       -- finished without an error, of the request's or the server's
   'errands',       -- tasks that are not pages, wherever they are
   'to_unpark',     -- parked pages to look at again, since a robots.txt has come
-  'revisits', 'held_back',  -- the lengths of those lists
+  'revisits', 'held_back', 'postponed',  -- the sizes of those keys
   'dictionaries',  -- 1 once its field 'dictionary' is set: see packing.py
   'claimed', 'splits',  -- see seen.lua
   'deepest',       -- the greatest depth so far
@@ -62,11 +64,12 @@ local NUMBERS = {
   'next_start',    -- the earliest time for its next request, by its own pace
   'next_refresh',  -- the first time in `robots_due`
   'robots_version', 'cookie_version',       -- tell workers when their copies are out of date
-  'troubles', 'failing_since', 'given_up',  -- see health.lua
+  'troubles', 'troubled_since', 'given_up',  -- see health.lua
 }
 local WORDS = {
   'state',         -- seeding, running, done or damaged
   'reach',         -- 'public' or 'private', by the address that first answered
+  'crowded',       -- for the user: a URL whose path has very many queries
   'note',          -- for the user: the first thing that went wrong with a seed
 }
 

@@ -1,0 +1,75 @@
+"""Stores a half-finished crawl in today's formats: `python -m tests.formats.record`.
+
+Run it when a format's version goes up, and keep the files of the earlier versions.
+"""
+
+import base64
+import gzip
+import json
+import shutil
+import sys
+import tempfile
+import threading
+from itertools import chain
+from pathlib import Path
+
+from dcrawl import Coordinator
+from dcrawl._frontier import keys
+from dcrawl._results import companion
+from tests.formats.site import HOME, routes
+from tests.support.commands import Commands
+from tests.support.redis_server import RedisServer
+from tests.support.waiting import eventually
+from tests.support.website import Website
+
+HERE = Path(__file__).parent
+
+
+def command_that_rebuilds(client, key):
+    """A plain command, since older Redis versions cannot read the dumps of newer ones."""
+    match client.type(key):
+        case b"string":
+            return [b"SET", key, client.get(key)]
+        case b"list":
+            return [b"RPUSH", key, *client.lrange(key, 0, -1)]
+        case b"set":
+            return [b"SADD", key, *sorted(client.smembers(key))]
+        case b"hash":
+            return [b"HSET", key, *chain(*client.hgetall(key).items())]
+    scored = client.zrange(key, 0, -1, withscores=True)
+    return [b"ZADD", key, *chain(*((b"%d" % score, member) for member, score in scored))]
+
+
+def crawl_halfway(dcrawl, server, proxy):
+    dcrawl.env |= {"http_proxy": proxy.origin, "no_proxy": "", "DCRAWL_REDIS_URL": server.url}
+    crawl = Coordinator(server.url).submit(HOME, name="stored", max_depth=20)
+    # Under a name that says nothing of this machine.
+    nameless = "import socket; socket.gethostname = lambda: 'host'; import dcrawl.__main__"
+    worker = dcrawl.start("-c", nameless, "worker", "--lease-timeout=1", program=sys.executable)
+    eventually(lambda: crawl.status().finished > 100 and proxy.open == 8)
+    worker.kill()
+    dcrawl("export", "stored", "-o", "pages.jsonl")
+
+
+def record(folder):
+    dcrawl, server = Commands(folder), RedisServer(folder)
+    proxy = Website(routes(threading.Event()))
+    try:
+        crawl_halfway(dcrawl, server, proxy)
+        commands = [command_that_rebuilds(server.client, key) for key in server.client.keys()]
+    finally:
+        dcrawl.close()
+        server.kill()
+        proxy.close()
+
+    text = json.dumps([[base64.b64encode(word).decode() for word in words] for words in commands])
+    (HERE / f"redis-{keys.FORMAT_VERSION}.json.gz").write_bytes(gzip.compress(text.encode()))
+    result = HERE / f"result-{companion.FORMAT_VERSION}"
+    result.mkdir(exist_ok=True)
+    for file in folder.glob("pages.jsonl*"):
+        shutil.copy(file, result)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        record(Path(scratch))

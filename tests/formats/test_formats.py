@@ -1,0 +1,61 @@
+"""What any release has stored opens whole, and its crawl can be finished."""
+
+import base64
+import gzip
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from dcrawl import Coordinator, DcrawlError, Worker
+from dcrawl._frontier import keys
+from dcrawl._results import companion
+from tests.formats.site import HOME, URLS, routes
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture
+def proxy(serve, monkeypatch):
+    site = serve(routes())
+    monkeypatch.setenv("http_proxy", site.origin)
+    return site
+
+
+@pytest.mark.parametrize("version", range(1, keys.FORMAT_VERSION + 1))
+def test_a_crawl_in_redis(redis_client, proxy, version):
+    for command in json.loads(gzip.decompress((HERE / f"redis-{version}.json.gz").read_bytes())):
+        name, *arguments = map(base64.b64decode, command)
+        redis_client.execute_command(name.decode(), *arguments)
+    crawl = Coordinator(redis_client).get("stored")
+    earlier = {page.url: page for page in crawl.pages()}
+    assert earlier[f"{HOME}99"].title == "é 99"
+
+    Worker(redis_client).run(burst=True)
+    assert sorted(page.url for page in crawl.pages()) == sorted(URLS)
+    assert proxy.page_hits() == dict.fromkeys(URLS - earlier.keys(), 1)
+    assert {hit.headers["Cookie"] for hit in proxy.log if hit.target in URLS} == {"visit=1"}
+    assert crawl.status().skipped == {"off_site": 1, "robots": 1}
+
+
+@pytest.mark.parametrize("version", range(1, companion.FORMAT_VERSION + 1))
+def test_a_result_file(dcrawl_cli, proxy, tmp_path, version):
+    shutil.copytree(HERE / f"result-{version}", tmp_path, dirs_exist_ok=True)
+    earlier = dcrawl_cli.records("pages.jsonl")
+    dcrawl_cli("export", "pages.jsonl", "-o", "copy.jsonl")
+    copies = dcrawl_cli.records("copy.jsonl")
+    assert all(old.items() <= new.items() for old, new in zip(earlier, copies, strict=True))
+
+    dcrawl_cli("crawl", "-o", "pages.jsonl", "--resume")
+    assert sorted(record["url"] for record in dcrawl_cli.records("pages.jsonl")) == sorted(URLS)
+    assert proxy.page_hits() == dict.fromkeys(URLS - {record["url"] for record in earlier}, 1)
+
+
+def test_a_newer_format_in_redis_is_refused(redis_client):
+    redis_client.set(keys.FORMAT, 99)
+    coordinator = Coordinator(redis_client)
+    for call in coordinator.crawls, lambda: coordinator.submit(HOME), Worker(redis_client).run:
+        with pytest.raises(DcrawlError, match=r"format 99, and this dcrawl reads format \d"):
+            call()
+    assert redis_client.keys() == [keys.FORMAT.encode()]
