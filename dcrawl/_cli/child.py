@@ -11,6 +11,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal sends Ctrl-C to the parent too
 
     from dcrawl._cli.console import Exit, start_logging
+    from dcrawl._cli.process import prepare_for_crawling
     from dcrawl._errors import DcrawlError
     from dcrawl._worker import Worker
 
@@ -21,6 +22,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: worker.stop())
     threading.Thread(target=lambda: worker.stop(float(orders.readline() or 0)), daemon=True).start()
     start_logging()
+    prepare_for_crawling()
     try:
         worker._work(order["burst"])  # the parent has given the warnings
     except DcrawlError as error:

@@ -28,6 +28,7 @@ MAX_TITLE_BYTES = 16 * 1024
 
 _TITLE = "title:not(svg *, math *)"  # an SVG title is a tooltip, not the page's title
 _BASE = "base[href]:not(svg *, math *)"
+_RARE_LINK_TAGS = "area", "frame", "iframe"
 _WORD = re.compile(r"[^\t\n\f\r ]+")
 _REFRESH = re.compile(
     r"""\s*+ [\d.]++ (?=[\s;,]) \s*[;,]?\s* (?:url\s*=\s*)? (?: "([^"]*) | '([^']*) | (.*) )""",
@@ -118,21 +119,31 @@ def _outline(markup: bytes, is_xml: bool, heeds_rel: bool) -> _Outline:
 def _add_piece(outline: _Outline, piece: bytes, heeds_rel: bool) -> None:
     # With DOM events on, a `select` takes time quadratic in the number of its options.
     tree = LexborHTMLParser(piece, options=LexborDocumentOptions.WO_EVENTS)
-    if outline.title is None and (title := tree.css_first(_TITLE)):
-        outline.title = title.text().encode()
-    # Few pages have a base, and to look for a name costs less than a selector.
+    # To look for a name costs less than a selector, and less than a word with each node.
+    if outline.title is None and (titles := tree.tags("title")):
+        is_in_head = (parent := titles[0].parent) is not None and parent.tag == "head"
+        title = titles[0] if is_in_head else tree.css_first(_TITLE)
+        outline.title = title.text().encode() if title else None
     if outline.base is None and tree.tags("base") and (base := tree.css_first(_BASE)):
         outline.base = base.attrs.sget("href")
+    metas = [meta.attributes for meta in tree.tags("meta")]
+    outline.metas += metas
 
-    hrefs = outline.hrefs
+    if heeds_rel or any(map(_refresh_target, metas)) or any(map(tree.tags, _RARE_LINK_TAGS)):
+        _add_every_link(outline.hrefs, tree, heeds_rel)
+    else:
+        anchors = [anchor.attrs.sget("href", None) for anchor in tree.tags("a")]
+        outline.hrefs |= {href: True for href in anchors if href is not None}
+
+
+def _add_every_link(hrefs: dict[str, bool], tree: LexborHTMLParser, heeds_rel: bool) -> None:
     for node in tree.css("a, area, frame, iframe, meta"):
         tag, may_follow = node.tag, True
         if tag in ("a", "area"):
             href = node.attrs.sget("href", None)  # an empty href is a link to the base URL
             may_follow = not (heeds_rel and rel_forbids_following(node.attrs.sget("rel")))
         elif tag == "meta":
-            outline.metas.append(meta := node.attributes)
-            href = _refresh_target(meta)
+            href = _refresh_target(node.attributes)
         else:
             href = node.attrs.sget("src") or None  # whereas an empty frame loads nothing
         if href is not None:

@@ -16,7 +16,8 @@ from ada_url import URL
 from dcrawl._web.encodings import encode_for_query
 from dcrawl._web.urls import normalize, origin_of
 
-# Together these bound the cache's memory. It holds about 10 MB when full of ordinary links.
+# Together these bound the caches, at about 10 MB of ordinary links and 5 MB for each root.
+_CACHED_ROOTS, _CACHED_PATHS = 4, 25_000
 _CACHED_LINKS = 32_768
 _LONGEST_CACHED = 512
 
@@ -41,19 +42,26 @@ def resolve_base(href: str, url: str, encoding: str) -> str | None:
 def resolve_links(hrefs: Iterable[str], base: str | None, encoding: str) -> list[str]:
     """The distinct http(s) URLs that `hrefs` lead to, in order. `base` is a normalised URL."""
     root, directory = _root_and_directory(base) if base else (None, None)
-    origin = root and root[:-1]
+    plain_paths = _plain_paths_under(root)
     links: dict[str | None, None] = {}
     others: set[str] = set()
     for href in hrefs:
-        if origin and _is_plain_path(href):
-            links[origin + href] = None
-            continue
+        if link := plain_paths.get(href):
+            links[link] = None
+        elif root and _is_plain_path(href):
+            links[link := root + href[1:]] = None
+            if len(plain_paths) < _CACHED_PATHS and len(link) <= _LONGEST_CACHED:
+                plain_paths[href] = link
         # The `#` itself stays: without it, a space before it would be trimmed and not escaped.
-        href = href[: href.find("#") + 1] or href
-        if href not in others:
+        elif (href := href[: href.find("#") + 1] or href) not in others:
             others.add(href)
             links[_resolve(href, encoding, base, root, directory)] = None
     return list(filter(None, links))
+
+
+@lru_cache(_CACHED_ROOTS)
+def _plain_paths_under(root: str | None) -> dict[str, str]:
+    return {}
 
 
 def _resolve(

@@ -14,6 +14,7 @@ _PIECE_DEPTH = 1000
 _PIECE_TAGS = 50_000
 _PIECE_COPIES = 16 * 1024 * 1024  # bytes for copies of formatting elements
 _NODE_BYTES = 200
+_RUN_BYTES = 32 * 1024
 
 _FORMATTING = {*b"a b big code em font i nobr s small strike strong tt u".split()}
 _VOID = {*b"area base br col embed frame hr img input link meta param source track wbr".split()}
@@ -35,17 +36,18 @@ _TOKEN = re.compile(
             | !-- (?: -?> | .*?--!?> | .* ) | [!?/][^>]*+ )""".encode(),
     re.VERBOSE | re.DOTALL,
 )
-# A formatting tag, unless it soon ends. Past seven blocks, an end tag would leave a copy open.
 _PLAIN = rf"""(?> [{_SPACE}]++ [-\w]++ (?: ="[^"]{{0,2000}}+" | ) ){{0,12}}+ [{_SPACE}]*+ /?>"""
-_INLINE = rf"""(?> (?!</?\1\b) </? (?:span|code|a|em|strong|b|i|img|br|sup|sub|abbr|svg|path|use)
-    {_PLAIN} [^<]*+ )"""
-_BLOCK = rf"</? (?:div|p|h[1-6]) {_PLAIN} [^<]*+"
-_LEFT_OPEN = re.compile(
-    rf"""<(?=[abcefinstu]) ({b"|".join(sorted(_FORMATTING)).decode()}) (?=[{_SPACE}/>])
-        (?! {_PLAIN} [^<]*+ (?> {_INLINE}{{1,4}}+ | {_BLOCK} ){{0,7}}+ </\1> )
-        ({_PLAIN}|)""".encode(),
-    re.VERBOSE,
-)
+
+
+def _balanced(depth: int) -> str:
+    """A pattern for an element of plain tags that are all closed in order, up to so deep."""
+    name = f"(?P<name{depth}>a|b|code|d[dlt]|div|em|h[1-6]|i|li|p|pre|span|strong|t[dhr]|ul)"
+    inside = f"(?: {_balanced(depth - 1)} [^<]*+ ){{0,50}}+" if depth > 1 else ""
+    return f"(?> <{name} {_PLAIN} (?<!/>) [^<]*+ {inside} </(?P=name{depth})> )"
+
+
+# A run of them leaves the stack as it was, and so need not be followed tag by tag.
+_BALANCED_RUN = re.compile(f"(?: [^<]*+ {_balanced(6)} ){{1,50}}+".encode(), re.VERBOSE)
 
 # Of each open element: its name, the bytes to copy for it and those around it, and if it is in SVG.
 _Stack = list[tuple[bytes, int, bool]]
@@ -83,20 +85,19 @@ def split(markup: bytes) -> tuple[list[bytes], str | None]:
             _open(stack, name, closing, position - here + count * _NODE_BYTES)
             if name in _TEXT_END and not stack[-1][2]:
                 position = next(_TEXT_END[name].finditer(lowered, position)).start()
+
+        is_unformatted = not stack[-1][1]
+        if is_unformatted and (
+            run := _BALANCED_RUN.match(lowered, position, position + _RUN_BYTES)
+        ):
+            tags += run[0].count(b"<") + run[0].count(b"=")
+            position = run.end()
     return [*pieces, markup[start:]], None
 
 
 def _is_safe(markup: bytes) -> bool:
-    """By bounds that hold however the tags nest, and cost far less than following them."""
-    size, tags = len(markup), markup.count(b"<")
-    if size <= 32 * 1024 and size * tags <= 4 * 1024 * 1024:
-        return True
-    most_attributes = size - len(markup.translate(None, b"\t\n\f\r /="))  # each needs one of these
-    if size > 1024 * 1024 or tags > 16_000 or most_attributes > 32_000:
-        return False
-    left_open = [rest for _, rest in _LEFT_OPEN.findall(markup.lower())]
-    weight = sum(len(rest) + _NODE_BYTES * (1 + rest.count(b"=")) for rest in left_open)
-    return all(left_open) and weight * tags <= 4 * _PIECE_COPIES
+    """Too small to do harm, however its tags nest."""
+    return len(markup) <= 32 * 1024 and len(markup) * markup.count(b"<") <= 4 * 1024 * 1024
 
 
 def _open(stack: _Stack, name: bytes, closing: bytes, size: int) -> None:
