@@ -12,7 +12,7 @@ from dcrawl._coordinator.reader import Reader
 from dcrawl._coordinator.tally import add_up, has_lost_keys
 from dcrawl._errors import DcrawlError, RedisFull, UnknownCrawl, WaitTimeout
 from dcrawl._frontier.messages import Report, SiteCounts
-from dcrawl._frontier.registry import Command, CrawlEntry, Registry
+from dcrawl._frontier.registry import FEW_SITES, Command, CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import PATIENCE, Store
 from dcrawl._options import checked, number
@@ -184,7 +184,7 @@ class Crawl:
             yield []
             if entry.has_ended or not is_flowing:
                 entry = self._store.patiently(self._look)
-            rest_until = after_rest(began, _FOLLOW)
+            rest_until = after_rest(began, _FOLLOW if entry.sites <= FEW_SITES else _CENSUS)
             if (began := time.monotonic()) >= next_census:
                 self._store.patiently(self._tend)
                 next_census = after_rest(began, 4 * _CENSUS)

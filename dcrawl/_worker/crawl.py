@@ -15,7 +15,9 @@ from dcrawl._worker.site import SiteWork
 
 _TURN = 2.0
 _LOOK_AGAIN = 1.0
+_ANSWERS_PER_TURN = 200
 _SLOTS_PER_NEW_SITE = 4
+_MOST_NEW_SITES = 4  # at a time, so that a worker sees what they bring before it takes more
 
 
 class CrawlWork:
@@ -41,6 +43,10 @@ class CrawlWork:
         return sum(len(site.requests) for site in self.sites.values())
 
     @property
+    def has_site_in_turn(self) -> bool:
+        return not all(site.leaving for site in self.sites.values())
+
+    @property
     def is_settled(self) -> bool:
         return not self.sites and not self._reports
 
@@ -60,12 +66,13 @@ class CrawlWork:
             site.leaving, site.joined, site.next_visit = False, time.monotonic(), 0.0
         return site
 
-    def end_long_turns(self, now: float) -> None:
-        """For when slots are short, and other sites may be waiting for them."""
-        if not self.is_small and self._unfinished > len(self.sites):
-            for site in self.sites.values():
-                if now - site.joined > _TURN:
-                    site.leave()
+    def end_long_turns(self, now: float, for_slots: bool) -> None:
+        """Make way for other sites, when the worker is short of slots or else of time."""
+        if self.is_small or self._unfinished <= len(self.sites):
+            return
+        for site in self.sites.values():
+            if now - site.joined > _TURN and (for_slots or site.answers >= _ANSWERS_PER_TURN):
+                site.leave()
 
     def release_if_spent(self, site: SiteWork, now: float) -> None:
         if site.held or site.needs_visit:
@@ -81,7 +88,7 @@ class CrawlWork:
         is_hungry = self.taking and now >= self.next_pick and (self.is_small or room > 0)
         if not (is_hungry or self._reports):
             return
-        count = math.ceil(room / _SLOTS_PER_NEW_SITE) if is_hungry else 0
+        count = min(math.ceil(room / _SLOTS_PER_NEW_SITE), _MOST_NEW_SITES) if is_hungry else 0
         pick = self._registry.pick(self._entry, self._reports, count)
         self._reports.clear()
         self._unfinished = pick.unfinished

@@ -24,6 +24,7 @@ from dcrawl._worker.trial import Trial
 # Seconds that a worker which is stopping has for handing back. Then its leases must run out.
 _LAST_WORDS = 3.0
 
+_BACKLOG_WHEN_BUSY = 24  # responses that were waiting when the loop came round
 _READING_PER_CONFERRING = 5
 _LONGEST_READING = 0.05
 
@@ -38,6 +39,7 @@ class Engine:
         self._redis_due = 0.0
         self._open: dict[Request, SiteWork] = {}
         self._unread: deque[Response] = deque()
+        self._is_busy = False
         self._trial = Trial()
         self._hand_back_at: float | None = None
         self._finished = 0
@@ -68,6 +70,7 @@ class Engine:
                 return
             conferred = time.monotonic() - now
             self._unread += self._fetcher.wait(0 if self._unread else self._time_to_spare())
+            self._is_busy = len(self._unread) >= _BACKLOG_WHEN_BUSY
             self._read(seconds=min(conferred * _READING_PER_CONFERRING, _LONGEST_READING))
 
     def _read(self, seconds: float) -> None:
@@ -89,7 +92,7 @@ class Engine:
                 self._visit(site, watch=crawl.is_small)
                 if site is not self._trial.site:
                     crawl.release_if_spent(site, time.monotonic())
-            self._roster.restock(self._free_slots(), time.monotonic())
+            self._roster.restock(self._free_slots(), self._is_busy, time.monotonic())
         except RedisUnavailable as error:
             self._redis_due = time.monotonic() + self._outage.failed(error)
         else:

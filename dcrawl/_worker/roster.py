@@ -101,12 +101,16 @@ class Roster:
         due.sort(key=lambda entry: entry[0])
         return ((crawl, site) for _, crawl, site in due)
 
-    def restock(self, free_slots: int, now: float) -> None:
-        """Find more sites for the crawls that could use more slots than their sites will take."""
+    def restock(self, free_slots: int, is_busy: bool, now: float) -> None:
+        """Find more sites for the crawls that could use more slots than their sites will take.
+
+        A busy worker takes on no more: it would only spread the same work over smaller batches.
+        """
         for crawl in self._crawls.values():
-            if not free_slots:
-                crawl.end_long_turns(now)
-            crawl.pick(self._room_for(crawl, free_slots, now), now)
+            if is_busy or not free_slots:
+                crawl.end_long_turns(now, for_slots=not free_slots)
+            has_enough = is_busy and crawl.has_site_in_turn
+            crawl.pick(0 if has_enough else self._room_for(crawl, free_slots, now), now)
 
     def next_due(self, free_slots: int, now: float) -> float:
         due = self._next_look

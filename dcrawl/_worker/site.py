@@ -56,7 +56,7 @@ class SiteWork:
         self.joined = time.monotonic()
         self.last_served = 0.0
         self.is_cramped = False  # other sites hold half of the worker's slots
-        self._answers = 0  # since its last timeout
+        self.answers = 0  # since its last timeout
 
     @property
     def needs_visit(self) -> bool:
@@ -70,7 +70,7 @@ class SiteWork:
         most = self._limits.concurrency
         # Where slots are short, a site must earn them by answering, or a few that hang take all.
         if self.is_cramped:
-            most = min(most, 1 + self._answers)
+            most = min(most, 1 + self.answers)
         return max(0, most - len(self.requests) - len(self._unstarted))
 
     @property
@@ -180,7 +180,7 @@ class SiteWork:
         lease, task = self.requests[response.request]
         self._outbox.add(self._visitor.judge(lease, task, response))
         del self.requests[response.request]
-        self._answers = 0 if response.failure == "timeout" else self._answers + 1
+        self.answers = 0 if response.failure == "timeout" else self.answers + 1
 
     def hand_back(self) -> list[Request]:
         """Give up all that is unfinished. Returns the requests to abort."""
