@@ -104,6 +104,8 @@ class _SiteRestorer:
         if not (self._options.skip_duplicates and page.duplicate_of):
             outcome = self._conclude(page)
             outcome.result.action, outcome.payload = "part", b""
+            # The redirect that brought the twin in has no record if it was a detour for a cookie.
+            outcome.result.adopts_twin |= self._rules.scope.adopt_if_twin(page.url)
             self._outbox.add(outcome)
 
     def flush(self) -> None:

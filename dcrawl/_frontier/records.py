@@ -4,7 +4,7 @@ from array import array
 
 from xxhash import xxh3_64_intdigest
 
-from dcrawl._errors import RedisUnavailable
+from dcrawl._errors import UnknownCrawl
 from dcrawl._frontier.packing import Unpacker
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._page import Page
@@ -31,11 +31,14 @@ class RecordCursor:
 
     def read(self) -> list[Page]:
         """The next records, if there are any that have not been given."""
-        stored = self._read_on()
-        unpacked = [self._unpacker.unpack(record) for record in stored]
-        pages = [page for page in unpacked if page is not None]
-        if len(pages) < len(stored):
-            raise RedisUnavailable("Redis went back in time while records were being read")
+        # Records can lack their dictionary once, if Redis went back in time between the two reads.
+        for _ in range(2):
+            stored = self._read_on()
+            pages = [page for page in map(self._unpacker.unpack, stored) if page is not None]
+            if len(pages) == len(stored):
+                break
+        else:
+            raise UnknownCrawl(f"keys of the site {self.site.hostname} have vanished from Redis")
         self.has_caught_up = len(stored) < _RECORDS_PER_READ - 1
         if stored:
             self.position += len(stored)

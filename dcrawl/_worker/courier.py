@@ -62,7 +62,7 @@ class Courier:
 
     def detour(self, task: Task, request: Request, target: str) -> Detour:
         sent, now = request.cookie, self.jar.header_for(target) if self._is_on_site(task) else None
-        again = None if task.tries else next_try(task)
+        again = next_try(task) if task.tries <= self._options.retries else None
         return Detour(target, url_id(sent or ""), url_id(now or ""), again)
 
     def report_on_host(self, task: Task, response: Response, result: Result) -> None:

@@ -88,7 +88,10 @@ class Engine:
         try:
             for site in self._roster.refresh(now):
                 self._hand_back(site)
+            for site in self._roster.sites():
+                self._mind_crowding(site)
             for crawl, site in self._roster.due(now):
+                self._mind_crowding(site)
                 self._visit(site, watch=crawl.is_small)
                 if site is not self._trial.site:
                     crawl.release_if_spent(site, time.monotonic())
@@ -100,7 +103,6 @@ class Engine:
 
     def _visit(self, site: SiteWork, watch: bool) -> None:
         idle = not self._open and not any(other.held for other in self._roster.sites())
-        site.is_cramped = len(self._open) - len(site.requests) >= self._member.slots / 2
         may_lease = site is self._trial.site and idle
         want = min(self._member.slots if may_lease else self._free_slots(), site.appetite)
         if not want and not site.needs_visit:
@@ -111,6 +113,9 @@ class Engine:
         while request := site.next_request():
             self._open[request] = site
             self._fetcher.start(request)
+
+    def _mind_crowding(self, site: SiteWork) -> None:
+        site.is_cramped = len(self._open) - len(site.requests) >= self._member.slots / 2
 
     def _free_slots(self) -> int:
         return 0 if self._trial else self._member.slots - len(self._open)

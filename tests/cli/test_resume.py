@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from tests.support.waiting import eventually
-from tests.support.website import html, moved, plain
+from tests.support.website import Answer, html, in_turn, moved, plain
 
 SIZE = 120
 
@@ -172,3 +172,15 @@ def test_ctrl_c_is_heard_while_redis_is_down(fleet, real_redis, serve):
     process.send_signal(signal.SIGINT)
     assert process.wait() == 130
     assert "--resume" in process.log.read_text()
+
+
+def test_a_twin_that_came_in_on_a_detour_is_still_part_of_the_site(dcrawl_cli, serve, tmp_path):
+    home, www = "http://site.test/", "http://www.site.test/"
+    gate = Answer(status=302, headers={"Location": home, "Set-Cookie": "a=1; Domain=site.test"})
+    start = in_turn(moved(f"{www}gate", 302), html(f"{www}a"))
+    proxy = serve({home: start, f"{www}gate": gate, f"{www}a": html()})
+    dcrawl_cli("crawl", home, "--proxy", proxy.origin, "-o", "out.jsonl")
+    lines = (tmp_path / "out.jsonl").read_text().splitlines(keepends=True)
+    (tmp_path / "out.jsonl").write_text("".join(lines[:2]))
+    dcrawl_cli("crawl", "-o", "out.jsonl", "--resume")
+    assert dcrawl_cli.records("out.jsonl")[-1]["url"] == f"{www}a"

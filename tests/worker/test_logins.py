@@ -1,6 +1,7 @@
 """Cookies, credentials and certificates: they work, and they go only to their site."""
 
 import ssl
+import threading
 
 import pytest
 import requests
@@ -8,7 +9,7 @@ import trustme
 
 import dcrawl
 from dcrawl import Coordinator
-from tests.support.website import Answer, html, moved, plain
+from tests.support.website import Answer, html, in_turn, moved, plain
 from tests.support.workers import working
 
 
@@ -51,6 +52,28 @@ def test_so_may_any_page(serve, crawl):
     site = serve({"/": html("/a"), "/a": gated, "/gate?to=a": sets_cookie("/a"), "/behind": html()})
     pages = crawl(site)
     assert (pages["/a"].status, pages["/a"].attempts, pages["/behind"].status) == (200, 2, 200)
+
+
+def test_also_after_a_failed_try(serve, crawl):
+    start = in_turn(Answer(status=500), moved("/gate", 302), html())
+    assert crawl(serve({"/": start, "/gate": sets_cookie("/")}))["/"].status == 200
+
+
+def test_a_detour_does_not_make_a_pages_links_shallower(serve, crawl):
+    """/a is found at depth 2, and only after it has been read, at depth 1."""
+    has_been_read = threading.Event()
+    site = serve(
+        {
+            "/": html("/by", "/slow"),
+            "/by": html("/a"),
+            "/slow": Answer(status=302, headers={"Location": "/a"}, until=has_been_read),
+            "/a": behind_cookie(html("/b"), moved("/gate", 302)),
+            "/gate": sets_cookie("/a"),
+            "/b": lambda hit: has_been_read.set() or html("/c"),
+            "/c": html("/too-deep"),
+        }
+    )
+    assert crawl(site, max_depth=3).keys() == site.routes.keys()
 
 
 def test_a_seed_that_sets_a_cookie_and_moves_on_is_requested_once(serve, crawl):

@@ -39,7 +39,10 @@ elseif unfinished <= request.few then
   return cjson.encode({sites = call('ZRANGE', agenda, 0, -1), unfinished = unfinished})
 end
 
-local sites = request.count > 0 and call('ZRANGEBYSCORE', agenda, 0, now, 'LIMIT', 0, request.count) or {}
+local sites = {}
+if request.count > 0 then
+  sites = call('ZRANGEBYSCORE', agenda, 0, now, 'LIMIT', 0, request.count)
+end
 for _, site in ipairs(sites) do call('ZADD', agenda, now + PUT_OFF, site) end
 local wait = math.max(0, call('ZRANGE', agenda, 0, 0, 'WITHSCORES')[2] - now)
 return cjson.encode({sites = unless_empty(sites), unfinished = unfinished, wait = wait})

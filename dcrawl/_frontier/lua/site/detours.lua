@@ -1,6 +1,6 @@
 -- Some sites send a visitor on a detour, through a page that sets a cookie and back. The first URL
 -- then needs a second request, and must still have one record. So a redirect's record is held back
--- until its chain ends. Meanwhile it counts as queued, and its target goes to the front of the queue.
+-- until its chain ends. Meanwhile it counts as queued, and its target is fetched next.
 --
 -- `held_back` maps the target to a line of JSON, which describes the redirect, and its record.
 
@@ -8,7 +8,8 @@
 
 local function hold_back(result, record)
   local redirect = {
-    url = result.source.url, again = result.detour.again, cookies = result.detour.cookies_sent,
+    url = result.source.url, id = result.source.id,
+    again = result.detour.again, cookies = result.detour.cookies_sent,
     fetched = result.fetched, tallies = result.tallies,
   }
   call('HSET', key.held_back, result.detour.target, cjson.encode(redirect) .. '\n' .. record)
@@ -38,6 +39,10 @@ local function end_chain(url, detour)
     local is_back = detour and detour.target == redirect.url
     if is_back and redirect.again and detour.cookies_now ~= redirect.cookies then
       call('LPUSH', key.queue, redirect.again)
+      -- Its edges are a redirect's, which add no depth. Those of the page to come will.
+      if call('HEXISTS', key.edges, redirect.id) == 1 then
+        call('HSET', key.edges, redirect.id, '')
+      end
     else
       site.queued = site.queued - 1
       store_record(redirect, redirect.record, '')

@@ -5,8 +5,8 @@
 --     error      another 5xx that may pass
 --     silence    no answer
 --
--- After a run of troubles the site is failing. It is then asked slowly, and for URLs from all over
--- the queue: so a short outage uses up few tries, and a bad stretch of the queue is not taken for a
+-- After a run of troubles the site is failing. It is then asked slowly, and for URLs picked at
+-- random: so a short outage uses up few tries, and a bad stretch of the queue is not taken for a
 -- dead site. If nothing is answered for long enough, the site is given up.
 
 --include site/pace
@@ -46,6 +46,8 @@ local function mind_health(result)
     if is_failing() or is_throttle or (result.health == 'busy' and result.is_first_try) then
       pace.slow_down()
     end
-    if has_lasted(LONG_TIME) or (has_lasted(LONG_RUN) and not is_throttle) then site.given_up = 1 end
+    if has_lasted(LONG_TIME) or (has_lasted(LONG_RUN) and not is_throttle) then
+      site.given_up = 1
+    end
   end
 end

@@ -50,11 +50,13 @@ local function queue_due_retries()
   return 0
 end
 
+-- Near either end of a long queue, since reaching its middle would hold Redis up.
 local function pop_from_anywhere()
-  local length = math.min(call('LLEN', key.queue), 10 * CHORE_SIZE)
-  if length == 0 then return {} end
-  local task = call('LINDEX', key.queue, clock[2] % length)  -- microseconds are chance enough
-  call('LREM', key.queue, 1, task)
+  local reach = math.min(call('LLEN', key.queue), 10 * CHORE_SIZE)
+  if reach == 0 then return {} end
+  local index = clock[2] % (2 * reach) - reach  -- the microseconds are chance enough
+  local task = call('LINDEX', key.queue, index)
+  call('LREM', key.queue, index < 0 and -1 or 1, task)
   return {task}
 end
 

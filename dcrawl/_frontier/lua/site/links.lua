@@ -1,5 +1,5 @@
 -- How links are claimed. They come as one string, "id url id url ...", with their `source`:
--- the page that holds them, the clicks that they add (none for a redirect) and the redirects so far.
+-- the page that holds them, the clicks that they add (none for a redirect) and the hops so far.
 --
 -- Under max_depth a page may be found by a long path before its short one. So such a crawl keeps
 -- each URL's best depth (`depths`) and each finished page's links (`edges`). A page whose depth
@@ -41,7 +41,8 @@ end
 -- with a budget of 0 is only suspect: it is never cut, but the user is told if it grows large.
 local function is_within_budget(family, url)
   if not family then return true end
-  local size, budget = call('HINCRBY', key.families, family, 1), tonumber(string.match(family, '%d+$'))
+  local size = call('HINCRBY', key.families, family, 1)
+  local budget = tonumber(string.match(family, '%d+$'))
   if budget == 0 and size == CROWD then site.crowded = url end
   if budget == 0 or size <= budget then return true end
   tally('skipped:endless', 1)
@@ -71,8 +72,8 @@ local function follow(links, source)
   if request.limits.max_depth then
     depth = tonumber(call('HGET', key.depths, source.id)) or depth
     if depth > 0 then
-      local edges = call('HGET', key.edges, source.id)
-        or source.clicks .. ' ' .. source.hops .. ' ' .. source.url
+      local edges = call('HGET', key.edges, source.id) or ''
+      if edges == '' then edges = source.clicks .. ' ' .. source.hops .. ' ' .. source.url end
       call('HSET', key.edges, source.id, edges .. ' ' .. links)
     end
   end
@@ -88,7 +89,7 @@ local function revisit()
     site.revisits, budget = site.revisits - 1, budget - 1
     -- A page that has not finished has no edges yet, and will use its better depth when it does.
     local edges = id and call('HGET', key.edges, id)
-    if edges then
+    if edges and edges ~= '' then
       local clicks, hops, url, links = string.match(edges, '^(%d+) (%d+) (%S+) (.*)')
       local depth = call('HGET', key.depths, id) + clicks
       budget = budget - offer(links, {depth = depth, hops = hops, url = url})

@@ -1,6 +1,6 @@
 -- When the next request may start.
 --
--- Three things space a site's requests out, and the slowest wins: its crawl's rate, its Crawl-delay,
+-- Three things space a site's requests out, and the slowest wins: its rate, its Crawl-delay,
 -- and the host's brake, which doubles when the host pushes back and eases with every good answer.
 --
 -- The gate's field 'pace' has the host's last start, and the interval that went with it. Another

@@ -15,8 +15,8 @@
 
 --include common
 
--- Only the site and the gate are declared to Redis, with a third key that never exists. So a cluster
--- sees keys missing, and refuses the script, for as long as their slot is being moved.
+-- Only the site and the gate are declared to Redis, with a third key that never exists. So a
+-- cluster sees keys missing, and refuses the script, for as long as their slot is being moved.
 local function own(name)
   return KEYS[1] .. ':' .. name
 end
