@@ -4,10 +4,10 @@ The records are the whole state: what is recorded is finished, and whatever they
 not recorded is still to do.
 """
 
-import itertools
 import shlex
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from dcrawl._frontier.site import SiteFrontier
 from dcrawl._options import Options, flag_of
 from dcrawl._page import Page
 from dcrawl._results.companion import Companion
+from dcrawl._results.jsonl import read_batches
 from dcrawl._web.scope import Scope, SeededSite, twin_of
 from dcrawl._web.urls import hostname_of
 from dcrawl._worker.conclusion import conclude
@@ -62,8 +63,8 @@ def with_time_left(options: Options, seconds_spent: float) -> Options:
 
 
 class Restorer:
-    def __init__(self, read_pages: Callable[[], Iterable[Page]]) -> None:
-        self._read_pages = read_pages
+    def __init__(self, path: Path) -> None:
+        self._path = path
         self._sites: dict[str, _SiteRestorer] = {}
 
     def restore_records(self, seeding: Seeding) -> None:
@@ -75,8 +76,7 @@ class Restorer:
         self._restore(_SiteRestorer.add_links)
 
     def _restore(self, add: "Callable[[_SiteRestorer, Page], None]") -> None:
-        pages = iter(self._read_pages())
-        while batch := list(itertools.islice(pages, _PAGES_PER_STEP)):
+        for batch in read_batches(self._path, _PAGES_PER_STEP):
             sites = [_site_of(page.url, self._sites) for page in batch]
             for site, page in zip(sites, batch, strict=True):
                 add(site, page)

@@ -1,8 +1,7 @@
 """`dcrawl export`."""
 
 import contextlib
-import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from dcrawl._cli.console import Exit, tell
@@ -10,6 +9,7 @@ from dcrawl._cli.output import Output, open_output, refuse_to_overwrite
 from dcrawl._cli.summary import counted, exit_status
 from dcrawl._coordinator import Coordinator, Crawl
 from dcrawl._errors import InvalidInput, hide_password
+from dcrawl._page import Page
 from dcrawl._results.companion import Companion
 from dcrawl._results.files import (
     check_format,
@@ -18,7 +18,7 @@ from dcrawl._results.files import (
     open_to_append,
     replacing,
 )
-from dcrawl._results.jsonl import read_pages
+from dcrawl._results.jsonl import read_batches
 from dcrawl._status import Status
 
 _PAGES_PER_WRITE = 500
@@ -42,9 +42,9 @@ def export_source(
     status = crawl.status()  # first, since the records may lag behind a later one
     _spare_other_results(path, status, overwrite)
     with _whole_or_not_at_all(path) as output:
-        count = _write_all(crawl, output, follow=False)
-    if output_path := _real(path):
-        _companion(crawl).with_status(status).write(output_path)
+        count = _write_all(crawl._batches(follow=False), output)
+    if output.path:
+        _companion(crawl).with_status(status).write(output.path)
     _tell_count(count, path, "" if status.has_ended else f"; the crawl is still {status.state}")
     return Exit.OK
 
@@ -52,15 +52,12 @@ def export_source(
 def _export_file(source: Path, path: Path | None, overwrite: bool) -> None:
     companion = Companion.read(source)
     _spare_other_results(path, companion.status if companion else None, overwrite)
-    pages, count = read_pages(source), 0
     with _whole_or_not_at_all(path) as output:
-        while batch := list(itertools.islice(pages, _PAGES_PER_WRITE)):
-            output.write(batch)
-            count += len(batch)
-    if (output_path := _real(path)) and companion:
-        companion.write(output_path)
-    elif output_path:
-        Companion.path_for(output_path).unlink(missing_ok=True)
+        count = _write_all(read_batches(source, _PAGES_PER_WRITE), output)
+    if output.path and companion:
+        companion.write(output.path)
+    elif output.path:
+        Companion.path_for(output.path).unlink(missing_ok=True)
     _tell_count(count, path)
 
 
@@ -71,7 +68,7 @@ def _follow(crawl: Crawl, path: Path | None, overwrite: bool) -> Exit:
         companion = _companion(crawl)
         output.empty()
         output.describe(companion.with_status(status))
-        count = _write_all(crawl, output, follow=True)
+        count = _write_all(crawl._batches(follow=True), output)
         status = crawl.status()
         output.describe(companion.with_status(status))
     _tell_count(count, path, "" if status.state == "done" else f"; the crawl is {status.state}")
@@ -87,9 +84,9 @@ def _spare_other_results(path: Path | None, source: Status | None, overwrite: bo
         refuse_to_overwrite(path, "add --overwrite to replace it")
 
 
-def _write_all(crawl: Crawl, output: Output, follow: bool) -> int:
+def _write_all(batches: Iterable[list[Page]], output: Output) -> int:
     count = 0
-    for batch in crawl._batches(follow):
+    for batch in batches:
         output.write(batch)
         count += len(batch)
     return count
@@ -97,10 +94,6 @@ def _write_all(crawl: Crawl, output: Output, follow: bool) -> int:
 
 def _companion(crawl: Crawl) -> Companion:
     return Companion.of(crawl._seeds(), crawl._entry.options())
-
-
-def _real(path: Path | None) -> Path | None:
-    return path if path and not is_stream(path) else None
 
 
 @contextlib.contextmanager

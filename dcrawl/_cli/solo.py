@@ -5,7 +5,6 @@ import shlex
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -165,7 +164,7 @@ def _resumed(fresh: _Plan, given: Mapping[str, Any], output: Output) -> _Plan:
     options = resumed_options(first_run, fresh.seeds, given)
     recorded = {page.url for page in read_pages(path)}
     mend_last_line(output.file, path)
-    restorer = Restorer(partial(read_pages, path))
+    restorer = Restorer(path)
     return _Plan(
         first_run.seeds, options, restorer, recorded, first_run.status, first_run.is_scratch
     )

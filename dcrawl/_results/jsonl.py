@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import itertools
 import logging
 import re
 from collections.abc import Iterator, Sequence
@@ -43,6 +44,12 @@ def read_pages(path: Path) -> Iterator[Page]:
                     problem = f"{path}, line {number}, is not a page record: {error}"
                     raise InvalidInput(problem) from None
                 log.warning("%s ends in half a record, which is left out", path)
+
+
+def read_batches(path: Path, size: int) -> Iterator[list[Page]]:
+    pages = read_pages(path)
+    while batch := list(itertools.islice(pages, size)):
+        yield batch
 
 
 def mend_last_line(file: BinaryIO, path: Path) -> None:

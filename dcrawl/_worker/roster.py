@@ -95,7 +95,7 @@ class Roster:
         for crawl in self._crawls.values():
             crawl_open = crawl.open_requests
             for site in crawl.sites.values():
-                if site.needs_visit or (site.next_visit <= now and site.appetite):
+                if site.needs_visit or site.is_hungry(now):
                     need = crawl_open, len(site.requests), site.last_served
                     due.append((need, crawl, site))
         due.sort(key=lambda entry: entry[0])
@@ -125,7 +125,7 @@ class Roster:
         return due
 
     def _room_for(self, crawl: CrawlWork, free_slots: int, now: float) -> int:
-        if any(site.next_visit <= now and site.appetite for site in crawl.sites.values()):
+        if any(site.is_hungry(now) for site in crawl.sites.values()):
             return 0
         share = math.ceil(self._member.slots / len(self._crawls))
         return max(free_slots, share - crawl.open_requests)

@@ -77,6 +77,9 @@ class SiteWork:
     def has_ended(self) -> bool:
         return self.reply.state != "running"
 
+    def is_hungry(self, now: float) -> bool:
+        return self.next_visit <= now and self.appetite > 0
+
     def leave(self) -> None:
         if not self.leaving:
             self.leaving = self.summoned = True  # one more visit gives up its place in line
