@@ -2,10 +2,12 @@
 
 import contextlib
 import ctypes
+import gc
 import resource
 import sys
 
 _FILES_WANTED = 65_536
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # a crawl makes next to no cycles
 
 _M_TOP_PAD, _M_MMAP_THRESHOLD = -2, -3
 _HEAP_TO_SPARE = 16 * 1024 * 1024
@@ -14,6 +16,7 @@ _HEAP_TO_SPARE = 16 * 1024 * 1024
 def prepare_for_crawling() -> None:
     _allow_more_sockets()
     _keep_freed_memory()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
 def _allow_more_sockets() -> None:

@@ -1,7 +1,7 @@
 """The shared state of one site in one crawl."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import msgspec
 
@@ -47,8 +47,13 @@ class SiteFrontier:
     def restore(self, results: Sequence[Result], payloads: Sequence[bytes], limits: Limits) -> None:
         self._run("restore", {"results": results, "limits": limits}, payloads)
 
-    def exchange(self, exchange: Exchange, payloads: Sequence[bytes]) -> Reply:
-        return _read_reply(self._run("exchange", exchange, payloads))
+    def exchange(
+        self,
+        exchange: Exchange,
+        payloads: Sequence[bytes],
+        meanwhile: Callable[[], None] | None = None,
+    ) -> Reply:
+        return _read_reply(self._run("exchange", exchange, payloads, meanwhile))
 
     def sweep(self, limits: Limits) -> None:
         """An exchange that brings and takes nothing, but ends a site that is out of time."""
@@ -90,6 +95,12 @@ class SiteFrontier:
         )
         return stored
 
-    def _run(self, script: str, request: object, payloads: Sequence[bytes] = ()) -> bytes:
+    def _run(
+        self,
+        script: str,
+        request: object,
+        payloads: Sequence[bytes] = (),
+        meanwhile: Callable[[], None] | None = None,
+    ) -> bytes:
         keys = self._keys.site, self._keys.gate, self._keys.absent
-        return self._store.run(f"site/{script}", keys, request, payloads)
+        return self._store.run(f"site/{script}", keys, request, payloads, meanwhile)

@@ -44,6 +44,9 @@ class Store:
             self.client: Any = connect(server) if isinstance(server, str) else server
         if not hasattr(self.client, "execute_command"):
             raise InvalidInput(f"expected a Redis URL or client, not {type(server).__name__}")
+        # Only of a client of its own does it know that a command is no more than send and read.
+        is_plain = isinstance(server, str) and not self.is_cluster
+        self._pool = self.client.connection_pool if is_plain else None
         self._has_warned = False
         self._is_impatient = False
 
@@ -53,13 +56,21 @@ class Store:
             return self.client.execute_command(*command, NEVER_DECODE=True)
 
     def run(
-        self, name: str, keys: Sequence[str], request: object, payloads: Sequence[bytes] = ()
+        self,
+        name: str,
+        keys: Sequence[str],
+        request: object,
+        payloads: Sequence[bytes] = (),
+        meanwhile: Callable[[], None] | None = None,
     ) -> bytes:
+        """`meanwhile` is something to do while Redis works. It may not be called at all."""
         script = load_script(name)
         arguments = (len(keys), *keys, msgspec.json.encode(request), *payloads)
         send: Callable[..., bytes] = self.client.execute_command
         with self.plain_errors():
             try:
+                if meanwhile and self._pool:
+                    return _overlapped(self._pool, ("EVALSHA", script.sha, *arguments), meanwhile)
                 return send("EVALSHA", script.sha, *arguments, NEVER_DECODE=True)
             except exceptions.NoScriptError:
                 return send("EVAL", script.source, *arguments, NEVER_DECODE=True)
@@ -133,6 +144,21 @@ class Store:
                 f" format {FORMAT_VERSION}: upgrade dcrawl"
             )
         return DcrawlError(f"{self._name} refused a command: {text}")
+
+
+def _overlapped(pool: Any, command: Sequence[object], meanwhile: Callable[[], None]) -> bytes:
+    connection = pool.get_connection()
+    try:
+        connection.send_command(*command)
+        try:
+            meanwhile()
+        except BaseException:
+            connection.disconnect()  # or its next user would read this reply
+            raise
+        reply: bytes = connection.read_response(disable_decoding=True)
+        return reply
+    finally:
+        pool.release(connection)
 
 
 def _cause(error: BaseException) -> str:

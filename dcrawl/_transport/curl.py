@@ -1,7 +1,6 @@
-"""The default transport: libcurl's multi interface, on the fetcher's selector."""
+"""The default transport: libcurl's multi interface, on the fetcher's sockets."""
 
 import math
-import selectors
 import threading
 
 import pycurl
@@ -9,33 +8,21 @@ import pycurl
 from dcrawl._transport.environment import Environment
 from dcrawl._transport.exchange import Exchange, Report
 from dcrawl._transport.handles import Handle
-from dcrawl._transport.heads import (
-    Fields,
-)
+from dcrawl._transport.heads import Fields
 from dcrawl._transport.messages import Trust
+from dcrawl._transport.sockets import READ, WRITE, Sockets
 
-_SELECTOR_EVENTS = {
-    pycurl.POLL_IN: selectors.EVENT_READ,
-    pycurl.POLL_OUT: selectors.EVENT_WRITE,
-    pycurl.POLL_INOUT: selectors.EVENT_READ | selectors.EVENT_WRITE,
-}
-_CURL_EVENTS = {
-    selectors.EVENT_READ: pycurl.CSELECT_IN,
-    selectors.EVENT_WRITE: pycurl.CSELECT_OUT,
-    selectors.EVENT_READ | selectors.EVENT_WRITE: pycurl.CSELECT_IN | pycurl.CSELECT_OUT,
-}
+_EVENTS = {pycurl.POLL_IN: READ, pycurl.POLL_OUT: WRITE, pycurl.POLL_INOUT: READ | WRITE}
+_CURL_EVENTS = {READ: pycurl.CSELECT_IN, WRITE: pycurl.CSELECT_OUT}
 
 _CLOSE_SECONDS = 0.2
 
 
 class CurlTransport:
-    def __init__(
-        self, environment: Environment, selector: selectors.BaseSelector, report: Report
-    ) -> None:
+    def __init__(self, environment: Environment, sockets: Sockets, report: Report) -> None:
         self._trusted_roots = environment.trusted_roots
-        self._selector = selector
+        self._sockets = sockets
         self._report = report
-        self._watched: set[int] = set()
         self._handles: dict[pycurl.Curl, Handle] = {}
         self._busy: dict[Exchange, Handle] = {}
         self._spare: list[Handle] = []
@@ -59,7 +46,9 @@ class CurlTransport:
         return math.inf if milliseconds < 0 else milliseconds / 1000
 
     def on_ready(self, fd: int, events: int) -> None:
-        self._multi.socket_action(fd, _CURL_EVENTS[events])
+        # Both, or an error or a hang-up, which libcurl finds by trying.
+        both = pycurl.CSELECT_IN | pycurl.CSELECT_OUT
+        self._multi.socket_action(fd, _CURL_EVENTS.get(events, both))
 
     def report_ended(self) -> None:
         _, succeeded, failed = self._multi.info_read()
@@ -79,7 +68,6 @@ class CurlTransport:
         """Every transfer must have ended or been cancelled."""
         for easy in self._handles:
             easy.close()
-        self._watched.clear()  # the selector may be gone by the time libcurl lets go of them
         # libcurl waits for the look-ups of names that it has begun, and a resolver can hang.
         closing = threading.Thread(target=self._multi.close, name="dcrawl-close", daemon=True)
         closing.start()
@@ -96,9 +84,4 @@ class CurlTransport:
         self.cancel(exchange)
 
     def _watch(self, what: int, fd: int, _multi: object, _data: object) -> None:
-        if fd in self._watched:
-            self._watched.remove(fd)
-            self._selector.unregister(fd)
-        if events := _SELECTOR_EVENTS.get(what):
-            self._selector.register(fd, events)
-            self._watched.add(fd)
+        self._sockets.watch(fd, _EVENTS.get(what, 0))

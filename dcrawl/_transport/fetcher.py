@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import re
-import selectors
 from collections import deque
 from time import monotonic
 from typing import TYPE_CHECKING
@@ -19,6 +18,7 @@ from dcrawl._transport.exchange import Exchange
 from dcrawl._transport.heads import sendable
 from dcrawl._transport.lookup import look_up
 from dcrawl._transport.messages import Failure, Request, Response, Trust
+from dcrawl._transport.sockets import READ, Sockets
 from dcrawl._transport.threads import Threads
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 # Deadlines are checked in one sweep this often, which costs less than a timer for each request.
 _SWEEP_SECONDS = 0.05
 
-# Selectors refuse an infinite or very distant timeout.
+# `poll` refuses an infinite or very distant timeout.
 _LONGEST_SLEEP_SECONDS = 3600.0
 
 _SENDABLE_URL = re.compile(r"https?://[!-.0-~]+/[!-~]*")
@@ -54,9 +54,9 @@ class Fetcher:
         self._woken = False
         self._is_closed = False
         self._doorbell = Doorbell()
-        self._selector = selectors.DefaultSelector()
-        self._selector.register(self._doorbell, selectors.EVENT_READ)
-        self._curl = CurlTransport(self._environment, self._selector, self._report)
+        self._sockets = Sockets()
+        self._sockets.watch(self._doorbell.fileno(), READ)
+        self._curl = CurlTransport(self._environment, self._sockets, self._report)
         self._threads = Threads(self._report_from_thread)
         self._requests: SessionTransport | None = None
 
@@ -108,7 +108,6 @@ class Fetcher:
             self._requests.close()
         self._curl.close()
         self._bundles.close()
-        self._selector.close()
         self._doorbell.close()
 
     def _send(self, exchange: Exchange) -> Failure | None:
@@ -167,11 +166,12 @@ class Fetcher:
 
     def _poll(self, timeout: float) -> None:
         timeout = min(timeout, self._curl.run_timers())
-        for key, events in self._selector.select(0 if self._ended else timeout):
-            if key.fileobj is self._doorbell:
+        doorbell = self._doorbell.fileno()
+        for fd, events in self._sockets.wait(0 if self._ended else timeout):
+            if fd == doorbell:
                 self._doorbell.clear()
             else:
-                self._curl.on_ready(key.fd, events)
+                self._curl.on_ready(fd, events)
         self._curl.report_ended()
 
     def _collect(self) -> list[Response]:

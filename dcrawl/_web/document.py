@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import Any
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, SelectolaxError
 
@@ -132,8 +133,9 @@ def _add_piece(outline: _Outline, piece: bytes, heeds_rel: bool) -> None:
     if heeds_rel or any(map(_refresh_target, metas)) or any(map(tree.tags, _RARE_LINK_TAGS)):
         _add_every_link(outline.hrefs, tree, heeds_rel)
     else:
-        anchors = [anchor.attrs.sget("href", None) for anchor in tree.tags("a")]
-        outline.hrefs |= {href: True for href in anchors if href is not None}
+        hrefs: dict[Any, bool] = outline.hrefs
+        hrefs |= dict.fromkeys([a.attrs.sget("href", None) for a in tree.tags("a")], True)
+        hrefs.pop(None, None)
 
 
 def _add_every_link(hrefs: dict[str, bool], tree: LexborHTMLParser, heeds_rel: bool) -> None:

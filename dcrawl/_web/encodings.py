@@ -32,6 +32,12 @@ _MARKUP = re.compile(
     """,
     _FLAGS,
 )
+# How most pages begin. To match that at one go is quicker than the prescan, and says the same.
+_USUAL_OPENING = re.compile(
+    rb"""\s* <!doctype\ html> \s* <html (?: \ [\w:-]+="[^"]*" )* > \s* <head> \s*
+    <meta\ charset="utf-8" \ ?/?>""",
+    _FLAGS,
+)
 _CHARSET_IN_CONTENT = re.compile(
     r"""charset \s*=\s* (?: "([^"]*)" | '([^']*)' | ([^\s;]*) )""", _FLAGS
 )
@@ -40,7 +46,9 @@ _XML_DECLARATION = re.compile(r"""<\?xml [^>]*? encoding \s*=\s* ["']([^"'>]*)["
 
 def declared_encoding(body: bytes, header_label: str | None) -> str | None:
     """What the byte order mark says, else the header, else the first kilobyte of the page."""
-    return _marked(body) or _named(header_label) or _prescan(_head(body))
+    if declared := _marked(body) or _named(header_label):
+        return declared
+    return "utf-8" if _USUAL_OPENING.match(body, 0, _PRESCAN_BYTES) else _prescan(_head(body))
 
 
 def xml_encoding(body: bytes, header_label: str | None) -> str:

@@ -52,6 +52,8 @@ def resolve_links(hrefs: Iterable[str], base: str | None, encoding: str) -> list
             links[link := root + href[1:]] = None
             if len(plain_paths) < _CACHED_PATHS and len(link) <= _LONGEST_CACHED:
                 plain_paths[href] = link
+        elif href[:1] == "#":
+            links[base] = None
         # The `#` itself stays: without it, a space before it would be trimmed and not escaped.
         elif (href := href[: href.find("#") + 1] or href) not in others:
             others.add(href)

@@ -108,7 +108,9 @@ class Engine:
         if not want and not site.needs_visit:
             return
         reclaim = self._heartbeat.is_steady
-        self._finished += site.exchange(want, idle=idle, watch=watch, reclaim=reclaim)
+        self._finished += site.exchange(
+            want, idle=idle, watch=watch, reclaim=reclaim, meanwhile=lambda: self._read(0.001)
+        )
         self._trial.after_visit(site, asked_for_work=want > 0)
         while request := site.next_request():
             self._open[request] = site

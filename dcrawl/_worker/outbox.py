@@ -1,6 +1,5 @@
 """Outcomes on their way to Redis, less the links that this worker has sent before."""
 
-import itertools
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,10 +10,10 @@ from dcrawl._frontier.messages import Result, url_id
 from dcrawl._frontier.packing import Packer
 from dcrawl._worker.outcome import Outcome
 from dcrawl._worker.rules import Rules
+from dcrawl._worker.sent import SentLinks
 
 # Keeps each script short, however many links a page has.
 _LINKS_PER_EXCHANGE = 1000
-_MOST_LINKS_REMEMBERED = 100_000
 
 
 @dataclass
@@ -35,7 +34,7 @@ class Outbox:
         self._rules = rules
         self.packer = Packer()
         self._outcomes: deque[Outcome] = deque()
-        self._sent: set[str] = set()
+        self._sent = SentLinks()
         self._parts_sent: list[Outcome] = []  # of the page that is now at the front
 
     def __bool__(self) -> bool:
@@ -72,7 +71,7 @@ class Outbox:
                 break
             unsent = outcome.links
             if outcome.link_kind == "link":  # the other kinds are let in where a link is not
-                unsent = list(itertools.filterfalse(self._sent.__contains__, unsent))
+                unsent = self._sent.unsent(unsent)
             result, to_remember = self._with_links(outcome, unsent)
             parcel.results.append(result)
             is_record = result.action == "finish"
@@ -84,16 +83,14 @@ class Outbox:
         return parcel
 
     def delivered(self, parcel: Parcel, verdicts: Sequence[str]) -> None:
-        if len(self._sent) > _MOST_LINKS_REMEMBERED:
-            self._sent.clear()
         for links, verdict in zip(parcel.to_remember, verdicts, strict=True):
             outcome = self._outcomes.popleft()
             if outcome.result.action == "part" and outcome.result.lease:
                 self._parts_sent.append(outcome)
             else:
                 self._parts_sent.clear()
-            if verdict == "taken":
-                self._sent.update(links)
+            if links and verdict == "taken":
+                self._sent.add(links)
 
     def _with_links(self, outcome: Outcome, links: list[str]) -> tuple[Result, list[str]]:
         if not links and not outcome.nofollow:

@@ -1,6 +1,7 @@
 """From a response to the record of its page."""
 
-from datetime import UTC, datetime
+import functools
+import time
 
 from xxhash import xxh3_128_hexdigest
 
@@ -33,10 +34,20 @@ def blank_record(task: Task, worker: str, attempts: int, error: str | None) -> P
         error=error,
         depth=task.depth,
         parent=task.parent,
-        fetched_at=datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        fetched_at=_timestamp(),
         attempts=attempts,
         worker=worker,
     )
+
+
+def _timestamp() -> str:
+    second, milliseconds = divmod(time.time_ns() // 1_000_000, 1000)
+    return f"{_iso_8601(second)}.{milliseconds:03}Z"
+
+
+@functools.lru_cache(1)
+def _iso_8601(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
 
 
 def record_of(task: Task, response: Response, worker: str, options: Options) -> Page:

@@ -5,6 +5,7 @@ import math
 import secrets
 import time
 from collections import deque
+from collections.abc import Callable
 
 from dcrawl._frontier.keys import WAKE_CHANNEL
 from dcrawl._frontier.messages import Exchange, Limits, Reply, Report, Task
@@ -88,7 +89,15 @@ class SiteWork:
         wait = 0 if self.leaving and self.reply.has_work else math.ceil(self.reply.wait)
         return Report(self._frontier.hostname, self.reply.state, self.reply.fetched, wait)
 
-    def exchange(self, want: int, *, idle: bool, watch: bool, reclaim: bool) -> int:
+    def exchange(
+        self,
+        want: int,
+        *,
+        idle: bool,
+        watch: bool,
+        reclaim: bool,
+        meanwhile: Callable[[], None] | None = None,
+    ) -> int:
         """Commit what is finished and lease up to `want` more. Returns the pages committed.
 
         If this raises, the next call repeats it under the same token.
@@ -121,7 +130,7 @@ class SiteWork:
             watch=watch,
             reclaim=reclaim,
         )
-        reply = self._frontier.exchange(message, parcel.payloads)
+        reply = self._frontier.exchange(message, parcel.payloads, meanwhile)
         self._previous_token, self._token = self._token, next(self._tokens)
         self.summoned = reply.forgotten
         if reply.forgotten:

@@ -12,7 +12,7 @@ from tests.support.workers import working
 def test_redis_forgets_the_first_part_of_a_pages_links(redis_client, monkeypatch):
     exchange, rollbacks = SiteFrontier.exchange, []
 
-    def forgetful(frontier, message, payloads):
+    def forgetful(frontier, message, payloads, *_):
         if rollbacks or [result.action for result in message.results] != ["part"]:
             return exchange(frontier, message, payloads)
         before = {key: redis_client.dump(key) for key in redis_client.keys("*site.test*:*")}

@@ -9,8 +9,8 @@
 --include site/health
 --include site/cookies
 
-local function take_out_of_flight(task)
-  if is_page(task) then call('DECR', key.in_flight) end
+local function take_out_of_flight(lease)
+  if string.find(lease, '^%S+ page ') then call('DECR', key.in_flight) end
 end
 
 local function count_as_queued(task)
@@ -65,7 +65,7 @@ local function commit(result, payload)
     if result.cookies then change_cookies(result.cookies) end
     site.reach = site.reach or result.reach or false
     site.note = site.note or result.note or false
-    take_out_of_flight(task_of(result.lease))
+    take_out_of_flight(result.lease)
     actions[result.action](result, payload, original, site.scheduled > scheduled_before)
   end
   return true, links_taken

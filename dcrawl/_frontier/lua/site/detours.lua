@@ -56,6 +56,6 @@ end
 
 local function finish_page(result, record, original, has_scheduled)
   if result.detour and has_scheduled then return hold_back(result, record) end
-  end_chain(result.source.url, result.detour)
+  if site.held_back > 0 then end_chain(result.source.url, result.detour) end
   store_record(result, record, original)
 end

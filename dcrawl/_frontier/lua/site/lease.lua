@@ -14,7 +14,7 @@ local LOSSES_UNTIL_SUSPECT = 2
 local function revoke(lease)
   local task = task_of(lease)
   call('ZREM', key.leases, lease)
-  take_out_of_flight(task)
+  take_out_of_flight(lease)
   count_as_queued(task)
   return task
 end

@@ -3,7 +3,7 @@
 --include site/errands
 
 local function enqueue(page, is_urgent)
-  local may_go = request.limits.ignore_robots or has_robots(string.match(page, '%l+://[^/]+'))
+  local may_go = request.limits.ignore_robots or has_robots(string.match(page, ' (%l+://[^/]+)'))
   if may_go and is_urgent then
     call('LPUSH', key.queue, page)
   else

@@ -107,8 +107,8 @@ end
 local pushes = {}
 
 local function push(list, value)
-  pushes[list] = pushes[list] or {}
-  table.insert(pushes[list], value)
+  local values = pushes[list]
+  if values then values[#values + 1] = value else pushes[list] = {value} end
 end
 
 local function finish_pushing()
@@ -134,12 +134,13 @@ end
 
 -- A task is "kind url depth hops seeded tries losses parent", as in messages.py.
 local function new_task(kind, url, from)
-  return string.format('%s %s %d %d %d 0 0 %s',
-    kind, url, from.depth, from.hops, from.seeded and 1 or 0, from.url)
+  from.ending = from.ending
+    or string.format(' %d %d %d 0 0 %s', from.depth, from.hops, from.seeded and 1 or 0, from.url)
+  return kind .. ' ' .. url .. from.ending
 end
 
 local function is_page(task)
-  return string.sub(task, 1, 5) == 'page '
+  return string.find(task, '^page ') ~= nil
 end
 
 local function task_of(lease)

@@ -1,0 +1,51 @@
+"""The links that Redis has taken from this worker, and so need not be sent again."""
+
+import itertools
+from array import array
+
+from xxhash import xxh3_64_intdigest
+
+_MOST_RECENT = 30_000
+_FIRST_SLOTS, _MOST_SLOTS = 2**18, 2**22  # of 8 bytes each
+_SLOTS_PER_LINK = 4
+
+
+class SentLinks:
+    """A cache: a link that it forgets is only sent again.
+
+    Recent links are in a set, which sifts a whole page at C speed. When that is full they move to a
+    table of hashes, where a newcomer takes the slot of whatever was there. The hash is the one that
+    Redis claims by, so the table confuses no two URLs that the visited set would tell apart.
+    """
+
+    def __init__(self) -> None:
+        self._recent: set[str] = set()
+        self._older = array("Q")
+        self._older_count = 0
+
+    def clear(self) -> None:
+        self._recent, self._older, self._older_count = set(), array("Q"), 0
+
+    def unsent(self, links: list[str]) -> list[str]:
+        unsent = list(itertools.filterfalse(self._recent.__contains__, links))
+        if older := self._older:
+            mask, hashes = len(older) - 1, map(xxh3_64_intdigest, map(str.encode, unsent))
+            return [url for url, h in zip(unsent, hashes, strict=True) if older[h & mask] != h]
+        return unsent
+
+    def add(self, links: list[str]) -> None:
+        self._recent.update(links)
+        if len(self._recent) > _MOST_RECENT:
+            self._retire()
+
+    def _retire(self) -> None:
+        hashes = list(map(xxh3_64_intdigest, map(str.encode, self._recent)))
+        self._recent.clear()
+        self._older_count += len(hashes)
+        older, kept = self._older, array("Q")
+        if len(older) < min(self._older_count * _SLOTS_PER_LINK, _MOST_SLOTS):
+            kept, older = older, array("Q", [0]) * max(4 * len(older), _FIRST_SLOTS)
+        mask = len(older) - 1
+        for h in itertools.chain(filter(None, kept), hashes):
+            older[h & mask] = h
+        self._older = older
