@@ -16,13 +16,14 @@ from dcrawl._version import __version__
 if TYPE_CHECKING:
     from dcrawl import local
     from dcrawl._coordinator import Coordinator, Crawl
-    from dcrawl._page import Page
+    from dcrawl._page import Audit, Page
     from dcrawl._parser import HtmlParser
     from dcrawl._solo import crawl
-    from dcrawl._status import Status, WorkerStatus
+    from dcrawl._status import SiteStatus, Status, WorkerStatus
     from dcrawl._worker import Worker
 
 __all__ = [
+    "Audit",
     "Coordinator",
     "Crawl",
     "CrawlExists",
@@ -31,6 +32,7 @@ __all__ = [
     "InvalidInput",
     "Page",
     "RedisUnavailable",
+    "SiteStatus",
     "Status",
     "UnknownCrawl",
     "WaitTimeout",
@@ -43,10 +45,12 @@ __all__ = [
 
 # Imported on first use, so that `dcrawl --help` and `dcrawl.local` load no Redis or HTTP client.
 _HOMES = {
+    "Audit": "_page",
     "Coordinator": "_coordinator",
     "Crawl": "_coordinator",
     "HtmlParser": "_parser",
     "Page": "_page",
+    "SiteStatus": "_status",
     "Status": "_status",
     "Worker": "_worker",
     "WorkerStatus": "_status",

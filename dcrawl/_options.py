@@ -2,136 +2,21 @@
 
 import base64
 import difflib
-import os
 import re
-import ssl
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
-from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Meta
 
-from dcrawl._errors import InvalidInput, InvalidOption, hide_password
-from dcrawl._files import read_file
+from dcrawl import _checks as checks
+from dcrawl._checks import Check, checked, number, whole_number
+from dcrawl._errors import InvalidOption
 from dcrawl._version import __version__
 
 DEFAULT_SLOTS = 256
 DEFAULT_LEASE_TIMEOUT = 15.0
-
-Check = Callable[[Any], Any]  # returns the value to keep, or raises ValueError with the problem
-
-_HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([^\x00-\x08\n-\x1f\x7f]*)", re.ASCII)
-_UNDECODED = re.compile(r"[\ud800-\udfff]")
-_PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
-_PEM_BEGINS = "-----BEGIN CERTIFICATE-----"
-_MOST_PEM_BYTES = 2 * 1024 * 1024
-_YEAR = 365 * 24 * 3600
-
-
-def whole_number(least: int, most: int = 10**12) -> Check:
-    def check(value: object) -> object:
-        if not isinstance(value, int) or isinstance(value, bool) or value < least:
-            raise ValueError(f"must be a whole number, {least} or more, not {value!r}")
-        if value > most:
-            raise ValueError(f"must be at most {most:,}, not {value!r}")
-        return value
-
-    return check
-
-
-def number(least: float, most: float = _YEAR) -> Check:
-    def check(value: object) -> object:
-        if not isinstance(value, int | float) or isinstance(value, bool) or not value >= least:
-            raise ValueError(f"must be a number, {least:g} or more, not {value!r}")
-        if value > most:
-            raise ValueError(f"must be at most {most:,}, not {value!r}")
-        return float(value)
-
-    return check
-
-
-def checked(name: str, value: Any, check: Check) -> Any:
-    try:
-        return check(value)
-    except InvalidInput:
-        raise
-    except ValueError as error:
-        raise InvalidOption(name, str(error)) from None
-
-
-def _texts(value: object) -> tuple[str, ...]:
-    values = [value] if isinstance(value, str) else value
-    if not isinstance(values, list | tuple | set) or not all(isinstance(v, str) for v in values):
-        raise ValueError("must be a string or a list of strings")
-    if any(_UNDECODED.search(text) for text in values):
-        raise ValueError("must be valid UTF-8")
-    return tuple(values)
-
-
-def _patterns(value: object) -> tuple[str, ...]:
-    patterns = _texts(value)
-    for pattern in patterns:
-        try:
-            re.compile(pattern)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
-    return patterns
-
-
-def _headers(value: object) -> tuple[str, ...]:
-    lines = _texts([f"{k}: {v}" for k, v in value.items()] if isinstance(value, Mapping) else value)
-    # The line is not quoted back, since it may hold a secret.
-    if not all(_HEADER.fullmatch(line) for line in lines):
-        raise ValueError("must have the form 'Name: value', on one line")
-    return lines
-
-
-def _user_agent(value: object) -> object:
-    if not isinstance(value, str) or not value.strip() or not value.isprintable():
-        raise ValueError(f"must be one line of text, not {value!r}")
-    return value.strip()
-
-
-def _login(value: object) -> str:
-    login = ":".join(value) if isinstance(value, tuple) else value
-    if not isinstance(login, str) or ":" not in login or not login.isprintable():
-        raise ValueError("must have the form USER:PASSWORD")
-    return login
-
-
-def _path(value: object) -> str:
-    if not isinstance(value, str | os.PathLike):
-        raise ValueError("must be the path of a file")
-    return str(value)
-
-
-def _certificates(value: object) -> str:
-    """The certificates themselves, since workers on other machines do not have the file."""
-    text = _path(value)
-    if _PEM_BEGINS not in text:
-        text = read_file(text, _MOST_PEM_BYTES).replace(b"\0", b"").decode("latin-1")
-    # Only these, so that a private key in the same file goes nowhere.
-    found = re.findall(f"{_PEM_BEGINS}([^-]*)-----END CERTIFICATE-----", text)
-    try:
-        blocks = [ssl.DER_cert_to_PEM_cert(base64.b64decode(block)) for block in found]
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata="".join(blocks))
-    except (ValueError, ssl.SSLError):
-        raise ValueError("must hold one or more certificates in PEM format") from None
-    return "".join(blocks)
-
-
-def _proxy(value: object) -> str:
-    url = str(value) if "://" in str(value) else f"http://{value}"
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in _PROXY_SCHEMES and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or not url.isprintable():
-        raise ValueError(f"must be a URL such as http://host:3128, not {hide_password(url)!r}")
-    return url.replace("socks5://", "socks5h://", 1)  # the proxy resolves names, not dcrawl
 
 
 @dataclass(frozen=True)
@@ -140,6 +25,7 @@ class About:
     metavar: str | None = None
     check: Check | None = None
     flags: tuple[str, ...] = ()  # where they do not follow from the name
+    is_local: bool = False  # it names a file, a folder or code, and so is not taken over HTTP
 
 
 def _about(*details: Any, **named: Any) -> Meta:
@@ -164,14 +50,14 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         _about("Which URLs belong to a seed's site."),
     ] = "host"
     include: Annotated[
-        tuple[str, ...], _about("Follow only URLs that match. Repeatable.", "RE", _patterns)
+        tuple[str, ...], _about("Follow only URLs that match. Repeatable.", "RE", checks.patterns)
     ] = ()
     exclude: Annotated[
-        tuple[str, ...], _about("Follow no URL that matches. Repeatable.", "RE", _patterns)
+        tuple[str, ...], _about("Follow no URL that matches. Repeatable.", "RE", checks.patterns)
     ] = ()
     ignore_param: Annotated[
         tuple[str, ...],
-        _about("Drop this URL parameter; 'utm_*' works. Repeatable.", "NAME", _texts),
+        _about("Drop this URL parameter; 'utm_*' works. Repeatable.", "NAME", checks.texts),
     ] = ()
     sitemaps: Annotated[bool, _about("Also seed from the site's sitemaps.")] = False
     nofollow: Annotated[bool, _about("Follow no link that is marked nofollow.")] = False
@@ -196,32 +82,106 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         bool, _about("Follow no links from a body already seen on the site.")
     ] = False
     user_agent: Annotated[
-        str, _about("Its first word picks the robots.txt group.", "TEXT", _user_agent)
+        str, _about("Its first word picks the robots.txt group.", "TEXT", checks.user_agent)
     ] = f"dcrawl/{__version__}"
     header: Annotated[
         tuple[str, ...],
         _about(
             "Send this header to the site. Repeatable.",
             "'NAME: VALUE'",
-            _headers,
+            checks.headers,
             flags=("-H", "--header"),
         ),
     ] = ()
     user: Annotated[
         str | None,
-        _about("Log in by Basic authentication.", "USER:PASSWORD", _login, flags=("-u", "--user")),
+        _about(
+            "Log in by Basic authentication.", "USER:PASSWORD", checks.login, flags=("-u", "--user")
+        ),
     ] = None
     cookies: Annotated[
-        str | None, _about("Start with these cookies, in Netscape format.", "FILE", _path)
+        str | None,
+        _about(
+            "Start with these cookies, in Netscape format.", "FILE", checks.file_path, is_local=True
+        ),
     ] = None
     cacert: Annotated[
-        str | None, _about("Trust these certificates (PEM) and no others.", "FILE", _certificates)
+        str | None,
+        _about(
+            "Trust these certificates (PEM) and no others.",
+            "FILE",
+            checks.certificates,
+            is_local=True,
+        ),
     ] = None
     insecure: Annotated[bool, _about("Accept any certificate.", flags=("-k", "--insecure"))] = False
     proxy: Annotated[
-        str | None, _about("Send every request through this proxy.", "URL", _proxy)
+        str | None, _about("Send every request through this proxy.", "URL", checks.proxy)
     ] = None
     transport: Annotated[Literal["curl", "requests"], _about("The HTTP client.")] = "curl"
+    public_only: Annotated[bool, _about("Request nothing from a private address.")] = False
+    render: Annotated[
+        Literal["never", "auto", "always"],
+        _about("Run pages in a browser; auto runs only empty script shells."),
+    ] = "never"
+    since: Annotated[
+        str | None,
+        _about(
+            "Ask only for what has changed since this result.",
+            "FILE",
+            checks.file_path,
+            is_local=True,
+        ),
+    ] = None
+    content: Annotated[
+        tuple[str, ...],
+        _about(
+            "Keep each page's main content. Repeatable.",
+            "markdown|text|html",
+            checks.some_of("markdown", "text", "html"),
+        ),
+    ] = ()
+    extract: Annotated[
+        tuple[str, ...],
+        _about(
+            "Keep the text, or an @attribute, of what matches. Repeatable.",
+            "NAME=CSS",
+            checks.extractions,
+        ),
+    ] = ()
+    audit: Annotated[bool, _about("Keep what `dcrawl report` needs for a full audit.")] = False
+    check_external: Annotated[bool, _about("Check each link that leaves the site.")] = False
+    assets: Annotated[bool, _about("Check each image, script and style sheet.")] = False
+    content_limit: Annotated[
+        int, _about("MiB of content that may wait in Redis.", "N", whole_number(1, 10**6))
+    ] = 256
+    warc: Annotated[
+        str | None,
+        _about(
+            "Archive every response in this folder or fsspec URL.",
+            "DIR",
+            checks.folder_or_url,
+            is_local=True,
+        ),
+    ] = None
+    on_page: Annotated[
+        str | None,
+        _about(
+            "Call this with each record, as an RQ job.",
+            "MODULE.FUNCTION",
+            checks.function_name,
+            is_local=True,
+        ),
+    ] = None
+    on_done: Annotated[
+        str | None,
+        _about(
+            "Call this with the last status, as an RQ job.",
+            "MODULE.FUNCTION",
+            checks.function_name,
+            is_local=True,
+        ),
+    ] = None
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
@@ -240,12 +200,19 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         for name, _, value in (line.partition(":") for line in values.get("header", ())):
             if name.lower() == "user-agent" and value.strip():
                 values["user_agent"] = value.strip()
+        if "since" in values and "warc" in values:
+            raise InvalidOption("since", "fetches no unchanged page, so none could be archived")
         return cls(**values)
+
+    @property
+    def keeps_content(self) -> bool:
+        return bool(self.content or self.extract or self.audit)
 
     def secrets(self) -> list[str]:
         """The options whose values are never shown, and never written to a file."""
         holds_secret = {"header": self.header, "user": self.user, "cookies": self.cookies}
         holds_secret["proxy"] = self.proxy if "@" in (self.proxy or "") else None
+        holds_secret["warc"] = self.warc if re.search("://[^/]*@", self.warc or "") else None
         return [name for name, is_secret in holds_secret.items() if is_secret]
 
     def without_secrets(self) -> dict[str, Any]:

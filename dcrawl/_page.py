@@ -1,6 +1,24 @@
 """The record of one URL."""
 
+from typing import Literal
+
 from msgspec import Struct
+
+CheckedAs = Literal["external", "asset"]
+
+
+class Audit(Struct, gc=False):
+    """What `--audit` collects of a page."""
+
+    description: str | None = None
+    h1: list[str] = []
+    canonical: str | None = None
+    robots: list[str] = []  # directives, from `meta` elements and the header
+    language: str | None = None
+    words: int = 0
+    anchors: list[tuple[str, str]] = []  # each distinct URL, with its fragment, and link text
+    ids: list[str] = []  # what a fragment can name
+    simhash: str | None = None  # of the main text: near duplicates differ in few of its 64 bits
 
 
 # Redis stores these fields by position: a new one goes at the end, with a default.
@@ -28,3 +46,22 @@ class Page(Struct, gc=False):
     worker: str = ""
     cut: str | None = None
     nofollow: list[str] = []
+    text_hash: str | None = None
+
+    # A file has the rest only where they are set.
+    script_shell: bool = False
+    rendered: bool = False
+    not_modified: bool = False
+    checked_as: CheckedAs | None = None
+    warc_id: str | None = None
+    assets: list[str] | None = None
+    audit: Audit | None = None
+    extracted: dict[str, list[str]] | None = None
+    markdown: str | None = None
+    text: str | None = None
+    html: str | None = None
+
+
+OPTIONAL_FIELDS = Page.__struct_fields__[Page.__struct_fields__.index("script_shell") :]
+# These can be as large as the page itself, so Redis keeps them only until they are drained.
+CONTENT_FIELDS = Page.__struct_fields__[Page.__struct_fields__.index("audit") :]

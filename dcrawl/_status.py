@@ -6,6 +6,20 @@ from msgspec import Struct
 
 State = Literal["running", "paused", "done", "failed", "cancelled"]
 Reason = Literal["no_seed_fetched", "submit_interrupted", "keys_lost"]
+Verdict = Literal["unfinished", "complete", "cut", "blocked", "unreachable"]
+Limiter = Literal[
+    "no_workers",
+    "no_browser",
+    "content",  # nothing drains it
+    "handlers",  # nothing runs their jobs
+    "archive",  # it cannot be written
+    "retry_after",
+    "pushback",  # 429, 503 or a run of errors
+    "crawl_delay",
+    "rate",
+    "concurrency",
+    "workers",  # too few
+]
 
 
 class Status(Struct, kw_only=True):
@@ -33,10 +47,33 @@ class Status(Struct, kw_only=True):
     unfinished_sites: int = 0
     workers: int = 0  # alive, and willing to work on this crawl
     elapsed: float = 0.0  # seconds from the submit until now, or until the end
+    rate: float = 0.0  # pages a second, over the last few seconds
+    limited_by: Limiter | None = None
+    limited_because: str | None = None  # the same in plain words
+    checks: dict[str, int] = {}  # external links and assets, by HTTP status or error code
+    script_shells: int = 0  # pages that are empty until their scripts run, and were not rendered
+    not_modified: int = 0  # pages that were taken over from the earlier result
+    content_bytes: int = 0  # waiting in Redis
+    drained: int = 0  # records whose content has left Redis
 
     @property
     def has_ended(self) -> bool:
         return self.state not in ("running", "paused")
+
+
+class SiteStatus(Struct, kw_only=True):
+    """One row of a crawl's table of sites. The counts are as in `Status`."""
+
+    site: str  # its hostname
+    verdict: Verdict
+    detail: str | None = None  # why, in plain words
+    scheduled: int = 0
+    queued: int = 0
+    in_flight: int = 0
+    finished: int = 0
+    statuses: dict[str, int] = {}
+    errors: dict[str, int] = {}
+    skipped: dict[str, int] = {}
 
 
 class WorkerStatus(Struct, kw_only=True):
@@ -45,6 +82,37 @@ class WorkerStatus(Struct, kw_only=True):
     open: int  # requests
     finished: int  # pages, since it started
     crawls: list[str] | None = None  # the only ones that it works on
+    rates: dict[str, float] = {}  # pages a second by crawl, over the last few seconds
+    busy: float = 0.0  # the share of a core that it has used in that time
+    renders: bool = False  # it has a browser
+    troubles: dict[str, str] = {}  # by crawl, what keeps it from working on it
+    last_heartbeat: float = 0.0  # seconds ago
 
     def serves(self, crawl_name: str) -> bool:
         return self.crawls is None or crawl_name in self.crawls
+
+
+class Mishap(Struct):
+    """A page that failed, or that was answered with 400 or above."""
+
+    time: float  # Unix time
+    url: str
+    problem: str  # the error code or HTTP status
+
+
+class Activity(Struct):
+    """How a crawl has gone so far. It is for the eye: a lost worker's last second is missing."""
+
+    began: float  # Unix time
+    step: float  # seconds; it doubles as the crawl goes on, so that there are at most 240 rates
+    rates: list[float]  # pages a second in each step. The last one may still grow.
+    mishaps: list[Mishap]  # the latest 50, newest first
+
+
+class SiteFacts(Struct, omit_defaults=True):
+    """What the records do not tell, and it takes to say why a site has no record of a URL."""
+
+    has_twin: bool = False  # a seed redirected to its `www.` twin, which is so part of the site
+    robots: dict[str, bytes] = {}  # by origin, if it kept anything out
+    unavailable_robots: dict[str, int] = {}  # by origin, the status that forbade everything
+    sitemaps: dict[str, bytes] = {}  # by URL, the pages that it lists: one a line, in Zstandard

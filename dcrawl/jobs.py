@@ -14,10 +14,10 @@ import time
 from rq import Queue, Retry, get_current_job
 from rq.serializers import JSONSerializer
 
+from dcrawl._checks import checked, number, whole_number
 from dcrawl._errors import InvalidInput, UnknownCrawl
 from dcrawl._frontier.registry import CrawlEntry, Registry
 from dcrawl._frontier.store import RedisLike, Store
-from dcrawl._options import checked, number, whole_number
 from dcrawl._worker import Worker
 
 __all__ = ["enqueue"]

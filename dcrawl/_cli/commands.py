@@ -7,10 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from dcrawl._checks import number, whole_number
 from dcrawl._cli import params
 from dcrawl._cli.console import Exit, tell
+from dcrawl._cli.diff import diff
+from dcrawl._cli.export import export
+from dcrawl._cli.report import report
+from dcrawl._cli.serve import serve
+from dcrawl._cli.status import status
+from dcrawl._cli.why import why
 from dcrawl._errors import InvalidInput
-from dcrawl._options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS, number, whole_number
+from dcrawl._options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS
 from dcrawl._version import __version__
 
 if TYPE_CHECKING:
@@ -155,32 +162,12 @@ def wait(name: str, timeout: float | None, redis_url: str) -> Exit:
     return _wait_for(_find(name, redis_url), timeout)
 
 
-@dcrawl.command()
-@click.argument("name", required=False)
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-@params.redis
-def status(name: str | None, as_json: bool, redis_url: str) -> None:
-    """Show one crawl in detail, or all crawls and workers."""
-    from dcrawl._cli.status import print_crawl, print_fleet
-    from dcrawl._coordinator import Coordinator
-
-    if name is None:
-        print_fleet(Coordinator(redis_url), as_json)
-    else:
-        print_crawl(_find(name, redis_url).status(), as_json)
-
-
-@dcrawl.command()
-@click.argument("source")
-@params.output
-@click.option("--follow", is_flag=True, help="Write records as they come, until the crawl ends.")
-@params.overwrite
-@params.redis
-def export(source: str, output: Path | None, follow: bool, overwrite: bool, redis_url: str) -> Exit:
-    """Write the records of a crawl, or of a result file."""
-    from dcrawl._cli.export import export_source
-
-    return export_source(source, output, redis_url, follow=follow, overwrite=overwrite)
+dcrawl.add_command(status)
+dcrawl.add_command(export)
+dcrawl.add_command(report)
+dcrawl.add_command(why)
+dcrawl.add_command(diff)
+dcrawl.add_command(serve)
 
 
 def _add_control(command: str, help_text: str) -> None:

@@ -20,6 +20,7 @@ class Exit(enum.IntEnum):
     OK = 0
     FAILED = 1
     WRONG_CALL = 2
+    MATCHED = 3  # by --fail-on
     INTERRUPTED = 130
 
 

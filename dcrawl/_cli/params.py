@@ -6,7 +6,8 @@ from typing import Any, TypeVar, get_args
 
 import click
 
-from dcrawl._options import Check, Declared, checked, declared_options, whole_number
+from dcrawl._checks import Check, checked, whole_number
+from dcrawl._options import Declared, declared_options
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -6,7 +6,9 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
+from dcrawl._checks import checked, number
 from dcrawl._coordinator.census import Census, after_rest
 from dcrawl._coordinator.reader import Reader
 from dcrawl._coordinator.tally import add_up, has_lost_keys
@@ -15,7 +17,6 @@ from dcrawl._frontier.messages import Report, SiteCounts
 from dcrawl._frontier.registry import FEW_SITES, Command, CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import PATIENCE, Store
-from dcrawl._options import checked, number
 from dcrawl._page import Page
 from dcrawl._status import Status
 
@@ -112,6 +113,15 @@ class Crawl:
     def _look(self) -> CrawlEntry:
         return self._registry.look(self.name, self._entry.id)
 
+    def sites(self) -> list[Any]:
+        return []
+
+    def _facts(self) -> dict[str, Any]:
+        return {}
+
+    def _options(self) -> Any:
+        return self._look().options()
+
     def _seeds(self) -> list[str]:
         sites = self._store.patiently(lambda: self._census.sites.all(self._look()))
         return [seed for site in sites for seed in self._store.patiently(site.seeds)]
@@ -170,7 +180,9 @@ class Crawl:
             pass
         return f"no worker is alive for crawl {self.name}: start one with `dcrawl worker`"
 
-    def _batches(self, follow: bool) -> Iterator[list[Page]]:
+    def _batches(
+        self, follow: bool, content: bool = True, drain: Any = None
+    ) -> Iterator[list[Page]]:
         """An empty batch means that there is nothing new for now."""
         reader, entry = Reader(self._store, follow), self._store.patiently(self._look)
         next_census = time.monotonic() + _CENSUS

@@ -46,7 +46,7 @@ class Store:
             raise InvalidInput(f"expected a Redis URL or client, not {type(server).__name__}")
         # Only of a client of its own does it know that a command is no more than send and read.
         is_plain = isinstance(server, str) and not self.is_cluster
-        self._pool = self.client.connection_pool if is_plain else None
+        self._pool = getattr(self.client, "connection_pool", None) if is_plain else None
         self._has_warned = False
         self._is_impatient = False
 

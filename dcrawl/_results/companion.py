@@ -8,7 +8,7 @@ import msgspec
 from dcrawl._errors import DcrawlError, InvalidInput
 from dcrawl._options import Options
 from dcrawl._results.files import replacing
-from dcrawl._status import Status
+from dcrawl._status import SiteFacts, SiteStatus, Status
 
 FORMAT_VERSION = 1
 
@@ -23,6 +23,8 @@ class Companion(msgspec.Struct, kw_only=True):
     options: dict[str, Any]
     secrets: list[str] = []  # options that were given, and are left out above
     status: Status | None = None
+    sites: list[SiteStatus] = []
+    facts: dict[str, SiteFacts] = {}  # by hostname, also of hosts that were only checked
     is_scratch: bool = False  # its crawl was to be removed from Redis at the end
 
     @classmethod

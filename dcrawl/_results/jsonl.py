@@ -7,12 +7,12 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import msgspec
 
 from dcrawl._errors import InvalidInput
-from dcrawl._page import Page
+from dcrawl._page import OPTIONAL_FIELDS, Page
 
 log = logging.getLogger("dcrawl")
 
@@ -20,12 +20,28 @@ log = logging.getLogger("dcrawl")
 _UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
 _UTF16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 
+# A record as it is written: a field that has a default here is left out while it is at it.
+_Line = msgspec.defstruct(
+    "_Line",
+    [
+        (field.name, Any, field.default) if field.name in OPTIONAL_FIELDS else field.name
+        for field in msgspec.structs.fields(Page)
+    ],
+    omit_defaults=True,
+    gc=False,
+)
+
 _encode_lines = msgspec.json.Encoder().encode_lines
 _decode = msgspec.json.Decoder(Page).decode
 
 
+def as_written(page: Page) -> msgspec.Struct:
+    """Encodes as the page's line in a file does."""
+    return _Line(*msgspec.structs.astuple(page))
+
+
 def to_lines(pages: Sequence[Page]) -> bytes:
-    lines = _encode_lines(pages)
+    lines = _encode_lines(list(map(as_written, pages)))
     if lines.isascii() and b"\x7f" not in lines:
         return lines
     return _UNSAFE.sub(lambda unsafe: b"\\u%04x" % ord(unsafe[0].decode()), lines)

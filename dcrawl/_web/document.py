@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, SelectolaxError
+from xxhash import xxh3_64_hexdigest
 
 from dcrawl._web import mime, nesting, xhtml
 from dcrawl._web.directives import (
@@ -20,6 +21,7 @@ from dcrawl._web.encodings import (
     xml_encoding,
 )
 from dcrawl._web.links import resolve_base, resolve_links
+from dcrawl._web.shells import MOST_SHELL_TEXT, is_script_shell
 
 __all__ = ["Document", "header_forbids_following", "read_document"]
 
@@ -29,7 +31,10 @@ MAX_TITLE_BYTES = 16 * 1024
 
 _TITLE = "title:not(svg *, math *)"  # an SVG title is a tooltip, not the page's title
 _BASE = "base[href]:not(svg *, math *)"
-_RARE_LINK_TAGS = "area", "frame", "iframe"
+_RARE_LINK_TAGS = {"area", "frame", "iframe"}
+_UNSEEN_TAGS = {"script", "style", "iframe"}
+# One walk through the tree finds all of these.
+_OUT_OF_THE_ORDINARY = "meta, script, style, base, area, frame, iframe, [hidden]"
 _WORD = re.compile(r"[^\t\n\f\r ]+")
 _REFRESH = re.compile(
     r"""\s*+ [\d.]++ (?=[\s;,]) \s*[;,]?\s* (?:url\s*=\s*)? (?: "([^"]*) | '([^']*) | (.*) )""",
@@ -46,6 +51,11 @@ class Document:
     links: list[str]
     cut: str | None = None  # "too_many_links", "long_title", or a reason from `nesting.split`
     nofollow: frozenset[str] = frozenset()
+    text_hash: str = field(default="", compare=False)  # of what a reader sees, less white space
+    is_script_shell: bool = False
+    base: str | None = field(default=None, compare=False)  # what its links are relative to
+    # Its markup in UTF-8, in pieces that are each safe to parse.
+    pieces: list[bytes] = field(default_factory=list, compare=False)
 
 
 @dataclass(slots=True)
@@ -57,6 +67,9 @@ class _Outline:
     base: str | None = None
     title: bytes | None = None
     cut: str | None = None
+    text: bytes = b""
+    is_script_shell: bool = False
+    pieces: list[bytes] = field(default_factory=list)
 
 
 def read_document(
@@ -74,6 +87,9 @@ def read_document(
     links = resolve_links(hrefs, base, encoding)
 
     document = Document(encoding, _title(outline.title), links, outline.cut)
+    document.text_hash = xxh3_64_hexdigest(outline.text)
+    document.is_script_shell = outline.is_script_shell
+    document.base, document.pieces = base, outline.pieces
     if len(hrefs) < len(outline.hrefs):
         document.cut = "too_many_links"
     elif outline.title and len(outline.title) > MAX_TITLE_BYTES:
@@ -108,7 +124,7 @@ def _late_encoding(metas: list[_Attributes]) -> str | None:
 def _outline(markup: bytes, is_xml: bool, heeds_rel: bool) -> _Outline:
     markup, is_partial = xhtml.to_html(markup) if is_xml else (markup, False)
     pieces, cut = nesting.split(markup)
-    outline = _Outline(cut="too_many_tags" if is_partial else cut)
+    outline = _Outline(cut="too_many_tags" if is_partial else cut, pieces=pieces)
     try:
         for piece in pieces:
             _add_piece(outline, piece, heeds_rel)
@@ -125,17 +141,30 @@ def _add_piece(outline: _Outline, piece: bytes, heeds_rel: bool) -> None:
         is_in_head = (parent := titles[0].parent) is not None and parent.tag == "head"
         title = titles[0] if is_in_head else tree.css_first(_TITLE)
         outline.title = title.text().encode() if title else None
-    if outline.base is None and tree.tags("base") and (base := tree.css_first(_BASE)):
+    found = [(node.tag, node) for node in tree.css(_OUT_OF_THE_ORDINARY)]
+    tags = {tag for tag, _ in found}
+    if outline.base is None and "base" in tags and (base := tree.css_first(_BASE)):
         outline.base = base.attrs.sget("href")
-    metas = [meta.attributes for meta in tree.tags("meta")]
+    metas = [node.attributes for tag, node in found if tag == "meta"]
     outline.metas += metas
 
-    if heeds_rel or any(map(_refresh_target, metas)) or any(map(tree.tags, _RARE_LINK_TAGS)):
+    if heeds_rel or tags & _RARE_LINK_TAGS or any(map(_refresh_target, metas)):
         _add_every_link(outline.hrefs, tree, heeds_rel)
     else:
         hrefs: dict[Any, bool] = outline.hrefs
         hrefs |= dict.fromkeys([a.attrs.sget("href", None) for a in tree.tags("a")], True)
         hrefs.pop(None, None)
+
+    for tag, node in reversed(found):  # the inner ones first
+        if tag in _UNSEEN_TAGS or (tag not in ("meta", "html") and "hidden" in node.attrs):
+            node.decompose()
+    outline.text += _text_of(tree)
+    if "script" in tags and len(outline.text) <= MOST_SHELL_TEXT and len(outline.pieces) == 1:
+        outline.is_script_shell = is_script_shell(piece)
+
+
+def _text_of(tree: LexborHTMLParser) -> bytes:
+    return tree.root.text().encode().translate(None, b" \t\n\f\r") if tree.root else b""
 
 
 def _add_every_link(hrefs: dict[str, bool], tree: LexborHTMLParser, heeds_rel: bool) -> None:

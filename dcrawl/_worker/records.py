@@ -82,10 +82,11 @@ def _add_body(page: Page, headers: Headers, body: bytes, nofollow_agent: str | N
     if document is None:
         return
     page.encoding, page.title, page.cut = document.encoding, document.title, document.cut
+    page.text_hash = document.text_hash
     # An error page stands in for any URL, so its relative links would lead on for ever.
     if (page.status or 0) >= 400:
         return
-    page.links = document.links
+    page.links, page.script_shell = document.links, document.is_script_shell
     if nofollow_agent and header_forbids_following(headers.get("x-robots-tag", ""), nofollow_agent):
         page.nofollow = page.links
     elif document.nofollow:

@@ -1,0 +1,66 @@
+"""Records to read, from a result file or from a crawl in Redis."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from dcrawl._errors import InvalidInput, hide_password
+from dcrawl._page import Page
+from dcrawl._results.companion import Companion
+from dcrawl._results.files import is_stream
+from dcrawl._results.jsonl import read_batches
+
+if TYPE_CHECKING:
+    from dcrawl._coordinator import Crawl
+
+_PAGES_PER_BATCH = 500
+
+
+class Source(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def companion(self) -> Companion | None:
+        """None for a file that has lost it."""
+
+    def batches(self, content: bool = True) -> Iterator[list[Page]]:
+        """All records, anew at each call. Without `content`, those fields may be missing."""
+
+
+class FileSource:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.name = path.name
+
+    def companion(self) -> Companion | None:
+        return Companion.read(self.path)
+
+    def batches(self, content: bool = True) -> Iterator[list[Page]]:
+        return read_batches(self.path, _PAGES_PER_BATCH)
+
+
+class CrawlSource:
+    def __init__(self, crawl: "Crawl") -> None:
+        self.crawl = crawl
+        self.name = crawl.name
+
+    def companion(self) -> Companion:
+        crawl = self.crawl
+        companion = Companion.of(crawl._seeds(), crawl._options()).with_status(crawl.status())
+        companion.sites, companion.facts = crawl.sites(), crawl._facts()
+        return companion
+
+    def batches(self, content: bool = True) -> Iterator[list[Page]]:
+        return self.crawl._batches(follow=False, content=content)
+
+
+def open_source(given: str, redis_url: str) -> FileSource | CrawlSource:
+    """A file of that name, or else a crawl."""
+    path = Path(given)
+    if path.is_file() or is_stream(path):
+        return FileSource(path)
+    if "/" in given or given.endswith((".jsonl", ".gz")):
+        raise InvalidInput(f"there is no file {hide_password(given)}")
+    from dcrawl._coordinator import Coordinator
+
+    return CrawlSource(Coordinator(redis_url).get(given))
