@@ -1,7 +1,6 @@
 """The commands and their arguments."""
 
 import os
-import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,8 +15,9 @@ from dcrawl._cli.report import report
 from dcrawl._cli.serve import serve
 from dcrawl._cli.status import status
 from dcrawl._cli.why import why
+from dcrawl._cli.worker import worker
 from dcrawl._errors import InvalidInput
-from dcrawl._options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS
+from dcrawl._options import DEFAULT_SLOTS
 from dcrawl._version import __version__
 
 if TYPE_CHECKING:
@@ -123,28 +123,7 @@ def submit(
     return _wait_for(submitted, None) if waits else Exit.OK
 
 
-@dcrawl.command()
-@params.processes
-@params.slots(DEFAULT_SLOTS, str(DEFAULT_SLOTS))
-@click.option("--burst", is_flag=True, help="Exit once no crawl is running.")
-@click.option(
-    "--lease-timeout",
-    type=float,
-    default=DEFAULT_LEASE_TIMEOUT,
-    metavar="S",
-    callback=params.checking(number(0.1)),
-    help=f"Seconds of silence before others take its URLs.  [default: {DEFAULT_LEASE_TIMEOUT:g}]",
-)
-@click.option("--public-only", is_flag=True, help="Request nothing from a private address.")
-@params.redis
-def worker(processes: int, burst: bool, redis_url: str, **settings: Any) -> Exit:
-    """Work on every running crawl."""
-    from dcrawl._cli.workers import make_workers, stop_on_signals
-
-    workers = make_workers(redis_url, processes, **settings)
-    interruption = stop_on_signals(workers, grace=5)
-    workers.run(burst=burst)
-    return Exit.INTERRUPTED if interruption.signal == signal.SIGINT else Exit.OK
+dcrawl.add_command(worker)
 
 
 @dcrawl.command()
