@@ -2,6 +2,7 @@
 
 fetcher       the loop that waits on every transport, and the only clock
 exchange      what to do with a response as it arrives, whoever receives it
+recording     an exchange that also keeps its bytes, for an archive
 addresses     which addresses are public
 heads         headers, going out and coming in
 cookies       the one Cookie header
@@ -15,6 +16,6 @@ threads       runs the blocking transports, which are
 """
 
 from dcrawl._transport.fetcher import Fetcher
-from dcrawl._transport.messages import Headers, Request, Response
+from dcrawl._transport.messages import Headers, Request, Response, Wire
 
-__all__ = ["Fetcher", "Headers", "Request", "Response"]
+__all__ = ["Fetcher", "Headers", "Request", "Response", "Wire"]

@@ -18,6 +18,7 @@ from urllib3.util.connection import allowed_gai_family
 from dcrawl._transport.exchange import Exchange
 from dcrawl._transport.heads import MAX_HEAD_BYTES, combine, parse_fields, parse_status
 from dcrawl._transport.messages import Failure, Headers, Trust
+from dcrawl._transport.recording import Recording
 from dcrawl._transport.threads import Line
 
 _T = TypeVar("_T")
@@ -96,7 +97,7 @@ class _Response(http.client.HTTPResponse):
     """http.client stops at 100 fields or the first odd one, and takes a 103 for the response."""
 
     def begin(self) -> None:
-        head = self._read_final_head()
+        head = self.head = self._read_final_head()
         fields = parse_fields(head)
         # It still works out where the body ends, from a head that holds nothing else.
         try:
@@ -202,6 +203,11 @@ class _Connection(HTTPConnection):
 
     def putrequest(self, method: str, url: str, *args: Any, **options: Any) -> None:
         super().putrequest(method, call.target, *args, **options)
+
+    def send(self, data: Any) -> None:
+        super().send(data)  # which may first connect, and ask a proxy for a tunnel
+        if isinstance(call.exchange, Recording):
+            call.exchange.on_sent(data)
 
 
 class _Pool(HTTPConnectionPool):

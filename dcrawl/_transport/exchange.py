@@ -73,8 +73,7 @@ class Exchange:
             self._overflowed = not request.truncate and (length or 0) > request.max_bytes
             read_on = not self._overflowed
         else:
-            self.deadline = min(self.deadline, monotonic() + DRAIN_SECONDS)
-            read_on = length is not None and length <= DRAIN_BYTES
+            read_on = self._on_unwanted_body(length)
         # The status goes last: the fetcher may call `finish` from its own thread at any moment.
         self._headers = headers
         self._status = status
@@ -109,6 +108,10 @@ class Exchange:
         else:
             response.body, response.failure = self._body(self._chunks)
         return response
+
+    def _on_unwanted_body(self, length: int | None) -> bool:
+        self.deadline = min(self.deadline, monotonic() + DRAIN_SECONDS)
+        return length is not None and length <= DRAIN_BYTES
 
     def _body(self, chunks: list[bytes]) -> tuple[bytes | None, Failure | None]:
         request = self.request

@@ -18,6 +18,7 @@ from dcrawl._transport.exchange import Exchange
 from dcrawl._transport.heads import sendable
 from dcrawl._transport.lookup import look_up
 from dcrawl._transport.messages import Failure, Request, Response, Trust
+from dcrawl._transport.recording import Recording
 from dcrawl._transport.sockets import READ, Sockets
 from dcrawl._transport.threads import Threads
 
@@ -62,7 +63,8 @@ class Fetcher:
 
     def start(self, request: Request) -> None:
         """Never blocks. A request that cannot be sent ends as a Response with a failure."""
-        exchange = self._open[request] = Exchange(request)
+        exchange = Recording(request) if request.keeps_wire else Exchange(request)
+        self._open[request] = exchange
         if self._html_parser is not None:
             self._threads.start(exchange, functools.partial(look_up, self._html_parser, exchange))
         elif failure := self._send(exchange):

@@ -17,6 +17,7 @@ from dcrawl._transport.heads import (
     parse_status,
 )
 from dcrawl._transport.messages import Failure, Trust
+from dcrawl._transport.recording import Recording
 
 # libcurl has these, but pycurl has no names for them.
 _SUPPRESS_CONNECT_HEADERS = 265
@@ -61,6 +62,7 @@ class Handle:
         self._head = bytearray()
         self._head_room = MAX_HEAD_BYTES
         self._has_final_head = False
+        self._is_recording = False
         self._is_guarded = False
         self._was_refused = False  # the guard has turned down an address
         self._was_tried = False  # and it has let one pass
@@ -83,6 +85,8 @@ class Handle:
             self._set_trust(trust, exchange.request.ca_pem)
         if exchange.request.public_only != self._is_guarded:
             self._set_guard(exchange.request.public_only)
+        if exchange.request.keeps_wire != self._is_recording:
+            self._set_recording(exchange.request.keeps_wire)
         if fields is not self._fields:
             self._fields = fields
             self.easy.setopt(pycurl.HTTPHEADER, _header_lines(fields))
@@ -131,6 +135,16 @@ class Handle:
         else:
             self.easy.unsetopt(pycurl.OPENSOCKETFUNCTION)
             self.easy.unsetopt(pycurl.PREREQFUNCTION)
+
+    def _set_recording(self, is_recording: bool) -> None:
+        """Only its trace shows what libcurl sends."""
+        self._is_recording = is_recording
+        self.easy.setopt(pycurl.DEBUGFUNCTION, self._on_trace)
+        self.easy.setopt(pycurl.VERBOSE, is_recording)
+
+    def _on_trace(self, kind: int, data: bytes) -> None:
+        if kind == pycurl.INFOTYPE_HEADER_OUT and isinstance(self.exchange, Recording):
+            self.exchange.on_sent(data)
 
     def _open_socket(self, _purpose: int, target: Any) -> socket.socket | int:
         """Asked for each of a name's addresses, until one connects."""
@@ -185,6 +199,8 @@ class Handle:
         except ValueError:
             return _HANG_UP
         self._has_final_head = True
+        if isinstance(self.exchange, Recording):
+            self.exchange.head = bytes(self._head + line)
         return None if self.exchange.on_head(status, headers) else _HANG_UP
 
     def _on_data(self, chunk: bytes) -> int | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
 # Lower-case names. Values are the bytes as sent, read as Latin-1. Repeats of set-cookie and
@@ -44,6 +45,20 @@ class Request:
     anonymous: bool = False  # to a third party, which gets nothing of a session's
     insecure: bool = False  # accept any certificate from the site, whatever `ca_pem` says
     public_only: bool = False  # send it to a public address or not at all
+    keeps_wire: bool = False  # give `Response.wire`, for which even an unwanted body is read
+
+
+@dataclass(slots=True, repr=False)  # the request holds secrets
+class Wire:
+    """A request and its response, as they crossed the network."""
+
+    started: datetime
+    address: str | None  # the site's, which a proxy hides
+    request: bytes
+    head: bytes  # of the final response, with its empty line
+    body: bytes  # no longer in chunks, and at most `max_bytes`
+    is_decoded: bool  # a session's hook or adapter has undone the body's Content-Encoding
+    truncated: Literal["length", "time", "disconnect"] | None
 
 
 @dataclass(slots=True)
@@ -60,3 +75,4 @@ class Response:
     # Whether the peer's address was public. None if nothing was connected or the guard refused it,
     # and through a proxy, unless the URL itself shows that the host is private.
     from_public: bool | None = None
+    wire: Wire | None = None  # with `keeps_wire`, whenever there is a status

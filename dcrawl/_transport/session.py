@@ -23,6 +23,7 @@ from dcrawl._transport.environment import Environment
 from dcrawl._transport.exchange import Exchange
 from dcrawl._transport.heads import DEFAULT_HEADERS, Fields, combine
 from dcrawl._transport.messages import Failure, Headers, Trust
+from dcrawl._transport.recording import Recording
 from dcrawl._transport.threads import Line
 
 _log = logging.getLogger("dcrawl")
@@ -59,6 +60,8 @@ class SessionTransport:
             prepared = prepare(request.url, fields)
             response = self._send(exchange, prepared, proxy, trust)
             try:
+                if isinstance(exchange, Recording):
+                    _record_heads(prepared, response, exchange)
                 _receive(response, exchange, line)
             finally:
                 _close(response)
@@ -179,6 +182,25 @@ def _receive(response: requests.Response, exchange: Exchange, line: Line) -> Non
     for chunk in chunks:
         if line.is_cut or not exchange.on_data(chunk):
             return
+
+
+def _record_heads(
+    prepared: requests.PreparedRequest, response: requests.Response, recording: Recording
+) -> None:
+    """An adapter with connections of its own shows no bytes, so its heads are spelled out."""
+    if head := getattr(getattr(response.raw, "_original_response", None), "head", None):
+        recording.head = bytes(head)
+        return
+    fields = {"Host": str(prepared.url).split("/")[2], **prepared.headers}
+    recording.on_sent(_spell_head(f"GET {prepared.path_url} HTTP/1.1", fields.items()))
+    received = response.raw if isinstance(response.raw, urllib3.HTTPResponse) else response
+    status_line = f"HTTP/1.1 {response.status_code} {response.reason or ''}"
+    recording.head = _spell_head(status_line, received.headers.items())
+
+
+def _spell_head(first_line: str, fields: Iterable[tuple[str, object]]) -> bytes:
+    lines = [first_line, *(f"{name}: {value!s}" for name, value in fields), "", ""]
+    return "\r\n".join(lines).encode("latin-1", "replace")
 
 
 def _response_headers(response: requests.Response) -> Headers:

@@ -1,0 +1,118 @@
+"""Where a worker hands in responses, and learns when each is safe."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from dcrawl._archive.locations import Writer, explained, open_writer
+from dcrawl._archive.records import Series, new_record_id, records_of
+from dcrawl._errors import DcrawlError
+from dcrawl._transport import Response, Wire
+
+# A batch is whatever came while the last was being written, but not much more than this.
+_BATCH_BYTES = 8 * 2**20
+
+_RETRY_PAUSES = (0.05, 0.25)
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    record_id: str  # the WARC-Record-ID of the response's record
+    safe: Future[None]  # resolves on the archive's thread; fails with a DcrawlError
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    response: Response
+    wire: Wire
+    receipt: Receipt
+
+    @property
+    def size(self) -> int:
+        return len(self.wire.request) + len(self.wire.head) + len(self.wire.body)
+
+
+class Archive:
+    """One worker's files for one crawl. Only `close` blocks.
+
+    A failure is that of one batch: the next is tried afresh.
+    """
+
+    def __init__(
+        self, location: str, crawl_name: str, worker_id: str, description: Mapping[str, object]
+    ) -> None:
+        self.waiting_bytes = 0  # added, and neither safe nor failed yet
+        self._location = location
+        self._series = Series(crawl_name, worker_id, description)
+        self._writer: Writer | None = None
+        self._waiting: deque[_Entry] = deque()
+        self._is_closed = False
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._work, name="dcrawl-archive", daemon=True)
+        self._thread.start()
+
+    def add(self, response: Response) -> Receipt:
+        if response.wire is None or self._is_closed:
+            raise ValueError("only a response with its wire can be added, and only before closing")
+        entry = _Entry(response, response.wire, Receipt(new_record_id(), Future()))
+        entry.receipt.safe.set_running_or_notify_cancel()
+        with self._changed:
+            self._waiting.append(entry)
+            self.waiting_bytes += entry.size
+            self._changed.notify()
+        return entry.receipt
+
+    def close(self) -> None:
+        """Settle every receipt, and tidy the files."""
+        with self._changed:
+            self._is_closed = True
+            self._changed.notify()
+        self._thread.join()
+
+    def _work(self) -> None:
+        while batch := self._next_batch():
+            self._settle(batch)
+            del batch  # or an idle thread would keep its last bodies alive
+        if self._writer:
+            self._writer.close()
+
+    def _next_batch(self) -> list[_Entry]:
+        batch: list[_Entry] = []
+        room = _BATCH_BYTES
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self._is_closed)
+            while self._waiting and room > 0:
+                batch.append(self._waiting.popleft())
+                room -= batch[-1].size
+        return batch
+
+    def _settle(self, batch: list[_Entry]) -> None:
+        failure = None
+        try:
+            with explained(self._location):
+                records = (records_of(e.response, e.wire, e.receipt.record_id) for e in batch)
+                self._write_with_retries(b"".join(records))
+        except DcrawlError as error:
+            failure = error
+        with self._changed:
+            self.waiting_bytes -= sum(entry.size for entry in batch)
+        for entry in batch:
+            if failure:
+                entry.receipt.safe.set_exception(failure)
+            else:
+                entry.receipt.safe.set_result(None)
+
+    def _write_with_retries(self, records: bytes) -> None:
+        for pause in _RETRY_PAUSES:
+            try:
+                return self._write(records)
+            except Exception:
+                time.sleep(pause)
+        return self._write(records)
+
+    def _write(self, records: bytes) -> None:
+        self._writer = self._writer or open_writer(self._location, self._series)
+        self._writer.append(records)

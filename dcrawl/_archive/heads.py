@@ -1,0 +1,56 @@
+"""HTTP heads are stored byte for byte, except where that would leak a secret or mislead."""
+
+import io
+
+from warcio.statusandheaders import StatusAndHeadersParser
+
+from dcrawl._transport import Request, Response, Wire
+
+_MASK = b"***"
+
+# Any other field comes from the user's options, session or auth, and may hold a secret.
+_OUR_FIELDS = {b"accept", b"accept-encoding", b"connection", b"host", b"proxy-connection"}
+
+
+def request_head(request: Request, wire: Wire) -> bytes:
+    """With its secrets masked."""
+    request_line, *lines = wire.request.removesuffix(b"\r\n\r\n").split(b"\r\n")
+    method, target, version = request_line.split(b" ")
+    if b"?" in target and not request.url.encode().endswith(target):
+        target = target.partition(b"?")[0] + b"?" + _MASK  # a session has added parameters
+    shown = _OUR_FIELDS - {name.lower().encode() for name in request.headers} | {b"user-agent"}
+    fields = (_masked(line, shown) for line in lines)
+    return b"\r\n".join((b" ".join((method, target, version)), *fields, b"", b""))
+
+
+def response_head(response: Response, wire: Wire) -> bytes:
+    """Fields that describe a coding which has been undone are renamed, so that none is misled."""
+    untrue: tuple[bytes, ...] = ()
+    if "chunked" in response.headers.get("transfer-encoding", "").lower():
+        untrue += (b"transfer-encoding:", b"content-length:")
+    if wire.is_decoded and "content-encoding" in response.headers:
+        untrue += (b"content-encoding:", b"content-length:")
+    *lines, end = io.BytesIO(wire.head)
+    kept = (
+        b"X-Archive-Orig-" + line if line.lower().startswith(untrue) else line
+        for line in lines
+        if not _is_blank(line)
+    )
+    return b"".join((*kept, end))
+
+
+def _masked(line: bytes, shown: set[bytes]) -> bytes:
+    name, _, value = line.partition(b":")
+    if name.lower() in shown:
+        return line
+    if name.lower() != b"cookie":
+        return name + b": " + _MASK
+    cookies = (cookie.strip().partition(b"=") for cookie in value.split(b";"))
+    # What has no value after its first "=" may be a bare token, padded as in Base64.
+    masked = (key + b"=" + _MASK if rest.strip(b"=") else _MASK for key, _, rest in cookies)
+    return name + b": " + b"; ".join(masked)
+
+
+def _is_blank(line: bytes) -> bool:
+    """To warcio, and so to replay tools, a line of white space ends the head."""
+    return not StatusAndHeadersParser.decode_header(line).strip()

@@ -1,0 +1,121 @@
+"""Files on a store that cannot append.
+
+Each batch is stored as a small WARC file of its own. Meanwhile a thread merges them, as digits
+carry in counting, so that a killed worker leaves few, and one that closes leaves one for each
+gigabyte. Segments are removed only once the file that replaces them is safe.
+"""
+
+import contextlib
+import logging
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from fsspec import AbstractFileSystem
+from fsspec.implementations.local import LocalFileSystem
+
+from dcrawl._archive import records
+from dcrawl._archive.twins import sync
+
+_log = logging.getLogger("dcrawl")
+
+MERGED_AT_ONCE = 32
+_READ_BYTES = 16 * 2**20
+
+# On these an object appears whole or not at all, so a segment needs no temporary name.
+_OBJECT_STORES = {"s3", "gs", "abfs"}
+
+
+@dataclass(frozen=True)
+class _Segment:
+    path: str
+    start: int  # of its records, after the warcinfo
+    size: int  # of its records
+    merges: int = 0  # that its records have been through
+
+
+class Segments:
+    def __init__(self, store: AbstractFileSystem, folder: str, series: records.Series) -> None:
+        self._store = store
+        self._folder = folder
+        self._series = series
+        self._merger = ThreadPoolExecutor(1, "dcrawl-merge")
+        self._unmerged: list[_Segment] = []  # only the merger touches it
+
+    def append(self, batch: bytes) -> None:
+        name, warcinfo = self._series.next_file()
+        path = f"{self._folder}/{name}"
+        if is_object_store(self._store):
+            self._store.pipe_file(path, warcinfo + batch)
+        else:
+            self._write_aside(name, (warcinfo, batch))
+        self._merger.submit(self._take, _Segment(path, len(warcinfo), len(batch)))
+
+    def close(self) -> None:
+        self._merger.submit(self._roll_over)
+        self._merger.shutdown()
+
+    def _take(self, segment: _Segment) -> None:
+        unmerged = self._unmerged
+        if sum(s.start + s.size for s in (*unmerged, segment)) > records.FILE_BYTES:
+            self._roll_over()
+        unmerged.append(segment)
+        while (
+            len(unmerged) >= MERGED_AT_ONCE
+            and unmerged[-MERGED_AT_ONCE].merges == unmerged[-1].merges
+        ):
+            unmerged[-MERGED_AT_ONCE:] = self._merge(unmerged[-MERGED_AT_ONCE:])
+
+    def _roll_over(self) -> None:
+        if len(self._unmerged) > 1:
+            self._merge(self._unmerged)
+        self._unmerged.clear()
+
+    def _merge(self, segments: list[_Segment]) -> list[_Segment]:
+        """The merged file; or none, if the segments have to stay as they are."""
+        name, warcinfo = self._series.next_file()
+        try:
+            self._write_aside(name, self._read(warcinfo, segments))
+            self._store.rm([segment.path for segment in segments])
+        except Exception as error:  # each store has errors of its own
+            _log.warning("%d WARC files are whole, but not merged: %r", len(segments), error)
+            return []
+        size = sum(segment.size for segment in segments)
+        return [_Segment(f"{self._folder}/{name}", len(warcinfo), size, segments[0].merges + 1)]
+
+    def _read(self, warcinfo: bytes, segments: list[_Segment]) -> Iterator[bytes]:
+        yield warcinfo
+        for segment in segments:
+            end = segment.start + segment.size
+            for start in range(segment.start, end, _READ_BYTES):
+                stop = min(start + _READ_BYTES, end)
+                piece = self._store.cat_file(segment.path, start=start, end=stop)
+                if len(piece) != stop - start:
+                    raise OSError(f"{segment.path} is shorter than it was")
+                yield piece
+
+    def _write_aside(self, name: str, pieces: Iterable[bytes]) -> None:
+        """The file gets its name only when it is whole."""
+        store = self._store
+        aside = f"{self._folder}/.{name.removesuffix('.warc.gz')}.tmp"
+        try:
+            with store.open(aside, "wb") as file:
+                for piece in pieces:
+                    file.write(piece)
+            self._sync(aside)
+            store.mv(aside, f"{self._folder}/{name}")
+            self._sync(self._folder)
+        except Exception:
+            with contextlib.suppress(Exception):
+                store.rm_file(aside)
+            raise
+
+    def _sync(self, path: str) -> None:
+        if isinstance(self._store, LocalFileSystem):
+            sync(Path(path))
+
+
+def is_object_store(store: AbstractFileSystem) -> bool:
+    names = [store.protocol] if isinstance(store.protocol, str) else store.protocol
+    return not _OBJECT_STORES.isdisjoint(names)
