@@ -8,6 +8,8 @@ end a group, and gives `dcrawl` the group meant for `dc`.
 import re
 import string
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
 from urllib.parse import quote
 
 from protego import Protego
@@ -30,72 +32,108 @@ _FIELDS = {"agent": "user-agent", "delay": "crawl-delay"}
 _PRODUCT_TOKEN = re.compile(r"[\w.-]+|\*(?![\w.-])", re.ASCII)
 _ESCAPED_HIGH_BYTE = re.compile(r"%([89a-f][0-9a-f])", re.IGNORECASE)
 
-_Record = tuple[str, str]  # a field and its value
+
+class Line(NamedTuple):
+    """A line with a known field."""
+
+    field: str
+    value: str  # with all but printable ASCII percent-encoded
+    number: int
+    written: bytes
 
 
 class Robots:
     """The rules in `body` for the agent that the first token of `user_agent` names."""
 
     def __init__(self, body: bytes, user_agent: str) -> None:
-        records = list(_records(body))
-        self.sitemaps = [value for field, value in records if field == "sitemap" and value]
-        grouped = (record for record in records if record[0] != "sitemap")
+        lines = list(_lines(body))
+        self.sitemaps = [line.value for line in lines if line.field == "sitemap" and line.value]
+        grouped = (line for line in lines if line.field != "sitemap")
         group = _affordable(_group_for(product_token(user_agent), grouped))
-        lines = (f"{field}: {_keep_bytes_apart(value)}" for field, value in group)
-        self._rules = Protego.parse("\n".join(["user-agent: *", *lines]))
-        self._allows_all = not any(field == "disallow" and value for field, value in group)
+        self._rules = _matcher(group)
+        self._disallows = [line for line in group if line.field == "disallow" and line.value]
         self.crawl_delay = min(self._rules.crawl_delay("*") or 0.0, MAX_CRAWL_DELAY)
 
     def allows(self, url: str) -> bool:
         """Whether the normalised `url` may be fetched."""
-        return self._allows_all or self._rules.can_fetch(_keep_bytes_apart(url), "*")
+        return not self._disallows or self._rules.can_fetch(_keep_bytes_apart(url), "*")
+
+    def line_against(self, url: str) -> Line | None:
+        """The line that forbids `url`: of those that match, the longest."""
+        return None if self.allows(url) else self._search.first_match(_keep_bytes_apart(url))
+
+    @cached_property
+    def _search(self) -> "_Search":
+        return _Search(sorted(self._disallows, key=lambda line: -len(line.value)))
 
 
-def _group_for(token: str | None, records: Iterable[_Record]) -> list[_Record]:
-    """The records of all groups that name `token`, or if there are none, of those for `*`."""
-    groups: dict[str, list[_Record]] = {}
+class _Search:
+    """Protego tells whether some rule matches, but not which. So the rules are halved."""
+
+    def __init__(self, lines: list[Line]) -> None:
+        self._lines = lines
+
+    @cached_property
+    def _halves(self) -> tuple[Protego, "_Search", "_Search"]:
+        middle = len(self._lines) // 2
+        front, back = self._lines[:middle], self._lines[middle:]
+        return _matcher(front), _Search(front), _Search(back)
+
+    def first_match(self, url: str) -> Line:
+        if len(self._lines) == 1:
+            return self._lines[0]
+        front_rules, front, back = self._halves
+        return (back if front_rules.can_fetch(url, "*") else front).first_match(url)
+
+
+def _matcher(lines: Iterable[Line]) -> Protego:
+    rules = (f"{line.field}: {_keep_bytes_apart(line.value)}" for line in lines)
+    return Protego.parse("\n".join(["user-agent: *", *rules]))
+
+
+def _group_for(token: str | None, lines: Iterable[Line]) -> list[Line]:
+    """The lines of all groups that name `token`, or if there are none, of those for `*`."""
+    groups: dict[str, list[Line]] = {}
     agents: set[str] = set()
     has_rules = False
-    for field, value in records:
-        if field != "user-agent":
+    for line in lines:
+        if line.field != "user-agent":
             # Crawl-delay is no part of the standard, which forbids such a line to end a group.
-            has_rules = has_rules or field != "crawl-delay"
+            has_rules = has_rules or line.field != "crawl-delay"
             for agent in agents:
-                groups[agent].append((field, value))
+                groups[agent].append(line)
             continue
         if has_rules:
             agents, has_rules = set(), False
-        if (named := product_token(value)) and named in (token, "*"):
+        if (named := product_token(line.value)) and named in (token, "*"):
             agents.add(named)
             groups.setdefault(named, [])
     return groups[token] if token in groups else groups.get("*", [])
 
 
-def _affordable(group: list[_Record]) -> list[_Record]:
+def _affordable(group: list[Line]) -> list[Line]:
     """Past MAX_WILDCARDS the longest patterns are left out, as they cover the fewest URLs."""
-    patterns = dict.fromkeys(record for record in group if "*" in record[1])
-    kept = [record for record in group if record not in patterns]
+    patterns = {(line.field, line.value): line for line in group if "*" in line.value}
+    kept = [line for line in group if "*" not in line.value]
     room = MAX_WILDCARDS
-    for field, pattern in sorted(patterns, key=lambda record: len(record[1])):
-        room -= pattern.count("*")
+    for line in sorted(patterns.values(), key=lambda line: len(line.value)):
+        room -= line.value.count("*")
         if room < 0:
             break
-        kept.append((field, pattern))
+        kept.append(line)
     return kept
 
 
-def _records(body: bytes) -> Iterator[_Record]:
-    """Each known field and its value, with all but printable ASCII percent-encoded."""
+def _lines(body: bytes) -> Iterator[Line]:
     lines = _BOM.sub(b"", body[:MAX_ROBOTS_BYTES]).splitlines(keepends=True)
     if len(body) >= MAX_ROBOTS_BYTES and not lines[-1].endswith((b"\n", b"\r")):
         lines.pop()  # half a rule would cover more than the whole one
-    for line in lines:
+    for number, line in enumerate(lines, 1):
         if (record := _RECORD.match(line)) and record.lastgroup:
-            value = line[record.end() :].partition(b"#")[0].strip()
-            yield (
-                _FIELDS.get(record.lastgroup, record.lastgroup),
-                quote(value, safe=string.punctuation),
-            )
+            written = line.partition(b"#")[0]
+            field = _FIELDS.get(record.lastgroup, record.lastgroup)
+            value = quote(written[record.end() :].strip(), safe=string.punctuation)
+            yield Line(field, value, number, written.strip())
 
 
 def product_token(user_agent: str) -> str | None:
