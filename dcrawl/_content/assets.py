@@ -1,0 +1,41 @@
+"""The images, scripts and style sheets that a page loads."""
+
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborNode
+
+from dcrawl._content.source import Source
+
+_LOADERS = "img, picture > source, script[src], link[rel], video[poster], input[type=image i]"
+_LOADING_RELS = {"stylesheet", "icon", "apple-touch-icon", "mask-icon", "modulepreload"}
+_PRELOADED = {"image", "script", "style"}
+# A URL may hold commas, though not at its end, and its descriptors run to the next one.
+_CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)|[\s,]++", re.ASCII)
+
+
+def assets_of(source: Source) -> list[str]:
+    hrefs = (href for node in source.tree.css(_LOADERS) for href in _loaded_by(node))
+    urls = (source.url(href) for href in source.limited(hrefs) if href.strip())
+    return list(source.limited(filter(None, dict.fromkeys(urls))))
+
+
+def in_srcset(srcset: str) -> Iterator[str]:
+    return (found[1].rstrip(",") for found in _CANDIDATE.finditer(srcset) if found[1])
+
+
+def _loaded_by(node: LexborNode) -> Iterator[str]:
+    attribute = node.attrs.sget
+    if node.tag == "link":
+        rels = set(attribute("rel").lower().split())
+        if rels & _LOADING_RELS or ("preload" in rels and attribute("as").lower() in _PRELOADED):
+            yield attribute("href")
+    elif node.tag == "video":
+        yield attribute("poster")
+    else:
+        # Scripts that load images late keep the real address in a `data-` attribute.
+        for name in ("src", "data-src"):
+            if href := attribute(name):
+                yield href
+        for name in ("srcset", "data-srcset"):
+            yield from in_srcset(attribute(name))

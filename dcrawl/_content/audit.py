@@ -1,0 +1,80 @@
+"""What `--audit` takes from the page as a whole."""
+
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborNode
+
+from dcrawl._content.source import Source
+from dcrawl._content.tree import levels, one_line, outermost, read
+from dcrawl._page import Audit
+from dcrawl._web.robots import product_token
+
+MAX_LABEL = 1000  # characters of a description, heading, link text or directive
+
+_TAKE_A_VALUE = r"max-snippet|max-image-preview|max-video-preview|unavailable_after"
+_AGENT = re.compile(rf"\s*+(?!{_TAKE_A_VALUE})([\w.-]++)\s*+:", re.ASCII)
+_DIRECTIVE = re.compile(r"(?:unavailable_after\s*+:[^,;]*+|[^\s,;:]++(?:\s*+:\s*+[^\s,;]++)?)")
+
+
+def audit_of(source: Source, x_robots_tag: str, user_agent: str) -> Audit:
+    tree = source.tree
+    description = _attribute(source, "meta[name=description i]", "content")
+    canonical = _attribute(source, "link[rel~=canonical i][href]", "href")
+    directives = _directives(source, x_robots_tag, product_token(user_agent))
+    return Audit(
+        description=_label(description or "") or None,
+        h1=list(source.limited(map(_name_of, outermost(tree.tags("h1"))))),
+        canonical=None if canonical is None else source.url(canonical),
+        robots=list(dict.fromkeys(source.limited(directives))),
+        language=_label(_attribute(source, "html", "lang") or "") or None,
+        anchors=list(dict.fromkeys(source.limited(_anchors(source)))),
+        ids=list(dict.fromkeys(source.limited(_ids(source)))),
+    )
+
+
+def _attribute(source: Source, selector: str, name: str) -> str | None:
+    node = source.tree.css_first(selector)
+    return node.attrs.sget(name) if node else None
+
+
+def _directives(source: Source, x_robots_tag: str, agent: str | None) -> Iterator[str]:
+    """Those for all crawlers, and for this one. In the header, `somebot:` governs its line."""
+    lists = [
+        meta.attrs.sget("content")
+        for meta in source.tree.tags("meta")
+        if meta.attrs.sget("name").strip().lower() in ("robots", agent)
+    ]
+    for line in x_robots_tag.lower().split("\n"):
+        is_for_us = True
+        for part in line.split(","):
+            if named := _AGENT.match(part):
+                is_for_us, part = named[1] == agent, part[named.end() :]
+            if is_for_us:
+                lists.append(part)
+    for directives in lists:
+        yield from _DIRECTIVE.findall(_label(directives).lower())
+
+
+def _anchors(source: Source) -> Iterator[tuple[str, str]]:
+    for node, level in levels(source.tree.css("a[href], area[href]")):
+        if url := source.link(node.attrs.sget("href")):
+            yield url, _name_of(node) if level < 2 else ""
+
+
+def _ids(source: Source) -> Iterator[str]:
+    for node in source.tree.css("[id], a[name]"):
+        yield from filter(None, (node.id, node.tag == "a" and node.attrs.sget("name")))
+
+
+def _name_of(node: LexborNode) -> str:
+    """Its text, or else what a screen reader would say."""
+    if text := _label(read(node)).removesuffix("¶").rstrip():
+        return text
+    described = node.css_first("[aria-label], [alt]") or node
+    attribute = described.attrs.sget
+    return _label(attribute("aria-label") or attribute("alt") or attribute("title"))
+
+
+def _label(text: str) -> str:
+    return one_line(text)[:MAX_LABEL]

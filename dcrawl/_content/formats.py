@@ -1,0 +1,70 @@
+"""Markdown and text, from what `simplify` writes. That is regular enough for patterns to read."""
+
+import re
+from html import unescape
+
+# The converter escapes either nothing or nearly every sign, even in `C++` and `a = 1`. So the few
+# that would turn into markup are marked here, with a character that `simplify` never writes.
+_BACKSLASH = "\ufdd0"
+_WOULD_BE_MARKUP = re.compile(
+    r"""(?P<kept> <code\b.*?</code> | <[^>]*+> )
+      | [*`] | \\(?![^\W_]) | &lt;(?![ =\d]) | &amp;(?=\#?\w{1,32};) | \](?=[(:<]) | ~(?=~)
+      | _(?:(?<![^\W_]_)|(?![^\W_]))""",
+    re.VERBOSE | re.DOTALL,
+)
+_TABLE = re.compile(r"<table>.*?</table>", re.DOTALL)
+_CODE_BLOCK = re.compile(r"<pre><code[^>]*+>([^<]*+)</code></pre>")
+
+_ROW_END = re.compile(r"</tr>|</caption>")
+_CELL = re.compile(r"<(?:t[dh]|caption)\b[^>]*+>(.*?)(?:</t[dh]>|\Z)", re.DOTALL)
+_INLINE_TAG = re.compile(r"</?(?:a|code|del|em|img|strong|su[bp])\b[^>]*+>")
+_TAGS = re.compile(r"(?:<[^>]*+> ?)++")
+_LINE_END = re.compile(r"<br>|</li><li>|^<[ou]l[^>]*+><li>|</dt><d[dt]>")
+
+
+def to_markdown(html: str) -> str:
+    from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+
+    options = ConversionOptions(
+        preprocessing=PreprocessingOptions(enabled=False),  # it drops content by class name
+        extract_metadata=False,
+        compact_tables=True,
+        br_in_tables=True,
+        bullets="-",
+        sub_symbol="<sub>",
+        sup_symbol="<sup>",
+    )
+    html = _TABLE.sub(lambda table: _CODE_BLOCK.sub(_as_lines, table[0]), html)
+    html = _WOULD_BE_MARKUP.sub(lambda found: found["kept"] or _BACKSLASH + found[0], html)
+    return (convert(html, options).content or "").replace(_BACKSLASH, "\\").strip("\n")
+
+
+def _as_lines(block: re.Match[str]) -> str:
+    """A table's cell cannot hold a code block, but it can keep the lines apart."""
+    lines = (f"<code>{line}</code>" for line in block[1].split("\n") if line.strip())
+    return f"<p>{'<br>'.join(lines)}</p>"
+
+
+def to_text(html: str) -> str:
+    """A blank line parts paragraphs. A list's item and a table's row each take a line."""
+    parts = _CODE_BLOCK.split(_TABLE.sub(_as_rows, html))
+    parts[::2] = map(_prose, parts[::2])
+    return unescape("\n\n".join(filter(None, parts)))
+
+
+def _as_rows(table: re.Match[str]) -> str:
+    rows = (_CELL.findall(row) for row in _ROW_END.split(table[0]))
+    lines = ("\t".join(map(_one_line, cells)) for cells in rows if cells)
+    return f"<p>{'<br>'.join(lines)}</p>"
+
+
+def _one_line(html: str) -> str:
+    return " ".join(_prose(html.replace("\n", " ")).split())
+
+
+def _prose(html: str) -> str:
+    return _TAGS.sub(_gap, _INLINE_TAG.sub("", html.replace("\n", ""))).strip("\n")
+
+
+def _gap(tags: re.Match[str]) -> str:
+    return "\n" if _LINE_END.search(tags[0]) else "\n\n"

@@ -1,0 +1,172 @@
+"""Finds a page's main content, and takes the site's furniture out of it.
+
+A menu left in is a nuisance, but content thrown out is a loss. So a tag or a name only makes an
+element a suspect. It goes if what it holds bears that out, and never if it holds most of the page.
+"""
+
+import re
+from collections import defaultdict
+from functools import lru_cache
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborNode
+
+from dcrawl._content.source import Source
+from dcrawl._content.tree import levels, one_line, outermost, remove
+
+_MAIN = "main, [role=main]"
+_USUAL_WRAPPERS = "article, #content, #main, #main-content"
+_NEVER_TEXT = "template, svg, iframe, canvas, audio, video, select, textarea, datalist, title"
+_HIDDEN = (
+    "noscript, dialog, [hidden]:not([hidden=until-found], [role=tabpanel]),"
+    ":is([aria-hidden=true], [style*='display:none'], [style*='display: none'])"
+    ":not([role=tabpanel], img)"
+)
+_LANDMARKS = (
+    "nav, search, [role=navigation], [role=banner], [role=contentinfo], [role=search],"
+    "[role=dialog], [role=alertdialog]"
+)
+_MARGINS = ("header", "footer", "aside")
+_SUSPECTS = "header, footer, aside, :is(div, section, ul, ol, table, td, p):is([class], [id])"
+_HEADINGS = "h1, h2, h3, h4, h5, h6"
+
+_MENU = re.compile(
+    r"(?:nav(?:bar|igation|links)?|menu(?:bar)?|sidebar|breadcrumbs?|pagination|pager|toolbar"
+    r"|footer|share|sharing|social|skip-?links?|related-posts)"
+    r"(?:[-_]+(?:left|right|top|bottom|wrap|wrapper|container|links|buttons))?(?!\S)"
+)
+_FRAME = re.compile(r"(?<!\S)(?:(?:nav|site[-_]?)?(?:header|footer)|masthead|breadcrumbs?)(?!\S)")
+_CONSENT = re.compile(r"cookie|consent|gdpr|onetrust")
+_ASKS_CONSENT = re.compile(r"a[ck][ckz]?ept|agree|consent|privacy|uses? cookies", re.IGNORECASE)
+_CONTROLS = "button, input, [role=button], [onclick], a[href='#']"
+
+_MENU_LINK_SHARE = 0.4
+_FEW_CHARACTERS = 300
+_LONGEST_NAME = 300
+_DEEPEST_SUSPECT = 6  # within other suspects; each level costs one more reading of the page
+
+
+class _Size(NamedTuple):
+    """In characters, less white space."""
+
+    prose: int
+    linked: int
+
+    @property
+    def total(self) -> int:
+        return self.prose + self.linked
+
+
+def main_content(source: Source) -> list[LexborNode]:
+    """The elements that hold it. This takes the tree apart."""
+    body = source.tree.body
+    if body is None:  # a frameset
+        return []
+    remove(body.css(_NEVER_TEXT))
+    headline = _headline(body, source.title)
+    _drop_declared(body)
+    root = _main_element(body)
+    if root is None:
+        _drop_suspects(body, is_whole_page=True)
+        root = _wrapper(body) or body
+    else:
+        _drop_suspects(root, is_whole_page=False)
+    return [headline, root] if headline and not root.css_first("h1") else [root]
+
+
+def _size(node: LexborNode) -> _Size:
+    linked = _length("".join(link.text() for link in outermost(node.css("a[href]"))))
+    return _Size(_length(node.text()) - linked, linked)
+
+
+def _length(text: str) -> int:
+    return len(text) - sum(map(text.count, " \n\t\xa0"))
+
+
+def _headline(body: LexborNode, title: str) -> LexborNode | None:
+    """It often stands above the main content. An `h1` that is only a link is the site's logo."""
+    for heading in reversed(outermost(body.css("h1"))):
+        text = one_line(heading.text())
+        if text and (_size(heading).prose or text == title):
+            return heading
+    return None
+
+
+def _drop_declared(body: LexborNode) -> None:
+    """What the page itself hides, or calls navigation. One of them may lack its end tag."""
+    prose = _length(body.text())
+    for node, level in list(levels(body.css(f"{_HIDDEN}, {_LANDMARKS}"))):
+        if level > _DEEPEST_SUSPECT or node.tag == "body":
+            continue
+        is_most = 2 * _length(node.text()) > prose and 2 * _size(node).prose > prose
+        if not is_most and not (node.css_first(_MAIN) and node.css_first("h1, p")):
+            remove([node])
+
+
+def _main_element(body: LexborNode) -> LexborNode | None:
+    """The one that the page marks as such, unless nearly all there is to read lies outside it."""
+    marked = outermost(body.css(_MAIN))
+    if len(marked) != 1:
+        return None
+    inside, page = _length(marked[0].text()), _length(body.text())
+    is_credible = 2 * inside > page or 5 * inside > _size(body).prose
+    return marked[0] if is_credible else None
+
+
+def _wrapper(body: LexborNode) -> LexborNode | None:
+    """An element that leaves out next to nothing but links."""
+    candidates = outermost(body.css(_USUAL_WRAPPERS))
+    if len(candidates) != 1:
+        return None
+    inside, page = _size(candidates[0]), _size(body)
+    holds_all = inside.prose >= 0.9 * page.prose and 3 * inside.total > page.total
+    return candidates[0] if holds_all else None
+
+
+def _drop_suspects(root: LexborNode, is_whole_page: bool) -> None:
+    suspects = [node for node in root.css(_SUSPECTS) if _is_suspect(node)]
+    if not suspects:
+        return
+    page = _size(root)
+    in_articles = {node.mem_id for a in outermost(root.css("article")) for node in a.css(_SUSPECTS)}
+    # Elements of one name are judged together, since a list's items are each a small part of it.
+    alike: dict[tuple[str | None, str], list[LexborNode]] = defaultdict(list)
+    for node, level in levels(suspects):
+        if level <= _DEEPEST_SUSPECT and node.mem_id != root.mem_id:
+            alike[node.tag, _name(node)].append(node)
+    for nodes in alike.values():
+        may_frame = is_whole_page and len(nodes) <= 2
+        guilty = [n for n in nodes if _is_furniture(n, may_frame and n.mem_id not in in_articles)]
+        sizes = [_size(node) for node in guilty]
+        is_most_prose = 2 * sum(size.prose for size in sizes) > page.prose > _FEW_CHARACTERS
+        is_nearly_all = sum(size.total for size in sizes) > 0.9 * page.total
+        if not (is_most_prose or is_nearly_all):
+            remove(guilty)
+
+
+def _name(node: LexborNode) -> str:
+    return f"{node.attrs.sget('id')} {node.attrs.sget('class')}"[:_LONGEST_NAME].lower()
+
+
+def _is_suspect(node: LexborNode) -> bool:
+    return node.tag in _MARGINS or _is_telling(_name(node))
+
+
+@lru_cache(4096)
+def _is_telling(name: str) -> bool:
+    return any(pattern.search(name) for pattern in (_MENU, _FRAME, _CONSENT))
+
+
+def _is_furniture(node: LexborNode, may_frame_page: bool) -> bool:
+    if node.css_first("pre, article, main"):
+        return False
+    name, size = _name(node), _size(node)
+    is_brief = size.prose <= _FEW_CHARACTERS
+    if _CONSENT.search(name) and _ASKS_CONSENT.search(node.text()):
+        return bool(node.css_first(_CONTROLS)) or (is_brief and not node.css_first(_HEADINGS))
+    if may_frame_page and node.tag in ("aside", "footer"):
+        return node.tag == "footer" or size.linked > 0
+    if may_frame_page and (node.tag == "header" or _FRAME.search(name)) and is_brief:
+        return bool(size.linked) or "footer" in name
+    is_menu = node.tag in ("aside", "footer") or _MENU.search(name)
+    return bool(is_menu) and size.linked > _MENU_LINK_SHARE * size.total and "note" not in name

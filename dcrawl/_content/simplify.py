@@ -1,0 +1,189 @@
+"""From the main content as the site wrote it to a few plain tags.
+
+Nothing is copied: each tag and attribute of the result is written here, so no script, handler or
+style can get through, and nothing reaches the Markdown converter that it would choke on.
+"""
+
+import re
+from collections.abc import Callable
+from html import escape
+from urllib.parse import quote
+
+from selectolax.lexbor import LexborNode
+
+from dcrawl._content.assets import in_srcset
+from dcrawl._content.code import code_of, language_of
+from dcrawl._content.source import Source
+from dcrawl._content.tables import holds_data, spans_of
+from dcrawl._content.tree import names
+from dcrawl._content.writer import Writer
+
+MAX_DEPTH = 24  # of lists, quotations and tables; deeper ones become paragraphs
+
+_HEADINGS = names("h1 h2 h3 h4 h5 h6")
+_CONTAINERS = names("blockquote dl ol ul")
+_PARENTS = {
+    "li": ("ul", "ol"),
+    "dt": ("dl",),
+    "dd": ("dl",),
+    "caption": ("table",),
+    "tr": ("table",),
+    "td": ("tr",),
+    "th": ("tr",),
+}
+_PARAGRAPHS = names(
+    "address article aside center details div fieldset figcaption figure footer form"
+    " header hgroup legend main nav p section summary"
+)
+_BLOCKS = {*_HEADINGS, *_CONTAINERS, *_PARENTS, *_PARAGRAPHS, "table", "pre", "hr"}
+_INLINE = {
+    **dict.fromkeys(["b", "strong"], "strong"),
+    **dict.fromkeys(["i", "em", "var", "dfn", "cite"], "em"),
+    **dict.fromkeys(["code", "kbd", "samp", "tt"], "code"),
+    **dict.fromkeys(["del", "s", "strike"], "del"),
+    "sub": "sub",
+    "sup": "sup",
+}
+_PERMALINK = re.compile(r"[\s\u200b¶#§🔗\ue000-\uf8ff]*+")  # the last are icon fonts' signs
+_CONTACT = re.compile(r"(?:mailto|tel):", re.IGNORECASE)
+_UNSAFE_IN_LINKS = re.compile(r"[^!-~]|[\"<>\\`|]")
+_CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\ufdd0]")
+
+_Leave = Callable[[], None]
+
+
+def simplify(roots: list[LexborNode], source: Source) -> str:
+    writer = Writer()
+    for root in roots:
+        _Walk(source, writer).through(root)
+        writer.end_run()
+    if writer.room <= 0:
+        source.note_cut()
+    return _CONTROLS.sub("", writer.result())
+
+
+def _nothing() -> None:
+    pass
+
+
+class _Walk:
+    """Each `_enter` method returns what to do on leaving the element, or None to pass it by."""
+
+    def __init__(self, source: Source, writer: Writer) -> None:
+        self._source, self._writer = source, writer
+
+    def through(self, root: LexborNode) -> None:
+        writer = self._writer
+        stack: list[tuple[LexborNode | None, _Leave]] = []  # markup nests too deep for recursion
+        node: LexborNode | None = root
+        while node or stack:
+            if node is None or writer.room <= 0:
+                if not stack:
+                    return
+                node, leave = stack.pop()
+                leave()
+                continue
+            following = node.next if stack else None
+            tag = node.tag or ""
+            if tag == "-text":
+                writer.text(node.text_content or "")
+            elif on_leaving := _nothing if tag == "span" else self._enter(node, tag):
+                stack.append((following, on_leaving))
+                following = node.first_child
+            node = following
+
+    def _enter(self, node: LexborNode, tag: str) -> _Leave | None:
+        if tag in _BLOCKS:
+            return self._enter_block(node, tag)
+        if tag in _INLINE:
+            return self._enter_inline(_INLINE[tag])
+        if tag == "a":
+            return self._enter_link(node)
+        if tag == "br" and self._parent() in _HEADINGS:
+            self._writer.space()
+        elif tag == "br":
+            self._writer.line_break()
+        elif tag == "img":
+            self._add_image(node)
+        elif tag == "math":
+            self._add_formula(node)
+        elif tag != "button" or self._parent() in (*_HEADINGS, "dt", "th"):
+            return _nothing
+        return None
+
+    def _parent(self) -> str:
+        return self._writer.blocks[-1][0] if self._writer.blocks else ""
+
+    def _enter_block(self, node: LexborNode, tag: str) -> _Leave | None:
+        writer, parent = self._writer, self._parent()
+        if parent in _HEADINGS:
+            writer.space()
+            return writer.space
+        if tag == "pre":
+            if code := code_of(node):
+                writer.code_block(code, language_of(node))
+            return None
+        if tag == "hr" and not parent:
+            writer.whole_block("<hr>")
+        if not self._keeps(node, tag, parent):
+            writer.end_run()
+            return writer.end_run
+        writer.open_block(tag, _attributes(node, tag))
+        return writer.close_block
+
+    def _keeps(self, node: LexborNode, tag: str, parent: str) -> bool:
+        if tag in _PARENTS:
+            return parent in _PARENTS[tag]
+        if tag in _PARAGRAPHS or tag == "hr" or len(self._writer.blocks) >= MAX_DEPTH:
+            return False
+        return tag != "table" or holds_data(node)
+
+    def _enter_inline(self, tag: str, attributes: str = "") -> _Leave:
+        inline = self._writer.inline
+        if tag in inline or ("code" in inline and tag != "a"):
+            return _nothing
+        self._writer.open_inline(tag, attributes)
+        return self._writer.close_inline
+
+    def _enter_link(self, node: LexborNode) -> _Leave | None:
+        href = node.attrs.sget("href", None)
+        if href is None or "a" in self._writer.inline:
+            return _nothing
+        if self._source.is_here(href):
+            if _is_permalink(node):
+                return None
+            if self._parent() in _HEADINGS:
+                return _nothing
+        url = href if _CONTACT.match(href) else self._source.link(href)
+        return self._enter_inline("a", f' href="{_quoted(url)}"') if url else _nothing
+
+    def _add_image(self, node: LexborNode) -> None:
+        attribute = node.attrs.sget
+        hrefs = (attribute("data-src"), attribute("src"), next(in_srcset(attribute("srcset")), ""))
+        urls = (self._source.url(href) for href in hrefs if href.strip())
+        url, alt = next(filter(None, urls), None), " ".join(attribute("alt").split())
+        if url and "code" not in self._writer.inline:
+            self._writer.phrase(f'<img src="{_quoted(url)}" alt="{escape(alt)}">')
+        else:
+            self._writer.text(alt)
+
+    def _add_formula(self, node: LexborNode) -> None:
+        tex = node.css_first("annotation[encoding='application/x-tex']")
+        leave = self._enter_inline("code")
+        self._writer.text(node.attrs.sget("alttext") or (tex or node).text())
+        leave()
+
+
+def _is_permalink(link: LexborNode) -> bool:
+    return _PERMALINK.fullmatch(link.text()) is not None and link.css_first("img") is None
+
+
+def _attributes(node: LexborNode, tag: str) -> str:
+    if tag in ("td", "th"):
+        return spans_of(node)
+    start = node.attrs.sget("start") if tag == "ol" else ""
+    return f' start="{int(start)}"' if start.isdecimal() and len(start) < 9 else ""
+
+
+def _quoted(url: str) -> str:
+    return escape(_UNSAFE_IN_LINKS.sub(lambda found: quote(found[0]), url))

@@ -1,0 +1,55 @@
+"""Tells tables of data from those that only lay a page out."""
+
+from collections import Counter
+from itertools import accumulate
+
+from selectolax.lexbor import LexborNode
+
+from dcrawl._content.code import LINE_NUMBERS
+from dcrawl._content.tree import remove
+
+MAX_SPAN = 100
+# Markdown pads every row to the widest, so a few cells could stand for millions.
+_MOST_PLACES_PER_CELL = 20
+
+
+def holds_data(table: LexborNode) -> bool:
+    if table.attrs.sget("role") in ("presentation", "none") or _holds_table(table):
+        return False
+    if not table.css_first("th"):
+        if table.css_first("pre"):
+            remove(cell for cell in table.css(f"td:is({LINE_NUMBERS})") if _numbers_lines(cell))
+        if table.css_first("h1, h2, h3") or (table.css_first("pre") and len(table.css("tr")) == 1):
+            return False
+    rows = [row.css("td, th") for row in table.css("tr")]
+    is_grid = any(len(row) > 1 for row in rows) or bool(table.css_first("th"))
+    return is_grid and len(rows) * _width(rows) <= _MOST_PLACES_PER_CELL * sum(map(len, rows))
+
+
+def spans_of(cell: LexborNode) -> str:
+    spans = ((name, _span(cell, name)) for name in ("colspan", "rowspan"))
+    return "".join(f' {name}="{span}"' for name, span in spans if span > 1)
+
+
+def _holds_table(table: LexborNode) -> bool:
+    """It stops at the first, so that tables within tables are not read over and over."""
+    return any(child.css_first("table") for child in table.iter() if child.is_element_node)
+
+
+def _numbers_lines(cell: LexborNode) -> bool:
+    return "".join(cell.text().split()).isdecimal()
+
+
+def _span(cell: LexborNode, name: str) -> int:
+    digits = cell.attrs.sget(name).strip()[:9]
+    return min(max(int(digits), 1), MAX_SPAN) if digits.isdecimal() else 1
+
+
+def _width(rows: list[list[LexborNode]]) -> int:
+    change: Counter[int] = Counter()
+    for number, row in enumerate(rows):
+        for cell in row:
+            columns = _span(cell, "colspan")
+            change[number] += columns
+            change[number + _span(cell, "rowspan")] -= columns
+    return max(accumulate(change[number] for number in range(len(rows))))

@@ -1,0 +1,99 @@
+"""One tree from the pieces of a page, and ways to read it that stay cheap however it nests."""
+
+from collections.abc import Iterable, Iterator
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+
+
+def names(spaced: str) -> frozenset[str]:
+    return frozenset(spaced.split())
+
+
+# Elements that may go on from one piece to the next. Formatting ones may not: to copy them into
+# each paragraph is the very work that the nesting guard cuts a page to avoid.
+_REOPENED = names(
+    "article aside blockquote dd div dl dt footer form header li main nav ol p pre"
+    " section span table tbody td tfoot th thead tr ul"
+)
+_MOST_REOPENED = 64
+_END_MARK = b"<!---->"  # a comment goes into whichever element is open, even in a table
+
+_BREAKS = names("br dd div dt h1 h2 h3 h4 h5 h6 li option p pre section td th")
+_CODE = {"script", "style"}
+
+
+def parse(pieces: list[bytes]) -> LexborHTMLParser:
+    """Each piece is parsed alone, and its nodes are put where the piece before left off."""
+    tree = _parse(b"".join(pieces[:1]) + _END_MARK)
+    for piece in pieces[1:]:
+        if tree.body:
+            _graft(piece, tree.body)
+    return tree
+
+
+def _parse(markup: bytes) -> LexborHTMLParser:
+    return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
+
+
+def _graft(piece: bytes, body: LexborNode) -> None:
+    left_open = [body, *_open_elements(body)]
+    start_tags = "".join(f"<{node.tag} data-reopened>" for node in left_open)
+    reopened = _parse(start_tags.encode() + piece + _END_MARK).css("[data-reopened]")
+    for original, stand_in in reversed(list(zip(left_open, reopened, strict=False))):
+        for child in stand_in.iter(include_text=True):
+            original.insert_child(child)
+        stand_in.decompose(recursive=False)
+
+
+def _open_elements(body: LexborNode) -> list[LexborNode]:
+    found = []
+    node = body.last_child
+    while node and node.is_element_node:
+        if node.tag in _REOPENED:
+            found.append(node)
+        node = node.last_child
+    return found[:_MOST_REOPENED]
+
+
+def levels(nodes: list[LexborNode]) -> Iterator[tuple[LexborNode, int]]:
+    """Each once, with the number of the others that it lies in. They come in document order.
+
+    To read the text of all nodes on one level is to read the page at most once.
+    """
+    level_within: dict[int, int] = {}
+    for node in nodes:
+        if node.mem_id in level_within:  # it matched two selectors of a list
+            continue
+        path = []
+        above = node.parent
+        while above and above.mem_id not in level_within:
+            path.append(above.mem_id)
+            above = above.parent
+        level = level_within[above.mem_id] if above else 0
+        level_within.update(dict.fromkeys(path, level))
+        level_within[node.mem_id] = level + 1
+        yield node, level
+
+
+def outermost(nodes: list[LexborNode]) -> list[LexborNode]:
+    return [node for node, level in levels(nodes) if level == 0]
+
+
+def remove(nodes: Iterable[LexborNode]) -> None:
+    for node in nodes:
+        node.decompose(recursive=False)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def read(node: LexborNode) -> str:
+    """Its text, less that of scripts, and with a space wherever a new line would begin."""
+    parts = []
+    for inner in node.traverse(include_text=True):
+        if inner.tag in _BREAKS or ((before := inner.prev) and before.tag in _BREAKS):
+            parts.append(" ")
+        if inner.is_text_node and (parent := inner.parent) and parent.tag not in _CODE:
+            parts.append(inner.text())
+    return "".join(parts)
