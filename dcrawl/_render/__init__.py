@@ -1,0 +1,12 @@
+"""Runs pages in a headless Chromium that has no network of its own.
+
+The worker fetches a page as always, and hands it over as a Job. Each request that the page makes
+comes back as a Wanted, which the worker fetches under the crawl's rules, or refuses. The Job ends
+in one Rendered. Playwright is imported with the first Job.
+"""
+
+from dcrawl._render.installed import why_no_browser
+from dcrawl._render.messages import Job, Rendered, Wanted
+from dcrawl._render.renderer import AT_ONCE, Renderer
+
+__all__ = ["AT_ONCE", "Job", "Rendered", "Renderer", "Wanted", "why_no_browser"]

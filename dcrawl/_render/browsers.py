@@ -1,0 +1,157 @@
+"""The life of a browser: started on demand, watched, and replaced.
+
+None outlives the worker, even after kill -9. Playwright's driver ends when its pipe to the worker
+closes, and Chromium ends when its pipe to the driver does.
+"""
+
+import asyncio
+import contextlib
+import mmap
+import os
+import signal
+import time
+from collections import deque
+from pathlib import Path
+
+from playwright.async_api import Browser, Error, async_playwright
+
+from dcrawl._render.launch import launch
+from dcrawl._render.messages import Ask, Job, Rendered
+from dcrawl._render.tab import render_in_tab
+
+PAGES_PER_BROWSER = 200
+IDLE_SECONDS = 30
+MOST_MEMORY = 1 << 30  # resident in any one process; each page has its own
+FROZEN_SECONDS = 30  # a browser that takes this long over a simple question is killed
+_WATCH_INTERVAL = 0.2
+_LONGEST_CLOSE = 5
+
+
+class Browsers:
+    def __init__(self) -> None:
+        self._shared: _Chromium | None = None
+        self._running: set[_Chromium] = set()
+        # Any of the pages that were open when a browser died may have killed it. Each gets a
+        # browser to itself next time, so that only the guilty one fails again.
+        self._suspects: deque[str] = deque(maxlen=100)
+
+    async def render(self, job: Job, ask: Ask) -> Rendered:
+        chromium = self._choose(job)
+        chromium.open_pages += 1
+        try:
+            browser = await asyncio.shield(chromium.launched)
+            if isinstance(browser, str):
+                return Rendered(job, failure="no_browser", detail=browser)
+            try:
+                return await render_in_tab(browser, job, ask)
+            except Exception:
+                if browser.is_connected():
+                    raise
+                self._suspects.append(job.url)
+                return Rendered(job, failure="browser_crashed", detail="the browser has died")
+        finally:
+            chromium.open_pages -= 1
+            chromium.last_used = time.monotonic()
+
+    async def close(self) -> None:
+        for chromium in self._running:
+            chromium.pages_left = 0
+        await asyncio.gather(*(chromium.life for chromium in self._running))
+
+    def _choose(self, job: Job) -> "_Chromium":
+        if job.url in self._suspects:
+            chromium = self._start(pages=1)
+        elif self._shared and self._shared.pages_left:
+            chromium = self._shared
+        else:
+            chromium = self._shared = self._start(PAGES_PER_BROWSER)
+        chromium.pages_left -= 1
+        return chromium
+
+    def _start(self, pages: int) -> "_Chromium":
+        chromium = _Chromium(pages)
+        self._running.add(chromium)
+        chromium.life.add_done_callback(lambda _: self._running.remove(chromium))
+        return chromium
+
+
+class _Chromium:
+    """A browser and its driver. They end once no page is open and no more may be."""
+
+    def __init__(self, pages: int) -> None:
+        self.pages_left = pages
+        self.open_pages = 0
+        self.last_used = time.monotonic()
+        self.launched: asyncio.Future[Browser | str] = asyncio.Future()  # or why it was not
+        self.life = asyncio.create_task(self._live())
+        self._pid: int | None = None
+
+    async def _live(self) -> None:
+        try:
+            async with async_playwright() as playwright:
+                browser = await launch(playwright)
+                browser.on("disconnected", lambda _: self._retire())
+                self.launched.set_result(browser)
+                try:
+                    await self._watch(browser)
+                finally:
+                    self._retire()
+                    await self._close(browser)
+        except Exception as error:  # if it was launched, its pages report their own failures
+            self._retire()
+            if not self.launched.done():
+                cause = str(error).partition("\n")[0].removeprefix("BrowserType.launch: ")
+                self.launched.set_result(f"Chromium did not start: {cause}")
+
+    def _retire(self) -> None:
+        self.pages_left = 0
+
+    def _is_needed(self) -> bool:
+        is_idle = time.monotonic() - self.last_used > IDLE_SECONDS
+        return self.open_pages > 0 or (self.pages_left > 0 and not is_idle)
+
+    async def _watch(self, browser: Browser) -> None:
+        """The heap limit does not cover array buffers or the DOM, so this kills what swells."""
+        async with asyncio.timeout(FROZEN_SECONDS):
+            session = await browser.new_browser_cdp_session()
+        while self._is_needed():
+            async with asyncio.timeout(FROZEN_SECONDS):
+                listing = await session.send("SystemInfo.getProcessInfo")
+            for process in listing["processInfo"]:
+                if not _is_ours(process["id"]):
+                    continue
+                if process["type"] == "browser":
+                    self._pid = process["id"]
+                if _resident_bytes(process["id"]) > MOST_MEMORY:
+                    _kill(process["id"])
+            await asyncio.sleep(_WATCH_INTERVAL)
+
+    async def _close(self, browser: Browser) -> None:
+        try:
+            async with asyncio.timeout(_LONGEST_CLOSE):
+                await browser.close()
+        except (TimeoutError, Error):
+            if self._pid and browser.is_connected():
+                _kill(self._pid)
+
+
+def _is_ours(pid: int) -> bool:
+    """Whether it descends from this process. A browser in a container tells ids of its own."""
+    try:
+        while pid > 1 and pid != os.getpid():
+            pid = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])
+    except OSError:  # it has ended, or this is not Linux
+        return False
+    return pid == os.getpid()
+
+
+def _resident_bytes(pid: int) -> int:
+    try:
+        return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * mmap.PAGESIZE
+    except OSError:
+        return 0
+
+
+def _kill(pid: int) -> None:
+    with contextlib.suppress(OSError):
+        os.kill(pid, signal.SIGKILL)

@@ -1,0 +1,58 @@
+"""Finds Playwright and a Chromium, and starts neither."""
+
+import json
+import os
+import shutil
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+_PROGRAMS = (
+    "chromium-headless-shell",  # first, since it builds no window around each page
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
+
+
+def why_no_browser() -> str | None:
+    """One line that says what to install, or None if pages can be rendered here."""
+    playwright = find_spec("playwright")
+    if not playwright or not playwright.origin:
+        return "rendering needs Playwright: run pip install '.[render]' in a clone of dcrawl"
+    if named := os.environ.get("DCRAWL_CHROMIUM"):
+        return None if shutil.which(named) else f"DCRAWL_CHROMIUM names no program: {named}"
+    if chromium_program() or _has_own_chromium(Path(playwright.origin).parent):
+        return None
+    return "rendering needs Chromium: install your system's, or run playwright install chromium"
+
+
+def chromium_program() -> str | None:
+    """None leaves it to Playwright to start its own."""
+    found = filter(None, map(shutil.which, _PROGRAMS))
+    named = os.environ.get("DCRAWL_CHROMIUM")
+    return (shutil.which(named) or named) if named else next(found, None)
+
+
+def _has_own_chromium(playwright: Path) -> bool:
+    """Playwright could tell, but only by starting its driver."""
+    driver = playwright / "driver" / "package"
+    try:
+        builds = json.loads((driver / "browsers.json").read_bytes())["browsers"]
+    except OSError:
+        return False
+    return any(
+        (_downloads(driver) / f"chromium_headless_shell-{build['revision']}").is_dir()
+        for build in builds
+        if build["name"] == "chromium-headless-shell"
+    )
+
+
+def _downloads(driver: Path) -> Path:
+    if chosen := os.environ.get("PLAYWRIGHT_BROWSERS_PATH"):
+        return driver / ".local-browsers" if chosen == "0" else Path(chosen)
+    if sys.platform == "darwin":
+        return Path.home() / "Library" / "Caches" / "ms-playwright"
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ms-playwright"

@@ -1,0 +1,76 @@
+"""Starts a Chromium that has no way to the network."""
+
+import logging
+import os
+
+from playwright.async_api import Browser, Error, Playwright
+
+from dcrawl._render.installed import chromium_program
+
+log = logging.getLogger("dcrawl")
+
+HEAP_MIB = 512
+
+# Playwright intercepts a page's requests. These stop all that it does not see: WebSockets, shared
+# workers, preconnects, WebRTC and Chromium's own services.
+_NO_NETWORK = (
+    "--host-resolver-rules=MAP * ~NOTFOUND",  # addresses too, not only names
+    "--proxy-server=http://nowhere.invalid:1",
+    "--proxy-bypass-list=<-loopback>",
+    "--disable-quic",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",  # the headless shell's spelling
+)
+# Chromium reads only the last such list, so this one replaces Playwright's.
+_FEATURES_OFF = (
+    # They would change a page's URL.
+    "HttpsUpgrades",
+    "HttpsFirstBalancedModeAutoEnable",
+    # They send multicast, which needs no resolver.
+    "MediaRouter",
+    "WebRtcHideLocalIpsWithMdns",
+    # They would try the network in vain.
+    "AimEnabled",
+    "NetworkTimeServiceQuerying",
+    "OptimizationHints",
+    "PreconnectToSearch",
+    # They start further processes for each page.
+    "SpareRendererForSitePerProcess",
+    "WebUIOmniboxAimPopup",
+    "WebUIOmniboxPopup",
+    # They get in the way of automation.
+    "AvoidUnnecessaryBeforeUnloadCheckSync",
+    "DestroyProfileOnBrowserClose",
+    "PaintHolding",
+)
+_ARGUMENTS = (
+    *_NO_NETWORK,
+    f"--disable-features={','.join(_FEATURES_OFF)}",
+    f"--js-flags=--max-old-space-size={HEAP_MIB}",
+    "--blink-settings=imagesEnabled=false",
+    "--disable-gpu",
+)
+# Playwright turns these guards off, for pages that it trusts.
+_KEPT_GUARDS = ("--disable-ipc-flooding-protection", "--disable-popup-blocking")
+
+
+async def launch(playwright: Playwright) -> Browser:
+    if os.geteuid() != 0:  # Chromium has no sandbox for root
+        try:
+            return await _launch(playwright, sandbox=True)
+        except Error as error:
+            if "sandboxing failed" not in error.message and "usable sandbox" not in error.message:
+                raise
+            log.warning("Chromium's sandbox is not available here, so pages run without it")
+    return await _launch(playwright, sandbox=False)
+
+
+async def _launch(playwright: Playwright, sandbox: bool) -> Browser:
+    return await playwright.chromium.launch(
+        executable_path=chromium_program(),
+        args=_ARGUMENTS,
+        ignore_default_args=_KEPT_GUARDS,
+        chromium_sandbox=sandbox,
+        handle_sigint=False,  # Ctrl-C reaches the driver too, while the worker finishes its pages
+        timeout=60_000,
+    )

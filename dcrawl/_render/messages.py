@@ -1,0 +1,52 @@
+"""What passes between the worker's thread and the browser's."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+Failure = Literal["browser_crashed", "render_timeout", "too_large", "no_browser"]
+
+
+@dataclass(eq=False)
+class Job:
+    """A page that has been fetched, to be run."""
+
+    url: str
+    status: int
+    headers: dict[str, str]  # names in lower case
+    body: bytes = field(repr=False)
+    user_agent: str
+    timeout: float  # seconds, not counting those spent waiting for answers
+    max_bytes: int  # of the DOM
+    cookies: Sequence[tuple[str, str]] = ()  # for `document.cookie`
+
+
+@dataclass(eq=False)
+class Wanted:
+    """A GET that a page waits for. It must be answered or refused."""
+
+    job: Job
+    url: str
+    headers: dict[str, str]  # Accept, and those that the page's script set
+    is_static: bool  # a script or a style sheet
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: dict[str, str]
+    body: bytes
+
+
+Ask = Callable[[Wanted], Awaitable[Answer | None]]  # None is a refusal
+
+
+@dataclass(eq=False)
+class Rendered:
+    """The end of a Job. It has either `html` or a `failure`."""
+
+    job: Job
+    html: bytes | None = field(default=None, repr=False)  # UTF-8, whatever its `meta` says
+    navigated_to: str | None = None  # where the page tried to go
+    cut: Literal["render_timeout", "render_requests"] | None = None  # why it may be incomplete
+    failure: Failure | None = None
+    detail: str = ""

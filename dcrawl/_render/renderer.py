@@ -1,0 +1,135 @@
+"""The worker's side of rendering: calls that return at once, and a thread that does the work."""
+
+import asyncio
+import threading
+from collections import deque
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from dcrawl._render.messages import Answer, Job, Rendered, Wanted
+
+if TYPE_CHECKING:
+    from dcrawl._render.browsers import Browsers
+
+AT_ONCE = 4  # pages; further jobs wait, and their time starts later
+_LONGEST_CLOSE = 15  # seconds
+
+
+class Renderer:
+    """To be called from one thread. `wake` is called from another, when there are events."""
+
+    AT_ONCE = AT_ONCE
+
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self._wake = wake
+        self._events: deque[Wanted | Rendered] = deque()
+        self._jobs: set[Job] = set()
+        self._thread: _BrowserThread | None = None
+
+    def start(self, job: Job) -> None:
+        self._thread = self._thread or _BrowserThread(self._tell)
+        self._jobs.add(job)
+        self._thread.loop.call_soon_threadsafe(self._thread.begin, job)
+
+    def events(self) -> list[Wanted | Rendered]:
+        """What has happened since the last call. Nothing follows a job's Rendered or its abort."""
+        events = []
+        while self._events:
+            event = self._events.popleft()
+            if event.job in self._jobs:
+                events.append(event)
+                if isinstance(event, Rendered):
+                    self._jobs.remove(event.job)
+        return events
+
+    def answer(self, wanted: Wanted, status: int, headers: dict[str, str], body: bytes) -> None:
+        """`body` is decoded, and redirects have been followed. A late answer is ignored."""
+        self._reply(wanted, Answer(status, headers, body))
+
+    def refuse(self, wanted: Wanted) -> None:
+        self._reply(wanted, None)
+
+    def abort(self, job: Job) -> None:
+        self._jobs.discard(job)
+        if self._thread:
+            self._thread.loop.call_soon_threadsafe(self._thread.abort, job)
+
+    def close(self) -> None:
+        """Abort every job, and wait the moment that it takes the browser to end."""
+        self._jobs.clear()
+        if thread := self._thread:
+            self._thread = None
+            thread.loop.call_soon_threadsafe(thread.closing.set)
+            thread.join(_LONGEST_CLOSE)
+
+    def _reply(self, wanted: Wanted, answer: Answer | None) -> None:
+        if self._thread:
+            self._thread.loop.call_soon_threadsafe(self._thread.reply, wanted, answer)
+
+    def _tell(self, event: Wanted | Rendered) -> None:
+        self._events.append(event)
+        self._wake()
+
+
+class _BrowserThread(threading.Thread):
+    """Its methods run on its own event loop."""
+
+    def __init__(self, tell: Callable[[Wanted | Rendered], None]) -> None:
+        super().__init__(name="dcrawl-render", daemon=True)
+        self.loop = asyncio.new_event_loop()
+        self.closing = asyncio.Event()
+        self._tell = tell
+        self._room = asyncio.Semaphore(AT_ONCE)
+        self._tasks: dict[Job, asyncio.Task[None]] = {}
+        self._replies: dict[Wanted, asyncio.Future[Answer | None]] = {}
+        self.start()
+
+    def run(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self.loop) as runner:
+            runner.run(self._serve())
+
+    def begin(self, job: Job) -> None:
+        self._tasks[job] = self.loop.create_task(self._render(job))
+        self._tasks[job].add_done_callback(lambda _: self._tasks.pop(job))
+
+    def abort(self, job: Job) -> None:
+        if task := self._tasks.get(job):
+            task.cancel()
+
+    def reply(self, wanted: Wanted, answer: Answer | None) -> None:
+        if (reply := self._replies.get(wanted)) and not reply.done():
+            reply.set_result(answer)
+
+    @cached_property
+    def _browsers(self) -> "Browsers":
+        from dcrawl._render.browsers import Browsers
+
+        return Browsers()
+
+    async def _serve(self) -> None:
+        await self.closing.wait()
+        for task in self._tasks.values():
+            task.cancel()
+        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+        if "_browsers" in vars(self):
+            await self._browsers.close()
+
+    async def _render(self, job: Job) -> None:
+        async with self._room:
+            try:
+                rendered = await self._browsers.render(job, self._ask)
+            except ImportError as error:
+                rendered = Rendered(job, failure="no_browser", detail=str(error))
+            except Exception as error:  # whatever it is, the worker must hear of its job again
+                detail = str(error).partition("\n")[0] or type(error).__name__
+                rendered = Rendered(job, failure="browser_crashed", detail=detail)
+        self._tell(rendered)
+
+    async def _ask(self, wanted: Wanted) -> Answer | None:
+        self._replies[wanted] = self.loop.create_future()
+        self._tell(wanted)
+        try:
+            return await self._replies[wanted]
+        finally:
+            del self._replies[wanted]

@@ -1,0 +1,114 @@
+"""Decides on each request of one page: passed to the worker, answered from memory, or refused."""
+
+import asyncio
+import contextlib
+import re
+from collections import Counter
+
+from playwright.async_api import Error, Request, Route
+
+from dcrawl._render.messages import Answer, Ask, Job, Wanted
+
+MOST_REQUESTS = 300
+MOST_BYTES = 64 << 20
+MOST_REPEATS = 5  # a URL that is asked for more often is being polled, and gets its last answer
+_FLOOD = 2000  # requests of any kind; even to refuse them takes time from other pages
+
+_STATIC = {"script", "stylesheet"}
+_LOADED = _STATIC | {"fetch", "xhr"}
+_CACHE_BUSTER = re.compile(r"(?<=[?=])(1\d{12}|0\.\d{8,})(?=&|$)")  # Date.now(), Math.random()
+
+_SET_BY_BROWSER = re.compile(
+    r"sec-.*|accept-(encoding|language)|cache-control|cookie|origin|pragma|referer|user-agent"
+)
+# These describe the transfer, which is over, or would make the browser act on its own.
+_WITHHELD = re.compile(
+    r"content-(disposition|encoding|length)|transfer-encoding|location|refresh|set-cookie"
+    r"|(www|proxy)-authenticate"
+)
+_VALID_FIELD = re.compile(r"[\w!#$%&'*+.^`|~-]+:[\t -~]*", re.ASCII)
+
+
+class Traffic:
+    def __init__(self, job: Job, ask: Ask) -> None:
+        self.outstanding = 0  # requests that the worker has yet to answer
+        self.went_over = False  # a limit has cost the page a request
+        self.navigated_to: str | None = None
+        self._job = job
+        self._ask = ask
+        self._is_served = False
+        self._seen = 0
+        self._bytes = 0
+        self._asked: Counter[str] = Counter()
+        self._latest: dict[str, asyncio.Task[Answer | None]] = {}
+        self._fetches: list[asyncio.Task[Answer | None]] = []
+
+    @property
+    def distinct_urls(self) -> int:
+        return len(self._asked)
+
+    @property
+    def is_flood(self) -> bool:
+        return self._seen > _FLOOD
+
+    async def handle(self, route: Route) -> None:
+        self._seen += 1
+        with contextlib.suppress(Error, asyncio.CancelledError):  # the page may close meanwhile
+            if answer := await self._answer(route.request):
+                headers = _for_browser(answer.headers)
+                await route.fulfill(status=answer.status, headers=headers, body=answer.body)
+            else:
+                await route.abort("aborted")  # any other code would put an error page in its place
+
+    def close(self) -> None:
+        for fetch in self._fetches:
+            fetch.cancel()
+
+    async def _answer(self, request: Request) -> Answer | None:
+        if request.method != "GET" or not request.url.startswith(("http://", "https://")):
+            return None
+        if request.is_navigation_request():
+            return None if request.frame.parent_frame else self._navigate(request.url)
+        if request.resource_type not in _LOADED:
+            return None
+        key = _CACHE_BUSTER.sub("", request.url)
+        if self._asked[key] < MOST_REPEATS:
+            if len(self._fetches) >= MOST_REQUESTS or self._bytes > MOST_BYTES:
+                self.went_over = True
+                return None
+            self._asked[key] += 1
+            self.outstanding += 1
+            self._latest[key] = asyncio.create_task(self._fetch(request))
+            self._fetches.append(self._latest[key])
+        return await self._latest[key]
+
+    def _navigate(self, url: str) -> Answer | None:
+        if self._is_served:
+            self.navigated_to = self.navigated_to or url
+            return None
+        self._is_served = True
+        # For some statuses, Chromium would show a page of its own.
+        return Answer(200, {"content-type": "text/html"} | self._job.headers, self._job.body)
+
+    async def _fetch(self, request: Request) -> Answer | None:
+        headers = {
+            name: value
+            for name, value in request.headers.items()
+            if not _SET_BY_BROWSER.fullmatch(name)
+        }
+        is_static = request.resource_type in _STATIC
+        answer = await self._ask(Wanted(self._job, request.url, headers, is_static))
+        self.outstanding -= 1
+        self._bytes += len(answer.body) if answer else 0
+        if self._bytes > MOST_BYTES:
+            self.went_over = True
+            return None
+        return answer
+
+
+def _for_browser(headers: dict[str, str]) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in headers.items()
+        if _VALID_FIELD.fullmatch(f"{name}:{value}") and not _WITHHELD.fullmatch(name)
+    }
