@@ -1,11 +1,59 @@
 """`dcrawl report`."""
 
+import sys
+from pathlib import Path
+
 import click
 
 from dcrawl._cli import params
+from dcrawl._cli.console import Exit, printable, tell
+from dcrawl._errors import InvalidInput
+
+_SECTIONS = {"broken": "broken", "fragments": "broken_fragments"}
 
 
 @click.command()
+@click.argument("source")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=click.Path(path_type=Path, readable=False),
+    help="Also write the full report, as one HTML page.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print everything as JSON.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(list(_SECTIONS)),
+    multiple=True,
+    help="Exit with 3 if there are broken links, or broken fragments. Repeatable.",
+)
 @params.redis
-def report(redis_url: str) -> None:
-    raise NotImplementedError
+def report(
+    source: str, output: Path | None, as_json: bool, fail_on: tuple[str, ...], redis_url: str
+) -> Exit:
+    """Audit a site from a crawl, or from a result file."""
+    from dcrawl._report.as_html import render_html
+    from dcrawl._report.as_json import json_pieces
+    from dcrawl._report.as_text import text_lines
+    from dcrawl._report.report import audit
+    from dcrawl._results.files import replacing
+    from dcrawl._results.source import open_source
+
+    # An earlier report is replaced without asking, so a slip must not cost a result file.
+    if output and output.suffix.lower() not in (".html", ".htm"):
+        raise InvalidInput(f"cannot write {output}: -o takes an .html file, and --json prints JSON")
+    audited = audit(open_source(source, redis_url))
+    fatal = [audited.findings[_SECTIONS[name]] for name in dict.fromkeys(fail_on)]
+    if any(finding.rows is None for finding in fatal):
+        raise InvalidInput("--fail-on fragments needs a crawl with --audit")
+
+    if output:
+        with replacing(output) as file:
+            render_html(audited, file)
+        tell(f"Wrote {output}.")
+    if as_json:
+        sys.stdout.writelines(json_pieces(audited))
+    else:
+        click.echo("\n".join(map(printable, text_lines(audited))))
+    return Exit.MATCHED if any(finding.count for finding in fatal) else Exit.OK

@@ -1,0 +1,47 @@
+"""Groups of 64-bit simhashes that differ in few bits, found without comparing all pairs.
+
+Two hashes that differ in at most 7 bits differ in at most one bit in one of their four quarters. So
+each hash is filed under its quarters, and is looked for under those and their one-bit neighbours.
+
+Only the first of a group is filed. That keeps the index small, and no group can drift by a chain of
+small steps: all of its members are near the first.
+"""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+NEAR_BITS = 6  # about 95% of the text in common
+
+_SHIFTS = 0, 16, 32, 48
+_NEIGHBOURS = 0, *(1 << bit for bit in range(16))
+# A million random hashes fill a slot to this. A fuller one would make the search quadratic.
+_MOST_PER_SLOT = 16
+
+_Index = dict[int, list[list[int]]]  # by shift and quarter
+
+
+def near_groups(hashed: Iterable[tuple[int, Item]]) -> list[list[Item]]:
+    index: _Index = {shift: [[] for _ in range(1 << 16)] for shift in _SHIFTS}
+    groups: dict[int, list[Item]] = {}
+    for simhash, item in hashed:
+        first = simhash if simhash in groups else _find_near(simhash, index)
+        if first is not None:
+            groups[first].append(item)
+            continue
+        groups[simhash] = [item]
+        for shift, slots in index.items():
+            if len(slot := slots[simhash >> shift & 0xFFFF]) < _MOST_PER_SLOT:
+                slot.append(simhash)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _find_near(simhash: int, index: _Index) -> int | None:
+    for shift, slots in index.items():
+        quarter = simhash >> shift & 0xFFFF
+        for flipped in _NEIGHBOURS:
+            for other in slots[quarter ^ flipped]:
+                if (other ^ simhash).bit_count() <= NEAR_BITS:
+                    return other
+    return None
