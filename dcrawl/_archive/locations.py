@@ -1,6 +1,7 @@
 """What `--warc` names: a folder, or an fsspec URL."""
 
 import contextlib
+import glob
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
@@ -49,6 +50,8 @@ def _open(location: str) -> tuple[AbstractFileSystem, str]:
     if is_url:
         _check_protocol(protocol, location)
         store, folder = fsspec.url_to_fs(location)
+        if glob.has_magic(folder):
+            raise ValueError("fsspec would take its *, ? or [ for a pattern")
     else:
         store, folder = LocalFileSystem(), str(Path(location).expanduser().absolute())
     if isinstance(store, LocalFileSystem):

@@ -18,7 +18,7 @@ from dcrawl._transport.exchange import Exchange
 from dcrawl._transport.heads import sendable
 from dcrawl._transport.lookup import look_up
 from dcrawl._transport.messages import Failure, Request, Response, Trust
-from dcrawl._transport.recording import Recording
+from dcrawl._transport.recording import Recording, for_replay
 from dcrawl._transport.sockets import READ, Sockets
 from dcrawl._transport.threads import Threads
 
@@ -120,6 +120,8 @@ class Fetcher:
             fields = sendable(tuple(request.headers.items()))
             if request.cookie:
                 fields = with_cookie(fields, request.cookie)
+            if request.keeps_wire:
+                fields = for_replay(fields)
         except ValueError:
             return "protocol"
         try:

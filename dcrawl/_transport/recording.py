@@ -4,7 +4,13 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from dcrawl._transport.exchange import Exchange
+from dcrawl._transport.heads import Fields
 from dcrawl._transport.messages import Failure, Headers, Request, Response, Wire
+
+
+def for_replay(fields: Fields) -> Fields:
+    """Unless `fields` say otherwise, ask only for the codings that every WARC reader can undo."""
+    return (("Accept-Encoding", "gzip, deflate"), *fields)
 
 
 class Recording(Exchange):
