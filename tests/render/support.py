@@ -1,14 +1,18 @@
-"""Plays the worker's part for a Renderer."""
+"""Plays the worker's part for a Renderer, and finds the processes that it starts."""
 
+import contextlib
 import threading
+from pathlib import Path
 
 import pytest
+from selectolax.lexbor import LexborHTMLParser
 
 from dcrawl._render import Job, Rendered, Renderer, why_no_browser
 
 ORIGIN = "http://site.test"
 
 needs_browser = pytest.mark.skipif(why_no_browser() is not None, reason=str(why_no_browser()))
+needs_proc = pytest.mark.skipif(not Path("/proc/self").exists(), reason="there is no /proc")
 
 
 def job(body, path="/", **fields):
@@ -22,6 +26,47 @@ def job(body, path="/", **fields):
         "max_bytes": 1 << 20,
     }
     return Job(**defaults | fields)
+
+
+def script(source):
+    return f"<body><script>{source}</script>"
+
+
+def text_of(rendered):
+    assert rendered.failure is None, rendered.detail
+    tree = LexborHTMLParser(rendered.html.decode())
+    tree.strip_tags(["script"])
+    return tree.body.text().strip()
+
+
+def processes():
+    """From the id of each living process to those of its parent and its group."""
+    found = {}
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            state, parent, group = stat.read_bytes().rpartition(b")")[2].split()[:3]
+            if state != b"Z":
+                found[int(stat.parent.name)] = int(parent), int(group)
+    return found
+
+
+def descendants(ancestor):
+    living = processes()
+    family = [ancestor]
+    for member in family:
+        family += [pid for pid, (parent, _) in living.items() if parent == member]
+    return set(family[1:])
+
+
+def browsers_of(ancestor):
+    """The main process of each browser that `ancestor` has started."""
+    found = set()
+    for pid in descendants(ancestor):
+        with contextlib.suppress(OSError):
+            command = Path(f"/proc/{pid}/cmdline").read_bytes()
+            if b"--remote-debugging-pipe" in command and b"--type=" not in command:
+                found.add(pid)
+    return found
 
 
 class Desk:

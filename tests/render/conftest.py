@@ -1,0 +1,18 @@
+import pytest
+
+from tests.render.support import Desk
+
+
+@pytest.fixture(scope="module")
+def desk():
+    """One browser serves a whole module, so each test also shows that the last left it well."""
+    desk = Desk()
+    yield desk
+    desk.renderer.close()
+
+
+@pytest.fixture
+def own_desk():
+    desk = Desk()
+    yield desk
+    desk.renderer.close()

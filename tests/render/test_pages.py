@@ -1,0 +1,146 @@
+"""When a page is done, and what its DOM then holds."""
+
+import time
+
+from selectolax.lexbor import LexborHTMLParser
+
+from dcrawl._render import AT_ONCE, Rendered, traffic
+from tests.render.support import ORIGIN, job, needs_browser, script, text_of
+
+pytestmark = needs_browser
+
+
+def test_data_is_awaited_through_timers_and_chains_of_requests(desk):
+    page = script("""
+        const get = async (path) => (await fetch(path)).text();
+        setTimeout(async () => {
+            const second = await get(await get("/first"));
+            setTimeout(() => import(second), 300);
+        }, 400);
+    """)
+    files = {"/first": "/second", "/second": "/last.js", "/last.js": "document.body.append('end')"}
+    rendered = desk.render(page, files)
+    assert (text_of(rendered), rendered.cut) == ("end", None)
+    assert rendered.html.startswith(b"<!DOCTYPE html><html>")
+    assert [wanted.is_static for wanted in desk.wanted] == [False, False, True]
+
+
+def test_a_page_that_polls_and_animates_for_ever_is_done_and_spares_its_host(desk):
+    page = script("""
+        const show = async (reply) => (document.body.textContent = await reply.text());
+        setInterval(() => fetch("/news?_=" + Date.now()).then(show), 100);
+        setInterval(() => (document.title = performance.now()), 100);
+    """)
+    rendered = desk.render(page, {"/news": "nothing new"})
+    assert (text_of(rendered), rendered.cut) == ("nothing new", None)
+    assert len(desk.wanted) == traffic.MOST_REPEATS
+
+
+def test_a_slow_answer_is_not_held_against_the_page(desk, monkeypatch):
+    def minutes_late():
+        time.sleep(0.2)
+        clock.skipped = 200
+        time.sleep(0.2)
+        return "late"
+
+    class clock:
+        skipped = 0
+
+        def monotonic():
+            return time.monotonic() + clock.skipped
+
+    monkeypatch.setattr("dcrawl._render.tab.time", clock)
+    page = script("fetch('/data').then(async (reply) => document.body.append(await reply.text()))")
+    rendered = desk.render(job(page, timeout=60), {"/data": minutes_late})
+    assert (text_of(rendered), rendered.cut) == ("late", None)
+
+
+def test_links_resolve_from_the_url_that_a_router_has_set(desk):
+    page = '<a href="next"></a>' + script("history.pushState(null, '', '/shop/shoes/')")
+    rendered = desk.render(page)
+    base = LexborHTMLParser(rendered.html).css_first("head base")
+    assert base.attributes["href"] == f"{ORIGIN}/shop/shoes/"
+    assert rendered.navigated_to is None
+
+
+def test_a_page_cannot_leave_or_block_and_is_read_to_its_end(desk):
+    page = script("""
+        onbeforeunload = (event) => event.preventDefault();
+        alert(1); confirm(2); prompt(3);
+        location.reload();
+        location.href = "/elsewhere";
+        location.href = "about:blank";
+        history.back();
+        close();
+    """)
+    rendered = desk.render(page + "<p>still here")
+    assert (text_of(rendered), rendered.navigated_to) == ("still here", f"{ORIGIN}/elsewhere")
+    assert desk.wanted == []
+
+
+def test_the_dom_is_taken_as_it_is_shown_whatever_the_page_redefines(desk):
+    page = "<noscript>Turn scripts on</noscript><div id=host>two</div>" + script("""
+        host.attachShadow({mode: "open"}).innerHTML = "one <slot>unused</slot> three";
+        Object.defineProperty(Element.prototype, "outerHTML", {get: () => "forged"});
+    """)
+    assert text_of(desk.render(page)) == "one two three"
+
+
+def test_an_error_page_in_a_legacy_encoding_comes_back_as_utf_8(desk):
+    headers = {
+        "content-type": "text/html; charset=koi8-r",
+        "content-encoding": "gzip",
+        "content-disposition": "attachment",
+        "x-broken\n": "\0",
+    }
+    page = job("<p>Нет".encode("koi8-r"), status=404, headers=headers)
+    assert text_of(desk.render(page)) == "Нет"
+
+
+def test_pages_see_their_own_cookies_and_no_storage_of_others(desk):
+    page = script("""
+        document.body.append(`${navigator.userAgent} [${document.cookie}] ${localStorage.seen}`);
+        document.cookie = localStorage.seen = "seen=1";
+    """)
+    first = desk.render(job(page, cookies=[("user", "ann"), ("not valid;", "\n")]))
+    assert text_of(first) == "dcrawl/test [user=ann] undefined"
+    assert text_of(desk.render(page)) == "dcrawl/test [] undefined"
+
+
+def test_jobs_wait_for_room_and_an_aborted_one_gives_up_its_own(desk):
+    *holders, last = [job(script("fetch('/held')")) for _ in range(AT_ONCE + 1)]
+    for each in *holders, last:
+        desk.renderer.start(each)
+    held = [desk.next_event() for _ in holders]
+    assert {wanted.job for wanted in held} == set(holders)
+    for wanted in held:
+        desk.renderer.abort(wanted.job)
+        desk.renderer.answer(wanted, 200, {}, b"too late")
+    desk.renderer.refuse(desk.next_event())
+    end = desk.next_event()
+    assert isinstance(end, Rendered)
+    assert (end.job, end.failure) == (last, None)
+
+
+def test_an_endless_loop_is_cut_and_its_neighbour_is_not(desk):
+    looping = job("<p>before" + script("while (true) {}"), timeout=1)
+    cut, whole = desk.render_all([looping, job("<p>fine")])
+    assert cut.cut == "render_timeout"
+    assert (text_of(whole), whole.cut) == ("fine", None)
+
+
+def test_a_dom_past_the_size_limit_is_a_failure(desk):
+    rendered = desk.render(job(script("document.body.append('é'.repeat(600))"), max_bytes=1000))
+    assert (rendered.failure, rendered.html) == ("too_large", None)
+
+
+def test_requests_and_bytes_are_limited(desk, monkeypatch):
+    monkeypatch.setattr(traffic, "MOST_REQUESTS", 3)
+    monkeypatch.setattr(traffic, "MOST_BYTES", 10)
+    page = script("""(async () => {
+        for (let n = 0; n < 5; n++)
+            document.body.append(await fetch("/data?" + n).then(() => "+", () => "-"));
+    })()""")
+    for data, outcome in ("", "+++--"), ("6 more", "+----"):
+        rendered = desk.render(page, {"/data": data})
+        assert (text_of(rendered), rendered.cut) == (outcome, "render_requests")
