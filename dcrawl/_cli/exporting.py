@@ -1,113 +1,118 @@
 """`dcrawl export`."""
 
-import contextlib
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+import dataclasses
+from collections.abc import Callable, Iterator
 
-from dcrawl._cli.console import Exit, tell
-from dcrawl._cli.output import Output, open_output, refuse_to_overwrite
-from dcrawl._cli.summary import counted, exit_status
-from dcrawl._coordinator import Coordinator, Crawl
-from dcrawl._errors import InvalidInput, hide_password
+from dcrawl._cli.console import tell
+from dcrawl._cli.output import open_output, refuse_to_overwrite
+from dcrawl._cli.summary import counted
+from dcrawl._errors import DcrawlError, InvalidInput
 from dcrawl._page import Page
+from dcrawl._results import export
 from dcrawl._results.companion import Companion
-from dcrawl._results.files import (
-    check_format,
-    holds_something,
-    is_stream,
-    open_to_append,
-    replacing,
-)
-from dcrawl._results.jsonl import read_batches
-from dcrawl._status import Status
+from dcrawl._results.files import holds_something, is_stream, locked_if_there
+from dcrawl._results.formats.records import Records
+from dcrawl._results.jsonl import json_lines
+from dcrawl._results.sites import write_sites
+from dcrawl._results.source import CrawlSource, FileSource
+from dcrawl._results.target import Format, Target
 
-_PAGES_PER_WRITE = 500
+_NOUNS = {Format.SITEMAP: "URL", Format.URLS: "URL", Format.FOLDER: "page"}
 
 
-def export_source(
-    source: str, path: Path | None, redis_url: str, *, follow: bool, overwrite: bool
-) -> Exit:
-    file = Path(source)
-    if file.is_file() or is_stream(file):
-        if follow:
-            raise InvalidInput("--follow needs a crawl's name, not a file")
-        _export_file(file, path, overwrite)
-        return Exit.OK
-    if "/" in source or source.endswith(".jsonl"):
-        raise InvalidInput(f"there is no file {hide_password(source)}")
+def export_records(
+    source: FileSource | CrawlSource, target: Target | None, overwrite: bool
+) -> None:
+    records = export.records_of(source)
+    companion = records.companion
+    if target is None or is_stream(target.path):
+        count = _stream(records, target)
+    else:
+        spare_earlier_result(target, companion, overwrite)
+        if isinstance(source, CrawlSource):
+            records = _minding_drains(
+                records, source, lambda: spare_earlier_result(target, companion, overwrite)
+            )
+        with locked_if_there(target.path):
+            count = export.write(records, target, overwrite=overwrite)
+        target.describe(companion)
 
-    crawl = Coordinator(redis_url).get(source)
-    if follow:
-        return _follow(crawl, path, overwrite)
-    status = crawl.status()  # first, since the records may lag behind a later one
-    _spare_other_results(path, status, overwrite)
-    with _whole_or_not_at_all(path) as output:
-        count = _write_all(crawl._batches(follow=False), output)
-    if output.path:
-        _companion(crawl).with_status(status).write(output.path)
-    _tell_count(count, path, "" if status.has_ended else f"; the crawl is still {status.state}")
-    return Exit.OK
+    status = companion.status if companion and isinstance(source, CrawlSource) else None
+    remark = f"; the crawl is still {status.state}" if status and not status.has_ended else ""
+    tell_count(count, target, _NOUNS.get(target.format, "record") if target else "record", remark)
+    warn_of_drained(companion, target)
 
 
-def _export_file(source: Path, path: Path | None, overwrite: bool) -> None:
-    companion = Companion.read(source)
-    _spare_other_results(path, companion.status if companion else None, overwrite)
-    with _whole_or_not_at_all(path) as output:
-        count = _write_all(read_batches(source, _PAGES_PER_WRITE), output)
-    if output.path and companion:
-        companion.write(output.path)
-    elif output.path:
-        Companion.path_for(output.path).unlink(missing_ok=True)
-    _tell_count(count, path)
-
-
-def _follow(crawl: Crawl, path: Path | None, overwrite: bool) -> Exit:
-    status = crawl.status()
-    _spare_other_results(path, status, overwrite)
-    with open_output(path) as output:
-        companion = _companion(crawl)
-        output.empty()
-        output.describe(companion.with_status(status))
-        count = _write_all(crawl._batches(follow=True), output)
-        status = crawl.status()
-        output.describe(companion.with_status(status))
-    _tell_count(count, path, "" if status.state == "done" else f"; the crawl is {status.state}")
-    return exit_status(status)
-
-
-def _spare_other_results(path: Path | None, source: Status | None, overwrite: bool) -> None:
-    """An earlier export of the same crawl may be brought up to date without asking."""
-    if path is None or overwrite or not holds_something(path):
+def export_sites(source: FileSource | CrawlSource, target: Target | None, overwrite: bool) -> None:
+    if isinstance(source, CrawlSource):
+        sites = source.crawl.sites()
+    elif (companion := source.companion()) and companion.sites:
+        sites = companion.sites
+    else:
+        raise InvalidInput(
+            f"{source.path} has no table of sites: a crawl or an export that runs to its end"
+            f" leaves one in {Companion.path_for(source.path)}"
+        )
+    if target is None or is_stream(target.path):
+        with open_output(target) as output:
+            output.file.write(json_lines(sites))
+            output.file.flush()
         return
-    earlier = Companion.read(path)
-    if not (source and earlier and earlier.status and earlier.status.id == source.id):
-        refuse_to_overwrite(path, "add --overwrite to replace it")
+    if Companion.path_for(target.path).exists():
+        raise InvalidInput(f"{target} holds a crawl's records: give the sites another file")
+    if not overwrite:
+        refuse_to_overwrite(target.path, "add --overwrite to replace it")
+    write_sites(sites, target)
+    tell_count(len(sites), target, "site")
 
 
-def _write_all(batches: Iterable[list[Page]], output: Output) -> int:
+def spare_earlier_result(target: Target, new: Companion | None, overwrite: bool) -> None:
+    """An earlier export of the same crawl may be brought up to date, unless that loses content."""
+    if not holds_something(target.path):
+        return
+    try:
+        earlier = Companion.read(target.path)
+    except DcrawlError:
+        if not overwrite:
+            raise
+        earlier = None
+    if not (new and earlier and earlier.is_of(new.status)):
+        if not overwrite:
+            refuse_to_overwrite(target.path, "add --overwrite to replace it")
+    elif target.holds_content and new.records_without_content > earlier.records_without_content:
+        raise InvalidInput(f"{target} may hold content that has left Redis: export to another file")
+
+
+def tell_count(count: int, target: Target | None, noun: str, remark: str = "") -> None:
+    if target or remark:
+        tell(f"Wrote {counted(count, noun)}{f' to {target}' if target else ''}{remark}.")
+
+
+def warn_of_drained(companion: Companion | None, target: Target | None) -> None:
+    count = companion.records_without_content if companion else 0
+    if count and (target is None or target.holds_content):
+        tell(
+            f"dcrawl: content is missing from {counted(count, 'record')}:"
+            " it was drained into the file of an earlier `export --follow` or `crawl`"
+        )
+
+
+def _stream(records: Records, target: Target | None) -> int:
     count = 0
-    for batch in batches:
-        output.write(batch)
-        count += len(batch)
+    with open_output(target) as output:
+        for batch in records.batches(True):
+            output.write(batch)
+            count += len(batch)
     return count
 
 
-def _companion(crawl: Crawl) -> Companion:
-    return Companion.of(crawl._seeds(), crawl._entry.options())
+def _minding_drains(records: Records, source: CrawlSource, check: Callable[[], None]) -> Records:
+    """A follower may drain content while this export reads, so it is counted again at the end."""
 
+    def batches(content: bool) -> Iterator[list[Page]]:
+        yield from records.batches(content)
+        if records.companion and (status := records.companion.status):
+            status.drained = source.crawl.status().drained
+            check()
 
-@contextlib.contextmanager
-def _whole_or_not_at_all(path: Path | None) -> Iterator[Output]:
-    if path is None or is_stream(path):
-        with open_output(path) as output:
-            yield output
-        return
-    check_format(path)
-    lock = open_to_append(path) if path.is_file() else contextlib.nullcontext()
-    with lock, replacing(path) as file:
-        yield Output(file, path)
-
-
-def _tell_count(count: int, path: Path | None, remark: str = "") -> None:
-    if path or remark:
-        tell(f"Wrote {counted(count, 'record')}{f' to {path}' if path else ''}{remark}.")
+    return dataclasses.replace(records, batches=batches)

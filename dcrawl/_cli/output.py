@@ -1,6 +1,10 @@
-"""Where a command's records go as they come: a file, a stream or standard output."""
+"""Where a command's records go as they come: standard output, a stream, or a working file.
+
+The working file is JSON Lines. If another format was asked for, it is converted at the end.
+"""
 
 import contextlib
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,20 +13,21 @@ from typing import BinaryIO
 from dcrawl._cli.console import above_live_line, printable
 from dcrawl._errors import DcrawlError, InvalidInput
 from dcrawl._page import Page
+from dcrawl._results import export
 from dcrawl._results.companion import Companion
-from dcrawl._results.files import check_format, holds_something, is_stream, open_to_append
+from dcrawl._results.files import holds_something, is_stream, open_to_append, writing
+from dcrawl._results.formats.records import Records
 from dcrawl._results.jsonl import to_lines
-
-
-class WriteFailed(DcrawlError):
-    pass
+from dcrawl._results.source import FileSource
+from dcrawl._results.target import Format, Target
 
 
 class Output:
-    def __init__(self, file: BinaryIO, path: Path | None, as_table: bool = False) -> None:
+    def __init__(self, file: BinaryIO, target: Target | None, as_table: bool = False) -> None:
         self.file = file
-        self.path = path if path and not is_stream(path) else None  # only of a real file
-        self._name = path or "standard output"
+        self._name = target.working_file if target else "standard output"
+        self._target = target if target and not is_stream(target.path) else None
+        self.path = self._target.working_file if self._target else None  # only of a real file
         self._is_terminal = file.isatty()
         self._format = _table_rows if as_table and self._is_terminal else to_lines
 
@@ -30,49 +35,68 @@ class Output:
         """Flushed at once, so that a kill loses nothing that was given here."""
         if pages:
             shared = above_live_line() if self._is_terminal else contextlib.nullcontext()
-            with shared, self._writing():
+            with shared, writing(self._name):
                 self.file.write(self._format(pages))
                 self.file.flush()
 
+    def make_safe(self) -> None:
+        """From a power cut too."""
+        if self.path:
+            with writing(self._name):
+                os.fsync(self.file.fileno())
+
     def describe(self, companion: Companion) -> None:
         if self.path:
-            with self._writing():
+            with writing(self._name):
                 companion.write(self.path)
 
     def empty(self) -> None:
         if self.path:
             self.file.truncate(0)
 
-    @contextlib.contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            raise WriteFailed(f"cannot write {self._name}: {str(error.strerror).lower()}") from None
+    def deliver(self, companion: Companion, *, overwrite: bool, keep_working_file: bool) -> None:
+        self.describe(companion)
+        target = self._target
+        if target is None or target.format is Format.JSONL:
+            return
+        records = Records(FileSource(target.working_file).batches, companion)
+        export.write(records, target, overwrite=overwrite)
+        target.describe(companion)
+        if not keep_working_file:
+            target.working_file.unlink()
+            Companion.path_for(target.working_file).unlink()
 
 
 @contextlib.contextmanager
-def open_output(path: Path | None, as_table: bool = False) -> Iterator[Output]:
+def open_output(target: Target | None, as_table: bool = False) -> Iterator[Output]:
     """What the file holds stays until `empty` is called. A file made in vain is removed."""
-    if path is None:
+    if target is None:
         with _closing_quietly(open(sys.stdout.fileno(), "wb", closefd=False)) as file:
             yield Output(file, None, as_table)
         return
-    check_format(path)
-    is_new = not path.exists()
-    with _closing_quietly(open_to_append(path)) as file:
+    path = target.working_file
+    is_new = not os.path.lexists(path)
+    with target.prepared(), _closing_quietly(open_to_append(path)) as file:
         try:
-            yield Output(file, path)
+            yield Output(file, target)
         except DcrawlError:
             if is_new and not holds_something(path) and not Companion.path_for(path).exists():
                 path.unlink(missing_ok=True)
             raise
 
 
-def refuse_to_overwrite(path: Path | None, remedy: str) -> None:
-    if path and holds_something(path):
+def unpack_to_go_on(target: Target) -> None:
+    """A gzipped result, alone of the converted ones, can become a working file again."""
+    if target.format is not Format.GZIP or target.working_file.exists():
+        return
+    if holds_something(target.path) and (companion := Companion.read(target.path)):
+        working = Target(target.working_file, Format.JSONL)
+        working.describe(companion)
+        export.write(Records(FileSource(target.path).batches, companion), working)
+
+
+def refuse_to_overwrite(path: Path, remedy: str) -> None:
+    if holds_something(path):
         raise InvalidInput(f"{path} exists: {remedy}")
 
 

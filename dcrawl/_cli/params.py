@@ -34,12 +34,24 @@ def _redis(default: str | None, described: str) -> Callable[[Command], Command]:
 redis = _redis(DEFAULT_REDIS, DEFAULT_REDIS)
 optional_redis = _redis(None, "none")
 
+
+def _output_path(given: str | None) -> Path | None:
+    if given is None or given == "-":
+        return None
+    if not given.endswith("/"):
+        return Path(given)
+    from dcrawl._results.target import Folder
+
+    return Folder(given)
+
+
 output = click.option(
     "-o",
     "--output",
     metavar="FILE",
-    callback=lambda _, __, value: None if value in (None, "-") else Path(value),
-    help="Write the records here.  [default: standard output]",
+    callback=lambda _, __, value: _output_path(value),
+    help="Write the records here: .jsonl, .jsonl.gz, .csv, .sqlite, .parquet, .xml (a sitemap),"
+    " .txt (URLs), or DIR/ (a file per page).  [default: standard output]",
 )
 seed_lists = click.option(
     "-i",

@@ -1,6 +1,7 @@
 """`dcrawl crawl`: coordinator, worker and writer in one command."""
 
 import contextlib
+import os
 import shlex
 import time
 from collections.abc import Mapping, Sequence
@@ -8,19 +9,31 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from dcrawl._cli.console import Exit, tell
-from dcrawl._cli.output import Output, WriteFailed, open_output, refuse_to_overwrite
+from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_go_on
 from dcrawl._cli.progress import Progress
 from dcrawl._cli.summary import exit_status, summary
 from dcrawl._cli.workers import make_workers, stop_on_signals
 from dcrawl._coordinator import Coordinator, Crawl
 from dcrawl._coordinator.seeding import parse_seeds
-from dcrawl._errors import DcrawlError, InvalidInput, RedisUnavailable, UnknownCrawl, hide_password
+from dcrawl._errors import (
+    DcrawlError,
+    InvalidInput,
+    InvalidOption,
+    RedisUnavailable,
+    UnknownCrawl,
+    hide_password,
+)
 from dcrawl._frontier.servers import in_process_redis, private_redis
 from dcrawl._frontier.store import RedisLike
 from dcrawl._options import Options, flag_of
+from dcrawl._results import folder
 from dcrawl._results.companion import Companion
+from dcrawl._results.files import WriteFailed, holds_something
 from dcrawl._results.jsonl import mend_last_line, read_pages
+from dcrawl._results.target import Format, Target
 from dcrawl._resume import Restorer, resumed_options, with_time_left
 from dcrawl._solo import batches_while_working, in_background, slots_for
 from dcrawl._status import Status
@@ -42,6 +55,9 @@ class _Plan:
     def seconds_spent(self) -> float:
         return self.earlier.elapsed if self.earlier else 0.0
 
+    def over_all_runs(self, status: Status) -> Status:
+        return replace(status, elapsed=status.elapsed + self.seconds_spent)
+
 
 @dataclass
 class SoloRun:
@@ -52,6 +68,9 @@ class SoloRun:
     slots: int | None = None
     as_table: bool = False
 
+    def __post_init__(self) -> None:
+        self._target = Target.of(self.path) if self.path else None
+
     def crawl(
         self,
         urls: Sequence[str],
@@ -61,15 +80,20 @@ class SoloRun:
         resume: bool = False,
     ) -> Exit:
         plan = _Plan(parse_seeds(urls) if urls or not resume else [], Options.parse(given))
-        self._check_call(overwrite, resume)
-        with open_output(self.path, self.as_table) as output, self._server() as server:
+        self._check_call(plan.options, overwrite, resume)
+        if resume and self._target and (status := _already_over(self._target, plan, given)):
+            tell(*summary(status))
+            return exit_status(status)
+        with open_output(self._target, self.as_table) as output, self._server() as server:
             if resume:
                 plan = _resumed(plan, given, output)
+            if self._target and self._target.format is Format.FOLDER:
+                folder.require_content(self._target.path, plan.options.content)
             submitted = self._submit(Coordinator(server), plan)
             try:
                 if not plan.restorer:
                     output.empty()
-                return self._run(server, submitted, plan, output)
+                return self._run(server, submitted, plan, output, overwrite)
             finally:
                 if self.redis_url and not self.name:
                     submitted._store.lose_patience()
@@ -81,15 +105,18 @@ class SoloRun:
             return private_redis()
         return contextlib.nullcontext(self.redis_url or in_process_redis())
 
-    def _check_call(self, overwrite: bool, resume: bool) -> None:
+    def _check_call(self, options: Options, overwrite: bool, resume: bool) -> None:
         if resume and overwrite:
             raise InvalidInput("give --resume or --overwrite, not both")
         if resume and self.path is None:
             raise InvalidInput("--resume needs the file of the first run: give it with -o")
         if self.name and not self.redis_url:
             raise InvalidInput("--name needs a Redis to leave the crawl in: name one with --redis")
-        if not resume and not overwrite:
-            refuse_to_overwrite(self.path, "add --resume to continue it, or --overwrite")
+        for path in (self._target.working_file, self._target.path) if self._target else ():
+            if options.since and os.path.realpath(options.since) == os.path.realpath(path):
+                raise InvalidOption("since", f"reads {path}, so -o must name another file")
+            if not resume and not overwrite:
+                refuse_to_overwrite(path, "add --resume to continue it, or --overwrite")
 
     def _submit(self, coordinator: Coordinator, plan: _Plan) -> Crawl:
         if plan.earlier and (plan.earlier_was_scratch or plan.earlier.name == self.name):
@@ -101,16 +128,10 @@ class SoloRun:
         options = with_time_left(plan.options, plan.seconds_spent)
         return coordinator._submit(plan.seeds, self.name, options, plan.restorer)
 
-    def _run(self, server: RedisLike, submitted: Crawl, plan: _Plan, output: Output) -> Exit:
-        def checkpoint() -> Status:
-            status = submitted.status()
-            status.elapsed += plan.seconds_spent
-            companion = Companion.of(plan.seeds, plan.options).with_status(status)
-            companion.is_scratch = self.name is None
-            output.describe(companion)
-            return status
-
-        checkpoint()
+    def _run(
+        self, server: RedisLike, submitted: Crawl, plan: _Plan, output: Output, overwrite: bool
+    ) -> Exit:
+        output.describe(self._companion(plan, submitted.status()))
         slots = self.slots or slots_for(submitted)
         workers = make_workers(server, self.processes, slots=slots, crawls=[submitted.name])
         interruption = stop_on_signals(workers, _GRACE, then=submitted._store.lose_patience)
@@ -121,9 +142,9 @@ class SoloRun:
                     output.write([page for page in batch if page.url not in plan.recorded])
                     progress.poll(submitted.status)
                     if plan.options.max_time and time.monotonic() >= next_checkpoint:
-                        checkpoint()
+                        output.describe(self._companion(plan, submitted.status()))
                         next_checkpoint = time.monotonic() + _CHECKPOINT
-            status = checkpoint()
+            status = self._deliver(submitted, plan, output, overwrite)
         except (WriteFailed, RedisUnavailable) as error:
             if output.path is None:
                 raise
@@ -137,10 +158,26 @@ class SoloRun:
             tell(f"To go on: {self._resume_command(plan)}")
         return Exit.INTERRUPTED
 
+    def _companion(self, plan: _Plan, status: Status) -> Companion:
+        companion = Companion.of(plan.seeds, plan.options).with_status(plan.over_all_runs(status))
+        companion.is_scratch = self.name is None
+        return companion.lacking_content(plan.earlier.drained if plan.earlier else 0)
+
+    def _deliver(self, submitted: Crawl, plan: _Plan, output: Output, overwrite: bool) -> Status:
+        status = submitted.status()
+        if self._target and output.path:
+            companion = self._companion(plan, status)
+            companion.sites, companion.facts = submitted.sites(), submitted._facts()
+            # A crawl that stays in Redis is there to be exported again, but has lost its content.
+            keep = bool(self.name and status.drained) or not _is_over(status)
+            output.deliver(companion, overwrite=overwrite, keep_working_file=keep)
+        return plan.over_all_runs(status)
+
     def _resume_command(self, plan: _Plan) -> str:
-        words = ["dcrawl", "crawl", "-o", str(self.path), "--resume"]
+        words = ["dcrawl", "crawl", "-o", str(self._target), "--resume"]
+        is_in_environment = self.redis_url == os.environ.get("DCRAWL_REDIS_URL")
         settings = {
-            "redis": self.redis_url and hide_password(self.redis_url),
+            "redis": self.redis_url and not is_in_environment and hide_password(self.redis_url),
             "name": self.name,
             "processes": self.processes if self.processes > 1 else None,
             "slots": self.slots,
@@ -148,6 +185,25 @@ class SoloRun:
         for name, value in (settings | dict.fromkeys(plan.options.secrets(), "...")).items():
             words += [flag_of(name), str(value)] if value else []
         return shlex.join(words)
+
+
+def _is_over(status: Status) -> bool:
+    """Whether `--resume` would find nothing to do."""
+    return status.state == "done" or status.reason == "no_seed_fetched"
+
+
+def _already_over(target: Target, fresh: _Plan, given: Mapping[str, Any]) -> Status | None:
+    """The status of a run that was converted for good, and so has no working file to resume."""
+    unpack_to_go_on(target)
+    if target.working_file.exists():
+        return None
+    if not holds_something(target.path) and (fresh.seeds or target.format is not Format.FOLDER):
+        return None  # a first run, or the next update of a folder
+    first_run = Companion.read(target.described)
+    if not (first_run and first_run.status and _is_over(first_run.status)):
+        raise InvalidInput(f"cannot resume {target}: {target.working_file} is missing")
+    resumed_options(first_run, fresh.seeds, given)
+    return first_run.status
 
 
 def _resumed(fresh: _Plan, given: Mapping[str, Any], output: Output) -> _Plan:

@@ -1,1 +1,1 @@
-"""Result files: page records as JSON Lines, with a companion file that describes their crawl."""
+"""Results: page records as JSON Lines, the companion that describes their crawl, and exports."""

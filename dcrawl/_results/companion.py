@@ -22,7 +22,7 @@ class Companion(msgspec.Struct, kw_only=True):
     seeds: list[str]
     options: dict[str, Any]
     secrets: list[str] = []  # options that were given, and are left out above
-    status: Status | None = None
+    status: Status | None = None  # its `drained` counts the records here that lack their content
     sites: list[SiteStatus] = []
     facts: dict[str, SiteFacts] = {}  # by hostname, also of hosts that were only checked
     is_scratch: bool = False  # its crawl was to be removed from Redis at the end
@@ -33,6 +33,18 @@ class Companion(msgspec.Struct, kw_only=True):
 
     def with_status(self, status: Status) -> Self:
         return msgspec.structs.replace(self, status=status)
+
+    def lacking_content(self, records: int) -> Self:
+        """Who drains a crawl has the content that the crawl itself has lost."""
+        status = self.status and msgspec.structs.replace(self.status, drained=records)
+        return msgspec.structs.replace(self, status=status)
+
+    def is_of(self, crawl: Status | None) -> bool:
+        return bool(self.status and crawl and self.status.id == crawl.id)
+
+    @property
+    def records_without_content(self) -> int:
+        return self.status.drained if self.status else 0
 
     @staticmethod
     def path_for(result: Path) -> Path:
@@ -56,5 +68,7 @@ class Companion(msgspec.Struct, kw_only=True):
             raise InvalidInput(f"{path} is damaged: {error}") from None
 
     def write(self, result: Path) -> None:
-        with replacing(self.path_for(result)) as file:
-            file.write(msgspec.json.format(msgspec.json.encode(self)) + b"\n")
+        path, text = self.path_for(result), msgspec.json.format(msgspec.json.encode(self)) + b"\n"
+        if not (path.is_file() and path.read_bytes() == text):
+            with replacing(path) as file:
+                file.write(text)

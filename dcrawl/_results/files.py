@@ -4,18 +4,16 @@ import contextlib
 import fcntl
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from dcrawl._errors import DcrawlError, InvalidInput
-
-_OTHER_FORMATS = {".csv", ".db", ".gz", ".html", ".parquet", ".sqlite", ".txt", ".xlsx", ".xml"}
+from dcrawl._errors import DcrawlError
 
 
-def check_format(path: Path) -> None:
-    if path.suffix.lower() in _OTHER_FORMATS:
-        raise InvalidInput(f"cannot write {path}: results are JSON Lines, so name it .jsonl")
+class WriteFailed(DcrawlError):
+    pass
 
 
 def is_stream(path: Path) -> bool:
@@ -30,42 +28,80 @@ def holds_something(path: Path) -> bool:
 
 def open_to_append(path: Path) -> BinaryIO:
     """Under a lock, which goes with the process: two runs on one file would double its records."""
-    with _opening(path):
+    with writing(path):
         if is_stream(path):
             return path.open("ab")
         file = path.open("a+b")
     try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+        lock(file.fileno(), path)
+    except DcrawlError:
         file.close()
+        raise
+    return file
+
+
+def locked_if_there(path: Path) -> contextlib.AbstractContextManager[object]:
+    """Before a file is replaced, under somebody who may be appending to it."""
+    return open_to_append(path) if path.is_file() else contextlib.nullcontext()
+
+
+def lock(descriptor: int, path: Path) -> None:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
         raise DcrawlError(f"another dcrawl is writing {path}") from None
     except OSError:
         pass  # some network file systems have no locks
-    return file
 
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """What is written takes the file's place only once it is whole."""
-    target = path.resolve()
-    draft = target.with_name(f".dcrawl-{secrets.token_hex(4)}.tmp")
-    with _opening(path):
+    with draft_for(path) as draft:
+        with draft.open("wb") as file:
+            yield file
+        put_in_place(draft, path)
+
+
+@contextlib.contextmanager
+def draft_for(path: Path) -> Iterator[Path]:
+    """An empty file beside it, which is removed unless it is put in place."""
+    with writing(path):
+        target = Path(os.path.realpath(path))
         if target.is_dir():
             raise IsADirectoryError(0, "Is a directory")
-        file = draft.open("xb")
+        draft = target.with_name(f".dcrawl-{secrets.token_hex(4)}.tmp")
+        draft.touch(exist_ok=False)
     try:
-        with file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
+        yield draft
     finally:
         draft.unlink(missing_ok=True)
 
 
+def put_in_place(draft: Path, path: Path) -> None:
+    target = Path(os.path.realpath(path))
+    sync(draft)
+    with contextlib.suppress(OSError):  # there is no earlier file, or its system has no modes
+        shutil.copymode(target, draft)
+    draft.replace(target)
+    with contextlib.suppress(OSError):  # not every file system can sync a folder
+        sync(target.parent)
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 @contextlib.contextmanager
-def _opening(path: Path) -> Iterator[None]:
+def writing(name: object) -> Iterator[None]:
     try:
         yield
+    except (BrokenPipeError, DcrawlError):  # RedisUnavailable is an OSError too
+        raise
     except OSError as error:
-        raise DcrawlError(f"cannot write {path}: {str(error.strerror).lower()}") from None
+        cause = os.strerror(error.errno) if error.errno else error.strerror or str(error)
+        raise WriteFailed(f"cannot write {name}: {cause.lower()}") from None

@@ -1,10 +1,12 @@
 """Page records as JSON Lines."""
 
 import codecs
+import gzip
 import io
 import itertools
 import logging
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -19,6 +21,8 @@ log = logging.getLogger("dcrawl")
 # JSON lets these stand raw, but terminals obey some of them and line readers split at others.
 _UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
 _UTF16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
+_GZIP_MARK = b"\x1f\x8b"
+_OTHER_EXPORTS = b"SQLite format", b"PAR1", b"<?xml", b"url,status,", b"http://", b"https://"
 
 # A record as it is written: a field that has a default here is left out while it is at it.
 _Line = msgspec.defstruct(
@@ -41,21 +45,28 @@ def as_written(page: Page) -> msgspec.Struct:
 
 
 def to_lines(pages: Sequence[Page]) -> bytes:
-    lines = _encode_lines(list(map(as_written, pages)))
+    return json_lines(list(map(as_written, pages)))
+
+
+def json_lines(values: Sequence[object]) -> bytes:
+    lines = _encode_lines(values)
     if lines.isascii() and b"\x7f" not in lines:
         return lines
     return _UNSAFE.sub(lambda unsafe: b"\\u%04x" % ord(unsafe[0].decode()), lines)
 
 
 def read_pages(path: Path) -> Iterator[Page]:
-    """A last line that was cut short, as by a kill, is left out with a warning."""
+    """The file may be gzipped. A last line that a kill cut short is left out with a warning."""
     with path.open("rb") as file:
-        for number, line in enumerate(_lines_in_utf8(file, path), 1):
+        for number, line in enumerate(_lines(file, path), 1):
             if line.isspace():
                 continue
             try:
                 yield _decode(line)
             except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                if number == 1 and line.startswith(_OTHER_EXPORTS):
+                    problem = f"{path} is not JSON Lines: only .jsonl and .jsonl.gz are read back"
+                    raise InvalidInput(problem) from None
                 if line.endswith(b"\n") or not _could_be_torn(line):
                     problem = f"{path}, line {number}, is not a page record: {error}"
                     raise InvalidInput(problem) from None
@@ -71,8 +82,11 @@ def read_batches(path: Path, size: int) -> Iterator[list[Page]]:
 def mend_last_line(file: BinaryIO, path: Path) -> None:
     """Make a file that `read_pages` accepts fit to be appended to."""
     file.seek(0)
-    if file.read(2) in _UTF16_MARKS:
+    mark = file.read(2)
+    if mark in _UTF16_MARKS:
         raise InvalidInput(f"{path} has been saved as UTF-16: save it as UTF-8 to resume")
+    if mark == _GZIP_MARK:
+        raise InvalidInput(f"{path} has been gzipped: unpack it to resume")
     file.seek(0)
     start, last = 0, b""
     for line in file:
@@ -92,7 +106,18 @@ def _could_be_torn(line: bytes) -> bool:
     return b'{"url":'.startswith(line.rstrip(b"\0")[:7])
 
 
-def _lines_in_utf8(file: io.BufferedReader, path: Path) -> Iterator[bytes]:
+def _lines(file: io.BufferedReader, path: Path) -> Iterator[bytes]:
+    if not file.peek(2).startswith(_GZIP_MARK):
+        yield from _lines_in_utf8(file, path)
+        return
+    try:
+        with gzip.GzipFile(fileobj=file) as unpacked:
+            yield from _lines_in_utf8(unpacked, path)
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise InvalidInput(f"{path} is damaged: {str(error).lower()}") from None
+
+
+def _lines_in_utf8(file: io.BufferedReader | gzip.GzipFile, path: Path) -> Iterator[bytes]:
     head = file.peek(3)
     if head.startswith(_UTF16_MARKS):  # as PowerShell's `>` writes it
         try:

@@ -1,0 +1,112 @@
+"""`dcrawl export --follow`. It drains content from Redis, so its file may be the only copy."""
+
+from pathlib import Path
+
+from dcrawl._cli.console import Exit, tell
+from dcrawl._cli.exporting import spare_earlier_result, tell_count, warn_of_drained
+from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_go_on
+from dcrawl._cli.signals import Interruption
+from dcrawl._cli.summary import exit_status
+from dcrawl._coordinator import Crawl
+from dcrawl._errors import RedisUnavailable
+from dcrawl._page import Page
+from dcrawl._results import folder
+from dcrawl._results.companion import Companion
+from dcrawl._results.files import holds_something, replacing, writing
+from dcrawl._results.jsonl import mend_last_line, read_pages, to_lines
+from dcrawl._results.source import CrawlSource
+from dcrawl._results.target import Format, Target
+
+
+def follow(crawl: Crawl, target: Target | None, overwrite: bool) -> Exit:
+    status = crawl.status()
+    companion = Companion.of(crawl._seeds(), crawl._options()).with_status(status)
+    earlier = _own_earlier_output(target, companion, overwrite) if target else None
+    with open_output(target) as output:
+        written = _Written()
+        if earlier and output.path:
+            written.take_up(output, output.path)
+        else:
+            output.empty()
+        lacking = earlier.records_without_content if earlier else 0
+        companion = companion.lacking_content(max(lacking, status.drained - written.count))
+        output.describe(companion)
+        warn_of_drained(companion, target)
+
+        interruption = Interruption(crawl._store.lose_patience)
+        try:
+            for batch in crawl._batches(follow=True):
+                output.write(written.news_in(batch))
+                if interruption.signal:
+                    break
+            last = CrawlSource(crawl).companion()
+        except RedisUnavailable:
+            if interruption.signal is None:
+                raise
+            last = companion
+        status = last.status or status
+        if output.path and written.has_repeats:
+            written.drop_superseded(output.path)
+        is_over = status.has_ended and not interruption.signal
+        is_only_copy = bool(target and status.drained and not target.holds_whole_records)
+        output.deliver(
+            last.lacking_content(companion.records_without_content),
+            overwrite=overwrite,
+            keep_working_file=is_only_copy or not is_over,
+        )
+
+    remark = "" if status.state == "done" else f"; the crawl is {status.state}"
+    tell_count(written.count, target, "record", remark)
+    if target and is_only_copy:
+        tell(f"Content has left Redis, so the whole records are kept in {target.working_file}.")
+    return Exit.INTERRUPTED if interruption.signal else exit_status(status)
+
+
+def _own_earlier_output(target: Target, new: Companion, overwrite: bool) -> Companion | None:
+    """The companion of a working file to go on with. Refuses what starting anew would destroy."""
+    if target.format is Format.FOLDER:
+        folder.require_content(target.path, new.options["content"])
+    if _of_same_crawl(target.path, new):
+        unpack_to_go_on(target)
+    if earlier := _of_same_crawl(target.working_file, new):
+        return earlier
+    spare_earlier_result(target, new, overwrite)
+    if not overwrite:
+        refuse_to_overwrite(target.working_file, "add --overwrite to replace it")
+    return None
+
+
+def _of_same_crawl(path: Path, new: Companion) -> Companion | None:
+    earlier = Companion.read(path) if holds_something(path) else None
+    return earlier if earlier and earlier.is_of(new.status) else None
+
+
+class _Written:
+    """What the output holds. A URL that was retried since an earlier run has a newer record."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.has_repeats = False
+        self._fetched_at: dict[str, str] = {}  # by URL, of the earlier runs' records only
+
+    def take_up(self, output: Output, path: Path) -> None:
+        for page in read_pages(path):
+            self.has_repeats |= page.url in self._fetched_at
+            self._fetched_at[page.url] = page.fetched_at
+        self.count = len(self._fetched_at)
+        mend_last_line(output.file, path)
+
+    def news_in(self, batch: list[Page]) -> list[Page]:
+        news = [page for page in batch if self._fetched_at.get(page.url) != page.fetched_at]
+        for page in news:
+            if page.url in self._fetched_at:
+                self._fetched_at[page.url], self.has_repeats = page.fetched_at, True
+            else:
+                self.count += 1
+        return news
+
+    def drop_superseded(self, path: Path) -> None:
+        with writing(path), replacing(path) as file:
+            for page in read_pages(path):
+                if self._fetched_at.get(page.url, page.fetched_at) == page.fetched_at:
+                    file.write(to_lines([page]))

@@ -1,0 +1,66 @@
+"""Writing a source's records in the format that a path's extension names."""
+
+import contextlib
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from dcrawl._results import folder
+from dcrawl._results.files import is_stream, writing
+from dcrawl._results.formats import lines, sitemap, spreadsheet, sqlite
+from dcrawl._results.formats.records import Records
+from dcrawl._results.source import CrawlSource, FileSource, Source
+from dcrawl._results.target import Format, Target
+
+_READ_ONCE = Format.JSONL, Format.GZIP, Format.URLS, Format.SITEMAP
+
+
+def export_to(source: Source, path: Path) -> int:
+    """Gives the number of records written. If it fails, what was at `path` stays whole.
+
+    No companion is written. A large sitemap puts its parts beside `path`.
+    """
+    return write(records_of(source), Target.of(path))
+
+
+def records_of(source: Source) -> Records:
+    companion = source.companion()  # first, since the records may lag behind a later one
+    return Records(
+        source.batches,
+        companion,
+        follow_options=isinstance(source, CrawlSource),
+        come_once=isinstance(source, FileSource) and is_stream(source.path),
+    )
+
+
+def write(records: Records, target: Target, *, overwrite: bool = False) -> int:
+    """With `overwrite`, a folder's files are replaced even if they have been edited."""
+    with target.prepared(), writing(target), contextlib.ExitStack() as stack:
+        if records.come_once and target.format not in _READ_ONCE:
+            records = stack.enter_context(_spooled(records))
+        if target.format is Format.FOLDER:
+            return folder.write(records, target.path, overwrite)
+        return _writer(target.format)(records, target.path)
+
+
+def _writer(format: Format) -> Callable[[Records, Path], int]:
+    if format is Format.PARQUET:
+        from dcrawl._results.formats import parquet  # pyarrow is an extra, and slow to load
+
+        return parquet.write
+    return {
+        Format.JSONL: lines.write_jsonl,
+        Format.GZIP: lines.write_gzip,
+        Format.URLS: lines.write_urls,
+        Format.CSV: spreadsheet.write,
+        Format.SQLITE: sqlite.write,
+        Format.SITEMAP: sitemap.write,
+    }[format]
+
+
+@contextlib.contextmanager
+def _spooled(records: Records) -> Iterator[Records]:
+    with tempfile.TemporaryDirectory(prefix="dcrawl-") as scratch:
+        spool = Path(scratch, "records.jsonl")
+        lines.write_jsonl(records, spool)
+        yield Records(FileSource(spool).batches, records.companion)

@@ -1,0 +1,41 @@
+"""What a page's file holds: YAML front matter, and the content."""
+
+import json
+import re
+
+from dcrawl._page import Page
+from dcrawl._results.folder.names import SUFFIXES
+from dcrawl._results.formats.records import without_controls
+
+# A JSON value is YAML too, once these are escaped: YAML forbids them, or breaks lines at them.
+_NOT_RAW_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+
+
+def document_of(page: Page) -> tuple[str, bytes] | None:
+    """The file's suffix and bytes, if the page has content."""
+    for field, suffix in SUFFIXES.items():
+        if (content := getattr(page, field)) is not None:
+            body = without_controls(content).rstrip("\n")
+            return suffix, f"---\n{_front_matter(page)}---\n\n{body}\n".encode()
+    return None
+
+
+def _front_matter(page: Page) -> str:
+    """Nothing that differs between two crawls of the same page, as its time or its depth may."""
+    optional = {
+        "description": page.audit and page.audit.description,
+        "language": page.audit and page.audit.language,
+        "script_shell": page.script_shell,
+        "extracted": page.extracted,
+    }
+    fields = {"url": page.url, "title": page.title} | {k: v for k, v in optional.items() if v}
+    return "".join(f"{name}: {_yaml(value)}\n" for name, value in fields.items())
+
+
+def _yaml(value: object) -> str:
+    text = _NOT_RAW_IN_YAML.sub(_escaped, json.dumps(value, ensure_ascii=False))
+    return text.replace("---", "--\\u002d")  # many readers end the front matter at any `---`
+
+
+def _escaped(character: re.Match[str]) -> str:
+    return f"\\u{ord(character[0]):04x}"

@@ -1,0 +1,174 @@
+"""Bringing a folder up to date: changed files are staged, and moved in once all are read."""
+
+import contextlib
+import logging
+import os
+import shutil
+import sqlite3
+import stat
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+from xxhash import xxh3_128_hexdigest
+
+from dcrawl._errors import InvalidInput
+from dcrawl._page import Page
+from dcrawl._results.files import WriteFailed, lock, sync
+from dcrawl._results.folder.absence import Coverage, may_hide_links, says_gone
+from dcrawl._results.folder.document import document_of
+from dcrawl._results.folder.ledger import Entry, Ledger
+from dcrawl._results.formats.records import Records
+from dcrawl._results.target import BOOKKEEPING
+
+log = logging.getLogger("dcrawl")
+
+_MOST_WARNINGS = 10
+_IN_THE_WAY = "in the way"  # as a digest, it is no file's
+
+
+def require_content(folder: Path, has_content: object) -> None:
+    if not has_content:
+        remedy = "crawl with --content markdown, text or html"
+        raise InvalidInput(f"{folder}/ would get a file per page, which needs content: {remedy}")
+
+
+def write(records: Records, folder: Path, overwrite: bool) -> int:
+    books = folder / BOOKKEEPING
+    try:
+        with _staging(books) as stage, contextlib.closing(Ledger(books / "files.jsonl")) as ledger:
+            ledger.load()
+            update = _Update(records, folder, stage, ledger, overwrite)
+            update.stage()
+            update.find_the_unlinked()
+            update.carry_out()
+    except sqlite3.Error as error:
+        raise WriteFailed(f"cannot write a temporary file for {folder}/: {error}") from None
+    tally = update.tally
+    if told := ", ".join(f"{count:,} {what}" for what, count in tally.items()):
+        log.info("files in %s/: %s", folder, told)
+    return tally["new"] + tally["changed"] + tally["unchanged"]
+
+
+@contextlib.contextmanager
+def _staging(books: Path) -> Iterator[Path]:
+    stage = books / "staged"
+    with contextlib.ExitStack() as stack:
+        descriptor = os.open(books, os.O_RDONLY)
+        stack.callback(os.close, descriptor)
+        lock(descriptor, books.parent)
+        shutil.rmtree(stage, ignore_errors=True)  # left by an export that was killed
+        stage.mkdir()
+        stack.callback(shutil.rmtree, stage, ignore_errors=True)
+        yield stage
+
+
+class _Update:
+    def __init__(
+        self, records: Records, folder: Path, stage: Path, ledger: Ledger, overwrite: bool
+    ) -> None:
+        self.tally: Counter[str] = Counter()
+        self._records = records
+        self._folder = folder
+        self._stage = stage
+        self._ledger = ledger
+        self._overwrite = overwrite
+        self._coverage = Coverage(records.companion)
+
+    def stage(self) -> None:
+        count = 0
+        for page in self._records.pages():
+            count += 1
+            if not page.checked_as:
+                self._consider(page)
+        self._coverage.doubt_unless_there_were(count)
+        require_content(self._folder, self.tally or self._records.option("content"))
+
+    def find_the_unlinked(self) -> None:
+        if not any(self._missed()):
+            return
+        for page in self._records.pages(content=False):
+            # A page that is linked and has no record was kept out, with all that lies behind it.
+            if self._ledger.settle(filter(None, (*page.links, page.redirect_to)), "present"):
+                self._coverage.doubt(page.url)
+        self._ledger.settle(self._missed(), "gone")
+
+    def carry_out(self) -> None:
+        """In an order that leaves every file of ours in the ledger, wherever a kill strikes."""
+        for entry in self._ledger.having("staged"):
+            sync(self._staged(entry))
+        for entry in self._ledger.having("gone"):
+            if self._digest_at(entry.name) in (entry.digest, entry.earlier_digest):
+                self._remove(entry.name)
+        self._ledger.save()
+        for entry in self._ledger.having("staged"):
+            path = self._folder / entry.name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._staged(entry).replace(path)
+
+    def _consider(self, page: Page) -> None:
+        if says_gone(page):
+            self._ledger.settle([page.url], "gone")
+            return
+        had_file = self._ledger.settle([page.url], "present")
+        is_fine = 200 <= (page.status or 0) < 300 and not page.error
+        if may_hide_links(page) or (had_file and (page.script_shell or not is_fine)):
+            self._coverage.doubt(page.url)
+        if is_fine and (document := document_of(page)):
+            suffix, content = document
+            reach = self._coverage.reach(page.url)
+            self._offer(Entry(page.url, suffix, xxh3_128_hexdigest(content), reach), content)
+
+    def _offer(self, entry: Entry, content: bytes) -> None:
+        known, found = self._ledger.get(entry.url, entry.suffix), self._digest_at(entry.name)
+        if found == entry.digest:
+            earlier_digest = known.earlier_digest if known else ""
+            self._ledger.put(replace(entry, earlier_digest=earlier_digest), "present")
+            self.tally["unchanged"] += 1
+        elif found and (known is None or found == _IN_THE_WAY):
+            self._leave_out(entry, "something that dcrawl did not write is in its way")
+        elif found and known and not self._may_replace(known, found):
+            self._leave_out(entry, "it has been edited (--overwrite replaces it)")
+        else:
+            self._staged(entry).write_bytes(content)
+            self._ledger.put(replace(entry, earlier_digest=found or ""), "staged")
+            self.tally["changed" if found else "new"] += 1
+
+    def _may_replace(self, known: Entry, found: str) -> bool:
+        return self._overwrite or found in (known.digest, known.earlier_digest)
+
+    def _leave_out(self, entry: Entry, reason: str) -> None:
+        self.tally["not written"] += 1
+        if self.tally["not written"] <= _MOST_WARNINGS:
+            log.warning("%s is not written: %s", self._folder / entry.name, reason)
+
+    def _missed(self) -> Iterator[str]:
+        for entry in self._ledger.having("absent"):
+            if self._coverage.would_have_found(entry.url, entry.reach):
+                yield entry.url
+
+    def _staged(self, entry: Entry) -> Path:
+        return self._stage / xxh3_128_hexdigest(f"{entry.suffix} {entry.url}".encode())
+
+    def _digest_at(self, name: str) -> str | None:
+        """None where there is no file yet. No symbolic link is followed: it could lead anywhere."""
+        *folders, last = name.split("/")
+        path = self._folder
+        try:
+            for folder in folders:
+                path /= folder
+                if not stat.S_ISDIR(path.lstat().st_mode):
+                    return _IN_THE_WAY
+            path /= last
+            is_file = stat.S_ISREG(path.lstat().st_mode)
+            return xxh3_128_hexdigest(path.read_bytes()) if is_file else _IN_THE_WAY
+        except FileNotFoundError:
+            return None
+
+    def _remove(self, name: str) -> None:
+        (self._folder / name).unlink()
+        self.tally["removed"] += 1
+        with contextlib.suppress(OSError):  # at the first that is not empty
+            for parent in Path(name).parents[:-1]:
+                (self._folder / parent).rmdir()

@@ -1,0 +1,1 @@
+"""One writer for each format. All stream, and put their file in place only once it is whole."""

@@ -1,0 +1,91 @@
+"""Records and sites as the rows of a table, for CSV, SQLite and Parquet alike."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple, get_args, get_origin
+
+import msgspec
+from msgspec.structs import fields
+
+from dcrawl._checks import split_extraction
+from dcrawl._page import CONTENT_FIELDS, Audit, Page
+from dcrawl._results.formats.records import Records
+from dcrawl._status import SiteStatus
+
+Kind = Literal["text", "integer", "real", "boolean", "list", "json"]
+
+_KINDS: dict[object, Kind] = {str: "text", int: "integer", float: "real", bool: "boolean"}
+_KINDS |= {list[str]: "list"}
+_BODIES = "markdown", "text", "html"
+
+
+class Column(NamedTuple):
+    name: str
+    kind: Kind
+    read: Callable[[Any], Any]
+
+    def value(self, row: object) -> Any:
+        value = self.read(row)
+        if self.kind == "json" and value is not None:
+            return msgspec.json.encode(value).decode()
+        return value
+
+    def flat_value(self, row: object) -> Any:
+        """Where a cell cannot hold a list, it has an item a line."""
+        value = self.value(row)
+        return ("\n".join(value) or None) if isinstance(value, list) else value
+
+
+def page_columns(records: Records) -> list[Column]:
+    """Content has columns only if the crawl kept it."""
+    kept, extracted = _content_in(records)
+    columns = [column for column in _columns_of(Page) if column.name not in CONTENT_FIELDS]
+    audit = [_in_audit(column) for column in _columns_of(Audit)]
+    bodies = [column for column in _columns_of(Page) if column.name in _BODIES]
+    # Also the names that are not in use, so that no other option changes what a column is called.
+    taken = {column.name for column in (*columns, *audit, *bodies)}
+    columns += audit if "audit" in kept else []
+    columns += _extracted(extracted, taken)
+    return columns + [column for column in bodies if column.name in kept]
+
+
+def site_columns() -> list[Column]:
+    return list(_columns_of(SiteStatus))
+
+
+def _content_in(records: Records) -> tuple[set[str], list[str]]:
+    kept = {*(records.option("content") or ()), *(["audit"] if records.option("audit") else ())}
+    names = dict.fromkeys(split_extraction(rule)[0] for rule in records.option("extract") or ())
+    if not records.follow_options:
+        for page in records.pages():
+            kept.update(field for field in CONTENT_FIELDS if getattr(page, field) is not None)
+            names.update(dict.fromkeys(page.extracted or ()))
+    return kept, list(names)
+
+
+def _columns_of(struct: type[msgspec.Struct]) -> Iterator[Column]:
+    for field in fields(struct):
+        yield Column(field.name, _kind_of(field.type), attrgetter(field.name))
+
+
+def _kind_of(annotation: object) -> Kind:
+    if type(None) in get_args(annotation):
+        annotation = get_args(annotation)[0]
+    return "text" if get_origin(annotation) is Literal else _KINDS.get(annotation, "json")
+
+
+def _in_audit(column: Column) -> Column:
+    return column._replace(read=lambda page: page.audit and column.read(page.audit))
+
+
+def _extracted(names: Iterable[str], taken: set[str]) -> Iterator[Column]:
+    def reader(name: str) -> Callable[[Page], list[str] | None]:
+        return lambda page: (page.extracted or {}).get(name)
+
+    for name in names:
+        heading = re.sub(r"[^\w-]", "_", name) or "_"
+        while heading.lower() in taken:
+            heading = f"extracted_{heading}"
+        taken.add(heading.lower())
+        yield Column(heading, "list", reader(name))

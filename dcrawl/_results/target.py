@@ -1,0 +1,112 @@
+"""Where a result goes, and in which format."""
+
+import contextlib
+import enum
+import importlib.util
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PosixPath
+from typing import Self
+
+from dcrawl._errors import DcrawlError, InvalidInput
+from dcrawl._results.companion import Companion
+from dcrawl._results.files import WriteFailed, draft_for, is_stream, writing
+
+BOOKKEEPING = ".dcrawl"  # in a folder of pages, where no URL's file begins with a dot
+
+
+class Folder(PosixPath):
+    """A path that was typed with a slash at its end, which a plain `Path` forgets."""
+
+
+class Format(enum.Enum):
+    JSONL = ".jsonl"
+    GZIP = ".jsonl.gz"
+    CSV = ".csv"
+    SQLITE = ".sqlite"
+    PARQUET = ".parquet"
+    SITEMAP = ".xml"
+    URLS = ".txt"
+    FOLDER = "DIR/"
+
+
+_BY_SUFFIX = {format.value: format for format in Format}
+_BY_SUFFIX |= {".gz": Format.GZIP, ".db": Format.SQLITE, ".sqlite3": Format.SQLITE}
+# JSON Lines under one of these names would be a surprise.
+_NOT_OFFERED = (".html", ".xlsx", ".csv.gz", ".xml.gz", ".txt.gz", ".tar.gz", ".warc.gz")
+
+
+@dataclass(frozen=True)
+class Target:
+    path: Path
+    format: Format
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        with writing(path):
+            if isinstance(path, Folder) or (path / BOOKKEEPING).is_dir():
+                return cls(Path(path), Format.FOLDER)
+            if path.is_dir():
+                hint = f"for a file per page, write {path}/"
+                raise WriteFailed(f"cannot write {path}: it is a directory; {hint}")
+        if path.name.lower().endswith(_NOT_OFFERED):
+            offered = ", ".join(format.value for format in Format)
+            raise InvalidInput(f"cannot write {path}: the formats are {offered}")
+        format = _BY_SUFFIX.get(path.suffix.lower(), Format.JSONL)
+        if format is not Format.JSONL and is_stream(path):
+            raise InvalidInput(f"cannot write {path}: a pipe or a device takes JSON Lines only")
+        return cls(path, format)
+
+    def __str__(self) -> str:
+        return f"{self.path}/" if self.format is Format.FOLDER else str(self.path)
+
+    @property
+    def described(self) -> Path:
+        """What the companion lies beside."""
+        return self.path / BOOKKEEPING / "pages" if self.format is Format.FOLDER else self.path
+
+    @property
+    def working_file(self) -> Path:
+        """Takes the records as they come. Only JSON Lines can be appended to, and cut anywhere."""
+        if self.format is Format.JSONL:
+            return self.path
+        return self.described.with_name(f"{self.described.name}.partial.jsonl")
+
+    @property
+    def holds_content(self) -> bool:
+        return self.format not in (Format.SITEMAP, Format.URLS)
+
+    @property
+    def holds_whole_records(self) -> bool:
+        """Such a file can be read back."""
+        return self.format in (Format.JSONL, Format.GZIP)
+
+    def describe(self, companion: Companion | None) -> None:
+        with writing(self):
+            if companion is None:
+                Companion.path_for(self.described).unlink(missing_ok=True)
+            else:
+                companion.write(self.described)
+
+    @contextlib.contextmanager
+    def prepared(self) -> Iterator[None]:
+        """Refuses now what would fail at the end. Folders that were made in vain are removed."""
+        if self.format is Format.PARQUET and not importlib.util.find_spec("pyarrow"):
+            raise DcrawlError("Parquet needs pyarrow: pip install '.[parquet]' in dcrawl's clone")
+        made = []
+        try:
+            if self.format is Format.FOLDER:
+                books = self.path / BOOKKEEPING
+                if books.is_symlink():
+                    raise WriteFailed(f"cannot write {self}: {books} is a symbolic link")
+                made = [folder for folder in (books, *books.parents) if not folder.exists()]
+                with writing(self):
+                    books.mkdir(parents=True, exist_ok=True)
+            if self.format is not Format.JSONL:
+                with draft_for(self.described):
+                    pass
+            yield
+        finally:
+            for folder in made:
+                with contextlib.suppress(OSError):  # it is not empty
+                    folder.rmdir()
