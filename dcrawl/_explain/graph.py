@@ -86,12 +86,13 @@ class Graph:
         number = self.number_of(url) if url else None
         return None if number is None else self[number]
 
-    def redirects_from(self, page: Page) -> list[Page]:
-        """The page and those that it leads on to, until the records end or go round."""
-        chain = {page.url: page}
-        while (node := self.get(page.redirect_to)) and node.page.url not in chain:
-            chain[node.page.url] = page = node.page
-        return list(chain.values())
+    def end_of_redirects(self, page: Page) -> Page:
+        """It is a redirect itself if its target has no record, or if the redirects go round."""
+        passed = {page.url}
+        while (node := self.get(page.redirect_to)) and node.page.url not in passed:
+            page = node.page
+            passed.add(page.url)
+        return page
 
     def _add(self, page: Page) -> None:
         lists = map(_pack, (page.links, page.nofollow, page.assets))

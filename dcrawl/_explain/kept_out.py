@@ -36,6 +36,9 @@ class Refusal(Struct, frozen=True):
     or_else: tuple[str, ...] = ()  # other codes that the facts leave just as possible
 
 
+NOFOLLOW = Refusal("nofollow", "The links to it are marked nofollow, and --nofollow obeys that.")
+
+
 class KeptOut:
     def __init__(self, companion: Companion) -> None:
         self.setup = Setup(companion)
@@ -59,7 +62,7 @@ class KeptOut:
             is_to_check = self._options.check_external and refusal.code in ("off_site", "scope")
             return (is_to_check and self._check_forbidden(link.url)) or refusal
         if link.obstacle == "nofollow":
-            return Refusal("nofollow", "Its links are marked nofollow, and --nofollow obeys that.")
+            return NOFOLLOW
         return self._by_trap(link) or self._by_robots(link.url) or self._by_limit(link)
 
     def rule_against(self, url: str) -> Refusal | None:
@@ -128,8 +131,7 @@ class KeptOut:
     def _possible_limits(self, link: Link) -> Iterator[tuple[str, str]]:
         """These depend on the order of events, so the counts must say which have struck."""
         options, site = self._options, self.setup.site_of(link.url) or ""
-        counts, facts = self.setup.counts(site), self.setup.facts(site)
-        skipped = counts.skipped if counts else {}
+        skipped, facts = self.setup.skipped(site), self.setup.facts(site)
         if skipped.get("robots") and not facts.robots:
             yield "robots", "a robots.txt forbids it, of which the result has no copy"
         if skipped.get("robots_unavailable") and not facts.unavailable_robots:
@@ -143,7 +145,7 @@ class KeptOut:
             yield "max_pages", f"its site had reached --max-pages {options.max_pages}"
         if skipped.get("max_time"):
             yield "max_time", f"it was still queued when --max-time {options.max_time:g} ran out"
-        if counts is None or counts.queued or counts.in_flight:
+        if self.setup.is_unfinished(site):
             yield self._unfinished()
 
     def _unfinished(self) -> tuple[str, str]:

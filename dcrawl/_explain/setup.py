@@ -14,6 +14,8 @@ from dcrawl._web.scope import Scope, group_into_sites, twin_of
 from dcrawl._web.urls import hostname_of
 from dcrawl._zstd import zstd
 
+_LIMITS = ("max_pages", "max_depth", "max_time", "endless")
+
 
 class Setup:
     """A site goes by its hostname here, as in the companion."""
@@ -62,7 +64,18 @@ class Setup:
     def facts(self, site: str) -> SiteFacts:
         return self._facts.get(site) or SiteFacts()
 
-    def counts(self, site: str) -> SiteStatus | Status | None:
+    def skipped(self, site: str) -> dict[str, int]:
+        counts = self._counts(site)
+        return counts.skipped if counts else {}
+
+    def limits_reached(self, site: str) -> list[str]:
+        return [code for code in _LIMITS if self.skipped(site).get(code)]
+
+    def is_unfinished(self, site: str) -> bool:
+        counts = self._counts(site)
+        return counts is None or counts.queued + counts.in_flight > 0
+
+    def _counts(self, site: str) -> SiteStatus | Status | None:
         """The site's own, or else the whole crawl's. None if the crawl was killed."""
         return self._rows.get(site) or self.status
 

@@ -4,9 +4,19 @@ from collections.abc import Iterable
 from urllib.parse import unquote
 
 from dcrawl._page import Page
+from dcrawl._web.urls import normalize, parse_seed
 
 _MOST_NEAR = 5
 _INDEX_FILES = ("/index.html", "/index.htm", "/index.php")
+
+
+def readings_of(typed: str) -> list[str]:
+    """The URLs that a person may mean, the likeliest first. Without a scheme it may be either."""
+    url, typed = parse_seed(typed), typed.strip()
+    if typed.lower().startswith(("http:", "https:")):
+        return [url]
+    others = (normalize(f"{scheme}://{typed}") for scheme in ("https", "http"))
+    return list(dict.fromkeys([url, *filter(None, others)]))
 
 
 def near_spellings(url: str, pages: Iterable[Page]) -> list[str]:

@@ -133,3 +133,13 @@ def test_no_bytes_spoil_the_group_that_follows_them(noise):
     body = noise + b"\nUser-agent: ourbot\nDisallow: /a"
     assert refused(body, user_agent="ourbot") == "/a"
     assert 0 <= Robots(body, "dcrawl").crawl_delay <= MAX_CRAWL_DELAY
+
+
+def test_the_line_against_a_url_is_the_longest_of_our_own_group():
+    body = b"\xef\xbb\xbfUser-agent: other\r\nDisallow: /a/b\r\n\r\n" + EVERYONE
+    body += b"Disallow: /a\n dissalow /a/b # why\nAllow: /a/b/c\nDisallow: /*.pdf$\nDisallow: /\xf8"
+    robots = Robots(body, "dcrawl")
+    paths = ["/a", "/a/b", "/a/b/c", "/a/x.pdf", "/%F8", "/z"]
+    lines = [robots.line_against(f"http://site.test{path}") for path in paths]
+    assert [line and line.number for line in lines] == [5, 6, None, 8, 9, None]
+    assert lines[1].written == b"dissalow /a/b"
