@@ -1,0 +1,37 @@
+"""Made-up results."""
+
+from dcrawl._options import Options
+from dcrawl._results.companion import Companion
+from dcrawl._status import SiteStatus, Status
+
+HOME = "https://site.test/"
+
+
+class Given:
+    name = "given"
+
+    def __init__(self, pages, described=None):
+        self.pages = pages
+        self.described = described
+
+    def companion(self):
+        return self.described
+
+    def batches(self, content=True):
+        return (self.pages[start : start + 100] for start in range(0, len(self.pages), 100))
+
+
+def companion(finished=0, state="done", verdict="complete", seeds=(HOME,), **options):
+    described = Companion.of(list(seeds), Options.parse(options))
+    described.status = Status(name="made-up", id="1", state=state, finished=finished)
+    described.sites = [SiteStatus(site="site.test", verdict=verdict)]
+    return described
+
+
+def snapshot(folder):
+    """Differs if any file has been touched."""
+    return {
+        str(path.relative_to(folder)): (path.read_bytes(), path.stat().st_ino, path.stat().st_mtime)
+        for path in folder.rglob("*")
+        if path.is_file()
+    }

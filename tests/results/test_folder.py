@@ -1,0 +1,210 @@
+"""A file per page."""
+
+import unicodedata
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dcrawl import DcrawlError, InvalidInput, Page
+from dcrawl._results import export
+from dcrawl._results.folder.document import document_of
+from dcrawl._results.folder.names import stem_of
+from dcrawl._results.target import Folder, Target
+from tests.results.sources import HOME, Given, companion, snapshot
+
+AWKWARD = [
+    *("", "a", "a/", "a/b", "A", "A/b", "a.md", "a.md/b", "index", "index/", "index.html"),
+    *("a?", "a?x=1", "a?X=1", "?a", "?a/../..", "a//b", "/", "a%2Fb", "a%2fb", "%61", "a.", "a./b"),
+    *("..", "../../up", "%2e%2e/%2e%2e/up", "..%2F..%2Fup", "..\\..\\up", ".dcrawl/files", "-rf"),
+    *("con", "NUL.txt", "com1/a", "a:b", "a*", "%00", "\x00", "%C3%A9", "e%CC%81", "%FF", "~"),
+    *("x" * 5000, "x" * 5001, "%E8%AA%9E" * 300, "d/" * 2000, "d/" * 2001),
+]
+ORIGINS = ["http://site.test/", "https://site.test:8443/", "https://site.test./", "https://[::1]/"]
+ORIGINS += ["https://../", "https://site.test", "https://con/", "/etc/passwd", "..", ""]
+
+
+def page(path, text="text", links=(), **fields):
+    links = [HOME + link for link in links]
+    return Page(HOME + path, **{"status": 200, "markdown": text, "links": links} | fields)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def update(folder):
+    """Exports a crawl, complete unless told otherwise, and gives the names of the site's files."""
+
+    def run(*pages, overwrite=False, **crawl):
+        described = companion(**{"finished": len(pages), "content": ["markdown"]} | crawl)
+        records = export.records_of(Given(pages, described))
+        export.write(records, Target.of(Folder(folder)), overwrite=overwrite)
+        return sorted(snapshot(folder / "site.test"))
+
+    return run
+
+
+def parsed(document):
+    _, front_matter, body = document.split("---", 2)
+    return yaml.safe_load(front_matter), body
+
+
+@pytest.mark.parametrize(
+    ("url", "stem"),
+    [
+        ("https://site.test/", "site.test/index"),
+        ("https://site.test/guide/", "site.test/guide/index"),
+        ("https://site.test/3.11/os.path.html", "site.test/3.11/os.path.html"),
+        ("http://site.test:8000/a", "site.test+http+8000/a"),
+        ("https://site.test/wiki/Caf%C3%A9?v=2", "site.test/wiki/Café-v-2~36cd8f2e9a4273f7"),
+    ],
+)
+def test_names_are_readable_and_stay_the_same_for_ever(url, stem):
+    assert stem_of(url) == stem
+
+
+def test_no_url_leaves_the_folder_or_meets_another(tmp_path, folder):
+    urls = [HOME + path for path in AWKWARD] + ORIGINS
+    export.export_to(Given([Page(url, 200, markdown="text") for url in urls]), Folder(folder))
+    files = [path for path in tmp_path.rglob("*.md") if path.is_file()]
+    assert sorted(parsed(file.read_text())[0]["url"] for file in files) == sorted(urls)
+    assert list(tmp_path.iterdir()) == [folder]
+    everything = [str(path.relative_to(folder)) for path in folder.rglob("*")]
+    folded = {unicodedata.normalize("NFD", name).casefold() for name in everything}
+    assert len(folded) == len(everything)
+    assert max(map(len, everything)) < 500
+    assert not any(PureWindowsPath(name).is_reserved() for name in everything)
+
+
+@given(st.sets(st.lists(st.sampled_from([*"aA/.?~%+", ".md", "index"]), max_size=5).map("".join)))
+def test_no_file_is_another_file_or_a_folder(paths):
+    files = [PurePosixPath(f"{stem_of(HOME + path)}.md".lower()) for path in paths]
+    assert len(set(files) - {parent for file in files for parent in file.parents}) == len(paths)
+    assert not any(part.startswith(".") for file in files for part in file.parts)
+
+
+@given(st.text() | st.sampled_from(["no", "1", "\n---\nurl: x", "-----", "\x85\u2028\ufffe\x7f"]))
+def test_any_text_stays_text_in_the_front_matter(text):
+    _, document = document_of(page("", "\x1b[2J", title=text, extracted={text[:64]: [text]}))
+    expected = {"url": HOME, "title": text, "extracted": {text[:64]: [text]}}
+    assert parsed(document.decode()) == (expected, "\n\n\ufffd[2J\n")
+
+
+def test_only_pages_with_content_get_a_file_and_markdown_comes_first(update):
+    assert update(
+        page("a", html="<p>"),
+        Page(f"{HOME}b", 200, text="", html="<p>"),
+        Page(f"{HOME}c", 200, html="<p>"),
+        page("image", None),
+        page("missing", status=404),
+        page("checked", checked_as="asset"),
+    ) == ["a.md", "b.txt", "c.html"]
+
+
+def test_without_content_the_option_is_named(tmp_path):
+    with pytest.raises(InvalidInput, match="--content markdown"):
+        export.export_to(Given([Page(HOME, 200)]), Folder(tmp_path / "a" / "b"))
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_only_files_that_changed_are_touched(update, folder):
+    update(page("a"), page("b"))
+    before = snapshot(folder)
+    update(page("b", depth=3, fetched_at="later", etag="new"), page("a", parent=HOME))
+    assert snapshot(folder) == before
+    update(page("a"), page("b", "new"))
+    touched = {name for name, file in snapshot(folder).items() if file != before[name]}
+    assert touched == {"site.test/b.md", ".dcrawl/files.jsonl"}
+
+
+@pytest.mark.parametrize(
+    "now",
+    [[page("a/b", None, status=410)], [page("a/b", None, status=301)], []],
+    ids=["gone", "moved", "no longer linked"],
+)
+def test_the_file_of_a_page_that_is_gone_is_removed(update, folder, now):
+    update(page("", links=["a/b"]), page("a/b"))
+    assert update(page(""), *now) == ["index.md"]
+    assert not (folder / "site.test/a").exists()
+
+
+@pytest.mark.parametrize(
+    ("now", "crawl"),
+    [
+        ([page("b", None, status=None, error="timeout")], {}),
+        ([page("b", None, status=503)], {}),
+        ([page("b", None, status=403)], {}),
+        ([page("b", None, status=302)], {}),
+        ([page("b", script_shell=True)], {}),
+        ([page("b", cut="links")], {}),
+        ([page("", links=["b"])], {}),  # and robots.txt now forbids it
+        ([], {"verdict": "cut"}),
+        ([], {"state": "running"}),
+        ([], {"finished": 3}),
+        ([], {"exclude": ["b"]}),
+        ([], {"seeds": [f"{HOME}other/"]}),
+        ([], {"seeds": ["https://other.test/"]}),
+    ],
+)
+def test_a_page_that_was_only_missed_keeps_its_file(update, now, crawl):
+    files = update(page("", links=["b"]), page("b", links=["behind"]), page("behind"))
+    assert update(*now, **crawl) == update(*now, **crawl) == files
+    assert update(page("")) == ["index.md"]
+
+
+def test_a_record_whose_content_was_drained_keeps_its_file(update):
+    assert update(page("a")) == update(page("a", None)) == ["a.md"]
+
+
+def test_the_users_files_are_never_touched(update, folder, caplog):
+    update(page("edited"), page("edited-and-gone"))
+    for name in "edited.md", "edited-and-gone.md", "mine.md", "notes.md", "file":
+        (folder / "site.test" / name).write_text("mine")
+    before = snapshot(folder / "site.test")
+    now = page("edited", "new"), page("mine"), page("file/a"), page("notes", None, status=404)
+    update(*now)
+    assert snapshot(folder / "site.test") == before
+    assert "edited.md is not written: it has been edited" in caplog.text
+    assert "mine.md is not written" in caplog.text
+    update(*now, overwrite=True)
+    after = snapshot(folder / "site.test")
+    assert [name for name in before if after[name] != before[name]] == ["edited.md"]
+
+
+def test_no_symbolic_link_is_followed(update, folder, tmp_path):
+    update(page("a/gone"), page("a/changed"), page("b"))
+    outside = tmp_path / "outside"
+    (folder / "site.test/a").rename(outside)
+    (folder / "site.test/b.md").rename(outside / "b.md")
+    for name, goal in ("a", outside), ("b.md", outside / "b.md"), ("c.md", outside / "c.md"):
+        (folder / "site.test" / name).symlink_to(goal)
+    before = snapshot(outside)
+    update(page("a/changed", "new"), page("a/new"), page("b", "new"), page("c"), overwrite=True)
+    assert snapshot(outside) == before
+
+    (folder / ".dcrawl").rename(outside / "books")
+    (folder / ".dcrawl").symlink_to(outside / "books")
+    with pytest.raises(DcrawlError, match="symbolic link"):
+        update(page(""))
+
+
+def test_an_export_that_stopped_halfway_is_mended_by_the_next(update, folder, monkeypatch):
+    update(page("a", "1"), page("b", "1"))
+    replace = Path.replace
+
+    def stop_at_b(path, goal):
+        if goal.name == "b.md":
+            raise KeyboardInterrupt
+        replace(path, goal)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", stop_at_b)
+        with pytest.raises(KeyboardInterrupt):
+            update(page("a", "2"), page("b", "2"))
+    for name in update(page("a", "3"), page("b", "3")):
+        assert (folder / "site.test" / name).read_text().endswith("\n3\n")
