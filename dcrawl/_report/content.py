@@ -111,8 +111,10 @@ def repeated_descriptions(survey: Survey) -> Iterator[Row]:
 )
 def headings(survey: Survey) -> Iterator[Row]:
     for page in _originals(survey):
-        if page.audit and len(page.audit.h1) != 1 and not is_unrendered(page):
-            yield page.url, "several h1" if page.audit.h1 else "no h1", page.title
+        if page.audit and not is_unrendered(page):
+            count = sum(map(bool, page.audit.h1))
+            if count != 1:
+                yield page.url, "several h1" if count else "no h1", page.title
 
 
 @section(

@@ -3,8 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from dcrawl._explain.kept_out import Link
+from dcrawl._explain.survey import Survey as Inquiry
+from dcrawl._page import Page
 from dcrawl._report.section import Column, Row, section
 from dcrawl._report.survey import Survey, origin
+from dcrawl._results.companion import Companion
+from dcrawl._web.urls import hostname_of
 
 MOST_LISTED = 20_000  # for each reason: a crawl that is cut short can leave millions
 
@@ -24,9 +29,26 @@ _REASONS = {
     "long_url": "They look like a trap: an overlong URL",
     "repeating_path": "They look like a trap: a path that repeats itself",
     "endless": "They look like a trap: an endless calendar or filter",
-    "unfinished": "The crawl had not reached them",
+    "skip_duplicates": "Only copies link to them, under --skip-duplicates",
+    "queued": "The crawl had not reached them",
+    "cancelled": "The crawl was cancelled first",
     "unknown": "The records do not say why",
 }
+
+
+class _InMemory:
+    """The survey's own source may be a pipe, or a crawl that has gone on since."""
+
+    name = ""
+
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
+
+    def companion(self) -> Companion | None:
+        return self._survey.companion
+
+    def batches(self, content: bool = True) -> Iterator[list[Page]]:
+        yield [page for page in self._survey.records.values() if origin(page.url)]
 
 
 @section(
@@ -53,8 +75,19 @@ def skipped(survey: Survey) -> Iterator[Row]:
 
 
 def _refusals(survey: Survey) -> Iterator[tuple[str, str, str | None]]:
-    for url in _unrequested(survey):
-        yield url, "unknown" if origin(url) in survey.origins else "off_site", None
+    """The answers are those of `dcrawl why`."""
+    if not (urls := _unrequested(survey)):
+        return
+    if survey.companion is None:
+        hosts = {hostname_of(f"{known}/") for known in survey.origins if known}
+        for url in urls:
+            yield url, "unknown" if hostname_of(url) in hosts else "off_site", None
+        return
+    with Inquiry.of(_InMemory(survey)) as inquiry:
+        links = inquiry.best_links(urls)
+        for url in urls:
+            refusal = inquiry.refusal(links.get(url) or Link(url))
+            yield url, refusal.code, refusal.sentence
 
 
 def _unrequested(survey: Survey) -> list[str]:

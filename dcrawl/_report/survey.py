@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterator, Set
 from functools import cached_property
 from itertools import chain
 from sys import intern
 from typing import NamedTuple
 
+from dcrawl._explain.setup import Setup
 from dcrawl._page import Audit, Page
 from dcrawl._results.source import Source
-from dcrawl._zstd import zstd
 
 MOST_REDIRECTS = 20  # browsers give up after as many
 
@@ -29,6 +29,7 @@ class Survey:
 
     def __init__(self, source: Source) -> None:
         self.companion = source.companion()  # first, since the records may lag behind a later one
+        self.setup = Setup(self.companion) if self.companion else None
         self.records: dict[str, Page] = {}
         self.anchors: dict[str, Anchors] = {}
         for batch in source.batches():
@@ -47,13 +48,20 @@ class Survey:
         page.assets = page.assets and list(map(intern, page.assets))
         page.extracted = page.markdown = page.text = page.html = None
         if audit := page.audit:
+            if self.was_given("ignore_param"):
+                audit.anchors = [(self._tidy(href), text) for href, text in audit.anchors]
             columns = zip(*audit.anchors, strict=True)
             self.anchors[page.url] = Anchors(*(tuple(map(intern, column)) for column in columns))
             audit.anchors, audit.ids = [], list(map(intern, audit.ids))
         self.records[page.url] = page
 
+    def _tidy(self, href: str) -> str:
+        """Spelled as the records' URLs are."""
+        url, mark, fragment = href.partition("#")
+        return self.setup.tidy(url) + mark + fragment if self.setup and origin(url) else href
+
     def was_given(self, option: str) -> bool:
-        return bool(self.companion and self.companion.options.get(option))
+        return bool(self.setup and getattr(self.setup.options, option))
 
     def has_checked(self, kind: str) -> bool:
         return any(page.checked_as == kind for page in self.records.values())
@@ -127,7 +135,8 @@ class Survey:
     @cached_property
     def sitemap_of(self) -> dict[str, str]:
         """For each URL that is known to be in a sitemap, that sitemap."""
-        listed = dict(self._sitemap_entries())
+        sitemaps = self.setup.sitemaps() if self.setup else ()
+        listed = {intern(url): sitemap for _, sitemap, urls in sitemaps for url in urls}
         for page in self.crawled:
             if page.depth == 0 and page.parent and not self._leads_to(page.parent, page.url):
                 listed.setdefault(page.url, page.parent)
@@ -138,12 +147,6 @@ class Survey:
         """The records alone tell only of pages that a sitemap named before any link did."""
         facts = self.companion.facts.values() if self.companion else ()
         return any(site.sitemaps for site in facts)
-
-    def _sitemap_entries(self) -> Iterable[tuple[str, str]]:
-        for site in self.companion.facts.values() if self.companion else ():
-            for sitemap, packed in site.sitemaps.items():
-                for url in zstd.decompress(packed).decode().split():
-                    yield intern(url), sitemap
 
     def _leads_to(self, parent: str, url: str) -> bool:
         page = self.records.get(parent)

@@ -1,0 +1,53 @@
+import json
+import subprocess
+import sys
+
+from tests.report.support import audited, column, companion, page, save, url
+from tests.support.website import html, moved
+
+
+def test_a_crawl_in_redis_and_its_file_give_the_same_report(fleet, serve, tmp_path):
+    site = serve({"/": html("/a", "/old"), "/a": html("/old"), "/old": moved("/gone")})
+    fleet("submit", site.url(), "--name", "shop")
+    fleet("worker", "--burst")
+    fleet("export", "shop", "-o", "pages.jsonl")
+
+    of_crawl = json.loads(fleet("report", "shop", "--json").stdout)
+    assert column(of_crawl["broken"], "sources") == [[site.url("/"), site.url("/a")]]
+    done = fleet("report", "pages.jsonl", "--json", "-o", "r.html", "--fail-on", "broken", code=3)
+    assert json.loads(done.stdout) == of_crawl | {"source": "pages.jsonl"}
+    assert site.url("/gone") in (tmp_path / "r.html").read_text()
+
+
+def test_the_summary_reads_a_pipe_and_cannot_steer_a_terminal(dcrawl_cli, tmp_path):
+    save(tmp_path / "pages.jsonl", page("/", "/\x1b[2J"), page("/\x1b[2J", status=404))
+    text = dcrawl_cli("report", "/dev/stdin", input=(tmp_path / "pages.jsonl").read_text()).stdout
+    assert f"{url('/')}\\x1b[2J  (404 Not Found)\n      on {url('/')}\n" in text
+    assert "needs a crawl with --audit" in text
+
+
+def test_fragments_fail_a_run_only_when_asked_to(dcrawl_cli, tmp_path):
+    save(tmp_path / "full.jsonl", audited("/", "/#nowhere"), companion=companion(audit=True))
+    dcrawl_cli("report", "full.jsonl", "--fail-on", "broken")
+    dcrawl_cli("report", "full.jsonl", "--fail-on", "broken", "--fail-on", "fragments", code=3)
+
+    save(tmp_path / "plain.jsonl", page("/"))
+    assert "--audit" in dcrawl_cli("report", "plain.jsonl", "--fail-on=fragments", code=2).stderr
+
+
+def test_a_report_never_costs_a_result_or_an_earlier_report(dcrawl_cli, tmp_path):
+    (tmp_path / "pages.jsonl").write_text("no record\n")
+    (tmp_path / "r.html").write_text("earlier")
+    assert ".html" in dcrawl_cli("report", "pages.jsonl", "-o", "pages.jsonl", code=2).stderr
+    assert "line 1" in dcrawl_cli("report", "pages.jsonl", "-o", "r.html", code=2).stderr
+    assert (tmp_path / "r.html").read_text() == "earlier"
+
+
+def test_an_empty_result_gives_a_report_that_says_so(dcrawl_cli, tmp_path):
+    save(tmp_path / "pages.jsonl")
+    assert "nothing was checked" in dcrawl_cli("report", "pages.jsonl", "-o", "r.html").stdout
+
+
+def test_other_commands_do_not_load_the_report():
+    check = "import sys, dcrawl._cli; assert not {'jinja2', 'dcrawl._report'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)
