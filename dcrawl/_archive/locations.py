@@ -17,6 +17,8 @@ from dcrawl._errors import DcrawlError, hide_password
 
 Writer = Twins | Segments
 
+_S3 = ("s3", "s3a")
+
 
 def check_writable(location: str) -> None:
     """Make the folder if need be, and try it. DcrawlError says why it will not do."""
@@ -49,7 +51,7 @@ def _open(location: str) -> tuple[AbstractFileSystem, str]:
     protocol, is_url, _ = location.partition("://")
     if is_url:
         _check_protocol(protocol, location)
-        store, folder = fsspec.url_to_fs(location)
+        store, folder = fsspec.url_to_fs(location, **_settings_for(protocol))
         if glob.has_magic(folder):
             raise ValueError("fsspec would take its *, ? or [ for a pattern")
     else:
@@ -70,9 +72,17 @@ def _check_protocol(protocol: str, location: str) -> None:
         fsspec.get_filesystem_class(protocol)
     except ImportError as error:
         advice = "s3fs is missing: pip install '.[s3]' in a clone of dcrawl"
-        raise ValueError(advice if protocol in ("s3", "s3a") else error) from error
+        raise ValueError(advice if protocol in _S3 else error) from error
     except ValueError as error:
         raise ValueError(f"fsspec knows no protocol {protocol}://") from error
+
+
+def _settings_for(protocol: str) -> dict[str, object]:
+    """Left to itself, botocore takes a quarter of a minute to say that nothing is listening."""
+    if protocol not in _S3:
+        return {}
+    users = fsspec.config.conf.get(protocol, {}).get("config_kwargs", {})
+    return {"config_kwargs": {"retries": {"total_max_attempts": 2}, **users}}
 
 
 def _make_folder(folder: Path) -> None:
