@@ -68,7 +68,7 @@ def _table(finding: Finding, strings: _Strings) -> list[dict[str, Any]]:
     return [
         {"kind": column.kind, "title": column.title, "cells": _packed(values, column.kind, strings)}
         for column, values in zip(finding.section.columns, cells, strict=True)
-        if column.title
+        if column.title and any(value is not None for value in values)
     ]
 
 

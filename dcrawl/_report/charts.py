@@ -11,9 +11,10 @@ from dcrawl._report.survey import Survey
 
 Tone = Literal["plain", "good", "warning", "error", "muted"]
 
-_DEEPEST_BAR = 6
-_TIMES = {0.05: "50 ms", 0.2: "200 ms", 0.5: "500 ms", SLOW_SECONDS: "1 s", 3: "3 s"}
-_SIZES = {10e3: "10 kB", 30e3: "30 kB", 100e3: "100 kB", LARGE_BYTES: "500 kB", 2e6: "2 MB"}
+_DEEPEST_BAR = 5
+# Each bar's label, by the least value that it counts.
+_TIMES = {0: "< 0.1 s", 0.1: "0.1-0.3 s", 0.3: "0.3-1 s", 1: "1-3 s", 3: "3 s +"}
+_SIZES = {0: "< 30 kB", 30e3: "30-100 kB", 100e3: "100-500 kB", 500e3: "0.5-2 MB", 2e6: "2 MB +"}
 _ANSWERS: dict[str, Tone] = {
     "2xx OK": "good",
     "3xx redirect": "warning",
@@ -52,7 +53,7 @@ def _depths(survey: Survey) -> list[Bar]:
     counts = Counter(min(survey.clicks.get(page.url, -1), _DEEPEST_BAR) for page in survey.pages)
     bars = [
         Bar(
-            f"{clicks} or more" if clicks == _DEEPEST_BAR else str(clicks),
+            f"{clicks} +" if clicks == _DEEPEST_BAR else str(clicks),
             counts[clicks],
             "warning" if clicks > MOST_CLICKS else "plain",
         )
@@ -61,11 +62,10 @@ def _depths(survey: Survey) -> list[Bar]:
     return [*bars, Bar("No path", counts[-1], "muted")] if counts[-1] else bars
 
 
-def _histogram(values: Iterable[float], edges: Mapping[float, str], too_much: float) -> list[Bar]:
-    limits, names = list(edges), list(edges.values())
-    counts = Counter(bisect_right(limits, value) for value in values)
-    labels = [*(f"< {name}" for name in names), f"≥ {names[-1]}"]
+def _histogram(values: Iterable[float], labels: Mapping[float, str], too_much: float) -> list[Bar]:
+    floors = list(labels)
+    counts = Counter(floors[bisect_right(floors, value, lo=1) - 1] for value in values)
     return [
-        Bar(label, counts[place], "warning" if place > limits.index(too_much) else "plain")
-        for place, label in enumerate(labels)
+        Bar(label, counts[floor], "warning" if floor >= too_much else "plain")
+        for floor, label in labels.items()
     ]

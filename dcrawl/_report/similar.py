@@ -19,11 +19,11 @@ _NEIGHBOURS = 0, *(1 << bit for bit in range(16))
 # A million random hashes fill a slot to this. A fuller one would make the search quadratic.
 _MOST_PER_SLOT = 16
 
-_Index = dict[int, list[list[int]]]  # by shift and quarter
+_Index = dict[int, list[tuple[int, ...]]]  # by shift and quarter
 
 
 def near_groups(hashed: Iterable[tuple[int, Item]]) -> list[list[Item]]:
-    index: _Index = {shift: [[] for _ in range(1 << 16)] for shift in _SHIFTS}
+    index: _Index = {shift: [()] * (1 << 16) for shift in _SHIFTS}
     groups: dict[int, list[Item]] = {}
     for simhash, item in hashed:
         first = simhash if simhash in groups else _find_near(simhash, index)
@@ -32,8 +32,9 @@ def near_groups(hashed: Iterable[tuple[int, Item]]) -> list[list[Item]]:
             continue
         groups[simhash] = [item]
         for shift, slots in index.items():
-            if len(slot := slots[simhash >> shift & 0xFFFF]) < _MOST_PER_SLOT:
-                slot.append(simhash)
+            quarter = simhash >> shift & 0xFFFF
+            if len(slots[quarter]) < _MOST_PER_SLOT:
+                slots[quarter] += (simhash,)
     return [group for group in groups.values() if len(group) > 1]
 
 

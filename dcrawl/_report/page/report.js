@@ -162,14 +162,16 @@ class Table {
     return line;
   }
 
-  // The first of the URLs, and a button that unfolds them all in a table of their own.
+  // Two URLs, or else the first that matches and a button that unfolds them all in a table of their own.
   list(ids, row, line) {
     if (!ids.length) return null;
     const notes = this.notes?.cells[row] ?? [];
-    const at = this.holds ? Math.max(ids.findIndex(this.holds), 0) : 0;
-    const note = notes[at] && element("span", { className: "note" }, SHOW.text(notes[at]));
-    const first = element("div", { className: "first" }, link(ids[at]), note);
-    if (ids.length === 1) return first;
+    const entry = (at) => {
+      const note = notes[at] && element("span", { className: "note" }, SHOW.text(notes[at]));
+      return element("div", { className: "entry" }, link(ids[at]), note);
+    };
+    if (ids.length <= 2) return element("div", {}, ...ids.map((_, at) => entry(at)));
+    const first = entry(this.holds ? Math.max(ids.findIndex(this.holds), 0) : 0);
 
     let unfolded = null;
     const more = button({ className: "more", ariaExpanded: "false" }, `+${number(ids.length - 1)}`);
