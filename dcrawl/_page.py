@@ -21,7 +21,7 @@ class Audit(Struct, gc=False):
     simhash: str | None = None  # of the main text: near duplicates differ in few of its 64 bits
 
 
-# Redis stores these fields by position: a new one goes at the end, with a default.
+# Redis stores these fields by position: a new one goes just before `audit`, with a default.
 class Page(Struct, gc=False):
     """What a crawl learnt of one fetched or failed URL. See docs/results.md for each field."""
 

@@ -3,13 +3,17 @@
 import contextlib
 import logging
 import threading
+import time
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
 from dcrawl._coordinator import Coordinator, Crawl
+from dcrawl._coordinator.reader import Drain
+from dcrawl._errors import DcrawlError
 from dcrawl._frontier.servers import in_process_redis
-from dcrawl._options import DEFAULT_SLOTS
+from dcrawl._frontier.store import RedisLike, Store
+from dcrawl._options import DEFAULT_SLOTS, Options
 from dcrawl._page import Page
 from dcrawl._parser import HtmlParser
 from dcrawl._worker import Worker
@@ -20,6 +24,8 @@ if TYPE_CHECKING:
     from dcrawl._worker.pool import WorkerPool
 
 log = logging.getLogger("dcrawl")
+
+_GLANCE = 0.05
 
 
 def crawl(
@@ -35,6 +41,7 @@ def crawl(
     The options are those of the command line, as in `max_pages=100`. The crawl begins with the
     first record asked for, and stops when the iterator is closed or dropped.
     """
+    check_here(Options.parse(options))
     redis_client = in_process_redis()
     submitted = Coordinator(redis_client).submit(urls, **options)
     worker = Worker(
@@ -44,15 +51,48 @@ def crawl(
         session=session,
         html_parser=html_parser,
     )
-    return _pages(submitted, worker)
+    return _pages(redis_client, submitted, worker)
 
 
-def _pages(submitted: Crawl, worker: Worker) -> Generator[Page, None, None]:
-    with in_background(worker) as work:
-        for batch in batches_while_working(submitted, work):
+def _pages(server: RedisLike, submitted: Crawl, worker: Worker) -> Generator[Page, None, None]:
+    with running_handlers(server, submitted, locally=True), in_background(worker) as work:
+        for batch in batches_while_working(submitted, work, Drain(eager=True)):
             yield from batch
     for note in submitted.status().notes:
         log.warning("%s", note)
+
+
+def check_here(options: Options) -> None:
+    """Refuse what this machine cannot do. A fleet would wait for a worker that can."""
+    if options.render != "never":
+        from dcrawl._render import why_no_browser
+
+        if problem := why_no_browser():
+            raise DcrawlError(problem)
+    if options.warc:
+        from dcrawl._archive import check_writable
+
+        check_writable(options.warc)
+
+
+@contextlib.contextmanager
+def running_handlers(server: RedisLike, submitted: Crawl, locally: bool) -> Iterator[None]:
+    """Sees to the job for the crawl's end, and runs all jobs if no RQ worker could reach them."""
+    options = submitted._entry.options()
+    functions = {"on_page": options.on_page, "on_done": options.on_done}
+    if not any(functions.values()):
+        yield
+        return
+    from dcrawl._handlers import call_back, check_importable, running_jobs
+
+    store = Store(server)
+    for option, function in functions.items():
+        if function and locally:
+            check_importable(option, function)
+    with running_jobs(store) if locally else contextlib.nullcontext():
+        yield
+        while options.on_done and not call_back(store, submitted._entry):
+            time.sleep(_GLANCE)
 
 
 def slots_for(submitted: Crawl) -> int:
@@ -82,10 +122,10 @@ def in_background(worker: "Worker | WorkerPool") -> Iterator[Future[None]]:
         thread.join()
 
 
-def batches_while_working(submitted: Crawl, work: Future[None]) -> Iterator[list[Page]]:
+def batches_while_working(submitted: Crawl, work: Future[None], drain: Drain | None = None) -> Iterator[list[Page]]:
     """The records, until the crawl ends, or the work does and the last of them are given."""
     work_had_ended = False
-    for batch in submitted._batches(follow=True):
+    for batch in submitted._batches(follow=True, drain=drain):
         yield batch
         if not batch:
             if work_had_ended:

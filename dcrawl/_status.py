@@ -22,6 +22,9 @@ Limiter = Literal[
 ]
 
 
+HANDLERS_LAG = "jobs for --on-page have piled up in Redis"
+
+
 class Status(Struct, kw_only=True):
     """`scheduled` is always the sum of `queued`, `in_flight` and `finished`."""
 

@@ -11,18 +11,17 @@ import secrets
 import threading
 import time
 
-from rq import Queue, Retry, get_current_job
-from rq.serializers import JSONSerializer
+from rq import Retry, get_current_job
 
 from dcrawl._checks import checked, number, whole_number
 from dcrawl._errors import InvalidInput, UnknownCrawl
 from dcrawl._frontier.registry import CrawlEntry, Registry
 from dcrawl._frontier.store import RedisLike, Store
+from dcrawl._handlers import queue_in
 from dcrawl._worker import Worker
 
 __all__ = ["enqueue"]
 
-_QUEUE = "dcrawl"
 _GLANCE = 0.1
 _STAND_BY = 10.0  # seconds, before a job goes to the back of the queue
 _STAND_BY_AHEAD_OF_OTHERS = 1.0
@@ -84,7 +83,7 @@ def _stand_by(
         is_free = all(worker.id != predecessor for worker in registry.workers())
         may_begin = is_free and crawl.state == "running"
         with store.plain_errors():
-            patience = _STAND_BY_AHEAD_OF_OTHERS if _queue(store).count else _STAND_BY
+            patience = _STAND_BY_AHEAD_OF_OTHERS if queue_in(store).count else _STAND_BY
         if may_begin or crawl.has_ended or time.monotonic() > began + patience:
             return crawl, may_begin
         time.sleep(_GLANCE)
@@ -96,7 +95,7 @@ def _hand_over(store: Store, crawl: CrawlEntry, lane: int, turn: int) -> bool:
     prefix = _id_prefix(crawl, lane, turn)
     while time.monotonic() < began + _HAND_OVER:
         with store.plain_errors():
-            is_queued = any(job_id.startswith(prefix) for job_id in _queue(store).job_ids)
+            is_queued = any(job_id.startswith(prefix) for job_id in queue_in(store).job_ids)
         has_begun = registry.lane(crawl, lane) >= turn
         if is_queued or has_begun or registry.look(crawl.name, crawl.id).state != "running":
             return True
@@ -108,15 +107,11 @@ def _id_prefix(crawl: CrawlEntry, lane: int, turn: int) -> str:
     return f"dcrawl-{crawl.id}-{lane}-{turn}-"
 
 
-def _queue(store: Store) -> Queue:
-    return Queue(_QUEUE, connection=store.client, serializer=JSONSerializer)
-
-
 def _enqueue_turn(
     store: Store, crawl: CrawlEntry, lane: int, turn: int, seconds: float, predecessor: str | None
 ) -> None:
     with store.plain_errors():
-        _queue(store).enqueue_call(
+        queue_in(store).enqueue_call(
             f"{__name__}.{take_turn.__name__}",
             (crawl.name, crawl.id, lane, turn, seconds, predecessor),
             job_id=_id_prefix(crawl, lane, turn) + secrets.token_hex(4),

@@ -16,7 +16,7 @@ from dcrawl._cli.serve import serve
 from dcrawl._cli.status import status
 from dcrawl._cli.why import why
 from dcrawl._cli.worker import worker
-from dcrawl._errors import InvalidInput
+from dcrawl._errors import InvalidInput, InvalidOption
 from dcrawl._options import DEFAULT_SLOTS
 from dcrawl._version import __version__
 
@@ -161,6 +161,49 @@ _add_control("pause", "Start no more requests for a crawl.")
 _add_control("resume", "Let a paused crawl go on.")
 _add_control("cancel", "End a crawl for good, and keep its records.")
 _add_control("delete", "Remove a crawl and its records from Redis.")
+
+
+@dcrawl.command()
+@click.argument("name")
+@click.option("--rate", type=float, metavar="N", help="Requests a second per host; 0 for no limit.")
+@click.option("--concurrency", type=int, metavar="N", help="Open requests per host.")
+@click.option("--exclude", metavar="RE", multiple=True, help="Add an exclusion. Repeatable.")
+@click.option("--unexclude", metavar="RE", multiple=True, help="Lift one. Repeatable.")
+@params.redis
+def adjust(
+    name: str,
+    rate: float | None,
+    concurrency: int | None,
+    exclude: tuple[str, ...],
+    unexclude: tuple[str, ...],
+    redis_url: str,
+) -> None:
+    """Change the pace or the exclusions of a running crawl."""
+    if rate is None and concurrency is None and not exclude and not unexclude:
+        raise InvalidInput("give --rate, --concurrency, --exclude or --unexclude")
+    found = _find(name, redis_url)
+    changes: dict[str, Any] = {} if rate is None else {"rate": rate or None}
+    changes |= {} if concurrency is None else {"concurrency": concurrency}
+    if exclude or unexclude:
+        patterns = dict.fromkeys([*found._options().exclude, *exclude])
+        for pattern in set(unexclude) - patterns.keys():
+            raise InvalidOption("unexclude", f"{pattern!r} is not among the crawl's exclusions")
+        changes["exclude"] = [pattern for pattern in patterns if pattern not in unexclude]
+    found.adjust(**changes)
+
+
+@dcrawl.command()
+@click.argument("name")
+@click.option("--wait", "waits", is_flag=True, help="Stay until the crawl ends again.")
+@params.redis
+def retry(name: str, waits: bool, redis_url: str) -> Exit:
+    """Have workers try the failed URLs of a crawl again."""
+    from dcrawl._cli.summary import counted
+
+    found = _find(name, redis_url)
+    count = found.retry()
+    tell(f"Queued {counted(count, 'URL')} again." if count else "No URL has failed.")
+    return _wait_for(found, None) if waits and count else Exit.OK
 
 
 def _find(name: str, redis_url: str) -> "Crawl":

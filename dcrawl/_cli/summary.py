@@ -20,6 +20,8 @@ _BOUNDS = {
     "exclude": "matching --exclude",
     "robots": "forbidden by robots.txt",
     "nofollow": "marked nofollow",
+    "check_robots": "not checked, as their own robots.txt forbids it",
+    "check_private": "not checked, as they lead to a private address",
 }
 # These cut a crawl short.
 _CUTS = {
@@ -40,7 +42,7 @@ def exit_status(status: Status) -> Exit:
 
 
 def summary(status: Status) -> list[str]:
-    lines = [f"Crawled {counted(status.finished, 'URL')} in {duration(status.elapsed)}"]
+    lines = [f"Crawled {counted(status.finished - sum(status.checks.values()), 'URL')} in {duration(status.elapsed)}"]
     lines[0] += f": {answers}." if (answers := _answers(status)) else "."
     bounds = [
         f"{n:,} {_BOUNDS[reason]}" for reason, n in status.skipped.items() if reason in _BOUNDS
@@ -49,6 +51,10 @@ def summary(status: Status) -> list[str]:
         lines.append(f"Links not followed: {', '.join(bounds)}.")
     if status.sitemaps:
         lines.append(f"Sitemaps: {listed(status.sitemaps)}.")
+    if status.checks:
+        lines.append(f"Checked: {listed(status.checks)}.")
+    if status.not_modified:
+        lines.append(f"Not modified since the earlier result: {status.not_modified:,}.")
     lines += status.notes[:_MOST_NOTES]
     if len(status.notes) > _MOST_NOTES:
         lines.append("Other seeds had trouble too.")
@@ -109,6 +115,8 @@ def _gaps(status: Status) -> Iterator[str]:
         yield f"{counted(failed, 'URL')} could not be fetched"
     if cut := sum(status.cut.values()):
         yield f"{counted(cut, 'page')} could be read only in part ({listed(status.cut)})"
+    if status.script_shells:
+        yield f"scripts must build {counted(status.script_shells, 'page')} (see --render)"
     if unread := sum(n for name, n in status.sitemaps.items() if name not in _HARMLESS_IN_SITEMAPS):
         yield f"{counted(unread, 'sitemap')} could not be read whole"
     withheld = sum(n for code, n in status.statuses.items() if code == "429" or int(code) >= 500)

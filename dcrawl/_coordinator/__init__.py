@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from dcrawl._coordinator.crawl import Crawl as Crawl
+from dcrawl._coordinator.recrawl import EarlierResult
 from dcrawl._coordinator.seeding import EarlierRun, Seeding, parse_seeds
-from dcrawl._errors import CrawlExists, InvalidOption, UnknownCrawl, hide_password
+from dcrawl._errors import CrawlExists, InvalidInput, InvalidOption, UnknownCrawl, hide_password
 from dcrawl._files import read_file
 from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import RedisLike, Store
@@ -54,6 +55,9 @@ class Coordinator:
         cookies = []
         if path := options.cookies:  # each site is given its own, and the rest stay here
             cookies = read_cookie_file(read_file(path, _MOST_COOKIE_BYTES), path)
+        if self._store.is_cluster and (options.on_page or options.on_done):
+            raise InvalidInput("handlers are RQ jobs, and RQ does not run on Redis Cluster")
+        load = EarlierResult(options).load if options.since else None
         crawl_id = secrets.token_hex(6)
         if name is None:
             host = re.sub(r"[^\w.-]", "", sites[0].hostname).strip(".-")[:60]
@@ -69,7 +73,7 @@ class Coordinator:
             raise CrawlExists(f"a crawl named {name!r} exists: delete it, or choose another name")
         crawl = Crawl(self._store, entry)
         try:
-            Seeding(self._store, entry, sites, cookies).run(earlier)
+            Seeding(self._store, entry, sites, cookies).run(earlier, load)
         except BaseException:
             crawl._discard([site.hostname for site in sites])
             raise

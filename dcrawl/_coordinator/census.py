@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import FEW_SITES, CrawlEntry, Registry
-from dcrawl._frontier.site import SiteFrontier
+from dcrawl._frontier.site import SiteFrontier, count_all
 from dcrawl._frontier.store import Store
 
 _FULL_COUNT_EVERY = 120.0  # seconds; it finds what a failover or an eviction has changed
@@ -24,20 +24,21 @@ class Sites:
         self._next_round = 0.0
 
     def all(self, entry: CrawlEntry) -> list[SiteFrontier]:
-        if len(self._by_hostname) != entry.sites:
-            hostnames = self._registry.sites(entry)
-            self._by_hostname = {h: SiteFrontier(self._store, entry.id, h) for h in hostnames}
+        for hostname in self._registry.sites(entry, known=len(self._by_hostname)):
+            self._by_hostname[hostname] = SiteFrontier(self._store, entry.id, hostname)
         return list(self._by_hostname.values())
 
     def stirred(self, entry: CrawlEntry) -> list[SiteFrontier]:
-        if entry.sites <= FEW_SITES or len(self._by_hostname) != entry.sites:
+        known = len(self._by_hostname)
+        new = self.all(entry)[known:] if known < entry.sites else []
+        if entry.sites <= FEW_SITES or not known:
             return self.all(entry)
         stirred = self._registry.stirred(entry, self._finished_known)
         self._finished_known += len(stirred.finished)
         if time.monotonic() < self._next_round:
-            return self._known(stirred.finished)
+            return new + self._known(stirred.finished)
         self._next_round = time.monotonic() + _ROUND
-        return self._known(stirred.finished + stirred.begun)
+        return new + self._known(stirred.finished + stirred.begun)
 
     def _known(self, hostnames: Iterable[str]) -> list[SiteFrontier]:
         return [site for hostname in hostnames if (site := self._by_hostname.get(hostname))]
@@ -45,20 +46,24 @@ class Sites:
 
 class Census:
     def __init__(self, store: Store) -> None:
+        self._store = store
         self.sites = Sites(store)
         self._counts: dict[str, SiteCounts] = {}
         self._next_full_count = 0.0
 
     def count(self, entry: CrawlEntry, in_full: bool = False) -> dict[str, SiteCounts]:
-        """By hostname. The entry comes first, so the counts of a crawl that has ended are final."""
+        """By hostname, the seeded sites first.
+
+        The entry is read before them, so the counts of a crawl that has ended are final.
+        """
         in_full |= entry.state not in ("running", "paused")
         in_full |= time.monotonic() >= self._next_full_count
         due, self._next_full_count = self._next_full_count, 0.0  # as it stays if this is cut short
         if in_full:
-            self._counts = {site.hostname: site.counts() for site in self.sites.all(entry)}
+            self._counts = count_all(self._store, self.sites.all(entry))
             due = 0.0 if entry.state == "seeding" else time.monotonic() + _FULL_COUNT_EVERY
         else:
-            self._counts |= {site.hostname: site.counts() for site in self.sites.stirred(entry)}
+            self._counts |= count_all(self._store, self.sites.stirred(entry))
         self._next_full_count = due
         return self._counts
 

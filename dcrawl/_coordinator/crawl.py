@@ -8,24 +8,33 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
+
 from dcrawl._checks import checked, number
 from dcrawl._coordinator.census import Census, after_rest
-from dcrawl._coordinator.reader import Reader
+from dcrawl._coordinator.facts import facts_of
+from dcrawl._coordinator.reader import Drain, Reader
+from dcrawl._coordinator.seeding import in_parts
+from dcrawl._coordinator.verdicts import status_of_site
 from dcrawl._coordinator.tally import add_up, has_lost_keys
-from dcrawl._errors import DcrawlError, RedisFull, UnknownCrawl, WaitTimeout
+from dcrawl._errors import DcrawlError, InvalidOption, RedisFull, UnknownCrawl, WaitTimeout
 from dcrawl._frontier.messages import Report, SiteCounts
 from dcrawl._frontier.registry import FEW_SITES, Command, CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import PATIENCE, Store
 from dcrawl._page import Page
-from dcrawl._status import Status
+from dcrawl._options import Options
+from dcrawl._status import Activity, SiteFacts, SiteStatus, Status
 
 log = logging.getLogger("dcrawl")
 
 _GLANCE = 0.05  # seconds between two looks at whether the crawl has ended
 _CENSUS = 0.25  # and the least between two counts of its sites
 _FOLLOW = 0.01  # and the least between two looks for new records
-_LONELY = 2.0  # seconds without a worker before that is worth saying
+_STUCK = 2.0  # seconds at a standstill before that is worth saying
+_STANDSTILLS = "no_workers", "no_browser", "content", "handlers", "archive"
+_ADJUSTABLE = "rate", "concurrency", "exclude"
+_SITES_PER_STEP = 500
 
 
 class Crawl:
@@ -36,7 +45,8 @@ class Crawl:
         self._registry = Registry(store)
         self._entry = entry
         self._census = Census(store)
-        self._lonely_since: float | None = None
+        self._stuck_since: float | None = None
+        self._is_draining = False
 
     def __repr__(self) -> str:
         return f"<Crawl {self.name!r}>"
@@ -71,10 +81,46 @@ class Crawl:
                 raise WaitTimeout(f"crawl {self.name!r} has not ended after {seconds:g} s")
             time.sleep(_GLANCE)
 
-    def pages(self, *, follow: bool = False) -> Iterator[Page]:
-        """The records so far, or with `follow` all of them as they come, until the crawl ends."""
-        for batch in self._batches(follow):
+    def sites(self) -> list[SiteStatus]:
+        """Each site's counts and verdict, in the order of the seeds."""
+        entry, counts = self._store.patiently(self._count)
+        return [status_of_site(*site) for site in list(counts.items())[: entry.seeded]]
+
+    def pages(self, *, follow: bool = False, drain: bool = False) -> Iterator[Page]:
+        """The records so far, or with `follow` all of them as they come, until the crawl ends.
+
+        With `drain`, content that you have been given leaves Redis for good once it piles up.
+        """
+        for batch in self._batches(follow, drain=Drain() if drain else None):
             yield from batch
+
+    def adjust(self, **changes: Any) -> None:
+        """Change `rate`, `concurrency` or `exclude` as the crawl runs. None is the default."""
+        for name in changes.keys() - _ADJUSTABLE:
+            raise InvalidOption(name, "cannot be changed once a crawl has been submitted")
+        checked_values = Options.parse(changes)
+        values = {name: getattr(checked_values, name) for name in changes}
+        entry = self._store.patiently(self._look)
+        while not entry.has_ended:
+            options = replace(entry.options(), **values)
+            if options == entry.options():
+                return
+            entry = self._store.patiently(partial(self._registry.adjust, entry, options))
+        raise DcrawlError(f"cannot adjust crawl {self.name!r}: it is {entry.state}")
+
+    def retry(self) -> int:
+        """Queue the failed URLs of a crawl that has ended again, and return their number."""
+        entry, counts = self._store.patiently(self._count)
+        if entry.state != "done" and entry.reason != "no_seed_fetched":
+            state = "running" if entry.state == "seeding" else entry.state
+            raise DcrawlError(f"cannot retry crawl {self.name!r}: it is {state}")
+        failed = {hostname: count.failed for hostname, count in counts.items() if count.failed}
+        if failed:
+            for sites, _ in in_parts(list(failed), _SITES_PER_STEP):
+                self._store.patiently(partial(self._registry.summon, entry, sites))
+            self._store.patiently(partial(self._registry.control, entry, "retry"))
+            self._census = Census(self._store)
+        return sum(failed.values())
 
     def pause(self) -> None:
         """Open requests finish, and no more start until `resume`."""
@@ -113,18 +159,25 @@ class Crawl:
     def _look(self) -> CrawlEntry:
         return self._registry.look(self.name, self._entry.id)
 
-    def sites(self) -> list[Any]:
-        return []
-
-    def _facts(self) -> dict[str, Any]:
-        return {}
-
-    def _options(self) -> Any:
-        return self._look().options()
+    def _options(self) -> Options:
+        return self._store.patiently(self._look).options()
 
     def _seeds(self) -> list[str]:
-        sites = self._store.patiently(lambda: self._census.sites.all(self._look()))
+        entry = self._store.patiently(self._look)
+        sites = self._store.patiently(partial(self._census.sites.all, entry))[: entry.seeded]
         return [seed for site in sites for seed in self._store.patiently(site.seeds)]
+
+    def _facts(self) -> dict[str, SiteFacts]:
+        entry, counts = self._store.patiently(self._count)
+        facts = {}
+        for number, (hostname, count) in enumerate(counts.items()):
+            site = SiteFrontier(self._store, entry.id, hostname)
+            in_full = number < entry.seeded <= FEW_SITES
+            facts[hostname] = self._store.patiently(partial(facts_of, site, count, in_full))
+        return {hostname: known for hostname, known in facts.items() if known != SiteFacts()}
+
+    def _activity(self) -> Activity:
+        return self._store.patiently(lambda: self._registry.activity(self._look()))
 
     def _count(self, in_full: bool = False) -> tuple[CrawlEntry, dict[str, SiteCounts]]:
         entry = self._look()
@@ -134,7 +187,7 @@ class Crawl:
         return self._status_of(*self._count())
 
     def _status_of(self, entry: CrawlEntry, counts: dict[str, SiteCounts]) -> Status:
-        workers = sum(worker.serves(self.name) for worker in self._registry.workers())
+        workers = [worker for worker in self._registry.workers() if worker.serves(self.name)]
         return add_up(entry, counts.values(), workers)
 
     def _tend(self) -> Status:
@@ -146,30 +199,32 @@ class Crawl:
         if entry.state in ("running", "paused"):
             with contextlib.suppress(RedisFull):
                 self._end_what_is_over(entry, counts)
-        self._mind_loneliness(status)
+        self._mind_standstill(status)
         return status
 
     def _end_what_is_over(self, entry: CrawlEntry, counts: dict[str, SiteCounts]) -> None:
         limits = entry.limits()
         if limits.deadline and entry.now >= limits.deadline:
             for site in self._census.sites.all(entry):
-                if counts[site.hostname].state == "running":
+                if counts[site.hostname].state == "running" or _awaits(entry, counts[site.hostname]):
                     site.sweep(limits)
                     counts[site.hostname] = site.counts()
         # The worker that ended the last site may have died before it told the registry.
-        if all(count.state == "done" for count in counts.values()):
+        if not any(count.state == "running" or _awaits(entry, count) for count in counts.values()):
             for hostname, count in self._census.count(entry, in_full=True).items():
-                self._registry.pick(entry, [Report(hostname, count.state, count.fetched)], 0)
+                if count.state == "done" and not _awaits(entry, count):
+                    report = Report(hostname, count.state, count.fetched, round=entry.round)
+                    self._registry.pick(entry, [report], 0)
 
-    def _mind_loneliness(self, status: Status) -> None:
-        now = time.monotonic()
-        if status.workers or status.state != "running":
-            self._lonely_since = None
-        elif self._lonely_since is None:
-            self._lonely_since = now
-        elif now - self._lonely_since >= _LONELY:
-            log.warning("%s", self._why_no_worker())
-            self._lonely_since = math.inf  # said once, until a worker has come and gone
+    def _mind_standstill(self, status: Status) -> None:
+        now, limiter = time.monotonic(), status.limited_by
+        if limiter not in _STANDSTILLS or (limiter == "content" and self._is_draining):
+            self._stuck_since = None
+        elif self._stuck_since is None:
+            self._stuck_since = now
+        elif now - self._stuck_since >= _STUCK:
+            log.warning("%s", self._why_no_worker() if limiter == "no_workers" else status.limited_because)
+            self._stuck_since = math.inf  # said once, until the crawl has moved again
 
     def _why_no_worker(self) -> str:
         try:
@@ -181,10 +236,15 @@ class Crawl:
         return f"no worker is alive for crawl {self.name}: start one with `dcrawl worker`"
 
     def _batches(
-        self, follow: bool, content: bool = True, drain: Any = None
+        self, follow: bool, content: bool = True, drain: Drain | None = None
     ) -> Iterator[list[Page]]:
         """An empty batch means that there is nothing new for now."""
-        reader, entry = Reader(self._store, follow), self._store.patiently(self._look)
+        entry = self._store.patiently(self._look)
+        content = content and entry.options().keeps_content
+        reader = Reader(self._store, follow, content, drain if content else None)
+        if drain and content:
+            self._is_draining = True
+            self._store.patiently(partial(self._registry.control, entry, "follow"))
         next_census = time.monotonic() + _CENSUS
         while True:
             began, is_flowing = time.monotonic(), False
@@ -206,8 +266,14 @@ class Crawl:
         entry, counts = self._store.patiently(partial(self._count, in_full=True))
         if entry.state == "deleting" or has_lost_keys(entry, counts.values()):
             raise self._lost()
-        finished = sum(count.finished for count in counts.values())
-        return not follow or (entry.has_ended and reader.position == finished)
+        records = sum(count.records for count in counts.values())
+        return not follow or (entry.has_ended and reader.position == records)
 
     def _lost(self) -> UnknownCrawl:
         return UnknownCrawl(f"crawl {self.name!r} is not whole: keys have vanished from Redis")
+
+
+def _awaits(entry: CrawlEntry, site: SiteCounts) -> bool:
+    """It has work in the crawl's present round, and has not yet been opened for it."""
+    has_work = site.checks if entry.purpose == "checks" else site.failed
+    return site.round < entry.round and has_work > 0

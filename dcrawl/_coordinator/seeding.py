@@ -56,9 +56,12 @@ class Seeding:
         self._last_sign_of_life = time.monotonic()
         self.limits = entry.limits()
 
-    def run(self, earlier: EarlierRun | None) -> None:
-        if earlier:
+    def run(self, earlier: EarlierRun | None, load: Callable[["Seeding"], None] | None) -> None:
+        if earlier or load:
             self._seed_all(with_seeds=False, last=False)
+        if load:
+            load(self)
+        if earlier:
             earlier.restore_records(self)
         self._seed_all(with_seeds=True, last=not earlier)
         if earlier:
@@ -70,6 +73,9 @@ class Seeding:
 
     def send(self, step: Callable[[], None]) -> None:
         self.store.patiently(step)
+        self.show_life()
+
+    def show_life(self) -> None:
         if time.monotonic() > self._last_sign_of_life + _SILENCE:
             self._enlist([])
 

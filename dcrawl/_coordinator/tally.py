@@ -1,11 +1,12 @@
 """A crawl's status, added up from its sites."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 
+from dcrawl._coordinator.bottleneck import bottleneck
 from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import CrawlEntry, CrawlState
-from dcrawl._status import State, Status
+from dcrawl._status import State, Status, WorkerStatus
 
 _MOST_NOTES = 20
 
@@ -23,24 +24,36 @@ _PUBLIC_STATES: dict[CrawlState, State] = {
 def has_lost_keys(entry: CrawlEntry, sites: Collection[SiteCounts]) -> bool:
     if entry.state == "seeding":
         return False
-    if entry.reason == "keys_lost" or len(sites) != entry.sites:
+    if entry.reason == "keys_lost" or len(sites) < entry.sites:
         return True
-    if any(site.state == "damaged" or site.records != site.finished for site in sites):
+    if any(site.state == "damaged" or site.records != site.finished + site.struck for site in sites):
         return True
+    # A site that is only for checks is listed a moment before it exists.
+    seeded = list(sites)[: entry.seeded]
     # One node of a cluster can go back in time without the others.
-    if entry.state == "done" and any(site.state != "done" for site in sites):
+    if entry.state == "done" and any(site.state != "done" for site in seeded):
         return True
     # Only these states prove that every site was once there.
     was_seeded = entry.state in ("running", "paused")
-    return was_seeded and any(site.state == "gone" for site in sites)
+    return was_seeded and any(site.state == "gone" for site in seeded)
 
 
-def add_up(entry: CrawlEntry, sites: Collection[SiteCounts], workers: int) -> Status:
-    tallies: defaultdict[str, Counter[str]] = defaultdict(Counter)
+def group_tallies(sites: Iterable[SiteCounts]) -> defaultdict[str, dict[str, int]]:
+    """Each group's counts, the largest first."""
+    groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for site in sites:
         for name, count in site.tallies.items():
             group, _, key = name.partition(":")
-            tallies[group][key] += count
+            groups[group][key] += count
+    return defaultdict(dict, {name: dict((+group).most_common()) for name, group in groups.items()})
+
+
+def add_up(
+    entry: CrawlEntry, sites: Collection[SiteCounts], workers: Sequence[WorkerStatus]
+) -> Status:
+    tallies = group_tallies(sites)
+    is_running = entry.state == "running"
+    limiter, because = (is_running and bottleneck(entry, sites, workers)) or (None, None)
     unfinished = [site for site in sites if site.state == "running"]
     lost = has_lost_keys(entry, sites)
     return Status(
@@ -53,17 +66,25 @@ def add_up(entry: CrawlEntry, sites: Collection[SiteCounts], workers: int) -> St
         in_flight=sum(site.in_flight for site in sites),
         finished=sum(site.finished for site in sites),
         statuses=dict(sorted(tallies["status"].items())),
-        errors=dict(tallies["error"].most_common()),
-        skipped=dict((+tallies["skipped"]).most_common()),
-        cut=dict(tallies["cut"].most_common()),
-        sitemaps=dict(tallies["sitemap"].most_common()),
+        errors=tallies["error"],
+        skipped=tallies["skipped"],
+        cut=tallies["cut"],
+        sitemaps=tallies["sitemap"],
         deepest=max((site.deepest for site in sites), default=0),
         crowded=next((site.crowded for site in sites if site.crowded), None),
         held_for=max((site.held_for for site in unfinished), default=0) / 1000,
         slowed_sites=sum(site.brake > 0 for site in unfinished),
         notes=[site.note for site in sites if site.note][:_MOST_NOTES],
-        sites=entry.sites,
-        unfinished_sites=entry.unfinished,
-        workers=workers,
+        sites=entry.seeded,
+        unfinished_sites=0 if entry.purpose == "checks" else min(entry.unfinished, entry.seeded),
+        workers=len(workers),
         elapsed=((entry.ended or entry.now) - entry.created) / 1000,
+        rate=0.0 if entry.has_ended else round(sum(w.rates.get(entry.name, 0) for w in workers), 2),
+        limited_by=limiter,
+        limited_because=because,
+        checks=dict(sorted(tallies["check"].items())),
+        script_shells=tallies["pages"].get("script_shells", 0),
+        not_modified=tallies["pages"].get("not_modified", 0),
+        content_bytes=sum(site.content_bytes for site in sites),
+        drained=tallies["content"].get("drained", 0),
     )

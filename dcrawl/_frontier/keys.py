@@ -28,6 +28,9 @@ class SiteKeys:
         self.gate = f"{host}:gate"
         self.absent = f"{host}:absent"
         self.site = f"{host}:{crawl_id}:{hostname}"
+        self.declared = self.site, self.gate, self.absent  # to Redis, by each script
         self.records = f"{self.site}:records"
         self.seeds = f"{self.site}:seeds"
+        self.earlier = f"{self.site}:earlier"
+        self.listings = f"{self.site}:listings"
         self.robots = f"{self.site}:robots"

@@ -6,12 +6,15 @@ A field at its default is left out of the JSON, where Lua reads it as nil.
 from collections.abc import Iterable
 from typing import Literal, Self, cast
 
-from msgspec import Struct, json
+from msgspec import Struct, field, json
 from xxhash import xxh3_64_intdigest
 
+from dcrawl._page import CheckedAs
 from dcrawl._web.cookies import Cookie
 
-Kind = Literal["page", "robots", "sitemap"]
+Kind = Literal["page", "page:external", "page:asset", "robots", "sitemap"]
+Purpose = Literal["checks", "retry"]  # of a round after the first
+Backlog = tuple[int, int]  # bytes of content that a site has ever stored, and ever drained
 Reach = Literal["public", "private"]
 SiteState = Literal["seeding", "running", "done", "damaged", "gone"]
 
@@ -49,6 +52,14 @@ class Task(Struct, frozen=True):
     losses: int  # workers that were lost while they held it
     parent: str | None  # for robots.txt, the origin that it speaks for
 
+    @property
+    def is_errand(self) -> bool:
+        return self.kind in ("robots", "sitemap")
+
+    @property
+    def checked_as(self) -> CheckedAs | None:
+        return cast(CheckedAs, self.kind.partition(":")[2]) or None
+
     @classmethod
     def of_lease(cls, lease: str) -> Self:
         _, kind, url, depth, hops, seeded, tries, losses, parent = lease.split(" ")
@@ -66,6 +77,7 @@ class Extent(Struct):
     roots: list[str] = []
     may_adopt_twin: bool = False
     is_secure: bool = False  # all its seeds are https
+    is_foreign: bool = False  # it has no seeds, and is only there for checks
 
 
 class Limits(Struct, omit_defaults=True):
@@ -79,6 +91,10 @@ class Limits(Struct, omit_defaults=True):
     ignore_robots: bool = False
     sitemaps: bool = False
     skip_duplicates: bool = False
+    content_limit: int | None = None  # bytes; only if records have content
+    hands_over: bool = False
+    round: int = 0
+    purpose: Purpose | None = None
 
 
 class Source(Struct, omit_defaults=True):
@@ -114,6 +130,15 @@ class Detour(Struct, omit_defaults=True):
     again: str | None = None  # its task, should it be worth a second try
 
 
+class Check(Struct):
+    """A link or an asset, on its way to the site of its host."""
+
+    id: str
+    claim: str  # its id among those that wait to be checked
+    task: str
+    reach: Reach = field(name="from")  # of the site whose page holds it
+
+
 class Result(Struct, omit_defaults=True):
     """What became of a leased task."""
 
@@ -123,7 +148,8 @@ class Result(Struct, omit_defaults=True):
         "drop",  # a page that a rule keeps out after all
         "close",  # an errand that is done
         "retry",  # queue `task` in its place, after `delay`
-        "part",  # take these links; more follow
+        "defer",  # leave `task` to a worker with a browser
+        "part",  # take these links, or this news of the host; more follows
     ]
     source: Source | None = None
     links: str | None = None
@@ -138,6 +164,8 @@ class Result(Struct, omit_defaults=True):
     body_id: str | None = None
     may_be_original: bool = False
     adopts_twin: bool = False
+    content_size: int | None = None  # of the payload's last part
+    again: str | None = None  # its task, if it failed
     detour: Detour | None = None
     family: str | None = None  # only when it is restored
 
@@ -163,7 +191,14 @@ class Exchange(Struct, omit_defaults=True):
     lease_ms: int
     results: list[Result]
     open: int  # requests that the worker still has open to this site
-    want: int
+    want: int  # leases and permits together
+    permits: int = 0  # for requests that pages in a browser wait to make
+    origins: list[str] = []  # whose robots.txt those need
+    renders: bool = False
+    holds_back: bool = False  # lease nothing
+    hands_over: bool = False  # it can enqueue jobs for more records
+    handed: int | None = None  # it has, for those before this position
+    sheds: bool = False  # drain the content of records that are handed over
     previous: str | None = None  # the token before, if links were left out on the strength of it
     cookie_version: int = 0
     brings_dictionary: bool = False  # as the last payload
@@ -175,6 +210,8 @@ class Exchange(Struct, omit_defaults=True):
 class Reply(Struct):
     state: SiteState
     fetched: int
+    round: int = 0
+    backlog: Backlog | None = None
     has_twin: bool = False
     has_dictionary: bool = False
     reach: Reach | None = None
@@ -186,6 +223,10 @@ class Reply(Struct):
     forgotten: bool = False  # nothing was done: send the results again, with all their links
     verdicts: list[Literal["taken", "duplicate", "refused"]] = []
     leases: list[str] = []
+    permits: int = 0
+    handover: tuple[int, int] | None = None  # the position and number of records
+    is_out_of_time: bool = False
+    has_chores: bool = False  # for which it needs another exchange
     alone: bool = False  # the one lease is a suspect: run nothing beside it
     come_idle: bool = False  # a suspect is next
     has_work: bool = False
@@ -199,6 +240,7 @@ class Report(Struct):
     state: SiteState
     fetched: int = 0
     wait: int = 0
+    round: int = 0
 
 
 class SiteCounts(Struct):
@@ -209,6 +251,15 @@ class SiteCounts(Struct):
     finished: int
     fetched: int
     records: int
+    struck: int
+    handed: int
+    failed: int
+    checks: int
+    for_browser: int
+    content_bytes: int
+    round: int
+    has_twin: bool
+    crawl_delay: int
     deepest: int
     held_for: int
     brake: float

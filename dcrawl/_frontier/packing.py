@@ -1,4 +1,4 @@
-"""How page records are packed for Redis.
+"""How page records and the like are packed for Redis.
 
 A record is mostly links, and a site's pages share most of theirs. So once a site has a few dozen
 records, a worker makes a Zstandard dictionary of them, which takes later ones to a seventh of their
@@ -6,10 +6,11 @@ size. The first dictionary to reach Redis is the site's for good.
 """
 
 from collections.abc import Callable
+from typing import Self
 
 import msgspec
 
-from dcrawl._page import Page
+from dcrawl._page import CONTENT_FIELDS, Audit, Page
 from dcrawl._zstd import zstd
 
 _SAMPLES = 48
@@ -22,9 +23,53 @@ _decode = msgspec.msgpack.Decoder().decode
 _without_dictionary = zstd.ZstdCompressor(_LEVEL)
 
 
+_LEAN_FIELDS = len(Page.__struct_fields__) - len(CONTENT_FIELDS)
+_Text = str | None
+_Content = tuple[str, Audit | None, dict[str, list[str]] | None, _Text, _Text, _Text]
+_decode_content = msgspec.msgpack.Decoder(_Content).decode
+
+
+class RobotsFile(msgspec.Struct, omit_defaults=True):
+    """What came of asking for it. By default it allows everything."""
+
+    body: bytes = b""
+    server_error: int | None = None  # nothing may be fetched
+    failure: str | None = None  # the origin did not answer, so its pages fail in the same way
+    tries: int = 0
+
+    @classmethod
+    def unpack(cls, stored: bytes) -> Self:
+        return msgspec.msgpack.decode(stored, type=cls)
+
+
 def flatten(page: Page) -> bytes:
-    """The fields in their order, without their names."""
-    return _encode(msgspec.structs.astuple(page))
+    """The fields in their order, without their names, and less the content."""
+    return _encode(msgspec.structs.astuple(page)[:_LEAN_FIELDS])
+
+
+def pack_content(page: Page) -> bytes:
+    content = msgspec.structs.astuple(page)[_LEAN_FIELDS:]
+    if all(value is None for value in content):
+        return b""
+    return zstd.compress(_encode((page.url, *content)), _LEVEL)
+
+
+def add_content(page: Page, packed: bytes) -> bool:
+    """False if it is another page's."""
+    if not packed:
+        return True
+    url, *content = _decode_content(zstd.decompress(packed))
+    for name, value in zip(CONTENT_FIELDS, content, strict=True):
+        setattr(page, name, value)
+    return url == page.url
+
+
+def pack_whole(page: Page) -> bytes:
+    return zstd.compress(_encode(page), _LEVEL)
+
+
+def unpack_whole(packed: bytes) -> Page:
+    return msgspec.msgpack.decode(zstd.decompress(packed), type=Page)
 
 
 class Packer:

@@ -1,6 +1,6 @@
 """The shared state above the sites: crawls, their agendas, and workers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -8,15 +8,15 @@ from msgspec import Struct
 
 from dcrawl._errors import UnknownCrawl
 from dcrawl._frontier import keys
-from dcrawl._frontier.messages import Limits, Report
+from dcrawl._frontier.messages import Backlog, Limits, Purpose, Report
 from dcrawl._frontier.store import Store
 from dcrawl._options import Options
-from dcrawl._status import Reason, WorkerStatus
+from dcrawl._status import Activity, Mishap, Reason, WorkerStatus
 
 T = TypeVar("T")
 
 CrawlState = Literal["seeding", "running", "paused", "done", "failed", "cancelled", "deleting"]
-Command = Literal["start", "pause", "resume", "cancel", "delete"]
+Command = Literal["start", "pause", "resume", "cancel", "retry", "follow", "delete"]
 
 # A crawl with no more unfinished sites than this is watched whole by every worker.
 FEW_SITES = 16
@@ -25,48 +25,67 @@ FEW_SITES = 16
 SUBMIT_PATIENCE_MS = 15_000
 
 _SITES_PER_READ = 5000
+_MOST_STEPS = 240  # as in tell.lua
 
 
-class LiveCrawl(Struct):
+class LiveCrawl(Struct, kw_only=True):
     name: str
     id: str  # new at every submit, so that a name can be used again
     state: CrawlState
+    version: int = 0  # goes up whenever its `limits` or `options` change
+    backlog: int = 0  # bytes of content in Redis, as last told
+    is_followed: bool = False  # by a reader that drains it
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state not in ("seeding", "running", "paused")
 
 
-class CrawlEntry(LiveCrawl):
+class CrawlEntry(LiveCrawl, kw_only=True):
     stored_options: str = msgspec.field(name="options")
     sites: int
+    seeded: int  # the first so many sites; the others are only there for checks
     unfinished: int
     created: int
     now: int
     ended: int | None = None
+    retried: int | None = None
     reason: Reason | None = None
-
-    @property
-    def has_ended(self) -> bool:
-        return self.ended is not None
+    round: int = 0
+    purpose: Purpose | None = None
 
     def options(self) -> Options:
         return msgspec.json.decode(self.stored_options, type=Options)
 
     def limits(self) -> Limits:
-        options = self.options()
+        options, began = self.options(), self.retried or self.created
         return Limits(
             concurrency=options.concurrency,
             interval=1000 / options.rate if options.rate else 0,
             max_pages=options.max_pages,
             max_depth=options.max_depth,
-            deadline=self.created + round(options.max_time * 1000) if options.max_time else None,
+            deadline=began + round(options.max_time * 1000) if options.max_time else None,
             ignore_robots=options.ignore_robots,
             sitemaps=options.sitemaps,
             skip_duplicates=options.skip_duplicates,
+            content_limit=options.content_limit * 2**20 if options.keeps_content else None,
+            hands_over=options.on_page is not None,
+            round=self.round,
+            purpose=self.purpose,
         )
 
 
 class Pick(Struct):
     sites: list[str] = []
     unfinished: int = 0
+    version: int = 0
     wait: float = 0
+
+
+class _Steps(Struct):
+    step: int
+    pages: dict[int, float] = {}
+    mishaps: list[str] = []
 
 
 class Stirred(Struct):
@@ -83,7 +102,49 @@ class Registry:
     def create(self, name: str, crawl_id: str, options: Options) -> CrawlEntry:
         """Returns the crawl that has the name now, which may be an older one."""
         stored = msgspec.json.encode(options).decode()
-        return self._crawl("create", name, crawl_id, options=stored, patience=SUBMIT_PATIENCE_MS)
+        request = {"patience": SUBMIT_PATIENCE_MS, "calls_back": bool(options.on_done) or None}
+        return self._crawl("create", name, crawl_id, options=stored, **request)
+
+    def adjust(self, crawl: CrawlEntry, options: Options) -> CrawlEntry:
+        """Has no effect if the crawl's options are no longer those of this entry."""
+        before, after = crawl.stored_options, msgspec.json.encode(options).decode()
+        return self._crawl("adjust", crawl.name, crawl.id, before=before, options=after)
+
+    def place(self, crawl: LiveCrawl, hosts: Sequence[Sequence[str]]) -> list[str] | None:
+        reply_type: Any = list[str] | None
+        sites: list[str] | None = self._run("place", reply_type, name=crawl.name, id=crawl.id, hosts=hosts)
+        return sites
+
+    def summon(self, crawl: LiveCrawl, sites: Sequence[str]) -> None:
+        self._run("summon", dict, name=crawl.name, id=crawl.id, sites=sites)
+
+    def call_back(self, crawl: LiveCrawl, enqueued: bool) -> str:
+        request = {"enqueued": enqueued, "patience": SUBMIT_PATIENCE_MS}
+        return self._run("call_back", str, name=crawl.name, id=crawl.id, **request)
+
+    def tell(
+        self,
+        crawl: LiveCrawl,
+        backlogs: Mapping[str, Backlog],
+        pages: int = 0,
+        over_ms: int = 0,
+        mishaps: Sequence[str] = (),
+    ) -> None:
+        """Each mishap is a problem and a URL, with a space between."""
+        news = {"backlogs": backlogs, "pages": pages, "over": over_ms, "mishaps": mishaps}
+        self._run("tell", dict, name=crawl.name, id=crawl.id, **news)
+
+    def activity(self, crawl: CrawlEntry) -> Activity:
+        stored = self._run("activity", _Steps, name=crawl.name)
+        elapsed, step = (crawl.ended or crawl.now) - crawl.created, stored.step
+        while elapsed >= step * _MOST_STEPS:  # no page has come since they were last doubled
+            step *= 2
+        rates = [0.0] * (elapsed // step + 1)
+        for number, pages in stored.pages.items():
+            rates[min(number * stored.step // step, len(rates) - 1)] += pages * 1000 / step
+        lines = (line.split(" ") for line in stored.mishaps)
+        mishaps = [Mishap(int(ms) / 1000, url, problem) for ms, problem, url in lines]
+        return Activity(crawl.created / 1000, step / 1000, [round(r, 2) for r in rates], mishaps)
 
     def enlist(self, crawl: LiveCrawl, sites: Sequence[str]) -> CrawlEntry:
         return self._crawl("enlist", crawl.name, crawl.id, sites=sites, patience=SUBMIT_PATIENCE_MS)
@@ -100,11 +161,12 @@ class Registry:
     def names(self) -> list[str]:
         return sorted(name.decode() for name in self._store.call("SMEMBERS", keys.NAMES))
 
-    def sites(self, crawl: LiveCrawl) -> list[str]:
-        sites: list[str] = []
-        key = keys.sites_of(crawl.name)
-        while part := self._store.call("LRANGE", key, len(sites), len(sites) + _SITES_PER_READ - 1):
-            sites += [site.decode() for site in part]
+    def sites(self, crawl: CrawlEntry, known: int = 0) -> list[str]:
+        """Those that the entry counts, less the first so many."""
+        key, sites = keys.sites_of(crawl.name), []
+        for start in range(known, crawl.sites, _SITES_PER_READ):
+            last = min(start + _SITES_PER_READ, crawl.sites) - 1
+            sites += [site.decode() for site in self._store.call("LRANGE", key, start, last)]
         return sites
 
     def stirred(self, crawl: LiveCrawl, finished_known: int) -> Stirred:
@@ -126,7 +188,9 @@ class Registry:
         self._run("workers", dict, worker=worker_id)
 
     def workers(self) -> list[WorkerStatus]:
-        return sorted(self._run("workers", list[WorkerStatus]), key=lambda worker: worker.id)
+        heard = self._run("workers", list[tuple[int, WorkerStatus]])
+        workers = [msgspec.structs.replace(one, last_heartbeat=ms / 1000) for ms, one in heard]
+        return sorted(workers, key=lambda worker: worker.id)
 
     def require_room(self) -> None:
         """Raises RedisFull, by a write that changes nothing: no key has this name."""

@@ -2,11 +2,14 @@
 
 import secrets
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import msgspec
 
 from dcrawl._frontier.keys import WAKE_CHANNEL, SiteKeys
 from dcrawl._frontier.messages import (
+    Backlog,
+    Check,
     Exchange,
     Extent,
     Limits,
@@ -14,10 +17,13 @@ from dcrawl._frontier.messages import (
     Result,
     SiteCounts,
     pack_links,
+    url_id,
 )
+from dcrawl._frontier.packing import RobotsFile
 from dcrawl._frontier.store import Store
 
 _read_reply = msgspec.json.Decoder(Reply).decode
+_read_drained = msgspec.json.Decoder(tuple[Backlog, bool]).decode
 _read_counts = msgspec.json.Decoder(SiteCounts, strict=False).decode
 
 
@@ -46,6 +52,18 @@ class SiteFrontier:
 
     def restore(self, results: Sequence[Result], payloads: Sequence[bytes], limits: Limits) -> None:
         self._run("restore", {"results": results, "limits": limits}, payloads)
+
+    def remember(self, records: Mapping[str, bytes]) -> None:
+        self._run("remember", {"ids": list(map(url_id, records))}, list(records.values()))
+
+    def consign(self, checks: Sequence[Check]) -> None:
+        self._run("consign", {"checks": checks}, [msgspec.json.encode(Extent(is_foreign=True))])
+
+    def drain(self, position: int, last_record: bytes, limits: Limits) -> Backlog:
+        request, is_done = {"position": position, "limits": limits}, False
+        while not is_done:
+            backlog, is_done = _read_drained(self._run("drain", request, [last_record]))
+        return backlog
 
     def exchange(
         self,
@@ -85,9 +103,24 @@ class SiteFrontier:
         # Each part is as `pack_links` made it. A submit that lost a reply has stored one twice.
         return list(dict.fromkeys(url for part in parts for url in part.decode().split()[1::2]))
 
-    def robots(self, origin: str) -> bytes | None:
-        stored: bytes | None = self._store.call("HGET", self._keys.robots, origin)
-        return stored
+    def robots(self, origin: str) -> RobotsFile | None:
+        stored = self._store.call("HGET", self._keys.robots, origin)
+        return RobotsFile.unpack(stored) if stored else None
+
+    def all_robots(self) -> dict[str, RobotsFile]:
+        stored = self._hash(self._keys.robots)
+        return {origin: RobotsFile.unpack(file) for origin, file in stored.items() if file}
+
+    def listings(self) -> dict[str, bytes]:
+        return self._hash(self._keys.listings)
+
+    def earlier(self, urls: Sequence[str]) -> dict[str, bytes]:
+        stored = self._store.call("HMGET", self._keys.earlier, *map(url_id, urls))
+        return {url: record for url, record in zip(urls, stored, strict=True) if record}
+
+    def contents(self, start: int, count: int) -> list[bytes]:
+        contents: list[bytes] = self._run("contents", {"start": start, "count": count})
+        return contents
 
     def records(self, start: int, count: int) -> list[bytes]:
         stored: list[bytes] = self._store.call(
@@ -95,12 +128,21 @@ class SiteFrontier:
         )
         return stored
 
+    def _hash(self, key: str) -> dict[str, bytes]:
+        """A field at a time, since they may be large."""
+        names = self._store.call("HKEYS", key)
+        return {name.decode(): self._store.call("HGET", key, name) or b"" for name in names}
+
     def _run(
         self,
         script: str,
         request: object,
         payloads: Sequence[bytes] = (),
         meanwhile: Callable[[], None] | None = None,
-    ) -> bytes:
-        keys = self._keys.site, self._keys.gate, self._keys.absent
-        return self._store.run(f"site/{script}", keys, request, payloads, meanwhile)
+    ) -> Any:
+        return self._store.run(f"site/{script}", self._keys.declared, request, payloads, meanwhile)
+
+
+def count_all(store: Store, sites: Sequence[SiteFrontier]) -> dict[str, SiteCounts]:
+    replies = store.run_for_each("site/inspect", [site._keys.declared for site in sites])
+    return {site.hostname: _read_counts(reply) for site, reply in zip(sites, replies, strict=True)}

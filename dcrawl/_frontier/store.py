@@ -25,6 +25,8 @@ T = TypeVar("T")
 # Seconds for which a coordinator waits for a Redis that has answered it before.
 PATIENCE = 300.0
 
+_SCRIPTS_PER_TRIP = 100
+
 _PASSING_ERRORS = (
     exceptions.ConnectionError,
     exceptions.TimeoutError,
@@ -74,6 +76,19 @@ class Store:
                 return send("EVALSHA", script.sha, *arguments, NEVER_DECODE=True)
             except exceptions.NoScriptError:
                 return send("EVAL", script.source, *arguments, NEVER_DECODE=True)
+
+    def run_for_each(self, name: str, keys: Sequence[Sequence[str]]) -> list[bytes]:
+        """A script that takes no request, in few round trips."""
+        if self._pool is None or len(keys) < 2:
+            return [self.run(name, some, {}) for some in keys]
+        script, replies = load_script(name), []
+        for start in range(0, len(keys), _SCRIPTS_PER_TRIP):
+            with self.plain_errors(), self.client.pipeline(transaction=False) as pipeline:
+                pipeline.script_load(script.source)
+                for some in keys[start : start + _SCRIPTS_PER_TRIP]:
+                    pipeline.evalsha(script.sha, len(some), *some, "{}")
+                replies += pipeline.execute()[1:]
+        return replies
 
     def patiently(self, action: Callable[[], T], patience: float = PATIENCE) -> T:
         """Repeat an action that is safe to repeat, until Redis answers or the seconds are over."""

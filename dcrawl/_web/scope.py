@@ -12,6 +12,13 @@ def twin_of(hostname: str) -> str:
     return hostname.removeprefix("www.") if hostname.startswith("www.") else f"www.{hostname}"
 
 
+def names_of_site(hostname: str, scope: str) -> list[str]:
+    """What the site that this host belongs to may be called, its own name first."""
+    labels = hostname.split(".") if scope == "subdomains" else []
+    parents = (".".join(labels[start:]) for start in range(1, len(labels)))
+    return [hostname, twin_of(hostname), *parents]
+
+
 @dataclass
 class SeededSite:
     hostname: str
@@ -64,7 +71,13 @@ class Scope:
         self._twin = twin_of(hostname)
         self._roots = {self._comparable(root) for root in roots}
         self._include = [re.compile(pattern) for pattern in options.include]
-        self._exclude = [re.compile(pattern) for pattern in options.exclude]
+        self.set_exclusions(options.exclude)
+
+    def set_exclusions(self, patterns: Sequence[str]) -> None:
+        self._exclude = [re.compile(pattern) for pattern in patterns]
+
+    def excludes(self, url: str) -> bool:
+        return bool(self._exclude) and any(pattern.search(url) for pattern in self._exclude)
 
     def is_near(self, url: str) -> bool:
         """On the site, or on its `www.` twin, to which its robots.txt often redirects."""
@@ -98,7 +111,7 @@ class Scope:
             return "scope"
         if is_seed:
             return None
-        if any(pattern.search(url) for pattern in self._exclude):
+        if self.excludes(url):
             return "exclude"
         if self._include and not any(pattern.search(url) for pattern in self._include):
             return "include"

@@ -90,4 +90,4 @@ class Worker:
 
     def _announce(self) -> None:
         """Show the fleet that it lives, ahead of its first heartbeat."""
-        self._member.announce(open_requests=0, finished=0)
+        self._member.announce()

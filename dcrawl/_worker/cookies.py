@@ -23,6 +23,10 @@ class Jar:
     def header_for(self, url: str) -> str | None:
         return cookie_header(self._cookies.values(), url, time.time()) if self._cookies else None
 
+    def for_scripts(self, url: str) -> list[tuple[str, str]]:
+        pairs = (pair.partition("=") for pair in (self.header_for(url) or "").split("; "))
+        return [(name, value) for name, is_named, value in pairs if is_named]
+
     def replace(self, version: int, packed: Iterable[str]) -> None:
         self.version = version
         self._cookies = {cookie.key: cookie for cookie in map(_decode, packed)}

@@ -4,8 +4,11 @@ Credentials, cookies and trust are for the site alone. Only errands ever leave i
 to a sitemap elsewhere.
 """
 
-from dcrawl._frontier.messages import Detour, Reach, Result, Task, url_id
+from collections.abc import Mapping
+
+from dcrawl._frontier.messages import Detour, Extent, Reach, Result, Task, url_id
 from dcrawl._options import Options
+from dcrawl._page import Page
 from dcrawl._transport import Headers, Request, Response
 from dcrawl._web.robots import MAX_ROBOTS_BYTES
 from dcrawl._web.scope import Scope
@@ -16,17 +19,18 @@ from dcrawl._worker.records import wants_page_body
 
 
 class Courier:
-    def __init__(self, scope: Scope, options: Options, is_secure: bool, public_only: bool) -> None:
-        self._is_secure = is_secure
+    def __init__(self, scope: Scope, options: Options, extent: Extent, public_only: bool) -> None:
+        self._extent = extent
         self._scope = scope
         self._options = options
-        self._public_only = public_only
+        self._public_only = public_only or options.public_only
         self._site_headers = options.site_headers()
         self._has_sent_bad_http = False
         self.jar = Jar()
         self.reach: Reach | None = None
 
-    def request_for(self, task: Task) -> Request:
+    def request_for(self, task: Task, earlier: Page | None = None) -> Request:
+        """With an `earlier` record, it asks for the page only if that has changed."""
         options = self._options
         request = Request(
             task.url,
@@ -39,20 +43,39 @@ class Courier:
             proxy=options.proxy,
             ca_pem=options.cacert,
             insecure=options.insecure,
+            keeps_wire=options.warc is not None and task.kind != "page:external",
         )
-        if task.kind != "page":
+        if task.is_errand:
             request.wants_body, request.truncate = _is_success, True
             request.max_bytes = MAX_ROBOTS_BYTES if task.kind == "robots" else MAX_SITEMAP_BYTES
+        elif task.kind != "page":
+            request.wants_body = _never
 
-        if not self._may_carry_login(task.url):
+        is_on_site = self._is_on_site(task)
+        if task.kind == "page:external" or not self._may_carry_login(task.url):
             request.headers, request.anonymous = {"User-Agent": options.user_agent}, True
-        # A site that has shown itself public cannot lead to a private address, by DNS or otherwise.
-        if self._is_on_site(task):
+        if is_on_site and task.kind != "page:external":
             request.cookie = self.jar.header_for(task.url)
-            request.public_only = self._public_only or self.reach == "public"
-        else:
-            request.public_only = self._public_only or self.reach != "private"
+        # A site that has shown itself public cannot lead to a private address, by DNS or otherwise.
+        is_guarded = self.reach == "public" if is_on_site else self.reach != "private"
+        request.public_only = self._public_only or is_guarded
+        if earlier:
+            conditions = {"If-None-Match": earlier.etag, "If-Modified-Since": earlier.last_modified}
+            request.headers = {**request.headers, **{k: v for k, v in conditions.items() if v}}
         return request
+
+    def request_for_browser(self, url: str, headers: Mapping[str, str]) -> Request:
+        request = self.request_for(Task("page", url, 0, 0, False, 0, 0, None))
+        ours = {name.lower() for name in request.headers}
+        theirs = {name: value for name, value in headers.items() if name.lower() not in ours}
+        request.headers, request.wants_body = {**theirs, **request.headers}, _always
+        return request
+
+    def news_of_host(self, lease: str, task: Task, response: Response) -> Result:
+        """For a response that does not end its lease."""
+        news = Result(lease, "part", cookies=self.take_cookies(task, response))
+        self.report_on_host(task, response, news)
+        return news
 
     def take_cookies(self, task: Task, response: Response) -> dict[str, str] | None:
         set_cookie = response.headers.get("set-cookie")
@@ -82,11 +105,11 @@ class Courier:
             self.reach = result.reach = "private" if response.from_public is False else "public"
 
     def _is_on_site(self, task: Task) -> bool:
-        return task.kind == "page" or self._scope.has_host(task.url)
+        return not task.is_errand or self._scope.has_host(task.url)
 
     def _may_carry_login(self, url: str) -> bool:
         """One stray http link on an https site must not give a password away."""
-        if self._is_secure and not url.startswith("https:"):
+        if self._extent.is_foreign or (self._extent.is_secure and not url.startswith("https:")):
             return False
         if self._options.scope == "origin":
             return self._scope.refusal(url, is_seed=True) is None
@@ -95,3 +118,11 @@ class Courier:
 
 def _is_success(status: int, headers: Headers) -> bool:
     return 200 <= status < 300
+
+
+def _always(status: int, headers: Headers) -> bool:
+    return True
+
+
+def _never(status: int, headers: Headers) -> bool:
+    return False

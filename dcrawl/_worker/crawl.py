@@ -4,32 +4,32 @@ A worker stays on all sites of a small crawl. Of a large one it takes a few at a
 agenda, and gives a site back when it has nothing to offer or has had its turn.
 """
 
+import contextlib
 import math
 import time
 
+from dcrawl._errors import UnknownCrawl
 from dcrawl._frontier.messages import Report
-from dcrawl._frontier.registry import FEW_SITES, CrawlEntry, Registry
+from dcrawl._frontier.registry import FEW_SITES, Registry
 from dcrawl._frontier.site import SiteFrontier
-from dcrawl._worker.member import Member
+from dcrawl._worker.brief import Brief
 from dcrawl._worker.site import SiteWork
 
 _TURN = 2.0
 _LOOK_AGAIN = 1.0
+_HELD_LOOK = 0.1
 _ANSWERS_PER_TURN = 200
 _SLOTS_PER_NEW_SITE = 4
 _MOST_NEW_SITES = 4  # at a time, so that a worker sees what they bring before it takes more
 
 
 class CrawlWork:
-    def __init__(self, member: Member, registry: Registry, entry: CrawlEntry) -> None:
-        self._member = member
+    def __init__(self, brief: Brief, registry: Registry) -> None:
         self._registry = registry
-        self._entry = entry
-        self._options = entry.options()
-        self._limits = entry.limits()
-        self._unfinished = entry.unfinished
+        self._unfinished = brief.entry.unfinished
         self._reports: list[Report] = []
-        self.name = entry.name
+        self.brief = brief
+        self.name = brief.entry.name
         self.sites: dict[str, SiteWork] = {}
         self.next_pick = 0.0
         self.taking = True
@@ -40,7 +40,7 @@ class CrawlWork:
 
     @property
     def open_requests(self) -> int:
-        return sum(len(site.requests) for site in self.sites.values())
+        return sum(site.open for site in self.sites.values())
 
     @property
     def has_site_in_turn(self) -> bool:
@@ -48,7 +48,7 @@ class CrawlWork:
 
     @property
     def is_settled(self) -> bool:
-        return not self.sites and not self._reports
+        return not self.sites and not self._reports and not self.brief.news
 
     def leave(self) -> None:
         self.taking, self.next_pick = False, 0.0
@@ -58,13 +58,21 @@ class CrawlWork:
     def join(self, hostname: str) -> SiteWork:
         site = self.sites.get(hostname)
         if site is None:
-            frontier = SiteFrontier(self._member.store, self._entry.id, hostname)
-            site = self.sites[hostname] = SiteWork(
-                self._member, frontier, self._options, self._limits
-            )
+            frontier = SiteFrontier(self.brief.member.store, self.brief.entry.id, hostname)
+            site = self.sites[hostname] = SiteWork(self.brief, frontier)
         elif site.leaving:
             site.leaving, site.joined, site.next_visit = False, time.monotonic(), 0.0
         return site
+
+    def catch_up(self, version: int) -> None:
+        """With changed options, or a new round."""
+        entry = self.brief.entry
+        if version != entry.version:
+            with contextlib.suppress(UnknownCrawl):
+                self.brief.follow(self._registry.look(entry.name, entry.id))
+                self.next_pick = 0.0
+                for site in self.sites.values():
+                    site.follow_brief()
 
     def end_long_turns(self, now: float, for_slots: bool) -> None:
         """Make way for other sites, when the worker is short of slots or else of time."""
@@ -75,7 +83,7 @@ class CrawlWork:
                 site.leave()
 
     def release_if_spent(self, site: SiteWork, now: float) -> None:
-        if site.held or site.needs_visit:
+        if site.held or site.open or site.needs_visit:
             return
         has_nothing = not self.is_small and site.next_visit > now
         if site.has_ended or site.leaving or has_nothing:
@@ -85,13 +93,21 @@ class CrawlWork:
 
     def pick(self, room: int, now: float) -> None:
         """Report on the sites that were left, and join enough others to fill `room` slots."""
+        brief = self.brief
+        is_last_word = not self.sites and (self.is_small or not self.taking)
+        brief.news.tell(self._registry, brief.entry, now, at_once=is_last_word)
+        is_stuck = not self.is_small and brief.holds_back and not brief.can_hand_over
+        if is_stuck and now >= self.next_pick:
+            self.next_pick = now + _HELD_LOOK
         is_hungry = self.taking and now >= self.next_pick and (self.is_small or room > 0)
         if not (is_hungry or self._reports):
             return
         count = min(math.ceil(room / _SLOTS_PER_NEW_SITE), _MOST_NEW_SITES) if is_hungry else 0
-        pick = self._registry.pick(self._entry, self._reports, count)
+        pick = self._registry.pick(brief.entry, self._reports, count)
         self._reports.clear()
         self._unfinished = pick.unfinished
+        if pick.unfinished:
+            self.catch_up(pick.version)
         if self.taking:
             for hostname in pick.sites:
                 self.join(hostname)

@@ -1,7 +1,7 @@
 """The worker's loop: lease, fetch, parse, commit.
 
-One thread does all of it, and waits in one place. Two others only keep the leases alive and
-pass on wake-ups.
+One thread does all of it, and waits in one place. Others only keep the leases alive, pass on
+wake-ups, write the archive and drive the browser.
 """
 
 import contextlib
@@ -17,8 +17,10 @@ from dcrawl._frontier.wakeups import listen
 from dcrawl._transport import Fetcher, Request, Response
 from dcrawl._worker.heartbeat import Heartbeat
 from dcrawl._worker.member import Member
+from dcrawl._worker.meter import Meter
 from dcrawl._worker.roster import Roster
 from dcrawl._worker.site import SiteWork
+from dcrawl._worker.studio import Studio
 from dcrawl._worker.trial import Trial
 
 # Seconds that a worker which is stopping has for handing back. Then its leases must run out.
@@ -27,13 +29,16 @@ _LAST_WORDS = 3.0
 _BACKLOG_WHEN_BUSY = 24  # responses that were waiting when the loop came round
 _READING_PER_CONFERRING = 5
 _LONGEST_READING = 0.05
+_READING_WHILE_REDIS_WORKS = 0.001
 
 
 class Engine:
     def __init__(self, member: Member, fetcher: Fetcher) -> None:
         self._member = member
         self._fetcher = fetcher
-        self._roster = Roster(member)
+        self._studio = Studio(fetcher.wake, member.speaks_http)
+        self._roster = Roster(member, self._studio)
+        self._meter = Meter()
         self._heartbeat = Heartbeat(self._beat, member.lease_ms / 1000)
         self._outage = Outage()
         self._redis_due = 0.0
@@ -42,7 +47,6 @@ class Engine:
         self._is_busy = False
         self._trial = Trial()
         self._hand_back_at: float | None = None
-        self._finished = 0
 
     def stop(self, grace: float) -> None:
         """Take no more work, and hand back what is unfinished after `grace` seconds."""
@@ -64,6 +68,7 @@ class Engine:
             now = time.monotonic()
             if self._hand_back_at is not None:
                 self._wind_down(now >= self._hand_back_at)
+            self._studio.pass_on_events()
             if now >= self._redis_due:
                 self._confer(now)
             if self._is_finished(burst, now):
@@ -89,6 +94,7 @@ class Engine:
             for site in self._roster.refresh(now):
                 self._hand_back(site)
             for site in self._roster.sites():
+                site.collect_what_is_safe()
                 self._mind_crowding(site)
             for crawl, site in self._roster.due(now):
                 self._mind_crowding(site)
@@ -105,19 +111,23 @@ class Engine:
         idle = not self._open and not any(other.held for other in self._roster.sites())
         may_lease = site is self._trial.site and idle
         want = min(self._member.slots if may_lease else self._free_slots(), site.appetite)
-        if not want and not site.needs_visit:
+        if not (want or site.needs_visit or site.is_waiting_in_browser):
             return
-        reclaim = self._heartbeat.is_steady
-        self._finished += site.exchange(
-            want, idle=idle, watch=watch, reclaim=reclaim, meanwhile=lambda: self._read(0.001)
+        site.exchange(
+            want,
+            self._member.slots - len(self._open),
+            idle=idle,
+            watch=watch,
+            reclaim=self._heartbeat.is_steady,
+            meanwhile=lambda: self._read(_READING_WHILE_REDIS_WORKS),
         )
         self._trial.after_visit(site, asked_for_work=want > 0)
-        while request := site.next_request():
+        for request in site.begin():
             self._open[request] = site
             self._fetcher.start(request)
 
     def _mind_crowding(self, site: SiteWork) -> None:
-        site.is_cramped = len(self._open) - len(site.requests) >= self._member.slots / 2
+        site.is_cramped = len(self._open) - site.open >= self._member.slots / 2
 
     def _free_slots(self) -> int:
         return 0 if self._trial else self._member.slots - len(self._open)
@@ -125,9 +135,9 @@ class Engine:
     def _time_to_spare(self) -> float:
         now = time.monotonic()
         due = self._roster.next_due(self._free_slots(), now)
-        if self._trial and not self._open:
+        if self._trial and not self._open and self._studio.is_idle:
             due = now
-        if self._hand_back_at is not None and self._open:
+        if self._hand_back_at is not None and (self._open or not self._studio.is_idle):
             due = min(due, self._hand_back_at)
         return max(due, self._redis_due, now) - now
 
@@ -159,6 +169,8 @@ class Engine:
             yield
         finally:
             stop.set()
+            self._studio.close()
+            self._roster.close()
             if not self._outage.duration:
                 heartbeat.join()
                 with contextlib.suppress(DcrawlError):
@@ -171,4 +183,13 @@ class Engine:
     def _beat(self) -> None:
         for site in self._roster.sites():
             site.renew()
-        self._member.announce(len(self._open), self._finished)
+        briefs = {brief.entry.name: brief for brief in self._roster.briefs()}
+        rates, busy = self._meter.read({name: b.news.finished for name, b in briefs.items()})
+        self._member.announce(
+            open=len(self._open),
+            finished=self._roster.finished,
+            rates=rates,
+            busy=busy,
+            renders=self._studio.has_browser,
+            troubles={name: trouble for name, b in briefs.items() if (trouble := b.trouble)},
+        )

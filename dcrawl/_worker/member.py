@@ -4,6 +4,7 @@ import os
 import secrets
 import socket
 from dataclasses import dataclass
+from typing import Any
 
 from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import Store
@@ -20,10 +21,9 @@ class Member:
     speaks_http: bool  # not with an `html_parser`
     public_only: bool
 
-    def announce(self, open_requests: int, finished: int) -> None:
-        status = WorkerStatus(
-            id=self.id, slots=self.slots, open=open_requests, finished=finished, crawls=self.crawls
-        )
+    def announce(self, **figures: Any) -> None:
+        figures = {"open": 0, "finished": 0} | figures
+        status = WorkerStatus(id=self.id, slots=self.slots, crawls=self.crawls, **figures)
         Registry(self.store).announce(status, self.lease_ms)
 
     def withdraw(self) -> None:

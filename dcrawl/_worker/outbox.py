@@ -8,12 +8,14 @@ from msgspec.structs import replace
 
 from dcrawl._frontier.messages import Result, url_id
 from dcrawl._frontier.packing import Packer
+from dcrawl._page import Page
 from dcrawl._worker.outcome import Outcome
 from dcrawl._worker.rules import Rules
 from dcrawl._worker.sent import SentLinks
 
 # Keeps each script short, however many links a page has.
 _LINKS_PER_EXCHANGE = 1000
+_BYTES_LIKE_A_LINK = 1000
 
 
 @dataclass
@@ -21,6 +23,8 @@ class Parcel:
     results: list[Result] = field(default_factory=list)
     payloads: list[bytes] = field(default_factory=list)
     to_remember: list[list[str]] = field(default_factory=list)  # for each result, if it is taken
+    to_check: list[Page] = field(default_factory=list)
+    has_dictionary: bool = False  # as its last payload
 
 
 class Outbox:
@@ -50,7 +54,7 @@ class Outbox:
                     urls[start : start + size] for urls in (outcome.links, outcome.nofollow)
                 )
                 self._outcomes.append(Outcome(part, b"", links, outcome.link_kind, nofollow))
-            outcome = Outcome(result, outcome.payload)
+            outcome = Outcome(result, outcome.payload, content=outcome.content, to_check=outcome.to_check)
         self._outcomes.append(outcome)
 
     def forget_links(self) -> None:
@@ -74,18 +78,20 @@ class Outbox:
                 unsent = self._sent.unsent(unsent)
             result, to_remember = self._with_links(outcome, unsent)
             parcel.results.append(result)
-            is_record = result.action == "finish"
-            parcel.payloads.append(
-                self.packer.pack(outcome.payload) if is_record else outcome.payload
-            )
+            if result.action == "finish":
+                parcel.payloads.append(self.packer.pack(outcome.payload) + outcome.content)
+            else:
+                parcel.payloads.append(outcome.payload)
+            if outcome.to_check:
+                parcel.to_check.append(outcome.to_check)
             parcel.to_remember.append(to_remember)
-            room -= len(unsent) + len(outcome.nofollow)
+            room -= len(unsent) + len(outcome.nofollow) + len(outcome.content) // _BYTES_LIKE_A_LINK
         return parcel
 
     def delivered(self, parcel: Parcel, verdicts: Sequence[str]) -> None:
         for links, verdict in zip(parcel.to_remember, verdicts, strict=True):
             outcome = self._outcomes.popleft()
-            if outcome.result.action == "part" and outcome.result.lease:
+            if outcome.result.action == "part" and outcome.result.lease and outcome.result.source:
                 self._parts_sent.append(outcome)
             else:
                 self._parts_sent.clear()

@@ -10,6 +10,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from dcrawl._frontier.messages import Result, Task
+from dcrawl._page import Page
 from dcrawl._transport import Response
 
 # On a page or in a redirect; where a seed redirects to; in a sitemap.
@@ -34,17 +35,37 @@ class Outcome:
     links: list[str] = field(default_factory=list)
     link_kind: LinkKind = "link"
     nofollow: list[str] = field(default_factory=list)  # only to be counted
+    content: bytes = b""
+    to_check: Page | None = None  # its record, if links or assets of it may be
+
+
+@dataclass
+class Draft:
+    """A page that has been fetched, and needs a browser before it can be finished."""
+
+    lease: str
+    task: Task
+    response: Response
+    page: Page
+    news: Result  # of the host, which need not wait
 
 
 def handed_back(lease: str) -> Outcome:
     return Outcome(Result(lease, "retry", task=str(Task.of_lease(lease))))
 
 
+def deferred(lease: str) -> Outcome:
+    return Outcome(Result(lease, "defer", task=str(Task.of_lease(lease))))
+
+
 def may_pass(response: Response) -> bool:
     """Whether asking again could give a better answer."""
     if response.failure:
         return response.failure in _PASSING_FAILURES
-    status = response.status or 0
+    return is_passing_status(response.status or 0)
+
+
+def is_passing_status(status: int) -> bool:
     return status in (408, 429) or (500 <= status < 600 and status not in _LASTING_SERVER_ERRORS)
 
 

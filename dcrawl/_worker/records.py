@@ -3,13 +3,14 @@
 import functools
 import time
 
+from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
 from dcrawl._frontier.messages import Task
 from dcrawl._options import Options
 from dcrawl._page import Page
 from dcrawl._transport import Headers, Response
-from dcrawl._web.document import header_forbids_following, read_document
+from dcrawl._web.document import Document, header_forbids_following, read_document
 from dcrawl._web.mime import may_be_page, media_type
 from dcrawl._web.urls import normalize, redirect_target
 
@@ -37,6 +38,7 @@ def blank_record(task: Task, worker: str, attempts: int, error: str | None) -> P
         fetched_at=_timestamp(),
         attempts=attempts,
         worker=worker,
+        checked_as=task.checked_as,
     )
 
 
@@ -59,10 +61,41 @@ def record_of(task: Task, response: Response, worker: str, options: Options) -> 
     elif response.status is not None:
         _add_head(page, response.status, response.headers)
         page.redirect_to = redirect_of(response)
-        if response.body is not None:
-            agent = options.user_agent if options.nofollow else None
-            _add_body(page, response.headers, response.body, agent)
+        if (body := response.body) is not None:
+            page.size, page.content_hash = len(body), xxh3_128_hexdigest(body)
+            if document := _read(page, response.headers.get("content-type"), body, options):
+                page.encoding = document.encoding
+                _add_document(page, document, response.headers, options)
     return page
+
+
+def needs_browser(page: Page, options: Options) -> bool:
+    if options.render == "always":
+        return page.encoding is not None and 200 <= (page.status or 0) < 300
+    return options.render == "auto" and page.script_shell
+
+
+def add_rendering(page: Page, html: bytes, headers: Headers, options: Options) -> None:
+    """Its size, hash and encoding stay those of the body that was served."""
+    page.rendered = True
+    if document := _read(page, "text/html; charset=utf-8", html, options):
+        _add_document(page, document, headers, options)
+
+
+def unchanged_record(earlier: Page, page: Page) -> Page:
+    """`page` is the record of a 304."""
+    return replace(
+        earlier,
+        depth=page.depth,
+        parent=page.parent,
+        etag=page.etag or earlier.etag,
+        last_modified=page.last_modified or earlier.last_modified,
+        fetched_at=page.fetched_at,
+        elapsed=page.elapsed,
+        attempts=page.attempts,
+        worker=page.worker,
+        not_modified=True,
+    )
 
 
 def _add_head(page: Page, status: int, headers: Headers) -> None:
@@ -75,19 +108,22 @@ def _add_head(page: Page, status: int, headers: Headers) -> None:
         page.size = int(length)
 
 
-def _add_body(page: Page, headers: Headers, body: bytes, nofollow_agent: str | None) -> None:
-    page.size = len(body)
-    page.content_hash = xxh3_128_hexdigest(body)
-    document = read_document(page.url, headers.get("content-type"), body, nofollow_agent)
-    if document is None:
-        return
-    page.encoding, page.title, page.cut = document.encoding, document.title, document.cut
-    page.text_hash = document.text_hash
+def _read(page: Page, content_type: str | None, body: bytes, options: Options) -> Document | None:
+    agent = options.user_agent if options.nofollow else None
+    return read_document(page.url, content_type, body, agent)
+
+
+def _add_document(page: Page, document: Document, headers: Headers, options: Options) -> None:
+    page.title, page.cut, page.text_hash = document.title, document.cut, document.text_hash
     # An error page stands in for any URL, so its relative links would lead on for ever.
     if (page.status or 0) >= 400:
         return
-    page.links, page.script_shell = document.links, document.is_script_shell
-    if nofollow_agent and header_forbids_following(headers.get("x-robots-tag", ""), nofollow_agent):
-        page.nofollow = page.links
-    elif document.nofollow:
-        page.nofollow = [url for url in page.links if url in document.nofollow]
+    page.links = document.links
+    page.script_shell = page.script_shell if page.rendered else document.is_script_shell
+    if options.nofollow:
+        is_all = header_forbids_following(headers.get("x-robots-tag", ""), options.user_agent)
+        page.nofollow = [url for url in page.links if is_all or url in document.nofollow]
+    if (options.keeps_content or options.assets) and (page.rendered or not needs_browser(page, options)):
+        from dcrawl._content import enrich
+
+        enrich(page, document, headers, options)

@@ -1,11 +1,10 @@
 """Fetching an origin's robots.txt, once for the whole fleet (RFC 9309, section 2.3)."""
 
-from typing import Self
-
 import msgspec
 from msgspec.structs import replace
 
 from dcrawl._frontier.messages import MoreSitemaps, Result, RobotsNews, Task, pack_links
+from dcrawl._frontier.packing import RobotsFile
 from dcrawl._options import Options
 from dcrawl._transport import Response
 from dcrawl._web.robots import Robots
@@ -16,19 +15,6 @@ from dcrawl._worker.records import redirect_of
 _MOST_REDIRECTS = 5
 _LIFETIME_MS = 24 * 3600 * 1000
 _UNANSWERED_LIFETIME_MS = 300 * 1000
-
-
-class RobotsFile(msgspec.Struct, omit_defaults=True):
-    """What came of asking for it, as Redis keeps it. By default it allows everything."""
-
-    body: bytes = b""
-    server_error: int | None = None  # nothing may be fetched
-    failure: str | None = None  # the origin did not answer, so its pages fail in the same way
-    tries: int = 0
-
-    @classmethod
-    def unpack(cls, stored: bytes) -> Self:
-        return msgspec.msgpack.decode(stored, type=cls)
 
 
 class OriginRules:

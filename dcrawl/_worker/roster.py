@@ -1,15 +1,19 @@
 """The crawls and sites that a worker is on, and the order in which they get its slots."""
 
+import contextlib
 import logging
 import math
+import threading
 from collections import deque
 from collections.abc import Iterator
 
 from dcrawl._errors import UnknownCrawl
 from dcrawl._frontier.registry import LiveCrawl, Registry
+from dcrawl._worker.brief import Brief
 from dcrawl._worker.crawl import CrawlWork
 from dcrawl._worker.member import Member
 from dcrawl._worker.site import SiteWork
+from dcrawl._worker.studio import Studio
 
 log = logging.getLogger("dcrawl")
 
@@ -17,12 +21,15 @@ _LOOK_AGAIN = 0.5
 
 
 class Roster:
-    def __init__(self, member: Member) -> None:
+    def __init__(self, member: Member, studio: Studio) -> None:
         self._member = member
+        self._studio = studio
+        self._closing: list[threading.Thread] = []
         self._registry = Registry(member.store)
         self._crawls: dict[str, CrawlWork] = {}
         self._live: dict[str, LiveCrawl] = {}
         self._next_look = 0.0
+        self._finished_before = 0  # pages, of the crawls that it has left
         self.wakeups: deque[str] = deque()  # filled by the listener's thread
         self.leaving = False
 
@@ -35,10 +42,24 @@ class Roster:
     def any_running(self) -> bool:
         return any(crawl.state != "paused" for crawl in self._live.values())
 
+    @property
+    def finished(self) -> int:
+        return self._finished_before + sum(brief.news.finished for brief in self.briefs())
+
     def sites(self) -> list[SiteWork]:
         """Safe to call from another thread."""
         crawls = self._crawls.copy().values()
         return [site for crawl in crawls for site in crawl.sites.copy().values()]
+
+    def briefs(self) -> list[Brief]:
+        """Safe to call from another thread."""
+        return [crawl.brief for crawl in self._crawls.copy().values()]
+
+    def close(self) -> None:
+        for brief in self.briefs():
+            brief.close()
+        for thread in self._closing:
+            thread.join()
 
     def leave(self) -> None:
         self.leaving = True
@@ -58,21 +79,22 @@ class Roster:
 
         only = self._member.crawls
         self._live = {c.id: c for c in self._registry.live() if only is None or c.name in only}
-        for live in self._live.values():
-            if live.state == "running" and not self.leaving:
+        for live in list(self._live.values()):
+            if live.has_ended:
+                self._call_back(live)
+            elif live.state == "running" and not self.leaving:
                 self._take(live)
         self._next_look = now + _LOOK_AGAIN
 
         orphans: list[SiteWork] = []
         for crawl_id, crawl in list(self._crawls.items()):
-            if crawl_id not in self._live:
+            if crawl_id not in self._live or self._live[crawl_id].has_ended:
                 orphans += crawl.sites.values()
             elif self._live[crawl_id].state == "running":
                 continue
             crawl.leave()
             if crawl.is_settled:
-                log.debug("left crawl %s", crawl.name)
-                del self._crawls[crawl_id]
+                self._drop(crawl_id)
         return orphans
 
     def _take(self, live: LiveCrawl) -> None:
@@ -81,9 +103,32 @@ class Roster:
                 entry = self._registry.look(live.name, live.id)
             except UnknownCrawl:
                 return
-            self._crawls[live.id] = CrawlWork(self._member, self._registry, entry)
-            log.debug("joined crawl %s", live.name)
-        self._crawls[live.id].taking = True
+            brief = Brief(self._member, self._studio, entry)
+            self._crawls[live.id] = CrawlWork(brief, self._registry)
+            log.debug("joined crawl %s", live.name, extra={"crawl": live.name})
+        crawl = self._crawls[live.id]
+        crawl.brief.live = live
+        crawl.catch_up(live.version)
+        if crawl.brief.options.render == "always" and not self._studio.has_browser:
+            crawl.leave()
+        else:
+            crawl.taking = True
+
+    def _drop(self, crawl_id: str) -> None:
+        crawl = self._crawls.pop(crawl_id)
+        self._finished_before += crawl.brief.news.finished
+        log.debug("left crawl %s", crawl.name, extra={"crawl": crawl.name})
+        if crawl.brief.archiver:  # whose last files may take a while
+            closing = threading.Thread(target=crawl.brief.close, daemon=True)
+            closing.start()
+            self._closing = [*filter(threading.Thread.is_alive, self._closing), closing]
+
+    def _call_back(self, live: LiveCrawl) -> None:
+        from dcrawl._handlers import call_back  # RQ is slow to import
+
+        with contextlib.suppress(UnknownCrawl):
+            if call_back(self._member.store, live):
+                del self._live[live.id]
 
     def due(self, now: float) -> Iterator[tuple[CrawlWork, SiteWork]]:
         """The sites to visit, neediest first.
@@ -96,7 +141,7 @@ class Roster:
             crawl_open = crawl.open_requests
             for site in crawl.sites.values():
                 if site.needs_visit or site.is_hungry(now):
-                    need = crawl_open, len(site.requests), site.last_served
+                    need = crawl_open, site.open, site.last_served
                     due.append((need, crawl, site))
         due.sort(key=lambda entry: entry[0])
         return ((crawl, site) for _, crawl, site in due)
@@ -120,7 +165,7 @@ class Roster:
             for site in crawl.sites.values():
                 if site.needs_visit:
                     return now
-                if free_slots and site.appetite:
+                if site.is_waiting_in_browser or (free_slots and site.appetite):
                     due = min(due, site.next_visit)
         return due
 

@@ -1,8 +1,9 @@
 """All that decides whether one site's links are followed."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from dcrawl._frontier.messages import pack_family, url_id
+from dcrawl._frontier.packing import RobotsFile
 from dcrawl._options import Options
 from dcrawl._web.params import ParamFilter
 from dcrawl._web.scope import Scope
@@ -13,7 +14,8 @@ from dcrawl._worker.robots import OriginRules
 
 
 class Rules:
-    def __init__(self, scope: Scope, options: Options, guards_traps: bool) -> None:
+    def __init__(self, scope: Scope, options: Options, guards_traps: bool, stored_robots: Callable[[str], RobotsFile | None]) -> None:
+        self._stored_robots = stored_robots
         self.scope = scope
         self.options = options
         self.robots: dict[str, OriginRules] = {}  # by origin, those at hand
@@ -24,6 +26,13 @@ class Rules:
         """Less the parameters that are to be ignored."""
         strip = self._without_params
         return list(dict.fromkeys(map(strip, urls))) if strip else urls
+
+    def robots_for(self, url: str) -> OriginRules | None:
+        """Asks Redis if they are not at hand. None if it does not have them either."""
+        origin = origin_of(url)
+        if origin not in self.robots and (file := self._stored_robots(origin)):
+            self.robots[origin] = OriginRules(file, self.options.user_agent)
+        return self.robots.get(origin)
 
     def family(self, url: str) -> str:
         return pack_family(family_of(url) or crowd_of(url)) if self._guards_traps else ""

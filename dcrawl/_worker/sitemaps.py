@@ -7,6 +7,7 @@ from dcrawl._web.urls import hostname_of
 from dcrawl._worker.outcome import Outcome
 from dcrawl._worker.records import redirect_of
 from dcrawl._worker.rules import Rules
+from dcrawl._zstd import zstd
 
 # Indexes and redirects on the way to a sitemap. The protocol has one index, and no redirects.
 _MOST_HOPS = 8
@@ -25,7 +26,9 @@ def judge_sitemap(lease: str, task: Task, response: Response, rules: Rules) -> O
     host = hostname_of(task.url)
     near = [url for url in sitemap.sitemaps if hostname_of(url) == host or rules.scope.is_near(url)]
     problem = sitemap.problem or ("other_host" if len(near) < len(sitemap.sitemaps) else None)
-    return _listing(lease, task, rules.tidy(sitemap.pages), near, problem or "read")
+    outcome = _listing(lease, task, rules.tidy(sitemap.pages), near, problem or "read")
+    outcome.payload = zstd.compress("\n".join(outcome.links).encode()) if outcome.links else b""
+    return outcome
 
 
 def closed(lease: str, verdict: str | None) -> Outcome:

@@ -1,4 +1,5 @@
--- control: start, pause, resume, cancel or begin to delete a crawl; with no command, only look.
+-- control: start, pause, resume, cancel, retry or begin to delete a crawl, or note that a reader
+-- drains its content. With no command, only look.
 --
 -- Out:  the crawl as it then is. A command that does not apply to its state changes nothing.
 
@@ -20,6 +21,16 @@ if move and crawl.state == move.from then
   wake_all()
 elseif request.command == 'cancel' and is_live(crawl) then
   end_crawl(crawl, 'cancelled')
+elseif request.command == 'retry' then
+  local has_run_out = crawl.state == 'done' or crawl.reason == 'no_seed_fetched'
+  if has_run_out and begin_round(crawl, 'retry') then
+    call('HDEL', keys_of(crawl.name).crawl, 'ended', 'reason')
+    crawl.ended, crawl.reason = nil, nil
+    update(crawl, {state = 'running', retried = now})
+    call('SADD', key.live, crawl.name)
+  end
+elseif request.command == 'follow' then
+  update(crawl, {is_followed = 1})
 elseif request.command == 'delete' then
   end_crawl(crawl, 'deleting')
 end

@@ -12,7 +12,8 @@ if not crawl then
   for _, left_over in pairs(keys_of(crawl.name)) do call('UNLINK', left_over) end
   update(crawl, {
     name = request.name, id = request.id, options = request.options, state = 'seeding',
-    created = now, seeding_until = now + request.patience, sites = 0,
+    created = now, seeding_until = now + request.patience, sites = 0, seeded = 0,
+    calls_back = request.calls_back and 1,
   })
   call('SADD', key.names, crawl.name)
   call('SADD', key.live, crawl.name)

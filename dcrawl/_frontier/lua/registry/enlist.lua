@@ -13,8 +13,9 @@ if crawl and crawl.state == 'seeding' then
     -- Low scores, which are all due, keep the order of the seeds.
     if call('ZADD', keys.agenda, 'NX', crawl.sites, site) == 1 then
       crawl.sites = call('RPUSH', keys.sites, site)
+      call('HSET', keys.hosts, site, 'seeded')
     end
   end
-  update(crawl, {sites = crawl.sites})
+  update(crawl, {sites = crawl.sites, seeded = crawl.sites})
 end
 return describe(crawl)

@@ -4,8 +4,7 @@
 
 local crawl = find(request.name)
 if not crawl or crawl.id == request.id then
-  local keys = keys_of(request.name)
-  call('UNLINK', keys.crawl, keys.sites, keys.agenda, keys.finished)
+  for _, own in pairs(keys_of(request.name)) do call('UNLINK', own) end
   call('SREM', key.names, request.name)
   if call('EXISTS', key.names) == 0 then call('DEL', key.format) end
 end

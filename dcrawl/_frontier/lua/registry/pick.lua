@@ -17,7 +17,8 @@ for _, report in ipairs(request.reports) do
   if report.state == 'running' then
     call('ZADD', agenda, 'XX', now + report.wait, report.site)
   elseif report.state == 'done' then
-    if call('ZREM', agenda, report.site) == 1 then
+    local is_news = report.round >= tonumber(crawl.round or 0)
+    if is_news and call('ZREM', agenda, report.site) == 1 then
       call('RPUSH', keys_of(crawl.name).finished, report.site)
     end
     if report.fetched > 0 and not crawl.reached then update(crawl, {reached = 1}) end
@@ -27,7 +28,8 @@ for _, report in ipairs(request.reports) do
   end
 end
 
-local unfinished = call('ZCARD', agenda)
+if call('EXISTS', agenda) == 0 then begin_round(crawl, 'checks') end
+local unfinished, version = call('ZCARD', agenda), crawl.version
 if unfinished == 0 then
   if crawl.reached then
     end_crawl(crawl, 'done')
@@ -36,7 +38,8 @@ if unfinished == 0 then
   end
   return '{}'
 elseif unfinished <= request.few then
-  return cjson.encode({sites = call('ZRANGE', agenda, 0, -1), unfinished = unfinished})
+  local sites = call('ZRANGE', agenda, 0, -1)
+  return cjson.encode({sites = sites, unfinished = unfinished, version = version})
 end
 
 local sites = {}
@@ -45,4 +48,6 @@ if request.count > 0 then
 end
 for _, site in ipairs(sites) do call('ZADD', agenda, now + PUT_OFF, site) end
 local wait = math.max(0, call('ZRANGE', agenda, 0, 0, 'WITHSCORES')[2] - now)
-return cjson.encode({sites = unless_empty(sites), unfinished = unfinished, wait = wait})
+return cjson.encode({
+  sites = unless_empty(sites), unfinished = unfinished, version = version, wait = wait,
+})

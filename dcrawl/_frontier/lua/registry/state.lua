@@ -3,6 +3,9 @@
 --     seeding ──▶ running ◀──▶ paused
 --        └───────────┴──▶ done, failed, cancelled       any state ──▶ deleting
 --
+-- A crawl goes in rounds. The first is for its pages. If that leaves URLs to check, their sites
+-- are the agenda of a second. A retry opens a crawl that has ended for yet another.
+--
 -- It lies in another cluster slot than the sites, so no script changes both. A site is the truth,
 -- and workers carry its end here. That is safe to repeat, and if a worker dies on the way, the site
 -- is still on the agenda: the next worker to visit finds it done, and carries the news instead.
@@ -12,16 +15,22 @@
 local key = {
   format = KEYS[1],                   -- the version of all stored state; its own name has none
   names = KEYS[2] .. ':names',        -- set of all crawls
-  live = KEYS[2] .. ':live',          -- set of those that have not ended
-  workers = KEYS[2] .. ':workers',    -- hash: worker -> "alive-until description"
+  live = KEYS[2] .. ':live',          -- set of those that workers have something to do for
+  workers = KEYS[2] .. ':workers',    -- hash: worker -> "heard-at alive-until description"
 }
 
 local function keys_of(name)
+  local function own(kind) return KEYS[2] .. ':' .. kind .. ':' .. name end
   return {
-    crawl = KEYS[2] .. ':crawl:' .. name,    -- hash: see CrawlEntry in registry.py
-    sites = KEYS[2] .. ':sites:' .. name,    -- list of all its sites
-    agenda = KEYS[2] .. ':agenda:' .. name,  -- sorted set of the unfinished, by when to visit
-    finished = KEYS[2] .. ':finished:' .. name,  -- list of the others, in the order of their ends
+    crawl = own 'crawl',            -- hash: see CrawlEntry in registry.py
+    sites = own 'sites',            -- list of all its sites, the seeded ones first
+    hosts = own 'hosts',            -- hash: site -> 'seeded' or 'checked'
+    agenda = own 'agenda',          -- sorted set of the unfinished, by when to visit
+    finished = own 'finished',      -- list of the others, in the order of their ends
+    next_round = own 'next_round',  -- the agenda to come
+    backlogs = own 'backlogs',      -- these three: see tell.lua
+    steps = own 'steps',
+    mishaps = own 'mishaps',
   }
 end
 
@@ -42,7 +51,19 @@ end
 local function end_crawl(crawl, state, reason)
   call('SREM', key.live, crawl.name)  -- first, as a full Redis lets this write through
   update(crawl, {state = state, reason = reason, ended = now})
+  if crawl.calls_back and state ~= 'deleting' then call('SADD', key.live, crawl.name) end
   wake_all()
+end
+
+-- Returns whether any site was down for one.
+local function begin_round(crawl, purpose)
+  local keys = keys_of(crawl.name)
+  if call('EXISTS', keys.next_round) == 0 then return false end
+  local round, version = (crawl.round or 0) + 1, (crawl.version or 0) + 1
+  update(crawl, {round = round, purpose = purpose, version = version})
+  call('RENAME', keys.next_round, keys.agenda)
+  wake_all()
+  return true
 end
 
 local function is_live(crawl)

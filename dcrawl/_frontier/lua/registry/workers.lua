@@ -3,7 +3,8 @@
 --include registry/state
 
 if request.description then
-  call('HSET', key.workers, request.worker, (now + request.lease_ms) .. ' ' .. request.description)
+  local times = now .. ' ' .. (now + request.lease_ms)
+  call('HSET', key.workers, request.worker, times .. ' ' .. request.description)
   if call('PTTL', key.workers) < request.lease_ms then
     call('PEXPIRE', key.workers, request.lease_ms)
   end
@@ -15,9 +16,9 @@ end
 
 local alive = {}
 for worker, text in pairs(read_hash(key.workers)) do
-  local alive_until, description = string.match(text, '^(%d+) (.*)')
+  local heard, alive_until, description = string.match(text, '^(%d+) (%d+) (.*)')
   if tonumber(alive_until) > now then
-    alive[#alive + 1] = description
+    alive[#alive + 1] = '[' .. (now - heard) .. ',' .. description .. ']'
   else
     call('HDEL', key.workers, worker)
   end

@@ -10,7 +10,7 @@
 --include site/cookies
 
 local function take_out_of_flight(lease)
-  if string.find(lease, '^%S+ page ') then call('DECR', key.in_flight) end
+  if string.find(lease, '^%S+ page') then call('DECR', key.in_flight) end
 end
 
 local function count_as_queued(task)
@@ -20,8 +20,18 @@ end
 local actions = {finish = finish_page}
 
 function actions.drop(result)
-  end_chain(string.match(result.lease, ' page (%S+)'))
-  unschedule()
+  local task = task_of(result.lease)
+  end_chain(string.match(task, ' (%S+)'))
+  unschedule(task)
+  if result.again then
+    local reason, ids = next(result.skips)
+    push(key.failed, ids[1] .. ' skipped:' .. reason .. ' ' .. result.again)
+  end
+end
+
+function actions.defer(result)
+  push(key.for_browser, result.task)
+  count_as_queued(result.task)
 end
 
 function actions.retry(result)
@@ -39,6 +49,7 @@ function actions.close(result, payload)
     -- Its own request was the first that the delay should have followed.
     if result.robots.crawl_delay > 0 then pace.start_afresh() end
   end
+  if result.source and payload ~= '' then call('HSET', key.listings, result.source.url, payload) end
   if result.sitemaps then
     claim_sitemaps(result.sitemaps.links, result.sitemaps.hops, result.sitemaps.parent)
   end
@@ -48,7 +59,7 @@ end
 
 -- Also returns whether its links were taken, which lets the worker leave them out from now on.
 local function commit(result, payload)
-  -- A page with very many links sends them ahead in parts, and keeps its lease until the last.
+  -- A page keeps its lease while it sends parts ahead: very many links, or news of the host.
   local is_part = result.action == 'part'
   if is_part then
     if not call('ZSCORE', key.leases, result.lease) then return false end
@@ -60,10 +71,10 @@ local function commit(result, payload)
   local links_taken = original == '' or not request.limits.skip_duplicates
   local scheduled_before = site.scheduled
   if links_taken then take_links(result) end
+  mind_health(result)
+  if result.cookies then change_cookies(result.cookies) end
+  site.reach = site.reach or result.reach or false
   if not is_part then
-    mind_health(result)
-    if result.cookies then change_cookies(result.cookies) end
-    site.reach = site.reach or result.reach or false
     site.note = site.note or result.note or false
     take_out_of_flight(result.lease)
     actions[result.action](result, payload, original, site.scheduled > scheduled_before)

@@ -45,7 +45,7 @@ local function end_chain(url, detour)
       end
     else
       site.queued = site.queued - 1
-      store_record(redirect, redirect.record, '')
+      store_record({fetched = redirect.fetched, tallies = redirect.tallies}, redirect.record, '')
     end
   end
 end

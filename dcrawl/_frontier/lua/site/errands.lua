@@ -30,6 +30,7 @@ local function learn_robots(news, robots)
   -- If a refresh gets no answer, the earlier rules stay.
   if not (is_refresh and news.unanswered) then
     call('HSET', key.robots, news.origin, robots)
+    call(news.unanswered and 'SADD' or 'SREM', key.unanswered, news.origin)
     if is_refresh then site.robots_version = site.robots_version + 1 end
   end
   robots_known[news.origin] = true

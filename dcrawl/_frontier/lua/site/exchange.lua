@@ -7,6 +7,7 @@
 
 --include site/lease
 --include site/finish
+--include site/rounds
 
 local function exchange(reply)
   if has_lost_its_memory() then
@@ -40,19 +41,27 @@ local function exchange(reply)
 
   if request.reclaim then reclaim_expired() end
   if is_out_of_time() then
-    reply.wait = gate.pass(0, false)
+    reply.wait, reply.is_out_of_time = gate.pass(0, false), true
     if size('ZCARD', 'leases') == 0 then abandon_queue() end
   else
     refresh_robots()
     release_sitemaps()
     unpark()
     revisit()
+    release_checks()
+    revive()
+    for _, origin in ipairs(request.origins or {}) do has_robots(origin) end
     finish_pushing()
     lease(reply)
-    if site.to_unpark + site.revisits > 0 then reply.wait = 0 end
+    if site.to_unpark > 0 then reply.wait = 0 end
     reply.wait = math.min(reply.wait, (request.limits.deadline or math.huge) - now)
   end
 
+  if request.limits.hands_over then
+    finish_pushing()
+    hand_over(reply)
+  end
+  reply.has_chores = chores() > 0 and not reply.is_out_of_time
   tell_of_cookies(reply)
   finish_if_no_work_is_left()
   if #verdicts == 0 and not reply.leases and has_lost_tasks() then site.state = 'damaged' end
@@ -60,6 +69,8 @@ local function exchange(reply)
 end
 
 local reply = {}
+local is_whole = site.state == 'done' or site.state == 'running'
+if is_whole and (request.limits.round or 0) > site.round then begin_round() end
 if site.state == 'running' then
   exchange(reply)
   save()
@@ -72,4 +83,6 @@ reply.robots_version = site.robots_version
 reply.given_up = site.given_up > 0
 reply.is_full = request.limits.sitemaps and call('EXISTS', key.reserve) == 1 or nil
 reply.fetched = site.fetched
+reply.round = site.round
+reply.backlog = site.content_added > 0 and {site.content_added, site.content_drained} or nil
 return cjson.encode(reply)

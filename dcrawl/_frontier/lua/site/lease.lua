@@ -74,25 +74,43 @@ local function grant(tasks)
   return leases
 end
 
+-- Up to `room` tasks, and whether there are more for this worker.
+local function next_tasks(room, reply)
+  if request.holds_back or is_full_of_content() then return {}, false end
+  if call('LLEN', key.suspects) > 0 then
+    if room > 0 and request.idle then
+      reply.alone = true
+      return call('LPOP', key.suspects, 1), true
+    end
+    reply.come_idle = room > 0
+    return {}, true
+  end
+
+  local tasks = {}
+  if room > 0 and request.renders then tasks = call('LPOP', key.for_browser, room) or {} end
+  if room > 0 and #tasks == 0 then
+    local is_sampling = is_failing() and site.given_up == 0
+    tasks = is_sampling and pop_from_anywhere() or call('LPOP', key.queue, room) or {}
+  end
+  local for_browser = request.renders and call('LLEN', key.for_browser) or 0
+  return tasks, call('LLEN', key.queue) + for_browser > 0
+end
+
 local function lease(reply)
   local next_retry = queue_due_retries()
   -- The tasks of a site that was given up are only recorded, so they need not pass the gate.
-  local room, tasks = site.given_up > 0 and request.want or gate.room(), {}
-  local suspects = call('LLEN', key.suspects)
-  if room > 0 and suspects == 0 and is_failing() and site.given_up == 0 then
-    room, tasks = 1, pop_from_anywhere()
-  elseif room > 0 and suspects == 0 then
-    tasks = call('LPOP', key.queue, room) or {}
-  elseif room > 0 and request.idle then
-    tasks, reply.alone = call('LPOP', key.suspects, 1), true
-  elseif room > 0 then
-    reply.come_idle = true
-  end
+  local room = site.given_up > 0 and request.want or gate.room()
+  -- A page in a browser makes requests of its own. They go first, so that it can finish.
+  local permits_wanted = request.permits or 0
+  reply.permits = math.min(room, permits_wanted)
+  local tasks, has_more = next_tasks(room - reply.permits, reply)
   reply.leases = unless_empty(grant(tasks))
-  reply.has_work = suspects > 0 or (#tasks == room and call('LLEN', key.queue) > 0)
-  reply.wait = math.min(gate.pass(site.given_up > 0 and 0 or #tasks, reply.has_work), next_retry)
+  reply.has_work = has_more or reply.permits < permits_wanted
+  local started = site.given_up > 0 and 0 or #tasks + reply.permits
+  reply.wait = math.min(gate.pass(started, reply.has_work), next_retry)
   -- With only retries left, nothing can happen before the first of them.
-  if next_retry < math.huge and not reply.has_work and call('ZCARD', key.leases) == 0 then
+  if next_retry < math.huge and call('EXISTS', key.queue, key.suspects, key.leases) == 0
+    and not reply.has_work and not request.limits.hands_over then
     reply.wait = next_retry
   end
 end

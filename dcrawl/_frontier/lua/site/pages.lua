@@ -1,6 +1,7 @@
 -- What a finished page leaves behind: its record, its links, and its claim to its body.
 
 --include site/links
+--include site/content
 
 -- The URL that first served this body, or '' if this is the one.
 local function original_of(result)
@@ -23,8 +24,18 @@ local function count_tallies(result)
   for _, name in ipairs(result.tallies or {}) do tally(name, 1) end
 end
 
-local function store_record(result, record, original)
-  push(key.records, original .. ' ' .. record)
+-- The payload is the record, followed by its content if it has any.
+local function store_record(result, payload, original)
+  local size = result.content_size
+  push(key.records, original .. ' ' .. (size and string.sub(payload, 1, -size - 1) or payload))
+  if request.limits.content_limit then
+    local is_kept = size and (original == '' or not request.limits.skip_duplicates)
+    store_content(is_kept and string.sub(payload, -size) or '')
+  end
+  if result.again then
+    local position = site.finished + site.struck
+    push(key.failed, position .. ' ' .. result.tallies[1] .. ' ' .. result.again)
+  end
   site.finished = site.finished + 1
   if result.fetched then site.fetched = site.fetched + 1 end
   count_tallies(result)

@@ -12,7 +12,9 @@ local function enqueue(page, is_urgent)
 end
 
 local function schedule(page, is_urgent)
-  if site.scheduled < (request.limits.max_pages or math.huge) then
+  local is_exempt = is_check(page)
+  if is_exempt then site.checked = site.checked + 1 end
+  if is_exempt or site.scheduled - site.checked < (request.limits.max_pages or math.huge) then
     site.scheduled, site.queued = site.scheduled + 1, site.queued + 1
     enqueue(page, is_urgent)
   else
@@ -22,8 +24,9 @@ local function schedule(page, is_urgent)
 end
 
 -- A page that robots.txt turns out to forbid gives its place under max_pages to another.
-local function unschedule()
+local function unschedule(page)
   site.scheduled = site.scheduled - 1
+  if is_check(page) then site.checked = site.checked - 1 end
   finish_pushing()
   local next_in_line = call('LPOP', key.reserve)
   if next_in_line then

@@ -34,6 +34,10 @@ local function split()
   if site.splits + 1 == 2 * round then round = 2 * round end
 end
 
+local function unclaim(id)
+  site.claimed = site.claimed - call('SREM', seen_key(set_of(id)), id)
+end
+
 -- True for exactly one call with this id.
 local function claim(id)
   local set = seen_key(set_of(id))

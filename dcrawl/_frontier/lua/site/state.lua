@@ -30,14 +30,21 @@ local key = {
   parked = own 'parked',           -- list of pages that wait for their robots.txt
   postponed = own 'postponed',     -- list of sitemaps that wait for the first page
   suspects = own 'suspects',       -- list of tasks that may be killing workers
+  for_browser = own 'for_browser', -- list of pages that only a worker with a browser can do
   held_back = own 'held_back',     -- hash of redirects whose chains go on: see detours.lua
   leases = own 'leases',           -- sorted set of "token task", by the time they run out
   in_flight = own 'in_flight',     -- INCR for each page leased, DECR when its lease ends
   records = own 'records',         -- list of finished pages
+  contents = own 'contents',       -- list of their large parts: see content.lua
+  failed = own 'failed',           -- list of those worth a retry: see rounds.lua
+  checks = own 'checks',           -- list of URLs to check in the next round: see consign.lua
+  earlier = own 'earlier',         -- hash: URL id -> its record in the result that is recrawled
+  listings = own 'listings',       -- hash: sitemap -> the pages that it lists
   seeds = own 'seeds',             -- list of the links that it was seeded with
   reserve = own 'reserve',         -- list of pages found after max_pages was reached
   robots = own 'robots',           -- hash: origin -> its robots.txt, or '' while awaited
   robots_due = own 'robots_due',   -- sorted set of origins, by when to ask again
+  unanswered = own 'unanswered',   -- set of those whose robots.txt could not be had
   cookies = own 'cookies',         -- hash
   bodies = own 'bodies',           -- hash: content hash -> the first URL that served it
   families = own 'families',       -- hash: a calendar or the like -> its URLs so far
@@ -51,6 +58,11 @@ local key = {
 local NUMBERS = {
   'scheduled', 'queued', 'finished',
   'fetched',       -- finished without an error, of the request's or the server's
+  'checked',       -- scheduled only to be checked, and so not under max_pages
+  'struck',        -- records that a retry has struck out; each leaves '' in its place
+  'round', 'to_check', 'to_revive',               -- see rounds.lua
+  'content_added', 'content_drained', 'drained',  -- bytes, bytes and entries: see content.lua
+  'handed', 'handing_until', 'to_shed',           -- see handover.lua
   'errands',       -- tasks that are not pages, wherever they are
   'to_unpark',     -- parked pages to look at again, since a robots.txt has come
   'revisits', 'held_back', 'postponed',  -- the sizes of those keys
@@ -139,8 +151,13 @@ local function new_task(kind, url, from)
   return kind .. ' ' .. url .. from.ending
 end
 
+-- A check counts as a page: its kind is 'page:external' or 'page:asset'.
 local function is_page(task)
-  return string.find(task, '^page ') ~= nil
+  return string.find(task, '^page') ~= nil
+end
+
+local function is_check(task)
+  return string.find(task, '^page:') ~= nil
 end
 
 local function task_of(lease)

@@ -1,0 +1,83 @@
+"""What holds a running crawl back, if anything does."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from dcrawl._frontier.messages import SiteCounts
+from dcrawl._frontier.registry import CrawlEntry
+from dcrawl._options import Options
+from dcrawl._status import HANDLERS_LAG, Limiter, WorkerStatus
+
+Finding = tuple[Limiter, str]
+
+_NEARLY_ALL = 0.85
+
+
+def bottleneck(
+    entry: CrawlEntry, sites: Collection[SiteCounts], workers: Sequence[WorkerStatus]
+) -> Finding | None:
+    options = entry.options()
+    return _standstill(entry, options, sites, workers) or _brake(options, sites, workers)
+
+
+def _standstill(
+    entry: CrawlEntry,
+    options: Options,
+    sites: Collection[SiteCounts],
+    workers: Sequence[WorkerStatus],
+) -> Finding | None:
+    if not workers:
+        return "no_workers", "No worker is alive: start one with `dcrawl worker`."
+    needs_browser = options.render == "always" or any(site.for_browser for site in sites)
+    if needs_browser and not any(worker.renders for worker in workers):
+        return "no_browser", "Pages wait to be rendered, and no worker has a browser."
+    for worker in workers:
+        trouble = worker.troubles.get(entry.name)
+        if trouble == HANDLERS_LAG:
+            return "handlers", (
+                "Jobs for --on-page have piled up to the --content-limit:"
+                " start `rq worker dcrawl --serializer json`, or more of them."
+            )
+        if trouble:
+            return "archive", f"Worker {worker.id} holds back: {trouble}."
+    backlog = max(entry.backlog, sum(site.content_bytes for site in sites))
+    if options.keeps_content and backlog >= options.content_limit * 2**20:
+        return "content", (
+            f"Content has reached the --content-limit of {options.content_limit:,} MiB:"
+            f" drain it with `dcrawl export {entry.name} -o FILE --follow`."
+        )
+    return None
+
+
+def _brake(
+    options: Options, sites: Collection[SiteCounts], workers: Sequence[WorkerStatus]
+) -> Finding | None:
+    waiting = [site for site in sites if site.state == "running" and site.queued]
+    if not waiting:
+        return None
+    if all(worker.busy >= _NEARLY_ALL for worker in workers):
+        return "workers", "Too few workers: each is using a whole core."
+    if all(worker.open >= _NEARLY_ALL * worker.slots for worker in workers):
+        return "workers", "Too few workers: all their slots are in use."
+    findings = [found for site in waiting if (found := _brake_on_site(options, site))]
+    if not findings:
+        return None
+    limiter, count = Counter(limiter for limiter, _ in findings).most_common(1)[0]
+    sentence = next(sentence for found, sentence in findings if found == limiter)
+    where = f"On {count:,} of {len(waiting):,} sites, " if len(waiting) > 1 else ""
+    return limiter, f"{where}{sentence}." if where else f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _brake_on_site(options: Options, site: SiteCounts) -> Finding | None:
+    interval = 1000 / options.rate if options.rate else 0
+    if site.held_for:
+        return "retry_after", f"the host has asked for a pause: {site.held_for / 1000:.0f} s to go"
+    if site.brake > max(interval, site.crawl_delay):
+        return "pushback", "the host has answered 429 or is failing, so it is asked more slowly"
+    if site.crawl_delay > interval:
+        return "crawl_delay", f"robots.txt asks for a Crawl-delay of {site.crawl_delay / 1000:g} s"
+    if site.in_flight >= _NEARLY_ALL * options.concurrency:
+        return "concurrency", f"the concurrency allows {options.concurrency:,} open requests"
+    if options.rate:
+        return "rate", f"the rate allows {options.rate:g} requests a second"
+    return None

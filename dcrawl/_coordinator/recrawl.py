@@ -1,0 +1,95 @@
+"""Putting an earlier result into Redis, where any worker can reuse a record after a 304."""
+
+import logging
+import re
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+
+from dcrawl._coordinator.seeding import Seeding
+from dcrawl._errors import InvalidOption
+from dcrawl._frontier.packing import pack_whole
+from dcrawl._frontier.site import SiteFrontier
+from dcrawl._options import Options, flag_of
+from dcrawl._page import Page
+from dcrawl._results.companion import Companion
+from dcrawl._results.jsonl import read_batches
+from dcrawl._web.scope import names_of_site
+from dcrawl._web.urls import hostname_of, normalize
+
+log = logging.getLogger("dcrawl")
+
+_PAGES_PER_STEP = 100
+# These change a record in ways that the record itself does not show.
+_SHAPING = "nofollow", "ignore_param", "extract"
+_LOOKS_NORMAL = re.compile(r"https?://[!-.0-~]+/[!-~]*").fullmatch
+
+
+class EarlierResult:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._path = Path(str(options.since)).expanduser()
+        if not self._path.is_file():
+            raise InvalidOption("since", f"needs a result file, and there is no file {self._path}")
+        companion = Companion.read(self._path)
+        self._had = companion.options if companion else {}
+
+    def load(self, seeding: Seeding) -> None:
+        if differing := next(filter(self._differs, _SHAPING), None):
+            flag = flag_of(differing)
+            log.warning("%s was crawled with another %s, so all is fetched anew", self._path, flag)
+            return
+        sites = {site.hostname for site in seeding.sites}
+        room = self._options.content_limit * 2**20
+        for batch in read_batches(self._path, _PAGES_PER_STEP):
+            by_site: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
+            for page in filter(self._is_reusable, batch):
+                names = names_of_site(hostname_of(page.url), self._options.scope)
+                if site := next(filter(sites.__contains__, names), None):
+                    by_site[site][page.url] = packed = pack_whole(self._trimmed(page))
+                    room -= len(packed)
+            if room < 0:
+                log.warning("%s passes the --content-limit: its rest is fetched anew", self._path)
+                return
+            for site, records in by_site.items():
+                frontier = SiteFrontier(seeding.store, seeding.entry.id, site)
+                seeding.send(partial(frontier.remember, records))
+            seeding.show_life()
+
+    def _differs(self, name: str) -> bool:
+        return _set_of(self._had.get(name)) != _set_of(getattr(self._options, name))
+
+    def _is_reusable(self, page: Page) -> bool:
+        options, validators = self._options, (page.etag or "") + (page.last_modified or "")
+        if page.status != 200 or page.error or page.checked_as or page.rendered:
+            return False
+        if not validators or not validators.isprintable() or not _has_normal_urls(page):
+            return False
+        if page.encoding is None:  # no page, so there is nothing more to have
+            return True
+        if options.render == "always" or (options.render == "auto" and page.script_shell):
+            return False
+        has_all = all(getattr(page, name) is not None for name in self._wanted())
+        return has_all and (page.size or 0) <= options.max_bytes
+
+    def _wanted(self) -> list[str]:
+        options = self._options
+        asked = {"audit": options.audit, "assets": options.assets, "extracted": options.extract}
+        return ["text_hash", *options.content, *(name for name, is_on in asked.items() if is_on)]
+
+    def _trimmed(self, page: Page) -> Page:
+        """As this crawl would have recorded it."""
+        unwanted = {"audit", "assets", "extracted", "markdown", "text", "html"} - {*self._wanted()}
+        for name in *unwanted, "duplicate_of", "warc_id":
+            setattr(page, name, None)
+        return page
+
+
+def _set_of(value: object) -> set[object]:
+    return set(value) if isinstance(value, list | tuple) else {value} if value else set()
+
+
+def _has_normal_urls(page: Page) -> bool:
+    """The file may have been edited, and the scripts take URLs on trust."""
+    urls = [*page.links, *(page.assets or ())]
+    return normalize(page.url) == page.url and all(map(_LOOKS_NORMAL, urls)) and not page.redirect_to

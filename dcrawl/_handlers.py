@@ -1,0 +1,123 @@
+"""Handing records to users' own code, as RQ jobs. Only an RQ worker ever imports that code."""
+
+import contextlib
+import importlib
+import logging
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from rq import Queue, Retry, SimpleWorker
+from rq.serializers import JSONSerializer
+from rq.timeouts import TimerDeathPenalty
+
+from dcrawl._coordinator import Crawl
+from dcrawl._errors import InvalidOption
+from dcrawl._frontier.registry import LiveCrawl, Registry
+from dcrawl._frontier.store import Store
+from dcrawl._page import Page
+from dcrawl._results.jsonl import as_written
+
+log = logging.getLogger("dcrawl")
+
+_RETRIES = 3
+_JOB_OVERHEAD = 500  # bytes that RQ keeps of a job beside its arguments
+_GLANCE = 0.05
+
+
+def queue_in(store: Store) -> Queue:
+    return Queue("dcrawl", connection=store.client, serializer=JSONSerializer)
+
+
+def bytes_waiting(store: Store, job_size: int) -> int:
+    """If all the jobs in the queue were of that size."""
+    with store.plain_errors():
+        return queue_in(store).count * (job_size + _JOB_OVERHEAD)
+
+
+def hand_over(store: Store, function: str, pages: Sequence[Page]) -> int:
+    """Enqueue a job for each. Returns their mean size."""
+    records = [msgspec.to_builtins(as_written(page)) for page in pages]
+    _enqueue(store, function, [(record, record["url"]) for record in records])
+    return len(msgspec.json.encode(records)) // max(1, len(records))
+
+
+def call_back(store: Store, crawl: LiveCrawl) -> bool:
+    """Enqueue the job for a crawl's end, unless another does. Returns whether that is settled."""
+    registry = Registry(store)
+    turn = registry.call_back(crawl, enqueued=False)
+    if turn == "yours":
+        entry = registry.look(crawl.name, crawl.id)
+        status = msgspec.to_builtins(Crawl(store, entry)._status())
+        _enqueue(store, str(entry.options().on_done), [(status, crawl.name)])
+        turn = registry.call_back(crawl, enqueued=True)
+    return turn == "settled"
+
+
+def _enqueue(store: Store, function: str, calls: Sequence[tuple[object, str]]) -> None:
+    jobs = [
+        Queue.prepare_data(
+            function, (argument,), description=subject, result_ttl=0, retry=Retry(max=_RETRIES)
+        )
+        for argument, subject in calls
+    ]
+    with store.plain_errors():
+        queue_in(store).enqueue_many(jobs)
+
+
+def check_importable(option: str, function: str) -> None:
+    """For a command that runs the jobs itself. Like `rq worker`, it looks in its own folder too."""
+    if (folder := str(Path.cwd())) not in sys.path:
+        sys.path.insert(0, folder)
+    module, _, name = function.rpartition(".")
+    try:
+        found = getattr(importlib.import_module(module), name)
+    except Exception as error:
+        raise InvalidOption(option, f"{function} cannot be imported: {error}") from None
+    if not callable(found):
+        raise InvalidOption(option, f"{function} is not a function")
+
+
+class _WorkerOnThread(SimpleWorker):
+    death_penalty_class = TimerDeathPenalty
+    failures = 0
+
+    def _install_signal_handlers(self) -> None:
+        """Signals are for the crawl."""
+
+    def subscribe(self) -> None:
+        """Nobody else can reach this Redis, to send it commands."""
+
+    def handle_exception(self, job: Any, *exc_info: Any) -> None:
+        if not job.retries_left:
+            self.failures += 1
+            log.warning("%s failed on %s: %r", job.func_name, job.description, exc_info[1])
+
+
+@contextlib.contextmanager
+def running_jobs(store: Store) -> Iterator[None]:
+    """For a Redis of this process's own. The block ends only when its queue is empty."""
+    queue, is_over = queue_in(store), threading.Event()
+    worker = _WorkerOnThread([queue], connection=store.client, serializer=JSONSerializer)
+    worker.log = logging.Logger("rq", logging.CRITICAL + 1)
+
+    def run() -> None:
+        while True:
+            was_over = is_over.is_set()
+            if queue.count:
+                worker.work(burst=True, logging_level="CRITICAL")
+            elif was_over:
+                return
+            else:
+                is_over.wait(_GLANCE)
+
+    thread = threading.Thread(target=run, name="dcrawl handlers", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+    thread.join()
