@@ -73,7 +73,9 @@ class Restorer:
 
     def restore_records(self, seeding: Seeding) -> None:
         options = seeding.entry.options()
-        self._sites = {s.hostname: _SiteRestorer(seeding, s, options, self._checked) for s in seeding.sites}
+        self._sites = {
+            s.hostname: _SiteRestorer(seeding, s, options, self._checked) for s in seeding.sites
+        }
         self._restore(_SiteRestorer.add_record)
 
     def restore_links(self, seeding: Seeding) -> None:
@@ -91,7 +93,9 @@ class Restorer:
 
 
 class _SiteRestorer:
-    def __init__(self, seeding: Seeding, site: SeededSite, options: Options, checked: set[str]) -> None:
+    def __init__(
+        self, seeding: Seeding, site: SeededSite, options: Options, checked: set[str]
+    ) -> None:
         self._seeding = seeding
         self._checked = checked
         self._options = options

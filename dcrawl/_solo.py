@@ -122,7 +122,9 @@ def in_background(worker: "Worker | WorkerPool") -> Iterator[Future[None]]:
         thread.join()
 
 
-def batches_while_working(submitted: Crawl, work: Future[None], drain: Drain | None = None) -> Iterator[list[Page]]:
+def batches_while_working(
+    submitted: Crawl, work: Future[None], drain: Drain | None = None
+) -> Iterator[list[Page]]:
     """The records, until the crawl ends, or the work does and the last of them are given."""
     work_had_ended = False
     for batch in submitted._batches(follow=True, drain=drain):

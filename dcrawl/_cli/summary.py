@@ -42,7 +42,8 @@ def exit_status(status: Status) -> Exit:
 
 
 def summary(status: Status) -> list[str]:
-    lines = [f"Crawled {counted(status.finished - sum(status.checks.values()), 'URL')} in {duration(status.elapsed)}"]
+    crawled = status.finished - sum(status.checks.values())
+    lines = [f"Crawled {counted(crawled, 'URL')} in {duration(status.elapsed)}"]
     lines[0] += f": {answers}." if (answers := _answers(status)) else "."
     bounds = [
         f"{n:,} {_BOUNDS[reason]}" for reason, n in status.skipped.items() if reason in _BOUNDS

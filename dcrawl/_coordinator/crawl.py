@@ -15,15 +15,15 @@ from dcrawl._coordinator.census import Census, after_rest
 from dcrawl._coordinator.facts import facts_of
 from dcrawl._coordinator.reader import Drain, Reader
 from dcrawl._coordinator.seeding import in_parts
-from dcrawl._coordinator.verdicts import status_of_site
 from dcrawl._coordinator.tally import add_up, has_lost_keys
+from dcrawl._coordinator.verdicts import status_of_site
 from dcrawl._errors import DcrawlError, InvalidOption, RedisFull, UnknownCrawl, WaitTimeout
 from dcrawl._frontier.messages import Report, SiteCounts
 from dcrawl._frontier.registry import FEW_SITES, Command, CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import PATIENCE, Store
-from dcrawl._page import Page
 from dcrawl._options import Options
+from dcrawl._page import Page
 from dcrawl._status import Activity, SiteFacts, SiteStatus, Status
 
 log = logging.getLogger("dcrawl")
@@ -170,9 +170,9 @@ class Crawl:
     def _facts(self) -> dict[str, SiteFacts]:
         entry, counts = self._store.patiently(self._count)
         facts = {}
-        for number, (hostname, count) in enumerate(counts.items()):
+        for place, (hostname, count) in enumerate(counts.items()):
             site = SiteFrontier(self._store, entry.id, hostname)
-            in_full = number < entry.seeded <= FEW_SITES
+            in_full = place < entry.seeded <= FEW_SITES
             facts[hostname] = self._store.patiently(partial(facts_of, site, count, in_full))
         return {hostname: known for hostname, known in facts.items() if known != SiteFacts()}
 
@@ -206,7 +206,9 @@ class Crawl:
         limits = entry.limits()
         if limits.deadline and entry.now >= limits.deadline:
             for site in self._census.sites.all(entry):
-                if counts[site.hostname].state == "running" or _awaits(entry, counts[site.hostname]):
+                if counts[site.hostname].state == "running" or _awaits(
+                    entry, counts[site.hostname]
+                ):
                     site.sweep(limits)
                     counts[site.hostname] = site.counts()
         # The worker that ended the last site may have died before it told the registry.
@@ -223,7 +225,9 @@ class Crawl:
         elif self._stuck_since is None:
             self._stuck_since = now
         elif now - self._stuck_since >= _STUCK:
-            log.warning("%s", self._why_no_worker() if limiter == "no_workers" else status.limited_because)
+            log.warning(
+                "%s", self._why_no_worker() if limiter == "no_workers" else status.limited_because
+            )
             self._stuck_since = math.inf  # said once, until the crawl has moved again
 
     def _why_no_worker(self) -> str:

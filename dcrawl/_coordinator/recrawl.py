@@ -92,4 +92,6 @@ def _set_of(value: object) -> set[object]:
 def _has_normal_urls(page: Page) -> bool:
     """The file may have been edited, and the scripts take URLs on trust."""
     urls = [*page.links, *(page.assets or ())]
-    return normalize(page.url) == page.url and all(map(_LOOKS_NORMAL, urls)) and not page.redirect_to
+    return (
+        normalize(page.url) == page.url and all(map(_LOOKS_NORMAL, urls)) and not page.redirect_to
+    )

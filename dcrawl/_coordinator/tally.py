@@ -26,7 +26,9 @@ def has_lost_keys(entry: CrawlEntry, sites: Collection[SiteCounts]) -> bool:
         return False
     if entry.reason == "keys_lost" or len(sites) < entry.sites:
         return True
-    if any(site.state == "damaged" or site.records != site.finished + site.struck for site in sites):
+    if any(
+        site.state == "damaged" or site.records != site.finished + site.struck for site in sites
+    ):
         return True
     # A site that is only for checks is listed a moment before it exists.
     seeded = list(sites)[: entry.seeded]

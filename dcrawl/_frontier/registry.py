@@ -112,7 +112,9 @@ class Registry:
 
     def place(self, crawl: LiveCrawl, hosts: Sequence[Sequence[str]]) -> list[str] | None:
         reply_type: Any = list[str] | None
-        sites: list[str] | None = self._run("place", reply_type, name=crawl.name, id=crawl.id, hosts=hosts)
+        sites: list[str] | None = self._run(
+            "place", reply_type, name=crawl.name, id=crawl.id, hosts=hosts
+        )
         return sites
 
     def summon(self, crawl: LiveCrawl, sites: Sequence[str]) -> None:

@@ -10,7 +10,6 @@ from dcrawl._worker.news import News
 from dcrawl._worker.studio import Studio
 
 
-
 class Brief:
     def __init__(self, member: Member, studio: Studio, entry: CrawlEntry) -> None:
         self.member = member

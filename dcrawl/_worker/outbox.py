@@ -54,7 +54,9 @@ class Outbox:
                     urls[start : start + size] for urls in (outcome.links, outcome.nofollow)
                 )
                 self._outcomes.append(Outcome(part, b"", links, outcome.link_kind, nofollow))
-            outcome = Outcome(result, outcome.payload, content=outcome.content, to_check=outcome.to_check)
+            outcome = Outcome(
+                result, outcome.payload, content=outcome.content, to_check=outcome.to_check
+            )
         self._outcomes.append(outcome)
 
     def forget_links(self) -> None:

@@ -123,7 +123,9 @@ def _add_document(page: Page, document: Document, headers: Headers, options: Opt
     if options.nofollow:
         is_all = header_forbids_following(headers.get("x-robots-tag", ""), options.user_agent)
         page.nofollow = [url for url in page.links if is_all or url in document.nofollow]
-    if (options.keeps_content or options.assets) and (page.rendered or not needs_browser(page, options)):
+    if (options.keeps_content or options.assets) and (
+        page.rendered or not needs_browser(page, options)
+    ):
         from dcrawl._content import enrich
 
         enrich(page, document, headers, options)

@@ -14,7 +14,13 @@ from dcrawl._worker.robots import OriginRules
 
 
 class Rules:
-    def __init__(self, scope: Scope, options: Options, guards_traps: bool, stored_robots: Callable[[str], RobotsFile | None]) -> None:
+    def __init__(
+        self,
+        scope: Scope,
+        options: Options,
+        guards_traps: bool,
+        stored_robots: Callable[[str], RobotsFile | None],
+    ) -> None:
         self._stored_robots = stored_robots
         self.scope = scope
         self.options = options

@@ -25,7 +25,14 @@ from dcrawl._worker.outcome import (
     next_try,
     retried,
 )
-from dcrawl._worker.records import add_rendering, blank_record, needs_browser, record_of, redirect_of, unchanged_record
+from dcrawl._worker.records import (
+    add_rendering,
+    blank_record,
+    needs_browser,
+    record_of,
+    redirect_of,
+    unchanged_record,
+)
 from dcrawl._worker.robots import judge_robots, settled
 from dcrawl._worker.rules import Rules
 

@@ -63,6 +63,6 @@ def test_robots_txt_is_asked_again_when_it_is_old_and_kept_if_that_fails(redis_c
     [again] = site.exchange(answered(site.lease()[0], lifetime=0, text=b"old"), want=1).leases
     assert Task.of_lease(again).kind == "robots"
     reply = site.exchange(answered(again, lifetime=0, unanswered=True, text=b"down"), want=1)
-    assert (site.frontier.robots("https://site.test"), reply.robots_version) == (b"old", 0)
+    assert (site.frontier.robots("https://site.test").body, reply.robots_version) == (b"old", 0)
     reply = site.exchange(answered(reply.leases[0], text=b"new"))
-    assert (site.frontier.robots("https://site.test"), reply.robots_version) == (b"new", 1)
+    assert (site.frontier.robots("https://site.test").body, reply.robots_version) == (b"new", 1)

@@ -29,7 +29,9 @@ def test_each_id_is_claimed_once_however_often_the_sets_have_split(redis_client)
 
 def test_a_stock_redis_packs_every_set_and_erase_finds_them_all(real_redis):
     site = Site(real_redis.client)
-    claim(site, site.lease()[0], range(200_000))
+    lease = site.lease()[0]
+    for start in range(0, 200_000, 10_000):
+        claim(site, lease, range(start, start + 10_000))
     assert len(sets_of(site)) > 1000  # more than one call of erase removes
     assert {real_redis.client.object("encoding", key) for key in sets_of(site)} == {b"intset"}
     site.frontier.erase()

@@ -134,7 +134,7 @@ def test_pages_wait_for_the_robots_txt_of_their_own_origin_only(redis_client):
 
     robots = answered(errand)
     first, _ = site.exchange(robots, want=5).leases
-    assert site.frontier.robots("https://site.test") == b"rules"
+    assert site.frontier.robots("https://site.test").body == b"rules"
     site.exchange(finished(first, [other, C]))
     assert urls_of(site.lease(5)) == [other + "robots.txt", C]
     assert site.places()["parked"] == [other]

@@ -16,7 +16,7 @@ from dcrawl._frontier.messages import (
     pack_links,
     url_id,
 )
-from dcrawl._frontier.packing import Packer, Unpacker, flatten
+from dcrawl._frontier.packing import Packer, RobotsFile, Unpacker, flatten
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
 from dcrawl._page import Page
@@ -44,7 +44,7 @@ def finished(lease, links=(), **details):
 def answered(lease, lifetime=AN_HOUR, unanswered=False, text=b"rules"):
     """The result and payload for a robots.txt."""
     news = RobotsNews(Task.of_lease(lease).parent, 0, lifetime, unanswered)
-    return Result(lease, "close", robots=news), text
+    return Result(lease, "close", robots=news), msgspec.msgpack.encode(RobotsFile(text))
 
 
 def retried(lease, delay=None, **details):
