@@ -17,7 +17,7 @@ from dcrawl._content.main_content import main_content
 from dcrawl._content.simplify import simplify
 from dcrawl._content.source import Source
 from dcrawl._content.tree import remove
-from dcrawl._content.words import simhash, words_in
+from dcrawl._content.words import count_words, simhash
 from dcrawl._options import Options
 from dcrawl._page import Page
 from dcrawl._web.document import Document
@@ -44,8 +44,7 @@ def enrich(page: Page, document: Document, headers: Mapping[str, str], options: 
 def _add_content(page: Page, html: str, formats: tuple[str, ...]) -> None:
     text = to_text(html) if page.audit or "text" in formats else ""
     if page.audit:
-        words = words_in(text)
-        page.audit.words, page.audit.simhash = len(words), simhash(words)
+        page.audit.words, page.audit.simhash = count_words(text), simhash(text)
     if "text" in formats:
         page.text = text
     if "html" in formats:

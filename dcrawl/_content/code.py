@@ -14,7 +14,7 @@ _LANGUAGE = re.compile(
     re.ASCII,
 )
 _NO_LANGUAGE = {"default", "none", "text", "plain", "plaintext", "undefined"}
-_WRAPPERS = 3  # around a `pre`, that may name its language
+_WRAPPERS = 7  # around a `pre`, that may name its language
 
 
 def code_of(pre: LexborNode) -> str:
@@ -42,13 +42,30 @@ def _part_of_code(node: LexborNode) -> str:
     return node.text_content or ""
 
 
-def language_of(pre: LexborNode) -> str | None:
-    nodes = [pre.css_first("code") or pre, pre]
-    while len(nodes) < 2 + _WRAPPERS and (parent := nodes[-1].parent):
-        nodes.append(parent)
-    for node in nodes:
-        attribute = node.attrs.sget if node.is_element_node else lambda name: ""
-        declared = attribute("data-language") or attribute("data-lang")
-        if found := _LANGUAGE.search(f"lang-{declared[:40]} {attribute('class')[:500]}"):
-            return None if found[1].lower() in _NO_LANGUAGE else found[1].lower()
-    return None
+class Languages:
+    """Finds the language of each code block. A wrapper that many share is read only once."""
+
+    def __init__(self) -> None:
+        self._named_by: dict[int, str | None] = {}
+
+    def of(self, pre: LexborNode) -> str | None:
+        nodes = [pre.css_first("code") or pre, pre]
+        while len(nodes) < 2 + _WRAPPERS and (parent := nodes[-1].parent) and _may_wrap(parent):
+            nodes.append(parent)
+        for node in nodes:
+            if node.mem_id not in self._named_by:
+                self._named_by[node.mem_id] = _language_named_by(node)
+            if language := self._named_by[node.mem_id]:
+                return None if language in _NO_LANGUAGE else language
+        return None
+
+
+def _may_wrap(node: LexborNode) -> bool:
+    return node.tag in ("div", "figure", "code", "td", "tr", "tbody", "table")
+
+
+def _language_named_by(node: LexborNode) -> str | None:
+    attribute = node.attrs.sget
+    declared = attribute("data-language") or attribute("data-lang")
+    found = _LANGUAGE.search(f"lang-{declared} {attribute('class')}")
+    return found[1].lower() if found else None

@@ -12,6 +12,7 @@ _WOULD_BE_MARKUP = re.compile(
       | _(?:(?<![^\W_]_)|(?![^\W_]))""",
     re.VERBOSE | re.DOTALL,
 )
+_EMPHASIS = re.compile(r"<(em|strong)>(.*?)</\1>")
 _TABLE = re.compile(r"<table>.*?</table>", re.DOTALL)
 _CODE_BLOCK = re.compile(r"<pre><code[^>]*+>([^<]*+)</code></pre>")
 
@@ -34,9 +35,23 @@ def to_markdown(html: str) -> str:
         sub_symbol="<sub>",
         sup_symbol="<sup>",
     )
-    html = _TABLE.sub(lambda table: _CODE_BLOCK.sub(_as_lines, table[0]), html)
+    html = _EMPHASIS.sub(_if_expressible, _TABLE.sub(_as_grid, html))
     html = _WOULD_BE_MARKUP.sub(lambda found: found["kept"] or _BACKSLASH + found[0], html)
     return (convert(html, options).content or "").replace(_BACKSLASH, "\\").strip("\n")
+
+
+def _if_expressible(emphasis: re.Match[str]) -> str:
+    """Markdown cannot begin or end emphasis between a letter and a sign, as in `**Note:**this`."""
+    inside, html, (start, end) = emphasis[2], emphasis.string, emphasis.span()
+    begins_badly = html[start - 1].isalnum() and not inside[0].isalnum()
+    ends_badly = html[end].isalnum() and not inside[-1].isalnum()
+    return _EMPHASIS.sub(r"\2", inside) if begins_badly or ends_badly else emphasis[0]
+
+
+def _as_grid(table: re.Match[str]) -> str:
+    """The first row is the head in any case. Unless told so, the converter may make a list."""
+    head, row_end, rest = _CODE_BLOCK.sub(_as_lines, table[0]).partition("</tr>")
+    return head.replace("<td", "<th").replace("</td", "</th") + row_end + rest
 
 
 def _as_lines(block: re.Match[str]) -> str:

@@ -18,13 +18,13 @@ _MAIN = "main, [role=main]"
 _USUAL_WRAPPERS = "article, #content, #main, #main-content"
 _NEVER_TEXT = "template, svg, iframe, canvas, audio, video, select, textarea, datalist, title"
 _HIDDEN = (
-    "noscript, dialog, [hidden]:not([hidden=until-found], [role=tabpanel]),"
+    "noscript, [hidden]:not([hidden=until-found], [role=tabpanel]),"
     ":is([aria-hidden=true], [style*='display:none'], [style*='display: none'])"
     ":not([role=tabpanel], img)"
 )
 _LANDMARKS = (
-    "nav, search, [role=navigation], [role=banner], [role=contentinfo], [role=search],"
-    "[role=dialog], [role=alertdialog]"
+    "nav, search, dialog, [role=navigation], [role=banner], [role=contentinfo], [role=search],"
+    "[role=dialog], [role=alertdialog], a[class*=skip][href^='#']"
 )
 _MARGINS = ("header", "footer", "aside")
 _SUSPECTS = "header, footer, aside, :is(div, section, ul, ol, table, td, p):is([class], [id])"
@@ -42,6 +42,7 @@ _CONTROLS = "button, input, [role=button], [onclick], a[href='#']"
 
 _MENU_LINK_SHARE = 0.4
 _FEW_CHARACTERS = 300
+_ONLY_A_TITLE = 12
 _LONGEST_NAME = 300
 _DEEPEST_SUSPECT = 6  # within other suspects; each level costs one more reading of the page
 
@@ -95,8 +96,13 @@ def _headline(body: LexborNode, title: str) -> LexborNode | None:
 def _drop_declared(body: LexborNode) -> None:
     """What the page itself hides, or calls navigation. One of them may lack its end tag."""
     prose = _length(body.text())
+    unfolded = {button.attrs.sget("aria-controls") for button in body.css("[aria-controls]")}
+    landmarks = {node.mem_id for node in body.css(_LANDMARKS)}
     for node, level in list(levels(body.css(f"{_HIDDEN}, {_LANDMARKS}"))):
         if level > _DEEPEST_SUSPECT or node.tag == "body":
+            continue
+        is_panel = node.css_first("pre") or (node.id in unfolded and node.css_first("p"))
+        if is_panel and node.mem_id not in landmarks:  # a tab or an answer, one click away
             continue
         is_most = 2 * _length(node.text()) > prose and 2 * _size(node).prose > prose
         if not is_most and not (node.css_first(_MAIN) and node.css_first("h1, p")):
@@ -139,8 +145,9 @@ def _drop_suspects(root: LexborNode, is_whole_page: bool) -> None:
         guilty = [n for n in nodes if _is_furniture(n, may_frame and n.mem_id not in in_articles)]
         sizes = [_size(node) for node in guilty]
         is_most_prose = 2 * sum(size.prose for size in sizes) > page.prose > _FEW_CHARACTERS
-        is_nearly_all = sum(size.total for size in sizes) > 0.9 * page.total
-        if not (is_most_prose or is_nearly_all):
+        left = page.total - sum(size.total for size in sizes)
+        is_most_of_main = not is_whole_page and 2 * left < page.total
+        if not (is_most_prose or is_most_of_main or left < _ONLY_A_TITLE):
             remove(guilty)
 
 

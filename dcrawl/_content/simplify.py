@@ -7,18 +7,20 @@ style can get through, and nothing reaches the Markdown converter that it would 
 import re
 from collections.abc import Callable
 from html import escape
+from itertools import islice
 from urllib.parse import quote
 
 from selectolax.lexbor import LexborNode
 
 from dcrawl._content.assets import in_srcset
-from dcrawl._content.code import code_of, language_of
+from dcrawl._content.code import Languages, code_of
 from dcrawl._content.source import Source
 from dcrawl._content.tables import holds_data, spans_of
-from dcrawl._content.tree import names
+from dcrawl._content.tree import names, one_line
 from dcrawl._content.writer import Writer
 
 MAX_DEPTH = 24  # of lists, quotations and tables; deeper ones become paragraphs
+MAX_ATTRIBUTE = 8192  # characters of a URL or an image's description
 
 _HEADINGS = names("h1 h2 h3 h4 h5 h6")
 _CONTAINERS = names("blockquote dl ol ul")
@@ -45,8 +47,9 @@ _INLINE = {
     "sup": "sup",
 }
 _PERMALINK = re.compile(r"[\s\u200b¶#§🔗\ue000-\uf8ff]*+")  # the last are icon fonts' signs
+_MOST_IN_PERMALINK = 8  # nodes
 _CONTACT = re.compile(r"(?:mailto|tel):", re.IGNORECASE)
-_UNSAFE_IN_LINKS = re.compile(r"[^!-~]|[\"<>\\`|]")
+_SAFE_IN_URLS = "!#$%&'()*+,/:;=?@[]^{}"
 _CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\ufdd0]")
 
 _Leave = Callable[[], None]
@@ -57,7 +60,7 @@ def simplify(roots: list[LexborNode], source: Source) -> str:
     for root in roots:
         _Walk(source, writer).through(root)
         writer.end_run()
-    if writer.room <= 0:
+    if writer.is_full:
         source.note_cut()
     return _CONTROLS.sub("", writer.result())
 
@@ -66,18 +69,27 @@ def _nothing() -> None:
     pass
 
 
+def _both(first: _Leave, second: _Leave) -> _Leave:
+    def leave() -> None:
+        first()
+        second()
+
+    return leave
+
+
 class _Walk:
     """Each `_enter` method returns what to do on leaving the element, or None to pass it by."""
 
     def __init__(self, source: Source, writer: Writer) -> None:
         self._source, self._writer = source, writer
+        self._languages = Languages()
 
     def through(self, root: LexborNode) -> None:
         writer = self._writer
         stack: list[tuple[LexborNode | None, _Leave]] = []  # markup nests too deep for recursion
         node: LexborNode | None = root
         while node or stack:
-            if node is None or writer.room <= 0:
+            if node is None or writer.is_full:
                 if not stack:
                     return
                 node, leave = stack.pop()
@@ -121,7 +133,7 @@ class _Walk:
             return writer.space
         if tag == "pre":
             if code := code_of(node):
-                writer.code_block(code, language_of(node))
+                writer.code_block(code, self._languages.of(node))
             return None
         if tag == "hr" and not parent:
             writer.whole_block("<hr>")
@@ -129,6 +141,8 @@ class _Walk:
             writer.end_run()
             return writer.end_run
         writer.open_block(tag, _attributes(node, tag))
+        if tag == "dt" and "sig" in node.attrs.sget("class").split():  # a signature, in Sphinx
+            return _both(self._enter_inline("code"), writer.close_block)
         return writer.close_block
 
     def _keeps(self, node: LexborNode, tag: str, parent: str) -> bool:
@@ -155,14 +169,16 @@ class _Walk:
             if self._parent() in _HEADINGS:
                 return _nothing
         url = href if _CONTACT.match(href) else self._source.link(href)
-        return self._enter_inline("a", f' href="{_quoted(url)}"') if url else _nothing
+        if url is None or len(url) > MAX_ATTRIBUTE:
+            return _nothing
+        return self._enter_inline("a", f' href="{_quoted(url)}"')
 
     def _add_image(self, node: LexborNode) -> None:
         attribute = node.attrs.sget
         hrefs = (attribute("data-src"), attribute("src"), next(in_srcset(attribute("srcset")), ""))
         urls = (self._source.url(href) for href in hrefs if href.strip())
-        url, alt = next(filter(None, urls), None), " ".join(attribute("alt").split())
-        if url and "code" not in self._writer.inline:
+        url, alt = next(filter(None, urls), None), one_line(attribute("alt")[:MAX_ATTRIBUTE])
+        if url and len(url) <= MAX_ATTRIBUTE and "code" not in self._writer.inline:
             self._writer.phrase(f'<img src="{_quoted(url)}" alt="{escape(alt)}">')
         else:
             self._writer.text(alt)
@@ -175,7 +191,10 @@ class _Walk:
 
 
 def _is_permalink(link: LexborNode) -> bool:
-    return _PERMALINK.fullmatch(link.text()) is not None and link.css_first("img") is None
+    inside = list(islice(link.traverse(include_text=True), _MOST_IN_PERMALINK + 1))
+    if len(inside) > _MOST_IN_PERMALINK or any(node.tag == "img" for node in inside):
+        return False
+    return _PERMALINK.fullmatch(link.text()) is not None
 
 
 def _attributes(node: LexborNode, tag: str) -> str:
@@ -186,4 +205,4 @@ def _attributes(node: LexborNode, tag: str) -> str:
 
 
 def _quoted(url: str) -> str:
-    return escape(_UNSAFE_IN_LINKS.sub(lambda found: quote(found[0]), url))
+    return escape(quote(url, _SAFE_IN_URLS))

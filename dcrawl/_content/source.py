@@ -7,10 +7,9 @@ from dcrawl._content.tree import parse
 from dcrawl._web.document import Document
 from dcrawl._web.links import resolve_links
 
-MAX_PIECES = 10  # of 50,000 tags and attributes each
 MAX_ITEMS = 100_000  # in one list
-MAX_CHARACTERS = 8_000_000  # in one list, and in the main content
-_MOST_RESOLVED = 4 * MAX_CHARACTERS  # each short href can stand for a very long base URL
+MAX_CHARACTERS = 5_000_000  # in one list, and in the main content
+_MOST_RESOLVED = 64_000_000  # characters; each short href can stand for a very long base URL
 _AROUND_URLS = "".join(map(chr, range(0x21)))
 
 _Item = TypeVar("_Item", str, tuple[str, str])
@@ -19,12 +18,12 @@ _Item = TypeVar("_Item", str, tuple[str, str])
 class Source:
     def __init__(self, document: Document) -> None:
         self.title = document.title or ""
-        self.tree = parse(document.pieces[:MAX_PIECES])
+        self.tree, is_whole = parse(document.pieces)
         self.cut: str | None = None
         self._base, self._encoding = document.base, document.encoding
         self._resolved: dict[str, str | None] = {}
         self._room = _MOST_RESOLVED
-        if len(document.pieces) > MAX_PIECES:
+        if not is_whole:
             self.note_cut()
 
     def note_cut(self) -> None:
@@ -33,11 +32,11 @@ class Source:
     def url(self, href: str) -> str | None:
         """As in `Page.links`: normalised, with no fragment, and None unless it is http(s)."""
         href = href[: href.find("#") + 1] or href
+        self._room -= len(href) + len(self._base or "")
+        if self._room < 0:
+            self.note_cut()
+            return None
         if href not in self._resolved:
-            self._room -= len(href) + len(self._base or "")
-            if self._room < 0:
-                self.note_cut()
-                return None
             found = resolve_links([href], self._base, self._encoding)
             self._resolved[href] = found[0] if found else None
         return self._resolved[href]
@@ -49,7 +48,7 @@ class Source:
         return f"{url}#{fragment}" if url and fragment else url
 
     def is_here(self, href: str) -> bool:
-        return "#" in href and self.url(href) == self._base
+        return href[:1] == "#" or ("#" in href and self.url(href) == self._base)
 
     def limited(self, items: Iterable[_Item]) -> Iterator[_Item]:
         """As many as one list may hold. Those past the limit are never made."""

@@ -19,7 +19,8 @@ def holds_data(table: LexborNode) -> bool:
     if not table.css_first("th"):
         if table.css_first("pre"):
             remove(cell for cell in table.css(f"td:is({LINE_NUMBERS})") if _numbers_lines(cell))
-        if table.css_first("h1, h2, h3") or (table.css_first("pre") and len(table.css("tr")) == 1):
+        is_one_row = len(table.css("tr")) == 1
+        if table.css_first("h1, h2, h3, p, pre, ul, ol, dl" if is_one_row else "h1, h2, h3"):
             return False
     rows = [row.css("td, th") for row in table.css("tr")]
     is_grid = any(len(row) > 1 for row in rows) or bool(table.css_first("th"))

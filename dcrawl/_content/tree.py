@@ -9,6 +9,9 @@ def names(spaced: str) -> frozenset[str]:
     return frozenset(spaced.split())
 
 
+MAX_TAGS = 400_000  # start and end tags, past the first piece
+_MOST_GRAFTED = 64_000_000  # characters
+
 # Elements that may go on from one piece to the next. Formatting ones may not: to copy them into
 # each paragraph is the very work that the nesting guard cuts a page to avoid.
 _REOPENED = names(
@@ -22,27 +25,37 @@ _BREAKS = names("br dd div dt h1 h2 h3 h4 h5 h6 li option p pre section td th")
 _CODE = {"script", "style"}
 
 
-def parse(pieces: list[bytes]) -> LexborHTMLParser:
-    """Each piece is parsed alone, and its nodes are put where the piece before left off."""
+def parse(pieces: list[bytes]) -> tuple[LexborHTMLParser, bool]:
+    """Each piece is parsed alone, and its nodes are put where the piece before left off.
+
+    Also tells whether they all found room.
+    """
     tree = _parse(b"".join(pieces[:1]) + _END_MARK)
+    tags = characters = 0
     for piece in pieces[1:]:
-        if tree.body:
-            _graft(piece, tree.body)
-    return tree
+        if tree.body is None or tags > MAX_TAGS or characters > _MOST_GRAFTED:
+            return tree, False
+        # The parser repeats tags that were left open, so a piece's own size says little.
+        grafted = _graft(piece, tree.body)
+        tags, characters = tags + grafted.count("<"), characters + len(grafted)
+    return tree, True
 
 
 def _parse(markup: bytes) -> LexborHTMLParser:
     return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
 
 
-def _graft(piece: bytes, body: LexborNode) -> None:
+def _graft(piece: bytes, body: LexborNode) -> str:
+    """Returns the markup of what it has added."""
     left_open = [body, *_open_elements(body)]
     start_tags = "".join(f"<{node.tag} data-reopened>" for node in left_open)
-    reopened = _parse(start_tags.encode() + piece + _END_MARK).css("[data-reopened]")
+    tree = _parse(start_tags.encode() + piece + _END_MARK)
+    markup, reopened = tree.html or "", tree.css("[data-reopened]")
     for original, stand_in in reversed(list(zip(left_open, reopened, strict=False))):
         for child in stand_in.iter(include_text=True):
             original.insert_child(child)
         stand_in.decompose(recursive=False)
+    return markup
 
 
 def _open_elements(body: LexborNode) -> list[LexborNode]:

@@ -1,28 +1,40 @@
-"""The words of a text, and a hash of them that changes little when they change little."""
+"""The words of a text: their number, and a hash that changes little when they change little."""
 
 import re
+from bisect import bisect_left
 from itertools import pairwise
 
-from xxhash import xxh3_64_digest
+from xxhash import xxh3_128_intdigest
+
+MOST_HASHED = 500_000  # characters
 
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|\w[^\s{_UNSPACED}]*+")
-_DIGITS = re.compile(r"\d+")
-_WITH_BIT = [bytes(byte >> bit & 1 for byte in range(256)) for bit in range(8)]
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_DATE_OR_TIME = re.compile(
+    rf"""\b(?: \d{{4}}[-/]\d\d[-/]\d\d t? | \d\d?[./]\d\d?[./]\d{{4}} | \d\d?:\d\d(?::\d\d)?
+             | (?: {_DAY}\ {_MONTH} | {_MONTH}\ {_DAY} ) ,?\ \d{{4}} )""",
+    re.VERBOSE,
+)
 
 
-def words_in(text: str) -> list[str]:
-    return _WORD.findall(text)
+def count_words(text: str) -> int:
+    return _WORD.subn("", text)[1]
 
 
-def simhash(words: list[str]) -> str | None:
-    """Each distinct pair of neighbouring words votes, with its own hash, on each of 64 bits."""
+def simhash(text: str) -> str | None:
+    """A MinHash, of one bit a sample, over the distinct pairs of neighbouring words.
+
+    The hashes of the pairs lie on a ring. Each of 64 fixed points takes one bit from the hash that
+    follows it. If two texts do not share a part `d` of all their pairs, about `32 * d` bits differ.
+    With Charikar's hash, that number would grow as the root of `d`, too fast for small edits.
+    """
+    words = _WORD.findall(_DATE_OR_TIME.sub("0", text[:MOST_HASHED].lower()))
     if not words:
         return None
-    pairs = set(map(b" ".join, pairwise([b"", *" ".join(words).lower().encode().split()])))
-    hashes = b"".join(map(xxh3_64_digest, pairs))
-    # Votes are counted a column of bytes at a time, which leaves no loop over words to Python.
-    columns = (hashes[start::8] for start in range(8))
-    votes = (column.translate(table).count(1) for column in columns for table in _WITH_BIT)
-    return f"{sum((2 * ayes > len(pairs)) << bit for bit, ayes in enumerate(votes)):016x}"
+    pairs = set(map(" ".join, pairwise(["", *words])))
+    ring = sorted(map(xxh3_128_intdigest, map(str.encode, pairs)))
+    samples = (ring[bisect_left(ring, point << 122) % len(ring)] for point in range(64))
+    return f"{sum(sample & (1 << bit) for bit, sample in enumerate(samples)):016x}"

@@ -5,24 +5,30 @@ cell, white space is collapsed, and every block ends its line. A tag is written 
 text comes, so a link around a whole card becomes one in each of the card's paragraphs.
 """
 
+import re
 from html import escape
 
 from dcrawl._content.source import MAX_CHARACTERS
 from dcrawl._content.tree import names
 
 _HOLD_BARE_TEXT = names("h1 h2 h3 h4 h5 h6 li dt td th caption")
-_INDENT = 4  # what Markdown adds to each line for each block around it, or near enough
+_TORN_REFERENCE = re.compile(r"&\w*+\Z")
+_LINE_COST_PER_BLOCK = 4  # Markdown indents each line for each block around it
 
 
 class Writer:
     def __init__(self) -> None:
         self.blocks: list[tuple[str, str]] = []  # the tag and attributes of each open one
         self.inline: dict[str, str] = {}  # likewise; none lies within another of its kind
-        self.room = MAX_CHARACTERS
+        self._room = MAX_CHARACTERS
         self._parts: list[str] = []
         self._blocks_written = self._inline_written = 0
         self._run_end: str | None = None  # None between runs
         self._gap = ""  # a space or line break, written only if more text follows in the run
+
+    @property
+    def is_full(self) -> bool:
+        return self._room <= 0
 
     def result(self) -> str:
         self.end_run()
@@ -53,8 +59,8 @@ class Writer:
     def text(self, text: str) -> None:
         if text[:1].isspace():
             self.space()
-        if words := text[: max(self.room, 0) + 1].split():
-            self.phrase(escape(" ".join(words), quote=False))
+        if words := text[:MAX_CHARACTERS].split():
+            self.phrase(self._fitted(" ".join(words)))
             if text[-1].isspace():
                 self._gap = " "
 
@@ -73,6 +79,8 @@ class Writer:
             self._begin_run()
         elif self._gap:
             self._write(self._gap)
+            if self._gap == "<br>":
+                self._count_line()
         self._gap = ""
         if self._inline_written < len(self.inline):
             for tag, attributes in list(self.inline.items())[self._inline_written :]:
@@ -86,12 +94,13 @@ class Writer:
         self._write(f"{markup}\n")
 
     def code_block(self, code: str, language: str | None) -> None:
-        line_cost = _INDENT * len(self.blocks)
-        if len(code) + code.count("\n") * line_cost > self.room:
-            code, self.room = code[: max(self.room, 0) // (line_cost + 1)], 0
-        self.room -= code.count("\n") * line_cost
+        line_cost = _LINE_COST_PER_BLOCK * len(self.blocks)
+        lines = code.count("\n")
+        if lines * line_cost > self._room > 0:
+            code = code[: self._room // line_cost]
         attributes = f' class="language-{language}"' if language else ""
-        self.whole_block(f"<pre><code{attributes}>{escape(code, quote=False)}</code></pre>")
+        self.whole_block(f"<pre><code{attributes}>{self._fitted(code)}</code></pre>")
+        self._room -= lines * line_cost
 
     def end_run(self) -> None:
         if self._run_end is not None:
@@ -108,11 +117,22 @@ class Writer:
             self._write("<p>")
             self._run_end = "</p>\n"
 
+    def _fitted(self, text: str) -> str:
+        markup = escape(text[:MAX_CHARACTERS], quote=False)
+        if len(markup) > self._room:
+            markup = _TORN_REFERENCE.sub("", markup[: max(self._room, 0)])
+            self._room = 0
+        return markup
+
+    def _count_line(self) -> None:
+        self._room -= _LINE_COST_PER_BLOCK * len(self.blocks)
+
     def _write_blocks(self) -> None:
+        self._count_line()
         for tag, attributes in self.blocks[self._blocks_written :]:
             self._write(f"<{tag}{attributes}>")
         self._blocks_written = len(self.blocks)
 
     def _write(self, markup: str) -> None:
         self._parts.append(markup)
-        self.room -= len(markup)
+        self._room -= len(markup)

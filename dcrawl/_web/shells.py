@@ -1,11 +1,92 @@
-"""Pages that are empty until their scripts run."""
+"""Pages that are empty until their scripts run.
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+A false alarm sends a static page to a browser, so each rule asks for two things: a script that
+could build a page, and a place where the content should be and is not.
+"""
+
+import re
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 MOST_SHELL_TEXT = 1000  # bytes; a page with more is not even looked at
+
+_MOST_TEXT_BESIDE_MOUNT = 120  # characters: a site's name and a tagline, not an article
+_MOST_MOUNTS = 8
+
+_SCRIPT_TYPES = {"", "module", "text/javascript", "application/javascript", "text/babel"}
+_BUILDS_PAGE = re.compile(
+    r"innerHTML|insertAdjacent|append(?:Child)?\(|replaceChildren|document\.write|textContent"
+    r"|innerText|\bimport\b|\.render\(|\.mount\(|\.html\(|new Vue\b"
+)
+_ONLY_WATCHES = re.compile(
+    r"analytics|googletagmanager|gtag|plausible|matomo|piwik|cloudflareinsights|hotjar|adsbygoogle"
+)
+# Where frameworks put the page. Svelte's is a `div` that is not laid out.
+_MOUNTS = (
+    "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #react-root, #app-root,"
+    "#application, app-root, [ng-view], [ui-view], router-view, router-outlet, [data-reactroot],"
+    "body > div[style*='display: contents'], body > div[style*='display:contents']"
+)
+_CONTENT_AREAS = "main, [role=main], #content, #main"
+_NOT_CONTENT = (
+    "script, style, noscript, template, svg, dialog, [hidden], nav, header, footer, aside,"
+    "[role=navigation], [role=banner], [role=contentinfo], [role=progressbar]"
+)
+_WORDLESS_CONTENT = "img, video, audio, iframe, canvas, object, embed, input, textarea, a[href]"
+_PLACEHOLDER = re.compile(
+    r"""\W*+ (?: (?:[\w'-]++\W++){0,3}
+                 (?:loading|please\ wait|initiali[sz]ing|chargement|cargando|carregando|laden|lädt
+                   |wird\ geladen|caricamento|загрузка|加载中|読み込み中)
+                 (?:\W++[\w'-]++){0,4} \W*+
+               | (?=.*javascript) .*\b(?:enabled?|requires?d?|needs?|turn\ on)\b.* )?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_LONGEST_PLACEHOLDER = 200
+_TEMPLATE_SLOT = re.compile(r"\{\{[^{}]*+\}\}")
 
 
 def is_script_shell(markup: bytes) -> bool:
     tree = LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
-    tree.strip_tags(["script", "style", "noscript"])
-    return tree.body is not None and not tree.tags("a") and len(tree.body.text(strip=True)) < 40
+    body = tree.body
+    if body is None or not any(map(_may_build_page, tree.tags("script"))):
+        return False
+    for node in body.css(_NOT_CONTENT):
+        node.decompose(recursive=False)
+    if _is_blank(body):
+        return True
+
+    for mount in body.css(_MOUNTS)[:_MOST_MOUNTS]:
+        is_unfilled = _is_placeholder(mount) and not _shows_something(mount)
+        if is_unfilled or (_TEMPLATE_SLOT.search(mount.text()) and not mount.css_first("code")):
+            return _prose_beside(mount, body) <= _MOST_TEXT_BESIDE_MOUNT
+    area = body.css_first(_CONTENT_AREAS)
+    return bool(area and _is_blank(area) and _prose_beside(area, body) <= _MOST_TEXT_BESIDE_MOUNT)
+
+
+def _may_build_page(script: LexborNode) -> bool:
+    if script.attrs.sget("type").strip().lower() not in _SCRIPT_TYPES:
+        return False
+    if source := script.attrs.sget("src"):
+        return not _ONLY_WATCHES.search(source)
+    code = script.text()
+    return bool(_BUILDS_PAGE.search(code)) and not (len(code) < 2000 and _ONLY_WATCHES.search(code))
+
+
+def _is_blank(node: LexborNode) -> bool:
+    return _is_placeholder(node) and not node.css_first(_WORDLESS_CONTENT)
+
+
+def _is_placeholder(node: LexborNode) -> bool:
+    text = " ".join(node.text(separator=" ").split())
+    return len(text) <= _LONGEST_PLACEHOLDER and _PLACEHOLDER.fullmatch(text) is not None
+
+
+def _shows_something(mount: LexborNode) -> bool:
+    """One image is a spinner or a logo."""
+    return len(mount.css("img")) > 1 or bool(mount.css_first("input, video, iframe, a[href]"))
+
+
+def _prose_beside(node: LexborNode, body: LexborNode) -> int:
+    for passed_over in [node, *body.css("a[href]")]:
+        passed_over.decompose(recursive=False)
+    return len("".join(body.text().split()))
