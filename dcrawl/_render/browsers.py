@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import mmap
 import os
+import re
 import signal
 import time
 from collections import deque
@@ -42,24 +43,25 @@ class Browsers:
             browser = await asyncio.shield(chromium.launched)
             if isinstance(browser, str):
                 return Rendered(job, failure="no_browser", detail=browser)
-            try:
-                return await render_in_tab(browser, job, ask)
-            except Exception:
-                if browser.is_connected():
-                    raise
-                self._suspects.append(job.url)
-                return Rendered(job, failure="browser_crashed", detail="the browser has died")
+            return await render_in_tab(browser, job, ask)
+        except Exception as error:  # whatever it is, the worker must hear of its job again
+            chromium.retire()
+            self._suspects.append(job.url)
+            if isinstance(error, TimeoutError):
+                return Rendered(job, failure="render_timeout", detail="the page does not respond")
+            return Rendered(job, failure="browser_crashed", detail=_cause(error))
         finally:
             chromium.open_pages -= 1
             chromium.last_used = time.monotonic()
 
     async def close(self) -> None:
         for chromium in self._running:
-            chromium.pages_left = 0
+            chromium.retire()
         await asyncio.gather(*(chromium.life for chromium in self._running))
 
     def _choose(self, job: Job) -> "_Chromium":
         if job.url in self._suspects:
+            self._suspects.remove(job.url)
             chromium = self._start(pages=1)
         elif self._shared and self._shared.pages_left:
             chromium = self._shared
@@ -90,20 +92,19 @@ class _Chromium:
         try:
             async with async_playwright() as playwright:
                 browser = await launch(playwright)
-                browser.on("disconnected", lambda _: self._retire())
+                browser.on("disconnected", lambda _: self.retire())
                 self.launched.set_result(browser)
                 try:
                     await self._watch(browser)
                 finally:
-                    self._retire()
+                    self.retire()
                     await self._close(browser)
         except Exception as error:  # if it was launched, its pages report their own failures
-            self._retire()
+            self.retire()
             if not self.launched.done():
-                cause = str(error).partition("\n")[0].removeprefix("BrowserType.launch: ")
-                self.launched.set_result(f"Chromium did not start: {cause}")
+                self.launched.set_result(f"Chromium did not start: {_cause(error)}")
 
-    def _retire(self) -> None:
+    def retire(self) -> None:
         self.pages_left = 0
 
     def _is_needed(self) -> bool:
@@ -133,6 +134,11 @@ class _Chromium:
         except (TimeoutError, Error):
             if self._pid and browser.is_connected():
                 _kill(self._pid)
+
+
+def _cause(error: Exception) -> str:
+    """Playwright's messages begin with the name of a method, and go on with a log."""
+    return re.sub(r"^\w+\.\w+: ", "", str(error).partition("\n")[0]) or type(error).__name__
 
 
 def _is_ours(pid: int) -> bool:

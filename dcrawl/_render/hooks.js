@@ -28,7 +28,8 @@
 
   // These would lose the DOM, or cost a trip to the driver for each call.
   const nothing = () => null;
-  window.alert = window.open = window.close = window.print = nothing;
+  window.alert = window.confirm = window.prompt = window.print = nothing;
+  window.open = window.close = nothing;
   history.back = history.forward = history.go = nothing;
   for (const level of ["debug", "error", "info", "log", "warn"]) console[level] = nothing;
 })();

@@ -1,6 +1,7 @@
 """The worker's side of rendering: calls that return at once, and a thread that does the work."""
 
 import asyncio
+import logging
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -11,6 +12,8 @@ from dcrawl._render.messages import Answer, Job, Rendered, Wanted
 
 if TYPE_CHECKING:
     from dcrawl._render.browsers import Browsers
+
+log = logging.getLogger("dcrawl")
 
 AT_ONCE = 4  # pages; further jobs wait, and their time starts later
 _LONGEST_CLOSE = 15  # seconds
@@ -78,6 +81,8 @@ class _BrowserThread(threading.Thread):
     def __init__(self, tell: Callable[[Wanted | Rendered], None]) -> None:
         super().__init__(name="dcrawl-render", daemon=True)
         self.loop = asyncio.new_event_loop()
+        # Playwright drops the tasks of a page that closes, and asyncio would log an error for each.
+        self.loop.set_exception_handler(lambda _, context: log.debug("%s", context))
         self.closing = asyncio.Event()
         self._tell = tell
         self._room = asyncio.Semaphore(AT_ONCE)
@@ -121,9 +126,6 @@ class _BrowserThread(threading.Thread):
                 rendered = await self._browsers.render(job, self._ask)
             except ImportError as error:
                 rendered = Rendered(job, failure="no_browser", detail=str(error))
-            except Exception as error:  # whatever it is, the worker must hear of its job again
-                detail = str(error).partition("\n")[0] or type(error).__name__
-                rendered = Rendered(job, failure="browser_crashed", detail=detail)
         self._tell(rendered)
 
     async def _ask(self, wanted: Wanted) -> Answer | None:

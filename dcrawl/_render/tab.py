@@ -18,7 +18,8 @@ from dcrawl._render.traffic import Traffic
 QUIET_BEATS = 3  # with no request, no short timer and no change: the page is done
 STALE_BEATS = 40  # with no new URL and no growth: it only polls or animates, and is done too
 LONGEST_WAIT = 300  # seconds of waiting for the worker that are not held against a page
-_LONGEST_STEP = 30  # seconds to open a tab, to take the DOM, or to close the tab
+_LONGEST_STEP = 30  # seconds to open a tab, or to take the DOM
+_LONGEST_CLOSE = 5
 _TICK = 0.05
 
 _WORLD = "dcrawl"
@@ -33,20 +34,19 @@ class PageLost(Exception):
 async def render_in_tab(browser: Browser, job: Job, ask: Ask) -> Rendered:
     """Each page has a context to itself, so it shares no cookies, storage or process."""
     traffic = Traffic(job, ask)
-    context = await browser.new_context(
-        user_agent=job.user_agent,
-        service_workers="block",
-        accept_downloads=False,
-        reduced_motion="reduce",
-    )
+    async with asyncio.timeout(_LONGEST_STEP):
+        context = await browser.new_context(
+            user_agent=job.user_agent,
+            service_workers="block",
+            accept_downloads=False,
+            reduced_motion="reduce",
+        )
     try:
         return await _Tab(job, traffic).render(context)
-    except TimeoutError:
-        return Rendered(job, failure="render_timeout", detail="the page does not respond")
     finally:
         traffic.close()
         with contextlib.suppress(Error, TimeoutError):
-            await asyncio.wait_for(context.close(), _LONGEST_STEP)
+            await asyncio.wait_for(context.close(), _LONGEST_CLOSE)
 
 
 class _Tab:
@@ -67,7 +67,7 @@ class _Tab:
             await asyncio.wait([steps, gone], return_when=asyncio.FIRST_COMPLETED)
             if steps.done():
                 return steps.result()
-            raise PageLost("the page's process has died, or has run out of memory")
+            raise PageLost("the page ran out of memory, or its browser died")
         finally:
             steps.cancel()
             gone.cancel()

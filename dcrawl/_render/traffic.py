@@ -8,11 +8,13 @@ from collections import Counter
 from playwright.async_api import Error, Request, Route
 
 from dcrawl._render.messages import Answer, Ask, Job, Wanted
+from dcrawl._web import mime
+from dcrawl._web.encodings import declared_encoding, guess_encoding, xml_encoding
 
 MOST_REQUESTS = 300
 MOST_BYTES = 64 << 20
 MOST_REPEATS = 5  # a URL that is asked for more often is being polled, and gets its last answer
-_FLOOD = 2000  # requests of any kind; even to refuse them takes time from other pages
+_FLOOD = 1000  # requests of any kind; even to refuse them takes time from other pages
 
 _STATIC = {"script", "stylesheet"}
 _LOADED = _STATIC | {"fetch", "xhr"}
@@ -21,10 +23,11 @@ _CACHE_BUSTER = re.compile(r"(?<=[?=])(1\d{12}|0\.\d{8,})(?=&|$)")  # Date.now()
 _SET_BY_BROWSER = re.compile(
     r"sec-.*|accept-(encoding|language)|cache-control|cookie|origin|pragma|referer|user-agent"
 )
-# These describe the transfer, which is over, or would make the browser act on its own.
+# These describe the transfer, which is over, or would make the browser act on its own. A security
+# policy could stop the timers of observer.js.
 _WITHHELD = re.compile(
     r"content-(disposition|encoding|length)|transfer-encoding|location|refresh|set-cookie"
-    r"|(www|proxy)-authenticate"
+    r"|(www|proxy)-authenticate|content-security-policy"
 )
 _VALID_FIELD = re.compile(r"[\w!#$%&'*+.^`|~-]+:[\t -~]*", re.ASCII)
 
@@ -87,8 +90,8 @@ class Traffic:
             self.navigated_to = self.navigated_to or url
             return None
         self._is_served = True
-        # For some statuses, Chromium would show a page of its own.
-        return Answer(200, {"content-type": "text/html"} | self._job.headers, self._job.body)
+        headers = self._job.headers | {"content-type": _content_type(self._job)}
+        return Answer(200, headers, self._job.body)  # for some statuses Chromium has its own page
 
     async def _fetch(self, request: Request) -> Answer | None:
         headers = {
@@ -104,6 +107,15 @@ class Traffic:
             self.went_over = True
             return None
         return answer
+
+
+def _content_type(job: Job) -> str:
+    """Leaves Chromium nothing to guess, since it would guess otherwise than a plain crawl."""
+    served = job.headers.get("content-type")
+    if mime.media_type(served) == mime.XHTML:
+        return f"{mime.XHTML}; charset={xml_encoding(job.body, mime.charset(served))}"
+    encoding = declared_encoding(job.body, mime.charset(served)) or guess_encoding(job.body)
+    return f"text/html; charset={encoding}"
 
 
 def _for_browser(headers: dict[str, str]) -> dict[str, str]:

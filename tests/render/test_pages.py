@@ -91,10 +91,16 @@ def test_an_error_page_in_a_legacy_encoding_comes_back_as_utf_8(desk):
         "content-type": "text/html; charset=koi8-r",
         "content-encoding": "gzip",
         "content-disposition": "attachment",
+        "content-security-policy": "sandbox",
         "x-broken\n": "\0",
     }
     page = job("<p>Нет".encode("koi8-r"), status=404, headers=headers)
-    assert text_of(desk.render(page)) == "Нет"
+    rendered = desk.render(page)
+    assert (text_of(rendered), rendered.cut) == ("Нет", None)
+
+
+def test_a_page_that_declares_nothing_is_read_as_a_plain_crawl_reads_it(desk):
+    assert text_of(desk.render(job("<p>café", headers={}))) == "café"
 
 
 def test_pages_see_their_own_cookies_and_no_storage_of_others(desk):
