@@ -37,7 +37,8 @@ def _worst(finding: Finding) -> Iterator[str]:
     yield f"{finding.section.title}:"
     for row in finding.rows[:_MOST_ROWS]:
         cells = dict(zip((column.key for column in finding.section.columns), row, strict=True))
-        route = " -> ".join([cells["url"], *cells.get("redirects_to", [])[-1:]])
+        hops = cells.get("redirects_to", [])
+        route = " -> ".join([cells["url"], *(["...", hops[-1]] if hops[2:] else hops)])
         yield f"  {route}  ({cells['problem']})" if "problem" in cells else f"  {route}"
         yield from (f"      on {source}" for source in cells["sources"][:_MOST_SOURCES])
         if others := cells["sources"][_MOST_SOURCES:]:

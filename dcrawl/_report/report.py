@@ -54,14 +54,11 @@ class Report:
 def audit(source: Source) -> Report:
     survey = Survey(source)
     collected = _collected(survey)
-    findings = {}
-    for chapter, sections in CHAPTERS.items():
-        for section in sections:
-            wanted = section.needs, *section.better_with
-            lacks = [option for option in wanted if option and not collected[option]]
-            rows = None if section.needs in lacks else list(section.find(survey))
-            count = section.count(rows or [])
-            findings[section.key] = Finding(chapter, section, rows, count, lacks)
+    findings = {
+        section.key: _examine(survey, chapter, section, collected)
+        for chapter, sections in CHAPTERS.items()
+        for section in sections
+    }
     origin = max(survey.origins, key=survey.origins.__getitem__, default="")
     return Report(
         source=source.name,
@@ -74,6 +71,15 @@ def audit(source: Source) -> Report:
         charts=charts(survey),
         findings=findings,
     )
+
+
+def _examine(survey: Survey, chapter: str, section: Section, collected: dict[str, bool]) -> Finding:
+    is_known = section.is_known is None or section.is_known(survey)
+    if section.needs and not (collected[section.needs] and is_known):
+        return Finding(chapter, section, None, 0, [section.needs])
+    rows = list(section.find(survey))
+    lacks = [option for option in section.better_with if not collected[option]]
+    return Finding(chapter, section, rows, section.count(rows), lacks)
 
 
 def _collected(survey: Survey) -> dict[str, bool]:
@@ -113,7 +119,7 @@ def _caveats(survey: Survey, skips: list[Row]) -> Iterator[str]:
     if status and survey.was_given("sitemaps") and not survey.sitemap_of:
         yield "No sitemap was found that lists a page."
     elif survey.sitemap_of and not survey.knows_sitemaps:
-        yield "What the sitemaps list is not fully known, so pages that they lack are not reported."
+        yield "The result has no copy of the sitemaps, so some of their entries may be unknown."
     if status and status.drained and survey.was_given("audit"):
         yield (
             f"The audit data of {counted(status.drained, 'record')} has left Redis:"

@@ -36,6 +36,7 @@ class Section:
     columns: tuple[Column, ...]
     find: Callable[[Survey], Iterable[Row]]
     needs: str | None = None  # an option of the crawl
+    is_known: Callable[[Survey], bool] | None = None  # where that option may not be enough
     better_with: tuple[str, ...] = ()
     counts: str | None = None  # the column whose sum or lengths are counted, in place of the rows
 

@@ -60,10 +60,11 @@ def orphans(survey: Survey) -> Iterator[Row]:
     TITLE,
     INLINKS,
     needs="--sitemaps",
+    is_known=lambda survey: survey.knows_sitemaps,
 )
 def unlisted(survey: Survey) -> Iterator[Row]:
     listed = _sitemap_ends(survey)
-    for page in indexable(survey) if survey.knows_sitemaps else ():
+    for page in indexable(survey):
         if page.url not in listed:
             yield page.url, page.title, survey.inlinks[page.url]
 

@@ -130,7 +130,7 @@ def test_orphans_are_listed_pages_that_no_path_reaches():
     assert column(report["unlisted"]) == urls("/unlisted")
 
     alone = report_on(*pages)
-    assert (column(alone["orphans"]), alone["unlisted"]) == (urls("/island", "/new"), [])
+    assert (column(alone["orphans"]), alone["unlisted"]) == (urls("/island", "/new"), None)
 
 
 def test_a_plain_crawl_says_which_sections_need_which_option():

@@ -22,7 +22,7 @@ const number = (value) => value.toLocaleString("en");
 function link(id) {
   const url = strings[id];
   if (!/^https?:\/\//.test(url)) return element("bdi", {}, url);
-  const isLocal = url.startsWith(`${data.origin}/`);
+  const isLocal = url.startsWith(`${data.origin}/`) && url !== `${data.origin}/`;
   const properties = { href: url, title: url, target: "_blank", rel: "noopener noreferrer" };
   return element("a", properties, isLocal ? url.slice(data.origin.length) : url);
 }
@@ -156,9 +156,8 @@ class Table {
       td.dataset.title = title;
       line.append(td);
     }
-    for (const id of this.route?.cells[row] ?? []) {
-      line.firstChild.append(element("div", { className: "hop" }, link(id)));
-    }
+    const hops = this.route?.cells[row] ?? [];
+    line.firstChild.append(...hops.map((id) => element("span", { className: "hop" }, link(id))));
     return line;
   }
 
