@@ -1,5 +1,6 @@
 """One process of `--processes N`. WorkerPool starts it, and gives it orders on standard input."""
 
+import contextlib
 import json
 import logging
 import signal
@@ -11,20 +12,30 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal sends Ctrl-C to the parent too
 
     from dcrawl._cli.console import Exit, start_logging
+    from dcrawl._cli.logs import Logs, log_as_json, log_in_detail
     from dcrawl._cli.process import prepare_for_crawling
+    from dcrawl._cli.workers import logging_start_and_stop
     from dcrawl._errors import DcrawlError
     from dcrawl._worker import Worker
 
     # Unbuffered, since a thread that waits on buffered input would hold its lock at exit.
     orders = open(sys.stdin.fileno(), "rb", buffering=0)  # noqa: PTH123, SIM115
     order = json.loads(orders.readline())
+    given = order["settings"].pop("logs")
+    logs = given and Logs(*given)
+    start_logging()
+    if logs and logs.as_json:
+        log_as_json()
+    if logs and logs.verbose:
+        log_in_detail()
+
     worker = Worker(**order["settings"])
     signal.signal(signal.SIGTERM, lambda *_: worker.stop())
     threading.Thread(target=lambda: worker.stop(float(orders.readline() or 0)), daemon=True).start()
-    start_logging()
     prepare_for_crawling()
     try:
-        worker._work(order["burst"])  # the parent has given the warnings
+        with logging_start_and_stop(worker) if logs else contextlib.nullcontext():
+            worker._work(order["burst"])  # the parent has given the warnings
     except DcrawlError as error:
         logging.getLogger("dcrawl").error("%s", error)
         sys.exit(Exit.FAILED)

@@ -1,4 +1,4 @@
-"""The `worker` command."""
+"""`dcrawl worker`."""
 
 import signal
 from typing import Any
@@ -8,10 +8,31 @@ import click
 from dcrawl._checks import number
 from dcrawl._cli import params
 from dcrawl._cli.console import Exit
+from dcrawl._cli.logs import Logs, log_in_detail, make_all_of_stderr_json
 from dcrawl._options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS
 
+_log_format = click.option(
+    "--log-format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    envvar="DCRAWL_LOG_FORMAT",
+    help="With json, each line of the log is an object.  [default: $DCRAWL_LOG_FORMAT, else text]",
+)
 
-@click.command()
+
+class _LogFormatFirst(click.Command):
+    """So that a complaint about the other arguments is in that format too."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        preview = _log_format(click.Command(None)).make_context(
+            None, list(args), ignore_unknown_options=True, resilient_parsing=True
+        )
+        if preview.params["log_format"] == "json":
+            make_all_of_stderr_json()
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_LogFormatFirst)
 @params.processes
 @params.slots(DEFAULT_SLOTS, str(DEFAULT_SLOTS))
 @click.option("--burst", is_flag=True, help="Exit once no crawl is running.")
@@ -24,12 +45,19 @@ from dcrawl._options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS
     help=f"Seconds of silence before others take its URLs.  [default: {DEFAULT_LEASE_TIMEOUT:g}]",
 )
 @click.option("--public-only", is_flag=True, help="Request nothing from a private address.")
+@_log_format
+@click.option("-v", "--verbose", is_flag=True, help="Log each crawl that it joins or leaves.")
 @params.redis
-def worker(processes: int, burst: bool, redis_url: str, **settings: Any) -> Exit:
+def worker(
+    processes: int, burst: bool, log_format: str, verbose: bool, redis_url: str, **settings: Any
+) -> Exit:
     """Work on every running crawl."""
-    from dcrawl._cli.workers import make_workers, stop_on_signals
+    from dcrawl._cli.workers import logging_start_and_stop, make_workers, stop_on_signals
 
-    workers = make_workers(redis_url, processes, **settings)
+    if verbose:
+        log_in_detail()
+    workers = make_workers(redis_url, processes, Logs(log_format == "json", verbose), **settings)
     interruption = stop_on_signals(workers, grace=5)
-    workers.run(burst=burst)
+    with logging_start_and_stop(workers):
+        workers.run(burst=burst)
     return Exit.INTERRUPTED if interruption.signal == signal.SIGINT else Exit.OK
