@@ -8,11 +8,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 import redis
 from redis import exceptions
 
 from dcrawl._errors import DcrawlError, InvalidInput, hide_password
+from dcrawl._frontier.tls import TlsConnection, check_tls_settings
 
 _TIMEOUT = 5
 _LONGEST_SOCKET_PATH = 100
@@ -29,20 +31,37 @@ kill -9 "$server"; wait "$server"; rm -rf "$folder"
 
 
 def connect(url: str) -> "redis.Redis | redis.RedisCluster":
-    timeouts: dict[str, Any] = {"socket_timeout": _TIMEOUT, "socket_connect_timeout": _TIMEOUT}
+    settings: dict[str, Any] = {"socket_timeout": _TIMEOUT, "socket_connect_timeout": _TIMEOUT}
     try:
+        parts = urlsplit(url)
+        _check_password_is_whole(parts)
+        if parts.scheme.startswith("rediss"):
+            check_tls_settings(dict(parse_qsl(parts.query)))
+            settings["connection_class"] = TlsConnection
         if url.startswith(("redis+cluster://", "rediss+cluster://")):
-            return redis.RedisCluster.from_url(url.replace("+cluster", "", 1), **timeouts)
-        client = redis.Redis.from_url(url, **timeouts)
+            return redis.RedisCluster.from_url(url.replace("+cluster", "", 1), **settings)
+        client = redis.Redis.from_url(url, **settings)
         # The settings in its query are first looked at when a connection is made.
         pool = client.connection_pool
         pool.connection_class(**pool.connection_kwargs)
+    except InvalidInput:
+        raise
     except (ValueError, TypeError, exceptions.DataError):
         # The library's message may quote a piece of the password.
         raise InvalidInput(
             f"{hide_password(url)!r} is not a Redis URL, such as redis://localhost:6379/0"
         ) from None
     return client
+
+
+def _check_password_is_whole(parts: SplitResult) -> None:
+    """A bare / ? or # ends it early, and its first piece may then pass for a host or a port."""
+    beyond_host = parts.path + parts.query.partition("=")[0] + parts.fragment
+    if parts.scheme.startswith("redis") and "@" in beyond_host:
+        raise InvalidInput(
+            f"{hide_password(parts.geturl())!r} is not a Redis URL:"
+            " in a password, write / as %2F, ? as %3F and # as %23"
+        )
 
 
 def in_process_redis() -> redis.Redis:
