@@ -15,6 +15,7 @@ _PLAIN_INTERVAL = 5.0
 _RATE_WINDOW = 5.0
 # No person clicks this far. A row of "next" links that goes on for ever looks just like this.
 _SUSPICIOUS_DEPTH = 200
+_EVERYDAY_LIMITS = "concurrency", "workers"  # one of them holds back nearly every crawl
 
 
 class Progress:
@@ -56,19 +57,29 @@ class Progress:
     def _line(self, status: Status) -> str:
         (first, finished_first), (last, finished_last) = self._samples[0], self._samples[-1]
         rate = max(0, finished_last - finished_first) / (last - first) if last > first else 0
-        broken = sum(count for code, count in status.statuses.items() if int(code) >= 400)
-        parts = [
-            counted(status.finished, "page"),
-            f"{rate:,.{0 if rate >= 10 else 1}f}/s",
-            f"{status.queued:,} queued",
-            f"{status.in_flight:,} in flight",
-            counted(broken + sum(status.errors.values()), "error"),
-        ]
-        if status.sites > 1:
-            parts.append(f"{status.sites - status.unfinished_sites:,} of {status.sites:,} sites")
-        if status.state == "paused":
-            parts.append("paused")
-        return ", ".join([*parts, *hindrances(status)])
+        return progress_line(status, rate)
+
+
+def progress_line(status: Status, rate: float) -> str:
+    broken = sum(count for code, count in status.statuses.items() if int(code) >= 400)
+    parts = [
+        counted(status.finished, "page"),
+        f"{per_second(rate)}/s",
+        f"{status.queued:,} queued",
+        f"{status.in_flight:,} in flight",
+        counted(broken + sum(status.errors.values()), "error"),
+    ]
+    if status.sites > 1:
+        parts.append(f"{status.sites - status.unfinished_sites:,} of {status.sites:,} sites")
+    if status.state != "running":
+        parts.append(status.state)
+    if status.limited_because and status.limited_by not in _EVERYDAY_LIMITS:
+        return f"{', '.join(parts)}; {status.limited_because}"
+    return ", ".join([*parts, *hindrances(status)])
+
+
+def per_second(rate: float) -> str:
+    return f"{rate:,.{0 if rate >= 10 else 1}f}"
 
 
 def _sign_of_a_trap(status: Status) -> str | None:

@@ -3,18 +3,35 @@
 import click
 
 from dcrawl._cli import params
+from dcrawl._cli.console import Exit
+from dcrawl._errors import InvalidInput
 
 
 @click.command()
 @click.argument("name", required=False)
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--sites", is_flag=True, help="List the crawl's sites, each with its verdict.")
+@click.option("--watch", is_flag=True, help="Keep it up to date, until the named crawl ends.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON; with --watch, a line a second.")
 @params.redis
-def status(name: str | None, as_json: bool, redis_url: str) -> None:
+def status(name: str | None, sites: bool, watch: bool, as_json: bool, redis_url: str) -> Exit:
     """Show one crawl in detail, or all crawls and workers."""
-    from dcrawl._cli.status_tables import print_crawl, print_fleet
+    from dcrawl._cli.status_tables import print_crawl, print_fleet, print_sites
+    from dcrawl._cli.status_views import FleetWatcher
     from dcrawl._coordinator import Coordinator
 
+    if sites and name is None:
+        raise InvalidInput("--sites needs the name of a crawl")
+    if sites and watch:
+        raise InvalidInput("give --sites or --watch, not both: --watch shows the sites too")
+    coordinator = Coordinator(redis_url)
+    if watch:
+        from dcrawl._cli.watch import keep_watch
+
+        return keep_watch(coordinator, name, as_json)
     if name is None:
-        print_fleet(Coordinator(redis_url), as_json)
+        print_fleet(FleetWatcher(coordinator).look(), as_json)
+    elif sites:
+        print_sites(coordinator.get(name).sites(), as_json)
     else:
-        print_crawl(Coordinator(redis_url).get(name).status(), as_json)
+        print_crawl(coordinator.get(name).status(), as_json)
+    return Exit.OK

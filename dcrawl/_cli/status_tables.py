@@ -1,16 +1,19 @@
-"""`dcrawl status`."""
+"""Statuses as tables of plain text, for `dcrawl status` with and without `--watch`."""
 
-import contextlib
+from collections import Counter
 from collections.abc import Sequence
+from typing import get_args
 
 import click
 import msgspec
 
 from dcrawl._cli.console import printable
-from dcrawl._cli.summary import FAILURES, duration, hindrances, listed
-from dcrawl._coordinator import Coordinator
-from dcrawl._errors import UnknownCrawl
-from dcrawl._status import Status
+from dcrawl._cli.progress import per_second
+from dcrawl._cli.status_views import FleetView
+from dcrawl._cli.summary import FAILURES, counted, duration, hindrances, listed
+from dcrawl._status import SiteStatus, Status, Verdict, WorkerStatus
+
+Row = Sequence[str | int]
 
 
 def print_crawl(status: Status, as_json: bool) -> None:
@@ -19,7 +22,7 @@ def print_crawl(status: Status, as_json: bool) -> None:
         return
     rows = [
         ("name", status.name),
-        ("state", f"{status.state}: {FAILURES[status.reason]}" if status.reason else status.state),
+        ("state", state_of(status)),
         ("elapsed", duration(status.elapsed)),
         ("sites", f"{status.sites - status.unfinished_sites:,} of {status.sites:,} finished"),
         ("workers", f"{status.workers:,}"),
@@ -27,43 +30,132 @@ def print_crawl(status: Status, as_json: bool) -> None:
         ("queued", f"{status.queued:,}"),
         ("in flight", f"{status.in_flight:,}"),
         ("finished", f"{status.finished:,}"),
+        ("rate", f"{per_second(status.rate)} pages/s" if status.rate else ""),
+    ]
+    _print(aligned([row for row in rows if row[1]] + details(status)))
+
+
+def print_sites(sites: Sequence[SiteStatus], as_json: bool) -> None:
+    if as_json:
+        _print_json(sites)
+    else:
+        _print(site_table(sites))
+
+
+def print_fleet(fleet: FleetView, as_json: bool) -> None:
+    if as_json:
+        _print_json(fleet)
+        return
+    crawls = crawl_table(fleet.crawls) if fleet.crawls else ["No crawls."]
+    workers = worker_table(fleet.workers) if fleet.workers else ["No workers."]
+    _print([*crawls, "", *workers])
+
+
+def details(status: Status) -> list[tuple[str, str]]:
+    """Only what there is to tell."""
+    limits = [status.limited_because] if status.limited_because else hindrances(status)
+    rows = [
+        *(("held back", limit) for limit in limits),
         ("statuses", listed(status.statuses)),
         ("errors", listed(status.errors)),
+        ("checks", listed(status.checks)),
         ("skipped", listed(status.skipped)),
         ("cut short", listed(status.cut)),
         ("sitemaps", listed(status.sitemaps)),
-        *(("held back", hindrance) for hindrance in hindrances(status)),
+        ("script shells", _if_any(status.script_shells, "page")),
+        ("not modified", _if_any(status.not_modified, "page")),
+        ("content", f"{_size(status.content_bytes)} waiting" if status.content_bytes else ""),
+        ("drained", _if_any(status.drained, "record")),
         *(("note", note) for note in status.notes),
     ]
-    _print_table([row for row in rows if row[1]])
+    return [row for row in rows if row[1]]
 
 
-def print_fleet(coordinator: Coordinator, as_json: bool) -> None:
-    crawls = []
-    for crawl in coordinator.crawls():
-        with contextlib.suppress(UnknownCrawl):  # deleted meanwhile
-            crawls.append(crawl.status())
-    workers = coordinator.workers()
-    if as_json:
-        _print_json({"crawls": crawls, "workers": workers})
-        return
-
-    heading = "CRAWL", "STATE", "FINISHED", "QUEUED", "IN FLIGHT", "ELAPSED"
+def crawl_table(crawls: Sequence[Status]) -> list[str]:
+    heading = "CRAWL", "STATE", "FINISHED", "QUEUED", "IN FLIGHT", "PAGES/S", "ELAPSED", "HELD BACK"
     rows = [
-        (c.name, c.state, c.finished, c.queued, c.in_flight, duration(c.elapsed)) for c in crawls
+        (
+            *(crawl.name, crawl.state, crawl.finished, crawl.queued, crawl.in_flight),
+            per_second(crawl.rate),
+            duration(crawl.elapsed),
+            crawl.limited_because or "",
+        )
+        for crawl in crawls
     ]
-    _print_table([heading, *rows] if rows else [["No crawls."]])
-    click.echo()
-    fleet = [(worker.id, worker.finished, worker.open, worker.slots) for worker in workers]
-    _print_table([("WORKER", "FINISHED", "OPEN", "SLOTS"), *fleet] if fleet else [["No workers."]])
+    return _table(heading, rows)
+
+
+def site_table(sites: Sequence[SiteStatus]) -> list[str]:
+    heading = "SITE", "VERDICT", "FINISHED", "TO GO", "BROKEN", "FAILED", "DETAIL"
+    rows = [
+        (
+            *(site.site, site.verdict, site.finished, site.queued + site.in_flight),
+            sum(count for code, count in site.statuses.items() if int(code) >= 400),
+            sum(site.errors.values()),
+            site.detail or "",
+        )
+        for site in sites
+    ]
+    return _table(heading, rows)
+
+
+def worker_table(workers: Sequence[WorkerStatus]) -> list[str]:
+    heading = "WORKER", "FINISHED", "PAGES/S", "OPEN", "SLOTS", "HEARTBEAT", "BROWSER", "TROUBLE"
+    rows = [
+        (
+            *(worker.id, worker.finished, per_second(sum(worker.rates.values()))),
+            *(worker.open, worker.slots, f"{worker.last_heartbeat:.0f} s ago"),
+            "yes" if worker.renders else "",
+            "; ".join(f"{crawl}: {trouble}" for crawl, trouble in worker.troubles.items()),
+        )
+        for worker in workers
+    ]
+    return _table(heading, rows)
+
+
+def fleet_line(fleet: FleetView) -> str:
+    running = [crawl for crawl in fleet.crawls if crawl.state == "running"]
+    return (
+        f"{len(running):,} of {counted(len(fleet.crawls), 'crawl')} running,"
+        f" {per_second(sum(crawl.rate for crawl in running))} pages/s,"
+        f" {sum(crawl.queued for crawl in running):,} queued,"
+        f" {counted(len(fleet.workers), 'worker')}"
+    )
+
+
+def verdicts(sites: Sequence[SiteStatus]) -> str:
+    counts = Counter(site.verdict for site in sites)
+    return ", ".join(f"{counts[name]:,} {name}" for name in get_args(Verdict) if counts[name])
+
+
+def state_of(status: Status) -> str:
+    return f"{status.state}: {FAILURES[status.reason]}" if status.reason else status.state
+
+
+def aligned(rows: Sequence[Row]) -> list[str]:
+    cells = [[f"{c:,}" if isinstance(c, int) else printable(c) for c in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def _table(heading: Row, rows: Sequence[Row]) -> list[str]:
+    """Without the columns that are blank throughout."""
+    columns = zip(heading, *rows, strict=True)
+    filled = [column for column in columns if any(cell != "" for cell in column[1:])]
+    return aligned(list(zip(*filled, strict=True)))
+
+
+def _if_any(number: int, noun: str) -> str:
+    return counted(number, noun) if number else ""
+
+
+def _size(size: int) -> str:
+    return f"{size / 2**20:,.1f} MiB" if size >= 2**20 else f"{size / 2**10:,.1f} KiB"
 
 
 def _print_json(value: object) -> None:
     click.echo(msgspec.json.format(msgspec.json.encode(value)))
 
 
-def _print_table(rows: Sequence[Sequence[str | int]]) -> None:
-    cells = [[f"{c:,}" if isinstance(c, int) else printable(c) for c in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+def _print(lines: Sequence[str]) -> None:
+    click.echo("\n".join(lines))

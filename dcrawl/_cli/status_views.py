@@ -1,0 +1,59 @@
+"""What `dcrawl status` asks of Redis, in a way that is cheap to repeat."""
+
+import contextlib
+import time
+
+from msgspec import Struct
+
+from dcrawl._coordinator import Coordinator, Crawl
+from dcrawl._errors import UnknownCrawl
+from dcrawl._status import Activity, SiteStatus, Status, WorkerStatus
+
+_SITES_REST = 20  # times as long as it took to list them
+
+
+class FleetView(Struct):
+    crawls: list[Status]
+    workers: list[WorkerStatus]
+
+
+class CrawlView(Struct):
+    status: Status
+    activity: Activity
+    sites: list[SiteStatus]
+    workers: list[WorkerStatus]
+
+
+class FleetWatcher:
+    def __init__(self, coordinator: Coordinator) -> None:
+        self._coordinator = coordinator
+        self._known: dict[tuple[str, int | None], tuple[Crawl, Status]] = {}
+
+    def look(self) -> FleetView:
+        """A handle that is kept counts only sites that stir, and an ended crawl is counted once."""
+        known = {}
+        for listed in self._coordinator.crawls():
+            key = listed._entry.id, listed._entry.ended  # a retry makes it end anew
+            crawl, status = self._known.get(key, (listed, None))
+            with contextlib.suppress(UnknownCrawl):  # deleted meanwhile
+                if status is None or not listed._entry.has_ended:
+                    status = crawl.status()
+                known[key] = crawl, status
+        self._known = known
+        return FleetView([status for _, status in known.values()], self._coordinator.workers())
+
+
+class CrawlWatcher:
+    def __init__(self, coordinator: Coordinator, crawl: Crawl) -> None:
+        self._coordinator = coordinator
+        self._crawl = crawl
+        self._sites: list[SiteStatus] = []
+        self._sites_due = 0.0
+
+    def look(self) -> CrawlView:
+        status = self._crawl.status()
+        if not status.has_ended and (began := time.monotonic()) >= self._sites_due:
+            self._sites = self._crawl.sites()
+            self._sites_due = began + _SITES_REST * (time.monotonic() - began)
+        workers = [worker for worker in self._coordinator.workers() if worker.serves(status.name)]
+        return CrawlView(status, self._crawl._activity(), self._sites, workers)

@@ -1,0 +1,96 @@
+"""`dcrawl status --watch`: a screen on a terminal, and elsewhere a line a second."""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import click
+import msgspec
+
+from dcrawl._cli.console import Exit, printable, tell
+from dcrawl._cli.progress import progress_line
+from dcrawl._cli.status_tables import fleet_line
+from dcrawl._cli.status_views import CrawlView, CrawlWatcher, FleetView, FleetWatcher
+from dcrawl._cli.summary import exit_status, summary
+from dcrawl._coordinator import Coordinator
+from dcrawl._errors import RedisUnavailable
+from dcrawl._frontier.outage import Outage
+from dcrawl._status import Status
+
+View = TypeVar("View")
+Drawn = TypeVar("Drawn", CrawlView, FleetView)
+Listed = TypeVar("Listed", Status, FleetView)
+
+_INTERVAL = 1.0
+_REST = 4  # times as long as a look took, at the least
+
+
+def keep_watch(coordinator: Coordinator, name: str | None, as_json: bool) -> Exit:
+    coordinator._store.lose_patience()  # an outage is to be shown, not waited out in silence
+    has_screen = not as_json and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+    if name is None:
+        fleet = FleetWatcher(coordinator).look
+        if has_screen:
+            _on_screen(fleet)
+        else:
+            _in_lines(fleet, as_json)
+        return Exit.OK
+    crawl = coordinator.get(name)
+    if has_screen:
+        last = _on_screen(CrawlWatcher(coordinator, crawl).look).status
+    else:
+        last = _in_lines(crawl.status, as_json)
+    tell(*summary(last))
+    return exit_status(last)
+
+
+def _views(look: Callable[[], View]) -> Iterator[View | RedisUnavailable]:
+    """Until its crawl ends. If the first look fails, the address is more likely wrong than not."""
+    view: View | RedisUnavailable = look()
+    took = 0.0
+    while True:
+        yield view
+        status = view.status if isinstance(view, CrawlView) else view
+        if isinstance(status, Status) and status.has_ended:
+            return
+        time.sleep(max(_INTERVAL - took, _REST * took))
+        began = time.monotonic()
+        try:
+            view = look()
+            took = time.monotonic() - began
+        except RedisUnavailable as error:
+            view, took = error, 0.0
+
+
+def _on_screen(look: Callable[[], Drawn]) -> Drawn:
+    from dcrawl._cli.watch_screen import Screen
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too restores the screen
+    with Screen() as screen:
+        for view in _views(look):
+            if isinstance(view, RedisUnavailable):
+                screen.warn(str(view))
+            else:
+                last = view
+                screen.show(view)
+    return last
+
+
+def _in_lines(look: Callable[[], Listed], as_json: bool) -> Listed:
+    outage = Outage()
+    for view in _views(look):
+        if isinstance(view, RedisUnavailable):
+            outage.failed(view)
+        else:
+            outage.succeeded()
+            last = view
+            click.echo(msgspec.json.encode(view) if as_json else printable(_line(view)))
+    return last
+
+
+def _line(view: Status | FleetView) -> str:
+    words = progress_line(view, view.rate) if isinstance(view, Status) else fleet_line(view)
+    return f"{time.strftime('%H:%M:%S')}  {words}"
