@@ -64,12 +64,8 @@ def read_pages(path: Path) -> Iterator[Page]:
             try:
                 yield _decode(line)
             except (msgspec.DecodeError, UnicodeDecodeError) as error:
-                if number == 1 and line.startswith(_OTHER_EXPORTS):
-                    problem = f"{path} is not JSON Lines: only .jsonl and .jsonl.gz are read back"
-                    raise InvalidInput(problem) from None
-                if line.endswith(b"\n") or not _could_be_torn(line):
-                    problem = f"{path}, line {number}, is not a page record: {error}"
-                    raise InvalidInput(problem) from None
+                if problem := _problem_with(line, number, error):
+                    raise InvalidInput(f"{path}{problem}") from None
                 log.warning("%s ends in half a record, which is left out", path)
 
 
@@ -99,6 +95,16 @@ def mend_last_line(file: BinaryIO, path: Path) -> None:
         else:
             file.write(b"\n")
     file.seek(0, io.SEEK_END)
+
+
+def _problem_with(line: bytes, number: int, error: Exception) -> str | None:
+    if number == 1 and line.startswith(_OTHER_EXPORTS):
+        return " is not JSON Lines: only .jsonl and .jsonl.gz are read back"
+    if b"}\r{" in line:
+        return " ends its lines with CR alone: save it with LF or CRLF"
+    if line.endswith(b"\n") or not _could_be_torn(line):
+        return f", line {number}, is not a page record: {error}"
+    return None
 
 
 def _could_be_torn(line: bytes) -> bool:

@@ -91,6 +91,12 @@ def test_a_damaged_gzip_file_is_named(tmp_path, damage):
         list(read_pages(tmp_path / "in.gz"))
 
 
+def test_lines_that_end_in_cr_are_not_taken_for_one_torn_record(tmp_path):
+    (tmp_path / "in.jsonl").write_bytes(to_lines(PAGES).replace(b"\n", b"\r"))
+    with pytest.raises(InvalidInput, match="CR alone"):
+        list(read_pages(tmp_path / "in.jsonl"))
+
+
 @pytest.mark.parametrize("name", NAMES[2:])
 def test_other_exports_are_no_sources(export, name):
     with pytest.raises(InvalidInput, match=r"only \.jsonl and \.jsonl\.gz are read back"):

@@ -153,8 +153,14 @@ def test_the_file_of_a_page_that_is_gone_is_removed(update, folder, now):
 )
 def test_a_page_that_was_only_missed_keeps_its_file(update, now, crawl):
     files = update(page("", links=["b"]), page("b", links=["behind"]), page("behind"))
-    assert update(*now, **crawl) == update(*now, **crawl) == files
-    assert update(page("")) == ["index.md"]
+    now = [page("other"), *now]
+    assert update(*now, **crawl) == update(*now, **crawl) == [*files, "other.md"]
+    assert update(page(""), page("other")) == ["index.md", "other.md"]
+
+
+def test_a_site_whose_seed_leads_away_keeps_its_other_files(update):
+    update(page("", links=["a"]), page("a"))
+    assert update(page("", None, status=301, redirect_to="https://other.test/")) == ["a.md"]
 
 
 def test_a_record_whose_content_was_drained_keeps_its_file(update):

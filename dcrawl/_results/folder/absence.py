@@ -31,6 +31,7 @@ class Coverage:
     def __init__(self, companion: Companion | None) -> None:
         self._reaches: dict[str, str] = {}
         self._seen_whole: set[str] = set()
+        self._alive: set[str] = set()
         self._records = 0
         if companion is None or (status := companion.status) is None:
             return
@@ -39,9 +40,9 @@ class Coverage:
             seeds[hostname_of(seed)].append(seed)
         options = [companion.options.get(name) for name in _CHOOSING], companion.secrets
         for hostname, urls in seeds.items():
-            self._reaches[hostname] = xxh3_64_hexdigest(
-                msgspec.json.encode([sorted(urls), options])
-            )
+            has_sitemaps = hostname in companion.facts and bool(companion.facts[hostname].sitemaps)
+            reach = sorted(urls), has_sitemaps, options
+            self._reaches[hostname] = xxh3_64_hexdigest(msgspec.json.encode(reach))
         if status.state == "done" and status.sitemaps.keys() <= _SITEMAP_ANSWERS:
             self._seen_whole = {site.site for site in companion.sites if site.verdict == "complete"}
             self._records = status.finished
@@ -49,6 +50,10 @@ class Coverage:
     def reach(self, url: str) -> str:
         """A hash of the seeds and options that decide which pages its site's crawl has."""
         return self._reaches.get(self._site_of(url), "")
+
+    def note_page(self, url: str) -> None:
+        """A site that gives no page at all, as when its seed redirects away, proves nothing."""
+        self._alive.add(self._site_of(url))
 
     def doubt(self, url: str) -> None:
         self._seen_whole.discard(self._site_of(url))
@@ -59,7 +64,8 @@ class Coverage:
             self._seen_whole.clear()
 
     def would_have_found(self, url: str, reach: str) -> bool:
-        return self._site_of(url) in self._seen_whole and self.reach(url) == reach
+        site = self._site_of(url)
+        return site in self._seen_whole and site in self._alive and self._reaches.get(site) == reach
 
     def _site_of(self, url: str) -> str:
         hostname = hostname_of(url) if "://" in url else ""

@@ -116,6 +116,7 @@ class _Update:
         if may_hide_links(page) or (had_file and (page.script_shell or not is_fine)):
             self._coverage.doubt(page.url)
         if is_fine and (document := document_of(page)):
+            self._coverage.note_page(page.url)
             suffix, content = document
             reach = self._coverage.reach(page.url)
             self._offer(Entry(page.url, suffix, xxh3_128_hexdigest(content), reach), content)
