@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from dcrawl._cli.console import Exit, tell
+from dcrawl._cli.console import Exit
 from dcrawl._cli.exporting import spare_earlier_result, tell_count, warn_of_drained
 from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_go_on
 from dcrawl._cli.signals import Interruption
 from dcrawl._cli.summary import exit_status
 from dcrawl._coordinator import Crawl
+from dcrawl._coordinator.reader import Drain
 from dcrawl._errors import RedisUnavailable
 from dcrawl._page import Page
 from dcrawl._results import folder
@@ -35,7 +36,7 @@ def follow(crawl: Crawl, target: Target | None, overwrite: bool) -> Exit:
 
         interruption = Interruption(crawl._store.lose_patience)
         try:
-            for batch in crawl._batches(follow=True):
+            for batch in crawl._batches(follow=True, drain=Drain(output.make_safe, eager=False)):
                 output.write(written.news_in(batch))
                 if interruption.signal:
                     break
@@ -47,18 +48,15 @@ def follow(crawl: Crawl, target: Target | None, overwrite: bool) -> Exit:
         status = last.status or status
         if output.path and written.has_repeats:
             written.drop_superseded(output.path)
-        is_over = status.has_ended and not interruption.signal
-        is_only_copy = bool(target and status.drained and not target.holds_whole_records)
         output.deliver(
             last.lacking_content(companion.records_without_content),
             overwrite=overwrite,
-            keep_working_file=is_only_copy or not is_over,
+            is_over=status.has_ended and not interruption.signal,
+            has_drained=status.drained > 0,
         )
 
     remark = "" if status.state == "done" else f"; the crawl is {status.state}"
     tell_count(written.count, target, "record", remark)
-    if target and is_only_copy:
-        tell(f"Content has left Redis, so the whole records are kept in {target.working_file}.")
     return Exit.INTERRUPTED if interruption.signal else exit_status(status)
 
 

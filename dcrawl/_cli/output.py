@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from dcrawl._cli.console import above_live_line, printable
+from dcrawl._cli.console import above_live_line, printable, tell
 from dcrawl._errors import DcrawlError, InvalidInput
 from dcrawl._page import Page
 from dcrawl._results import export
@@ -54,7 +54,10 @@ class Output:
         if self.path:
             self.file.truncate(0)
 
-    def deliver(self, companion: Companion, *, overwrite: bool, keep_working_file: bool) -> None:
+    def deliver(
+        self, companion: Companion, *, overwrite: bool, is_over: bool, has_drained: bool
+    ) -> None:
+        """`has_drained` is of a crawl that stays in Redis, where it now lacks content."""
         self.describe(companion)
         target = self._target
         if target is None or target.format is Format.JSONL:
@@ -62,7 +65,9 @@ class Output:
         records = Records(FileSource(target.working_file).batches, companion)
         export.write(records, target, overwrite=overwrite)
         target.describe(companion)
-        if not keep_working_file:
+        if has_drained and target.format is not Format.GZIP:
+            tell(f"Content has left Redis, so the whole records are kept in {target.working_file}.")
+        elif is_over:
             target.working_file.unlink()
             Companion.path_for(target.working_file).unlink()
 

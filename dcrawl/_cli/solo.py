@@ -17,6 +17,7 @@ from dcrawl._cli.progress import Progress
 from dcrawl._cli.summary import exit_status, summary
 from dcrawl._cli.workers import make_workers, stop_on_signals
 from dcrawl._coordinator import Coordinator, Crawl
+from dcrawl._coordinator.reader import Drain
 from dcrawl._coordinator.seeding import parse_seeds
 from dcrawl._errors import (
     DcrawlError,
@@ -35,7 +36,13 @@ from dcrawl._results.files import WriteFailed, holds_something
 from dcrawl._results.jsonl import mend_last_line, read_pages
 from dcrawl._results.target import Format, Target
 from dcrawl._resume import Restorer, resumed_options, with_time_left
-from dcrawl._solo import batches_while_working, in_background, slots_for
+from dcrawl._solo import (
+    batches_while_working,
+    check_here,
+    in_background,
+    running_handlers,
+    slots_for,
+)
 from dcrawl._status import Status
 
 _GRACE = 2.0  # seconds for open requests after Ctrl-C
@@ -89,11 +96,14 @@ class SoloRun:
                 plan = _resumed(plan, given, output)
             if self._target and self._target.format is Format.FOLDER:
                 folder.require_content(self._target.path, plan.options.content)
+            check_here(plan.options)
             submitted = self._submit(Coordinator(server), plan)
             try:
-                if not plan.restorer:
-                    output.empty()
-                return self._run(server, submitted, plan, output, overwrite)
+                # It refuses a handler that cannot be imported, so nothing is emptied before it.
+                with running_handlers(server, submitted, locally=self.redis_url is None):
+                    if not plan.restorer:
+                        output.empty()
+                    return self._run(server, submitted, plan, output, overwrite)
             finally:
                 if self.redis_url and not self.name:
                     submitted._store.lose_patience()
@@ -135,10 +145,11 @@ class SoloRun:
         slots = self.slots or slots_for(submitted)
         workers = make_workers(server, self.processes, slots=slots, crawls=[submitted.name])
         interruption = stop_on_signals(workers, _GRACE, then=submitted._store.lose_patience)
+        drain = Drain(output.make_safe, eager=self.name is None)
         next_checkpoint = time.monotonic() + _CHECKPOINT
         try:
             with in_background(workers) as work, Progress() as progress:
-                for batch in batches_while_working(submitted, work):
+                for batch in batches_while_working(submitted, work, drain):
                     output.write([page for page in batch if page.url not in plan.recorded])
                     progress.poll(submitted.status)
                     if plan.options.max_time and time.monotonic() >= next_checkpoint:
@@ -165,12 +176,15 @@ class SoloRun:
 
     def _deliver(self, submitted: Crawl, plan: _Plan, output: Output, overwrite: bool) -> Status:
         status = submitted.status()
-        if self._target and output.path:
+        if output.path:
             companion = self._companion(plan, status)
             companion.sites, companion.facts = submitted.sites(), submitted._facts()
-            # A crawl that stays in Redis is there to be exported again, but has lost its content.
-            keep = bool(self.name and status.drained) or not _is_over(status)
-            output.deliver(companion, overwrite=overwrite, keep_working_file=keep)
+            output.deliver(
+                companion,
+                overwrite=overwrite,
+                is_over=_is_over(status),
+                has_drained=bool(self.name and status.drained),
+            )
         return plan.over_all_runs(status)
 
     def _resume_command(self, plan: _Plan) -> str:

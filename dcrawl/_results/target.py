@@ -76,11 +76,6 @@ class Target:
     def holds_content(self) -> bool:
         return self.format not in (Format.SITEMAP, Format.URLS)
 
-    @property
-    def holds_whole_records(self) -> bool:
-        """Such a file can be read back."""
-        return self.format in (Format.JSONL, Format.GZIP)
-
     def describe(self, companion: Companion | None) -> None:
         with writing(self):
             if companion is None:
