@@ -25,6 +25,7 @@ from dcrawl._worker.workload import Workload
 # though its heartbeat is not, then loses the lease like a dead one.
 _PARSING_ALLOWANCE = 60.0
 _LONGEST_SILENCE = 5.0
+_LONGEST_ABSENCE = 30_000  # ms, after which a site is looked at again: its pace may have changed
 
 
 class SiteWork:
@@ -102,7 +103,9 @@ class SiteWork:
 
     def report(self) -> Report:
         reply = self.reply
-        wait = 0 if self.leaving and reply.has_work else math.ceil(reply.wait)
+        wait = (
+            0 if self.leaving and reply.has_work else math.ceil(min(reply.wait, _LONGEST_ABSENCE))
+        )
         return Report(self._frontier.hostname, reply.state, reply.fetched, wait, reply.round)
 
     def exchange(

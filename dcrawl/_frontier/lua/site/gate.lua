@@ -101,7 +101,7 @@ function gate.pass(started, has_work)
   end
 
   local open = request.open + started
-  local in_line = open < gate.share and (has_work or request.watch) and site.next_start <= now
+  local in_line = open < gate.share and (has_work or request.watch) and pace.is_site_due()
   local wants = in_line and request.want - started or 0
   local me = {
     open = open, open_until = now + request.lease_ms, limit = request.limits.concurrency,

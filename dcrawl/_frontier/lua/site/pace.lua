@@ -32,8 +32,17 @@ function pace.interval()
   return math.max(request.limits.interval, site.crawl_delay, pace.brake)
 end
 
+-- An interval that has since become shorter, as when the user raises the rate, holds at once.
+local function start_after(earlier)
+  return earlier.last_start + math.min(earlier.last_interval, pace.interval())
+end
+
+function pace.is_site_due()
+  return start_after(site) <= now
+end
+
 local function next_start()
-  return math.max(site.next_start, pace.last_start + math.min(pace.last_interval, pace.interval()))
+  return math.max(start_after(site), start_after(pace))
 end
 
 function pace.opens_at()
@@ -54,7 +63,7 @@ end
 local function started_at(time, token)
   pace.last_start, pace.last_interval = time, pace.interval()
   pace.token, pace.changed = token, true
-  site.next_start = time + pace.interval()
+  site.last_start, site.last_interval = time, pace.interval()
 end
 
 function pace.book(started)

@@ -73,7 +73,7 @@ local NUMBERS = {
   'twins',         -- 1 once a seed has redirected to its www. twin
   'lasting_keys',  -- see count_lasting_keys
   'crawl_delay',   -- ms, the longest that any of its origins asks for
-  'next_start',    -- the earliest time for its next request, by its own pace
+  'last_start', 'last_interval',  -- of its own requests: see pace.lua
   'next_refresh',  -- the first time in `robots_due`
   'robots_version', 'cookie_version',       -- tell workers when their copies are out of date
   'troubles', 'troubled_since', 'given_up',  -- see health.lua

@@ -1,0 +1,89 @@
+"""--since."""
+
+import json
+
+import pytest
+
+from tests.support.website import Answer, moved
+
+OF_ONE_RUN = {"fetched_at", "elapsed", "worker", "not_modified"}
+
+
+@pytest.fixture
+def site(serve):
+    def answer(hit):
+        body = site.bodies.get(hit.target)
+        if body is None:
+            return Answer(status=404)
+        tag = f'"{len(body)}"'
+        if hit.headers.get("If-None-Match") == tag:
+            return Answer(status=304, headers={"ETag": tag})
+        site.served.append(hit.target)
+        return Answer(body, headers={"Content-Type": "text/html", "ETag": tag})
+
+    site = serve({"/old": moved("/b"), "*": answer})
+    site.served = []
+    site.bodies = {
+        "/": "<title>Home</title><a href=/a>A</a><a href=/old>B</a>",
+        "/a": "<h1>A</h1><p>First</p><a href=/deep>Deep</a>",
+        "/b": "<h1>B</h1>",
+        "/deep": "<h1>Deep</h1>",
+    }
+    return site
+
+
+def comparable(records):
+    return {r["url"]: {k: v for k, v in r.items() if k not in OF_ONE_RUN} for r in records}
+
+
+def test_a_recrawl_equals_a_fresh_crawl_and_is_the_next_base(dcrawl_cli, site):
+    options = site.url(), "--content", "markdown", "--audit"
+    dcrawl_cli("crawl", *options, "-o", "1.jsonl")
+    site.bodies |= {"/b": "<h1>B</h1><a href=/new>New</a>", "/new": "<h1>New</h1>"}
+    site.served.clear()
+    summary = dcrawl_cli("crawl", *options, "-o", "2.jsonl", "--since", "1.jsonl").stderr
+    assert sorted(site.served) == ["/b", "/new"]
+    assert "Not modified since the earlier result: 3" in summary
+
+    dcrawl_cli("crawl", *options, "-o", "3.jsonl", "--since", "2.jsonl")
+    assert len(site.served) == 2
+    dcrawl_cli("crawl", *options, "-o", "fresh.jsonl")
+    fresh = comparable(dcrawl_cli.records("fresh.jsonl"))
+    assert comparable(dcrawl_cli.records("2.jsonl")) == fresh
+    assert comparable(dcrawl_cli.records("3.jsonl")) == fresh
+
+
+def test_workers_need_no_copy_of_the_earlier_file(fleet, real_redis, site):
+    fleet("crawl", site.url(), "-o", "1.jsonl", "--content", "text")
+    earlier = fleet.records("1.jsonl")
+    fleet("submit", site.url(), "--name", "again", "--since", "1.jsonl", "--content", "text")
+    (fleet.folder / "1.jsonl").unlink()
+    site.served.clear()
+    fleet("worker", "--burst")
+    fleet("export", "again", "-o", "2.jsonl")
+    assert comparable(fleet.records("2.jsonl")) == comparable(earlier)
+    assert site.served == real_redis.client.keys("*:earlier") == []
+
+
+@pytest.mark.parametrize("more", [("--content", "text"), ("--extract", "h=h1"), ("--nofollow",)])
+def test_a_record_that_lacks_what_is_asked_for_is_fetched_anew(dcrawl_cli, site, more):
+    dcrawl_cli("crawl", site.url(), "-o", "1.jsonl")
+    site.served.clear()
+    dcrawl_cli("crawl", site.url(), "--since", "1.jsonl", *more)
+    assert len(site.served) == len(site.bodies)
+
+
+def test_a_record_that_was_edited_into_nonsense_is_fetched_anew(dcrawl_cli, site):
+    dcrawl_cli("crawl", site.url(), "-o", "1.jsonl")
+    records = dcrawl_cli.records("1.jsonl")
+    records[0]["links"] = ["no url"]
+    records.append({"url": "nor this", "status": 200, "etag": "x"})
+    (dcrawl_cli.folder / "1.jsonl").write_text("\n".join(map(json.dumps, records)))
+    site.served.clear()
+    dcrawl_cli("crawl", site.url(), "--since", "1.jsonl")
+    assert site.served == ["/"]
+
+
+def test_a_missing_file_is_a_wrong_call(dcrawl_cli, site):
+    done = dcrawl_cli("crawl", site.url(), "--since", "nothing.jsonl", code=2)
+    assert "no file nothing.jsonl" in done.stderr

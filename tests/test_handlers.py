@@ -1,0 +1,125 @@
+"""--on-page and --on-done."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from dcrawl import Coordinator, Worker, _handlers
+from dcrawl._errors import RedisUnavailable
+from dcrawl._frontier.store import Store
+from tests.support.waiting import eventually
+from tests.support.website import Answer, html
+from tests.support.workers import working
+from tests.worker.test_content_limit import PAGES, bulky
+
+RQ = Path(sys.executable).with_name("rq")
+HOOKS = "--on-page", "mine.keep", "--on-done", "mine.done"
+MODULE = """
+import json, pathlib
+
+def keep(record):
+    tried = pathlib.Path("tried")
+    if record["url"].endswith("/2") and not tried.exists():
+        tried.touch()
+        raise OSError("not this time")
+    with open("kept.jsonl", "a") as file:
+        print(json.dumps(record), file=file)
+
+def done(status):
+    with open("done.jsonl", "a") as file:
+        print(json.dumps(status), file=file)
+"""
+
+
+@pytest.fixture
+def site(serve, tmp_path):
+    (tmp_path / "mine.py").write_text(MODULE)
+    return serve({"/": html("/1", "/2", "/3"), "*": Answer("<h1>Words</h1>")})
+
+
+def by_url(records):
+    return sorted(records, key=lambda record: record["url"])
+
+
+def jobs_in(client):
+    return _handlers.queue_in(Store(client)).get_jobs()
+
+
+def test_a_fleet_hands_records_to_a_stock_rq_worker(fleet, real_redis, site):
+    fleet("submit", site.url(), "--name", "it", "--content", "markdown", *HOOKS)
+    fleet("worker", "--burst", "--processes", 2)
+    assert not (fleet.folder / "kept.jsonl").exists()
+    arguments = "worker", "dcrawl", "--serializer", "json", "--burst", "--url", real_redis.url
+    assert fleet.start(*arguments, program=RQ).wait(90) == 0
+
+    fleet("export", "it", "-o", "pages.jsonl")
+    assert by_url(fleet.records("kept.jsonl")) == by_url(fleet.records("pages.jsonl"))
+    assert [(s["state"], s["finished"]) for s in fleet.records("done.jsonl")] == [("done", 4)]
+
+
+def test_a_crawl_with_no_redis_runs_the_jobs_itself(dcrawl_cli, site):
+    dcrawl_cli("crawl", site.url(), "-o", "pages.jsonl", *HOOKS)
+    assert by_url(dcrawl_cli.records("kept.jsonl")) == by_url(dcrawl_cli.records("pages.jsonl"))
+    assert len(dcrawl_cli.records("done.jsonl")) == 1
+
+
+def test_a_handler_that_is_not_there_is_named_before_any_request(dcrawl_cli, site):
+    done = dcrawl_cli("crawl", site.url(), "--on-page", "mine.nothing", code=2)
+    assert "--on-page mine.nothing cannot be imported" in done.stderr
+    assert site.log == []
+
+
+def test_records_of_a_worker_that_died_as_it_handed_over_go_to_another(
+    redis_client, site, monkeypatch
+):
+    crawl = Coordinator(redis_client).submit(site.url(), on_page="mine.keep")
+    with monkeypatch.context() as patch:
+        patch.setattr(_handlers, "hand_over", lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            Worker(redis_client, lease_timeout=0.5).run(burst=True)
+    Worker(redis_client).run(burst=True)
+    assert crawl.status().state == "done"
+    assert {job.args[0]["url"] for job in jobs_in(redis_client)} == {p.url for p in crawl.pages()}
+
+
+def test_the_job_for_the_end_outlasts_an_outage_and_comes_after_a_cancel_too(
+    redis_client, site, monkeypatch
+):
+    enqueue, failures = _handlers._enqueue, [RedisUnavailable("cut")]
+
+    def unreliable(*arguments):
+        if failures:
+            redis_client.hset("dcrawl:v1:{registry}:crawl:it", "calling_until", 0)
+            raise failures.pop()
+        enqueue(*arguments)
+
+    monkeypatch.setattr(_handlers, "_enqueue", unreliable)
+    crawl = Coordinator(redis_client).submit(site.url(), name="it", on_done="mine.done")
+    crawl.pause()
+    with working(redis_client):
+        eventually(Coordinator(redis_client).workers)
+        crawl.cancel()
+        eventually(lambda: jobs_in(redis_client))
+    assert [job.args[0]["state"] for job in jobs_in(redis_client)] == ["cancelled"]
+
+
+def test_jobs_that_nobody_runs_do_not_fill_redis(real_redis, serve):
+    options = {"content": "text", "content_limit": 1, "concurrency": 2, "rate": 20}
+    url = serve({"*": bulky}).url()
+    crawl = Coordinator(real_redis.url).submit(url, on_page="mine.keep", **options)
+    queue, seen = _handlers.queue_in(Store(real_redis.client)), {}
+
+    def take_jobs():
+        for job in queue.get_jobs():
+            seen[job.args[0]["url"]] = len(json.dumps(job.args[0]))
+            job.delete()
+
+    with working(real_redis.url):
+        eventually(lambda: crawl.status().limited_by == "handlers")
+        assert queue.count < PAGES
+        eventually(lambda: take_jobs() or crawl.status().has_ended)
+    take_jobs()
+    assert len(seen) == PAGES
+    assert min(seen.values()) > 100_000
