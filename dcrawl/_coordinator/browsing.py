@@ -1,0 +1,113 @@
+"""A crawl's records a slice at a time, for a reader who keeps nothing but a cursor."""
+
+import base64
+import re
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+import msgspec
+from msgspec import Meta, Struct
+
+from dcrawl._coordinator.census import Sites
+from dcrawl._errors import InvalidOption
+from dcrawl._frontier.records import RecordCursor
+from dcrawl._frontier.registry import CrawlEntry
+from dcrawl._frontier.store import Store
+from dcrawl._page import Page
+
+# One call does no more than this, however few records match.
+MOST_RECORDS = 5000
+MOST_READS = 500
+_RECORDS_PER_READ = 500
+_RECORDS_PER_READ_WITH_CONTENT = 50
+_MOST_BYTES = 16 * 1024 * 1024
+
+_STATUS = re.compile(r"[1-9](\d\d|xx)|error|broken")
+_Index = Annotated[int, Meta(ge=0, le=2**53)]
+
+
+@dataclass(frozen=True)
+class Filter:
+    search: str = ""  # a part of the URL or title, in any case
+    status: str = ""
+
+    def __post_init__(self) -> None:
+        if self.status and not _STATUS.fullmatch(self.status):
+            problem = f"must be a code such as 404 or 4xx, error or broken, not {self.status!r}"
+            raise InvalidOption("status", problem)
+
+    def __call__(self, page: Page) -> bool:
+        text = f"{page.url}\n{page.title or ''}".casefold()
+        return self.search.casefold() in text and self._has_status(page)
+
+    def _has_status(self, page: Page) -> bool:
+        match self.status:
+            case "":
+                return True
+            case "error":
+                return page.error is not None
+            case "broken":
+                return page.error is not None or (page.status or 0) >= 400
+            case _:
+                return str(page.status).startswith(self.status.rstrip("x"))
+
+
+class Slice(Struct):
+    pages: list[Page]
+    next: str | None = None  # a slice may be short or empty and still have one
+
+
+class _Place(Struct, array_like=True):
+    crawl_id: str
+    site: _Index = 0
+    position: _Index = 0
+
+    @classmethod
+    def parse(cls, cursor: str, crawl_id: str) -> Self:
+        try:
+            place = msgspec.json.decode(base64.urlsafe_b64decode(cursor + "=="), type=cls)
+        except (ValueError, msgspec.DecodeError):
+            raise InvalidOption("cursor", "must be the `next` of an earlier answer") from None
+        if place.crawl_id != crawl_id:
+            raise InvalidOption("cursor", "belongs to another crawl")
+        return place
+
+    def cursor(self) -> str:
+        return base64.urlsafe_b64encode(msgspec.json.encode(self)).decode().rstrip("=")
+
+
+class Browser:
+    """Goes through one crawl site by site, and through a site in the order its pages finished."""
+
+    def __init__(self, store: Store) -> None:
+        self._sites = Sites(store)
+
+    def read(
+        self, entry: CrawlEntry, cursor: str, limit: int, wanted: Filter, content: bool
+    ) -> Slice:
+        place = _Place.parse(cursor, entry.id) if cursor else _Place(entry.id)
+        sites = self._sites.all(entry)
+        content &= entry.options().keeps_content
+        step = _RECORDS_PER_READ_WITH_CONTENT if content else _RECORDS_PER_READ
+        pages: list[Page] = []
+        seen = size = 0
+        for _ in range(MOST_READS):
+            room = limit - len(pages)
+            if place.site >= len(sites) or not room or seen >= MOST_RECORDS or size > _MOST_BYTES:
+                break
+            records = RecordCursor(sites[place.site], follows=False, content=content)
+            records.position = place.position
+            batch = records.read(min(step, room) if wanted == Filter() else step)
+            found = list(filter(wanted, batch))
+            if len(found) > room:
+                # The list may have gaps, so only a shorter read tells where the slice ends.
+                step = max(room, step // 2)
+                continue
+            pages += found
+            size += len(msgspec.json.encode(batch if content else found))
+            seen += records.position - place.position
+            if records.has_caught_up:
+                place.site, place.position = place.site + 1, 0
+            else:
+                place.position = records.position
+        return Slice(pages, place.cursor() if place.site < len(sites) else None)

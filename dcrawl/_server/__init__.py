@@ -1,0 +1,1 @@
+"""`dcrawl serve`. Begin at `app.py`; `access.py` decides who gets in."""

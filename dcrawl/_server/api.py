@@ -1,0 +1,188 @@
+"""The routes under /api. A docstring here is the route's description in OpenAPI."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+from urllib.parse import quote
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+
+from dcrawl._coordinator import Crawl
+from dcrawl._coordinator.browsing import Filter, Slice
+from dcrawl._errors import DcrawlError
+from dcrawl._results.jsonl import as_written
+from dcrawl._server.fleet import Fleet
+from dcrawl._server.messages import Refusal, answer, json_object
+from dcrawl._server.schema import (
+    CrawlOptions,
+    Overview,
+    Retried,
+    Server,
+    Sites,
+    Workers,
+    documented,
+)
+from dcrawl._server.settings import Settings
+from dcrawl._server.submitting import check_changes, check_submission
+from dcrawl._status import Activity, Status, Verdict
+from dcrawl._version import __version__
+
+
+async def _fleet(request: Request) -> Any:
+    return request.app.state.fleet
+
+
+async def _settings(request: Request) -> Any:
+    return request.app.state.settings
+
+
+TheFleet = Annotated[Fleet, Depends(_fleet)]
+TheSettings = Annotated[Settings, Depends(_settings)]
+Body = Annotated[dict[str, Any], Depends(json_object)]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Search = Annotated[str, Query(max_length=2000)]
+
+router = APIRouter(prefix="/api")
+
+
+@router.post("/crawls", **documented(Status, takes="NewCrawl", status=201))
+def start_crawl(body: Body, fleet: TheFleet, settings: TheSettings) -> Response:
+    """Start a crawl, as `dcrawl submit` does."""
+    arguments = check_submission(body, settings.public_only)
+    with fleet.reach() as coordinator:
+        name = coordinator.submit(**arguments).name
+    return answer(fleet.status(name), 201, {"Location": f"/api/crawls/{quote(name)}"})
+
+
+@router.get("/crawls", **documented(Overview))
+def list_crawls(fleet: TheFleet) -> Response:
+    """All crawls and workers, as `dcrawl status --json` gives them."""
+    return answer(Overview(fleet.statuses(), fleet.workers()))
+
+
+@router.get("/crawls/{name}", **documented(Status))
+def get_status(name: str, fleet: TheFleet) -> Response:
+    """One crawl, as `dcrawl status NAME --json` gives it."""
+    return answer(fleet.status(name))
+
+
+@router.get("/crawls/{name}/pages", **documented(Slice))
+def list_pages(
+    name: str,
+    fleet: TheFleet,
+    cursor: str = "",
+    limit: Limit = 100,
+    search: Search = "",
+    status: Annotated[str, Query(examples=["404", "4xx", "error", "broken"])] = "",
+    content: bool = True,
+) -> Response:
+    """Records. Send `next` as `cursor` until it is null, even after a short or empty answer."""
+    wanted = Filter(search, status)
+    with fleet.watch(name) as watched:
+        found = watched.pages(cursor, limit, wanted, content)
+    return answer({"pages": list(map(as_written, found.pages)), "next": found.next})
+
+
+@router.get("/crawls/{name}/sites", **documented(Sites))
+def list_sites(
+    name: str,
+    fleet: TheFleet,
+    offset: Annotated[int, Query(ge=0)] = 0,
+    limit: Limit = 100,
+    search: Search = "",
+    verdict: Literal[Verdict, ""] = "",
+) -> Response:
+    """The table of sites, in the order of their seeds."""
+    with fleet.watch(name) as watched:
+        sites = watched.sites()
+    part = search.lower()
+    found = [site for site in sites if part in site.site and verdict in ("", site.verdict)]
+    verdicts = Counter[str](site.verdict for site in sites)
+    return answer(Sites(found[offset : offset + limit], len(found), verdicts))
+
+
+@router.get("/crawls/{name}/activity", **documented(Activity))
+def get_activity(name: str, fleet: TheFleet) -> Response:
+    """Pages a second over time, and the latest errors."""
+    with fleet.watch(name) as watched:
+        return answer(watched.activity())
+
+
+@router.get("/crawls/{name}/options", **documented(CrawlOptions))
+def get_options(name: str, fleet: TheFleet) -> Response:
+    """The options as they are now, less secrets."""
+    with fleet.watch(name) as watched:
+        options = watched.entry.options()
+    return answer(CrawlOptions(options.without_secrets(), options.secrets()))
+
+
+@router.patch("/crawls/{name}", **documented(CrawlOptions, takes="Changes"))
+def adjust_crawl(name: str, body: Body, fleet: TheFleet) -> Response:
+    """Change the pace or the exclusions. What is left out stays, and null restores a default."""
+    check_changes(body)
+    with _steering(fleet, name) as crawl:
+        crawl.adjust(**body)
+    return get_options(name, fleet)
+
+
+@router.post("/crawls/{name}/pause", **documented(Status))
+def pause_crawl(name: str, fleet: TheFleet) -> Response:
+    """Open requests finish, and no more start."""
+    with _steering(fleet, name) as crawl:
+        crawl.pause()
+    return get_status(name, fleet)
+
+
+@router.post("/crawls/{name}/resume", **documented(Status))
+def resume_crawl(name: str, fleet: TheFleet) -> Response:
+    """Let a paused crawl go on."""
+    with _steering(fleet, name) as crawl:
+        crawl.resume()
+    return get_status(name, fleet)
+
+
+@router.post("/crawls/{name}/cancel", **documented(Status))
+def cancel_crawl(name: str, fleet: TheFleet) -> Response:
+    """End the crawl for good, and keep its records."""
+    with _steering(fleet, name) as crawl:
+        crawl.cancel()
+    return get_status(name, fleet)
+
+
+@router.post("/crawls/{name}/retry", **documented(Retried))
+def retry_failures(name: str, fleet: TheFleet) -> Response:
+    """Queue the URLs that failed once more."""
+    with _steering(fleet, name) as crawl:
+        return answer(Retried(crawl.retry()))
+
+
+@router.delete("/crawls/{name}", status_code=204)
+def delete_crawl(name: str, fleet: TheFleet) -> None:
+    """Stop the crawl, and remove it and its records."""
+    with _steering(fleet, name) as crawl:
+        crawl.delete()
+
+
+@router.get("/workers", **documented(Workers))
+def list_workers(fleet: TheFleet) -> Response:
+    """The workers that are alive."""
+    return answer(Workers(fleet.workers()))
+
+
+@router.get("/server", **documented(Server))
+async def get_server(settings: TheSettings) -> Response:
+    """How this server was started."""
+    return answer(Server(__version__, settings.token is not None, settings.public_only))
+
+
+@contextlib.contextmanager
+def _steering(fleet: Fleet, name: str) -> Iterator[Crawl]:
+    with fleet.reach() as coordinator:
+        crawl = coordinator.get(name)
+        try:
+            yield crawl
+        except DcrawlError as error:
+            if type(error) is DcrawlError:  # Redis has just answered, so it is the crawl's state
+                raise Refusal(409, str(error)) from None
+            raise

@@ -1,0 +1,57 @@
+"""A process that reads a whole crawl and writes one file. `heavy.py` starts it."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from dcrawl._coordinator import Coordinator
+from dcrawl._errors import DcrawlError
+from dcrawl._results.source import CrawlSource
+
+Task = Literal["why", "report", "export"]
+
+
+class Order(Struct):
+    """Comes on standard input, so that no password shows in `ps`."""
+
+    redis_url: str
+    crawl: str
+    task: Task
+    path: str
+    url: str
+
+
+def main() -> None:
+    os.nice(5)  # workers and the dashboard come first
+    try:
+        _carry_out(msgspec.json.decode(sys.stdin.buffer.read(), type=Order))
+    except DcrawlError as error:
+        sys.stdout.buffer.write(msgspec.json.encode([type(error).__name__, error.args]))
+
+
+def _carry_out(order: Order) -> None:
+    coordinator = Coordinator(order.redis_url)
+    coordinator._store.lose_patience()
+    source, path = CrawlSource(coordinator.get(order.crawl)), Path(order.path)
+    match order.task:
+        case "why":
+            from dcrawl._explain import explain
+
+            path.write_bytes(msgspec.json.encode(explain(source, order.url)))
+        case "report":
+            from dcrawl._report import write_html
+
+            with path.open("wb") as file:
+                write_html(source, file)
+        case "export":
+            from dcrawl._results.export import export_to
+
+            export_to(source, path)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,157 @@
+"""The server's view of Redis.
+
+A request checks, with a small command or two, that what it asks about is still in the same state.
+All counting is shared between requests, so its cost does not grow with the number of watchers.
+"""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+
+import msgspec
+
+from dcrawl._coordinator import Coordinator, Crawl
+from dcrawl._coordinator.browsing import Browser, Filter, Slice
+from dcrawl._errors import RedisFull, RedisUnavailable, UnknownCrawl
+from dcrawl._server.memo import Memo
+from dcrawl._status import Activity, SiteStatus, Status, WorkerStatus
+
+_PROBE_WAIT = 0.25
+_SETTLING_MS = 5000  # after a crawl's end, while its last requests may still come in
+
+
+class Watched:
+    """One crawl, and what was last counted of it."""
+
+    def __init__(self, crawl: Crawl) -> None:
+        self.entry = crawl._entry
+        self._crawl = crawl
+        self._counting = threading.Lock()  # a Crawl's census is for one thread at a time
+        self._browser = Browser(crawl._store)
+        self._status = Memo[Status]()
+        self._last_status = Memo[Status](shortest=10, longest=300, thrift=300)
+        self._sites = Memo[list[SiteStatus]](longest=30)
+        self._last_sites = Memo[list[SiteStatus]](shortest=10, longest=300, thrift=300)
+        self._activity = Memo[Activity]()
+
+    def status(self) -> Status:
+        def count() -> Status:
+            with self._counting:
+                return self._crawl.status()
+
+        return (self._last_status if self._has_settled else self._status).get(count, self._version)
+
+    def sites(self) -> list[SiteStatus]:
+        def count() -> list[SiteStatus]:
+            with self._counting:
+                return self._crawl.sites()
+
+        return (self._last_sites if self._has_settled else self._sites).get(count, self._version)
+
+    def activity(self) -> Activity:
+        return self._activity.get(self._crawl._activity, self._version)
+
+    def pages(self, cursor: str, limit: int, wanted: Filter, content: bool) -> Slice:
+        return self._browser.read(self.entry, cursor, limit, wanted, content)
+
+    @property
+    def _version(self) -> object:
+        return self.entry.state, self.entry.ended, self.entry.stored_options
+
+    @property
+    def _has_settled(self) -> bool:
+        entry = self.entry
+        return entry.ended is not None and entry.now > entry.ended + _SETTLING_MS
+
+
+class Fleet:
+    def __init__(self, redis_url: str) -> None:
+        self._redis_url = redis_url
+        self._coordinator: Coordinator | None = None
+        self._outage: str | None = None
+        self._probing = threading.Lock()
+        self._watched: dict[str, Watched] = {}
+        self._statuses = Memo[list[Status]]()
+        self._workers = Memo[list[WorkerStatus]]()
+
+    @contextlib.contextmanager
+    def reach(self) -> Iterator[Coordinator]:
+        """For anything that needs Redis. While that is away, only one request waits for it."""
+        try:
+            if self._coordinator is None or self._outage:
+                self._probe()
+            assert self._coordinator
+            yield self._coordinator
+        except RedisUnavailable as error:
+            if not isinstance(error, RedisFull):
+                self._outage = str(error)
+            raise
+
+    def _probe(self) -> None:
+        if not self._probing.acquire(timeout=_PROBE_WAIT if self._outage else -1):
+            raise RedisUnavailable(self._outage)
+        try:
+            if self._coordinator is None:  # a cluster's client connects as it is made
+                coordinator = Coordinator(self._redis_url)
+                coordinator._store.lose_patience()
+                self._coordinator = coordinator
+            if self._outage:
+                self._coordinator._registry.live()
+                self._outage = None
+        finally:
+            self._probing.release()
+
+    def check(self) -> None:
+        with self.reach() as coordinator:
+            coordinator._registry.live()
+
+    def require(self, name: str) -> None:
+        with self.reach() as coordinator:
+            coordinator.get(name)
+
+    @contextlib.contextmanager
+    def watch(self, name: str) -> Iterator[Watched]:
+        with self.reach() as coordinator:
+            try:
+                yield self._watch(coordinator.get(name))
+            except UnknownCrawl:
+                self._watched.pop(name, None)
+                raise
+
+    def status(self, name: str) -> Status:
+        with self.watch(name) as watched:
+            return self._status_of(watched)
+
+    def statuses(self) -> list[Status]:
+        with self.reach() as coordinator:
+            live, names = coordinator._registry.live(), coordinator._registry.names()
+            version = names, {crawl.id: crawl.state for crawl in live}
+            return self._statuses.get(lambda: self._count_all(coordinator), version)
+
+    def workers(self) -> list[WorkerStatus]:
+        with self.reach() as coordinator:
+            return self._workers.get(coordinator.workers)
+
+    def _count_all(self, coordinator: Coordinator) -> list[Status]:
+        self._watched = {crawl.name: self._watch(crawl) for crawl in coordinator.crawls()}
+        statuses = []
+        for watched in list(self._watched.values()):
+            with contextlib.suppress(UnknownCrawl):  # deleted meanwhile
+                statuses.append(self._status_of(watched))
+        return statuses
+
+    def _status_of(self, watched: Watched) -> Status:
+        status = watched.status()
+        if not status.has_ended:
+            return status
+        # Its counts are kept for long, but workers come and go.
+        workers = sum(worker.serves(status.name) for worker in self.workers())
+        return msgspec.structs.replace(status, workers=workers)
+
+    def _watch(self, crawl: Crawl) -> Watched:
+        watched, entry = self._watched.get(crawl.name), crawl._entry
+        # A retry reopens sites that the census has written off.
+        if not watched or (watched.entry.id, watched.entry.retried) != (entry.id, entry.retried):
+            watched = self._watched[crawl.name] = Watched(crawl)
+        watched.entry = entry
+        return watched

@@ -1,0 +1,141 @@
+"""The routes that read a whole crawl.
+
+Each runs in a process of its own. On a thread it would hold the interpreter's lock against every
+other request, could not be stopped when its client leaves, and would leave the server large.
+"""
+
+import asyncio
+import contextlib
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, BinaryIO, Literal
+from urllib.parse import quote
+
+import msgspec
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import HTMLResponse, StreamingResponse
+
+from dcrawl import _errors
+from dcrawl._errors import DcrawlError, InvalidInput, InvalidOption
+from dcrawl._explain import Explanation
+from dcrawl._report import CONTENT_SECURITY_POLICY
+from dcrawl._server.chore import Order, Task
+from dcrawl._server.messages import Refusal
+from dcrawl._server.schema import documented
+
+MOST_RUNNING = 2
+MOST_ACCEPTED = 10  # running or waiting
+_CHUNK = 256 * 1024
+
+Format = Literal["jsonl", "jsonl.gz", "csv", "sqlite", "parquet"]
+
+router = APIRouter(prefix="/api/crawls/{name}")
+
+
+@router.get("/why", **documented(Explanation))
+async def explain_url(
+    request: Request, name: str, url: Annotated[str, Query(min_length=1)]
+) -> Response:
+    """How a URL was reached, or which rule kept it out, as `dcrawl why --json` gives it."""
+    try:
+        file = await _produce(request, name, "why", "why.json", url)
+    except InvalidInput as error:
+        raise InvalidOption("url", f"is wrong: {error}") from None
+    return _sending(file, {"Content-Type": "application/json"})
+
+
+@router.get("/report", response_class=HTMLResponse)
+async def get_report(request: Request, name: str) -> Response:
+    """The site audit, as one HTML page."""
+    file = await _produce(request, name, "report", "report.html")
+    headers = {"Content-Type": "text/html; charset=utf-8"}
+    return _sending(file, headers | {"Content-Security-Policy": CONTENT_SECURITY_POLICY})
+
+
+@router.get("/download", response_class=Response)
+async def download_records(request: Request, name: str, format: Format = "jsonl") -> Response:
+    """The records so far, as the file that `dcrawl export` writes."""
+    file = await _produce(request, name, "export", f"pages.{format}")
+    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}.{format}"
+    headers = {"Content-Type": "application/octet-stream", "Content-Disposition": disposition}
+    return _sending(file, headers)
+
+
+class Chores:
+    def __init__(self, redis_url: str) -> None:
+        self._redis_url = redis_url
+        self._running = asyncio.Semaphore(MOST_RUNNING)
+        self._accepted = 0
+
+    async def run(self, name: str, task: Task, file_name: str, url: str) -> BinaryIO:
+        """The file that the chore wrote: open, and already gone from the disk's folders."""
+        if self._accepted >= MOST_ACCEPTED:
+            raise Refusal(429, "too many reports and downloads are being made: try again later")
+        self._accepted += 1
+        try:
+            async with self._running:
+                with tempfile.TemporaryDirectory(prefix="dcrawl-") as folder:
+                    path = Path(folder, file_name)
+                    await _in_process(Order(self._redis_url, name, task, str(path), url), folder)
+                    return path.open("rb")
+        finally:
+            self._accepted -= 1
+
+
+async def _in_process(order: Order, folder: str) -> None:
+    child = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", "dcrawl._server.chore"),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": folder},
+        process_group=0,  # Ctrl-C is for the server, which then ends its children
+    )
+    try:
+        complaint, _ = await child.communicate(msgspec.json.encode(order))
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            child.kill()
+        await child.wait()
+    if complaint:
+        kind, arguments = msgspec.json.decode(complaint)
+        error = getattr(_errors, kind, DcrawlError)(*arguments)
+        raise Refusal(500, str(error)) if type(error) is DcrawlError else error
+    if child.returncode:
+        raise Refusal(500, f"the {order.task} failed: see the server's log")
+
+
+async def _produce(
+    request: Request, name: str, task: Task, file_name: str, url: str = ""
+) -> BinaryIO:
+    state = request.app.state
+    await run_in_threadpool(state.fleet.require, name)
+    chore = asyncio.create_task(state.chores.run(name, task, file_name, url))
+    departure = asyncio.create_task(_departure(request))
+    try:
+        done, _ = await asyncio.wait([chore, departure], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        chore.cancel()
+        departure.cancel()
+    if chore not in done:
+        raise Refusal(400, "the client has left")
+    file: BinaryIO = chore.result()
+    return file
+
+
+async def _departure(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+
+
+def _sending(file: BinaryIO, headers: Mapping[str, str]) -> Response:
+    def chunks() -> Iterator[bytes]:
+        with file:
+            while chunk := file.read(_CHUNK):
+                yield chunk
+
+    length = os.fstat(file.fileno()).st_size
+    return StreamingResponse(chunks(), headers={**headers, "Content-Length": str(length)})

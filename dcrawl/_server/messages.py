@@ -1,0 +1,101 @@
+"""Request bodies, answers, and how each error becomes an answer."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from msgspec import Struct
+
+from dcrawl._errors import CrawlExists, DcrawlError, InvalidInput, InvalidOption, UnknownCrawl
+
+MOST_BODY_BYTES = 4 * 1024 * 1024
+
+
+class Problem(Struct):
+    """Why a request was refused."""
+
+    error: str
+    field: str | None = None  # the one at fault, in the body or the query
+
+
+class Refusal(DcrawlError):
+    """An error that knows its HTTP status."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def answer(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(msgspec.json.encode(value), status, headers, "application/json")
+
+
+def describe(error: DcrawlError) -> tuple[int, Problem]:
+    match error:
+        case Refusal():
+            return error.status, Problem(str(error))
+        case InvalidOption():
+            return 422, Problem(str(error), error.option)
+        case InvalidInput():
+            return 422, Problem(str(error))
+        case UnknownCrawl():
+            return 404, Problem(str(error))
+        case CrawlExists():
+            return 409, Problem(str(error), "name")
+        case _:  # Redis is away or full, refuses the password, or holds a newer format
+            return 503, Problem(str(error))
+
+
+def refuse(error: DcrawlError) -> Response:
+    status, problem = describe(error)
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+    return answer(problem, status, headers.get(status))
+
+
+def answer_errors(app: FastAPI) -> None:
+    @app.exception_handler(DcrawlError)
+    async def own(_: Request, error: DcrawlError) -> Response:
+        return refuse(error)
+
+    @app.exception_handler(RequestValidationError)
+    async def wrong_query(_: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        problem = "is required" if first["type"] == "missing" else f"is wrong: {first['msg']}"
+        return refuse(InvalidOption(str(first["loc"][1]), problem))
+
+    @app.exception_handler(404)
+    @app.exception_handler(405)
+    async def no_route(request: Request, error: Any) -> Response:
+        problem = Problem(f"there is no {request.method} {request.scope['path']}")
+        return answer(problem, error.status_code, error.headers)
+
+
+def check_size(size: int, most: int = MOST_BODY_BYTES) -> None:
+    if size > most:
+        raise Refusal(413, f"the body is larger than {most:,} bytes")
+
+
+async def read_body(request: Request, most: int = MOST_BODY_BYTES) -> bytes:
+    """It is counted as it comes, since a chunked body announces no length."""
+    body = bytearray()
+    while True:
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise Refusal(400, "the body was cut short")
+        body += message.get("body", b"")
+        check_size(len(body), most)
+        if not message.get("more_body"):
+            return bytes(body)
+
+
+async def json_object(request: Request) -> dict[str, Any]:
+    # No HTML form can send this type, nor can another site's script without asking first.
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if media_type != "application/json":
+        raise Refusal(415, "the body must be sent with Content-Type: application/json")
+    try:
+        return msgspec.json.decode(await read_body(request), type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise Refusal(400, f"the body must be a JSON object: {error}") from None

@@ -1,0 +1,87 @@
+"""The fleet's figures for Prometheus. Labels name crawls and fixed codes, never URLs or sites."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from dcrawl._status import State, Status, WorkerStatus
+
+_GAUGES_OF_A_CRAWL = {
+    "queued": ("queued", "URLs that wait, retries included."),
+    "in_flight": ("in_flight", "URLs that workers hold."),
+    "finished": ("finished", "URLs that have a record."),
+    "pages_per_second": ("rate", "The pace over the last few seconds."),
+    "unfinished_sites": ("unfinished_sites", "Sites with work left."),
+    "content_bytes": ("content_bytes", "Content that waits in Redis."),
+}
+
+
+@dataclass
+class Figures:
+    crawls: Sequence[Status]
+    workers: Sequence[WorkerStatus]
+
+    def as_text(self) -> bytes:
+        return generate_latest(self)
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._of_the_fleet()
+        yield from self._of_each_crawl()
+
+    def _of_the_fleet(self) -> Iterator[Metric]:
+        running = [crawl for crawl in self.crawls if crawl.state == "running"]
+        # With those in flight, or a fleet could shrink to nothing before the last page is done.
+        depth = sum(crawl.queued + crawl.in_flight for crawl in running)
+        for name, value, meaning in (
+            ("queue_depth", depth, "URLs that running crawls have yet to finish."),
+            ("workers", len(self.workers), "Worker processes that are alive."),
+            ("worker_slots", sum(w.slots for w in self.workers), "Requests they may have open."),
+            ("open_requests", sum(w.open for w in self.workers), "Requests they have open."),
+            ("worker_busy_cores", sum(w.busy for w in self.workers), "Processor time they use."),
+        ):
+            yield GaugeMetricFamily(f"dcrawl_{name}", meaning, value)
+        crawls = GaugeMetricFamily("dcrawl_crawls", "Crawls in Redis.", labels=["state"])
+        for state in get_args(State):
+            crawls.add_metric([state], sum(crawl.state == state for crawl in self.crawls))
+        yield crawls
+
+    def _of_each_crawl(self) -> Iterator[Metric]:
+        for name, (field, meaning) in _GAUGES_OF_A_CRAWL.items():
+            gauge = GaugeMetricFamily(f"dcrawl_crawl_{name}", meaning, labels=["crawl"])
+            for crawl in self.crawls:
+                gauge.add_metric([crawl.name], getattr(crawl, field))
+            yield gauge
+
+        responses = _counter("responses", "Pages by the class of their HTTP status.", "status")
+        errors = _counter("errors", "Pages that failed.", "error")
+        skipped = _counter("skipped", "URLs that a rule kept out.", "reason")
+        limited = GaugeMetricFamily(
+            "dcrawl_crawl_limited", "1 for what limits the crawl now.", labels=["crawl", "by"]
+        )
+        for crawl in self.crawls:
+            for family, counts in (
+                (responses, _by_class(crawl.statuses)),
+                (errors, crawl.errors),
+                (skipped, crawl.skipped),
+            ):
+                for label, count in counts.items():
+                    family.add_metric([crawl.name, label], count)
+            if crawl.limited_by:
+                limited.add_metric([crawl.name, crawl.limited_by], 1)
+        yield from (responses, errors, skipped, limited)
+
+
+def _counter(name: str, meaning: str, label: str) -> CounterMetricFamily:
+    return CounterMetricFamily(f"dcrawl_crawl_{name}", meaning, labels=["crawl", label])
+
+
+def _by_class(statuses: Mapping[str, int]) -> Counter[str]:
+    """A site can answer with any of 900 codes, and each would be a series."""
+    classes = Counter[str]()
+    for code, count in statuses.items():
+        classes[f"{code[0]}xx"] += count
+    return classes

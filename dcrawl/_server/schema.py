@@ -1,0 +1,97 @@
+"""The OpenAPI document. Its schemas come from the types and options that the routes really use."""
+
+from typing import Any
+
+import msgspec
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+from msgspec import Struct
+
+from dcrawl._coordinator.browsing import Slice
+from dcrawl._explain import Explanation
+from dcrawl._options import Declared
+from dcrawl._server.messages import Problem
+from dcrawl._server.submitting import ADJUSTABLE, remote_options
+from dcrawl._status import Activity, SiteStatus, Status, WorkerStatus
+
+
+class Overview(Struct):
+    crawls: list[Status]
+    workers: list[WorkerStatus]
+
+
+class Workers(Struct):
+    workers: list[WorkerStatus]
+
+
+class Sites(Struct):
+    sites: list[SiteStatus]
+    total: int  # that match
+    verdicts: dict[str, int]  # of all sites
+
+
+class CrawlOptions(Struct):
+    options: dict[str, Any]
+    secrets: list[str]  # options that were given, and are left out
+
+
+class Retried(Struct):
+    retried: int
+
+
+class Server(Struct):
+    version: str
+    has_token: bool
+    public_only: bool
+
+
+_ANSWERS = (
+    *(Activity, CrawlOptions, Explanation, Overview, Problem),
+    *(Retried, Server, Sites, Slice, Status, Workers),
+)
+_REFERENCE = "#/components/schemas/{name}"
+
+
+def documented(gives: type, *, takes: str | None = None, status: int = 200) -> dict[str, Any]:
+    """Settings for a route, which FastAPI cannot infer from msgspec's types."""
+    return {
+        "status_code": status,
+        "responses": {status: _json_of(gives.__name__)},
+        "openapi_extra": takes and {"requestBody": {"required": True, **_json_of(takes)}},
+    }
+
+
+def openapi(app: FastAPI) -> dict[str, Any]:
+    document = get_openapi(title=app.title, version=app.version, routes=app.routes)
+    for operations in document["paths"].values():
+        for operation in operations.values():
+            operation["responses"].pop("422", None)  # FastAPI's own form, which is never sent
+            operation["responses"]["default"] = {"description": "An error", **_json_of("Problem")}
+    _, schemas = msgspec.json.schema_components(_ANSWERS, ref_template=_REFERENCE)
+    document["components"] = {
+        "schemas": schemas | _request_schemas(),
+        "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+    }
+    document["security"] = [{"token": []}, {}]
+    return document
+
+
+def _request_schemas() -> dict[str, Any]:
+    options = {option.name: _schema_of(option) for option in remote_options()}
+    urls = {"type": "array", "items": {"type": "string"}, "minItems": 1, "description": "Seeds."}
+    name = {"type": "string", "description": "A name that no crawl has. Else one is made up."}
+    closed = {"type": "object", "additionalProperties": False}
+    new_crawl = {"properties": {"urls": urls, "name": name, **options}, "required": ["urls"]}
+    changes = {"properties": {name: options[name].copy() for name in ADJUSTABLE}}
+    for change in changes["properties"].values():
+        del change["default"]  # what is left out stays as it is
+    return {"NewCrawl": closed | new_crawl, "Changes": closed | changes}
+
+
+def _schema_of(option: Declared) -> dict[str, Any]:
+    about = {"description": option.about.help, "default": option.default}
+    return msgspec.json.schema(option.type) | about | {"x-form": option.about.metavar}
+
+
+def _json_of(name: str) -> dict[str, Any]:
+    return {"content": {"application/json": {"schema": {"$ref": _REFERENCE.format(name=name)}}}}

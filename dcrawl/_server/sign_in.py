@@ -1,0 +1,74 @@
+"""The token, and the cookie that stands for it in a browser.
+
+The cookie is an expiry time signed with the token. So the server stores nothing, any replica
+accepts it, and a new token ends every sign-in.
+"""
+
+import base64
+import hashlib
+import hmac
+import time
+from pathlib import Path
+from string import Template
+from urllib.parse import parse_qs
+
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from dcrawl._server.messages import read_body
+
+COOKIE = "dcrawl_session"
+LIFETIME = 7 * 24 * 3600
+_MOST_FORM_BYTES = 16 * 1024
+
+# Nothing else is served before the sign-in, so its page carries its own style.
+_PAGE = Path(__file__).with_name("sign_in.html").read_text(encoding="utf-8")
+_STYLE = _PAGE.partition("<style>")[2].partition("</style>")[0]
+_POLICY = (
+    "default-src 'none'; img-src data:; form-action 'self'; base-uri 'none';"
+    " frame-ancestors 'none';"
+    f" style-src 'sha256-{base64.b64encode(hashlib.sha256(_STYLE.encode()).digest()).decode()}'"
+)
+
+
+class SignIn:
+    def __init__(self, token: str) -> None:
+        self._token = token.encode(errors="surrogateescape")
+
+    def admits(self, request: Request) -> bool:
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return _same(given.strip().encode("latin-1"), self._token)
+        cookie = request.cookies.get(COOKIE, "")
+        expiry = cookie.partition(".")[0]
+        return _same(cookie.encode(), self._cookie(expiry).encode()) and int(expiry) > time.time()
+
+    async def attempt(self, request: Request) -> Response:
+        form = (await read_body(request, _MOST_FORM_BYTES)).decode("latin-1")
+        given = parse_qs(form).get("token", [""])[0]
+        if not _same(given.strip().encode(), self._token):
+            return sign_in_page("That is not the token.")
+        response = RedirectResponse("./", 303)
+        response.set_cookie(
+            COOKIE,
+            self._cookie(str(int(time.time()) + LIFETIME)),
+            max_age=LIFETIME,
+            httponly=True,
+            # Behind a proxy, only the browser knows that it speaks TLS.
+            secure=request.headers.get("origin", "").startswith("https:"),
+        )
+        return response
+
+    def _cookie(self, expiry: str) -> str:
+        signature = hmac.digest(self._token, f"dcrawl session until {expiry}".encode(), "sha256")
+        return f"{expiry}.{signature.hex()}"
+
+
+def sign_in_page(complaint: str = "") -> Response:
+    headers = {"Content-Security-Policy": _POLICY, "WWW-Authenticate": "Bearer"}
+    return HTMLResponse(Template(_PAGE).substitute(complaint=complaint), 401, headers)
+
+
+def _same(given: bytes, secret: bytes) -> bool:
+    """By their hashes, so that the time it takes tells not even the secret's length."""
+    return hmac.compare_digest(hashlib.sha256(given).digest(), hashlib.sha256(secret).digest())

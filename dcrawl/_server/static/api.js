@@ -1,0 +1,51 @@
+// Talking to the server. Paths are relative, so that a proxy may put the dashboard under a prefix.
+
+const POLL_MS = 1000;
+const TIMEOUT_MS = 20_000;
+
+export class ApiError extends Error {
+  constructor(status, { error, field }) {
+    super(error);
+    this.status = status; // 0 if no answer came
+    this.field = field;
+  }
+}
+
+export const crawlPath = (name) => `api/crawls/${encodeURIComponent(name)}`;
+
+export const get = (path, query = {}, signal = undefined) =>
+  request(`${path}?${new URLSearchParams(query)}`, { signal });
+
+export const send = (method, path, body) =>
+  request(path, {
+    method,
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  });
+
+async function request(url, settings) {
+  const response = await fetch(url, settings).catch(() => {
+    throw new ApiError(0, { error: "the server does not answer" });
+  });
+  if (response.status === 401) location.reload(); // which shows the sign-in
+  if (response.status === 204) return null;
+  const body = await response.json().catch(() => null);
+  if (response.ok && body) return body;
+  // An answer that is not ours comes from a proxy.
+  throw new ApiError(body?.error ? response.status : 0, {
+    error: `the server does not answer (HTTP ${response.status})`,
+    ...body,
+  });
+}
+
+/** Calls `refresh(signal)` each second, never twice at once, and not while the tab is hidden. */
+export async function poll(refresh, onOutcome, stop) {
+  while (!stop.aborted) {
+    if (!document.hidden) {
+      const signal = AbortSignal.any([stop, AbortSignal.timeout(TIMEOUT_MS)]);
+      const error = await refresh(signal).then(() => null, (reason) => reason);
+      if (!stop.aborted) onOutcome(error);
+    }
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  }
+}

@@ -1,0 +1,63 @@
+// The buttons of a crawl.
+
+import { crawlPath, send } from "./api.js";
+import { el, patch } from "./dom.js";
+import { counted, sentence } from "./format.js";
+import { brokenCount, hasEnded } from "./parts.js";
+
+const FORMATS = {
+  jsonl: "JSON Lines",
+  "jsonl.gz": "JSON Lines, gzip",
+  csv: "CSV",
+  sqlite: "SQLite",
+  parquet: "Parquet",
+};
+
+export function controls(name, onStatus) {
+  const path = crawlPath(name);
+  const [steering, ending] = [el("span"), el("span")];
+  const message = el("p.message", { role: "status" });
+
+  const command = (verb) => send("POST", `${path}/${verb}`).then(onStatus);
+  const actions = {
+    Pause: () => command("pause"),
+    Resume: () => command("resume"),
+    async Cancel() {
+      if (confirm(`End ${name} for good? Its records are kept.`)) await command("cancel");
+    },
+    async "Retry failures"() {
+      const { retried } = await send("POST", `${path}/retry`);
+      return retried ? `Queued ${counted(retried, "URL")} again.` : "No failure is worth a retry.";
+    },
+    async Delete() {
+      if (!confirm(`Delete ${name} and all its records?`)) return;
+      await send("DELETE", path);
+      location.hash = "#/";
+    },
+  };
+
+  // A button goes by its label, so Pause can turn into Resume and keep the focus.
+  async function onclick({ target }) {
+    const outcome = actions[target.textContent]();
+    message.textContent = await outcome.catch((error) => sentence(error.message));
+  }
+
+  function show(status) {
+    const mayRetry = hasEnded(status) && status.state !== "cancelled" && brokenCount(status) > 0;
+    const label = { running: "Pause", paused: "Resume" }[status.state];
+    patch(steering, (label || mayRetry) && el("button", { onclick }, label ?? "Retry failures"));
+    patch(ending, el("button.danger", { onclick }, hasEnded(status) ? "Delete" : "Cancel"));
+  }
+
+  const report = el("a.button", { href: `${path}/report`, target: "_blank" }, "Report");
+  return { node: el("div.controls", steering, report, downloads(path), ending, message), show };
+}
+
+function downloads(path) {
+  const links = Object.entries(FORMATS).map(([format, label]) =>
+    el("a", { href: `${path}/download?format=${format}`, target: "_blank" }, label));
+  const menu = el("details.menu", el("summary.button", "Download"), el("div", links));
+  menu.lastChild.addEventListener("click", () => (menu.open = false));
+  menu.addEventListener("keydown", ({ key }) => key === "Escape" && (menu.open = false));
+  return menu;
+}

@@ -1,0 +1,102 @@
+// One crawl. Forms are made once and never redrawn, so a refresh cannot disturb typing.
+
+import { crawlPath, get } from "./api.js";
+import { chart } from "./chart.js";
+import { controls } from "./controls.js";
+import { el, patch } from "./dom.js";
+import { count, counted, duration, rate, sentence } from "./format.js";
+import { mishapsCard, responsesCard } from "./outcomes.js";
+import { paceCard } from "./pace.js";
+import { pagesCard } from "./pages.js";
+import { badge, brokenCount, hasEnded, situation, tile, withCode } from "./parts.js";
+import { sitesCard } from "./sites.js";
+import { whyCard } from "./why.js";
+import { workersCard } from "./workers.js";
+
+const MOST_NOTES = 3;
+
+export function crawlView(name) {
+  const node = el("div");
+  let shown = null;
+  async function refresh(signal) {
+    try {
+      const status = await get(crawlPath(name), {}, signal);
+      if (shown?.id !== status.id) {
+        shown = crawlPage(status);
+        node.replaceChildren(shown.node);
+      }
+      await shown.show(status, signal);
+    } catch (error) {
+      if (error.status !== 404) throw error;
+      if (shown) node.replaceChildren();
+      shown = null;
+      patch(node, missing(name));
+    }
+  }
+  return { title: name, node, refresh };
+}
+
+function crawlPage({ name, id }) {
+  const path = crawlPath(name);
+  const [heading, summary, workers] = [el("div.heading"), el("div.stack"), el("div")];
+  const [responses, mishaps] = [el("div"), el("div")];
+  const [buttons, graph, pace] = [controls(name, showStatus), chart(), paceCard(path)];
+  const [pages, sites] = [pagesCard(path), sitesCard(path)];
+
+  function showStatus(status) {
+    patch(heading, el("h1", name), badge(status.state));
+    patch(summary, situationOf(status), totals(status));
+    patch(responses, responsesCard(status));
+    buttons.show(status);
+  }
+
+  async function show(status, signal) {
+    showStatus(status);
+    const [activity, fleet] = await Promise.all([
+      get(`${path}/activity`, {}, signal),
+      get("api/workers", {}, signal),
+      ...[pace, pages, sites].map((part) => part.refresh(status, signal)),
+    ]);
+    graph.show(activity);
+    patch(mishaps, mishapsCard(activity.mishaps));
+    patch(workers, !hasEnded(status) && workersCard(fleet.workers, name));
+  }
+
+  const node = el("div.stack",
+    el("div.title", heading, buttons.node),
+    summary,
+    el("div.split", graph.node, responses),
+    el("div.split", mishaps, pace.node),
+    whyCard(path), pages.node, sites.node, workers);
+  return { id, node, show };
+}
+
+function situationOf(status) {
+  const { tone, text } = situation(status);
+  const label = status.state === "running" && status.limited_because && el("b", "What limits it: ");
+  return el(`div.situation.${tone}`,
+    el("p", label, withCode(text)),
+    status.notes.slice(0, MOST_NOTES).map((note) => el("p.muted", sentence(note))));
+}
+
+function totals(status) {
+  const { finished, scheduled, elapsed, sites } = status;
+  const broken = brokenCount(status);
+  const share = (100 * broken) / (finished || 1);
+  const sitesDone = `${count(sites - status.unfinished_sites)} of ${counted(sites, "site")} finished`;
+  return el("dl.tiles",
+    tile("Finished", count(finished), `of ${count(scheduled)} found`),
+    tile("Queued", count(status.queued), `${count(status.deepest)} deep so far`),
+    tile("In flight", count(status.in_flight), counted(status.workers, "worker")),
+    hasEnded(status)
+      ? tile("Pages a second", rate(finished / (elapsed || 1)), "on average")
+      : tile("Pages a second", rate(status.rate), "right now"),
+    tile("Broken", count(broken), `${rate(share)}% of pages`),
+    tile("Time", duration(elapsed), sitesDone));
+}
+
+const missing = (name) =>
+  el("div.card.empty.roomy",
+    el("h3", `No crawl is named ${name}`),
+    el("p", "It may have been deleted."),
+    el("a.button", { href: "#/" }, "See all crawls"));

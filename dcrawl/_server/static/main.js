@@ -1,0 +1,53 @@
+// The way in: the address chooses a view, and the view is refreshed until the address changes.
+
+import { ApiError, get, poll, send } from "./api.js";
+import { crawlView } from "./crawl.js";
+import { el, patch } from "./dom.js";
+import { sentence } from "./format.js";
+import { newCrawlView } from "./new-crawl.js";
+import { overview } from "./overview.js";
+
+const main = document.querySelector("main");
+const outage = document.querySelector("#outage");
+const signOut = document.querySelector("#sign-out");
+
+let leaving = new AbortController();
+
+/** A view is `{title, node, refresh(signal)}`. */
+function chooseView() {
+  const [, place, name] = location.hash.split("/");
+  if (place === "new") return newCrawlView();
+  return place === "crawls" && name ? crawlView(decoded(name)) : overview();
+}
+
+function decoded(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+function navigate() {
+  leaving.abort();
+  leaving = new AbortController();
+  const view = chooseView();
+  document.title = `${view.title} · dcrawl`;
+  main.replaceChildren(view.node);
+  scrollTo(0, 0);
+  poll(view.refresh, showHealth, leaving.signal);
+}
+
+function showHealth(error) {
+  if (error && !(error instanceof ApiError)) reportError(error);
+  outage.hidden = !error;
+  main.classList.toggle("stale", Boolean(error));
+  if (!error) return;
+  const headline = error.status === 503 ? "Redis is unavailable." : "No connection.";
+  patch(outage, el("b", headline), ` ${sentence(error.message)} This page recovers by itself.`);
+}
+
+signOut.onclick = () => send("POST", "sign-out").then(() => location.reload());
+get("api/server").then((server) => (signOut.hidden = !server.has_token));
+addEventListener("hashchange", navigate);
+navigate();

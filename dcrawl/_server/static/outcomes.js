@@ -1,0 +1,32 @@
+// How a crawl's requests have turned out.
+
+import { el, outLink } from "./dom.js";
+import { clock, count, withoutScheme, words } from "./format.js";
+import { bar, card, code, empty, table, toneOf } from "./parts.js";
+
+const MISHAP_COLUMNS = [
+  ["Problem", "state", (mishap) => code(mishap.problem)],
+  ["URL", "", (mishap) => outLink(mishap.url, withoutScheme(mishap.url))],
+  ["Time", "number extra muted", (mishap) => clock(mishap.time)],
+];
+
+export function responsesCard({ statuses, errors, checks, skipped }) {
+  const answers = Object.entries(statuses).concat(Object.entries(errors));
+  const most = Math.max(...answers.map(([, number]) => number));
+  const rows = answers.map(([name, number]) =>
+    [code(name), bar(number, most, toneOf(name)), el("span", count(number))]);
+  return card("Responses", null, el("div.scroll",
+    rows.length ? el("div.bars", rows) : empty("None yet."),
+    listed("Checks", checks),
+    listed("Kept out", skipped)));
+}
+
+function listed(label, counts) {
+  const items = Object.entries(counts).map(([name, number]) => `${words(name)} (${count(number)})`);
+  return items.length > 0 && el("p.aside", el("b", `${label}: `), items.join(", "));
+}
+
+export const mishapsCard = (mishaps) =>
+  card("Recent errors", null, el("div.scroll", mishaps.length
+    ? table(MISHAP_COLUMNS, mishaps, ({ time, url }) => `${time} ${url}`)
+    : empty("No errors.")));

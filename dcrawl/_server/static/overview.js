@@ -1,0 +1,60 @@
+// All crawls and workers.
+
+import { get } from "./api.js";
+import { el, patch } from "./dom.js";
+import { count, counted, duration, rate, sum } from "./format.js";
+import {
+  badge, brokenCount, card, hasEnded, progress, quietZero, situation, table, tile, withCode,
+} from "./parts.js";
+import { workersCard } from "./workers.js";
+
+const COLUMNS = [
+  ["Crawl", "", nameOf],
+  ["State", "state", (crawl) => badge(crawl.state)],
+  ["Finished", "progress", (crawl) => [
+    el("div", count(crawl.finished), el("span.muted", ` of ${count(crawl.scheduled)}`)),
+    progress(crawl, crawl.state),
+  ]],
+  ["Pages/s", "number extra", (crawl) => crawl.state === "running" && rate(crawl.rate)],
+  ["Broken", "number extra", (crawl) => quietZero(brokenCount(crawl))],
+  ["Sites", "number extra", (crawl) => count(crawl.sites)],
+  ["Time", "number time extra", (crawl) => duration(crawl.elapsed)],
+];
+
+export function overview() {
+  const body = el("div.stack");
+  async function refresh(signal) {
+    const { crawls, workers } = await get("api/crawls", {}, signal);
+    crawls.sort((a, b) => hasEnded(a) - hasEnded(b));
+    patch(body,
+      totals(crawls, workers),
+      card("Crawls", null, crawls.length ? table(COLUMNS, crawls, (crawl) => crawl.id) : welcome()),
+      workersCard(workers));
+  }
+  return { title: "Crawls", node: el("div.stack", el("h1", "Fleet"), body), refresh };
+}
+
+function nameOf(crawl) {
+  const { tone, text } = situation(crawl);
+  const needsWords = crawl.state === "running" || crawl.state === "failed";
+  return [
+    el("a.name", { href: `#/crawls/${encodeURIComponent(crawl.name)}` }, crawl.name),
+    needsWords && el("small", { class: tone === "bad" && "alarm", title: text }, withCode(text)),
+  ];
+}
+
+function totals(crawls, workers) {
+  const running = crawls.filter((crawl) => crawl.state === "running");
+  const total = (rows, field) => sum(rows.map((row) => row[field]));
+  return el("dl.tiles",
+    tile("Running", count(running.length), `of ${counted(crawls.length, "crawl")}`),
+    tile("Pages a second", rate(total(running, "rate")), "over all crawls"),
+    tile("Queued", count(total(running, "queued")), `${count(total(running, "in_flight"))} in flight`),
+    tile("Workers", count(workers.length), counted(total(workers, "open"), "open request")));
+}
+
+const welcome = () =>
+  el("div.empty.roomy",
+    el("h3", "No crawls yet"),
+    el("p", withCode("Start one here, or from any machine with `dcrawl submit example.com`.")),
+    el("a.button", { href: "#/new" }, "Start a crawl"));

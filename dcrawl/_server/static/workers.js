@@ -1,0 +1,26 @@
+// The table of workers: all of them, or those of one crawl with their share of it.
+
+import { el } from "./dom.js";
+import { count, duration, rate, sentence, sum } from "./format.js";
+import { card, empty, table, withCode } from "./parts.js";
+
+export function workersCard(workers, crawlName) {
+  const mine = (byCrawl) =>
+    Object.entries(byCrawl).filter(([name]) => !crawlName || name === crawlName);
+  const columns = [
+    ["Worker", "", (worker) => [
+      worker.id,
+      mine(worker.troubles).map(([name, trouble]) =>
+        el("small.alarm", { title: trouble }, `${name}: ${sentence(trouble)}`)),
+    ]],
+    ["Pages/s", "number", (worker) => rate(sum(mine(worker.rates).map(([, pace]) => pace)))],
+    ["Open", "number extra", ({ open, slots }) => [count(open), el("span.muted", ` / ${count(slots)}`)]],
+    ["CPU", "number extra", (worker) => `${Math.round(100 * worker.busy)}%`],
+    ["Finished", "number extra", (worker) => count(worker.finished)],
+    ["Heartbeat", "number time", (worker) => `${duration(worker.last_heartbeat)} ago`],
+  ];
+  const serving = workers.filter(({ crawls }) => !crawlName || !crawls || crawls.includes(crawlName));
+  return card("Workers", null, serving.length
+    ? table(columns, serving, (worker) => worker.id)
+    : empty(withCode("No worker is alive. Start one on any machine with `dcrawl worker`.")));
+}

@@ -1,0 +1,95 @@
+"""What may be asked for over HTTP: the checks before a crawl is started or changed."""
+
+import socket
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
+from urllib.parse import urlsplit
+
+from dcrawl._coordinator.seeding import parse_seeds
+from dcrawl._errors import InvalidInput, InvalidOption
+from dcrawl._options import Declared, Options, declared_options
+from dcrawl._transport.addresses import has_private_host, is_public
+from dcrawl._web.urls import hostname_of, normalize
+
+ADJUSTABLE = ("rate", "concurrency", "exclude")
+
+_LOOK_UP_TIME = 5.0  # seconds, for all names of one request
+_LOOK_UPS_AT_ONCE = 32
+
+
+def remote_options() -> Iterator[Declared]:
+    return (option for option in declared_options() if not option.about.is_local)
+
+
+def check_submission(body: dict[str, Any], public_only: bool) -> dict[str, Any]:
+    """Returns the arguments for `Coordinator.submit`."""
+    given = {key: value for key, value in body.items() if key not in ("urls", "name")}
+    # First, since to check the value of such an option may be to open the file.
+    for option in declared_options():
+        if option.about.is_local and given.get(option.name) is not None:
+            raise InvalidOption(option.name, "names a file, a folder or code: not over HTTP")
+    options, seeds = Options.parse(given), _seeds(body.get("urls"))
+    if public_only:
+        _refuse_private(seeds, options.proxy)
+        given["public_only"] = True  # names can change, and pages can redirect
+    return {"urls": seeds, "name": body.get("name"), **given}
+
+
+def check_changes(body: dict[str, Any]) -> None:
+    for name in body:
+        if name not in ADJUSTABLE:
+            raise InvalidOption(name, f"cannot be changed; only {', '.join(ADJUSTABLE)} can")
+
+
+def _seeds(urls: object) -> list[str]:
+    if not urls or not isinstance(urls, list | str):
+        raise InvalidOption("urls", "must be a list of one or more URLs")
+    try:
+        return parse_seeds(urls)
+    except InvalidInput as error:
+        raise InvalidOption("urls", f"has a wrong entry: {error}") from None
+
+
+def _refuse_private(seeds: list[str], proxy: str | None) -> None:
+    _refuse_hosts("urls", [hostname_of(seed) for seed in seeds if has_private_host(seed)])
+    if proxy:  # it resolves the seeds' names itself, in a network of its own
+        _refuse_private_proxy(proxy)
+        return
+    # A name that gets no answer here is left to the workers, which check what they connect to.
+    addresses = _look_up(set(map(hostname_of, seeds)))
+    _refuse_hosts("urls", [host for host in addresses if not all(map(is_public, addresses[host]))])
+
+
+def _refuse_private_proxy(proxy: str) -> None:
+    """Workers connect to a proxy wherever it is, so here it has to be proved public."""
+    url = normalize(f"http://{proxy.partition('://')[2]}")
+    if url and has_private_host(url):
+        _refuse_hosts("proxy", [hostname_of(url)])
+    # HTTP clients differ on odd URLs, such as those with a backslash.
+    if url is None or hostname_of(url).strip("[]") != urlsplit(proxy).hostname:
+        raise InvalidOption("proxy", "must have a plainly written host")
+    host = hostname_of(url)
+    addresses = _look_up({host}).get(host)
+    if not addresses:
+        raise InvalidOption("proxy", f"names {host}, which does not resolve")
+    _refuse_hosts("proxy", [host for address in addresses if not is_public(address)])
+
+
+def _refuse_hosts(field: str, private: list[str]) -> None:
+    if private:
+        problem = f"names {min(private)}, which is private: this server runs with --public-only"
+        raise InvalidOption(field, problem)
+
+
+def _look_up(hosts: set[str]) -> dict[str, list[str]]:
+    """The addresses of those that resolve in time."""
+    threads = ThreadPoolExecutor(_LOOK_UPS_AT_ONCE)
+    asked = {threads.submit(socket.getaddrinfo, host.strip("[]"), None): host for host in hosts}
+    answered, _ = wait(asked, _LOOK_UP_TIME)
+    threads.shutdown(wait=False, cancel_futures=True)
+    return {
+        asked[answer]: [str(address[0]) for *_, address in answer.result()]
+        for answer in answered
+        if not answer.exception()
+    }

@@ -1,0 +1,164 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from dcrawl._results.jsonl import to_lines
+from tests.server.conftest import MARKUP
+from tests.support.browser import chromium
+from tests.support.workers import working
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """Its test fails on a script error, a breach of the policy, or a request to elsewhere."""
+    faults = []
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.set_default_timeout(60_000)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Failed to load" in line.text or faults.append(line.text))
+        page.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
+        page.on("dialog", lambda box: box.accept() if box.type == "confirm" else faults.append(box))
+        yield page
+    assert faults == []
+
+
+def card(page, title):
+    return page.get_by_role("region", name=title, exact=True)
+
+
+def press(page, label):
+    page.get_by_role("button", name=label, exact=True).click()
+
+
+def after_a_refresh(page):
+    for _ in range(2):  # the second begins once the first is drawn
+        with page.expect_response(re.compile("/activity")):
+            pass
+
+
+def test_a_crawl_from_the_form_to_its_deletion(page, api, shop, real_redis, coordinator):
+    page.goto(api.url)
+    expect(card(page, "Crawls")).to_contain_text("No crawls yet")
+    expect(card(page, "Workers")).to_contain_text("No worker is alive")
+
+    page.get_by_role("link", name="Start a crawl").click()
+    page.fill("[name=urls]", shop.url())
+    page.fill("[name=name]", "shop")
+    page.fill("[name=max_pages]", "many")
+    press(page, "Start crawl")
+    expect(page.locator("label:has([name=max_pages]:focus)")).to_contain_text("a whole number")
+    page.fill("[name=max_pages]", "")
+    page.get_by_text("All options").click()
+    page.fill("[name=retries]", "0")
+    press(page, "Start crawl")
+    expect(page.locator(".situation")).to_contain_text(re.compile("worker", re.IGNORECASE))
+
+    press(page, "Pause")
+    expect(page.locator(".heading")).to_contain_text("Paused")
+    page.fill("[name=exclude]", "/cart\n/nowhere")
+    press(page, "Apply")
+    expect(card(page, "Pace and exclusions")).to_contain_text("Applied.")
+    crawl = coordinator.get("shop")
+    assert crawl._options().exclude == ("/cart", "/nowhere")
+
+    with working(real_redis.url, count=2):
+        expect(card(page, "Workers").locator("tbody tr")).to_have_count(2)
+        press(page, "Resume")
+        expect(page.locator(".heading")).to_contain_text("Done")
+        expect(card(page, "Recent errors").locator("tbody tr")).to_have_count(2)
+    expect(card(page, "Responses")).to_contain_text("exclude (1)")
+    expect(card(page, "Pages a second").get_by_role("img")).to_be_visible()
+    expect(card(page, "Pages").locator("tbody tr")).to_have_count(15)
+
+    page.get_by_label("URL to explain").fill("/cart")
+    press(page, "Explain")
+    expect(card(page, "Why this URL?")).to_contain_text("--exclude")
+
+    page.get_by_text("Download").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="JSON Lines", exact=True).click()
+    assert download.value.path().read_bytes() == to_lines(list(crawl.pages()))
+    with page.expect_popup() as report:
+        page.get_by_role("link", name="Report").click()
+    expect(report.value.locator("body")).to_contain_text("/gone")
+    report.value.close()
+
+    press(page, "Delete")
+    expect(card(page, "Crawls")).to_contain_text("No crawls yet")
+
+
+def test_pages_are_searched_and_stay_text_also_on_a_phone(page, api, crawled):
+    page.goto(f"{api.url}/#/crawls/shop")
+    pages = card(page, "Pages")
+    rows = pages.locator("tbody tr")
+    page.get_by_label("Search URLs and titles").fill("onerror")
+    expect(rows).to_have_count(1)
+    expect(rows).to_contain_text(MARKUP)
+    assert page.locator("main img, main script").count() == 0
+
+    page.get_by_label("Search URLs and titles").fill("item/1")
+    expect(rows).to_have_count(11)
+    pages.get_by_label("Status").select_option("Broken")
+    expect(pages).to_contain_text("No pages match.")
+    page.get_by_label("Search URLs and titles").fill("")
+    expect(rows).to_have_count(2)
+
+    page.set_viewport_size({"width": 340, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_a_refresh_disturbs_nothing(page, api, coordinator):
+    crawl = coordinator.submit([f"http://127.0.1.{n}:9/" for n in range(1, 41)], name="many")
+    page.goto(f"{api.url}/#/crawls/many")
+    sites = card(page, "Sites")
+    expect(sites).to_contain_text("of 40")
+    sites.get_by_role("button", name="Next").click()
+    expect(sites.locator("tbody tr").first).to_contain_text("127.0.1.16")
+    page.fill("[name=rate]", "2.")
+    page.get_by_label("Search sites").focus()
+    sites.get_by_text("127.0.1.20").evaluate("cell => (window.cell = cell)")
+    scrolled = page.evaluate("scrollY")
+
+    crawl.adjust(rate=9, concurrency=3)
+    expect(page.locator("[name=concurrency]")).to_have_value("3")
+    after_a_refresh(page)
+    expect(page.locator("[name=rate]")).to_have_value("2.")
+    expect(page.get_by_label("Search sites")).to_be_focused()
+    assert page.evaluate("[scrollY, cell.isConnected]") == [scrolled, True]
+
+    page.keyboard.type("1.4")
+    expect(sites.locator("tbody tr")).to_have_count(2)
+    press(page, "Cancel")
+    expect(page.locator(".heading")).to_contain_text("Cancelled")
+    crawl.delete()
+    expect(page.locator("main")).to_contain_text("No crawl is named many")
+
+
+def test_signing_in_and_riding_out_an_outage(page, start_server, real_redis):
+    page.goto(f"{start_server(token='the token').url}/#/new")
+    page.fill("[name=token]", "wrong")
+    press(page, "Sign in")
+    expect(page.get_by_role("alert")).to_have_text("That is not the token.")
+    page.fill("[name=token]", "the token")
+    press(page, "Sign in")
+    expect(page.get_by_role("heading")).to_have_text("New crawl")
+
+    page.get_by_role("link", name="Crawls").click()
+    real_redis.kill()
+    expect(page.get_by_role("alert")).to_contain_text("Redis is unavailable")
+    real_redis.start()
+    expect(page.get_by_role("alert")).to_be_hidden()
+    expect(card(page, "Crawls")).to_contain_text("No crawls yet")
+
+    press(page, "Sign out")
+    expect(page.get_by_role("heading")).to_have_text("Sign in to dcrawl")

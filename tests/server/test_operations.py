@@ -1,0 +1,102 @@
+import re
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import requests
+from click.testing import CliRunner
+from prometheus_client.parser import text_string_to_metric_families
+
+from dcrawl import Crawl, DcrawlError
+from dcrawl._cli.serve import serve as serve_command
+from dcrawl._server import fleet as server_fleet
+from dcrawl._server import memo
+from tests.support.waiting import eventually
+from tests.support.workers import working
+
+SEED = "http://127.0.0.1:9/"  # never requested: the crawls that have it meet no worker
+
+
+def scrape(api):
+    families = text_string_to_metric_families(api("GET", "/metrics").text)
+    samples = [sample for family in families for sample in family.samples]
+    return {(sample.name, *sample.labels.values()): sample.value for sample in samples}
+
+
+def test_metrics_tell_the_queue_and_name_no_url(api, crawled, coordinator):
+    coordinator.submit([f"{SEED}{n}" for n in range(5)], name="waiting")
+    coordinator.submit(SEED, name="held").pause()
+    figures = scrape(api)
+    assert figures["dcrawl_queue_depth",] == 5
+    assert figures["dcrawl_crawls", "paused"] == 1
+    assert figures["dcrawl_crawl_queued", "held"] == 1
+    assert figures["dcrawl_crawl_responses_total", "shop", "2xx"] == 33
+    assert figures["dcrawl_crawl_errors_total", "shop", "protocol"] == 1
+    assert figures["dcrawl_crawl_limited", "no_workers", "waiting"] == 1
+    assert all(key[0].startswith("dcrawl_") and "127.0" not in str(key) for key in figures)
+
+
+def test_workers_are_listed_while_they_live(api, real_redis):
+    with working(real_redis.url, slots=7):
+        (worker,) = eventually(lambda: api.get("/api/workers")["workers"])
+        assert worker["slots"] == scrape(api)["dcrawl_worker_slots",] == 7
+    eventually(lambda: scrape(api)["dcrawl_workers",] == 0)
+
+
+def test_all_watchers_share_one_count(api, coordinator, monkeypatch):
+    counts, status, now = [], Crawl.status, [0.0]
+    monkeypatch.setattr(Crawl, "status", lambda crawl: counts.append(crawl.name) or status(crawl))
+    monkeypatch.setattr(memo, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
+    monkeypatch.setattr(server_fleet, "_SETTLING_MS", -1)
+    coordinator.submit(SEED, name="live")
+    coordinator.submit(SEED, name="over").cancel()
+    paths = ["/api/crawls", "/api/crawls/live", "/api/crawls/over", "/metrics"] * 5
+    with ThreadPoolExecutor(8) as threads:
+        for _ in range(3):
+            list(threads.map(lambda path: api("GET", path), paths))
+            now[0] += 1
+    assert (counts.count("live"), counts.count("over")) == (3, 1)
+
+
+def test_it_starts_without_redis_says_so_and_recovers(start_server, real_redis):
+    real_redis.kill()
+    server = start_server()
+    for _ in range(2):
+        server("GET", "/")
+        assert server.get("/healthz", code=503) == {"status": "no redis"}
+        for path in "/api/crawls", "/api/crawls/a", "/api/crawls/a/report", "/metrics":
+            assert "cannot reach Redis" in server.get(path, code=503)["error"]
+        server("POST", "/api/crawls", {"urls": [SEED]}, code=503)
+        real_redis.start()
+        server("POST", "/api/crawls", {"urls": [SEED], "name": "a"}, code=201)
+        assert server.get("/healthz") == {"status": "ok"}
+        real_redis.kill()
+
+
+def test_the_command_serves_on_loopback_until_a_signal(fleet):
+    fleet.env["DCRAWL_TOKEN"] = "the-token"
+    process = fleet.start("serve", "--port", 0)
+    url = eventually(lambda: re.search(r"http://127.0.0.1:(\d+)/", process.log.read_text()))
+    assert requests.get(f"{url[0]}healthz").status_code == 200
+    assert requests.get(f"{url[0]}metrics").status_code == 401
+    assert "address already in use" in fleet("serve", "--port", url[1], code=1).stderr
+    process.send_signal(signal.SIGTERM)
+    assert process.wait() == 0
+    assert process.log.read_text() == f"dcrawl: serving on {url[0]}\n"
+
+
+def invoke(*arguments):
+    environment = {"DCRAWL_TOKEN": " "}  # as good as none
+    CliRunner().invoke(serve_command, arguments, env=environment, catch_exceptions=False)
+
+
+def test_it_refuses_to_start_open_to_all_or_without_its_extra(monkeypatch):
+    for host in "0.0.0.0", "::", "0":
+        with pytest.raises(DcrawlError, match="set DCRAWL_TOKEN"):
+            invoke("--host", host)
+    with pytest.raises(DcrawlError, match="not a Redis URL"):
+        invoke("--redis", "nonsense")
+    monkeypatch.setitem(sys.modules, "uvicorn", None)
+    with pytest.raises(DcrawlError, match=r"pip install '\.\[serve\]'"):
+        invoke()
