@@ -1,0 +1,113 @@
+"""Rendering, through the command line."""
+
+import os
+import signal
+import threading
+
+from tests.render import shop
+from tests.render.support import browsers_of, descendants, needs_browser, needs_proc, processes
+from tests.support.commands import records_in
+from tests.support.waiting import eventually
+from tests.support.website import Answer, html, in_turn, moved
+
+pytestmark = needs_browser
+
+
+def by_path(records, site):
+    return {record["url"].removeprefix(site.origin): record for record in records}
+
+
+def test_a_single_page_app_is_crawled_within_the_rules(dcrawl_cli, serve):
+    other = serve({"*": shop.data("off the site")})
+    off_site = f"http://localhost:{other.server_port}/"
+    allowed = [f"/api/stock/{n}" for n in range(3)]
+    forbidden = ["/private/cost", "/api/tracking", off_site, "/api/to-private", "/api/to-other"]
+    site = serve(
+        shop.routes(extras=allowed + forbidden)
+        | {path: shop.data("in stock", delay=0.05) for path in allowed}
+        | {"/api/to-private": moved("/private/cost"), "/api/to-other": moved(off_site)}
+    )
+    options = ["--content", "markdown", "--exclude", "tracking", "--concurrency", 1]
+    done = dcrawl_cli("crawl", site.url(), "--render", "auto", *options)
+
+    pages = by_path(records_in(done.stdout), site)
+    assert {path: (page["title"], page.get("rendered", False)) for path, page in pages.items()} == {
+        "/": ("Teas", True),
+        "/teas/assam": ("Assam", True),
+        "/teas/sencha": ("Sencha", True),
+        "/about": ("About", False),
+    }
+    assert pages["/"]["links"] == [*map(site.url, ["/teas/assam", "/teas/sencha", "/about"])]
+    markdown = pages["/teas/sencha"]["markdown"]
+    assert "Steamed, not roasted: 煎茶." in markdown
+    assert (markdown.count("in stock"), markdown.count("unavailable")) == (3, 5)
+    assert "JavaScript" not in markdown
+
+    # Each once: no image or font, nothing forbidden, and one script for all three pages.
+    assert site.page_hits() == dict.fromkeys(site.routes.keys() - {"/robots.txt"}, 1)
+    assert other.log == []
+    assert site.most_open == 1
+
+
+def test_the_rate_holds_for_what_a_page_requests(dcrawl_cli, serve):
+    extras = [f"/api/stock/{n}" for n in range(8)]
+    site = serve(shop.routes(extras) | dict.fromkeys(extras, shop.data("in stock")))
+    options = ["--render", "always", "--content", "text", "--rate", 4]
+    [page] = records_in(dcrawl_cli("crawl", site.url("/teas/sencha"), *options).stdout)
+
+    assert page["text"].count("in stock") == 8
+    # The page asks for all eight at once, and only when it has this.
+    [began] = [hit.time for hit in site.log if hit.target == "/api/sencha"]
+    assert site.log[-1].time - began >= 7 / 4
+
+
+def test_auto_starts_no_browser_for_a_static_site(dcrawl_cli, serve, tmp_path):
+    browser = tmp_path / "browser"
+    browser.write_text(f"#!/bin/sh\ntouch {tmp_path}/started\n")
+    browser.chmod(0o755)
+    dcrawl_cli.env["DCRAWL_CHROMIUM"] = str(browser)
+    article = Answer("<script src=/menu.js></script><p>" + "Tea is made from leaves. " * 20)
+    site = serve({"/": html("/article"), "/article": article})
+    pages = records_in(dcrawl_cli("crawl", site.url(), "--render", "auto").stdout)
+
+    assert [page.get("rendered", False) for page in pages] == [False, False]
+    assert site.page_hits() == {"/": 1, "/article": 1}
+    assert not (tmp_path / "started").exists()
+
+
+@needs_proc
+def test_a_killed_browser_costs_a_retry(dcrawl_cli, serve):
+    killed = threading.Event()
+    answers = in_turn(shop.view("Lost", until=killed), shop.view("Sencha"))
+    site = serve(shop.routes() | {"/api/sencha": answers})
+    url = site.url("/teas/sencha")
+    crawl = dcrawl_cli.start("crawl", url, "--render", "always", "-o", "pages.jsonl")
+    eventually(lambda: site.page_hits()["/api/sencha"])
+    family = descendants(crawl.pid)
+    [browser] = browsers_of(crawl.pid)
+    os.kill(browser, signal.SIGKILL)
+    killed.set()
+
+    assert crawl.wait() == 0
+    [page] = dcrawl_cli.records("pages.jsonl")
+    assert (page["title"], page["rendered"], page["attempts"]) == ("Sencha", True, 2)
+    assert "Traceback" not in crawl.log.read_text()
+    eventually(lambda: not family & processes().keys())
+
+
+def test_a_worker_with_no_browser_leaves_the_work_to_one_that_has(fleet, serve):
+    site = serve({"/": Answer("<script>document.title = 'Ran'</script>"), "/plain": html()})
+    fleet("submit", site.url(), "--render", "always", "--name", "shop")
+    fleet("submit", site.url("/plain"), "--name", "plain")
+    fleet.env["DCRAWL_CHROMIUM"] = "/no/such/browser"
+    fleet.start("worker")
+    del fleet.env["DCRAWL_CHROMIUM"]
+
+    fleet("wait", "plain")
+    eventually(lambda: fleet.status("shop")["limited_by"] == "no_browser")
+    assert "browser" in fleet("status", "shop").stdout
+    assert fleet.status("shop")["finished"] == 0
+
+    fleet("worker", "--burst")
+    [page] = records_in(fleet("export", "shop").stdout)
+    assert (page["title"], page["rendered"], page["attempts"]) == ("Ran", True, 1)
