@@ -51,3 +51,5 @@ def _add_content(page: Page, html: str, formats: tuple[str, ...]) -> None:
         page.html = html
     if "markdown" in formats:
         page.markdown = to_markdown(html)
+        if page.markdown is None:
+            page.cut = page.cut or "no_markdown"

@@ -20,7 +20,7 @@ _WRAPPERS = 7  # around a `pre`, that may name its language
 def code_of(pre: LexborNode) -> str:
     remove(pre.css("button"))
     remove(node for node in pre.css(LINE_NUMBERS) if _is_numeral(node.first_child))
-    if pre.css_first("br, div") is None:
+    if pre.css_first("br, div, code + code") is None:
         code = pre.text()
     else:
         code = "".join(map(_part_of_code, pre.traverse(include_text=True)))
@@ -31,11 +31,16 @@ def _is_numeral(node: LexborNode | None) -> bool:
     return node is not None and (node.text_content or "").strip().isdecimal()
 
 
+def _may_be_line(node: LexborNode) -> bool:
+    """DocBook has `code` for single words too, but it names no language on them."""
+    return node.tag == "div" or (node.tag == "code" and _language_named_by(node) is not None)
+
+
 def _part_of_code(node: LexborNode) -> str:
     if node.tag == "br":
         return "\n"
-    # Some highlighters make a `div` of each line, with or without a line end of its own.
-    if node.tag == "div" and (last := node.prev) and last.tag == "div":
+    # Some highlighters make an element of each line, with or without a line end of its own.
+    if _may_be_line(node) and (last := node.prev) and last.tag == node.tag:
         while last.last_child:
             last = last.last_child
         return "" if last.tag == "br" or (last.text_content or "").endswith("\n") else "\n"

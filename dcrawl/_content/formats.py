@@ -4,12 +4,13 @@ import re
 from html import unescape
 
 # The converter escapes either nothing or nearly every sign, even in `C++` and `a = 1`. So the few
-# that would turn into markup are marked here, with a character that `simplify` never writes.
-_BACKSLASH = "\ufdd0"
+# that would turn into markup pass through it disguised, as characters that `simplify` never writes.
+_SIGNS = ("*", "`", "\\", "&lt;", "&amp;", "]", "~", "_", "!")
+_DISGUISES = {sign: chr(0xFDD0 + number) for number, sign in enumerate(_SIGNS)}
 _WOULD_BE_MARKUP = re.compile(
-    r"""(?P<kept> <code\b.*?</code> | <[^>]*+> )
-      | [*`] | \\(?![^\W_]) | &lt;(?![ =\d]) | &amp;(?=\#?\w{1,32};) | \](?=[(:<]) | ~(?=~)
-      | _(?:(?<![^\W_]_)|(?![^\W_]))""",
+    r"""<code\b.*?</code> | <(?!img)[^>]*+> | <img\ src="[^"]*+"
+      | [*`] | \\(?![^\W_]) | &lt;(?![ =\d]) | &amp;(?=\#?\w{1,32};) | ~(?=~) | !(?=<a\b)
+      | \](?=(?:<[^>]*+>)*+[(:]) | _(?:(?<![^\W_]_)|(?![^\W_]))""",
     re.VERBOSE | re.DOTALL,
 )
 _EMPHASIS = re.compile(r"<(em|strong)>(.*?)</\1>")
@@ -23,8 +24,9 @@ _TAGS = re.compile(r"(?:<[^>]*+> ?)++")
 _LINE_END = re.compile(r"<br>|</li><li>|^<[ou]l[^>]*+><li>|</dt><d[dt]>")
 
 
-def to_markdown(html: str) -> str:
-    from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+def to_markdown(html: str) -> str | None:
+    """None if the converter fails."""
+    from html_to_markdown import ConversionError, ConversionOptions, PreprocessingOptions, convert
 
     options = ConversionOptions(
         preprocessing=PreprocessingOptions(enabled=False),  # it drops content by class name
@@ -36,8 +38,14 @@ def to_markdown(html: str) -> str:
         sup_symbol="<sup>",
     )
     html = _EMPHASIS.sub(_if_expressible, _TABLE.sub(_as_grid, html))
-    html = _WOULD_BE_MARKUP.sub(lambda found: found["kept"] or _BACKSLASH + found[0], html)
-    return (convert(html, options).content or "").replace(_BACKSLASH, "\\").strip("\n")
+    html = _WOULD_BE_MARKUP.sub(lambda found: _DISGUISES.get(found[0], found[0]), html)
+    try:
+        markdown = convert(html, options).content or ""
+    except ConversionError:
+        return None
+    for sign, disguise in _DISGUISES.items():
+        markdown = markdown.replace(disguise, f"\\{unescape(sign)}")
+    return markdown.strip("\n")
 
 
 def _if_expressible(emphasis: re.Match[str]) -> str:

@@ -42,6 +42,7 @@ _CONTROLS = "button, input, [role=button], [onclick], a[href='#']"
 
 _MENU_LINK_SHARE = 0.4
 _FEW_CHARACTERS = 300
+_ICON = 8  # a linked image counts as this many characters
 _ONLY_A_TITLE = 12
 _LONGEST_NAME = 300
 _DEEPEST_SUSPECT = 6  # within other suspects; each level costs one more reading of the page
@@ -72,12 +73,12 @@ def main_content(source: Source) -> list[LexborNode]:
         root = _wrapper(body) or body
     else:
         _drop_suspects(root, is_whole_page=False)
-    return [headline, root] if headline and not root.css_first("h1") else [root]
+    return [headline, root] if headline and not _is_titled(root, source.title) else [root]
 
 
 def _size(node: LexborNode) -> _Size:
     linked = _length("".join(link.text() for link in outermost(node.css("a[href]"))))
-    return _Size(_length(node.text()) - linked, linked)
+    return _Size(_length(node.text()) - linked, linked + _ICON * len(node.css("a[href] > img")))
 
 
 def _length(text: str) -> int:
@@ -91,6 +92,12 @@ def _headline(body: LexborNode, title: str) -> LexborNode | None:
         if text and (_size(heading).prose or text == title):
             return heading
     return None
+
+
+def _is_titled(root: LexborNode, title: str) -> bool:
+    first = root.css_first(_HEADINGS)
+    words = one_line(first.text()).strip("#¶ ") if first else ""
+    return root.css_first("h1") is not None or (words != "" and title.startswith(words))
 
 
 def _drop_declared(body: LexborNode) -> None:
@@ -165,9 +172,10 @@ def _is_telling(name: str) -> bool:
 
 
 def _is_furniture(node: LexborNode, may_frame_page: bool) -> bool:
-    if node.css_first("pre, article, main"):
+    name = _name(node)
+    if "footnote" in name or node.css_first("pre, article, main"):
         return False
-    name, size = _name(node), _size(node)
+    size = _size(node)
     is_brief = size.prose <= _FEW_CHARACTERS
     if _CONSENT.search(name) and _ASKS_CONSENT.search(node.text()):
         return bool(node.css_first(_CONTROLS)) or (is_brief and not node.css_first(_HEADINGS))
@@ -176,4 +184,4 @@ def _is_furniture(node: LexborNode, may_frame_page: bool) -> bool:
     if may_frame_page and (node.tag == "header" or _FRAME.search(name)) and is_brief:
         return bool(size.linked) or "footer" in name
     is_menu = node.tag in ("aside", "footer") or _MENU.search(name)
-    return bool(is_menu) and size.linked > _MENU_LINK_SHARE * size.total and "note" not in name
+    return bool(is_menu) and size.linked > _MENU_LINK_SHARE * size.total

@@ -50,7 +50,6 @@ _PERMALINK = re.compile(r"[\s\u200b¶#§🔗\ue000-\uf8ff]*+")  # the last are i
 _MOST_IN_PERMALINK = 8  # nodes
 _CONTACT = re.compile(r"(?:mailto|tel):", re.IGNORECASE)
 _SAFE_IN_URLS = "!#$%&'()*+,/:;=?@[]^{}"
-_CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\ufdd0]")
 
 _Leave = Callable[[], None]
 
@@ -62,7 +61,7 @@ def simplify(roots: list[LexborNode], source: Source) -> str:
         writer.end_run()
     if writer.is_full:
         source.note_cut()
-    return _CONTROLS.sub("", writer.result())
+    return writer.result()
 
 
 def _nothing() -> None:
@@ -136,12 +135,12 @@ class _Walk:
                 writer.code_block(code, self._languages.of(node))
             return None
         if tag == "hr" and not parent:
-            writer.whole_block("<hr>")
+            writer.rule()
         if not self._keeps(node, tag, parent):
             writer.end_run()
             return writer.end_run
         writer.open_block(tag, _attributes(node, tag))
-        if tag == "dt" and "sig" in node.attrs.sget("class").split():  # a signature, in Sphinx
+        if tag == "dt" and _is_signature(node):
             return _both(self._enter_inline("code"), writer.close_block)
         return writer.close_block
 
@@ -179,7 +178,7 @@ class _Walk:
         urls = (self._source.url(href) for href in hrefs if href.strip())
         url, alt = next(filter(None, urls), None), one_line(attribute("alt")[:MAX_ATTRIBUTE])
         if url and len(url) <= MAX_ATTRIBUTE and "code" not in self._writer.inline:
-            self._writer.phrase(f'<img src="{_quoted(url)}" alt="{escape(alt)}">')
+            self._writer.image(_quoted(url), alt)
         else:
             self._writer.text(alt)
 
@@ -195,6 +194,12 @@ def _is_permalink(link: LexborNode) -> bool:
     if len(inside) > _MOST_IN_PERMALINK or any(node.tag == "img" for node in inside):
         return False
     return _PERMALINK.fullmatch(link.text()) is not None
+
+
+def _is_signature(term: LexborNode) -> bool:
+    """As Sphinx marks one. Links would break it up into a dozen spans of code."""
+    is_marked = "sig" in term.attrs.sget("class").split()
+    return is_marked and term.css_first("a:not(.headerlink), dl") is None
 
 
 def _attributes(node: LexborNode, tag: str) -> str:

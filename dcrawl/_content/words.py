@@ -14,7 +14,7 @@ _WORD = re.compile(rf"[{_UNSPACED}]|\w[^\s{_UNSPACED}]*+")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _DATE_OR_TIME = re.compile(
-    rf"""\b(?: \d{{4}}[-/]\d\d[-/]\d\d t? | \d\d?[./]\d\d?[./]\d{{4}} | \d\d?:\d\d(?::\d\d)?
+    rf"""\b(?: \d{{4}}[-/]\d\d[-/]\d\d (?:t[\d:.]+)? | \d\d?[./]\d\d?[./]\d{{4}} | \d\d?:\d\d[\d:]*
              | (?: {_DAY}\ {_MONTH} | {_MONTH}\ {_DAY} ) ,?\ \d{{4}} )""",
     re.VERBOSE,
 )

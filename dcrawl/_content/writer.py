@@ -12,6 +12,8 @@ from dcrawl._content.source import MAX_CHARACTERS
 from dcrawl._content.tree import names
 
 _HOLD_BARE_TEXT = names("h1 h2 h3 h4 h5 h6 li dt td th caption")
+_CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\ufdd0-\ufdef]")
+_RULE = "<hr>\n"
 _TORN_REFERENCE = re.compile(r"&\w*+\Z")
 _LINE_COST_PER_BLOCK = 4  # Markdown indents each line for each block around it
 
@@ -32,7 +34,7 @@ class Writer:
 
     def result(self) -> str:
         self.end_run()
-        return "".join(self._parts).rstrip()
+        return "".join(self._parts).removesuffix(_RULE).rstrip()
 
     def open_block(self, tag: str, attributes: str = "") -> None:
         self.end_run()
@@ -59,10 +61,18 @@ class Writer:
     def text(self, text: str) -> None:
         if text[:1].isspace():
             self.space()
-        if words := text[:MAX_CHARACTERS].split():
-            self.phrase(self._fitted(" ".join(words)))
+        if words := self._fitted(" ".join(text[:MAX_CHARACTERS].split())):
+            self._phrase(words)
             if text[-1].isspace():
                 self._gap = " "
+
+    def image(self, quoted_url: str, alt: str) -> None:
+        self._phrase(f'<img src="{quoted_url}" alt="{escape(_CONTROLS.sub("", alt))}">')
+
+    def rule(self) -> None:
+        self.end_run()
+        if self._parts and self._parts[-1] != _RULE:
+            self._write(_RULE)
 
     def space(self) -> None:
         self._gap = self._gap or " "
@@ -73,8 +83,24 @@ class Writer:
         else:
             self._gap = "<br>"
 
-    def phrase(self, markup: str) -> None:
-        """Text that is escaped already, or an image."""
+    def code_block(self, code: str, language: str | None) -> None:
+        line_cost = _LINE_COST_PER_BLOCK * len(self.blocks)
+        lines = code.count("\n")
+        if lines * line_cost > self._room > 0:
+            code = code[: self._room // line_cost]
+        attributes = f' class="language-{language}"' if language else ""
+        self.end_run()
+        self._write_blocks()
+        self._write(f"<pre><code{attributes}>{self._fitted(code)}</code></pre>\n")
+        self._room -= lines * line_cost
+
+    def end_run(self) -> None:
+        if self._run_end is not None:
+            written = list(self.inline)[: self._inline_written]
+            self._write("".join(f"</{tag}>" for tag in reversed(written)) + self._run_end)
+            self._run_end, self._inline_written = None, 0
+
+    def _phrase(self, markup: str) -> None:
         if self._run_end is None:
             self._begin_run()
         elif self._gap:
@@ -88,26 +114,6 @@ class Writer:
             self._inline_written = len(self.inline)
         self._write(markup)
 
-    def whole_block(self, markup: str) -> None:
-        self.end_run()
-        self._write_blocks()
-        self._write(f"{markup}\n")
-
-    def code_block(self, code: str, language: str | None) -> None:
-        line_cost = _LINE_COST_PER_BLOCK * len(self.blocks)
-        lines = code.count("\n")
-        if lines * line_cost > self._room > 0:
-            code = code[: self._room // line_cost]
-        attributes = f' class="language-{language}"' if language else ""
-        self.whole_block(f"<pre><code{attributes}>{self._fitted(code)}</code></pre>")
-        self._room -= lines * line_cost
-
-    def end_run(self) -> None:
-        if self._run_end is not None:
-            written = list(self.inline)[: self._inline_written]
-            self._write("".join(f"</{tag}>" for tag in reversed(written)) + self._run_end)
-            self._run_end, self._inline_written = None, 0
-
     def _begin_run(self) -> None:
         is_first = self._blocks_written < len(self.blocks)
         self._write_blocks()
@@ -118,7 +124,7 @@ class Writer:
             self._run_end = "</p>\n"
 
     def _fitted(self, text: str) -> str:
-        markup = escape(text[:MAX_CHARACTERS], quote=False)
+        markup = escape(_CONTROLS.sub("", text[:MAX_CHARACTERS]), quote=False)
         if len(markup) > self._room:
             markup = _TORN_REFERENCE.sub("", markup[: max(self._room, 0)])
             self._room = 0

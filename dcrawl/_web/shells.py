@@ -28,17 +28,18 @@ _MOUNTS = (
     "body > div[style*='display: contents'], body > div[style*='display:contents']"
 )
 _CONTENT_AREAS = "main, [role=main], #content, #main"
-_NOT_CONTENT = (
-    "script, style, noscript, template, svg, dialog, [hidden], nav, header, footer, aside,"
-    "[role=navigation], [role=banner], [role=contentinfo], [role=progressbar]"
-)
+_UNSEEN = "script, style, noscript, template, svg, dialog, [hidden], [role=progressbar]"
+_FURNITURE = "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo]"
 _WORDLESS_CONTENT = "img, video, audio, iframe, canvas, object, embed, input, textarea, a[href]"
+_WAIT = (
+    r"loading|please\ wait|initiali[sz]ing|chargement|cargando|carregando|caricamento|laden|lädt"
+    r"|wird\ geladen|загрузка|加载中|読み込み中"
+)
+# With other words, it takes the dots to tell "Loading data…" from a page about loading data.
 _PLACEHOLDER = re.compile(
-    r"""\W*+ (?: (?:[\w'-]++\W++){0,3}
-                 (?:loading|please\ wait|initiali[sz]ing|chargement|cargando|carregando|laden|lädt
-                   |wird\ geladen|caricamento|загрузка|加载中|読み込み中)
-                 (?:\W++[\w'-]++){0,4} \W*+
-               | (?=.*javascript) .*\b(?:enabled?|requires?d?|needs?|turn\ on)\b.* )?""",
+    rf"""\W*+ (?: (?:(?:{_WAIT}) \W*+)*
+                | (?:\w++\W++){{0,3}} (?:{_WAIT}) (?:\W++\w++){{0,4}} \ ?(?:\.\.\.|…)
+                | (?=.*javascript) .*\b(?:enabled?|required?|requires|needs?|turn\ on)\b.* )""",
     re.IGNORECASE | re.VERBOSE,
 )
 _LONGEST_PLACEHOLDER = 200
@@ -50,9 +51,13 @@ def is_script_shell(markup: bytes) -> bool:
     body = tree.body
     if body is None or not any(map(_may_build_page, tree.tags("script"))):
         return False
-    for node in body.css(_NOT_CONTENT):
-        node.decompose(recursive=False)
+    _remove(body.css(_UNSEEN))
     if _is_blank(body):
+        return True
+    # Menus alone make a static page, unless something between them waits to be filled.
+    has_gap = any(not node.text().strip() for node in body.css("div[id]")[:_MOST_MOUNTS])
+    _remove(body.css(_FURNITURE))
+    if _is_blank(body) and (has_gap or body.text().strip()):
         return True
 
     for mount in body.css(_MOUNTS)[:_MOST_MOUNTS]:
@@ -87,6 +92,10 @@ def _shows_something(mount: LexborNode) -> bool:
 
 
 def _prose_beside(node: LexborNode, body: LexborNode) -> int:
-    for passed_over in [node, *body.css("a[href]")]:
-        passed_over.decompose(recursive=False)
+    _remove([node, *body.css("a[href]")])
     return len("".join(body.text().split()))
+
+
+def _remove(nodes: list[LexborNode]) -> None:
+    for node in nodes:
+        node.decompose(recursive=False)
