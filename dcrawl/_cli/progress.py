@@ -74,7 +74,7 @@ def progress_line(status: Status, rate: float) -> str:
     if status.state != "running":
         parts.append(status.state)
     if status.limited_because and status.limited_by not in _EVERYDAY_LIMITS:
-        return f"{', '.join(parts)}; {status.limited_because}"
+        return f"{', '.join(parts)}. {status.limited_because}"
     return ", ".join([*parts, *hindrances(status)])
 
 

@@ -76,7 +76,7 @@ def crawl_table(crawls: Sequence[Status]) -> list[str]:
     rows = [
         (
             *(crawl.name, crawl.state, crawl.finished, crawl.queued, crawl.in_flight),
-            per_second(crawl.rate),
+            "" if crawl.has_ended else per_second(crawl.rate),
             duration(crawl.elapsed),
             crawl.limited_because or "",
         )

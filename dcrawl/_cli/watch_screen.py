@@ -98,6 +98,8 @@ class Screen:
         lines = [title, _progress_bar(status, width), _text(figures)]
         if status.limited_because:  # in full, since it says what to do
             lines += self._wrapped(f"Held back: {status.limited_because}", "yellow")
+        elif status.state == "running":
+            lines.append(_text("Nothing seems to hold it back.", "dim"))
         lines += [_text(""), *_chart(view.activity, width, chart_height)]
         shown_elsewhere = ("note", "held back") if status.limited_because else ("note",)
         rows = [row for row in tables.details(status) if row[0] not in shown_elsewhere]
@@ -170,6 +172,6 @@ def _share(height: int, sections: Sequence[_Section]) -> list[Text]:
         heading, *rows = section.lines
         if room > 2:
             shown = rows[: room - 2]
-            gap = f"{len(shown)} of {section.total:,}" if len(shown) < section.total else ""
+            gap = f"{len(shown)} of {section.total:,} shown" if len(shown) < section.total else ""
             lines += [_text(heading, "bold"), *map(_text, shown), _text(gap, "dim")]
     return lines
