@@ -10,9 +10,14 @@ x-dcrawl: &dcrawl
   build:
     context: .
     dockerfile: workers/Dockerfile
+    args:
+      RENDER: ${DCRAWL_RENDER:-} # DCRAWL_RENDER=1 adds Chromium, for --render
   init: true
-  environment:
+  shm_size: 1gb # Docker's 64 MB is too little for Chromium. Only what is used takes memory.
+  environment: &environment
     DCRAWL_REDIS_URL: redis://redis:6379/0
+    DCRAWL_LOG_FORMAT: # a variable with no value here is passed on from your shell, if set
+  volumes: ["warc:/warc", "output:/home/dcrawl/output"]
   depends_on:
     redis:
       condition: service_healthy
@@ -44,6 +49,24 @@ services:
     profiles: [coordinator]
     entrypoint: dcrawl submit --wait
 
+  # DCRAWL_TOKEN=... docker compose --profile serve up --detach
+  serve:
+    <<: *dcrawl
+    profiles: [serve]
+    command: dcrawl serve --host 0.0.0.0 --port 8000
+    environment:
+      <<: *environment
+      DCRAWL_TOKEN: # it refuses to start without one
+    healthcheck:
+      # The image has no curl.
+      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8000/healthz')"]
+      interval: 10s
+      timeout: 10s
+      start_period: 30s
+    # It speaks plain HTTP, so only this host may reach it.
+    ports: ["127.0.0.1:${DCRAWL_SERVE_PORT:-8000}:8000"]
+    restart: unless-stopped
+
   rq-worker:
     <<: *dcrawl
     profiles: [rq]
@@ -53,3 +76,5 @@ services:
 
 volumes:
   redis-data:
+  warc: # for --warc /warc
+  output: # of workers/handlers.py
