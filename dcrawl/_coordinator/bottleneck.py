@@ -57,7 +57,8 @@ def _brake(
         return None
     if all(worker.busy >= _NEARLY_ALL for worker in workers):
         return "workers", "Too few workers: each is using a whole core."
-    if all(worker.open >= _NEARLY_ALL * worker.slots for worker in workers):
+    slots, in_flight = sum(w.slots for w in workers), sum(site.in_flight for site in waiting)
+    if max(in_flight, sum(worker.open for worker in workers)) >= _NEARLY_ALL * slots:
         return "workers", "Too few workers: all their slots are in use."
     findings = [found for site in waiting if (found := _brake_on_site(options, site))]
     if not findings:

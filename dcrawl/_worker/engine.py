@@ -45,6 +45,7 @@ class Engine:
         self._open: dict[Request, SiteWork] = {}
         self._unread: deque[Response] = deque()
         self._is_busy = False
+        self._open_after_leasing = 0  # for others to see: it dips with every response
         self._trial = Trial()
         self._hand_back_at: float | None = None
 
@@ -73,6 +74,7 @@ class Engine:
                 self._confer(now)
             if self._is_finished(burst, now):
                 return
+            self._open_after_leasing = len(self._open)
             conferred = time.monotonic() - now
             self._unread += self._fetcher.wait(0 if self._unread else self._time_to_spare())
             self._is_busy = len(self._unread) >= _BACKLOG_WHEN_BUSY
@@ -186,7 +188,7 @@ class Engine:
         briefs = {brief.entry.name: brief for brief in self._roster.briefs()}
         rates, busy = self._meter.read({name: b.news.finished for name, b in briefs.items()})
         self._member.announce(
-            open=len(self._open),
+            open=self._open_after_leasing,
             finished=self._roster.finished,
             rates=rates,
             busy=busy,
