@@ -104,9 +104,7 @@ def _caveats(survey: Survey, skips: list[Row]) -> Iterator[str]:
     if survey.companion is None:
         yield "With no companion file, the crawl's options and how it ended are unknown."
 
-    partial = (
-        "Pages that were not fetched are left out, so depths may be too great and orphans false."
-    )
+    partial = "Links on unfetched pages are unknown, so depths may be too great and orphans false."
     if status and status.state == "failed":
         yield "The crawl failed."
     elif status and status.state != "done":

@@ -38,7 +38,7 @@ class Survey:
                 self._keep(page)
 
         self.crawled = [page for page in self.records.values() if not page.checked_as]
-        self.crawled.sort(key=attrgetter("depth", "url"))  # not in the order that answers came in
+        self.crawled.sort(key=attrgetter("url"))  # not in the order that answers came in
         self.pages = [page for page in self.crawled if is_ok(page) and _is_html(page)]
         self.audits: dict[str, Audit] = {page.url: page.audit for page in self.pages if page.audit}
         self.seeds = [page.url for page in self.crawled if page.parent is None]

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 from tests.report.support import audited, column, companion, page, save, url
-from tests.support.website import html, moved
+from tests.support.website import Answer, html, moved, plain
 
 
 def test_a_crawl_in_redis_and_its_file_give_the_same_report(fleet, serve, tmp_path):
@@ -51,3 +51,33 @@ def test_an_empty_result_gives_a_report_that_says_so(dcrawl_cli, tmp_path):
 def test_other_commands_do_not_load_the_report():
     check = "import sys, dcrawl._cli; assert not {'jinja2', 'dcrawl._report'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def test_a_full_audit_of_a_real_crawl(dcrawl_cli, serve):
+    other = serve({"/members": Answer(status=403)}, address="127.0.0.2")
+    home = f"""<title>Home</title><img src=/logo.png><a href="/a#caf%C3%A9">Coffee</a>
+        <a href="/a#menu">Menu</a><a href="{other.url("/gone")}">Friends</a>
+        <a href="{other.url("/members")}">Members</a><a href=/private>Private</a>"""
+    site = serve(
+        {
+            "/": Answer(home),
+            "/a": Answer("<h1 id=caf&eacute;>A</h1>"),
+            "/orphan": html(),
+            "/robots.txt": plain("User-agent: *\nDisallow: /private"),
+            "/sitemap.xml": lambda _: plain(f"{site.url('/')}\n{site.url('/orphan')}"),
+        }
+    )
+    options = "--audit", "--check-external", "--assets", "--sitemaps"
+    dcrawl_cli("crawl", site.url(), "-o", "pages.jsonl", *options)
+    report = json.loads(dcrawl_cli("report", "pages.jsonl", "--json").stdout)
+
+    assert {row["url"]: row["link_texts"] for row in report["broken"]} == {
+        site.url("/logo.png"): None,
+        other.url("/gone"): ["Friends"],
+    }
+    assert column(report["unverified"]) == [other.url("/members")]
+    assert column(report["broken_fragments"]) == [site.url("/a#menu")]
+    assert column(report["orphans"]) == [site.url("/orphan")]
+    assert column(report["unlisted"]) == [site.url("/a")]
+    assert column(report["skipped"], "reason") == ["robots"]
+    assert (report["needs"], report["caveats"]) == ({}, [])
