@@ -6,6 +6,7 @@ import threading
 import pytest
 from warcio.cli import main as warcio
 
+from dcrawl import Coordinator, Worker
 from tests.archive.support import ids_in, names_in, records_in
 from tests.support.waiting import eventually
 from tests.support.website import Answer, Raw, html, in_turn, moved, plain
@@ -92,3 +93,20 @@ def test_a_location_that_cannot_be_written_is_refused_before_any_request(serve, 
     done = dcrawl_cli("crawl", site.url(), "--warc", f"{__file__}/warc", code=1)
     assert f"cannot archive to {__file__}/warc: Not a directory" in done.stderr
     assert site.log == []
+
+
+@pytest.mark.parametrize("redis_client", ["redis-server"], indirect=True)
+def test_a_worker_holds_back_until_the_location_can_be_written(serve, redis_client, tmp_path):
+    site = serve({"/": html()})
+    folder = tmp_path / "warc"
+    folder.write_text("in the way")
+    crawl = Coordinator(redis_client).submit(site.url(), warc=folder)
+    worker = threading.Thread(target=Worker(redis_client).run, kwargs={"burst": True}, daemon=True)
+    worker.start()
+    eventually(lambda: crawl.status().limited_by == "archive")
+    assert site.log == []
+
+    folder.unlink()
+    worker.join()
+    [page] = crawl.pages()
+    assert page.warc_id in ids_in(folder)
