@@ -101,6 +101,9 @@ class _Tab:
             session.send(add_script, {"source": _HOOKS}),
             session.send(add_script, {"source": _OBSERVER, "worldName": _WORLD}),
         )
+        arrival = await session.send("Page.navigate", {"url": self._job.url})
+        if "errorText" in arrival:
+            raise PageLost(f"the browser did not take the page: {arrival['errorText']}")
 
     async def _ends_in_time(self) -> bool:
         """The page's clock stands still while the worker owes it an answer."""
@@ -122,9 +125,6 @@ class _Tab:
             run.cancel()
 
     async def _run(self) -> None:
-        arrival = await self._session.send("Page.navigate", {"url": self._job.url})
-        if "errorText" in arrival:
-            raise PageLost(f"the browser did not take the page: {arrival['errorText']}")
         quiet = stale = 0
         most = (0, 0)
         while quiet < QUIET_BEATS and stale < STALE_BEATS:
