@@ -81,7 +81,9 @@ class _Comparison:
             urls.sort()
         diff.details = dict(sorted(diff.details.items()))
         diff.not_compared.sort(key=lambda entry: entry.url)
-        diff.broken, diff.notes = newly_broken(old.graph, new.graph), list(self._notes())
+        unseen = {entry.url for entry in diff.not_compared if entry.missing_in == "old"}
+        diff.broken = newly_broken(old.graph, new.graph, unseen)
+        diff.notes = list(self._notes())
         return diff
 
     def _judge(self, before: Node, after: Node) -> None:

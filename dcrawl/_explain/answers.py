@@ -7,6 +7,10 @@ from dcrawl._page import Page
 
 Kind = Literal["page", "redirect", "gone", "unread"]
 
+# Any other error is a limit or a mishap of the crawl.
+_FAULTS_OF_A_SITE = {"dns", "connect", "tls", "timeout", "protocol", "decoding"}
+# With these, other people's servers turn crawlers away from pages that a visitor would get.
+_TURNED_AWAY = {401, 403, 999}
 _PHRASES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
 
 
@@ -17,6 +21,15 @@ def kind_of(page: Page) -> Kind:
     if page.redirect_to:
         return "redirect"
     return "unread" if page.error or (page.status or 0) >= 300 else "page"
+
+
+def is_broken(page: Page) -> bool:
+    """Whether a visitor who followed a link to it would be let down too."""
+    if (page.status or 0) < 400:
+        return page.error in _FAULTS_OF_A_SITE
+    return page.status != 429 and not (
+        page.checked_as == "external" and page.status in _TURNED_AWAY
+    )
 
 
 def is_empty_shell(page: Page) -> bool:

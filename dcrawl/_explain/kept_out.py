@@ -164,11 +164,15 @@ class KeptOut:
     def _unchecked_asset(self, url: str) -> Refusal | None:
         if refusal := self._by_exclude(url) or self._check_forbidden(url):
             return refusal
+        if len(url) > MAX_URL_LENGTH:
+            return Refusal("long_url", f"No URL of over {MAX_URL_LENGTH:,} characters is checked.")
         status = self.setup.status
         if status is None or status.state != "done":
             return _one_of(dict([self._unfinished()]))
         if status.skipped.get("max_time"):
             return Refusal("max_time", "It was not checked before --max-time ran out.")
+        if status.skipped.get("check_private"):
+            return Refusal("check_private", "A public page may not have a private address checked.")
         return None
 
 

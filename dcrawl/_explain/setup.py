@@ -80,7 +80,7 @@ class Setup:
         return self._rows.get(site) or self.status
 
     def robots(self, origin: str) -> Robots | None:
-        """A robots.txt is saved only if it kept something out."""
+        """Of many sites, only those files are saved that kept something out."""
         if origin not in self._robots and origin in self._robots_files:
             self._robots[origin] = Robots(self._robots_files[origin], self.options.user_agent)
         return self._robots.get(origin)

@@ -163,6 +163,19 @@ def test_a_link_is_newly_broken_if_it_worked_before_or_is_new(diff):
     assert diff(new, new).broken == []
 
 
+@pytest.mark.parametrize(
+    "answer", [{"status": 429}, {"error": "too_large"}, {"status": 403, "checked_as": "external"}]
+)
+def test_what_only_a_crawler_meets_breaks_no_link(diff, answer):
+    assert diff([page("/")], [page("/", "/a"), page("/a", **answer)]).broken == []
+
+
+def test_a_link_that_the_old_crawl_did_not_see_through_is_not_newly_broken(diff):
+    both = [page("/", "/a", "/hop"), page("/hop", to="/gone")]
+    old = [*both, page("/a", error="timeout")]
+    assert diff(old, [*both, page("/a", "/gone"), page("/gone", status=404)]).broken == []
+
+
 def test_without_a_companion_a_page_that_is_still_linked_is_not_removed(tmp_path):
     old = result(tmp_path / "old.jsonl", [page("/", "/a", "/b"), page("/a"), page("/b")])
     new = result(tmp_path / "new.jsonl", [page("/", "/a")])
