@@ -112,7 +112,7 @@ def _end_of_redirects(survey: Survey, page: Page) -> str:
         return f"That leads to {last.url}, which {answer_of(last)}."
     if survey.graph.get(target):
         return f"The redirects go round in a loop, back to {target}."
-    link = survey.best_links([target]).get(target)
+    link = survey.best_links([target]).get(target) if normalize(target) == target else None
     return f"{target} was not crawled. {survey.refusal(link).sentence if link else ''}".rstrip()
 
 
@@ -149,7 +149,7 @@ def _blind_spots(survey: Survey, url: str) -> Iterator[str]:
         if is_blind and (setup is None or setup.site_of(page.url) == site):
             unread, shells = unread + is_unread, shells + (not is_unread)
     if unread:
-        yield f"A link may stand on a page that could not be read, of which there are {unread:,}."
+        yield f"A link may stand on a page that could not be read. Such pages: {unread:,}."
     if shells:
         yield f"A script may link to it. Pages that are empty without --render: {shells:,}."
     if setup is None or site is None:

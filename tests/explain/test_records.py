@@ -164,6 +164,11 @@ def test_a_redirect_is_followed_to_its_end(saved):
     assert "not crawled. It is off the site" in explain(source, "/out").notes[0]
 
 
+def test_an_edited_record_is_refused_in_a_line(saved):
+    with pytest.raises(InvalidInput, match="has a record of 'junk'"):
+        explain(saved(page("junk")), "/a")
+
+
 def test_kept_out_answers_from_the_companion_alone(saved):
     robots = SiteFacts(robots={ORIGIN: b"User-agent: *\nDisallow: /a # secret\n"})
     source = saved(facts={"site.test": robots}, max_depth=1, status={"skipped": {"max_depth": 1}})
