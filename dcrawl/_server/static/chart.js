@@ -2,7 +2,9 @@
 
 import { el, patch } from "./dom.js";
 import { clock, rate } from "./format.js";
-import { card, empty } from "./parts.js";
+import { card, empty, hasEnded } from "./parts.js";
+
+const TELLING_SECONDS = 2;
 
 export function chart() {
   const [readout, plot] = [el("span.muted"), el("div.chart")];
@@ -42,10 +44,11 @@ export function chart() {
       el("div.x", [0, last / 2, last].map((index) => el("span", timeAt(index)))));
   }
 
-  function show(activity) {
-    // The last step is only partly over, and would always look like a fall.
-    const { rates } = activity;
-    series = { ...activity, rates: rates.slice(0, -1).some(Boolean) ? rates.slice(0, -1) : rates };
+  function show(activity, status) {
+    // Steps that are not over, or not yet told by every worker, would always look like a fall.
+    const open = hasEnded(status) ? 1 : 1 + Math.ceil(TELLING_SECONDS / activity.step);
+    const settled = activity.rates.slice(0, -open);
+    series = { ...activity, rates: settled.some(Boolean) ? settled : activity.rates };
     draw();
   }
 
@@ -55,5 +58,5 @@ export function chart() {
 /** To a number whose half is round too. */
 function roundUp(value) {
   const unit = 10 ** Math.floor(Math.log10(value));
-  return unit * [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10, 12].find((times) => times * unit > value * 1.05);
+  return unit * [1, 1.2, 1.6, 2, 2.4, 3, 4, 5, 6, 8, 10, 12].find((times) => times * unit > value * 1.05);
 }

@@ -25,7 +25,7 @@ export function controls(name, onStatus) {
     async Cancel() {
       if (confirm(`End ${name} for good? Its records are kept.`)) await command("cancel");
     },
-    async "Retry failures"() {
+    async Retry() {
       const { retried } = await send("POST", `${path}/retry`);
       return retried ? `Queued ${counted(retried, "URL")} again.` : "No failure is worth a retry.";
     },
@@ -45,7 +45,7 @@ export function controls(name, onStatus) {
   function show(status) {
     const mayRetry = hasEnded(status) && status.state !== "cancelled" && brokenCount(status) > 0;
     const label = { running: "Pause", paused: "Resume" }[status.state];
-    patch(steering, (label || mayRetry) && el("button", { onclick }, label ?? "Retry failures"));
+    patch(steering, (label || mayRetry) && el("button", { onclick }, label ?? "Retry"));
     patch(ending, el("button.danger", { onclick }, hasEnded(status) ? "Delete" : "Cancel"));
   }
 

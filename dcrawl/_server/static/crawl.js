@@ -8,7 +8,7 @@ import { count, counted, duration, rate, sentence } from "./format.js";
 import { mishapsCard, responsesCard } from "./outcomes.js";
 import { paceCard } from "./pace.js";
 import { pagesCard } from "./pages.js";
-import { badge, brokenCount, hasEnded, situation, tile, withCode } from "./parts.js";
+import { badge, brokenCount, hasEnded, situation, tile, waiting, withCode } from "./parts.js";
 import { sitesCard } from "./sites.js";
 import { whyCard } from "./why.js";
 import { workersCard } from "./workers.js";
@@ -16,7 +16,7 @@ import { workersCard } from "./workers.js";
 const MOST_NOTES = 3;
 
 export function crawlView(name) {
-  const node = el("div");
+  const node = el("div", waiting());
   let shown = null;
   async function refresh(signal) {
     try {
@@ -57,7 +57,7 @@ function crawlPage({ name, id }) {
       get("api/workers", {}, signal),
       ...[pace, pages, sites].map((part) => part.refresh(status, signal)),
     ]);
-    graph.show(activity);
+    graph.show(activity, status);
     patch(mishaps, mishapsCard(activity.mishaps));
     patch(workers, !hasEnded(status) && workersCard(fleet.workers, name));
   }
@@ -83,16 +83,16 @@ function totals(status) {
   const { finished, scheduled, elapsed, sites } = status;
   const broken = brokenCount(status);
   const share = (100 * broken) / (finished || 1);
-  const sitesDone = `${count(sites - status.unfinished_sites)} of ${counted(sites, "site")} finished`;
+  const sitesDone = `${count(sites - status.unfinished_sites)} of ${count(sites)} sites done`;
   return el("dl.tiles",
     tile("Finished", count(finished), `of ${count(scheduled)} found`),
-    tile("Queued", count(status.queued), `${count(status.deepest)} deep so far`),
+    tile("Queued", count(status.queued), `depth ${count(status.deepest)} reached`),
     tile("In flight", count(status.in_flight), counted(status.workers, "worker")),
     hasEnded(status)
-      ? tile("Pages a second", rate(finished / (elapsed || 1)), "on average")
+      ? tile("Pages a second", rate(finished / Math.max(elapsed, 1)), "on average")
       : tile("Pages a second", rate(status.rate), "right now"),
     tile("Broken", count(broken), `${rate(share)}% of pages`),
-    tile("Time", duration(elapsed), sitesDone));
+    tile("Time", duration(elapsed), sites > 1 ? sitesDone : "on one site"));
 }
 
 const missing = (name) =>

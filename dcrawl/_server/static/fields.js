@@ -59,7 +59,8 @@ export function onSubmit(form, message, action) {
       message.replaceChildren((await action()) ?? "");
     } catch (error) {
       const input = error.field && form.elements.namedItem(error.field);
-      const complaint = el("small.alarm", { role: "alert" }, sentence(error.message));
+      const text = error.message.replace(/^\w+/, words);
+      const complaint = el("small.alarm", { role: "alert" }, sentence(text));
       message.replaceChildren(input ? "" : complaint);
       if (input) blame(input, complaint);
     } finally {

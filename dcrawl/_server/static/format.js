@@ -30,6 +30,8 @@ export const words = (code) => code.replaceAll("_", " ");
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-export const sentence = (text) => capital(text) + (/[.?]$/.test(text) ? "" : ".");
+/** It gets a capital only if it begins with a word, and not with a URL. */
+export const sentence = (text) =>
+  (/^[a-z]+ /.test(text) ? capital(text) : text) + (/[.?]$/.test(text) ? "" : ".");
 
 export const withoutScheme = (url) => url.replace(/^https?:\/\//, "");

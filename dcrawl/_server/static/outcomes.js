@@ -4,9 +4,10 @@ import { el, outLink } from "./dom.js";
 import { clock, count, withoutScheme, words } from "./format.js";
 import { bar, card, code, empty, table, toneOf } from "./parts.js";
 
+const NO_BREAK = "\u00a0";
 const MISHAP_COLUMNS = [
   ["Problem", "state", (mishap) => code(mishap.problem)],
-  ["URL", "", (mishap) => outLink(mishap.url, withoutScheme(mishap.url))],
+  ["URL", "url", (mishap) => outLink(mishap.url, withoutScheme(mishap.url))],
   ["Time", "number extra muted", (mishap) => clock(mishap.time)],
 ];
 
@@ -22,7 +23,8 @@ export function responsesCard({ statuses, errors, checks, skipped }) {
 }
 
 function listed(label, counts) {
-  const items = Object.entries(counts).map(([name, number]) => `${words(name)} (${count(number)})`);
+  const items = Object.entries(counts).map(([name, number]) =>
+    `${words(name)} (${count(number)})`.replaceAll(" ", NO_BREAK));
   return items.length > 0 && el("p.aside", el("b", `${label}: `), items.join(", "));
 }
 

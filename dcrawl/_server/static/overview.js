@@ -4,7 +4,8 @@ import { get } from "./api.js";
 import { el, patch } from "./dom.js";
 import { count, counted, duration, rate, sum } from "./format.js";
 import {
-  badge, brokenCount, card, hasEnded, progress, quietZero, situation, table, tile, withCode,
+  badge, brokenCount, card, hasEnded, progress, quietZero, situation, table, tile, waiting,
+  withCode,
 } from "./parts.js";
 import { workersCard } from "./workers.js";
 
@@ -22,7 +23,7 @@ const COLUMNS = [
 ];
 
 export function overview() {
-  const body = el("div.stack");
+  const body = el("div.stack", waiting());
   async function refresh(signal) {
     const { crawls, workers } = await get("api/crawls", {}, signal);
     crawls.sort((a, b) => hasEnded(a) - hasEnded(b));

@@ -3,9 +3,9 @@
 import { get } from "./api.js";
 import { el, outLink, patch } from "./dom.js";
 import { bytes, count, sentence, withoutScheme } from "./format.js";
-import { card, code, empty, searchBox, select, table } from "./parts.js";
+import { card, code, empty, pager, searchBox, select, table } from "./parts.js";
 
-const ROWS = 15;
+const ROWS = 10;
 const REQUESTS_PER_SEARCH = 20; // then it asks before it goes on, to spare Redis
 const REST_MS = 3000; // for each request that a search took, before it is repeated unasked
 
@@ -15,7 +15,7 @@ const STATUSES = {
 };
 const COLUMNS = [
   ["Status", "state", (page) => code(page.error ?? page.status ?? "none")],
-  ["URL", "", (page) => outLink(page.url, withoutScheme(page.url))],
+  ["URL", "url", (page) => outLink(page.url, withoutScheme(page.url))],
   ["Title", "extra", (page) => page.redirect_to
     ? el("span.muted", `→ ${withoutScheme(page.redirect_to)}`)
     : el("bdi", page.title?.slice(0, 300))],
@@ -25,11 +25,11 @@ const COLUMNS = [
 ];
 
 export function pagesCard(path) {
-  const search = searchBox("Search URLs and titles", () => turnTo([""]));
+  const search = searchBox("Search URL or title", () => turnTo([""]));
   const status = select("Status", STATUSES, () => turnTo([""]));
   const [body, remark] = [el("div"), el("span.muted", { role: "status" })];
-  const back = el("button", { disabled: true, onclick: () => turnTo(trail.slice(0, -1)) }, "Previous");
-  const forth = el("button", { disabled: true, onclick: () => turnTo([...trail, next]) }, "Next");
+  const back = pager("Previous", () => turnTo(trail.slice(0, -1)));
+  const forth = pager("Next", () => turnTo([...trail, next]));
 
   let trail = [""]; // the cursors of this screen and those before it
   let next = null;

@@ -1,7 +1,7 @@
 // The pieces that several views are made of.
 
 import { el } from "./dom.js";
-import { capital, count, sentence, sum, words } from "./format.js";
+import { capital, count, counted, sentence, sum, words } from "./format.js";
 
 const TONES = {
   running: "busy", unfinished: "busy",
@@ -21,6 +21,8 @@ export const card = (title, tools, ...body) =>
   el("section.card", { "aria-label": title }, el("header", el("h2", title), tools), body);
 
 export const empty = (...text) => el("p.empty", text);
+
+export const waiting = () => el("p.card.empty.roomy", "Waiting for Redis…");
 
 export const tile = (label, value, remark) =>
   el("div.tile", el("dt", label), el("dd", el("b", value), el("small", remark)));
@@ -48,6 +50,8 @@ export const select = (label, choices, onchange) =>
   el("select", { "aria-label": label, onchange },
     Object.entries(choices).map(([text, value]) => el("option", { value }, text)));
 
+export const pager = (label, onclick) => el("button", { disabled: true, onclick }, label);
+
 export function searchBox(label, onSearch) {
   let timer;
   const oninput = () => {
@@ -73,6 +77,7 @@ const FAILURES = {
   keys_lost: "Keys have vanished from Redis.",
 };
 const STOPPAGES = ["no_workers", "no_browser", "content", "handlers", "archive"];
+const LIMITS = ["max_pages", "max_depth", "max_time"];
 const PUSHBACK = ["retry_after", "pushback"];
 
 /** What limits a crawl now, or how it ended. */
@@ -80,11 +85,18 @@ export function situation(status) {
   const { state, limited_by: limit, limited_because: because } = status;
   if (state === "failed") return { tone: "bad", text: FAILURES[status.reason] ?? "It failed." };
   if (state === "cancelled") return { tone: "calm", text: "Cancelled. Its records are kept." };
-  if (state === "paused") return { tone: "warn", text: "Paused: no request starts until it is resumed." };
-  if (state === "done") return { tone: "good", text: "No work is left." };
+  if (state === "paused") return { tone: "warn", text: "No request starts until it is resumed." };
+  if (state === "done") return ending(status);
   if (!because) return { tone: "good", text: "Nothing limits it now." };
   const tone = STOPPAGES.includes(limit) ? "bad" : PUSHBACK.includes(limit) ? "warn" : "busy";
   return { tone, text: sentence(because) };
+}
+
+function ending({ skipped }) {
+  const cuts = LIMITS.filter((name) => skipped[name])
+    .map((name) => `${words(name)} kept out ${counted(skipped[name], "URL")}`);
+  if (!cuts.length) return { tone: "good", text: "No work is left." };
+  return { tone: "calm", text: `It ended at a limit: ${cuts.join(", ")}.` };
 }
 
 /** Shows what stands between backticks as code. */

@@ -4,14 +4,17 @@ import { get } from "./api.js";
 import { el, patch } from "./dom.js";
 import { capital, count, sentence } from "./format.js";
 import {
-  badge, brokenCount, card, empty, progress, quietZero, searchBox, select, table,
+  badge, brokenCount, card, empty, pager, progress, quietZero, searchBox, select, table,
 } from "./parts.js";
 
-const ROWS = 15;
+const ROWS = 10;
 const VERDICTS = ["unfinished", "complete", "cut", "blocked", "unreachable"];
 
 const COLUMNS = [
-  ["Site", "", ({ site, detail }) => [site, detail && el("small", { title: detail }, sentence(detail))]],
+  ["Site", "", ({ site, verdict, detail }) => [
+    site,
+    detail && el("small", { title: detail }, sentence(detail.replace(/^by /, `${verdict} by `))),
+  ]],
   ["Verdict", "state", (site) => badge(site.verdict)],
   ["Finished", "progress extra", (site) => [
     el("div", count(site.finished), el("span.muted", ` of ${count(site.scheduled)}`)),
@@ -27,8 +30,8 @@ export function sitesCard(path) {
   const search = searchBox("Search sites", () => turnTo(0));
   const verdict = select("Verdict", { "Any verdict": "", ...choices }, () => turnTo(0));
   const [body, tally, range] = [el("div"), el("p.tally"), el("span.muted")];
-  const back = el("button", { onclick: () => turnTo(Math.max(0, offset - ROWS)) }, "Previous");
-  const forth = el("button", { onclick: () => turnTo(offset + ROWS) }, "Next");
+  const back = pager("Previous", () => turnTo(Math.max(0, offset - ROWS)));
+  const forth = pager("Next", () => turnTo(offset + ROWS));
   const [tools, footer] = [el("div.tools", search, verdict), el("footer", range, back, forth)];
   let offset = 0;
   let latest = null;

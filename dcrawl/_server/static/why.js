@@ -8,7 +8,7 @@ import { card, code, withCode } from "./parts.js";
 export function whyCard(path) {
   const input = el("input", {
     required: true, spellcheck: "false", "aria-label": "URL to explain",
-    placeholder: "A URL or /path: how it was reached, or what kept it out",
+    placeholder: "A URL or /path, crawled or not",
   });
   const answer = el("div.answer", { role: "status" });
   let asking = new AbortController();
@@ -28,12 +28,12 @@ export function whyCard(path) {
 }
 
 function explanation({ url, sentence: verdict, notes, path, linked_from: holders, near }) {
-  const linked = holders ? `, of those through ${counted(holders, "linking page")}` : "";
+  const linked = holders ? `Linked from ${counted(holders, "page")}. ` : "";
   return el("div",
     el("p", outLink(url)),
     el("p", el("b", withCode(verdict))),
     notes.map((note) => el("p", withCode(note))),
-    path.length > 0 && [el("p.muted", `The shortest path${linked}:`), el("ol", path.map(step))],
+    path.length > 0 && [el("p.muted", `${linked}The shortest path:`), el("ol", path.map(step))],
     near.length > 0 && [
       el("p.muted", "Crawled under a near spelling:"),
       el("ul", near.map((other) => el("li", outLink(other)))),
