@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import threading
 import time
 from collections.abc import Generator, Iterable, Iterator
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("dcrawl")
 
 _GLANCE = 0.05
+_LOOK_FOR_BROWSER = 1.0
 
 
 def crawl(
@@ -127,9 +129,14 @@ def batches_while_working(
 ) -> Iterator[list[Page]]:
     """The records, until the crawl ends, or the work does and the last of them are given."""
     work_had_ended = False
+    next_look = math.inf if submitted._entry.options().render == "never" else 0.0
     for batch in submitted._batches(follow=True, drain=drain):
         yield batch
         if not batch:
+            if time.monotonic() >= next_look:
+                if submitted.status().limited_by == "no_browser":
+                    raise DcrawlError("pages need a browser, and it could not be started")
+                next_look = time.monotonic() + _LOOK_FOR_BROWSER
             if work_had_ended:
                 work.result()
                 return

@@ -116,6 +116,6 @@ class SiteFacts(Struct, omit_defaults=True):
     """What the records do not tell, and it takes to say why a site has no record of a URL."""
 
     has_twin: bool = False  # a seed redirected to its `www.` twin, which is so part of the site
-    robots: dict[str, bytes] = {}  # by origin, if it kept anything out
+    robots: dict[str, bytes] = {}  # by origin; in a large crawl, only if it kept URLs out
     unavailable_robots: dict[str, int] = {}  # by origin, the status that forbade everything
     sitemaps: dict[str, bytes] = {}  # by URL, the pages that it lists: one a line, in Zstandard

@@ -10,6 +10,7 @@ from dcrawl._errors import InvalidInput
 from dcrawl._frontier.store import RedisLike, Store
 from dcrawl._options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS
 from dcrawl._parser import HtmlParser
+from dcrawl._render import why_no_browser
 from dcrawl._transport import Fetcher
 from dcrawl._worker.engine import Engine
 from dcrawl._worker.member import Member, new_worker_id
@@ -90,4 +91,4 @@ class Worker:
 
     def _announce(self) -> None:
         """Show the fleet that it lives, ahead of its first heartbeat."""
-        self._member.announce()
+        self._member.announce(renders=why_no_browser() is None)

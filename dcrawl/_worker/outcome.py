@@ -48,6 +48,7 @@ class Draft:
     response: Response
     page: Page
     news: Result  # of the host, which need not wait
+    lacks_answers: bool = False  # a request of its own failed, and may pass another time
 
 
 def handed_back(lease: str) -> Outcome:

@@ -15,7 +15,7 @@ from dcrawl._render import Job, Rendered, Wanted
 from dcrawl._transport import Request, Response
 from dcrawl._web.urls import normalize, origin_of
 from dcrawl._worker.courier import Courier
-from dcrawl._worker.outcome import Draft
+from dcrawl._worker.outcome import Draft, may_pass
 from dcrawl._worker.records import redirect_of
 from dcrawl._worker.rules import Rules
 from dcrawl._worker.studio import Studio
@@ -30,6 +30,7 @@ class _Need:
     askers: list[Wanted]  # several, if pages want the same script at once
     key: str | None  # under which its answer may be shared
     hops: int = 0
+    tries: int = 0
     patience: float = 0.0  # until when it waits for a robots.txt
 
 
@@ -102,23 +103,30 @@ class Renderings:
         self.requests[request] = need
         return request
 
-    def receive(self, response: Response) -> Result | None:
+    def receive(self, response: Response) -> Result:
         """Returns what Redis should hear of the host."""
         need = self.requests.pop(response.request)
-        drafts = (self.drafts.get(asker.job) for asker in need.askers)
-        draft = next(filter(None, drafts), None)
-        task = Task("page", need.url, 0, 0, False, 0, 0, None)
-        news = self._courier.news_of_host(draft.lease if draft else "", task, response)
-        if (target := redirect_of(response)) and need.hops < _MOST_REDIRECTS:
+        drafts = [self.drafts[asker.job] for asker in need.askers if asker.job in self.drafts]
+        task = Task("page", need.url, 0, 0, False, need.tries, 0, None)
+        news = self._courier.news_of_host(drafts[0].lease if drafts else "", task, response)
+        if drafts and may_pass(response) and need.tries < self._options.retries:
+            need.tries += 1
+            self._cleared.append(need)
+        elif drafts and (target := redirect_of(response)) and need.hops < _MOST_REDIRECTS:
             need.url, need.hops = target, need.hops + 1
             self._admit(need)
         else:
+            for draft in drafts:
+                draft.lacks_answers |= may_pass(response)
             self._settle(need, response)
         return news
 
     def refuse_all(self) -> None:
         while self._cleared:
-            self._settle(self._cleared.popleft(), None)
+            need = self._cleared.popleft()
+            for draft in filter(None, (self.drafts.get(asker.job) for asker in need.askers)):
+                draft.lacks_answers = True
+            self._settle(need, None)
 
     def abandon(self) -> tuple[list[str], list[Request]]:
         """Returns the leases to hand back, and the requests to abort."""

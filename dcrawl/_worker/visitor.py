@@ -81,7 +81,9 @@ class Visitor:
             page.error = rendered.failure
         else:
             add_rendering(page, rendered.html, draft.response.headers, self._options)
-            page.cut = page.cut or rendered.cut
+            page.cut = (
+                page.cut or rendered.cut or ("failed_request" if draft.lacks_answers else None)
+            )
         if (target := normalize(rendered.navigated_to or "")) and target not in page.links:
             page.links = [*page.links, target]
         return conclude(lease, page, task, self._rules)

@@ -73,8 +73,7 @@ class Workload:
         archiver = self._brief.archiver
         receipt = archiver.add(response) if archiver and response.wire else None
         if response.request in self.renderings.requests:
-            if news := self.renderings.receive(response):
-                self._outbox.add(Outcome(news))
+            self._outbox.add(Outcome(self.renderings.receive(response)))
             return
 
         lease, task = self._requests[response.request]

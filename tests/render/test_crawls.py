@@ -111,3 +111,21 @@ def test_a_worker_with_no_browser_leaves_the_work_to_one_that_has(fleet, serve):
     fleet("worker", "--burst")
     [page] = records_in(fleet("export", "shop").stdout)
     assert (page["title"], page["rendered"], page["attempts"]) == ("Ran", True, 1)
+
+
+def test_a_request_of_a_page_is_retried_and_its_failure_shows(dcrawl_cli, serve):
+    flaky = in_turn(Answer(status=500), shop.view("Sencha"))
+    site = serve(shop.routes() | {"/api/sencha": flaky, "/api/assam": Answer(status=500)})
+    seeds = site.url("/teas/sencha"), site.url("/teas/assam")
+    done = dcrawl_cli("crawl", *seeds, "--render", "auto", "--max-depth", 0)
+
+    pages = by_path(records_in(done.stdout), site)
+    assert (pages["/teas/sencha"]["title"], pages["/teas/sencha"]["cut"]) == ("Sencha", None)
+    assert pages["/teas/assam"]["cut"] == "failed_request"
+    assert site.page_hits()["/api/assam"] == 3
+
+
+def test_a_lone_crawl_whose_browser_will_not_start_fails(dcrawl_cli, serve):
+    dcrawl_cli.env["DCRAWL_CHROMIUM"] = "false"
+    done = dcrawl_cli("crawl", serve(shop.routes()).url(), "--render", "auto", code=1)
+    assert "could not be started" in done.stderr
