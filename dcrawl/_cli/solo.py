@@ -151,7 +151,8 @@ class SoloRun:
             with in_background(workers) as work, Progress() as progress:
                 for batch in batches_while_working(submitted, work, drain):
                     output.write([page for page in batch if page.url not in plan.recorded])
-                    progress.poll(submitted.status)
+                    if interruption.signal is None:
+                        progress.poll(submitted.status)
                     if plan.options.max_time and time.monotonic() >= next_checkpoint:
                         output.describe(self._companion(plan, submitted.status()))
                         next_checkpoint = time.monotonic() + _CHECKPOINT
