@@ -117,6 +117,8 @@ async def _produce(
     departure = asyncio.create_task(_departure(request))
     try:
         done, _ = await asyncio.wait([chore, departure], return_when=asyncio.FIRST_COMPLETED)
+    except asyncio.CancelledError:
+        raise Refusal(503, "the server is stopping") from None
     finally:
         chore.cancel()
         departure.cancel()

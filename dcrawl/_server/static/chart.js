@@ -4,7 +4,8 @@ import { el, patch } from "./dom.js";
 import { clock, rate } from "./format.js";
 import { card, empty, hasEnded } from "./parts.js";
 
-const TELLING_SECONDS = 2;
+const TELLING_SECONDS = 2; // between two heartbeats of a worker
+const ROUND = [1, 1.2, 1.6, 2, 2.4, 3, 4, 5, 6, 8, 10, 12];
 
 export function chart() {
   const [readout, plot] = [el("span.muted"), el("div.chart")];
@@ -28,7 +29,8 @@ export function chart() {
     const rates = series.rates.length > 1 ? series.rates : [...series.rates, ...series.rates];
     const [last, peak] = [rates.length - 1, Math.max(...rates)];
     const top = roundUp(peak);
-    const line = `M${rates.map((pace, x) => `${x},${(100 - (100 * pace) / top).toFixed(1)}`).join("L")}`;
+    const points = rates.map((pace, x) => `${x},${(100 - (100 * pace) / top).toFixed(1)}`);
+    const line = `M${points.join("L")}`;
     const at = pointer === null ? null : Math.round(pointer * last);
     const timeAt = (index) => clock(began + index * step);
 
@@ -58,5 +60,5 @@ export function chart() {
 /** To a number whose half is round too. */
 function roundUp(value) {
   const unit = 10 ** Math.floor(Math.log10(value));
-  return unit * [1, 1.2, 1.6, 2, 2.4, 3, 4, 5, 6, 8, 10, 12].find((times) => times * unit > value * 1.05);
+  return unit * ROUND.find((times) => times * unit > value * 1.05);
 }

@@ -47,10 +47,11 @@ function nameOf(crawl) {
 function totals(crawls, workers) {
   const running = crawls.filter((crawl) => crawl.state === "running");
   const total = (rows, field) => sum(rows.map((row) => row[field]));
+  const inFlight = total(running, "in_flight");
   return el("dl.tiles",
     tile("Running", count(running.length), `of ${counted(crawls.length, "crawl")}`),
     tile("Pages a second", rate(total(running, "rate")), "over all crawls"),
-    tile("Queued", count(total(running, "queued")), `${count(total(running, "in_flight"))} in flight`),
+    tile("Queued", count(total(running, "queued")), `${count(inFlight)} in flight`),
     tile("Workers", count(workers.length), counted(total(workers, "open"), "open request")));
 }
 

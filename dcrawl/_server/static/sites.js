@@ -49,8 +49,9 @@ export function sitesCard(path) {
     if (!sites.length && offset) return turnTo(0);
     patch(tally, VERDICTS.filter((name) => verdicts[name]).map((name) =>
       el("span", badge(name), count(verdicts[name]))));
-    patch(body, sites.length ? table(COLUMNS, sites, ({ site }) => site) : empty("No site matches."));
-    patch(range, total > 0 && `${count(offset + 1)}–${count(offset + sites.length)} of ${count(total)}`);
+    patch(body, total ? table(COLUMNS, sites, ({ site }) => site) : empty("No site matches."));
+    const [first, last] = [offset + 1, offset + sites.length].map(count);
+    patch(range, total > 0 && `${first}–${last} of ${count(total)}`);
     [back.disabled, forth.disabled] = [offset === 0, offset + ROWS >= total];
   }
 

@@ -14,12 +14,13 @@ export function workersCard(workers, crawlName) {
         el("small.alarm", { title: trouble }, `${name}: ${sentence(trouble)}`)),
     ]],
     ["Pages/s", "number", (worker) => rate(sum(mine(worker.rates).map(([, pace]) => pace)))],
-    ["Open", "number extra", ({ open, slots }) => [count(open), el("span.muted", ` / ${count(slots)}`)]],
+    ["Open", "number extra", ({ open, slots }) => [open, el("span.muted", ` / ${slots}`)]],
     ["CPU", "number extra", (worker) => `${Math.round(100 * worker.busy)}%`],
     ["Finished", "number extra", (worker) => count(worker.finished)],
     ["Heartbeat", "number time", (worker) => `${duration(worker.last_heartbeat)} ago`],
   ];
-  const serving = workers.filter(({ crawls }) => !crawlName || !crawls || crawls.includes(crawlName));
+  const serving = workers.filter(({ crawls }) =>
+    !crawlName || !crawls || crawls.includes(crawlName));
   return card("Workers", null, serving.length
     ? table(columns, serving, (worker) => worker.id)
     : empty(withCode("No worker is alive. Start one on any machine with `dcrawl worker`.")));
