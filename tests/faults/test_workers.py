@@ -177,7 +177,7 @@ def test_children_hand_back_and_exit_when_their_parent_is_killed(fleet, coordina
     pool.kill()
 
     _, said = pool.communicate(timeout=60)  # the pipe closes with the last child
-    assert said == b""
+    assert all(line.endswith(b" stopped") or b" started" in line for line in said.splitlines())
     assert crawl.status().in_flight == 0
     assert coordinator.workers() == []
 

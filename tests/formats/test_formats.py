@@ -30,7 +30,7 @@ def test_a_crawl_in_redis(redis_client, proxy, version):
         redis_client.execute_command(name.decode(), *arguments)
     crawl = Coordinator(redis_client).get("stored")
     earlier = {page.url: page for page in crawl.pages()}
-    assert earlier[f"{HOME}99"].title == "é 99"
+    assert earlier[f"{HOME}9"].title == "é 9"
 
     Worker(redis_client).run(burst=True)
     assert sorted(page.url for page in crawl.pages()) == sorted(URLS)
