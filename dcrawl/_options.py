@@ -17,6 +17,7 @@ from dcrawl._version import __version__
 
 DEFAULT_SLOTS = 256
 DEFAULT_LEASE_TIMEOUT = 15.0
+ADJUSTABLE = "rate", "concurrency", "exclude"  # while a crawl runs
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from dcrawl._frontier.messages import SiteCounts
-from dcrawl._frontier.registry import CrawlEntry
+from dcrawl._frontier.registry import FEW_SITES, CrawlEntry
 from dcrawl._options import Options
 from dcrawl._status import HANDLERS_LAG, Limiter, WorkerStatus
 
@@ -61,6 +61,9 @@ def _brake(
     if max(in_flight, sum(worker.open for worker in workers)) >= _NEARLY_ALL * slots:
         return "workers", "Too few workers: all their slots are in use."
     findings = [found for site in waiting if (found := _brake_on_site(options, site))]
+    unserved = sum(not (site.in_flight or _brake_on_site(options, site)) for site in waiting)
+    if len(waiting) > FEW_SITES and unserved > len(waiting) / 2:
+        return "workers", f"Too few workers: {unserved:,} sites wait for their turn."
     if not findings:
         return None
     limiter, count = Counter(limiter for limiter, _ in findings).most_common(1)[0]
@@ -79,6 +82,6 @@ def _brake_on_site(options: Options, site: SiteCounts) -> Finding | None:
         return "crawl_delay", f"robots.txt asks for a Crawl-delay of {site.crawl_delay / 1000:g} s"
     if site.in_flight >= _NEARLY_ALL * options.concurrency:
         return "concurrency", f"the concurrency allows {options.concurrency:,} open requests"
-    if options.rate:
+    if options.rate and site.finished:
         return "rate", f"the rate allows {options.rate:g} requests a second"
     return None

@@ -22,7 +22,7 @@ from dcrawl._frontier.messages import Report, SiteCounts
 from dcrawl._frontier.registry import FEW_SITES, Command, CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import PATIENCE, Store
-from dcrawl._options import Options
+from dcrawl._options import ADJUSTABLE, Options
 from dcrawl._page import Page
 from dcrawl._status import Activity, SiteFacts, SiteStatus, Status
 
@@ -33,7 +33,6 @@ _CENSUS = 0.25  # and the least between two counts of its sites
 _FOLLOW = 0.01  # and the least between two looks for new records
 _STUCK = 2.0  # seconds at a standstill before that is worth saying
 _STANDSTILLS = "no_workers", "no_browser", "content", "handlers", "archive"
-_ADJUSTABLE = "rate", "concurrency", "exclude"
 _SITES_PER_STEP = 500
 
 
@@ -96,7 +95,7 @@ class Crawl:
 
     def adjust(self, **changes: Any) -> None:
         """Change `rate`, `concurrency` or `exclude` as the crawl runs. None is the default."""
-        for name in changes.keys() - _ADJUSTABLE:
+        for name in changes.keys() - ADJUSTABLE:
             raise InvalidOption(name, "cannot be changed once a crawl has been submitted")
         checked_values = Options.parse(changes)
         values = {name: getattr(checked_values, name) for name in changes}

@@ -8,8 +8,8 @@ from typing import Protocol, TypeVar
 from dcrawl._errors import DcrawlError, InvalidInput
 from dcrawl._frontier.messages import Extent, pack_cookie
 from dcrawl._frontier.registry import CrawlEntry, Registry
-from dcrawl._frontier.site import SiteFrontier
-from dcrawl._frontier.store import Store
+from dcrawl._frontier.site import SiteFrontier, seed_all
+from dcrawl._frontier.store import Call, Store
 from dcrawl._web.cookies import Cookie, belongs_to
 from dcrawl._web.scope import SeededSite
 from dcrawl._web.urls import origin_of, parse_seed
@@ -88,17 +88,26 @@ class Seeding:
     def _seed_all(self, with_seeds: bool, last: bool) -> None:
         for group, _ in in_parts(self.sites, _SITES_PER_STEP):
             self._enlist([site.hostname for site in group])
+            calls, seeds_in_them = [], 0
             for site in group:
-                self._seed(site, site.seeds if with_seeds else [], last)
+                for call, count in self._seedings(site, site.seeds if with_seeds else [], last):
+                    calls.append(call)
+                    seeds_in_them += count
+                    if seeds_in_them >= _SEEDS_PER_STEP:
+                        self.send(partial(seed_all, self.store, calls))
+                        calls, seeds_in_them = [], 0
+            self.send(partial(seed_all, self.store, calls))
 
-    def _seed(self, site: SeededSite, seeds: Sequence[str], last: bool) -> None:
+    def _seedings(
+        self, site: SeededSite, seeds: Sequence[str], last: bool
+    ) -> Iterator[tuple[Call, int]]:
         frontier = SiteFrontier(self.store, self.entry.id, site.hostname)
         is_secure = all(seed.startswith("https:") for seed in site.seeds)
         extent = Extent(site.roots, site.may_adopt_twin, is_secure)
         cookies = {c.key: pack_cookie(c) for c in self._cookies if belongs_to(c, site.hostname)}
         for part, is_last_part in in_parts(seeds, _SEEDS_PER_STEP):
             ends, sitemaps = last and is_last_part, self._usual_sitemaps(part)
-            self.send(partial(frontier.seed, part, self.limits, extent, ends, sitemaps, cookies))
+            yield frontier.seeding(part, self.limits, extent, ends, sitemaps, cookies), len(part)
 
     def _usual_sitemaps(self, seeds: Sequence[str]) -> list[str]:
         """Where to look when there will be no robots.txt to say."""

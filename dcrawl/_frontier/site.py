@@ -20,7 +20,7 @@ from dcrawl._frontier.messages import (
     url_id,
 )
 from dcrawl._frontier.packing import RobotsFile
-from dcrawl._frontier.store import Store
+from dcrawl._frontier.store import Call, Store
 
 _read_reply = msgspec.json.Decoder(Reply).decode
 _read_drained = msgspec.json.Decoder(tuple[Backlog, bool]).decode
@@ -36,7 +36,7 @@ class SiteFrontier:
         self.hostname = hostname
         self.id = f"{crawl_id}/{hostname}"
 
-    def seed(
+    def seeding(
         self,
         urls: Sequence[str],
         limits: Limits,
@@ -44,11 +44,12 @@ class SiteFrontier:
         last: bool,
         sitemaps: Sequence[str] = (),
         cookies: Mapping[str, str] | None = None,
-    ) -> None:
+    ) -> Call:
+        """For `seed_all`."""
         request = {"links": pack_links(urls), "limits": limits, "last": last}
         request |= {"sitemaps": pack_links(sitemaps, "sitemap")}
         request |= {"cookies": cookies} if cookies else {}
-        self._run("seed", request, [msgspec.json.encode(extent)])
+        return self._keys.declared, request, [msgspec.json.encode(extent)]
 
     def restore(self, results: Sequence[Result], payloads: Sequence[bytes], limits: Limits) -> None:
         self._run("restore", {"results": results, "limits": limits}, payloads)
@@ -143,6 +144,10 @@ class SiteFrontier:
         return self._store.run(f"site/{script}", self._keys.declared, request, payloads, meanwhile)
 
 
+def seed_all(store: Store, seedings: Sequence[Call]) -> None:
+    store.run_all("site/seed", seedings)
+
+
 def count_all(store: Store, sites: Sequence[SiteFrontier]) -> dict[str, SiteCounts]:
-    replies = store.run_for_each("site/inspect", [site._keys.declared for site in sites])
+    replies = store.run_all("site/inspect", [(site._keys.declared, {}, ()) for site in sites])
     return {site.hostname: _read_counts(reply) for site, reply in zip(sites, replies, strict=True)}

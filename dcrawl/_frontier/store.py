@@ -20,12 +20,14 @@ log = logging.getLogger("dcrawl")
 
 RedisLike: TypeAlias = "str | redis.Redis | redis.RedisCluster"
 
+Call: TypeAlias = tuple[Sequence[str], object, Sequence[bytes]]  # keys, request and payloads
+
 T = TypeVar("T")
 
 # Seconds for which a coordinator waits for a Redis that has answered it before.
 PATIENCE = 300.0
 
-_SCRIPTS_PER_TRIP = 100
+_SCRIPTS_PER_TRIP = 50
 
 _PASSING_ERRORS = (
     exceptions.ConnectionError,
@@ -67,7 +69,7 @@ class Store:
     ) -> bytes:
         """`meanwhile` is something to do while Redis works. It may not be called at all."""
         script = load_script(name)
-        arguments = (len(keys), *keys, msgspec.json.encode(request), *payloads)
+        arguments = _arguments(keys, request, payloads)
         send: Callable[..., bytes] = self.client.execute_command
         with self.plain_errors():
             try:
@@ -77,16 +79,16 @@ class Store:
             except exceptions.NoScriptError:
                 return send("EVAL", script.source, *arguments, NEVER_DECODE=True)
 
-    def run_for_each(self, name: str, keys: Sequence[Sequence[str]]) -> list[bytes]:
-        """A script that takes no request, in few round trips."""
-        if self._pool is None or len(keys) < 2:
-            return [self.run(name, some, {}) for some in keys]
+    def run_all(self, name: str, calls: Sequence[Call]) -> list[bytes]:
+        """One script many times, in few round trips."""
+        if self._pool is None or len(calls) < 2:
+            return [self.run(name, *call) for call in calls]
         script, replies = load_script(name), []
-        for start in range(0, len(keys), _SCRIPTS_PER_TRIP):
+        for start in range(0, len(calls), _SCRIPTS_PER_TRIP):
             with self.plain_errors(), self.client.pipeline(transaction=False) as pipeline:
                 pipeline.script_load(script.source)
-                for some in keys[start : start + _SCRIPTS_PER_TRIP]:
-                    pipeline.evalsha(script.sha, len(some), *some, "{}")
+                for call in calls[start : start + _SCRIPTS_PER_TRIP]:
+                    pipeline.evalsha(script.sha, *_arguments(*call))
                 replies += pipeline.execute()[1:]
         return replies
 
@@ -159,6 +161,10 @@ class Store:
                 f" format {FORMAT_VERSION}: upgrade dcrawl"
             )
         return DcrawlError(f"{self._name} refused a command: {text}")
+
+
+def _arguments(keys: Sequence[str], request: object, payloads: Sequence[bytes]) -> tuple[Any, ...]:
+    return len(keys), *keys, msgspec.json.encode(request), *payloads
 
 
 def _overlapped(pool: Any, command: Sequence[object], meanwhile: Callable[[], None]) -> bytes:

@@ -167,7 +167,7 @@ class _Connection(HTTPConnection):
         call.blame = "protocol"
 
     def _new_conn(self) -> socket.socket:
-        is_guarded = call.exchange.request.public_only and call.exchange.is_direct
+        is_guarded = call.exchange.is_guarded
         sock = self._new_public_conn() if is_guarded else super()._new_conn()
         try:
             is_ip = sock.family in (socket.AF_INET, socket.AF_INET6)

@@ -52,8 +52,12 @@ class Exchange:
         self.is_direct = False
         return not (self.request.public_only and addresses.has_private_host(self.request.url))
 
+    @property
+    def is_guarded(self) -> bool:
+        return self.request.public_only and (self.is_direct or self.request.guards_proxy)
+
     def may_connect(self, address: str) -> bool:
-        return not (self.request.public_only and self.is_direct) or addresses.is_public(address)
+        return not self.is_guarded or addresses.is_public(address)
 
     def on_connected(self, address: str) -> bool:
         """For a new connection or a kept one. Returns whether the request may be sent on it."""
@@ -61,7 +65,7 @@ class Exchange:
             self._from_public = addresses.is_public(address)
             return self._from_public or not self.request.public_only
         self._from_public = False if addresses.has_private_host(self.request.url) else None
-        return True
+        return self.may_connect(address)
 
     def on_head(self, status: int, headers: Headers, *, already_decoded: bool = False) -> bool:
         request = self.request

@@ -45,6 +45,7 @@ class Request:
     anonymous: bool = False  # to a third party, which gets nothing of a session's
     insecure: bool = False  # accept any certificate from the site, whatever `ca_pem` says
     public_only: bool = False  # send it to a public address or not at all
+    guards_proxy: bool = False  # and then through a proxy only if that has one too
     keeps_wire: bool = False  # give `Response.wire`, for which even an unwanted body is read
 
 

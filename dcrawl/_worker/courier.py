@@ -41,6 +41,7 @@ class Courier:
             options.max_bytes,
             wants_page_body,
             proxy=options.proxy,
+            guards_proxy=options.public_only and options.proxy is not None,
             ca_pem=options.cacert,
             insecure=options.insecure,
             keeps_wire=options.warc is not None and task.kind != "page:external",

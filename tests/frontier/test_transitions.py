@@ -2,7 +2,7 @@
 
 import pytest
 
-from dcrawl._frontier.messages import Extent, Result, Task
+from dcrawl._frontier.messages import Result, Task
 from tests.support.frontier import AN_HOUR, HOME, Site, answered, finished, retried, urls_of
 
 A, B, C, D = (HOME + name for name in "abcd")
@@ -35,7 +35,7 @@ def test_the_last_commit_ends_the_site_and_no_earlier_one(redis_client):
 
 def test_a_site_that_is_still_seeding_gives_nothing_and_does_not_end(redis_client):
     site = Site(redis_client, seeds=None)
-    site.frontier.seed([A], site.limits, Extent(), last=False)
+    site.seed([A], last=False)
     reply = site.exchange(want=5)
     assert (reply.state, reply.leases) == ("seeding", [])
 

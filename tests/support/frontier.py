@@ -17,7 +17,7 @@ from dcrawl._frontier.messages import (
     url_id,
 )
 from dcrawl._frontier.packing import Packer, RobotsFile, Unpacker, flatten
-from dcrawl._frontier.site import SiteFrontier
+from dcrawl._frontier.site import SiteFrontier, seed_all
 from dcrawl._frontier.store import Store
 from dcrawl._page import Page
 
@@ -61,7 +61,10 @@ class Site:
         self.limits = Limits(**{"concurrency": 100, "interval": 0, "ignore_robots": True} | limits)
         self._tokens = (f"token{number}" for number in itertools.count())
         if seeds:
-            self.frontier.seed(seeds, self.limits, Extent(), last=True)
+            self.seed(seeds, last=True)
+
+    def seed(self, urls, last):
+        seed_all(Store(self.client), [self.frontier.seeding(urls, self.limits, Extent(), last)])
 
     def message(self, *outcomes, worker="ann", want=0, open=0, **details):
         results = [result for result, _ in outcomes]

@@ -42,3 +42,10 @@ def test_a_public_only_worker_refuses_a_private_seed(network, transport, redis_c
         {"private_address": 1},
         0,
     )
+
+
+def test_a_public_only_crawl_cannot_name_a_private_proxy(serve, transport):
+    proxy = serve({"*": html()})
+    options = {"proxy": proxy.origin, "public_only": True, "transport": transport}
+    assert [p.error for p in dcrawl.crawl("http://site.test/", **options)] == ["private_address"]
+    assert proxy.log == []
