@@ -63,6 +63,9 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     sitemaps: Annotated[bool, _about("Also seed from the site's sitemaps.")] = False
     nofollow: Annotated[bool, _about("Follow no link that is marked nofollow.")] = False
     ignore_traps: Annotated[bool, _about("Turn off the guards against endless URLs.")] = False
+    skip_duplicates: Annotated[
+        bool, _about("Follow no links from a body already seen on the site.")
+    ] = False
     concurrency: Annotated[
         int, _about("Open requests per host, over all workers.", "N", whole_number(1, 10_000))
     ] = 8
@@ -79,9 +82,6 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         int, _about("Largest body, after decompression.", "N", whole_number(1))
     ] = 32 * 1024 * 1024
     ignore_robots: Annotated[bool, _about("Neither fetch nor obey robots.txt.")] = False
-    skip_duplicates: Annotated[
-        bool, _about("Follow no links from a body already seen on the site.")
-    ] = False
     user_agent: Annotated[
         str, _about("Its first word picks the robots.txt group.", "TEXT", checks.user_agent)
     ] = f"dcrawl/{__version__}"

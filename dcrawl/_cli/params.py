@@ -13,6 +13,14 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 DEFAULT_REDIS = "redis://localhost:6379/0"
 
+# By the option that each begins with.
+_SECTIONS = {
+    "max_depth": "Which URLs",
+    "concurrency": "How to fetch them",
+    "content": "What to keep",
+    "processes": "Where to run",
+}
+
 
 def checking(check: Check) -> Callable[[click.Context, click.Parameter, Any], Any]:
     return lambda _, option, value: (
@@ -81,6 +89,21 @@ def slots(default: int | None, described: str) -> Callable[[Command], Command]:
         callback=checking(whole_number(1, 10_000)),
         help=f"Open requests for each process, over all sites.  [default: {described}]",
     )
+
+
+class InSections(click.Command):
+    """Its help sorts the many crawl options by topic."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: list[tuple[str, list[tuple[str, str]]]] = [("Options", [])]
+        for param in self.get_params(ctx):
+            if title := _SECTIONS.get(str(param.name)):
+                sections.append((title, []))
+            if isinstance(param, click.Option) and (row := param.get_help_record(ctx)):
+                sections[0 if "--help" in param.opts else -1][1].append(row)
+        for title, rows in sections:
+            with formatter.section(title):
+                formatter.write_dl(rows, col_max=22)
 
 
 def crawl_options(command: Command) -> Command:

@@ -29,7 +29,8 @@ _LAST_WORDS = 3.0
 _BACKLOG_WHEN_BUSY = 24  # responses that were waiting when the loop came round
 _READING_PER_CONFERRING = 5
 _LONGEST_READING = 0.05
-_READING_WHILE_REDIS_WORKS = 0.001
+_BRIEF_READING = 0.001
+_SMALL_BODY = 32 * 1024
 
 
 class Engine:
@@ -80,15 +81,19 @@ class Engine:
             self._is_busy = len(self._unread) >= _BACKLOG_WHEN_BUSY
             self._read(seconds=min(conferred * _READING_PER_CONFERRING, _LONGEST_READING))
 
-    def _read(self, seconds: float) -> None:
+    def _read(self, seconds: float, most_bytes: float = math.inf) -> None:
         """Responses come in bursts. To parse a whole one first would leave its slots idle."""
         until = time.monotonic() + seconds
-        while self._unread:
+        while self._unread and len(self._unread[0].body or b"") <= most_bytes:
             response = self._unread.popleft()
             if site := self._open.pop(response.request, None):  # unless it was handed back
                 site.receive(response)
             if time.monotonic() >= until:
                 return
+
+    def _read_while_redis_works(self) -> None:
+        """Briefly, since requests that start late after their leases would spoil a host's pace."""
+        self._read(_BRIEF_READING, most_bytes=_SMALL_BODY)
 
     def _confer(self, now: float) -> None:
         """All of the loop's talk with Redis. While Redis is away, open requests go on."""
@@ -121,7 +126,7 @@ class Engine:
             idle=idle,
             watch=watch,
             reclaim=self._heartbeat.is_steady,
-            meanwhile=lambda: self._read(_READING_WHILE_REDIS_WORKS),
+            meanwhile=self._read_while_redis_works,
         )
         self._trial.after_visit(site, asked_for_work=want > 0)
         for request in site.begin():

@@ -1,0 +1,103 @@
+"""The commands that act on one crawl in Redis, by its name."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from dcrawl._checks import number
+from dcrawl._cli import params
+from dcrawl._cli.console import Exit, tell
+from dcrawl._errors import InvalidInput, InvalidOption
+
+if TYPE_CHECKING:
+    from dcrawl._coordinator import Crawl
+
+
+@click.command()
+@click.argument("name")
+@click.option(
+    "--timeout",
+    type=float,
+    metavar="S",
+    callback=params.checking(number(0)),
+    help="Give up after this many seconds. The crawl goes on.",
+)
+@params.redis
+def wait(name: str, timeout: float | None, redis_url: str) -> Exit:
+    """Block until a crawl ends."""
+    return wait_for(_find(name, redis_url), timeout)
+
+
+def _control(command: str, help_text: str) -> click.Command:
+    @click.command(command, help=help_text)
+    @click.argument("name")
+    @params.redis
+    def control(name: str, redis_url: str) -> None:
+        getattr(_find(name, redis_url), command)()
+
+    return control
+
+
+pause = _control("pause", "Start no more requests for a crawl.")
+resume = _control("resume", "Let a paused crawl go on.")
+cancel = _control("cancel", "End a crawl for good, and keep its records.")
+delete = _control("delete", "Remove a crawl and its records from Redis.")
+
+
+@click.command()
+@click.argument("name")
+@click.option("--rate", type=float, metavar="N", help="Requests a second per host; 0 for no limit.")
+@click.option("--concurrency", type=int, metavar="N", help="Open requests per host.")
+@click.option("--exclude", metavar="RE", multiple=True, help="Add an exclusion. Repeatable.")
+@click.option("--unexclude", metavar="RE", multiple=True, help="Lift one. Repeatable.")
+@params.redis
+def adjust(
+    name: str,
+    rate: float | None,
+    concurrency: int | None,
+    exclude: tuple[str, ...],
+    unexclude: tuple[str, ...],
+    redis_url: str,
+) -> None:
+    """Change the pace or the exclusions of a running crawl."""
+    if rate is None and concurrency is None and not exclude and not unexclude:
+        raise InvalidInput("give --rate, --concurrency, --exclude or --unexclude")
+    found = _find(name, redis_url)
+    changes: dict[str, Any] = {} if rate is None else {"rate": rate or None}
+    changes |= {} if concurrency is None else {"concurrency": concurrency}
+    if exclude or unexclude:
+        patterns = dict.fromkeys([*found._options().exclude, *exclude])
+        for pattern in set(unexclude) - patterns.keys():
+            raise InvalidOption("unexclude", f"{pattern!r} is not among the crawl's exclusions")
+        changes["exclude"] = [pattern for pattern in patterns if pattern not in unexclude]
+    found.adjust(**changes)
+
+
+@click.command()
+@click.argument("name")
+@click.option("--wait", "waits", is_flag=True, help="Stay until the crawl ends again.")
+@params.redis
+def retry(name: str, waits: bool, redis_url: str) -> Exit:
+    """Have workers try the failed URLs of a crawl again."""
+    from dcrawl._cli.summary import counted
+
+    found = _find(name, redis_url)
+    count = found.retry()
+    tell(f"Queued {counted(count, 'URL')} again." if count else "No URL has failed.")
+    return wait_for(found, None) if waits and count else Exit.OK
+
+
+def _find(name: str, redis_url: str) -> "Crawl":
+    from dcrawl._coordinator import Coordinator
+
+    return Coordinator(redis_url).get(name)
+
+
+def wait_for(submitted: "Crawl", timeout: float | None) -> Exit:
+    from dcrawl._cli.progress import Progress
+    from dcrawl._cli.summary import exit_status, summary
+
+    with Progress() as progress:
+        final = submitted.wait(timeout, on_progress=progress.show)
+    tell(*summary(final))
+    return exit_status(final)
