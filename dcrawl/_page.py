@@ -65,3 +65,13 @@ class Page(Struct, gc=False):
 OPTIONAL_FIELDS = Page.__struct_fields__[Page.__struct_fields__.index("script_shell") :]
 # These can be as large as the page itself, so Redis keeps them only until they are drained.
 CONTENT_FIELDS = Page.__struct_fields__[Page.__struct_fields__.index("audit") :]
+
+
+def is_passing_status(status: int) -> bool:
+    """Whether asking again could give a better one."""
+    return status in (408, 429) or (500 <= status < 600 and status not in (501, 505))
+
+
+def has_failed(page: Page) -> bool:
+    """Whether `retry` would run it again."""
+    return page.error is not None or is_passing_status(page.status or 0)

@@ -4,9 +4,11 @@ The records are the whole state: what is recorded is finished, and whatever they
 not recorded is still to do.
 """
 
+import contextlib
 import shlex
+import socket
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,7 @@ from dcrawl._options import Options, flag_of
 from dcrawl._page import CONTENT_FIELDS, Page
 from dcrawl._results.companion import Companion
 from dcrawl._results.jsonl import read_batches
-from dcrawl._transport.addresses import has_private_host
+from dcrawl._transport.addresses import has_private_host, is_public
 from dcrawl._web.scope import Scope, SeededSite, names_of_site
 from dcrawl._web.urls import hostname_of
 from dcrawl._worker.checks import Consignor
@@ -103,8 +105,7 @@ class _SiteRestorer:
         scope = Scope(site.hostname, site.roots, site.may_adopt_twin, options)
         self._rules = Rules(scope, options, guards_traps=True, stored_robots=lambda _: None)
         self._consignor = Consignor(seeding.store, seeding.entry, scope, options)
-        # No answer has yet shown where the site is, so only its name can tell.
-        self._reach: Reach = "private" if has_private_host(site.seeds[0]) else "public"
+        self._seed = site.seeds[0]
         self._outbox = Outbox(self._rules)
         # From a redirect's two ends to the hops so far, and whether they began at a seed.
         self._chains: dict[tuple[str | None, str], tuple[int, bool]] = {}
@@ -129,8 +130,19 @@ class _SiteRestorer:
             parcel = self._outbox.pack()
             send = partial(self._frontier.restore, parcel.results, parcel.payloads, seeding.limits)
             seeding.send(send)
-            seeding.send(partial(self._consign, parcel.to_check))
+            if parcel.to_check:
+                seeding.send(partial(self._consign, parcel.to_check))
             self._outbox.delivered(parcel, ["taken"] * len(parcel.results))
+
+    @cached_property
+    def _reach(self) -> Reach:
+        """No answer has yet shown where the site is, so its name must tell."""
+        is_private = has_private_host(self._seed)
+        if not is_private and not self._options.proxy:
+            with contextlib.suppress(OSError, UnicodeError):
+                found = socket.getaddrinfo(hostname_of(self._seed).strip("[]"), None)
+                is_private = not any(is_public(str(entry[4][0])) for entry in found)
+        return "private" if is_private else "public"
 
     def _consign(self, pages: list[Page]) -> None:
         try:

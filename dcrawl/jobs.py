@@ -17,7 +17,7 @@ from dcrawl._checks import checked, number, whole_number
 from dcrawl._errors import InvalidInput, UnknownCrawl
 from dcrawl._frontier.registry import CrawlEntry, Registry
 from dcrawl._frontier.store import RedisLike, Store
-from dcrawl._handlers import queue_in
+from dcrawl._handlers import call_back, queue_in
 from dcrawl._worker import Worker
 
 __all__ = ["enqueue"]
@@ -52,6 +52,8 @@ def take_turn(
     registry = Registry(store)
     with contextlib.suppress(UnknownCrawl):
         crawl, may_begin = store.patiently(lambda: _stand_by(store, name, crawl_id, predecessor))
+        if crawl.has_ended:
+            call_back(store, crawl)  # after a cancel, no worker may be there to do it
         # RQ runs a killed job again, though it may have its successor already.
         if crawl.has_ended or registry.lane(crawl, lane) >= turn:
             return

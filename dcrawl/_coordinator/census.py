@@ -9,7 +9,7 @@ from dcrawl._frontier.site import SiteFrontier, count_all
 from dcrawl._frontier.store import Store
 
 _FULL_COUNT_EVERY = 120.0  # seconds; it finds what a failover or an eviction has changed
-_ROUND = 1.0  # seconds between two looks at the unfinished sites of a large crawl
+_TOUR = 1.0  # seconds between two looks at the unfinished sites of a large crawl
 _LONGEST_REST = 5.0
 
 
@@ -21,7 +21,7 @@ class Sites:
         self._registry = Registry(store)
         self._by_hostname: dict[str, SiteFrontier] = {}
         self._finished_known = 0
-        self._next_round = 0.0
+        self._next_tour = 0.0
 
     def all(self, entry: CrawlEntry) -> list[SiteFrontier]:
         for hostname in self._registry.sites(entry, known=len(self._by_hostname)):
@@ -35,9 +35,9 @@ class Sites:
             return self.all(entry)
         stirred = self._registry.stirred(entry, self._finished_known)
         self._finished_known += len(stirred.finished)
-        if time.monotonic() < self._next_round:
+        if time.monotonic() < self._next_tour:
             return new + self._known(stirred.finished)
-        self._next_round = time.monotonic() + _ROUND
+        self._next_tour = time.monotonic() + _TOUR
         return new + self._known(stirred.finished + stirred.begun)
 
     def _known(self, hostnames: Iterable[str]) -> list[SiteFrontier]:

@@ -1,13 +1,17 @@
 """Reading a crawl's records, site by site."""
 
+import contextlib
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
 from dcrawl._coordinator.census import Sites
+from dcrawl._errors import RedisFull
+from dcrawl._frontier.messages import Backlog
 from dcrawl._frontier.records import RecordCursor
 from dcrawl._frontier.registry import CrawlEntry, Registry
+from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
 from dcrawl._page import Page
 
@@ -28,6 +32,7 @@ class Drain(NamedTuple):
 class Reader:
     def __init__(self, store: Store, follows: bool, content: bool, drain: Drain | None) -> None:
         self._store = store
+        self._registry = Registry(store)
         self._follows = follows
         self._content = content
         self._drain = drain
@@ -44,10 +49,7 @@ class Reader:
         """What is new. While a large crawl runs, a site's records may be left for a later call."""
         choose = self._sites.stirred if self._follows and not entry.has_ended else self._sites.all
         for site in self._store.patiently(partial(choose, entry)):
-            cursor = self._cursors.get(site.hostname)
-            if cursor is None:
-                cursor = RecordCursor(site, self._follows, self._content)
-                self._cursors[site.hostname] = cursor
+            cursor = self._cursors.get(site.hostname) or self._open(site, entry)
             while True:
                 if batch := self._store.patiently(cursor.read):
                     yield batch
@@ -56,15 +58,38 @@ class Reader:
                 if cursor.has_caught_up:
                     break
 
+    def _open(self, site: SiteFrontier, entry: CrawlEntry) -> RecordCursor:
+        cursor = self._cursors[site.hostname] = RecordCursor(site, self._follows, self._content)
+        is_retried = self._follows and entry.purpose == "retry" and not entry.has_ended
+        if is_retried or (self._drain and entry.backlog):
+            counts = self._store.patiently(site.counts)
+            if is_retried:
+                has_begun = counts.round >= entry.round
+                cursor.retried_before = counts.round_start if has_begun else counts.records
+            if self._drain and counts.backlog[1]:  # an earlier reader may have died as it drained
+                self._tell(entry, site.hostname, counts.backlog)
+        return cursor
+
     def _drain_if_piled_up(self, entry: CrawlEntry, drain: Drain) -> None:
         limits = entry.limits()
         kept = (limits.content_limit or 0) / 2
         if drain.eager:
             kept = min(kept, _KEPT_WHEN_EAGER)
         cursors = {site: cursor for site, cursor in self._cursors.items() if cursor.undrained}
-        if sum(cursor.undrained for cursor in cursors.values()) > kept:
+        undrained = sum(cursor.undrained for cursor in cursors.values())
+        if undrained > kept or (undrained and self._store.patiently(self._is_redis_full)):
             drain.make_safe()
             for site, cursor in cursors.items():
-                backlog = self._store.patiently(partial(cursor.drain, limits))
-                self._store.patiently(partial(Registry(self._store).tell, entry, {site: backlog}))
+                self._tell(entry, site, self._store.patiently(partial(cursor.drain, limits)))
         self._next_drain = time.monotonic() + _BETWEEN_DRAINS
+
+    def _is_redis_full(self) -> bool:
+        try:
+            self._registry.require_room()
+        except RedisFull:
+            return True
+        return False
+
+    def _tell(self, entry: CrawlEntry, site: str, backlog: Backlog) -> None:
+        with contextlib.suppress(RedisFull):
+            self._store.patiently(partial(self._registry.tell, entry, {site: backlog}))

@@ -21,6 +21,10 @@ def sites_of(crawl_name: str) -> str:
     return f"{REGISTRY}:sites:{crawl_name}"
 
 
+def backlogs_of(crawl_name: str) -> str:
+    return f"{REGISTRY}:backlogs:{crawl_name}"
+
+
 class SiteKeys:
     def __init__(self, crawl_id: str, hostname: str) -> None:
         # A `www.` twin is the same server, so it shares the tag and with it the gate.

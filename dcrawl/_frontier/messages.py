@@ -164,6 +164,7 @@ class Result(Struct, omit_defaults=True):
     body_id: str | None = None
     may_be_original: bool = False
     adopts_twin: bool = False
+    is_check: bool = False
     content_size: int | None = None  # of the payload's last part
     again: str | None = None  # its task, if it failed
     detour: Detour | None = None
@@ -196,7 +197,7 @@ class Exchange(Struct, omit_defaults=True):
     origins: list[str] = []  # whose robots.txt those need
     renders: bool = False
     holds_back: bool = False  # lease nothing
-    hands_over: bool = False  # it can enqueue jobs for more records
+    can_hand_over: bool = False  # it can enqueue jobs for more records
     handed: int | None = None  # it has, for those before this position
     sheds: bool = False  # drain the content of records that are handed over
     previous: str | None = None  # the token before, if links were left out on the strength of it
@@ -256,8 +257,9 @@ class SiteCounts(Struct):
     failed: int
     checks: int
     for_browser: int
-    content_bytes: int
+    backlog: Backlog
     round: int
+    round_start: int  # the position in its records at which that began
     has_twin: bool
     crawl_delay: int
     deepest: int
@@ -266,3 +268,7 @@ class SiteCounts(Struct):
     tallies: dict[str, int] = {}
     crowded: str | None = None
     note: str | None = None
+
+    @property
+    def content_bytes(self) -> int:
+        return self.backlog[0] - self.backlog[1]

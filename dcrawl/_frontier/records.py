@@ -8,7 +8,7 @@ from dcrawl._errors import UnknownCrawl
 from dcrawl._frontier.messages import Backlog, Limits
 from dcrawl._frontier.packing import Unpacker, add_content
 from dcrawl._frontier.site import SiteFrontier
-from dcrawl._page import Page
+from dcrawl._page import Page, has_failed
 
 _RECORDS_PER_READ = 500
 
@@ -28,6 +28,7 @@ class RecordCursor:
         self.position = 0
         self.has_caught_up = False
         self.undrained = 0  # bytes of content that it has read
+        self.retried_before = 0  # failures before this position are about to be struck out
         self._content = content
         self._unpacker = Unpacker(site.dictionary)
         self._last: bytes | None = None
@@ -56,18 +57,21 @@ class RecordCursor:
 
     def drain(self, limits: Limits) -> Backlog:
         """Let Redis drop the content of all that has been read."""
-        added, drained = self.site.drain(self.position, self._last or b"", limits)
+        added, drained = self.site.drain(limits, (self.position, self._last or b""))
         self.undrained = added - drained if limits.hands_over else 0  # the handler may lag behind
         return added, drained
 
     def _unpack(self, stored: list[bytes], contents: list[bytes]) -> list[Page] | None:
         pages = []
-        for record, content in zip(stored, contents, strict=False):
+        for position, (record, content) in enumerate(
+            zip(stored, contents, strict=False), self.position
+        ):
             if record:  # or else a retry has struck it out
                 page = self._unpacker.unpack(record)
                 if page is None or not add_content(page, content):
                     return None
-                pages.append(page)
+                if position >= self.retried_before or not has_failed(page):
+                    pages.append(page)
         return None if stored and not contents else pages
 
     def _read_on(self, count: int) -> list[bytes]:

@@ -1,7 +1,7 @@
 """The shared state above the sites: crawls, their agendas, and workers."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -75,6 +75,11 @@ class CrawlEntry(LiveCrawl, kw_only=True):
         )
 
 
+class Placing(NamedTuple):
+    site: str
+    has_seeds: bool
+
+
 class Pick(Struct):
     sites: list[str] = []
     unfinished: int = 0
@@ -110,15 +115,22 @@ class Registry:
         before, after = crawl.stored_options, msgspec.json.encode(options).decode()
         return self._crawl("adjust", crawl.name, crawl.id, before=before, options=after)
 
-    def place(self, crawl: LiveCrawl, hosts: Sequence[Sequence[str]]) -> list[str] | None:
-        reply_type: Any = list[str] | None
-        sites: list[str] | None = self._run(
+    def place(self, crawl: LiveCrawl, hosts: Sequence[Sequence[str]]) -> list[Placing] | None:
+        reply_type: Any = list[Placing] | None
+        sites: list[Placing] | None = self._run(
             "place", reply_type, name=crawl.name, id=crawl.id, hosts=hosts
         )
         return sites
 
-    def summon(self, crawl: LiveCrawl, sites: Sequence[str]) -> None:
-        self._run("summon", dict, name=crawl.name, id=crawl.id, sites=sites)
+    def summon(self, crawl: LiveCrawl, sites: Sequence[str]) -> bool:
+        return self._run("summon", bool, name=crawl.name, id=crawl.id, sites=sites)
+
+    def sites_with_content(self, crawl: LiveCrawl) -> list[str]:
+        with self._store.plain_errors():
+            told = dict(self._store.client.hscan_iter(keys.backlogs_of(crawl.name), count=1000))
+        # Each has the bytes ever stored, and ever drained.
+        sites = (site for site, totals in told.items() if len(set(totals.split())) > 1)
+        return [site.decode() if isinstance(site, bytes) else site for site in sites]
 
     def call_back(self, crawl: LiveCrawl, enqueued: bool) -> str:
         request = {"enqueued": enqueued, "patience": SUBMIT_PATIENCE_MS}

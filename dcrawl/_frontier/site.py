@@ -57,13 +57,16 @@ class SiteFrontier:
     def remember(self, records: Mapping[str, bytes]) -> None:
         self._run("remember", {"ids": list(map(url_id, records))}, list(records.values()))
 
-    def consign(self, checks: Sequence[Check]) -> None:
-        self._run("consign", {"checks": checks}, [msgspec.json.encode(Extent(is_foreign=True))])
+    def consign(self, checks: Sequence[Check], may_create: bool) -> None:
+        extent = [msgspec.json.encode(Extent(is_foreign=True))] if may_create else []
+        self._run("consign", {"checks": checks}, extent)
 
-    def drain(self, position: int, last_record: bytes, limits: Limits) -> Backlog:
-        request, is_done = {"position": position, "limits": limits}, False
+    def drain(self, limits: Limits, read: tuple[int, bytes] | None = None) -> Backlog:
+        """`read` is a reader's position and last record. Without it, all that is handed over."""
+        request = {"limits": limits, "position": read[0]} if read else {"limits": limits}
+        is_done = False
         while not is_done:
-            backlog, is_done = _read_drained(self._run("drain", request, [last_record]))
+            backlog, is_done = _read_drained(self._run("drain", request, read[1:] if read else ()))
         return backlog
 
     def exchange(

@@ -41,6 +41,10 @@ _PASSING_ERRORS = (
 _PASSING_REPLIES = ("BUSY ", "MISCONF ", "NOREPLICAS ", "LOADING ", "READONLY ")
 
 
+class _UnknownScript(RedisUnavailable):
+    pass
+
+
 class Store:
     def __init__(self, server: RedisLike) -> None:
         self._name = f"Redis at {hide_password(server)}" if isinstance(server, str) else "Redis"
@@ -70,14 +74,32 @@ class Store:
         """`meanwhile` is something to do while Redis works. It may not be called at all."""
         script = load_script(name)
         arguments = _arguments(keys, request, payloads)
-        send: Callable[..., bytes] = self.client.execute_command
+        try:
+            if meanwhile and self._pool:
+                return self._overlapped(self._pool, ("EVALSHA", script.sha, *arguments), meanwhile)
+            reply: bytes = self.call("EVALSHA", script.sha, *arguments)
+        except _UnknownScript:
+            reply = self.call("EVAL", script.source, *arguments)
+        return reply
+
+    def _overlapped(
+        self, pool: Any, command: Sequence[Any], meanwhile: Callable[[], None]
+    ) -> bytes:
         with self.plain_errors():
+            connection = pool.get_connection()
+        try:
+            with self.plain_errors():
+                connection.send_command(*command)
             try:
-                if meanwhile and self._pool:
-                    return _overlapped(self._pool, ("EVALSHA", script.sha, *arguments), meanwhile)
-                return send("EVALSHA", script.sha, *arguments, NEVER_DECODE=True)
-            except exceptions.NoScriptError:
-                return send("EVAL", script.source, *arguments, NEVER_DECODE=True)
+                meanwhile()
+            except BaseException:
+                connection.disconnect()  # or its next user would read this reply
+                raise
+            with self.plain_errors():
+                reply: bytes = connection.read_response(disable_decoding=True)
+            return reply
+        finally:
+            pool.release(connection)
 
     def run_all(self, name: str, calls: Sequence[Call]) -> list[bytes]:
         """One script many times, in few round trips."""
@@ -151,6 +173,8 @@ class Store:
 
     def _explain(self, error: exceptions.RedisError) -> DcrawlError:
         text = str(error)
+        if isinstance(error, exceptions.NoScriptError):
+            return _UnknownScript(f"{self._name} has forgotten a script")
         if isinstance(error, exceptions.OutOfMemoryError) or "OOM command" in text:
             return RedisFull(f"{self._name} is full: raise its maxmemory, or delete a crawl")
         if any(word in text for word in _PASSING_REPLIES):
@@ -165,21 +189,6 @@ class Store:
 
 def _arguments(keys: Sequence[str], request: object, payloads: Sequence[bytes]) -> tuple[Any, ...]:
     return len(keys), *keys, msgspec.json.encode(request), *payloads
-
-
-def _overlapped(pool: Any, command: Sequence[object], meanwhile: Callable[[], None]) -> bytes:
-    connection = pool.get_connection()
-    try:
-        connection.send_command(*command)
-        try:
-            meanwhile()
-        except BaseException:
-            connection.disconnect()  # or its next user would read this reply
-            raise
-        reply: bytes = connection.read_response(disable_decoding=True)
-        return reply
-    finally:
-        pool.release(connection)
 
 
 def _cause(error: BaseException) -> str:

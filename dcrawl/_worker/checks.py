@@ -66,14 +66,21 @@ class Consignor:
 
     def _send(self, by_host: dict[str, list[Check]]) -> None:
         new = [host for host in by_host if host not in self._sites]
-        if new:
-            names = [names_of_site(host, self._options.scope) for host in new]
-            if (sites := self._registry.place(self._crawl, names)) is None:
-                return
-            self._sites.update(zip(new, sites, strict=True))
+        names = [names_of_site(host, self._options.scope) for host in new]
+        placings = self._registry.place(self._crawl, names) if new else []
+        if placings is None:
+            return
+        self._sites.update(zip(new, (placing.site for placing in placings), strict=True))
+        # Any other site that is missing has been deleted or lost, and must stay so.
+        to_create = {placing.site for placing in placings if not placing.has_seeds}
         for host, checks in by_host.items():
-            site = SiteFrontier(self._store, self._crawl.id, self._sites[host])
+            site = self._frontier(self._sites[host])
             for start in range(0, len(checks), _PER_SCRIPT):
-                site.consign(checks[start : start + _PER_SCRIPT])
-        if new:  # last, so that the agenda names only sites that exist
-            self._registry.summon(self._crawl, [self._sites[host] for host in new])
+                site.consign(checks[start : start + _PER_SCRIPT], site.hostname in to_create)
+        # Last, so that the agenda names only sites that exist.
+        if new and not self._registry.summon(self._crawl, [self._sites[host] for host in new]):
+            for name in to_create:
+                self._frontier(name).erase()
+
+    def _frontier(self, site: str) -> SiteFrontier:
+        return SiteFrontier(self._store, self._crawl.id, site)

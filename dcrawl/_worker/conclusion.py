@@ -5,9 +5,9 @@ from xxhash import xxh3_128_hexdigest
 
 from dcrawl._frontier.messages import Result, Source, Task, url_id
 from dcrawl._frontier.packing import flatten, pack_content
-from dcrawl._page import Page
+from dcrawl._page import Page, has_failed
 from dcrawl._web.scope import Scope
-from dcrawl._worker.outcome import Outcome, is_passing_status
+from dcrawl._worker.outcome import Outcome
 from dcrawl._worker.rules import Rules
 
 _BODY_ID_DIGITS = 20  # 80 bits: the most that Redis fits in its 24-byte allocation
@@ -23,9 +23,10 @@ def conclude(lease: str, page: Page, task: Task, rules: Rules) -> Outcome:
     is_fetched = page.error is None and (page.status or 0) < 400
     source = Source(page.url, url_id(page.url), page.depth, clicks=1, hops=0)
     result = Result(lease, "finish", source, tallies=_tallies(page), fetched=is_fetched)
-    if page.error or is_passing_status(page.status or 0):
+    if has_failed(page):
         result.again = str(replace(task, tries=0, losses=0))
     if page.checked_as:
+        result.is_check = True
         return Outcome(result, flatten(page))
     if page.content_hash:
         result.body_id, result.may_be_original = _body_id(page), page.status == 200

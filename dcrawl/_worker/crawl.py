@@ -18,6 +18,7 @@ from dcrawl._worker.site import SiteWork
 _TURN = 2.0
 _LOOK_AGAIN = 1.0
 _HELD_LOOK = 0.1
+_MOST_SITES_SHED = 500
 _ANSWERS_PER_TURN = 200
 _SLOTS_PER_NEW_SITE = 4
 _MOST_NEW_SITES = 4  # at a time, so that a worker sees what they bring before it takes more
@@ -28,6 +29,7 @@ class CrawlWork:
         self._registry = registry
         self._unfinished = brief.entry.unfinished
         self._reports: list[Report] = []
+        self._next_shedding = 0.0
         self.brief = brief
         self.name = brief.entry.name
         self.sites: dict[str, SiteWork] = {}
@@ -96,9 +98,11 @@ class CrawlWork:
         brief = self.brief
         is_last_word = not self.sites and (self.is_small or not self.taking)
         brief.news.tell(self._registry, brief.entry, now, at_once=is_last_word)
-        is_stuck = not self.is_small and brief.holds_back and not brief.can_hand_over
-        if is_stuck and now >= self.next_pick:
-            self.next_pick = now + _HELD_LOOK
+        if now >= self.next_pick:
+            if brief.is_full and brief.sheds:
+                self._shed_everywhere()
+            if not self.is_small and brief.is_stuck:
+                self.next_pick = now + _HELD_LOOK
         is_hungry = self.taking and now >= self.next_pick and (self.is_small or room > 0)
         if not (is_hungry or self._reports):
             return
@@ -113,3 +117,12 @@ class CrawlWork:
                 self.join(hostname)
         wait = _LOOK_AGAIN if self.is_small else min(pick.wait / 1000, _LOOK_AGAIN)
         self.next_pick = now + wait
+
+    def _shed_everywhere(self) -> None:
+        """Sites that ended before content piled up get no more visits, and would keep theirs."""
+        brief = self.brief
+        if time.monotonic() >= self._next_shedding:
+            for hostname in self._registry.sites_with_content(brief.entry)[:_MOST_SITES_SHED]:
+                site = SiteFrontier(brief.member.store, brief.entry.id, hostname)
+                brief.news.backlogs[hostname] = site.drain(brief.limits)
+            self._next_shedding = time.monotonic() + _LOOK_AGAIN

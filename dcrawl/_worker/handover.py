@@ -2,6 +2,7 @@
 
 import time
 
+from dcrawl._errors import UnknownCrawl
 from dcrawl._frontier.records import RecordCursor
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
@@ -35,6 +36,10 @@ class Handlers:
         """Returns the position that it got to."""
         cursor = RecordCursor(site, follows=False, content=self._options.keeps_content)
         cursor.position = start
-        if pages := cursor.read(count):
+        try:
+            pages = cursor.read(count)
+        except UnknownCrawl:  # the next exchange finds that out too, and fails the crawl
+            return start
+        if pages:
             self._job_size = self._jobs.hand_over(self._store, str(self._options.on_page), pages)
         return cursor.position

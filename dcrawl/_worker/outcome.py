@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from dcrawl._frontier.messages import Result, Task
-from dcrawl._page import Page
+from dcrawl._page import Page, is_passing_status
 from dcrawl._transport import Response
 
 # On a page or in a redirect; where a seed redirects to; in a sitemap.
@@ -24,7 +24,6 @@ _LONGEST_BACK_OFF = 30.0
 _LONGEST_RETRY_AFTER = 300.0
 
 _PASSING_FAILURES = frozenset({"dns", "connect", "tls", "proxy", "timeout", "protocol", "lookup"})
-_LASTING_SERVER_ERRORS = (501, 505)
 
 
 @dataclass(slots=True)
@@ -64,10 +63,6 @@ def may_pass(response: Response) -> bool:
     if response.failure:
         return response.failure in _PASSING_FAILURES
     return is_passing_status(response.status or 0)
-
-
-def is_passing_status(status: int) -> bool:
-    return status in (408, 429) or (500 <= status < 600 and status not in _LASTING_SERVER_ERRORS)
 
 
 def next_try(task: Task) -> str:

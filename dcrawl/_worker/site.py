@@ -99,6 +99,7 @@ class SiteWork:
     def follow_brief(self) -> None:
         self._rules.scope.set_exclusions(self._brief.options.exclude)
         self._outbox.forget_links()
+        self._consignor.forget()
         self.summoned, self.next_visit = True, 0.0
 
     def report(self) -> Report:
@@ -145,7 +146,7 @@ class SiteWork:
                 renders=brief.options.render != "never" and brief.studio.has_browser,
                 holds_back=brief.holds_back,
                 handed=self._hand_over(),
-                hands_over=not self.leaving and brief.can_hand_over,
+                can_hand_over=not self.leaving and brief.can_hand_over,
                 sheds=brief.sheds,
                 cookie_version=self._courier.jar.version,
                 idle=idle,

@@ -145,3 +145,13 @@ def test_a_long_crawl_keeps_few_steps(redis_client):
     activity = crawl._activity()
     assert 120 < len(activity.rates) <= 240
     assert sum(activity.rates) * activity.step == pytest.approx(3000, rel=0.01)
+
+
+def test_a_follower_of_a_retry_gets_only_the_new_record(redis_client, serve):
+    site = serve({"/": html("/a"), "/a": in_turn(Answer(status=500), html())})
+    crawl = crawled(redis_client, site.url())
+    crawl.retry()
+    pages = crawl.pages(follow=True)
+    assert next(pages).url == site.url()
+    Worker(redis_client).run(burst=True)
+    assert [page.status for page in pages] == [200]

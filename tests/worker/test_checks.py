@@ -8,7 +8,7 @@ from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
 from dcrawl._web.scope import Scope
 from dcrawl._worker.checks import Consignor
-from tests.support.website import Answer, html, moved, plain
+from tests.support.website import Answer, html, in_turn, moved, plain
 from tests.support.workers import working
 
 
@@ -97,10 +97,10 @@ def test_many_hosts_that_do_not_answer(real_redis, serve):
 def test_no_check_is_lost_with_a_connection(redis_client, serve, elsewhere, monkeypatch):
     consign, failures = SiteFrontier.consign, [RedisUnavailable("cut")] * 2
 
-    def unreliable(frontier, checks):
+    def unreliable(*arguments):
         if failures:
             raise failures.pop()
-        consign(frontier, checks)
+        consign(*arguments)
 
     monkeypatch.setattr(SiteFrontier, "consign", unreliable)
     site = serve({"/": html(elsewhere.url("/fine"))})
@@ -121,3 +121,41 @@ def test_a_public_site_cannot_have_a_private_address_checked(redis_client, serve
 def consignor_of_a_public_site(client, crawl):
     options = crawl._options()
     return Consignor(Store(client), crawl._entry, Scope("127.0.0.1", [], False, options), options)
+
+
+def test_a_retry_turns_a_check_into_a_page(redis_client, serve):
+    routes = {"/": in_turn(Answer(status=500), html("/p")), "/p": html("/q"), "/q": html()}
+    other = serve(routes, address="127.0.0.2")
+    site = serve({"/": html(other.url("/p"))})
+    crawl = crawled(redis_client, [site.url(), other.url()], check_external=True, retries=0)
+    assert checks_of(crawl) == {other.url("/p"): ("external", 200)}
+    crawl.retry()
+    Worker(redis_client).run(burst=True)
+
+    assert sorted(p.url for p in crawl.pages()) == [site.url(), *map(other.url, ["/", "/p", "/q"])]
+    status = crawl.status()
+    assert (checks_of(crawl), status.checks, status.scheduled, status.finished) == ({}, {}, 4, 4)
+
+
+def test_checks_bring_back_no_site_that_is_lost_or_deleted(redis_client, serve, elsewhere):
+    site = serve({})
+    crawl = Coordinator(redis_client).submit(site.url(), check_external=True, assets=True)
+    consignor = consignor_of_a_public_site(redis_client, crawl)
+    redis_client.delete(*redis_client.keys("*{127.0.0.1}*"))
+    page = Page(site.url(), links=[elsewhere.url("/1")], assets=[site.url("/x.png")])
+    consignor.consign([page], "public")
+    assert crawl.status().reason == "keys_lost"
+
+    crawl.delete()
+    consignor.consign([Page(site.url(), links=[elsewhere.url("/2")])], "public")
+    assert redis_client.keys() == []
+
+
+def test_a_resumed_crawl_makes_the_checks_that_are_left(dcrawl_cli, serve, elsewhere):
+    site = serve({"/": html(elsewhere.url("/fine"), elsewhere.url("/gone"))})
+    dcrawl_cli("crawl", site.url(), "--check-external", "-o", "pages.jsonl")
+    file = dcrawl_cli.folder / "pages.jsonl"
+    file.write_text("".join(file.read_text().splitlines(keepends=True)[:2]))
+    dcrawl_cli("crawl", "-o", "pages.jsonl", "--resume")
+    assert len({record["url"] for record in dcrawl_cli.records("pages.jsonl")}) == 3
+    assert sorted(elsewhere.page_hits().values()) == [1, 2]

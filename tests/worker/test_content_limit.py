@@ -81,3 +81,32 @@ def test_a_duplicate_that_is_skipped_keeps_no_content(redis_client, serve):
     submitted = Coordinator(redis_client).submit(site.url(), content="text", skip_duplicates=True)
     Worker(redis_client).run(burst=True)
     assert [bool(page.text) for page in submitted.pages()] == [True, False]
+
+
+def many_bulky_sites(client, serve, count, **options):
+    proxy = serve({"*": lambda hit: Answer(text_of(hit.target), delay=0.02)})
+    seeds = [f"http://site{n}.test/" for n in range(count)]
+    options |= {"content": "text", "content_limit": 1, "proxy": proxy.origin, "ignore_robots": True}
+    return Coordinator(client).submit(seeds, **options)
+
+
+def test_sites_that_have_ended_make_room_once_the_handler_has_their_content(real_redis, serve):
+    submitted = many_bulky_sites(real_redis.url, serve, 150, on_page="mine.keep")
+    with working(real_redis.url, slots=2):
+        while not submitted.status().has_ended:
+            while real_redis.client.blpop("rq:queue:dcrawl", timeout=0.1):
+                pass  # as an RQ worker would take the jobs
+    assert submitted.status().finished == 150
+
+
+def test_time_runs_out_for_a_crawl_that_is_held_back(real_redis, serve):
+    submitted = many_bulky_sites(real_redis.url, serve, 400, max_time=4)
+    Worker(real_redis.url, slots=2).run(burst=True)
+    assert submitted.status().has_ended
+
+
+def test_lost_content_does_not_pass_for_success(redis_client, serve):
+    submitted = Coordinator(redis_client).submit(serve({"/": Answer("a")}).url(), content="text")
+    Worker(redis_client).run(burst=True)
+    redis_client.delete(*redis_client.keys("*:contents"))
+    assert submitted.status().reason == "keys_lost"

@@ -11,12 +11,17 @@ local MOVES = {
   resume = {from = 'paused', to = 'running'},
 }
 
+-- A full Redis lets this write through, and with it the rest.
+local function write_even_if_full()
+  call('SREM', key.live, '')
+end
+
 local crawl = find(request.name, request.id)
 if not crawl then return describe(nil) end
 
 local move = MOVES[request.command or '']
 if move and crawl.state == move.from then
-  call('SREM', key.live, '')  -- a write that a full Redis lets through, and with it the rest
+  write_even_if_full()
   update(crawl, {state = move.to})
   wake_all()
 elseif request.command == 'cancel' and is_live(crawl) then
@@ -30,6 +35,7 @@ elseif request.command == 'retry' then
     call('SADD', key.live, crawl.name)
   end
 elseif request.command == 'follow' then
+  write_even_if_full()
   update(crawl, {is_followed = 1})
 elseif request.command == 'delete' then
   end_crawl(crawl, 'deleting')

@@ -54,7 +54,7 @@ local function exchange(reply)
     finish_pushing()
     lease(reply)
     if site.to_unpark > 0 then reply.wait = 0 end
-    reply.wait = math.min(reply.wait, (request.limits.deadline or math.huge) - now)
+    reply.wait = math.min(reply.wait, math.max(0, (request.limits.deadline or math.huge) - now))
   end
 
   if request.limits.hands_over then

@@ -15,7 +15,8 @@ local function has_lost_tasks()
 end
 
 local function is_out_of_time()
-  return request.limits.deadline and now >= request.limits.deadline
+  local is_current = (request.limits.round or 0) == site.round  -- a retry has a deadline of its own
+  return is_current and request.limits.deadline and now >= request.limits.deadline
 end
 
 local function abandon_queue()

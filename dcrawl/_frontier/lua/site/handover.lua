@@ -15,7 +15,7 @@ local function hand_over(reply)
     site.handed, site.handing_until = request.handed, 0
   end
   site.to_shed = request.sheds and not drain_towards(site.handed) and 1 or 0
-  if request.hands_over and left_to_hand_over() > 0 and site.handing_until <= now then
+  if request.can_hand_over and left_to_hand_over() > 0 and site.handing_until <= now then
     site.handing_until = now + request.lease_ms
     reply.handover = {site.handed, math.min(left_to_hand_over(), HANDED_AT_ONCE)}
   end

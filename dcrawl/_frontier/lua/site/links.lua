@@ -60,6 +60,7 @@ local function offer(links, from)
   if request.limits.max_depth then ids, urls = within_depth(ids, urls, from.depth) end
   for i, id in ipairs(ids) do
     if claim(id) and is_within_budget(families[id], urls[i]) then
+      if site.checked > 0 then forget_check(id) end
       site.deepest = math.max(site.deepest, from.depth)
       schedule(new_task('page', urls[i], from), tonumber(from.hops) > 0)
     end

@@ -32,9 +32,10 @@ local function store_record(result, payload, original)
     local is_kept = size and (original == '' or not request.limits.skip_duplicates)
     store_content(is_kept and string.sub(payload, -size) or '')
   end
-  if result.again then
-    local position = site.finished + site.struck
-    push(key.failed, position .. ' ' .. result.tallies[1] .. ' ' .. result.again)
+  if result.again or result.is_check then
+    local where = (site.finished + site.struck) .. ' ' .. result.tallies[1]
+    if result.again then push(key.failed, where .. ' ' .. result.again) end
+    if result.is_check then call('HSET', key.checked, result.source.id, where) end
   end
   site.finished = site.finished + 1
   if result.fetched then site.fetched = site.fetched + 1 end

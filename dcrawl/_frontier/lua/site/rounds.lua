@@ -20,6 +20,7 @@ end
 local function begin_round()
   call('HSET', key.site, 'round', request.limits.round)  -- a write that a full Redis refuses
   site.state, site.round = 'running', request.limits.round
+  site.round_start = site.finished + site.struck
   if request.limits.purpose == 'checks' then
     site.to_check = call('LLEN', key.checks)
   else
@@ -28,7 +29,7 @@ local function begin_round()
   end
 end
 
--- Checks are claimed like pages, and after them, so no URL gets two records.
+-- Checks come after the pages, and leave out those, so no URL gets two records.
 local function release_checks()
   local count = math.min(site.to_check, CHORE_SIZE)
   if count == 0 then return end
@@ -37,7 +38,7 @@ local function release_checks()
     local id, from, task = string.match(check, '^(%S+) (%S+) (.*)')
     -- A public page must not be able to send the crawler to a private address.
     if from == 'public' then site.reach = site.reach or from end
-    local is_new = claim(id)
+    local is_new = not is_claimed(id)
     if is_new and from == 'public' and site.reach == 'private' then
       tally('skipped:check_private', 1)
     elseif is_new then
@@ -54,13 +55,12 @@ local function revive()
   site.to_revive = site.to_revive - count
   for _, failure in ipairs(call('LPOP', key.failed, count) or {}) do
     local where, name, task = string.match(failure, '^(%S+) (%S+) (.*)')
-    tally(name, -1)
     if string.find(name, '^skipped:') then
+      tally(name, -1)
       unclaim(where)
       schedule(task)
-    else
-      call('LSET', key.records, where, '')
-      site.finished, site.struck, site.queued = site.finished - 1, site.struck + 1, site.queued + 1
+    elseif strike_out(where, name) then
+      site.queued = site.queued + 1
       enqueue(task)
     end
   end

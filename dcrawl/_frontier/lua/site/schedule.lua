@@ -35,6 +35,24 @@ local function unschedule(page)
   end
 end
 
+-- Takes a record back, so that its URL can have another. Returns whether it was still there.
+local function strike_out(position, outcome)
+  finish_pushing()
+  if call('LINDEX', key.records, position) == '' then return false end
+  call('LSET', key.records, position, '')
+  site.finished, site.struck = site.finished - 1, site.struck + 1
+  tally(outcome, -1)
+  return true
+end
+
+-- A retry may find that a URL which was only checked is a page after all.
+local function forget_check(id)
+  local position, outcome = string.match(call('HGET', key.checked, id) or '', '(%S+) (%S+)')
+  if position and strike_out(position, outcome) then
+    site.scheduled, site.checked = site.scheduled - 1, site.checked - 1
+  end
+end
+
 local function unpark()
   if site.to_unpark == 0 then return end
   local count = math.min(site.to_unpark, CHORE_SIZE)

@@ -13,17 +13,17 @@ local function seen_key(number)
   return number == 0 and key.seen or string.format('%s:%d', key.seen, number)
 end
 
--- The sets are numbered from 0 to site.splits. This is how many there were when the round began.
-local round = 1
-while 2 * round <= site.splits + 1 do round = 2 * round end
+-- The sets are numbered from 0 to site.splits. There were this many when the level began.
+local level = 1
+while 2 * level <= site.splits + 1 do level = 2 * level end
 
 local function set_of(id)
-  local number = math.abs(string.sub(id, -9)) % (2 * round)
-  return number <= site.splits and number or number - round
+  local number = math.abs(string.sub(id, -9)) % (2 * level)
+  return number <= site.splits and number or number - level
 end
 
 local function split()
-  local old = seen_key(site.splits + 1 - round)
+  local old = seen_key(site.splits + 1 - level)
   site.splits = site.splits + 1
   local moving = {}
   for _, id in ipairs(call('SMEMBERS', old)) do
@@ -31,7 +31,11 @@ local function split()
   end
   call_with_all('SADD', seen_key(site.splits), moving)
   call_with_all('SREM', old, moving)
-  if site.splits + 1 == 2 * round then round = 2 * round end
+  if site.splits + 1 == 2 * level then level = 2 * level end
+end
+
+local function is_claimed(id)
+  return call('SISMEMBER', seen_key(set_of(id)), id) == 1
 end
 
 local function unclaim(id)

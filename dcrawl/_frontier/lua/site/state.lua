@@ -38,6 +38,7 @@ local key = {
   contents = own 'contents',       -- list of their large parts: see content.lua
   failed = own 'failed',           -- list of those worth a retry: see rounds.lua
   checks = own 'checks',           -- list of URLs to check in the next round: see consign.lua
+  checked = own 'checked',         -- hash: URL id -> where the record of its check is
   earlier = own 'earlier',         -- hash: URL id -> its record in the result that is recrawled
   listings = own 'listings',       -- hash: sitemap -> the pages that it lists
   seeds = own 'seeds',             -- list of the links that it was seeded with
@@ -60,7 +61,7 @@ local NUMBERS = {
   'fetched',       -- finished without an error, of the request's or the server's
   'checked',       -- scheduled only to be checked, and so not under max_pages
   'struck',        -- records that a retry has struck out; each leaves '' in its place
-  'round', 'to_check', 'to_revive',               -- see rounds.lua
+  'round', 'round_start', 'to_check', 'to_revive',  -- see rounds.lua
   'content_added', 'content_drained', 'drained',  -- bytes, bytes and entries: see content.lua
   'handed', 'handing_until', 'to_shed',           -- see handover.lua
   'errands',       -- tasks that are not pages, wherever they are
@@ -112,7 +113,9 @@ end
 
 -- Redis can lose keys one by one, to eviction or to a person. That must never pass for success.
 local function has_lost_its_memory()
+  local records = site.finished + site.struck
   return count_lasting_keys() < site.lasting_keys
+    or (site.content_added > 0 and site.drained + call('LLEN', key.contents) ~= records)
 end
 
 -- What is pushed on the end of a list is gathered, since one call costs more than many values.
