@@ -31,33 +31,38 @@ class EarlierResult:
         self._path = Path(str(options.since)).expanduser()
         if not self._path.is_file():
             raise InvalidOption("since", f"needs a result file, and there is no file {self._path}")
-        companion = Companion.read(self._path)
-        self._had = companion.options if companion else {}
+        self._companion = Companion.read(self._path)
 
     def load(self, seeding: Seeding) -> None:
-        if differing := next(filter(self._differs, _SHAPING), None):
-            flag = flag_of(differing)
-            log.warning("%s was crawled with another %s, so all is fetched anew", self._path, flag)
-            return
+        if problem := self._other_shape() or self._store(seeding):
+            log.warning("%s %s", self._path, problem)
+
+    def _other_shape(self) -> str | None:
+        had = self._companion.options if self._companion else {}
+        for name in _SHAPING:
+            if _set_of(had.get(name)) != _set_of(getattr(self._options, name)):
+                how = "was crawled with another" if had else "has no .dcrawl.json file to tell its"
+                return f"{how} {flag_of(name)}, so all is fetched anew"
+        return None
+
+    def _store(self, seeding: Seeding) -> str | None:
+        """Returns what the user should know, if it will save less than they expect."""
         sites = {site.hostname for site in seeding.sites}
-        room = self._options.content_limit * 2**20
+        used = 0
         for batch in read_batches(self._path, _PAGES_PER_STEP):
             by_site: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
             for page in filter(self._is_reusable, batch):
                 names = names_of_site(hostname_of(page.url), self._options.scope)
                 if site := next(filter(sites.__contains__, names), None):
                     by_site[site][page.url] = packed = pack_whole(self._trimmed(page))
-                    room -= len(packed)
-            if room < 0:
-                log.warning("%s passes the --content-limit: its rest is fetched anew", self._path)
-                return
+                    used += len(packed)
+            if used > self._options.content_limit * 2**20:
+                return "passes the --content-limit: its rest is fetched anew"
             for site, records in by_site.items():
                 frontier = SiteFrontier(seeding.store, seeding.entry.id, site)
                 seeding.send(partial(frontier.remember, records))
             seeding.show_life()
-
-    def _differs(self, name: str) -> bool:
-        return _set_of(self._had.get(name)) != _set_of(getattr(self._options, name))
+        return None if used else "has no record that this crawl can reuse, so all is fetched anew"
 
     def _is_reusable(self, page: Page) -> bool:
         options, validators = self._options, (page.etag or "") + (page.last_modified or "")
@@ -82,6 +87,8 @@ class EarlierResult:
         unwanted = {"audit", "assets", "extracted", "markdown", "text", "html"} - {*self._wanted()}
         for name in *unwanted, "duplicate_of", "warc_id":
             setattr(page, name, None)
+        if not self._options.nofollow:  # only a companion would have told that it was on
+            page.nofollow = []
         return page
 
 

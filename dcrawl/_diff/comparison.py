@@ -23,6 +23,8 @@ _SHAPING = (
     *("exclude", "ignore_param", "sitemaps", "nofollow", "ignore_traps", "ignore_robots"),
     *("skip_duplicates", "render", "check_external", "assets"),
 )
+# After these, a page shows a spinner or an error where its content would be.
+_HALF_RENDERED = {"failed_request", "refused_request", "render_timeout", "render_requests"}
 
 
 class NotCompared(Struct):
@@ -109,6 +111,9 @@ class _Comparison:
         if parts is None:
             lack = "It is a file without a size, tag or date to compare."
             self._set_apart(url, "new", Refusal("no_validator", lack))
+        elif parts and (mishap := _half_rendered(before, after)):
+            side, cut = mishap
+            self._set_apart(url, side, Refusal("failed", f"It was rendered only in part ({cut})."))
         elif parts:
             self._diff.changed.append(url)
             self._diff.details[url] = ", ".join(parts)
@@ -138,6 +143,16 @@ def _other_options(old: Survey, new: Survey) -> list[str]:
         return []
     before, after = old.setup.options, new.setup.options
     return [name for name in _SHAPING if getattr(before, name) != getattr(after, name)]
+
+
+def _half_rendered(before: Node, after: Node) -> tuple[Side, str] | None:
+    """A page that is cut in the same way every night can still be compared."""
+    old, new = before.page.cut, after.page.cut
+    if old == new:
+        return None
+    if new in _HALF_RENDERED:
+        return "new", new
+    return ("old", old) if old in _HALF_RENDERED else None
 
 
 def _pairs(old: Graph, new: Graph) -> Iterator[tuple[Node | None, Node | None]]:

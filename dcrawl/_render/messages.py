@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 Failure = Literal["browser_crashed", "render_timeout", "too_large", "no_browser"]
+Cut = Literal["render_timeout", "render_requests", "refused_request"]
 
 
 @dataclass(eq=False)
@@ -34,7 +35,8 @@ class Wanted:
 class Answer(NamedTuple):
     status: int
     headers: dict[str, str]
-    body: bytes
+    body: bytes  # decoded
+    moved_to: str | None = None  # the normalised URL at which its redirects ended
 
 
 Ask = Callable[[Wanted], Awaitable[Answer | None]]  # None is a refusal
@@ -47,6 +49,6 @@ class Rendered:
     job: Job
     html: bytes | None = field(default=None, repr=False)  # UTF-8, whatever its `meta` says
     navigated_to: str | None = None  # where the page tried to go
-    cut: Literal["render_timeout", "render_requests"] | None = None  # why it may be incomplete
+    cut: Cut | None = None  # why it may be incomplete
     failure: Failure | None = None
     detail: str = ""

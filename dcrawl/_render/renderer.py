@@ -22,8 +22,6 @@ _LONGEST_CLOSE = 15  # seconds
 class Renderer:
     """To be called from one thread. `wake` is called from another, when there are events."""
 
-    AT_ONCE = AT_ONCE
-
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
         self._events: deque[Wanted | Rendered] = deque()
@@ -46,12 +44,10 @@ class Renderer:
                     self._jobs.remove(event.job)
         return events
 
-    def answer(self, wanted: Wanted, status: int, headers: dict[str, str], body: bytes) -> None:
-        """`body` is decoded, and redirects have been followed. A late answer is ignored."""
-        self._reply(wanted, Answer(status, headers, body))
-
-    def refuse(self, wanted: Wanted) -> None:
-        self._reply(wanted, None)
+    def answer(self, wanted: Wanted, answer: Answer | None) -> None:
+        """None is a refusal. A late answer is ignored."""
+        if self._thread:
+            self._thread.loop.call_soon_threadsafe(self._thread.reply, wanted, answer)
 
     def abort(self, job: Job) -> None:
         self._jobs.discard(job)
@@ -65,10 +61,6 @@ class Renderer:
             self._thread = None
             thread.loop.call_soon_threadsafe(thread.closing.set)
             thread.join(_LONGEST_CLOSE)
-
-    def _reply(self, wanted: Wanted, answer: Answer | None) -> None:
-        if self._thread:
-            self._thread.loop.call_soon_threadsafe(self._thread.reply, wanted, answer)
 
     def _tell(self, event: Wanted | Rendered) -> None:
         self._events.append(event)

@@ -7,6 +7,7 @@ not seconds makes a busy machine slower, but no less patient.
 import asyncio
 import contextlib
 import time
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
@@ -14,6 +15,7 @@ from playwright.async_api import Browser, BrowserContext, CDPSession, Error
 
 from dcrawl._render.messages import Ask, Job, Rendered
 from dcrawl._render.traffic import Traffic
+from dcrawl._web.document import read_document
 
 QUIET_BEATS = 3  # with no request, no short timer and no change: the page is done
 STALE_BEATS = 40  # with no new URL and no growth: it only polls or animates, and is done too
@@ -94,10 +96,12 @@ class _Tab:
         session.on("Network.requestWillBeSent", lambda sent: self._loading.add(sent["requestId"]))
         for end in "Network.loadingFinished", "Network.loadingFailed":
             session.on(end, lambda ended: self._loading.discard(ended["requestId"]))
+        session.on("Fetch.requestPaused", partial(self._traffic.catch_redirect, session))
         add_script = "Page.addScriptToEvaluateOnNewDocument"
         await asyncio.gather(
             session.send("Page.enable"),
             session.send("Network.enable", {"maxTotalBufferSize": 0}),
+            session.send("Fetch.enable", {"patterns": [{"resourceType": "Script"}]}),
             session.send(add_script, {"source": _HOOKS}),
             session.send(add_script, {"source": _OBSERVER, "worldName": _WORLD}),
         )
@@ -172,4 +176,12 @@ class _Tab:
             rendered.cut = "render_requests"
         elif not is_done:
             rendered.cut = "render_timeout"
+        elif traffic.was_refused and not rendered.navigated_to and _is_still_shell(job.url, html):
+            rendered.cut = "refused_request"
         return rendered
+
+
+def _is_still_shell(url: str, html: bytes) -> bool:
+    """Most pages are refused a tracker or two, and are none the worse for it."""
+    document = read_document(url, "text/html; charset=utf-8", html)
+    return document is not None and document.is_script_shell

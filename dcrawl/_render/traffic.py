@@ -1,15 +1,18 @@
 """Decides on each request of one page: passed to the worker, answered from memory, or refused."""
 
 import asyncio
+import base64
 import contextlib
 import re
 from collections import Counter
+from typing import Any
 
-from playwright.async_api import Error, Request, Route
+from playwright.async_api import CDPSession, Error, Request, Route
 
 from dcrawl._render.messages import Answer, Ask, Job, Wanted
 from dcrawl._web import mime
 from dcrawl._web.encodings import declared_encoding, guess_encoding, xml_encoding
+from dcrawl._web.urls import normalize
 
 MOST_REQUESTS = 300
 MOST_BYTES = 64 << 20
@@ -18,6 +21,7 @@ _FLOOD = 1000  # requests of any kind; even to refuse them takes time from other
 
 _STATIC = {"script", "stylesheet"}
 _LOADED = _STATIC | {"fetch", "xhr"}
+_BUILDING = _LOADED - {"stylesheet"}
 _CACHE_BUSTER = re.compile(r"(?<=[?=])(1\d{12}|0\.\d{8,})(?=&|$)")  # Date.now(), Math.random()
 
 _SET_BY_BROWSER = re.compile(
@@ -36,6 +40,7 @@ class Traffic:
     def __init__(self, job: Job, ask: Ask) -> None:
         self.outstanding = 0  # requests that the worker has yet to answer
         self.went_over = False  # a limit has cost the page a request
+        self.was_refused = False  # a script or data
         self.navigated_to: str | None = None
         self._job = job
         self._ask = ask
@@ -45,6 +50,7 @@ class Traffic:
         self._asked: Counter[str] = Counter()
         self._latest: dict[str, asyncio.Task[Answer | None]] = {}
         self._fetches: list[asyncio.Task[Answer | None]] = []
+        self._moved_scripts: dict[str | None, Answer] = {}  # by where they moved to
 
     @property
     def distinct_urls(self) -> int:
@@ -57,11 +63,30 @@ class Traffic:
     async def handle(self, route: Route) -> None:
         self._seen += 1
         with contextlib.suppress(Error, asyncio.CancelledError):  # the page may close meanwhile
-            if answer := await self._answer(route.request):
+            answer, kind = await self._answer(route.request), route.request.resource_type
+            if answer is None:
+                self.was_refused |= kind in _BUILDING
+                await route.abort("aborted")  # any other code would put an error page in its place
+            elif answer.moved_to and kind == "script":  # its imports start from where it is now
+                self._moved_scripts[answer.moved_to] = answer
+                await route.fulfill(status=302, headers={"location": answer.moved_to})
+            else:
                 headers = _for_browser(answer.headers)
                 await route.fulfill(status=answer.status, headers=headers, body=answer.body)
+
+    async def catch_redirect(self, session: CDPSession, paused: dict[str, Any]) -> None:
+        """Playwright does not pass on a request that follows a redirect, so it is met here."""
+        step = {"requestId": paused["requestId"]}
+        answer = self._moved_scripts.get(normalize(paused["request"]["url"]))
+        with contextlib.suppress(Error):
+            if answer and "redirectedRequestId" in paused:
+                fields = _for_browser(answer.headers).items()
+                step["responseCode"] = answer.status
+                step["responseHeaders"] = [{"name": name, "value": value} for name, value in fields]
+                step["body"] = base64.b64encode(answer.body).decode()
+                await session.send("Fetch.fulfillRequest", step)
             else:
-                await route.abort("aborted")  # any other code would put an error page in its place
+                await session.send("Fetch.continueRequest", step)
 
     def close(self) -> None:
         for fetch in self._fetches:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from dcrawl._frontier.messages import Result, Task
 from dcrawl._options import Options
-from dcrawl._render import Job, Rendered, Wanted
+from dcrawl._render import Answer, Job, Rendered, Wanted
 from dcrawl._transport import Request, Response
 from dcrawl._web.urls import normalize, origin_of
 from dcrawl._worker.courier import Courier
@@ -91,7 +91,7 @@ class Renderings:
                     self._cleared.append(need)
             elif time.monotonic() > need.patience:
                 self._unjudged.remove(need)
-                self._settle(need, None)
+                self._give_up(need)
         self.has_news = False
 
     def next_request(self) -> Request | None:
@@ -106,7 +106,7 @@ class Renderings:
     def receive(self, response: Response) -> Result:
         """Returns what Redis should hear of the host."""
         need = self.requests.pop(response.request)
-        drafts = [self.drafts[asker.job] for asker in need.askers if asker.job in self.drafts]
+        drafts = self._drafts_of(need)
         task = Task("page", need.url, 0, 0, False, need.tries, 0, None)
         news = self._courier.news_of_host(drafts[0].lease if drafts else "", task, response)
         if drafts and may_pass(response) and need.tries < self._options.retries:
@@ -123,10 +123,7 @@ class Renderings:
 
     def refuse_all(self) -> None:
         while self._cleared:
-            need = self._cleared.popleft()
-            for draft in filter(None, (self.drafts.get(asker.job) for asker in need.askers)):
-                draft.lacks_answers = True
-            self._settle(need, None)
+            self._give_up(self._cleared.popleft())
 
     def abandon(self) -> tuple[list[str], list[Request]]:
         """Returns the leases to hand back, and the requests to abort."""
@@ -143,7 +140,7 @@ class Renderings:
             self._unjudged = list(filter(self._is_still_wanted, self._unjudged))
             self._cleared = deque(filter(self._is_still_wanted, self._cleared))
         elif (url := normalize(event.url)) is None:
-            self._studio.renderer.refuse(event)
+            self._studio.renderer.answer(event, None)
         elif event.is_static and url in self._cache:
             self._cache.move_to_end(url)
             self._settle(_Need(url, [event], None), self._cache[url])
@@ -155,8 +152,11 @@ class Renderings:
                 self._shared[need.key] = need
             self._admit(need)
 
+    def _drafts_of(self, need: _Need) -> list[Draft]:
+        return [self.drafts[asker.job] for asker in need.askers if asker.job in self.drafts]
+
     def _is_still_wanted(self, need: _Need) -> bool:
-        if any(asker.job in self.drafts for asker in need.askers):
+        if self._drafts_of(need):
             return True
         self._shared.pop(need.key or "", None)
         return False
@@ -171,13 +171,19 @@ class Renderings:
             self._unjudged.append(need)
             self.has_news = True
 
+    def _give_up(self, need: _Need) -> None:
+        for draft in self._drafts_of(need):
+            draft.lacks_answers = True
+        self._settle(need, None)
+
     def _settle(self, need: _Need, response: Response | None) -> None:
-        renderer = self._studio.renderer
+        answer = None
+        if response and response.status and response.body is not None:
+            has_moved = response.request.url != normalize(need.askers[0].url)
+            moved_to = response.request.url if has_moved else None
+            answer = Answer(response.status, response.headers, response.body, moved_to)
         for asker in need.askers:
-            if response and response.status and response.body is not None:
-                renderer.answer(asker, response.status, response.headers, response.body)
-            else:
-                renderer.refuse(asker)
+            self._studio.renderer.answer(asker, answer)
         if need.key:
             del self._shared[need.key]
             if response and response.status == 200 and response.body is not None:

@@ -69,8 +69,21 @@ def test_workers_need_no_copy_of_the_earlier_file(fleet, real_redis, site):
 def test_a_record_that_lacks_what_is_asked_for_is_fetched_anew(dcrawl_cli, site, more):
     dcrawl_cli("crawl", site.url(), "-o", "1.jsonl")
     site.served.clear()
-    dcrawl_cli("crawl", site.url(), "--since", "1.jsonl", *more)
+    done = dcrawl_cli("crawl", site.url(), "--since", "1.jsonl", *more)
     assert len(site.served) == len(site.bodies)
+    assert "so all is fetched anew" in done.stderr
+
+
+def test_a_result_that_was_renamed_without_its_companion(dcrawl_cli, site):
+    site.bodies["/a"] = "<a href=/deep rel=nofollow>Deep</a>"
+    dcrawl_cli("crawl", site.url(), "--nofollow", "-o", "1.jsonl")
+    (dcrawl_cli.folder / "1.jsonl").rename(dcrawl_cli.folder / "last.jsonl")
+    done = dcrawl_cli("crawl", site.url(), "--since", "last.jsonl", "--nofollow")
+    assert "last.jsonl has no .dcrawl.json file to tell its --nofollow" in done.stderr
+
+    site.served.clear()
+    dcrawl_cli("crawl", site.url(), "--since", "last.jsonl")
+    assert site.served == ["/deep"]
 
 
 def test_a_record_that_was_edited_into_nonsense_is_fetched_anew(dcrawl_cli, site):

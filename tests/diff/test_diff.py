@@ -55,6 +55,18 @@ def test_a_page_that_failed_and_those_behind_it_are_neither_removed_nor_added(di
         assert verdicts(found) == {"/a": f"{side}: failed", "/b": behind, "/c": behind}
 
 
+@pytest.mark.parametrize("cut", ["failed_request", "refused_request", "render_timeout"])
+def test_a_page_that_was_half_rendered_has_not_changed(diff, cut):
+    def rendered(text, **fields):
+        return [page("/", rendered=True, text_hash=text, **fields)]
+
+    whole, half = rendered("prices"), rendered("spinner", cut=cut)
+    assert verdicts(diff(whole, half)) == {"/": "new: failed"}
+    assert verdicts(diff(half, whole)) == {"/": "old: failed"}
+    assert verdicts(diff(whole, rendered("prices", cut=cut))) == {}
+    assert verdicts(diff(half, rendered("other prices", cut=cut))) == {"/": "changed"}
+
+
 def test_a_failure_elsewhere_does_not_excuse_a_link_that_went(diff):
     old = [page("/", "/a", "/b"), page("/a"), page("/b")]
     new = [page("/", "/a"), page("/a", error="timeout")]

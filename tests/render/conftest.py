@@ -1,6 +1,7 @@
 import pytest
 
 from tests.render.support import Desk
+from tests.support.addresses import network as network
 
 
 @pytest.fixture(scope="module")

@@ -10,8 +10,10 @@ SHELL = Answer("""<!doctype html><title>Loading</title>
 
 STYLE = "@font-face {font-family: shop; src: url(/shop.woff2)} body {font-family: shop}"
 
+API = "export const get = async (path) => (await fetch(path)).json();"
+
 APP = """
-const get = async (path) => (await fetch(path)).json();
+import { get } from "./api.js";
 
 async function show() {
   if (location.pathname === "/") history.replaceState(null, "", "/teas/");
@@ -47,7 +49,9 @@ def routes(extras=()):
     """The page of sencha also lists what it gets from each URL in `extras`."""
     return {
         "/robots.txt": plain("User-agent: *\nDisallow: /private/"),
-        "/shop.js": Answer(APP, headers={"Content-Type": "text/javascript"}),
+        "/shop.js": moved("/v2/shop.js"),
+        "/v2/shop.js": Answer(APP, headers={"Content-Type": "text/javascript"}),
+        "/v2/api.js": Answer(API, headers={"Content-Type": "text/javascript"}),
         "/shop.css": Answer(STYLE, headers={"Content-Type": "text/css"}),
         "/": SHELL,
         "/teas/assam": SHELL,

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from dcrawl._render import Job, Rendered, Renderer, why_no_browser
+from dcrawl._render import Answer, Job, Rendered, Renderer, why_no_browser
 
 ORIGIN = "http://site.test"
 
@@ -109,8 +109,9 @@ class Desk:
         self.wanted.append(wanted)
         path = wanted.url.removeprefix(ORIGIN).partition("?")[0]
         if path not in files:
-            self.renderer.refuse(wanted)
+            self.renderer.answer(wanted, None)
             return
         text = files[path]() if callable(files[path]) else files[path]
         kind = {"js": "text/javascript", "css": "text/css"}.get(path.rpartition(".")[2])
-        self.renderer.answer(wanted, 200, {"content-type": kind or "text/plain"}, text.encode())
+        headers = {"content-type": kind or "text/plain"}
+        self.renderer.answer(wanted, Answer(200, headers, text.encode()))

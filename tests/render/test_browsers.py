@@ -79,7 +79,7 @@ def test_a_page_that_swells_dies_alone(own_desk, monkeypatch):
         pass
     assert end.failure == "browser_crashed"
     assert "memory" in end.detail
-    own_desk.renderer.refuse(held)
+    own_desk.renderer.answer(held, None)
     assert text_of(own_desk.next_event()) == "neighbour"
 
 
@@ -96,7 +96,7 @@ def test_ctrl_c_spares_the_browser_and_a_killed_worker_leaves_nothing(dcrawl_cli
             held = desk.next_event()
             print("waiting", flush=True)
             sys.stdin.readline()
-            desk.renderer.refuse(held)
+            desk.renderer.answer(held, None)
             print(desk.next_event().failure, flush=True)
     """
     with tempfile.TemporaryDirectory() as folder:  # tmp_path is too long for Chromium's socket

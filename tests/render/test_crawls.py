@@ -1,11 +1,13 @@
-"""Rendering, through the command line."""
+"""Rendering, in whole crawls."""
 
 import os
 import signal
 import threading
 
+import dcrawl
 from tests.render import shop
 from tests.render.support import browsers_of, descendants, needs_browser, needs_proc, processes
+from tests.support.addresses import PRIVATE, PUBLIC
 from tests.support.commands import records_in
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, in_turn, moved
@@ -42,6 +44,7 @@ def test_a_single_page_app_is_crawled_within_the_rules(dcrawl_cli, serve):
     assert "Steamed, not roasted: 煎茶." in markdown
     assert (markdown.count("in stock"), markdown.count("unavailable")) == (3, 5)
     assert "JavaScript" not in markdown
+    assert pages["/teas/sencha"]["cut"] is None
 
     # Each once: no image or font, nothing forbidden, and one script for all three pages.
     assert site.page_hits() == dict.fromkeys(site.routes.keys() - {"/robots.txt"}, 1)
@@ -52,13 +55,28 @@ def test_a_single_page_app_is_crawled_within_the_rules(dcrawl_cli, serve):
 def test_the_rate_holds_for_what_a_page_requests(dcrawl_cli, serve):
     extras = [f"/api/stock/{n}" for n in range(8)]
     site = serve(shop.routes(extras) | dict.fromkeys(extras, shop.data("in stock")))
-    options = ["--render", "always", "--content", "text", "--rate", 4]
+    options = ["--render", "always", "--content", "text", "--rate", 8]
     [page] = records_in(dcrawl_cli("crawl", site.url("/teas/sencha"), *options).stdout)
 
     assert page["text"].count("in stock") == 8
     # The page asks for all eight at once, and only when it has this.
     [began] = [hit.time for hit in site.log if hit.target == "/api/sencha"]
-    assert site.log[-1].time - began >= 7 / 4
+    assert site.log[-1].time - began >= 7 / 8
+
+
+def test_the_address_guard_holds_for_what_a_page_requests(network):
+    public, private = network.serve_both({}, {"*": shop.data("secret")})
+    site, outer, inner = (f"http://{sub}site.test:{public.server_port}" for sub in ("", "a.", "b."))
+    for name, address in ("site.test", PUBLIC), ("a.site.test", PUBLIC), ("b.site.test", PRIVATE):
+        network.point(name, address)
+    public.routes |= shop.routes(extras=[f"{outer}/stock", f"{inner}/stock", "/lure"])
+    public.routes |= {"/stock": shop.data("in stock"), "/lure": moved(f"{inner}/stock")}
+    # Neither the scope nor a robots.txt that cannot be had is in the way: only the guard is.
+    options = {"scope": "subdomains", "ignore_robots": True, "content": ["text"]}
+    [page] = dcrawl.crawl(f"{site}/teas/sencha", render="auto", **options)
+
+    assert (page.text.count("in stock"), page.text.count("unavailable")) == (1, 2)
+    assert private.connections == 0
 
 
 def test_auto_starts_no_browser_for_a_static_site(dcrawl_cli, serve, tmp_path):
@@ -115,14 +133,19 @@ def test_a_worker_with_no_browser_leaves_the_work_to_one_that_has(fleet, serve):
 
 def test_a_request_of_a_page_is_retried_and_its_failure_shows(dcrawl_cli, serve):
     flaky = in_turn(Answer(status=500), shop.view("Sencha"))
-    site = serve(shop.routes() | {"/api/sencha": flaky, "/api/assam": Answer(status=500)})
-    seeds = site.url("/teas/sencha"), site.url("/teas/assam")
+    locked_out = Answer("<div id=app></div><script src=/private/app.js></script>")
+    site = serve(
+        shop.routes()
+        | {"/api/sencha": flaky, "/api/assam": Answer(status=500), "/locked-out": locked_out}
+    )
+    seeds = map(site.url, ["/teas/sencha", "/teas/assam", "/locked-out"])
     done = dcrawl_cli("crawl", *seeds, "--render", "auto", "--max-depth", 0)
 
     pages = by_path(records_in(done.stdout), site)
     assert (pages["/teas/sencha"]["title"], pages["/teas/sencha"]["cut"]) == ("Sencha", None)
     assert pages["/teas/assam"]["cut"] == "failed_request"
     assert site.page_hits()["/api/assam"] == 3
+    assert pages["/locked-out"]["cut"] == "refused_request"
 
 
 def test_a_lone_crawl_whose_browser_will_not_start_fails(dcrawl_cli, serve):

@@ -4,7 +4,7 @@ import time
 
 from selectolax.lexbor import LexborHTMLParser
 
-from dcrawl._render import AT_ONCE, Rendered, traffic
+from dcrawl._render import AT_ONCE, Answer, Rendered, traffic
 from tests.render.support import ORIGIN, job, needs_browser, script, text_of
 
 pytestmark = needs_browser
@@ -121,8 +121,8 @@ def test_jobs_wait_for_room_and_an_aborted_one_gives_up_its_own(desk):
     assert {wanted.job for wanted in held} == set(holders)
     for wanted in held:
         desk.renderer.abort(wanted.job)
-        desk.renderer.answer(wanted, 200, {}, b"too late")
-    desk.renderer.refuse(desk.next_event())
+        desk.renderer.answer(wanted, Answer(200, {}, b"too late"))
+    desk.renderer.answer(desk.next_event(), None)
     end = desk.next_event()
     assert isinstance(end, Rendered)
     assert (end.job, end.failure) == (last, None)
