@@ -71,11 +71,12 @@ def details(status: Status) -> list[tuple[str, str]]:
     return [row for row in rows if row[1]]
 
 
-def crawl_table(crawls: Sequence[Status]) -> list[str]:
+def crawl_table(crawls: Sequence[Status], name_width: int | None = None) -> list[str]:
     heading = "CRAWL", "STATE", "FINISHED", "QUEUED", "IN FLIGHT", "PAGES/S", "ELAPSED", "HELD BACK"
     rows = [
         (
-            *(crawl.name, crawl.state, crawl.finished, crawl.queued, crawl.in_flight),
+            _shortened(crawl.name, name_width),
+            *(crawl.state, crawl.finished, crawl.queued, crawl.in_flight),
             "" if crawl.has_ended else per_second(crawl.rate),
             duration(crawl.elapsed),
             crawl.limited_because or "",
@@ -85,11 +86,12 @@ def crawl_table(crawls: Sequence[Status]) -> list[str]:
     return _table(heading, rows)
 
 
-def site_table(sites: Sequence[SiteStatus]) -> list[str]:
+def site_table(sites: Sequence[SiteStatus], name_width: int | None = None) -> list[str]:
     heading = "SITE", "VERDICT", "FINISHED", "TO GO", "BROKEN", "FAILED", "DETAIL"
     rows = [
         (
-            *(site.site, site.verdict, site.finished, site.queued + site.in_flight),
+            _shortened(site.site, name_width),
+            *(site.verdict, site.finished, site.queued + site.in_flight),
             sum(count for code, count in site.statuses.items() if int(code) >= 400),
             sum(site.errors.values()),
             site.detail or "",
@@ -99,11 +101,12 @@ def site_table(sites: Sequence[SiteStatus]) -> list[str]:
     return _table(heading, rows)
 
 
-def worker_table(workers: Sequence[WorkerStatus]) -> list[str]:
+def worker_table(workers: Sequence[WorkerStatus], name_width: int | None = None) -> list[str]:
     heading = "WORKER", "FINISHED", "PAGES/S", "OPEN", "SLOTS", "HEARTBEAT", "BROWSER", "TROUBLE"
     rows = [
         (
-            *(worker.id, worker.finished, per_second(sum(worker.rates.values()))),
+            _shortened(worker.id, name_width),
+            *(worker.finished, per_second(sum(worker.rates.values()))),
             *(worker.open, worker.slots, f"{worker.last_heartbeat:.0f} s ago"),
             "yes" if worker.renders else "",
             "; ".join(f"{crawl}: {trouble}" for crawl, trouble in worker.troubles.items()),
@@ -143,6 +146,14 @@ def _table(heading: Row, rows: Sequence[Row]) -> list[str]:
     columns = zip(heading, *rows, strict=True)
     filled = [column for column in columns if any(cell != "" for cell in column[1:])]
     return aligned(list(zip(*filled, strict=True)))
+
+
+def _shortened(name: str, width: int | None) -> str:
+    """In the middle, since names that are made up differ at their end."""
+    if width is None or len(name) <= width:
+        return name
+    tail = width // 2
+    return f"{name[: width - tail - 1]}…{name[-tail:]}"
 
 
 def _if_any(number: int, noun: str) -> str:

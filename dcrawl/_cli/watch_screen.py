@@ -73,15 +73,16 @@ class Screen:
         return list(Text(printable(words), style).wrap(self._console, self._console.width))
 
     def _lay_out(self, view: CrawlView | FleetView, width: int, height: int) -> list[Text]:
+        name_width = max(12, width // 3)  # one long name must not push all figures off the screen
         if isinstance(view, FleetView):
             top = [_text(tables.fleet_line(view), "bold")]
             crawls = sorted(view.crawls, key=lambda crawl: crawl.has_ended)
-            sections = [_Section(tables.crawl_table(crawls), len(crawls))]
+            sections = [_Section(tables.crawl_table(crawls, name_width), len(crawls))]
         else:
             top = self._overview(view, width, chart_height=max(1, min(6, (height - 12) // 4)))
-            sections = [_mishaps(view.activity), _sites(view.sites)]
+            sections = [_mishaps(view.activity), _sites(view.sites, name_width)]
         workers = sorted(view.workers, key=lambda worker: not worker.troubles)
-        sections.append(_Section(tables.worker_table(workers), len(workers)))
+        sections.append(_Section(tables.worker_table(workers, name_width), len(workers)))
         return [*top, _text(""), *_share(height - len(top) - 1, [s for s in sections if s.total])]
 
     def _overview(self, view: CrawlView, width: int, chart_height: int) -> list[Text]:
@@ -149,21 +150,20 @@ def _mishaps(activity: Activity) -> _Section:
     return _Section(tables.aligned([("TIME", "ERROR", "URL"), *rows]), len(rows))
 
 
-def _sites(sites: Sequence[SiteStatus]) -> _Section:
+def _sites(sites: Sequence[SiteStatus], name_width: int) -> _Section:
     """Busy ones first, then those that went wrong."""
     listed = heapq.nlargest(
         _MOST_SITES,
         sites,
         key=lambda site: (site.in_flight > 0, bool(site.detail), site.queued),
     )
-    return _Section(tables.site_table(listed), len(sites))
+    return _Section(tables.site_table(listed, name_width), len(sites))
 
 
 def _share(height: int, sections: Sequence[_Section]) -> list[Text]:
     """The tables get equal shares of the height, and what one does not need goes to the others."""
-    wanted = [
-        1 + len(section.lines) for section in sections
-    ]  # and a line that is blank, or counts rows
+    # Each ends with a line that is blank, or counts its rows.
+    wanted = [1 + len(section.lines) for section in sections]
     given = [0] * len(sections)
     for rank, index in enumerate(sorted(range(len(sections)), key=wanted.__getitem__)):
         given[index] = min(wanted[index], (height - sum(given)) // (len(sections) - rank))

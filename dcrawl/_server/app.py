@@ -15,7 +15,7 @@ from dcrawl._server.api import TheFleet
 from dcrawl._server.fleet import Fleet
 from dcrawl._server.messages import answer, answer_errors
 from dcrawl._server.metrics import Figures
-from dcrawl._server.schema import openapi
+from dcrawl._server.schema import Health, documented, openapi
 from dcrawl._server.settings import Settings
 from dcrawl._server.sign_in import COOKIE
 from dcrawl._version import __version__
@@ -28,7 +28,12 @@ _router = APIRouter()
 def create_app(settings: Settings) -> FastAPI:
     # FastAPI's own pages of documentation would load their scripts from a CDN.
     app = FastAPI(
-        title="dcrawl", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False
+        title="dcrawl",
+        version=__version__,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,  # generated clients use it as a name
     )
     app.state.settings = settings
     app.state.fleet = Fleet(settings.redis_url)
@@ -42,14 +47,15 @@ def create_app(settings: Settings) -> FastAPI:
     return app
 
 
-@_router.get("/healthz")
+@_router.head("/healthz", include_in_schema=False)
+@_router.get("/healthz", **documented(Health))
 def check_health(fleet: TheFleet) -> Response:
     """200 if Redis answers, else 503. It needs no token, and so tells no more than that."""
     try:
         fleet.check()
     except DcrawlError:
-        return answer({"status": "no redis"}, 503)
-    return answer({"status": "ok"})
+        return answer(Health("no redis"), 503)
+    return answer(Health("ok"))
 
 
 @_router.get("/metrics", response_class=PlainTextResponse)

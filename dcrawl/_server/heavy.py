@@ -30,6 +30,7 @@ from dcrawl._server.schema import documented
 MOST_RUNNING = 2
 MOST_ACCEPTED = 10  # running or waiting
 _CHUNK = 256 * 1024
+_BINARY = "application/octet-stream"
 
 Format = Literal["jsonl", "jsonl.gz", "csv", "sqlite", "parquet"]
 
@@ -56,12 +57,12 @@ async def get_report(request: Request, name: str) -> Response:
     return _sending(file, headers | {"Content-Security-Policy": CONTENT_SECURITY_POLICY})
 
 
-@router.get("/download", response_class=Response)
+@router.get("/download", response_class=Response, responses={200: {"content": {_BINARY: {}}}})
 async def download_records(request: Request, name: str, format: Format = "jsonl") -> Response:
     """The records so far, as the file that `dcrawl export` writes."""
     file = await _produce(request, name, "export", f"pages.{format}")
     disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}.{format}"
-    headers = {"Content-Type": "application/octet-stream", "Content-Disposition": disposition}
+    headers = {"Content-Type": _BINARY, "Content-Disposition": disposition}
     return _sending(file, headers)
 
 

@@ -1,6 +1,5 @@
 """Opening the port, and serving on it until a signal comes."""
 
-import contextlib
 import logging
 import signal
 import socket
@@ -10,8 +9,8 @@ from ipaddress import ip_address
 import uvicorn
 
 from dcrawl._errors import DcrawlError, InvalidOption, RedisUnavailable
-from dcrawl._frontier.store import Store
 from dcrawl._server.app import create_app
+from dcrawl._server.fleet import Fleet
 from dcrawl._server.settings import Settings
 
 log = logging.getLogger("dcrawl")
@@ -20,16 +19,22 @@ _GRACE = 5  # seconds for open requests, after a signal
 
 
 def run(settings: Settings, port: int) -> None:
-    # A wrong URL ends the command. A Redis that is only away does not.
-    with contextlib.suppress(RedisUnavailable):
-        Store(settings.redis_url)
     with listen(settings, port) as listener:
+        _try_redis(settings.redis_url)
         server = make_server(settings)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         # uvicorn winds down, and then raises the signal again.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         log.info("serving on http://%s:%d/", host, listener.getsockname()[1])
         server.run([listener])
+
+
+def _try_redis(url: str) -> None:
+    """A wrong URL or password ends the command. A Redis that is only away does not."""
+    try:
+        Fleet(url).check()
+    except RedisUnavailable as error:
+        log.warning("%s; serving all the same", error)
 
 
 def listen(settings: Settings, port: int) -> socket.socket:

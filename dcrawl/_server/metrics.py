@@ -33,9 +33,7 @@ class Figures:
         yield from self._of_each_crawl()
 
     def _of_the_fleet(self) -> Iterator[Metric]:
-        running = [crawl for crawl in self.crawls if crawl.state == "running"]
-        # With those in flight, or a fleet could shrink to nothing before the last page is done.
-        depth = sum(crawl.queued + crawl.in_flight for crawl in running)
+        depth = sum(_work_left(crawl) for crawl in self.crawls if crawl.state == "running")
         for name, value, meaning in (
             ("queue_depth", depth, "URLs that running crawls have yet to finish."),
             ("workers", len(self.workers), "Worker processes that are alive."),
@@ -73,6 +71,14 @@ class Figures:
             if crawl.limited_by:
                 limited.add_metric([crawl.name, crawl.limited_by], 1)
         yield from (responses, errors, skipped, limited)
+
+
+def _work_left(crawl: Status) -> int:
+    """Never 0, or a fleet could shrink to nothing while the crawl still needs a worker.
+
+    It does with an empty queue too: after a retry, it is a worker that queues the URLs.
+    """
+    return max(crawl.queued + crawl.in_flight, crawl.unfinished_sites, 1)
 
 
 def _counter(name: str, meaning: str, label: str) -> CounterMetricFamily:

@@ -1,6 +1,6 @@
 """The OpenAPI document. Its schemas come from the types and options that the routes really use."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from fastapi import FastAPI
@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from dcrawl._coordinator.browsing import Slice
 from dcrawl._explain import Explanation
-from dcrawl._options import Declared
+from dcrawl._options import ADJUSTABLE, Declared
 from dcrawl._server.messages import Problem
-from dcrawl._server.submitting import ADJUSTABLE, remote_options
+from dcrawl._server.submitting import remote_options
 from dcrawl._status import Activity, SiteStatus, Status, WorkerStatus
 
 
@@ -35,6 +35,10 @@ class CrawlOptions(Struct):
     secrets: list[str]  # options that were given, and are left out
 
 
+class Health(Struct):
+    status: Literal["ok", "no redis"]
+
+
 class Retried(Struct):
     retried: int
 
@@ -46,7 +50,7 @@ class Server(Struct):
 
 
 _ANSWERS = (
-    *(Activity, CrawlOptions, Explanation, Overview, Problem),
+    *(Activity, CrawlOptions, Explanation, Health, Overview, Problem),
     *(Retried, Server, Sites, Slice, Status, Workers),
 )
 _REFERENCE = "#/components/schemas/{name}"
@@ -73,6 +77,9 @@ def openapi(app: FastAPI) -> dict[str, Any]:
         "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
     }
     document["security"] = [{"token": []}, {}]
+    health = document["paths"]["/healthz"]["get"]
+    health["security"] = []
+    health["responses"]["503"] = {"description": "Redis does not answer", **_json_of("Health")}
     return document
 
 
@@ -82,15 +89,19 @@ def _request_schemas() -> dict[str, Any]:
     name = {"type": "string", "description": "A name that no crawl has. Else one is made up."}
     closed = {"type": "object", "additionalProperties": False}
     new_crawl = {"properties": {"urls": urls, "name": name, **options}, "required": ["urls"]}
-    changes = {"properties": {name: options[name].copy() for name in ADJUSTABLE}}
-    for change in changes["properties"].values():
-        del change["default"]  # what is left out stays as it is
+    adjustable = (option for option in remote_options() if option.name in ADJUSTABLE)
+    changes = {"properties": {option.name: _change_of(option) for option in adjustable}}
     return {"NewCrawl": closed | new_crawl, "Changes": closed | changes}
 
 
 def _schema_of(option: Declared) -> dict[str, Any]:
     about = {"description": option.about.help, "default": option.default}
     return msgspec.json.schema(option.type) | about | {"x-form": option.about.metavar}
+
+
+def _change_of(option: Declared) -> dict[str, Any]:
+    """It has no default, since what is left out stays. Null restores the option's own."""
+    return msgspec.json.schema(option.type | None) | {"description": option.about.help}
 
 
 def _json_of(name: str) -> dict[str, Any]:

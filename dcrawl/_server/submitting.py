@@ -8,11 +8,9 @@ from urllib.parse import urlsplit
 
 from dcrawl._coordinator.seeding import parse_seeds
 from dcrawl._errors import InvalidInput, InvalidOption
-from dcrawl._options import Declared, Options, declared_options
+from dcrawl._options import ADJUSTABLE, Declared, Options, declared_options
 from dcrawl._transport.addresses import has_private_host, is_public
 from dcrawl._web.urls import hostname_of, normalize
-
-ADJUSTABLE = ("rate", "concurrency", "exclude")
 
 _LOOK_UP_TIME = 5.0  # seconds, for all names of one request
 _LOOK_UPS_AT_ONCE = 32
@@ -62,7 +60,7 @@ def _refuse_private(seeds: list[str], proxy: str | None) -> None:
 
 
 def _refuse_private_proxy(proxy: str) -> None:
-    """Workers connect to a proxy wherever it is, so here it has to be proved public."""
+    """Workers check it too, but then every page would fail, and not this one request."""
     url = normalize(f"http://{proxy.partition('://')[2]}")
     if url and has_private_host(url):
         _refuse_hosts("proxy", [hostname_of(url)])

@@ -104,6 +104,7 @@ def test_a_password_needs_no_user(secure):
     ("command", "mistake", "words"),
     [
         ("worker --processes 2", {"password": "sesame?"}, "refused the one given"),
+        ("serve --port 0", {"password": "sesame?"}, "refused the one given"),
         ("worker", {"ca_certs": None}, "not trusted: name its CA with ?ssl_ca_certs="),
         ("status --watch", {"host": "localhost"}, "not valid for 'localhost'"),
         ("submit http://127.0.0.1/", {"certfile": None, "keyfile": None}, "may want a client cert"),

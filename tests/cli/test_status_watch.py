@@ -2,6 +2,7 @@ import contextlib
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import termios
@@ -86,6 +87,15 @@ def test_a_signal_restores_the_terminal(fleet, crawl, number):
     terminal.process.send_signal(number)
 
     assert terminal.end() == (130, "")
+
+
+def test_a_long_name_leaves_room_for_the_figures(fleet, real_redis, serve):
+    dcrawl.Coordinator(real_redis.url).submit(serve(ROUTES).url(), name=f"from{'-' * 100}to")
+    terminal = Terminal(fleet, "status", "--watch")
+
+    eventually(lambda: "1 queued" in terminal.screen())
+
+    assert re.search("from-+…-+to +running +0 +1 ", terminal.screen())
 
 
 def test_a_deleted_crawl_ends_the_watch_with_a_line(fleet, crawl):

@@ -168,6 +168,11 @@ def test_openapi_describes_the_routes_and_every_option_that_is_taken(api):
     references = json.dumps(document).split('"#/components/schemas/')[1:]
     assert {reference.partition('"')[0] for reference in references} <= set(schemas)
     assert set(document["paths"]["/api/crawls/{name}"]) == {"get", "patch", "delete"}
+    assert all({"type": "null"} in c["anyOf"] for c in schemas["Changes"]["properties"].values())
+    download = document["paths"]["/api/crawls/{name}/download"]["get"]
+    assert download["operationId"] == "download_records"
+    assert list(download["responses"]["200"]["content"]) == ["application/octet-stream"]
+    assert document["paths"]["/healthz"]["get"]["security"] == []
 
     defaults = {name: schemas["NewCrawl"]["properties"][name]["default"] for name in taken}
     status = api("POST", "/api/crawls", {"urls": [SEED], **defaults}, code=201).json()

@@ -73,9 +73,11 @@ def test_a_crawl_from_the_form_to_its_deletion(page, api, shop, real_redis, coor
 
     with working(real_redis.url, count=2):
         expect(card(page, "Workers").locator("tbody tr")).to_have_count(2)
+        expect(card(page, "Workers")).not_to_contain_text("Finished")  # which is of all crawls
         press(page, "Resume")
         expect(page.locator(".heading")).to_contain_text("Done")
         expect(card(page, "Recent errors").locator("tbody tr")).to_have_count(2)
+    expect(page.locator(".situation.warn")).to_contain_text("1 URL could not be fetched.")
     expect(card(page, "Responses")).to_contain_text("exclude (1)")
     expect(card(page, "Pages a second").get_by_role("img")).to_be_visible()
     expect(card(page, "Pages").locator("tbody tr")).to_have_count(10)

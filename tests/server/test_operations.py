@@ -37,6 +37,12 @@ def test_metrics_tell_the_queue_and_name_no_url(api, crawled, coordinator):
     assert all(key[0].startswith("dcrawl_") and "127.0" not in str(key) for key in figures)
 
 
+def test_a_retry_shows_in_the_queue_depth_before_any_worker_is_back(api, crawled):
+    assert scrape(api)["dcrawl_queue_depth",] == 0
+    assert crawled.retry() == 1
+    assert scrape(api)["dcrawl_queue_depth",] == 1
+
+
 def test_workers_are_listed_while_they_live(api, real_redis):
     with working(real_redis.url, slots=7):
         (worker,) = eventually(lambda: api.get("/api/workers")["workers"])
@@ -71,6 +77,7 @@ def test_it_starts_without_redis_says_so_and_recovers(start_server, real_redis):
         real_redis.start()
         server("POST", "/api/crawls", {"urls": [SEED], "name": "a"}, code=201)
         assert server.get("/healthz") == {"status": "ok"}
+        server("HEAD", "/healthz")
         real_redis.kill()
 
 
@@ -86,6 +93,13 @@ def test_the_command_serves_on_loopback_until_a_signal(fleet):
     assert process.log.read_text() == f"dcrawl: serving on {url[0]}\n"
 
 
+def test_the_command_logs_that_redis_is_away(fleet, real_redis):
+    real_redis.kill()
+    process = fleet.start("serve", "--port", 0)
+    eventually(lambda: "serving on" in process.log.read_text())
+    assert "cannot reach Redis" in process.log.read_text()
+
+
 def invoke(*arguments):
     environment = {"DCRAWL_TOKEN": " "}  # as good as none
     CliRunner().invoke(serve_command, arguments, env=environment, catch_exceptions=False)
@@ -96,7 +110,7 @@ def test_it_refuses_to_start_open_to_all_or_without_its_extra(monkeypatch):
         with pytest.raises(DcrawlError, match="set DCRAWL_TOKEN"):
             invoke("--host", host)
     with pytest.raises(DcrawlError, match="not a Redis URL"):
-        invoke("--redis", "nonsense")
+        invoke("--port", "0", "--redis", "nonsense")
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     with pytest.raises(DcrawlError, match=r"pip install '\.\[serve\]'"):
         invoke()

@@ -92,11 +92,13 @@ export function situation(status) {
   return { tone, text: sentence(because) };
 }
 
-function ending({ skipped }) {
+function ending({ skipped, errors }) {
   const cuts = LIMITS.filter((name) => skipped[name])
     .map((name) => `${words(name)} kept out ${counted(skipped[name], "URL")}`);
-  if (!cuts.length) return { tone: "good", text: "No work is left." };
-  return { tone: "calm", text: `It ended at a limit: ${cuts.join(", ")}.` };
+  const text = cuts.length ? `It ended at a limit: ${cuts.join(", ")}.` : "No work is left.";
+  const failed = sum(Object.values(errors));
+  if (!failed) return { tone: cuts.length ? "calm" : "good", text };
+  return { tone: "warn", text: `${text} ${counted(failed, "URL")} could not be fetched.` };
 }
 
 /** Shows what stands between backticks as code. */

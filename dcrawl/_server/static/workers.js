@@ -16,9 +16,10 @@ export function workersCard(workers, crawlName) {
     ["Pages/s", "number", (worker) => rate(sum(mine(worker.rates).map(([, pace]) => pace)))],
     ["Open", "number extra", ({ open, slots }) => [open, el("span.muted", ` / ${slots}`)]],
     ["CPU", "number extra", (worker) => `${Math.round(100 * worker.busy)}%`],
-    ["Finished", "number extra", (worker) => count(worker.finished)],
+    // It counts the pages of all crawls, and so would not add up on the page of one.
+    !crawlName && ["Finished", "number extra", (worker) => count(worker.finished)],
     ["Heartbeat", "number time", (worker) => `${duration(worker.last_heartbeat)} ago`],
-  ];
+  ].filter(Boolean);
   const serving = workers.filter(({ crawls }) =>
     !crawlName || !crawls || crawls.includes(crawlName));
   return card("Workers", null, serving.length
