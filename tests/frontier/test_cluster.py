@@ -6,9 +6,10 @@ import pytest
 from redis.crc import key_slot
 
 from dcrawl._frontier.keys import REGISTRY, SiteKeys
+from tests.support.commands import records_in
 from tests.support.redis_server import free_port
 from tests.support.waiting import eventually
-from tests.support.website import html
+from tests.support.website import Answer, html, in_turn
 
 SLOTS = 16384
 SEEDS = [f"http://{name}.test/" for name in ("site", *(f"s{n**3}" for n in range(23)))]
@@ -90,3 +91,18 @@ def test_sites_spread_over_the_nodes_and_slots_move_during_the_crawl(cluster, dc
 def test_rq_is_refused_there(cluster, dcrawl_cli):
     assert "RQ does not run" in dcrawl_cli("submit", SEEDS[0], "--rq-jobs", "1", code=2).stderr
     assert "No crawls" in dcrawl_cli("status").stdout
+
+
+def test_checks_content_and_a_retry_cross_the_nodes(cluster, dcrawl_cli, serve):
+    away = [f"http://away{n}.test/" for n in range(6)]
+    proxy = serve({SEEDS[1]: in_turn(Answer(status=500), html(*away)), "*": html(*away[:3])})
+    options = "--proxy", proxy.origin, "--retries", 0, "--check-external", "--content", "text"
+    dcrawl_cli.start("worker")
+    dcrawl_cli("submit", *SEEDS[:4], "--name", "wide", "--wait", *options)
+    dcrawl_cli("retry", "wide", "--wait")
+
+    records = records_in(dcrawl_cli("export", "wide").stdout)
+    assert sorted(record["url"] for record in records) == sorted(SEEDS[:4] + away)
+    assert all(record["text"] for record in records if "checked_as" not in record)
+    dcrawl_cli("delete", "wide")
+    assert not any(node.client.keys("*.test*") for node in cluster.nodes)
