@@ -39,7 +39,8 @@ def whole_number(least: int, most: int = 10**12) -> Check:
 def number(least: float, most: float = _YEAR) -> Check:
     def check(value: object) -> object:
         if not isinstance(value, int | float) or isinstance(value, bool) or not value >= least:
-            raise ValueError(f"must be a number, {least:g} or more, not {value!r}")
+            plain = f"{least:f}".rstrip("0").rstrip(".")
+            raise ValueError(f"must be a number, {plain} or more, not {value!r}")
         if value > most:
             raise ValueError(f"must be at most {most:,}, not {value!r}")
         return float(value)
@@ -118,7 +119,9 @@ def certificates(value: object) -> str:
 
 
 def proxy(value: object) -> str:
-    url = str(value) if "://" in str(value) else f"http://{value}"
+    if not isinstance(value, str):
+        raise ValueError("must be a URL such as http://host:3128")
+    url = value if "://" in value else f"http://{value}"
     try:
         parts = urlsplit(url)
         valid = parts.scheme in _PROXY_SCHEMES and parts.hostname and parts.port != 0

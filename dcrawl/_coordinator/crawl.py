@@ -117,7 +117,10 @@ class Crawl:
         if failed:
             for sites, _ in in_parts(list(failed), _SITES_PER_STEP):
                 self._store.patiently(partial(self._registry.summon, entry, sites))
-            self._store.patiently(partial(self._registry.control, entry, "retry"))
+            limits = self._store.patiently(partial(self._registry.control, entry, "retry")).limits()
+            for hostname in failed:  # a worker would do this too, but the status should not wait
+                site = SiteFrontier(self._store, entry.id, hostname)
+                self._store.patiently(partial(site.sweep, limits))
             self._census = Census(self._store)
         return sum(failed.values())
 

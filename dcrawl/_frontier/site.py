@@ -78,10 +78,12 @@ class SiteFrontier:
         return _read_reply(self._run("exchange", exchange, payloads, meanwhile))
 
     def sweep(self, limits: Limits) -> None:
-        """An exchange that brings and takes nothing, but ends a site that is out of time."""
-        token = secrets.token_urlsafe(6)
-        nothing = Exchange(self.id, "-", WAKE_CHANNEL, limits, token, 1, [], 0, 0, reclaim=True)
-        self.exchange(nothing, [])
+        """Exchanges that bring and take nothing. They begin a round, or end one out of time."""
+        while True:
+            token = secrets.token_urlsafe(6)
+            nothing = Exchange(self.id, "-", WAKE_CHANNEL, limits, token, 1, [], 0, 0, reclaim=True)
+            if not self.exchange(nothing, []).has_chores:
+                return
 
     def renew(self, worker: str, leases: Sequence[str], lease_ms: int) -> None:
         request = {"site": self.id, "worker": worker, "leases": leases, "lease_ms": lease_ms}

@@ -31,7 +31,7 @@ def test_a_retry_runs_only_what_failed_and_replaces_its_records(redis_client, se
     )
     crawl = crawled(redis_client, site.url(), content="html")
     assert crawl.retry() == 2
-    assert crawl.status().state == "running"
+    assert (crawl.status().state, crawl.status().queued) == ("running", 2)
     Worker(redis_client).run(burst=True)
 
     expected = [("/", 200), ("/behind", 200), ("/down", 500), ("/flaky", 200), ("/gone", 404)]
@@ -150,7 +150,8 @@ def test_a_long_crawl_keeps_few_steps(redis_client):
 def test_a_follower_of_a_retry_gets_only_the_new_record(redis_client, serve):
     site = serve({"/": html("/a"), "/a": in_turn(Answer(status=500), html())})
     crawl = crawled(redis_client, site.url())
-    crawl.retry()
+    crawl._registry.summon(crawl._entry, ["127.0.0.1"])
+    crawl._registry.control(crawl._entry, "retry")  # as if `retry` had got no further
     pages = crawl.pages(follow=True)
     assert next(pages).url == site.url()
     Worker(redis_client).run(burst=True)
