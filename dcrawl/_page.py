@@ -6,6 +6,9 @@ from msgspec import Struct
 
 CheckedAs = Literal["external", "asset"]
 
+# After these cuts, a page shows a spinner or an error where its content would be.
+HALF_RENDERED = {"failed_request", "refused_request", "render_timeout", "render_requests"}
+
 
 class Audit(Struct, gc=False):
     """What `--audit` collects of a page."""

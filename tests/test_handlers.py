@@ -51,8 +51,10 @@ def test_a_fleet_hands_records_to_a_stock_rq_worker(fleet, real_redis, site):
     fleet("submit", site.url(), "--name", "it", "--content", "markdown", *HOOKS)
     fleet("worker", "--burst", "--processes", 2)
     assert not (fleet.folder / "kept.jsonl").exists()
-    arguments = "worker", "dcrawl", "--serializer", "json", "--burst", "--url", real_redis.url
-    assert fleet.start(*arguments, program=RQ).wait(90) == 0
+    arguments = "worker", "dcrawl", "--serializer", "json", "--url", real_redis.url
+    fleet.start(*arguments, program=RQ)
+    kept, done = fleet.folder / "kept.jsonl", fleet.folder / "done.jsonl"
+    eventually(lambda: done.exists() and done.read_text() and kept.read_text().count("\n") == 4)
 
     fleet("export", "it", "-o", "pages.jsonl")
     assert by_url(fleet.records("kept.jsonl")) == by_url(fleet.records("pages.jsonl"))

@@ -13,6 +13,7 @@ from dcrawl._explain.graph import Graph, Node
 from dcrawl._explain.kept_out import Refusal
 from dcrawl._explain.survey import Survey
 from dcrawl._options import flag_of
+from dcrawl._page import HALF_RENDERED
 from dcrawl._results.source import Source
 
 Side = Literal["old", "new"]
@@ -23,8 +24,6 @@ _SHAPING = (
     *("exclude", "ignore_param", "sitemaps", "nofollow", "ignore_traps", "ignore_robots"),
     *("skip_duplicates", "render", "check_external", "assets"),
 )
-# After these, a page shows a spinner or an error where its content would be.
-_HALF_RENDERED = {"failed_request", "refused_request", "render_timeout", "render_requests"}
 
 
 class NotCompared(Struct):
@@ -150,9 +149,9 @@ def _half_rendered(before: Node, after: Node) -> tuple[Side, str] | None:
     old, new = before.page.cut, after.page.cut
     if old == new:
         return None
-    if new in _HALF_RENDERED:
+    if new in HALF_RENDERED:
         return "new", new
-    return ("old", old) if old in _HALF_RENDERED else None
+    return ("old", old) if old in HALF_RENDERED else None
 
 
 def _pairs(old: Graph, new: Graph) -> Iterator[tuple[Node | None, Node | None]]:

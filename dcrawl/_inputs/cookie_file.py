@@ -25,13 +25,13 @@ def read_cookie_file(data: bytes, name: str) -> list[Cookie]:
         if _JSON.match(line):
             raise InvalidInput(f"{name} is JSON; export the cookies in Netscape format instead")
         try:
-            cookies.append(_cookie(line))
+            cookies.append(_cookie(line, http_only=line != written.lstrip()))
         except ValueError as error:
             raise InvalidInput(f"{name}, line {number}: {error}") from None
     return cookies
 
 
-def _cookie(line: str) -> Cookie:
+def _cookie(line: str, http_only: bool) -> Cookie:
     # Copying from a terminal turns tabs into spaces, and editors trim the tab of an empty value.
     line = line.rstrip(" \t")
     fields = line.split("\t") if "\t" in line else _SPACES.split(line, len(_FIELDS) - 1)
@@ -50,6 +50,7 @@ def _cookie(line: str) -> Cookie:
         host_only=not _flag(subdomains, "subdomains"),
         secure=_flag(secure, "secure"),
         expires=_expiry(expiry),
+        http_only=http_only,
     )
 
 

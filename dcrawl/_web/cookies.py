@@ -43,6 +43,7 @@ class Cookie(msgspec.Struct, frozen=True):
     secure: bool = False
     expires: float | None = None  # None lasts as long as the crawl
     created: float = 0.0
+    http_only: bool = False  # hidden from scripts
 
     def __post_init__(self) -> None:
         if _UNSENDABLE.search(self.name + self.value) or "=" in self.name:
@@ -87,6 +88,7 @@ def parse_set_cookie(header: str, url: str, now: float) -> Cookie | None:
             secure="secure" in last,
             expires=_expiry(attributes, now),
             created=now,
+            http_only="httponly" in last,
         )
     except ValueError:
         return None

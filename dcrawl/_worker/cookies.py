@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 
 import msgspec
+from msgspec.structs import replace
 
 from dcrawl._frontier.messages import pack_cookie
 from dcrawl._web.cookies import Cookie, cookie_header, parse_set_cookie
@@ -24,7 +25,9 @@ class Jar:
         return cookie_header(self._cookies.values(), url, time.time()) if self._cookies else None
 
     def for_scripts(self, url: str) -> list[tuple[str, str]]:
-        pairs = (pair.partition("=") for pair in (self.header_for(url) or "").split("; "))
+        shown = (cookie for cookie in self._cookies.values() if not cookie.http_only)
+        header = cookie_header(shown, url, time.time()) or ""
+        pairs = (pair.partition("=") for pair in header.split("; "))
         return [(name, value) for name, is_named, value in pairs if is_named]
 
     def replace(self, version: int, packed: Iterable[str]) -> None:
@@ -50,4 +53,4 @@ class Jar:
 def _is_same(new: Cookie, old: Cookie | None) -> bool:
     if old is None or abs((new.expires or 0) - (old.expires or 0)) > _SAME_EXPIRY:
         return False
-    return (new.value, new.secure, new.host_only) == (old.value, old.secure, old.host_only)
+    return replace(new, expires=old.expires, created=old.created) == old

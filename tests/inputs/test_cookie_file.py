@@ -29,7 +29,7 @@ FILE = """# Netscape HTTP Cookie File
 def test_a_cookie_file(data):
     assert read_cookie_file(data, "jar") == [
         Cookie("id", "caf\xc3\xa9 au lait", "site.test", host_only=False),
-        Cookie("empty", "", "localhost", "/app", secure=True, expires=1900000000.5),
+        Cookie("empty", "", "localhost", "/app", secure=True, expires=1900000000.5, http_only=True),
         Cookie("a", "1", "[::1]"),
     ]
 

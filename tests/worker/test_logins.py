@@ -9,6 +9,7 @@ import trustme
 
 import dcrawl
 from dcrawl import Coordinator
+from dcrawl._worker.cookies import Jar
 from tests.support.website import Answer, html, in_turn, moved, plain
 from tests.support.workers import working
 
@@ -134,3 +135,10 @@ def test_a_private_authority_is_trusted_only_when_named(serve, crawl, tmp_path):
     assert crawl(site, retries=0)["/"].error == "tls"
     assert crawl(site, cacert=tmp_path / "ca.pem")["/"].status == 200
     assert crawl(site, insecure=True)["/"].status == 200
+
+
+def test_scripts_are_not_shown_a_cookie_that_is_only_for_http():
+    jar = Jar()
+    jar.take("session=secret; HttpOnly\ntheme=dark", "http://site.test/")
+    assert jar.header_for("http://site.test/") == "session=secret; theme=dark"
+    assert jar.for_scripts("http://site.test/") == [("theme", "dark")]
