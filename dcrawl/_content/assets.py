@@ -1,4 +1,4 @@
-"""The images, scripts and style sheets that a page loads."""
+"""The images, scripts, style sheets and embedded objects that a page loads."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,10 @@ from selectolax.lexbor import LexborNode
 
 from dcrawl._content.source import Source
 
-_LOADERS = "img, picture > source, script[src], link[rel], video[poster], input[type=image i]"
+_LOADERS = (
+    "img, picture > source, script[src], link[rel], video[poster], input[type=image i],"
+    "object[data], embed"
+)
 _LOADING_RELS = {"stylesheet", "icon", "apple-touch-icon", "mask-icon", "modulepreload"}
 _PRELOADED = {"image", "script", "style"}
 # A URL may hold commas, though not at its end, and its descriptors run to the next one.
@@ -32,6 +35,8 @@ def _loaded_by(node: LexborNode) -> Iterator[str]:
             yield attribute("href")
     elif node.tag == "video":
         yield attribute("poster")
+    elif node.tag == "object":
+        yield attribute("data")
     else:
         # Scripts that load images late keep the real address in a `data-` attribute.
         for name in ("src", "data-src"):

@@ -31,8 +31,9 @@ def test_assets():
         <script src="//cdn.example/a.js"></script><script>inline()</script>
         <picture><source srcset="/1.webp, /w_2,h_2.webp 2x,/3.webp 3x"><img src="/1.png"></picture>
         <img src="/1.png"><img src=""><img src="data:," data-src="/late.png">
-        <video poster="/p.jpg"><source src="/no.mp4"></video>"""
-    paths = ["1.webp", "w_2,h_2.webp", "3.webp", "1.png", "late.png", "p.jpg"]
+        <video poster="/p.jpg"><source src="/no.mp4"></video>
+        <object data="/o.svg"><embed src="/e.svg"></object><object></object>"""
+    paths = ["1.webp", "w_2,h_2.webp", "3.webp", "1.png", "late.png", "p.jpg", "o.svg", "e.svg"]
     assert enriched(markup, assets=True).assets == [
         f"{ROOT}i.ico",
         f"{ROOT}s.css",
