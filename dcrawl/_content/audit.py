@@ -8,12 +8,10 @@ from selectolax.lexbor import LexborNode
 from dcrawl._content.source import Source
 from dcrawl._content.tree import levels, one_line, outermost, read
 from dcrawl._page import Audit
-from dcrawl._web.robots import product_token
+from dcrawl._web.directives import header_directives, meta_is_for
 
 MAX_LABEL = 1000  # characters of a description, heading, link text or directive
 
-_TAKE_A_VALUE = r"max-snippet|max-image-preview|max-video-preview|unavailable_after"
-_AGENT = re.compile(rf"\s*+(?!{_TAKE_A_VALUE})([\w.-]++)\s*+:", re.ASCII)
 _DIRECTIVE = re.compile(r"(?:unavailable_after\s*+:[^,;]*+|[^\s,;:]++(?:\s*+:\s*+[^\s,;]++)?)")
 
 
@@ -21,7 +19,7 @@ def audit_of(source: Source, x_robots_tag: str, user_agent: str) -> Audit:
     tree = source.tree
     description = _attribute(source, "meta[name=description i]", "content")
     canonical = _attribute(source, "link[rel~=canonical i][href]", "href")
-    directives = _directives(source, x_robots_tag, product_token(user_agent))
+    directives = _directives(source, x_robots_tag, user_agent)
     return Audit(
         description=_label(description or "") or None,
         h1=list(source.limited(map(_name_of, outermost(tree.tags("h1"))))),
@@ -38,21 +36,13 @@ def _attribute(source: Source, selector: str, name: str) -> str | None:
     return node.attrs.sget(name) if node else None
 
 
-def _directives(source: Source, x_robots_tag: str, agent: str | None) -> Iterator[str]:
-    """Those for all crawlers, and for this one. In the header, `somebot:` governs its line."""
-    lists = [
+def _directives(source: Source, x_robots_tag: str, user_agent: str) -> Iterator[str]:
+    in_page = [
         meta.attrs.sget("content")
         for meta in source.tree.tags("meta")
-        if meta.attrs.sget("name").strip().lower() in ("robots", agent)
+        if meta_is_for(meta.attrs.sget("name"), user_agent)
     ]
-    for line in x_robots_tag.lower().split("\n"):
-        is_for_us = True
-        for part in line.split(","):
-            if named := _AGENT.match(part):
-                is_for_us, part = named[1] == agent, part[named.end() :]
-            if is_for_us:
-                lists.append(part)
-    for directives in lists:
+    for directives in (*in_page, *header_directives(x_robots_tag, user_agent)):
         yield from _DIRECTIVE.findall(_label(directives).lower())
 
 

@@ -1,6 +1,7 @@
-"""Requests not to follow links: in `rel`, in a robots `meta` tag, or in `X-Robots-Tag`."""
+"""What a page asks of crawlers: in `rel`, in a robots `meta` tag, or in `X-Robots-Tag`."""
 
 import re
+from collections.abc import Iterator
 
 from dcrawl._web.robots import product_token
 
@@ -16,11 +17,22 @@ def rel_forbids_following(rel: str) -> bool:
 
 
 def meta_forbids_following(name: str, content: str, user_agent: str) -> bool:
-    return name.strip().lower() in ("robots", product_token(user_agent)) and _forbid(content)
+    return meta_is_for(name, user_agent) and _forbid(content)
 
 
 def header_forbids_following(x_robots_tag: str, user_agent: str) -> bool:
-    """Repeats of the header come one to a line. `somebot:` governs the rest of its line."""
+    return any(map(_forbid, header_directives(x_robots_tag, user_agent)))
+
+
+def meta_is_for(name: str, user_agent: str) -> bool:
+    return name.strip().lower() in ("robots", product_token(user_agent))
+
+
+def header_directives(x_robots_tag: str, user_agent: str) -> Iterator[str]:
+    """Those for all crawlers and for this one, in lower case.
+
+    Repeats of the header come one to a line. `somebot:` governs the rest of its line.
+    """
     token = product_token(user_agent)
     for line in x_robots_tag.lower().split("\n"):
         is_for_us = True
@@ -28,9 +40,8 @@ def header_forbids_following(x_robots_tag: str, user_agent: str) -> bool:
             if (agent := _AGENT.match(directive)) and agent[1] not in _TAKE_A_VALUE:
                 is_for_us = agent[1] == token
                 directive = directive[agent.end() :]
-            if is_for_us and _forbid(directive):
-                return True
-    return False
+            if is_for_us:
+                yield directive
 
 
 def _forbid(directives: str) -> bool:
