@@ -1,5 +1,6 @@
 """What a record says of its URL."""
 
+import re
 from http import HTTPStatus
 from typing import Literal
 
@@ -8,9 +9,17 @@ from dcrawl._page import Page
 Kind = Literal["page", "redirect", "gone", "unread"]
 
 # Any other error is a limit or a mishap of the crawl.
-_FAULTS_OF_A_SITE = {"dns", "connect", "tls", "timeout", "protocol", "decoding"}
+FAULTS_OF_A_SITE = {
+    "dns": "Unknown host",
+    "connect": "No connection",
+    "tls": "TLS failure",
+    "timeout": "Timeout",
+    "protocol": "Malformed answer",
+    "decoding": "Damaged body",
+}
 # With these, other people's servers turn crawlers away from pages that a visitor would get.
 _TURNED_AWAY = {401, 403, 999}
+_ORIGIN = re.compile(r"https?://[^/]+(?=/)")
 _PHRASES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
 
 
@@ -26,10 +35,21 @@ def kind_of(page: Page) -> Kind:
 def is_broken(page: Page) -> bool:
     """Whether a visitor who followed a link to it would be let down too."""
     if (page.status or 0) < 400:
-        return page.error in _FAULTS_OF_A_SITE
-    return page.status != 429 and not (
-        page.checked_as == "external" and page.status in _TURNED_AWAY
-    )
+        return page.error in FAULTS_OF_A_SITE
+    return page.status != 429 and not (page.status in _TURNED_AWAY and _is_foreign(page))
+
+
+def _is_foreign(page: Page) -> bool:
+    """An asset's parent is a page that loads it."""
+    if page.checked_as == "asset":
+        return origin(page.url) != origin(page.parent or "")
+    return page.checked_as == "external"
+
+
+def origin(url: str) -> str:
+    """Empty for what is no web URL, as a file that has been edited may hold."""
+    match = _ORIGIN.match(url)
+    return match[0] if match else ""
 
 
 def is_empty_shell(page: Page) -> bool:

@@ -5,7 +5,6 @@ temporary file, with a hash in place of each link, and memory holds only where e
 """
 
 import os
-import re
 import tempfile
 from array import array
 from collections.abc import Iterator, Sequence
@@ -15,13 +14,13 @@ import msgspec
 from msgspec.structs import replace
 
 from dcrawl._errors import InvalidInput
+from dcrawl._explain.answers import origin
 from dcrawl._page import CONTENT_FIELDS, Page
 from dcrawl._results.source import Source
 
 # 64 bits, as the crawl itself tells URLs apart by. They need to hold for this process only.
 id_of = hash
 
-_has_origin = re.compile(r"https?://[^/]+/").match
 _LEFT_OUT: dict[str, object] = {"links": [], "nofollow": [], "assets": None}
 _LEFT_OUT |= dict.fromkeys(CONTENT_FIELDS)
 
@@ -59,7 +58,7 @@ class Graph:
         try:
             for batch in source.batches(content=False):
                 for page in batch:
-                    if not _has_origin(page.url):  # the file has been edited
+                    if not origin(page.url):  # the file has been edited
                         raise InvalidInput(f"{source.name} has a record of {page.url!r}: no URL")
                     self._add(page)
             self._file.flush()

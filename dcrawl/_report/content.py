@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 from xxhash import xxh3_64_hexdigest
 
+from dcrawl._explain.answers import is_empty_shell
 from dcrawl._page import Page
 from dcrawl._report.section import INLINKS, MEMBERS, TITLE, URL, Column, Row, section
 from dcrawl._report.similar import near_groups
-from dcrawl._report.survey import Survey, is_unrendered
+from dcrawl._report.survey import Survey
 from dcrawl._report.verdicts import judge_route
 
 _NO_TEXT = xxh3_64_hexdigest(b"")
@@ -111,7 +112,7 @@ def repeated_descriptions(survey: Survey) -> Iterator[Row]:
 )
 def headings(survey: Survey) -> Iterator[Row]:
     for page in _originals(survey):
-        if page.audit and not is_unrendered(page):
+        if page.audit and not is_empty_shell(page):
             count = sum(map(bool, page.audit.h1))
             if count != 1:
                 yield page.url, "several h1" if count else "no h1", page.title
@@ -156,7 +157,7 @@ def _originals(survey: Survey) -> Iterator[Page]:
 
 def _identity(page: Page) -> str | None:
     """Pages that are all frames, pictures or scripts do not differ in their text."""
-    has_text = page.text_hash not in (None, _NO_TEXT) and not is_unrendered(page)
+    has_text = page.text_hash not in (None, _NO_TEXT) and not is_empty_shell(page)
     return page.text_hash if has_text else page.content_hash
 
 

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from dcrawl._explain.answers import is_empty_shell
 from dcrawl._page import Page
 from dcrawl._report.section import LINK_TEXTS, SOURCES, URL, Column, Row, section
-from dcrawl._report.survey import Survey, is_ok, is_unrendered
+from dcrawl._report.survey import Survey, is_ok
 from dcrawl._report.verdicts import judge_route
 
 _STATUS, _ERROR = Column("status", "number"), Column("error", "text")
@@ -114,7 +115,7 @@ def _dangling_hrefs(survey: Survey) -> Iterator[str]:
         end = survey.route(url)[-1]
         audit = survey.audits.get(end)
         # The ids of a page that was cut short, or that its scripts build, are not all known.
-        if audit and not survey.records[end].cut and not is_unrendered(survey.records[end]):
+        if audit and not survey.records[end].cut and not is_empty_shell(survey.records[end]):
             ids = set(audit.ids)
             yield from (href for href in hrefs if not _finds_its_place(href, ids))
 

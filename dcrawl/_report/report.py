@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from dcrawl._explain.answers import is_empty_shell
 from dcrawl._report import content, links, skipped, structure
 from dcrawl._report.charts import Bar, charts
 from dcrawl._report.section import Row, Section
-from dcrawl._report.survey import Survey, is_unrendered
+from dcrawl._report.survey import Survey
 from dcrawl._results.source import Source
 
 CHAPTERS = {
@@ -123,7 +124,7 @@ def _caveats(survey: Survey, skips: list[Row]) -> Iterator[str]:
             f"The audit data of {counted(status.drained, 'record')} has left Redis:"
             " report on the file that it was drained to."
         )
-    if shells := sum(map(is_unrendered, survey.pages)):
+    if shells := sum(map(is_empty_shell, survey.pages)):
         yield f"{counted(shells, 'page')} would be filled by scripts: crawl with --render auto."
     if cut := sum(bool(page.cut) for page in survey.pages):
         yield f"{counted(cut, 'page')} could be read only in part."

@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from dcrawl._explain.answers import origin
 from dcrawl._explain.kept_out import Link
 from dcrawl._explain.survey import Survey as Inquiry
 from dcrawl._page import Page
 from dcrawl._report.section import Column, Row, section
-from dcrawl._report.survey import Survey, origin
+from dcrawl._report.survey import Survey
 from dcrawl._results.companion import Companion
 from dcrawl._web.urls import hostname_of
 

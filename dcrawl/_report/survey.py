@@ -1,6 +1,5 @@
 """A crawl's records in memory, and the questions that every section asks of them."""
 
-import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Set
 from functools import cached_property
@@ -9,13 +8,12 @@ from operator import attrgetter
 from sys import intern
 from typing import NamedTuple
 
+from dcrawl._explain.answers import origin
 from dcrawl._explain.setup import Setup
 from dcrawl._page import Audit, Page
 from dcrawl._results.source import Source
 
 MOST_REDIRECTS = 20  # browsers give up after as many
-
-_ORIGIN = re.compile(r"https?://[^/]+(?=/)")
 
 
 class Anchors(NamedTuple):
@@ -157,16 +155,6 @@ class Survey:
 
 def is_ok(page: Page) -> bool:
     return page.error is None and 200 <= (page.status or 0) < 300
-
-
-def is_unrendered(page: Page) -> bool:
-    return page.script_shell and not page.rendered
-
-
-def origin(url: str) -> str:
-    """Empty for what is no web URL, as a file that has been edited may hold."""
-    match = _ORIGIN.match(url)
-    return match[0] if match else ""
 
 
 def _is_html(page: Page) -> bool:
