@@ -104,16 +104,20 @@ def _drop_declared(body: LexborNode) -> None:
     """What the page itself hides, or calls navigation. One of them may lack its end tag."""
     prose = _length(body.text())
     unfolded = {button.attrs.sget("aria-controls") for button in body.css("[aria-controls]")}
-    landmarks = {node.mem_id for node in body.css(_LANDMARKS)}
     for node, level in list(levels(body.css(f"{_HIDDEN}, {_LANDMARKS}"))):
         if level > _DEEPEST_SUSPECT or node.tag == "body":
             continue
         is_panel = node.css_first("pre") or (node.id in unfolded and node.css_first("p"))
-        if is_panel and node.mem_id not in landmarks:  # a tab or an answer, one click away
+        if is_panel and not _is_landmark(node):  # a tab or an answer, one click away
             continue
         is_most = 2 * _length(node.text()) > prose and 2 * _size(node).prose > prose
         if not is_most and not (node.css_first(_MAIN) and node.css_first("h1, p")):
             remove([node])
+
+
+def _is_landmark(node: LexborNode) -> bool:
+    first = node.css_first(_LANDMARKS)  # a search begins with the node itself
+    return first is not None and first.mem_id == node.mem_id
 
 
 def _main_element(body: LexborNode) -> LexborNode | None:

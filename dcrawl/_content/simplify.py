@@ -50,6 +50,7 @@ _PERMALINK = re.compile(r"[\s\u200b¶#§🔗\ue000-\uf8ff]*+")  # the last are i
 _MOST_IN_PERMALINK = 8  # nodes
 _CONTACT = re.compile(r"(?:mailto|tel):", re.IGNORECASE)
 _SAFE_IN_URLS = "!#$%&'()*+,/:;=?@[]^{}"
+_IS_PLAIN = re.compile(r"[\w#%./:=?-]*+", re.ASCII).fullmatch
 
 _Leave = Callable[[], None]
 
@@ -87,7 +88,7 @@ class _Walk:
         writer = self._writer
         stack: list[tuple[LexborNode | None, _Leave]] = []  # markup nests too deep for recursion
         node: LexborNode | None = root
-        while node or stack:
+        while node is not None or stack:
             if node is None or writer.is_full:
                 if not stack:
                     return
@@ -191,9 +192,9 @@ class _Walk:
 
 def _is_permalink(link: LexborNode) -> bool:
     inside = list(islice(link.traverse(include_text=True), _MOST_IN_PERMALINK + 1))
-    if len(inside) > _MOST_IN_PERMALINK or any(node.tag == "img" for node in inside):
+    if len(inside) > _MOST_IN_PERMALINK or not _PERMALINK.fullmatch(link.text()):
         return False
-    return _PERMALINK.fullmatch(link.text()) is not None
+    return all(node.tag != "img" for node in inside)
 
 
 def _is_signature(term: LexborNode) -> bool:
@@ -210,4 +211,4 @@ def _attributes(node: LexborNode, tag: str) -> str:
 
 
 def _quoted(url: str) -> str:
-    return escape(quote(url, _SAFE_IN_URLS))
+    return url if _IS_PLAIN(url) else escape(quote(url, _SAFE_IN_URLS))

@@ -18,6 +18,7 @@ _DATE_OR_TIME = re.compile(
              | (?: {_DAY}\ {_MONTH} | {_MONTH}\ {_DAY} ) ,?\ \d{{4}} )""",
     re.VERBOSE,
 )
+_YEAR_OR_MINUTES = re.compile(r"\d(?:\d{3}|:\d\d)")  # in each of those, and far quicker to find
 
 
 def count_words(text: str) -> int:
@@ -31,10 +32,15 @@ def simhash(text: str) -> str | None:
     follows it. If two texts do not share a part `d` of all their pairs, about `32 * d` bits differ.
     With Charikar's hash, that number would grow as the root of `d`, too fast for small edits.
     """
-    words = _WORD.findall(_DATE_OR_TIME.sub("0", text[:MOST_HASHED].lower()))
+    lines = text[:MOST_HASHED].lower().split("\n")
+    words = _WORD.findall("\n".join(map(_undated, lines)))
     if not words:
         return None
     pairs = set(map(" ".join, pairwise(["", *words])))
     ring = sorted(map(xxh3_128_intdigest, map(str.encode, pairs)))
     samples = (ring[bisect_left(ring, point << 122) % len(ring)] for point in range(64))
     return f"{sum(sample & (1 << bit) for bit, sample in enumerate(samples)):016x}"
+
+
+def _undated(line: str) -> str:
+    return _DATE_OR_TIME.sub("0", line) if _YEAR_OR_MINUTES.search(line) else line

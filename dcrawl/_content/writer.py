@@ -12,7 +12,9 @@ from dcrawl._content.source import MAX_CHARACTERS
 from dcrawl._content.tree import names
 
 _HOLD_BARE_TEXT = names("h1 h2 h3 h4 h5 h6 li dt td th caption")
-_CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\ufdd0-\ufdef]")
+_CONTROL_RANGES = r"\0-\x08\x0b-\x1f\x7f-\x9f\ufdd0-\ufdef"
+_CONTROLS = re.compile(f"[{_CONTROL_RANGES}]")
+_NOT_PLAIN = re.compile(f"[&<>{_CONTROL_RANGES}]")
 _RULE = "<hr>\n"
 _TORN_REFERENCE = re.compile(r"&\w*+\Z")
 _LINE_COST_PER_BLOCK = 4  # Markdown indents each line for each block around it
@@ -60,8 +62,11 @@ class Writer:
 
     def text(self, text: str) -> None:
         if text[:1].isspace():
-            self.space()
-        if words := self._fitted(" ".join(text[:MAX_CHARACTERS].split())):
+            self._gap = self._gap or " "
+        words = " ".join(text[:MAX_CHARACTERS].split())
+        if len(words) > self._room or _NOT_PLAIN.search(words):
+            words = self._fitted(words)
+        if words:
             self._phrase(words)
             if text[-1].isspace():
                 self._gap = " "
@@ -95,10 +100,13 @@ class Writer:
         self._room -= lines * line_cost
 
     def end_run(self) -> None:
-        if self._run_end is not None:
+        if self._run_end is None:
+            return
+        if self._inline_written:
             written = list(self.inline)[: self._inline_written]
-            self._write("".join(f"</{tag}>" for tag in reversed(written)) + self._run_end)
-            self._run_end, self._inline_written = None, 0
+            self._run_end = "".join(f"</{tag}>" for tag in reversed(written)) + self._run_end
+        self._write(self._run_end)
+        self._run_end, self._inline_written = None, 0
 
     def _phrase(self, markup: str) -> None:
         if self._run_end is None:
