@@ -5,11 +5,12 @@ from html import unescape
 
 # The converter escapes either nothing or nearly every sign, even in `C++` and `a = 1`. So the few
 # that would turn into markup pass through it disguised, as characters that `simplify` never writes.
-_SIGNS = ("*", "`", "\\", "&lt;", "&amp;", "]", "~", "_", "!")
+_SIGNS = ("*", "`", "\\", "&lt;", "&amp;", "]", "~", "_", "!", "|")
 _DISGUISES = {sign: chr(0xFDD0 + number) for number, sign in enumerate(_SIGNS)}
 _WOULD_BE_MARKUP = re.compile(
     r"""<code\b.*?</code> | <(?!img)[^>]*+> | <img\ src="[^"]*+"
-      | [*`] | \\(?![^\W_]) | &lt;(?![ =\d]) | &amp;(?=\#?\w{1,32};) | ~(?=~) | !(?=<a\b)
+      | [*`] | \\(?![^\W_]) | &lt;(?![ =]|\d[\w.+-]*+(?!@)) | &amp;(?=\#?\w{1,32};)
+      | ~(?=[^~\n]*+~) | !(?=<a\b) | \|(?=[ :]*+-++[ :]*+(?:\||<))
       | \](?=(?:<[^>]*+>)*+[(:]) | _(?:(?<![^\W_]_)|(?![^\W_]))""",
     re.VERBOSE | re.DOTALL,
 )
