@@ -133,6 +133,10 @@ def _not_linked(survey: Survey, url: str) -> Explanation:
         notes = [f"A link would not have been followed either. {rule.sentence}"]
     else:
         notes = list(_blind_spots(survey, url))
+    # Any other redirect would have counted as a link.
+    if check := next((node.page for node in survey.graph if node.page.redirect_to == url), None):
+        problem = "but was only checked, and a check follows no redirect"
+        notes.insert(0, f"{check.url} redirects to it, {problem}.")
     sentence = f"No crawled page links to it{nor}."
     return Explanation(url=url, outcome="not_linked", sentence=sentence, notes=notes)
 

@@ -44,10 +44,6 @@ class KeptOut:
         self.setup = Setup(companion)
         self._options = self.setup.options
 
-    def reason(self, url: str, depth: int | None = None) -> Refusal | None:
-        """For a URL without a record, to which its own site has an ordinary link."""
-        return self.of_link(Link(url, depth=depth))
-
     def of_link(self, link: Link) -> Refusal | None:
         """Why the link led to no record. None if nothing that is known accounts for it."""
         if link.via == "asset":

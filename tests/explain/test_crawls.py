@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from dcrawl import Coordinator
-from dcrawl._explain import KeptOut, explain
+from dcrawl._explain import explain
 from dcrawl._frontier.servers import in_process_redis
 from dcrawl._results.source import CrawlSource
 from dcrawl._web import calendars
@@ -138,7 +138,7 @@ def test_checks(serve):
     assert [a.outcome for a in answers] == ["checked", "check_robots", "checked", "exclude"]
     assert [a.path[-1].via for a in answers] == ["link", "link", "asset", "asset"]
     assert source.crawl.status().skipped["check_robots"] == 1
-    assert KeptOut(source.companion()).reason(other.url("/no")).code == "check_robots"
+    assert explain(source, other.url("/no")).outcome == "check_robots"
 
 
 def test_the_command_reads_a_file_without_redis_and_keeps_the_terminal_safe(serve, dcrawl_cli):

@@ -3,7 +3,8 @@
 import pytest
 
 from dcrawl import InvalidInput
-from dcrawl._explain import KeptOut, explain
+from dcrawl._explain import explain
+from dcrawl._explain.kept_out import KeptOut, Link
 from dcrawl._results.companion import Companion
 from dcrawl._status import SiteFacts
 from dcrawl._zstd import zstd
@@ -173,8 +174,20 @@ def test_kept_out_answers_from_the_companion_alone(saved):
     robots = SiteFacts(robots={ORIGIN: b"User-agent: *\nDisallow: /a # secret\n"})
     source = saved(facts={"site.test": robots}, max_depth=1, status={"skipped": {"max_depth": 1}})
     kept_out = KeptOut(source.companion())
-    assert kept_out.reason(url("/a"), 2).sentence == (
+    assert kept_out.of_link(Link(url("/a"), depth=2)).sentence == (
         f"Line 2 of {ORIGIN}/robots.txt forbids it: Disallow: /a"
     )
-    assert kept_out.reason(url("/b"), 2).code == kept_out.reason(url("/b")).code == "max_depth"
-    assert kept_out.reason(url("/b"), 1) is None
+    assert kept_out.of_link(Link(url("/b"), depth=2)).code == "max_depth"
+    assert kept_out.of_link(Link(url("/b"))).code == "max_depth"
+    assert kept_out.of_link(Link(url("/b"), depth=1)) is None
+
+
+def test_a_url_that_only_a_checked_one_redirects_to(saved):
+    source = saved(
+        page("/", assets=["/old.png"]),
+        page("/old.png", to="/new.png", checked_as="asset"),
+        assets=True,
+    )
+    assert explain(source, "/new.png").notes[0] == (
+        f"{url('/old.png')} redirects to it, but was only checked, and a check follows no redirect."
+    )
