@@ -7,7 +7,7 @@ import click
 
 from dcrawl._cli import params
 from dcrawl._cli.console import Exit, printable, tell
-from dcrawl._errors import InvalidInput
+from dcrawl._errors import DcrawlError, InvalidInput
 
 _SECTIONS = {"broken": "broken", "fragments": "broken_fragments"}
 
@@ -56,4 +56,6 @@ def report(
         sys.stdout.writelines(json_pieces(audited))
     else:
         click.echo("\n".join(map(printable, text_lines(audited))))
+    if fatal and not audited.url_count:
+        raise DcrawlError(f"{audited.source} has no records, so --fail-on has nothing to pass")
     return Exit.MATCHED if any(finding.count for finding in fatal) else Exit.OK

@@ -27,7 +27,8 @@ CHAPTERS = {
     "Coverage": (skipped.skipped, structure.urls),
 }
 # To keep to these is to crawl a site completely.
-_BOUNDS = {"off_site", "scope", "include", "exclude", "robots", "nofollow", "check_robots"}
+_BOUNDS = {"off_site", "scope", "include", "exclude", "robots", "nofollow"}
+_BOUNDS |= {"check_robots", "check_private"}
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ _REASONS = {
     "nofollow": "Their links are marked nofollow",
     "robots": "robots.txt forbids them",
     "check_robots": "Their own host's robots.txt forbids checking them",
+    "check_private": "They are assets of a public page, on a private address",
     "robots_unavailable": "robots.txt could not be read",
     "max_pages": "The crawl reached --max-pages",
     "max_depth": "They lie beyond --max-depth",

@@ -46,6 +46,7 @@ def test_a_report_never_costs_a_result_or_an_earlier_report(dcrawl_cli, tmp_path
 def test_an_empty_result_gives_a_report_that_says_so(dcrawl_cli, tmp_path):
     save(tmp_path / "pages.jsonl")
     assert "nothing was checked" in dcrawl_cli("report", "pages.jsonl", "-o", "r.html").stdout
+    assert "no records" in dcrawl_cli("report", "pages.jsonl", "--fail-on=broken", code=1).stderr
 
 
 def test_other_commands_do_not_load_the_report():

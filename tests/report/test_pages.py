@@ -167,3 +167,10 @@ def test_past_the_limit_skipped_urls_are_counted_and_the_most_linked_listed(monk
     monkeypatch.setattr(skipped, "MOST_LISTED", 1)
     [row] = report_on(page("/", "/a", "/x", "/y"), page("/a", "/y"))["skipped"]
     assert (row["count"], row["urls"]) == (2, urls("/y"))
+
+
+def test_an_asset_on_a_private_address_leaves_no_page_unvisited():
+    ending = companion(skipped={"check_private": 1}, assets=True)
+    report = report_on(page("/", assets=["http://router.internal/a.png"]), companion=ending)
+    assert "private address" in report["skipped"][0]["explanation"]
+    assert report["caveats"] == []
