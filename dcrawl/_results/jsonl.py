@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import itertools
 import logging
 import re
 import zlib
@@ -21,6 +20,7 @@ log = logging.getLogger("dcrawl")
 # JSON lets these stand raw, but terminals obey some of them and line readers split at others.
 _UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
 _UTF16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
+_BYTES_PER_BATCH = 4 * 1024 * 1024
 _GZIP_MARK = b"\x1f\x8b"
 _OTHER_EXPORTS = b"SQLite format", b"PAR1", b"<?xml", b"url,status,", b"http://", b"https://"
 
@@ -57,22 +57,34 @@ def json_lines(values: Sequence[object]) -> bytes:
 
 def read_pages(path: Path) -> Iterator[Page]:
     """The file may be gzipped. A last line that a kill cut short is left out with a warning."""
+    return (page for page, _ in _pages_with_lengths(path))
+
+
+def read_batches(path: Path, size: int) -> Iterator[list[Page]]:
+    """Of `size` records, or of fewer if they are large."""
+    batch: list[Page] = []
+    held = 0
+    for page, length in _pages_with_lengths(path):
+        batch.append(page)
+        held += length
+        if len(batch) == size or held >= _BYTES_PER_BATCH:
+            yield batch
+            batch, held = [], 0
+    if batch:
+        yield batch
+
+
+def _pages_with_lengths(path: Path) -> Iterator[tuple[Page, int]]:
     with path.open("rb") as file:
         for number, line in enumerate(_lines(file, path), 1):
             if line.isspace():
                 continue
             try:
-                yield _decode(line)
+                yield _decode(line), len(line)
             except (msgspec.DecodeError, UnicodeDecodeError) as error:
                 if problem := _problem_with(line, number, error):
                     raise InvalidInput(f"{path}{problem}") from None
                 log.warning("%s ends in half a record, which is left out", path)
-
-
-def read_batches(path: Path, size: int) -> Iterator[list[Page]]:
-    pages = read_pages(path)
-    while batch := list(itertools.islice(pages, size)):
-        yield batch
 
 
 def mend_last_line(file: BinaryIO, path: Path) -> None:

@@ -60,6 +60,8 @@ def open_source(given: str, redis_url: str) -> FileSource | CrawlSource:
     if path.is_file() or is_stream(path):
         return FileSource(path)
     if "/" in given or given.endswith((".jsonl", ".gz")):
+        if path.is_dir():
+            raise InvalidInput(f"{given} is a folder: only .jsonl and .jsonl.gz are read back")
         raise InvalidInput(f"there is no file {hide_password(given)}")
     from dcrawl._coordinator import Coordinator
 

@@ -3,6 +3,7 @@
 import contextlib
 import enum
 import importlib.util
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PosixPath
@@ -33,7 +34,9 @@ class Format(enum.Enum):
 _BY_SUFFIX = {format.value: format for format in Format}
 _BY_SUFFIX |= {".gz": Format.GZIP, ".db": Format.SQLITE, ".sqlite3": Format.SQLITE}
 # JSON Lines under one of these names would be a surprise.
-_NOT_OFFERED = (".html", ".xlsx", ".csv.gz", ".xml.gz", ".txt.gz", ".tar.gz", ".warc.gz")
+_NOT_OFFERED = re.compile(
+    r"\.(?:html?|md|tsv|xlsx?|zip|zst|bz2|xz|(?:csv|xml|txt|tar|sqlite|parquet)\.gz)\Z"
+)
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,9 @@ class Target:
             if path.is_dir():
                 hint = f"for a file per page, write {path}/"
                 raise WriteFailed(f"cannot write {path}: it is a directory; {hint}")
-        if path.name.lower().endswith(_NOT_OFFERED):
+        if path.name.lower().endswith((".warc", ".warc.gz")):
+            raise InvalidInput(f"cannot write {path}: an archive comes from a crawl's --warc DIR")
+        if _NOT_OFFERED.search(path.name.lower()):
             offered = ", ".join(format.value for format in Format)
             raise InvalidInput(f"cannot write {path}: the formats are {offered}")
         format = _BY_SUFFIX.get(path.suffix.lower(), Format.JSONL)

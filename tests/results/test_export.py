@@ -18,7 +18,7 @@ from dcrawl._page import Audit
 from dcrawl._results.export import export_to
 from dcrawl._results.formats import parquet, sitemap
 from dcrawl._results.jsonl import read_pages, to_lines
-from dcrawl._results.source import FileSource
+from dcrawl._results.source import FileSource, open_source
 from dcrawl._results.target import Folder
 from dcrawl._status import SiteStatus
 from tests.results.sources import HOME, Given, companion, snapshot
@@ -250,7 +250,7 @@ def test_a_pipe_is_a_source_for_a_table_too(tmp_path):
     assert csv_rows(tmp_path / "out.csv")[0]["price"] == "9.50\n12"
 
 
-@pytest.mark.parametrize("name", ["out.html", "out.xlsx", "out.csv.gz"])
+@pytest.mark.parametrize("name", ["out.html", "out.xlsx", "out.csv.gz", "out.md", "a.jsonl.zst"])
 def test_a_format_that_is_not_offered_is_refused(export, name):
     with pytest.raises(InvalidInput, match=r"the formats are \.jsonl, "):
         export(name)
@@ -269,3 +269,19 @@ def test_records_are_not_held_in_memory(tmp_path, name):
         assert tracemalloc.get_traced_memory()[1] < 2_000_000
     finally:
         tracemalloc.stop()
+
+
+def test_a_warc_file_is_not_an_export(export):
+    with pytest.raises(InvalidInput, match="--warc DIR"):
+        export("out.warc")
+
+
+def test_a_folder_of_pages_is_no_source(tmp_path):
+    with pytest.raises(InvalidInput, match=r"is a folder: only \.jsonl"):
+        open_source(f"{tmp_path}/", "")
+
+
+def test_large_records_come_in_small_batches(tmp_path):
+    path = tmp_path / "large.jsonl"
+    path.write_bytes(to_lines([Page(f"{HOME}{n}", 200, text="a" * 2**20) for n in range(10)]))
+    assert [len(batch) for batch in FileSource(path).batches()] == [4, 4, 2]
