@@ -1,5 +1,6 @@
-"""Reading the files that users bring."""
+"""Reading the files that users bring, and making those that dcrawl writes last."""
 
+import os
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,3 +20,12 @@ def read_stream(file: BinaryIO, name: str, most_bytes: int) -> bytes:
     if len(data) > most_bytes:
         raise InvalidInput(f"{name} is larger than the limit of {most_bytes // 2**20} MiB")
     return data
+
+
+def sync(path: Path) -> None:
+    """Of a file, its bytes; of a folder, its names."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -78,3 +78,7 @@ def is_passing_status(status: int) -> bool:
 def has_failed(page: Page) -> bool:
     """Whether `retry` would run it again."""
     return page.error is not None or is_passing_status(page.status or 0)
+
+
+def is_empty_shell(page: Page) -> bool:
+    return page.script_shell and not page.rendered

@@ -12,8 +12,9 @@ from fsspec.implementations.local import LocalFileSystem
 
 from dcrawl._archive.records import Series
 from dcrawl._archive.segments import Segments, is_object_store
-from dcrawl._archive.twins import Twins, sync
+from dcrawl._archive.twins import Twins
 from dcrawl._errors import DcrawlError, hide_password
+from dcrawl._files import sync
 
 Writer = Twins | Segments
 

@@ -16,7 +16,7 @@ from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
 from dcrawl._archive import records
-from dcrawl._archive.twins import sync
+from dcrawl._files import sync
 
 _log = logging.getLogger("dcrawl")
 

@@ -11,15 +11,7 @@ import os
 from pathlib import Path
 
 from dcrawl._archive import records
-
-
-def sync(path: Path) -> None:
-    """Of a file, its bytes; of a folder, its names."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+from dcrawl._files import sync
 
 
 class Twins:

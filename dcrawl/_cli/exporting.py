@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 
 from dcrawl._cli.console import tell
 from dcrawl._cli.output import open_output, refuse_to_overwrite
-from dcrawl._cli.summary import counted
 from dcrawl._errors import DcrawlError, InvalidInput
 from dcrawl._page import Page
 from dcrawl._results import export
@@ -16,6 +15,7 @@ from dcrawl._results.jsonl import json_lines
 from dcrawl._results.sites import write_sites
 from dcrawl._results.source import CrawlSource, FileSource
 from dcrawl._results.target import Format, Target
+from dcrawl._words import counted
 
 _NOUNS = {Format.SITEMAP: "URL", Format.URLS: "URL", Format.FOLDER: "page"}
 

@@ -79,7 +79,7 @@ def adjust(
 @params.redis
 def retry(name: str, waits: bool, redis_url: str) -> Exit:
     """Have workers try the failed URLs of a crawl again."""
-    from dcrawl._cli.summary import counted
+    from dcrawl._words import counted
 
     found = _find(name, redis_url)
     count = found.retry()

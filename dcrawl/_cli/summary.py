@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from dcrawl._cli.console import Exit
 from dcrawl._status import Reason, Status
+from dcrawl._words import counted
 
 _MOST_NOTES = 5
 
@@ -60,9 +61,10 @@ def summary(status: Status) -> list[str]:
     if len(status.notes) > _MOST_NOTES:
         lines.append("Other seeds had trouble too.")
 
+    if gaps := "; ".join(_gaps(status)):
+        subject = "The site was not" if status.sites == 1 else "Not every site was"
+        return [*lines, f"{subject} crawled completely: {gaps}."]
     subject = "The site was" if status.sites == 1 else f"The {status.sites:,} sites were"
-    if gaps := list(_gaps(status)):
-        return [*lines, f"{subject} not crawled completely: {'; '.join(gaps)}."]
     return [*lines, f"{subject} crawled completely."]
 
 
@@ -71,10 +73,6 @@ def hindrances(status: Status) -> Iterator[str]:
         yield f"waiting {duration(status.held_for)} for a Retry-After"
     if status.slowed_sites:
         yield f"{counted(status.slowed_sites, 'site')} slowed after errors"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:

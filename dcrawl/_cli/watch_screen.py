@@ -15,8 +15,9 @@ from dcrawl._cli import status_tables as tables
 from dcrawl._cli.console import printable
 from dcrawl._cli.progress import per_second
 from dcrawl._cli.status_views import CrawlView, FleetView
-from dcrawl._cli.summary import counted, duration
+from dcrawl._cli.summary import duration
 from dcrawl._status import Activity, SiteStatus, Status
+from dcrawl._words import counted
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 _STATE_STYLES = {"running": "green", "paused": "yellow", "failed": "red"}

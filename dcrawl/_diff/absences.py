@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from dcrawl._explain.answers import is_empty_shell, kind_of
+from dcrawl._explain.answers import kind_of
 from dcrawl._explain.graph import Node, id_of
 from dcrawl._explain.kept_out import Link, Refusal
 from dcrawl._explain.survey import Survey
-from dcrawl._page import Page
+from dcrawl._page import Page, is_empty_shell
 
 _PARTLY_READ = {"malformed", "too_large", "too_many_urls", "too_complex"}
 _STOPS_SITEMAPS = {"max_pages", "max_time", "robots_unavailable"}

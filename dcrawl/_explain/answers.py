@@ -52,10 +52,6 @@ def origin(url: str) -> str:
     return match[0] if match else ""
 
 
-def is_empty_shell(page: Page) -> bool:
-    return page.script_shell and not page.rendered
-
-
 def answer_of(page: Page) -> str:
     """What came of the request, as in "answered 404 Not Found"."""
     tries = f" after {page.attempts} tries" if page.attempts > 1 else ""

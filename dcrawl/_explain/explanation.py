@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from dcrawl._errors import InvalidInput
-from dcrawl._explain.answers import answer_of, is_empty_shell, kind_of
+from dcrawl._explain.answers import answer_of, kind_of
 from dcrawl._explain.graph import id_of
 from dcrawl._explain.kept_out import Link
 from dcrawl._explain.routes import Step
 from dcrawl._explain.spellings import near_spellings, readings_of
 from dcrawl._explain.survey import Survey
-from dcrawl._page import Page
+from dcrawl._page import Page, is_empty_shell
 from dcrawl._results.source import Source
 from dcrawl._web.urls import normalize, origin_of
 

@@ -12,9 +12,10 @@ from typing import Any, BinaryIO
 import jinja2
 import msgspec
 
-from dcrawl._report.report import Finding, Report, counted
+from dcrawl._report.report import Finding, Report
 from dcrawl._report.section import Kind
 from dcrawl._version import __version__
+from dcrawl._words import counted
 
 
 def _read(name: str) -> str:

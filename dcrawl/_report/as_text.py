@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from dcrawl._report.report import Finding, Report, counted
+from dcrawl._report.report import Finding, Report
+from dcrawl._words import counted
 
 _MOST_ROWS = 20
 _MOST_SOURCES = 3

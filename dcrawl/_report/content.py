@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from xxhash import xxh3_64_hexdigest
 
-from dcrawl._explain.answers import is_empty_shell
-from dcrawl._page import Page
+from dcrawl._page import Page, is_empty_shell
 from dcrawl._report.section import INLINKS, MEMBERS, TITLE, URL, Column, Row, section
 from dcrawl._report.similar import near_groups
 from dcrawl._report.survey import Survey

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from dcrawl._explain.answers import is_empty_shell
-from dcrawl._page import Page
+from dcrawl._page import Page, is_empty_shell
 from dcrawl._report.section import LINK_TEXTS, SOURCES, URL, Column, Row, section
 from dcrawl._report.survey import Survey, is_ok
 from dcrawl._report.verdicts import judge_route

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dcrawl._explain.answers import is_empty_shell
+from dcrawl._page import is_empty_shell
 from dcrawl._report import content, links, skipped, structure
 from dcrawl._report.charts import Bar, charts
 from dcrawl._report.section import Row, Section
 from dcrawl._report.survey import Survey
 from dcrawl._results.source import Source
+from dcrawl._words import counted
 
 CHAPTERS = {
     "Links": (links.broken, links.broken_fragments, links.redirects, links.unverified),
@@ -129,7 +130,3 @@ def _caveats(survey: Survey, skips: list[Row]) -> Iterator[str]:
         yield f"{counted(shells, 'page')} would be filled by scripts: crawl with --render auto."
     if cut := sum(bool(page.cut) for page in survey.pages):
         yield f"{counted(cut, 'page')} could be read only in part."
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

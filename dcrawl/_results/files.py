@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dcrawl._errors import DcrawlError
+from dcrawl._files import sync
 
 
 class WriteFailed(DcrawlError):
@@ -86,14 +87,6 @@ def put_in_place(draft: Path, path: Path) -> None:
     draft.replace(target)
     with contextlib.suppress(OSError):  # not every file system can sync a folder
         sync(target.parent)
-
-
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 @contextlib.contextmanager

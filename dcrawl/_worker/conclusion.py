@@ -5,7 +5,7 @@ from xxhash import xxh3_128_hexdigest
 
 from dcrawl._frontier.messages import Result, Source, Task, url_id
 from dcrawl._frontier.packing import flatten, pack_content
-from dcrawl._page import Page, has_failed
+from dcrawl._page import Page, has_failed, is_empty_shell
 from dcrawl._web.scope import Scope
 from dcrawl._worker.outcome import Outcome
 from dcrawl._worker.rules import Rules
@@ -70,7 +70,7 @@ def _tallies(page: Page) -> list[str] | None:
     tallies = [f"status:{page.status}"] if page.status else []
     if page.cut:
         tallies.append(f"cut:{page.cut}")
-    if page.script_shell and not page.rendered:
+    if is_empty_shell(page):
         tallies.append("pages:script_shells")
     if page.not_modified:
         tallies.append("pages:not_modified")

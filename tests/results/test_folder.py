@@ -214,3 +214,13 @@ def test_an_export_that_stopped_halfway_is_mended_by_the_next(update, folder, mo
             update(page("a", "2"), page("b", "2"))
     for name in update(page("a", "3"), page("b", "3")):
         assert (folder / "site.test" / name).read_text().endswith("\n3\n")
+
+
+def test_a_rendered_app_loses_its_unlinked_pages_and_keeps_its_good_files(update, folder):
+    app = {"script_shell": True, "rendered": True}
+    update(page("", links=["a", "b"], **app), page("a", **app), page("b", **app))
+    assert update(page("", links=["a"], **app), page("a", **app)) == ["a.md", "index.md"]
+
+    update(page("", links=["a"], **app), page("a", "Error", cut="failed_request", **app))
+    front_matter, body = parsed((folder / "site.test/a.md").read_text())
+    assert (body.strip(), "script_shell" in front_matter) == ("text", False)

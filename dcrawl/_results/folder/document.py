@@ -3,7 +3,7 @@
 import json
 import re
 
-from dcrawl._page import Page
+from dcrawl._page import Page, is_empty_shell
 from dcrawl._results.folder.names import SUFFIXES
 from dcrawl._results.formats.records import without_controls
 
@@ -25,7 +25,7 @@ def _front_matter(page: Page) -> str:
     optional = {
         "description": page.audit and page.audit.description,
         "language": page.audit and page.audit.language,
-        "script_shell": page.script_shell,
+        "script_shell": is_empty_shell(page),
         "extracted": page.extracted,
     }
     fields = {"url": page.url, "title": page.title} | {k: v for k, v in optional.items() if v}

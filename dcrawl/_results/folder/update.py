@@ -14,8 +14,9 @@ from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
 from dcrawl._errors import InvalidInput
-from dcrawl._page import Page
-from dcrawl._results.files import WriteFailed, lock, sync
+from dcrawl._files import sync
+from dcrawl._page import HALF_RENDERED, Page, is_empty_shell
+from dcrawl._results.files import WriteFailed, lock
 from dcrawl._results.folder.absence import Coverage, may_hide_links, says_gone
 from dcrawl._results.folder.document import document_of
 from dcrawl._results.folder.ledger import Entry, Ledger
@@ -113,7 +114,8 @@ class _Update:
             return
         had_file = self._ledger.settle([page.url], "present")
         is_fine = 200 <= (page.status or 0) < 300 and not page.error
-        if may_hide_links(page) or (had_file and (page.script_shell or not is_fine)):
+        is_fine &= not (had_file and page.cut in HALF_RENDERED)
+        if may_hide_links(page) or (had_file and (is_empty_shell(page) or not is_fine)):
             self._coverage.doubt(page.url)
         if is_fine and (document := document_of(page)):
             self._coverage.note_page(page.url)
