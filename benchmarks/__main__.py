@@ -1,6 +1,7 @@
 """Measure dcrawl against its targets and its peers, on loopback, and print a Markdown table."""
 
 import argparse
+import compileall
 import os
 import resource
 import signal
@@ -8,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import dcrawl
 from benchmarks import machine, table
 from benchmarks.bench import Bench, Failure, say
 from benchmarks.rows import ROWS
@@ -21,6 +23,9 @@ def main() -> int:
     # nginx listens on ten thousand addresses.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+
+    # As pip has done for the peers. An editable install may otherwise be compiled at each start.
+    compileall.compile_dir(Path(dcrawl.__file__).parent, quiet=1)
 
     # Records and logs go to tmpfs, so that no figure depends on the disk.
     with tempfile.TemporaryDirectory(prefix="dcrawl-benchmarks-", dir="/dev/shm") as scratch:

@@ -19,6 +19,8 @@ def _no_outside_settings():
         for name in list(os.environ):
             if name.lower().endswith("_proxy") or name == "DCRAWL_REDIS_URL":
                 patch.delenv(name)
+        # Or each of hundreds of commands would compile the package anew.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         yield
 
 
