@@ -30,7 +30,7 @@ def main() -> int:
     # Records and logs go to tmpfs, so that no figure depends on the disk.
     with tempfile.TemporaryDirectory(prefix="dcrawl-benchmarks-", dir="/dev/shm") as scratch:
         peer_runs = 0 if arguments.no_peers else arguments.peer_runs or arguments.runs
-        bench = Bench(Path(scratch), arguments.scale, arguments.runs, peer_runs)
+        bench = Bench(Path(scratch), arguments.scale, arguments.runs, peer_runs, arguments.once)
         if arguments.rows == ["serve"]:
             serve(bench)
             return 0
@@ -68,6 +68,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("rows", nargs="*", metavar="ROW", help="default: all; 'serve' only serves the sites")
     add("--runs", type=int, default=3, metavar="N", help="runs for each median (default: 3)")
     add("--peer-runs", type=int, metavar="N", help="the same for peers (default: as --runs)")
+    add("--once", action="append", default=[], metavar="PEER", help="time this peer only once")
     add("--scale", type=float, default=1, metavar="F", help="multiply the amount of work by F")
     add("--no-peers", action="store_true", help="reuse the peers' last figures at this scale")
     arguments = parser.parse_args()

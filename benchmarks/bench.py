@@ -24,6 +24,7 @@ class Bench:
     scale: float
     runs: int
     peer_runs: int  # 0: reuse their last figures
+    peers_run_once: list[str]
     peers_timed: set[str] = field(default_factory=set)
     peer_versions: set[str] = field(default_factory=set)
 

@@ -38,8 +38,9 @@ def figure_of(
     key = f"{peer} {site.name} {digest}"
     stored = json.loads(_STORE.read_text()) if _STORE.exists() else {}
     if bench.peer_runs and key not in bench.peers_timed:
-        rate = median(_time(bench, peer, server, site, paths) for _ in range(bench.peer_runs))
-        stored[key] = asdict(Figure(rate, bench.peer_runs, version(peer), str(date.today())))
+        runs = 1 if peer in bench.peers_run_once else bench.peer_runs
+        rate = median(_time(bench, peer, server, site, paths) for _ in range(runs))
+        stored[key] = asdict(Figure(rate, runs, version(peer), str(date.today())))
         _STORE.parent.mkdir(exist_ok=True)
         _STORE.write_text(json.dumps(stored, indent=2))
         bench.peers_timed.add(key)

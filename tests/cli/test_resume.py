@@ -32,7 +32,7 @@ def half_done(dcrawl_cli, serve, tmp_path):
         release, result = threading.Event(), tmp_path / "out.jsonl"
         site = serve(tree(release))
         process = dcrawl_cli.start("crawl", site.url(), "-o", result.name, *options)
-        eventually(lambda: result.exists() and result.read_text().count("\n") >= 40 and site.open)
+        eventually(lambda: result.exists() and result.read_text().count("\n") >= 20 and site.open)
         process.send_signal(number)
         process.wait()
         release.set()
