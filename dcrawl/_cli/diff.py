@@ -29,7 +29,7 @@ def diff(old: str, new: str, as_json: bool, redis_url: str) -> None:
     import msgspec
 
     from dcrawl._diff import compare
-    from dcrawl._results.source import open_source
+    from dcrawl._sources import open_source
 
     found = compare(open_source(old, redis_url), open_source(new, redis_url))
     if as_json:

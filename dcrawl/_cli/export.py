@@ -21,8 +21,8 @@ def export(
 ) -> Exit:
     """Write the records of a crawl, or of a result file."""
     from dcrawl._cli import exporting
-    from dcrawl._results.source import CrawlSource, open_source
     from dcrawl._results.target import Target
+    from dcrawl._sources import CrawlSource, open_source
 
     if follow and sites:
         raise InvalidInput("give --follow or --sites, not both")

@@ -13,8 +13,9 @@ from dcrawl._results.files import holds_something, is_stream, locked_if_there
 from dcrawl._results.formats.records import Records
 from dcrawl._results.jsonl import json_lines
 from dcrawl._results.sites import write_sites
-from dcrawl._results.source import CrawlSource, FileSource
+from dcrawl._results.source import FileSource
 from dcrawl._results.target import Format, Target
+from dcrawl._sources import CrawlSource
 from dcrawl._words import counted
 
 _NOUNS = {Format.SITEMAP: "URL", Format.URLS: "URL", Format.FOLDER: "page"}

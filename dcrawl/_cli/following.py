@@ -15,8 +15,8 @@ from dcrawl._results import folder
 from dcrawl._results.companion import Companion
 from dcrawl._results.files import holds_something, replacing, writing
 from dcrawl._results.jsonl import mend_last_line, read_pages, to_lines
-from dcrawl._results.source import CrawlSource
 from dcrawl._results.target import Format, Target
+from dcrawl._sources import CrawlSource
 
 
 def follow(crawl: Crawl, target: Target | None, overwrite: bool) -> Exit:

@@ -38,7 +38,7 @@ def report(
     from dcrawl._report.as_text import text_lines
     from dcrawl._report.report import audit
     from dcrawl._results.files import replacing
-    from dcrawl._results.source import open_source
+    from dcrawl._sources import open_source
 
     # An earlier report is replaced without asking, so a slip must not cost a result file.
     if output and output.suffix.lower() not in (".html", ".htm"):

@@ -27,7 +27,7 @@ def why(source: str, url: str, as_json: bool, redis_url: str) -> None:
     import msgspec
 
     from dcrawl._explain import explain
-    from dcrawl._results.source import open_source
+    from dcrawl._sources import open_source
 
     explanation = explain(open_source(source, redis_url), url)
     if as_json:

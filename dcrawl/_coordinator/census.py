@@ -20,17 +20,22 @@ class Sites:
         self._store = store
         self._registry = Registry(store)
         self._by_hostname: dict[str, SiteFrontier] = {}
+        self._listed = 0  # of the registry's list
+        self._ended: int | None = None
         self._finished_known = 0
         self._next_tour = 0.0
 
     def all(self, entry: CrawlEntry) -> list[SiteFrontier]:
-        for hostname in self._registry.sites(entry, known=len(self._by_hostname)):
-            self._by_hostname[hostname] = SiteFrontier(self._store, entry.id, hostname)
+        # Sites for checks join the list as the crawl runs, and after a failover in another order.
+        known = self._listed if entry.ended == self._ended else min(self._listed, entry.seeded)
+        for hostname in self._registry.sites(entry, known):
+            self._by_hostname.setdefault(hostname, SiteFrontier(self._store, entry.id, hostname))
+        self._listed, self._ended = entry.sites, entry.ended
         return list(self._by_hostname.values())
 
     def stirred(self, entry: CrawlEntry) -> list[SiteFrontier]:
         known = len(self._by_hostname)
-        new = self.all(entry)[known:] if known < entry.sites else []
+        new = self.all(entry)[known:] if self._listed != entry.sites else []
         if entry.sites <= FEW_SITES or not known:
             return self.all(entry)
         stirred = self._registry.stirred(entry, self._finished_known)

@@ -9,7 +9,7 @@ from dcrawl._results import folder
 from dcrawl._results.files import is_stream, writing
 from dcrawl._results.formats import lines, sitemap, spreadsheet, sqlite
 from dcrawl._results.formats.records import Records
-from dcrawl._results.source import CrawlSource, FileSource, Source
+from dcrawl._results.source import FileSource, Source
 from dcrawl._results.target import Format, Target
 
 _READ_ONCE = Format.JSONL, Format.GZIP, Format.URLS, Format.SITEMAP
@@ -28,7 +28,7 @@ def records_of(source: Source) -> Records:
     return Records(
         source.batches,
         companion,
-        follow_options=isinstance(source, CrawlSource),
+        follow_options=source.is_crawl,
         come_once=isinstance(source, FileSource) and is_stream(source.path),
     )
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from dcrawl._coordinator import Coordinator
 from dcrawl._errors import DcrawlError
-from dcrawl._results.source import CrawlSource
+from dcrawl._sources import CrawlSource
 
 Task = Literal["why", "report", "export"]
 

@@ -5,7 +5,8 @@ from dcrawl._frontier.servers import in_process_redis
 from dcrawl._options import Options
 from dcrawl._results.companion import Companion
 from dcrawl._results.jsonl import to_lines
-from dcrawl._results.source import CrawlSource, FileSource
+from dcrawl._results.source import FileSource
+from dcrawl._sources import CrawlSource
 
 ORIGIN = "https://site.test"
 

@@ -9,7 +9,7 @@ import pytest
 from dcrawl import Coordinator
 from dcrawl._explain import explain
 from dcrawl._frontier.servers import in_process_redis
-from dcrawl._results.source import CrawlSource
+from dcrawl._sources import CrawlSource
 from dcrawl._web import calendars
 from tests.explain.support import crawled
 from tests.support.waiting import eventually

@@ -9,6 +9,7 @@ HOME = "https://site.test/"
 
 class Given:
     name = "given"
+    is_crawl = False
 
     def __init__(self, pages, described=None):
         self.pages = pages

@@ -18,8 +18,9 @@ from dcrawl._page import Audit
 from dcrawl._results.export import export_to
 from dcrawl._results.formats import parquet, sitemap
 from dcrawl._results.jsonl import read_pages, to_lines
-from dcrawl._results.source import FileSource, open_source
+from dcrawl._results.source import FileSource
 from dcrawl._results.target import Folder
+from dcrawl._sources import open_source
 from dcrawl._status import SiteStatus
 from tests.results.sources import HOME, Given, companion, snapshot
 

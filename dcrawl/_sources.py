@@ -1,0 +1,45 @@
+"""What the commands call a SOURCE: a result file, or a crawl in Redis."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dcrawl._errors import InvalidInput, hide_password
+from dcrawl._page import Page
+from dcrawl._results.companion import Companion
+from dcrawl._results.files import is_stream
+from dcrawl._results.source import FileSource
+
+if TYPE_CHECKING:
+    from dcrawl._coordinator import Crawl
+
+
+class CrawlSource:
+    is_crawl = True
+
+    def __init__(self, crawl: "Crawl") -> None:
+        self.crawl = crawl
+        self.name = crawl.name
+
+    def companion(self) -> Companion:
+        crawl = self.crawl
+        companion = Companion.of(crawl._seeds(), crawl._options()).with_status(crawl.status())
+        companion.sites, companion.facts = crawl.sites(), crawl._facts()
+        return companion
+
+    def batches(self, content: bool = True) -> Iterator[list[Page]]:
+        return self.crawl._batches(follow=False, content=content)
+
+
+def open_source(given: str, redis_url: str) -> FileSource | CrawlSource:
+    """A file of that name, or else a crawl."""
+    path = Path(given)
+    if path.is_file() or is_stream(path):
+        return FileSource(path)
+    if "/" in given or given.endswith((".jsonl", ".gz")):
+        if path.is_dir():
+            raise InvalidInput(f"{given} is a folder: only .jsonl and .jsonl.gz are read back")
+        raise InvalidInput(f"there is no file {hide_password(given)}")
+    from dcrawl._coordinator import Coordinator
+
+    return CrawlSource(Coordinator(redis_url).get(given))
