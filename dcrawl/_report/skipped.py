@@ -42,6 +42,7 @@ class _InMemory:
     """The survey's own source may be a pipe, or a crawl that has gone on since."""
 
     name = ""
+    is_crawl = False
 
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
