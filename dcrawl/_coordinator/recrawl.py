@@ -1,7 +1,6 @@
 """Putting an earlier result into Redis, where any worker can reuse a record after a 304."""
 
 import logging
-import re
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
@@ -15,14 +14,13 @@ from dcrawl._page import Page
 from dcrawl._results.companion import Companion
 from dcrawl._results.jsonl import read_batches
 from dcrawl._web.scope import names_of_site
-from dcrawl._web.urls import hostname_of, normalize
+from dcrawl._web.urls import hostname_of, looks_normal, normalize
 
 log = logging.getLogger("dcrawl")
 
 _PAGES_PER_STEP = 100
 # These change a record in ways that the record itself does not show.
 _SHAPING = "nofollow", "ignore_param", "extract"
-_LOOKS_NORMAL = re.compile(r"https?://[!-.0-~]+/[!-~]*").fullmatch
 
 
 class EarlierResult:
@@ -99,6 +97,4 @@ def _set_of(value: object) -> set[object]:
 def _has_normal_urls(page: Page) -> bool:
     """The file may have been edited, and the scripts take URLs on trust."""
     urls = [*page.links, *(page.assets or ())]
-    return (
-        normalize(page.url) == page.url and all(map(_LOOKS_NORMAL, urls)) and not page.redirect_to
-    )
+    return normalize(page.url) == page.url and all(map(looks_normal, urls)) and not page.redirect_to

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections import deque
 from time import monotonic
 from typing import TYPE_CHECKING
@@ -21,6 +20,7 @@ from dcrawl._transport.messages import Failure, Request, Response, Trust
 from dcrawl._transport.recording import Recording, for_replay
 from dcrawl._transport.sockets import READ, Sockets
 from dcrawl._transport.threads import Threads
+from dcrawl._web.urls import looks_normal
 
 if TYPE_CHECKING:
     import requests
@@ -32,8 +32,6 @@ _SWEEP_SECONDS = 0.05
 
 # `poll` refuses an infinite or very distant timeout.
 _LONGEST_SLEEP_SECONDS = 3600.0
-
-_SENDABLE_URL = re.compile(r"https?://[!-.0-~]+/[!-~]*")
 
 
 class Fetcher:
@@ -114,7 +112,7 @@ class Fetcher:
 
     def _send(self, exchange: Exchange) -> Failure | None:
         request = exchange.request
-        if not _SENDABLE_URL.fullmatch(request.url):
+        if not looks_normal(request.url):
             return "protocol"
         try:
             fields = sendable(tuple(request.headers.items()))

@@ -19,6 +19,9 @@ _LONGEST_HOST = 512
 _AUTHORITY = re.compile(r"[\0- ]*+(?:[a-z]++:[/\\]*+|[/\\]{2,}+)([^/\\?#]*+)", re.IGNORECASE)
 _IGNORED_IN_URLS = re.compile(r"[\t\n\r]+")
 
+# A quick check of a URL that should have been normalised already.
+looks_normal = re.compile(r"https?://[!-.0-~]+/[!-~]*").fullmatch
+
 
 def normalize(url: str, base: str | None = None) -> str | None:
     """Parse as a browser does, less fragment and credentials. None unless it is an http(s) URL."""
