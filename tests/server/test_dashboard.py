@@ -36,6 +36,11 @@ def card(page, title):
     return page.get_by_role("region", name=title, exact=True)
 
 
+def headline(page):
+    """A locator that matches several fails at once, as any heading would on the page being left."""
+    return page.get_by_role("heading", level=1)
+
+
 def press(page, label):
     page.get_by_role("button", name=label, exact=True).click()
 
@@ -155,7 +160,7 @@ def test_signing_in_and_riding_out_an_outage(page, start_server, real_redis):
     expect(page.get_by_role("alert")).to_have_text("That is not the token.")
     page.fill("[name=token]", "the token")
     press(page, "Sign in")
-    expect(page.get_by_role("heading")).to_have_text("New crawl")
+    expect(headline(page)).to_have_text("New crawl")
 
     page.get_by_role("link", name="Crawls").click()
     real_redis.kill()
@@ -165,4 +170,4 @@ def test_signing_in_and_riding_out_an_outage(page, start_server, real_redis):
     expect(card(page, "Crawls")).to_contain_text("No crawls yet")
 
     press(page, "Sign out")
-    expect(page.get_by_role("heading")).to_have_text("Sign in to dcrawl")
+    expect(headline(page)).to_have_text("Sign in to dcrawl")
