@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from dcrawl._cli.console import Exit, tell
 from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_go_on
 from dcrawl._cli.progress import Progress
-from dcrawl._cli.summary import exit_status, summary
+from dcrawl._cli.summary import exit_status, summary, summary_of
 from dcrawl._cli.workers import make_workers, stop_on_signals
 from dcrawl._coordinator import Coordinator, Crawl
 from dcrawl._coordinator.reader import Drain
@@ -43,7 +43,7 @@ from dcrawl._solo import (
     running_handlers,
     slots_for,
 )
-from dcrawl._status import Status
+from dcrawl._status import SiteStatus, Status
 
 _GRACE = 2.0  # seconds for open requests after Ctrl-C
 _CHECKPOINT = 1.0  # seconds between two notes of the time spent, which --max-time needs
@@ -88,8 +88,9 @@ class SoloRun:
     ) -> Exit:
         plan = _Plan(parse_seeds(urls) if urls or not resume else [], Options.parse(given))
         self._check_call(plan.options, overwrite, resume)
-        if resume and self._target and (status := _already_over(self._target, plan, given)):
-            tell(*summary(status))
+        if resume and self._target and (over := _already_over(self._target, plan, given)):
+            status, sites = over
+            tell(*summary(status, sites))
             return exit_status(status)
         with open_output(self._target, self.as_table) as output, self._server() as server:
             if resume:
@@ -163,7 +164,7 @@ class SoloRun:
             tell(f"dcrawl: {error}. To go on: {self._resume_command(plan)}")
             return Exit.INTERRUPTED if interruption.signal else Exit.FAILED
 
-        tell(*summary(status))
+        tell(*summary_of(submitted, status))
         if interruption.signal is None or status.has_ended:
             return exit_status(status)
         if output.path:
@@ -207,8 +208,10 @@ def _is_over(status: Status) -> bool:
     return status.state == "done" or status.reason == "no_seed_fetched"
 
 
-def _already_over(target: Target, fresh: _Plan, given: Mapping[str, Any]) -> Status | None:
-    """The status of a run that was converted for good, and so has no working file to resume."""
+def _already_over(
+    target: Target, fresh: _Plan, given: Mapping[str, Any]
+) -> tuple[Status, list[SiteStatus]] | None:
+    """The end of a run that was converted for good, and so has no working file to resume."""
     unpack_to_go_on(target)
     if target.working_file.exists():
         return None
@@ -218,7 +221,7 @@ def _already_over(target: Target, fresh: _Plan, given: Mapping[str, Any]) -> Sta
     if not (first_run and first_run.status and _is_over(first_run.status)):
         raise InvalidInput(f"cannot resume {target}: {target.working_file} is missing")
     resumed_options(first_run, fresh.seeds, given)
-    return first_run.status
+    return first_run.status, first_run.sites
 
 
 def _resumed(fresh: _Plan, given: Mapping[str, Any], output: Output) -> _Plan:

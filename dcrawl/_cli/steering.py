@@ -95,9 +95,9 @@ def _find(name: str, redis_url: str) -> "Crawl":
 
 def wait_for(submitted: "Crawl", timeout: float | None) -> Exit:
     from dcrawl._cli.progress import Progress
-    from dcrawl._cli.summary import exit_status, summary
+    from dcrawl._cli.summary import exit_status, summary_of
 
     with Progress() as progress:
         final = submitted.wait(timeout, on_progress=progress.show)
-    tell(*summary(final))
+    tell(*summary_of(submitted, final))
     return exit_status(final)

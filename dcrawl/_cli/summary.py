@@ -1,10 +1,16 @@
 """A status in plain words: was the site crawled completely, and if not, why."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from dcrawl._cli.console import Exit
-from dcrawl._status import Reason, Status
+from dcrawl._errors import DcrawlError
+from dcrawl._status import Reason, SiteStatus, Status
 from dcrawl._words import counted
+
+if TYPE_CHECKING:
+    from dcrawl._coordinator import Crawl
 
 _MOST_NOTES = 5
 
@@ -42,7 +48,16 @@ def exit_status(status: Status) -> Exit:
     return Exit.OK if status.state == "done" else Exit.FAILED
 
 
-def summary(status: Status) -> list[str]:
+def summary_of(crawl: "Crawl", status: Status) -> list[str]:
+    try:
+        sites = crawl.sites() if status.state == "done" else []
+    except DcrawlError:  # it has ended well, whatever has become of it or of Redis since
+        sites = []
+    return summary(status, sites)
+
+
+def summary(status: Status, sites: Sequence[SiteStatus]) -> list[str]:
+    """The verdicts say whether it is complete. Without them, any gap is taken to say no."""
     crawled = status.finished - sum(status.checks.values())
     lines = [f"Crawled {counted(crawled, 'URL')} in {duration(status.elapsed)}"]
     lines[0] += f": {answers}." if (answers := _answers(status)) else "."
@@ -61,11 +76,13 @@ def summary(status: Status) -> list[str]:
     if len(status.notes) > _MOST_NOTES:
         lines.append("Other seeds had trouble too.")
 
-    if gaps := "; ".join(_gaps(status)):
+    gaps = "; ".join(_gaps(status)) or "; ".join(_bad_verdicts(sites))
+    is_complete = status.state == "done" and {site.verdict for site in sites} == {"complete"}
+    if gaps and not is_complete:
         subject = "The site was not" if status.sites == 1 else "Not every site was"
         return [*lines, f"{subject} crawled completely: {gaps}."]
     subject = "The site was" if status.sites == 1 else f"The {status.sites:,} sites were"
-    return [*lines, f"{subject} crawled completely."]
+    return [*lines, f"{subject} crawled completely{gaps and f', but {gaps}'}."]
 
 
 def hindrances(status: Status) -> Iterator[str]:
@@ -98,6 +115,16 @@ def _answers(status: Status) -> str:
         status.errors and f"{sum(status.errors.values()):,} failed ({listed(status.errors)})",
     ]
     return ", ".join(str(part) for part in parts if part)
+
+
+def _bad_verdicts(sites: Sequence[SiteStatus]) -> Iterator[str]:
+    """What the totals do not show, such as a site that refused most of its URLs."""
+    bad = [site for site in sites if site.verdict in ("blocked", "unreachable")]
+    if len(sites) == 1:
+        yield from (site.detail or site.verdict for site in bad)
+        return
+    for verdict, count in Counter(site.verdict for site in bad).items():
+        yield f"{counted(count, 'site')} {'was' if count == 1 else 'were'} {verdict}"
 
 
 def _gaps(status: Status) -> Iterator[str]:

@@ -14,7 +14,7 @@ from dcrawl._cli.console import Exit, printable, tell
 from dcrawl._cli.progress import progress_line
 from dcrawl._cli.status_tables import fleet_line
 from dcrawl._cli.status_views import CrawlView, CrawlWatcher, FleetView, FleetWatcher
-from dcrawl._cli.summary import exit_status, summary
+from dcrawl._cli.summary import exit_status, summary_of
 from dcrawl._coordinator import Coordinator
 from dcrawl._errors import RedisUnavailable
 from dcrawl._frontier.outage import Outage
@@ -43,7 +43,7 @@ def keep_watch(coordinator: Coordinator, name: str | None, as_json: bool) -> Exi
         last = _on_screen(CrawlWatcher(coordinator, crawl).look).status
     else:
         last = _in_lines(crawl.status, as_json)
-    tell(*summary(last))
+    tell(*summary_of(crawl, last))
     return exit_status(last)
 
 

@@ -8,7 +8,8 @@ import threading
 
 import pytest
 
-from dcrawl import __version__
+from dcrawl import Coordinator, Worker, __version__
+from dcrawl._results.companion import Companion
 from tests.support.commands import records_in
 from tests.support.redis_server import free_port
 from tests.support.waiting import eventually
@@ -28,7 +29,7 @@ def test_the_demo_needs_no_network_and_no_proxy(dcrawl_cli):
     dcrawl_cli.env["http_proxy"] = f"http://127.0.0.1:{free_port()}"
     done = dcrawl_cli("demo")
     assert len(records_in(done.stdout)) == 9
-    assert "crawled completely" in done.stderr
+    assert "was crawled completely" in done.stderr
 
 
 def test_version(dcrawl_cli):
@@ -40,8 +41,7 @@ def test_version(dcrawl_cli):
     [
         (SMALL, ["--max-pages", "2"], 0, "--max-pages kept out 1 URL"),
         (SMALL, ["--max-depth", "0"], 0, "--max-depth kept out 2 URLs"),
-        (SMALL | {"/a": Answer(status=500)}, [], 0, "the server failed on 1 URL"),
-        (SMALL | {"/a": html(*"x" * 500)}, ["--max-bytes", "1000"], 0, "too_large"),
+        ({"/": html("/a", "/b"), "*": Answer(status=403)}, [], 0, "it refused 2 of 3 URLs"),
         ({"/": Answer(status=403)}, [], 1, "answered 403"),
         ({"/": moved("http://other.test/")}, [], 0, "crawl http://other.test/ instead"),
         ({"/robots.txt": plain("User-agent: *\nDisallow: /")}, [], 1, "robots.txt forbids"),
@@ -54,6 +54,42 @@ def test_the_summary_says_why_a_crawl_is_not_complete(
     done = dcrawl_cli("crawl", serve(routes).url(), "--retries", "0", *options, code=code)
     assert "not crawled completely" in done.stderr
     assert why in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("answer", "remark"),
+    [
+        (Answer(status=500), "the server failed on 1 URL"),
+        (html(*"x" * 500), "1 URL could not be fetched"),  # past --max-bytes
+    ],
+)
+def test_a_url_that_fails_leaves_its_site_complete(dcrawl_cli, serve, tmp_path, answer, remark):
+    options = "--retries", "0", "--max-bytes", "1000", "-o", "out.csv", "--resume"
+    seed = serve(SMALL | {"/a": answer}).url()
+    for _ in range(2):  # the second run has only the companion to go by
+        said = dcrawl_cli("crawl", seed, *options).stderr
+        assert said.endswith(f"The site was crawled completely, but {remark}.\n")
+    assert ("too_large" in said) == (answer.status == 200)
+    assert [site.verdict for site in Companion.read(tmp_path / "out.csv").sites] == ["complete"]
+
+
+@pytest.mark.parametrize(
+    ("others", "verdict", "ending"),
+    [
+        (Answer(status=500), "complete", "The 2 sites were crawled completely, but the server"),
+        (Answer(status=403), "blocked", "Not every site was crawled completely: 1 site was block"),
+    ],
+)
+def test_the_summary_of_a_fleet_goes_by_the_verdicts(
+    fleet, real_redis, serve, others, verdict, ending
+):
+    routes = {"/": html("/a", "/b"), "/a": others, "/b": others}
+    seeds = serve(SMALL).url(), serve(routes, address="127.0.0.2").url()
+    crawl = Coordinator(real_redis.url).submit(seeds, name="two", retries=0)
+    Worker(real_redis.url).run(burst=True)
+    assert [site.verdict for site in crawl.sites()] == ["complete", verdict]
+    assert ending in fleet("wait", "two").stderr
+    assert ending in fleet("status", "two", "--watch").stderr
 
 
 def test_a_result_is_overwritten_only_when_asked(dcrawl_cli, serve, tmp_path):

@@ -51,7 +51,7 @@ def test_ctrl_c_converts_and_the_printed_command_goes_on(fleet, serve, tmp_path)
     command = shlex.split(process.log.read_text().splitlines()[-1].removeprefix("To go on: "))
     assert command == ["dcrawl", "crawl", "-o", "out.csv", "--resume"]
     for _ in range(2):
-        assert "crawled completely" in fleet(*command[1:]).stderr
+        assert "was crawled completely." in fleet(*command[1:]).stderr
     assert len(csv_rows(tmp_path / "out.csv")) == 3
     assert site.page_hits() == {"/": 1, "/a": 1, "/held": 2}
     assert results_in(tmp_path) == ["out.csv", "out.csv.dcrawl.json"]

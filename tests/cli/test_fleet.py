@@ -20,7 +20,7 @@ def test_submit_work_wait_export_delete(fleet, real_redis, serve):
     [name] = fleet("submit", site.url()).stdout.splitlines()
     late = fleet.start("worker", "--burst", "--processes", "2")
 
-    assert "crawled completely" in fleet("wait", name).stderr
+    assert "was crawled completely." in fleet("wait", name).stderr
     assert late.wait() == 0
     assert site.page_hits() == EACH_ONCE
     expected = {"state": "done", "scheduled": 101, "queued": 0, "in_flight": 0, "finished": 101}
