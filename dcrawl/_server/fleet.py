@@ -71,6 +71,7 @@ class Fleet:
         self._outage: str | None = None
         self._probing = threading.Lock()
         self._watched: dict[str, Watched] = {}
+        self._watching = threading.RLock()  # or two first requests would each start a count
         self._statuses = Memo[list[Status]]()
         self._workers = Memo[list[WorkerStatus]]()
 
@@ -115,7 +116,8 @@ class Fleet:
             try:
                 yield self._watch(coordinator.get(name))
             except UnknownCrawl:
-                self._watched.pop(name, None)
+                with self._watching:
+                    self._watched.pop(name, None)
                 raise
 
     def status(self, name: str) -> Status:
@@ -133,9 +135,12 @@ class Fleet:
             return self._workers.get(coordinator.workers)
 
     def _count_all(self, coordinator: Coordinator) -> list[Status]:
-        self._watched = {crawl.name: self._watch(crawl) for crawl in coordinator.crawls()}
+        crawls = coordinator.crawls()
+        with self._watching:
+            self._watched = {crawl.name: self._watch(crawl) for crawl in crawls}
+            listed = list(self._watched.values())
         statuses = []
-        for watched in list(self._watched.values()):
+        for watched in listed:
             with contextlib.suppress(UnknownCrawl):  # deleted meanwhile
                 statuses.append(self._status_of(watched))
         return statuses
@@ -149,9 +154,12 @@ class Fleet:
         return msgspec.structs.replace(status, workers=workers)
 
     def _watch(self, crawl: Crawl) -> Watched:
-        watched, entry = self._watched.get(crawl.name), crawl._entry
-        # A retry reopens sites that the census has written off.
-        if not watched or (watched.entry.id, watched.entry.retried) != (entry.id, entry.retried):
-            watched = self._watched[crawl.name] = Watched(crawl)
-        watched.entry = entry
-        return watched
+        entry = crawl._entry
+        with self._watching:
+            watched = self._watched.get(crawl.name)
+            known = watched and (watched.entry.id, watched.entry.retried)
+            # A retry reopens sites that the census has written off.
+            if not watched or known != (entry.id, entry.retried):
+                watched = self._watched[crawl.name] = Watched(crawl)
+            watched.entry = entry
+            return watched
