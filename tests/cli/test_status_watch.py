@@ -12,6 +12,9 @@ import pytest
 
 import dcrawl
 from dcrawl._cli.status_views import FleetWatcher
+from dcrawl._cli.watch import keep_watch
+from dcrawl._coordinator.census import Census
+from dcrawl._errors import UnknownCrawl
 from tests.support.commands import records_in
 from tests.support.waiting import eventually
 from tests.support.website import html
@@ -107,6 +110,18 @@ def test_a_deleted_crawl_ends_the_watch_with_a_line(fleet, crawl):
     code, left = terminal.end()
     assert code == 1
     assert "docs" in left or "cancelled" in left  # if it looked in mid-deletion
+
+
+def test_a_deletion_in_mid_count_is_no_loss_of_keys(crawl, real_redis, monkeypatch):
+    def delete_and_count(*arguments):
+        crawl.delete()
+        return count(*arguments)
+
+    count = Census.count
+    monkeypatch.setattr(Census, "count", delete_and_count)
+
+    with pytest.raises(UnknownCrawl):
+        keep_watch(dcrawl.Coordinator(real_redis.url), "docs", as_json=True)
 
 
 def test_json_is_a_status_a_line_until_the_end(fleet, crawl, real_redis):

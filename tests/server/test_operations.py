@@ -1,6 +1,7 @@
 import re
 import signal
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -55,6 +56,8 @@ def test_all_watchers_share_one_count(api, coordinator, monkeypatch):
     monkeypatch.setattr(Crawl, "status", lambda crawl: counts.append(crawl.name) or status(crawl))
     monkeypatch.setattr(memo, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
     monkeypatch.setattr(server_fleet, "_SETTLING_MS", -1)
+    # A slow start for each crawl's count, so that the first requests overlap in it.
+    monkeypatch.setattr(server_fleet, "Browser", lambda _: time.sleep(0.1))
     coordinator.submit(SEED, name="live")
     coordinator.submit(SEED, name="over").cancel()
     paths = ["/api/crawls", "/api/crawls/live", "/api/crawls/over", "/metrics"] * 5
