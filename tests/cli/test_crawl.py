@@ -3,6 +3,8 @@
 import json
 import os
 import pty
+import re
+import socket
 import subprocess
 import threading
 
@@ -11,11 +13,19 @@ import pytest
 from dcrawl import Coordinator, Worker, __version__
 from dcrawl._results.companion import Companion
 from tests.support.commands import records_in
-from tests.support.redis_server import free_port
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, moved, plain
 
 SMALL = {"/": html("/a", "/b"), "/a": html("/"), "/b": html("/gone")}
+PROGRESS = re.compile(r"[\d,]+ pages?, [\d,.]+/s, ")
+
+
+@pytest.fixture
+def closed_port():
+    """It refuses connections, and is held so that no other test's server can be given it."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
 
 
 def test_records_go_to_standard_output_and_the_summary_to_standard_error(dcrawl_cli, serve):
@@ -25,8 +35,8 @@ def test_records_go_to_standard_output_and_the_summary_to_standard_error(dcrawl_
     assert done.stderr.endswith("The site was crawled completely.\n")
 
 
-def test_the_demo_needs_no_network_and_no_proxy(dcrawl_cli):
-    dcrawl_cli.env["http_proxy"] = f"http://127.0.0.1:{free_port()}"
+def test_the_demo_needs_no_network_and_no_proxy(dcrawl_cli, closed_port):
+    dcrawl_cli.env["http_proxy"] = f"http://127.0.0.1:{closed_port}"
     done = dcrawl_cli("demo")
     assert len(records_in(done.stdout)) == 9
     assert "was crawled completely" in done.stderr
@@ -92,11 +102,11 @@ def test_the_summary_of_a_fleet_goes_by_the_verdicts(
     assert ending in fleet("status", "two", "--watch").stderr
 
 
-def test_a_result_is_overwritten_only_when_asked(dcrawl_cli, serve, tmp_path):
+def test_a_result_is_overwritten_only_when_asked(dcrawl_cli, serve, tmp_path, closed_port):
     site = serve(SMALL)
     (tmp_path / "out.jsonl").write_text("precious\n")
     assert "--overwrite" in dcrawl_cli("crawl", site.url(), "-o", "out.jsonl", code=2).stderr
-    unreachable = f"redis://127.0.0.1:{free_port()}"
+    unreachable = f"redis://127.0.0.1:{closed_port}"
     dcrawl_cli(
         "crawl", site.url(), "-o", "out.jsonl", "--overwrite", "--redis", unreachable, code=1
     )
@@ -121,7 +131,7 @@ def test_a_reader_that_has_seen_enough_ends_an_endless_crawl_quietly(dcrawl_cli,
     process.stdout.readline()
     process.stdout.close()
     assert process.wait() == 0
-    assert all("pages" in line for line in process.log.read_text().splitlines())  # only progress
+    assert all(map(PROGRESS.match, process.log.read_text().splitlines()))
 
 
 def test_a_terminal_gets_live_progress_and_no_raw_control_character(dcrawl_cli, serve):
@@ -146,8 +156,11 @@ def test_a_terminal_gets_live_progress_and_no_raw_control_character(dcrawl_cli, 
 
 def test_elsewhere_progress_is_a_plain_line(dcrawl_cli, serve):
     process = dcrawl_cli.start("crawl", serve({"/": html(until=threading.Event())}).url())
-    line = eventually(process.log.read_text)
-    assert line == "0 pages, 0.0/s, 0 queued, 1 in flight, 0 errors\n"
+    # On a busy machine, an earlier line may find the seed still queued.
+    expected = b"0 pages, 0.0/s, 0 queued, 1 in flight, 0 errors\n"
+    eventually(lambda: expected in process.log.read_bytes())
+    lines = process.log.read_bytes().decode().removesuffix("\n").split("\n")
+    assert all(PROGRESS.match(line) and line.isprintable() for line in lines)
 
 
 @pytest.mark.parametrize(
@@ -189,11 +202,11 @@ def test_elsewhere_progress_is_a_plain_line(dcrawl_cli, serve):
     ],
 )
 def test_bad_input_gets_one_line_and_leaves_no_file(
-    dcrawl_cli, serve, tmp_path, arguments, code, cause
+    dcrawl_cli, serve, tmp_path, closed_port, arguments, code, cause
 ):
     arguments = arguments.replace("SITE", serve(SMALL).url())
-    arguments = arguments.replace("CLUSTER", f"redis+cluster://:hunter2@127.0.0.1:{free_port()}")
-    arguments = arguments.replace("DOWN", f"redis://:hunter2@127.0.0.1:{free_port()}")
+    arguments = arguments.replace("CLUSTER", f"redis+cluster://:hunter2@127.0.0.1:{closed_port}")
+    arguments = arguments.replace("DOWN", f"redis://:hunter2@127.0.0.1:{closed_port}")
     [line] = dcrawl_cli(*arguments.split(), code=code).stderr.splitlines()
     assert cause in line
     assert "hunter2" not in line

@@ -42,6 +42,7 @@ def test_ctrl_c_converts_and_the_printed_command_goes_on(fleet, serve, tmp_path)
     site = held_site(serve, release := threading.Event())
     process = fleet.start("crawl", site.url(), "-o", "out.csv")
     wait_for_lines(tmp_path / "out.csv.partial.jsonl", 2)
+    eventually(lambda: site.page_hits()["/held"])
     process.send_signal(signal.SIGINT)
     assert process.wait() == 130
     assert len(csv_rows(tmp_path / "out.csv")) == 2

@@ -101,8 +101,9 @@ def test_limits_count_over_both_runs(dcrawl_cli, half_done, limit, pages):
 
 
 def test_max_time_counts_over_both_runs(dcrawl_cli, serve):
-    site = serve({"*": lambda hit: html(f"{hit.target}0", f"{hit.target}1", delay=0.01)})
-    dcrawl_cli("crawl", site.url(), "-o", "out.jsonl", "--max-time", "2")
+    site = serve({"*": lambda hit: html(f"{hit.target}0", f"{hit.target}1", delay=0.2)})
+    # The time includes the worker's start, and a run that gets no page in it fails.
+    dcrawl_cli("crawl", site.url(), "-o", "out.jsonl", "--max-time", "8")
     resume(dcrawl_cli, site)
     assert site.log == []
 

@@ -65,6 +65,7 @@ def secure(tmp_path_factory):
 
 def test_a_fleet_works_over_tls_and_no_process_shows_the_password(secure, dcrawl_cli, serve):
     dcrawl_cli.env["DCRAWL_REDIS_URL"] = secure.url()
+    secure.server.client.acl_log_reset()  # the tests of wrong passwords may have run before
     pool = dcrawl_cli.start("worker", "--processes", 2)
     eventually(lambda: pool.log.read_text().count("started") == 2)
 
