@@ -42,11 +42,12 @@ def text_of(rendered):
 def processes():
     """From the id of each living process to those of its parent and its group."""
     found = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
+    # Not `glob`, which looks into each folder, and may raise if that process ends just then.
+    for folder in (each for each in Path("/proc").iterdir() if each.name.isdigit()):
         with contextlib.suppress(OSError):
-            state, parent, group = stat.read_bytes().rpartition(b")")[2].split()[:3]
+            state, parent, group = (folder / "stat").read_bytes().rpartition(b")")[2].split()[:3]
             if state != b"Z":
-                found[int(stat.parent.name)] = int(parent), int(group)
+                found[int(folder.name)] = int(parent), int(group)
     return found
 
 
@@ -66,7 +67,8 @@ def browsers_of(ancestor):
             command = Path(f"/proc/{pid}/cmdline").read_bytes()
             if b"--remote-debugging-pipe" in command and b"--type=" not in command:
                 found.add(pid)
-    return found
+    # Between its fork and its exec, a child of a browser has the browser's command line.
+    return {pid for pid, (parent, _) in processes().items() if pid in found and parent not in found}
 
 
 class Desk:

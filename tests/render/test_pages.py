@@ -6,6 +6,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from dcrawl._render import AT_ONCE, Answer, Rendered, traffic
 from tests.render.support import ORIGIN, job, needs_browser, script, text_of
+from tests.support.waiting import eventually
 
 pytestmark = needs_browser
 
@@ -38,16 +39,17 @@ def test_a_page_that_polls_and_animates_for_ever_is_done_and_spares_its_host(des
 
 def test_a_slow_answer_is_not_held_against_the_page(desk, monkeypatch):
     def minutes_late():
-        time.sleep(0.2)
-        clock.skipped = 200
-        time.sleep(0.2)
+        for skipped in 0, 200:  # the tab must see the time before and after, while it waits
+            clock.skipped = skipped
+            eventually(lambda: clock.last_seen == clock.skipped)
         return "late"
 
     class clock:
-        skipped = 0
+        skipped, last_seen = 0, None
 
         def monotonic():
-            return time.monotonic() + clock.skipped
+            clock.last_seen = skipped = clock.skipped
+            return time.monotonic() + skipped
 
     monkeypatch.setattr("dcrawl._render.tab.time", clock)
     page = script("fetch('/data').then(async (reply) => document.body.append(await reply.text()))")

@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 from dcrawl._report import CONTENT_SECURITY_POLICY, write_html
 from tests.report.support import Records, audited, companion, moved, page, url
 from tests.support.browser import chromium
+from tests.support.waiting import eventually
 
 HOSTILE = "</script><!--<script><img src=x onerror=alert(1)>\"'&amp;{{ 7*7 }}\u2028"
 
@@ -19,6 +20,7 @@ def browser():
 def show(browser, tmp_path):
     """Opens the report of some records. It may not complain, nor ask for anything else."""
     tab = browser.new_page()
+    tab.set_default_timeout(60_000)
     path = tmp_path / "report.html"
     troubles = []
     tab.on("console", lambda message: troubles.append(message.text))
@@ -84,6 +86,7 @@ def test_nothing_overflows_a_phone(show):
     long = "/" + "x" * 500
     tab = show(Records([page("/", long, title="y" * 500), page(long, status=404)]))
     tab.set_viewport_size({"width": 360, "height": 700})
+    eventually(lambda: tab.evaluate("innerWidth") == 360)
     assert tab.evaluate("document.documentElement.scrollWidth") == 360
 
 

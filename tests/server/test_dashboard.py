@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from dcrawl._results.jsonl import to_lines
 from tests.server.conftest import MARKUP
 from tests.support.browser import chromium
+from tests.support.waiting import eventually
 from tests.support.workers import working
 
 expect.set_options(timeout=60_000)
@@ -95,7 +96,7 @@ def test_a_crawl_from_the_form_to_its_deletion(page, api, shop, real_redis, coor
     with page.expect_download() as download:
         page.get_by_role("link", name="JSON Lines", exact=True).click()
     assert download.value.path().read_bytes() == to_lines(list(crawl.pages()))
-    with page.expect_popup() as report:
+    with page.expect_popup(lambda tab: tab.url.endswith("/report")) as report:  # not the download's
         page.get_by_role("link", name="Report").click()
     expect(report.value.locator("body")).to_contain_text("/gone")
     report.value.close()
@@ -123,6 +124,7 @@ def test_pages_are_searched_and_stay_text_also_on_a_phone(page, api, crawled):
     expect(rows).to_have_count(2)
 
     page.set_viewport_size({"width": 340, "height": 700})
+    eventually(lambda: page.evaluate("innerWidth") == 340)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
@@ -131,6 +133,9 @@ def test_a_refresh_disturbs_nothing(page, api, coordinator):
     page.goto(f"{api.url}/#/crawls/many")
     sites = card(page, "Sites")
     expect(sites).to_contain_text("of 40")
+    # The cards above fill in at their own pace, and each moves the table and the scroll position.
+    expect(card(page, "Pages")).to_contain_text("No pages yet.")
+    after_a_refresh(page)
     sites.get_by_role("button", name="Next").click()
     expect(sites.locator("tbody tr").first).to_contain_text("127.0.1.11")
     page.fill("[name=rate]", "2.")
