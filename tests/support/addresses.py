@@ -1,5 +1,6 @@
 """A public and a private network, both on loopback, and a resolver that a test controls."""
 
+import errno
 import socket
 from socketserver import TCPServer
 from urllib.parse import urlsplit
@@ -39,8 +40,13 @@ class Network:
 
     def serve_both(self, public_routes, private_routes):
         """Two Websites on one port, so that one URL can lead to either."""
-        private = self.serve(private_routes, PRIVATE)
-        return self.serve(public_routes, PUBLIC, private.server_port), private
+        while True:
+            private = self.serve(private_routes, PRIVATE)
+            try:
+                return self.serve(public_routes, PUBLIC, private.server_port), private
+            except OSError as error:  # another test may have that port on PUBLIC
+                if error.errno != errno.EADDRINUSE:
+                    raise
 
     def point(self, name, *answers):
         """Resolve `name` to each answer in turn, and to the last from then on.

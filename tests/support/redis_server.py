@@ -12,9 +12,11 @@ from tests.support.waiting import eventually
 PROGRAM = shutil.which(os.environ.get("DCRAWL_TEST_REDIS_SERVER", "redis-server"))
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
+def free_port(address="127.0.0.1"):
+    """Nothing listens there. For a minute, only a server that names the port can get it."""
+    with socket.create_server((address, 0)) as probe, socket.create_connection(probe.getsockname()):
+        # The side that closes first stays in TIME_WAIT, which keeps the port from other tests.
+        probe.accept()[0].close()
         return probe.getsockname()[1]
 
 
