@@ -1,12 +1,13 @@
-import socket
 import ssl
+import time
 
 import pytest
 import trustme
 
 from dcrawl._transport import Fetcher
 from tests.support.addresses import network  # noqa: F401
-from tests.transport.support import fetch_one, make_request
+from tests.support.redis_server import free_port
+from tests.transport.support import PATIENCE, drive_until, fetch_one, gather, make_request
 
 
 @pytest.fixture(params=["curl", "requests"])
@@ -46,11 +47,30 @@ def fetch(new_fetcher, transport):
 
 
 @pytest.fixture
+def outlast(fetcher, transport, monkeypatch):
+    """`outlast(url, condition)` fetches, and skips most of the timeout once the condition holds.
+
+    A short timeout would do instead only if a busy machine always got that far in time.
+    """
+
+    def later():
+        return time.monotonic() + PATIENCE - 0.4
+
+    def run(url, condition, **changes):
+        fetcher.start(make_request(url, transport, timeout=PATIENCE, **changes))
+        drive_until(fetcher, condition)
+        for module in "fetcher", "exchange":
+            monkeypatch.setattr(f"dcrawl._transport.{module}.monotonic", later)
+        [response] = gather(fetcher, 1)
+        return response
+
+    return run
+
+
+@pytest.fixture
 def dead_address():
     """Nothing listens here."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return f"127.0.0.1:{probe.getsockname()[1]}"
+    return f"127.0.0.1:{free_port()}"
 
 
 @pytest.fixture

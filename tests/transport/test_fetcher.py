@@ -109,13 +109,17 @@ def test_a_name_that_does_not_resolve(fetch, monkeypatch):
     [(b"", b"", None), (OK + b"A: ", b"x", None), (OK + b"\r\n", b"x", 200)],
     ids=["silence", "head", "body"],
 )
-def test_the_timeout_is_for_the_whole_request(fetch, serve, opening, drip, status):
-    fetch(serve({}).url())  # so that no import is on the clock
+def test_the_timeout_is_for_the_whole_request(outlast, opening, drip, status):
+    heads = []
     with Staller(opening, drip) as server:
-        response = fetch(server.url, timeout=0.4)
+        response = outlast(
+            server.url,
+            lambda: heads if status else server.callers,
+            wants_body=lambda *head: heads.append(head) or True,
+        )
         assert server.saw_hang_up()
     assert (response.failure, response.status, response.body) == ("timeout", status, None)
-    assert response.elapsed >= 0.4
+    assert response.elapsed >= PATIENCE
 
 
 @pytest.mark.parametrize(
@@ -170,12 +174,21 @@ def test_wake_from_a_thread(fetcher):
 
 
 def test_wake_from_a_signal_handler(fetcher):
+    main, is_awake = threading.get_ident(), threading.Event()
+
+    def keep_signalling():
+        # Python sleeps through a signal that comes just as a wait begins.
+        while not is_awake.wait(0.02):
+            signal.pthread_kill(main, signal.SIGUSR1)
+
     previous = signal.signal(signal.SIGUSR1, lambda *_: fetcher.wake())
+    sender = threading.Thread(target=keep_signalling)
+    sender.start()
     try:
-        main = threading.get_ident()
-        threading.Timer(0.02, signal.pthread_kill, (main, signal.SIGUSR1)).start()
         assert fetcher.wait(math.inf) == []
     finally:
+        is_awake.set()
+        sender.join()
         signal.signal(signal.SIGUSR1, previous)
 
 

@@ -5,8 +5,9 @@ import ssl
 import pytest
 
 from tests.support.addresses import PRIVATE, PUBLIC
+from tests.support.redis_server import free_port
 from tests.support.website import Answer, Raw, plain
-from tests.transport.support import Socks5, Staller, Tunnel
+from tests.transport.support import Socks5, Staller, Tunnel, fetch_one, make_request
 
 pytestmark = pytest.mark.usefixtures("network")
 
@@ -33,9 +34,8 @@ def test_the_peer_is_reported(fetch, network):
 
 @pytest.mark.parametrize("public_only", [False, True])
 def test_nothing_is_reported_without_a_connection(fetch, network, public_only):
-    site, closed = network.serve(OK), network.serve(OK)
-    closed.close()
-    for url, failure in [(closed.url(), "connect"), ("http://unknown.test/", "dns")]:
+    site, closed = network.serve(OK), f"http://{PUBLIC}:{free_port(PUBLIC)}/"
+    for url, failure in [(closed, "connect"), ("http://unknown.test/", "dns")]:
         assert fetch(site.url()).from_public
         assert outcome(fetch(url, public_only=public_only)) == (failure, None, None)
 
@@ -46,10 +46,10 @@ def test_the_peer_is_reported_with_a_later_failure(fetch, network, authority):
     assert outcome(fetch(site.url("/silent"))) == ("protocol", None, True)
 
 
-def test_the_peer_is_reported_after_a_timeout(fetch):
+def test_the_peer_is_reported_after_a_timeout(fetcher, transport, outlast):
     with Staller(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n") as server:
-        assert fetch(server.url).status == 200
-        assert outcome(fetch(server.url, timeout=0.5)) == ("timeout", None, False)
+        assert fetch_one(fetcher, make_request(server.url, transport)).status == 200
+        assert outcome(outlast(server.url, server.asked_again.is_set)) == ("timeout", None, False)
 
 
 @pytest.mark.parametrize("scheme", ["http", "https"])

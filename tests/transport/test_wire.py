@@ -8,7 +8,15 @@ import pytest
 import requests
 
 from tests.support.website import Answer, moved
-from tests.transport.support import Staller, Tunnel, fetch_one, make_request, raw, unwanted
+from tests.transport.support import (
+    PATIENCE,
+    Staller,
+    Tunnel,
+    fetch_one,
+    make_request,
+    raw,
+    unwanted,
+)
 
 SHORT = b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nabc"
 
@@ -87,11 +95,17 @@ def test_a_body_that_the_network_cuts_short_is_a_failure(serve, fetch, settings)
     assert (response.wire.body, response.wire.truncated) == (b"abc", "disconnect")
 
 
-def test_an_unwanted_body_gets_the_whole_timeout(fetch):
+def test_an_unwanted_body_gets_the_whole_timeout(outlast):
+    heads = []
     with Staller(SHORT) as server:
-        response = fetch(server.url, keeps_wire=True, wants_body=unwanted, timeout=1.5)
+        response = outlast(
+            server.url,
+            lambda: heads,
+            keeps_wire=True,
+            wants_body=lambda *head: heads.append(head) or False,
+        )
     assert (response.failure, response.wire.truncated) == ("timeout", "time")
-    assert response.elapsed >= 1.5
+    assert response.elapsed >= PATIENCE
 
 
 def test_there_is_no_wire_without_a_response(fetch, dead_address):
