@@ -100,9 +100,10 @@ def test_a_short_path_found_late_brings_more_pages_within_reach():
         if url == slow:
             # The one other thread has to run four levels ahead, and finish D before it takes E.
             assert long_path_is_done.wait(PATIENCE)
+        links = parser.get_urls(url)
         if url == E:
             long_path_is_done.set()
-        return parser.get_urls(url)
+        return links
 
     urls = crawl_concurrent(HOME, SimpleNamespace(get_urls=get_urls), max_workers=2, max_depth=4)
     assert sorted(urls) == sorted(parser.calls) == sorted([HOME, slow, A, B, C, D, E, beyond])

@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from dcrawl import Coordinator, DcrawlError, InvalidInput, Worker
+from dcrawl._transport import Fetcher
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, in_turn, moved, plain
 from tests.support.workers import working
@@ -44,11 +45,24 @@ def test_a_retry_runs_only_what_failed_and_replaces_its_records(redis_client, se
     assert crawl.retry() == 1
 
 
-@pytest.mark.parametrize("robots", [Answer(status=500), Answer(delay=5)])
-def test_a_retry_asks_again_for_a_robots_txt_that_could_not_be_had(redis_client, serve, robots):
-    site = serve({"/robots.txt": in_turn(robots, plain("")), "/": html("/a"), "/a": html()})
-    crawl = crawled(redis_client, site.url(), timeout=1.5)
+@pytest.mark.parametrize("hangs", [False, True])
+def test_a_retry_asks_again_for_a_robots_txt_that_could_not_be_had(
+    redis_client, serve, monkeypatch, hangs
+):
+    start = Fetcher.start
+
+    def start_impatiently(fetcher, request):
+        request.timeout = 0.1
+        start(fetcher, request)
+
+    robots = Answer(status=500, until=threading.Event() if hangs else None)
+    site = serve({"/robots.txt": robots, "/": html("/a"), "/a": html()})
+    with monkeypatch.context() as patch:
+        if hangs:  # the crawl's own timeout would also cut the retry short on a busy machine
+            patch.setattr(Fetcher, "start", start_impatiently)
+        crawl = crawled(redis_client, site.url())
     assert crawl.status().reason == "no_seed_fetched"
+    site.routes["/robots.txt"] = plain("")
     with working(redis_client):
         assert crawl.retry() == 1
         status = crawl.wait(60)
@@ -69,6 +83,7 @@ def test_pace_and_exclusions_change_on_a_running_crawl(redis_client, serve):
     crawl = Coordinator(redis_client).submit(site.url(), rate=0.001, ignore_robots=True)
     with working(redis_client):
         eventually(lambda: crawl.status().finished == 1)
+        eventually(lambda: crawl.status().workers)  # its heartbeat has a thread of its own
         assert crawl.status().limited_by in ("rate", "workers")
         crawl.adjust(rate=None, exclude=["/drop/"])
         status = crawl.wait(60)

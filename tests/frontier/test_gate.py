@@ -19,10 +19,19 @@ def test_the_lowest_concurrency_in_use_holds_over_crawls(redis_client):
     assert len(eager.lease(10)) == 2
 
 
+def keep_place_in_line(site, worker):
+    """For an hour, in place of a second or two that a busy machine could let pass."""
+    name = f"{site.frontier.id} {worker}"
+    *before, wants_until, since, has_work = site.client.hget(site.keys.gate, name).split()
+    party = *before, b"%d" % (int(wants_until) + AN_HOUR), since, has_work
+    site.client.hset(site.keys.gate, name, b" ".join(party))
+
+
 def test_a_busy_worker_cannot_retake_the_slots_of_one_that_waits(redis_client):
     site = Site(redis_client, MANY, concurrency=4)
     held = site.lease(4, worker="ann")
     assert site.lease(4, worker="bob") == []
+    keep_place_in_line(site, "bob")
     with redis_client.pubsub() as wakeups:
         wakeups.subscribe(WAKE_CHANNEL + "bob")
         eventually(wakeups.get_message)

@@ -87,7 +87,14 @@ def test_many_sites_each_get_their_own_limit(redis_client, serve):
 
 
 def test_slots_cap_a_workers_requests(redis_client, serve):
-    site = serve(fan(20, delay=0.02))
+    all_taken = threading.Event()
+
+    def page(hit):
+        if site.open >= 3:
+            all_taken.set()
+        return html(delay=0.02, until=all_taken)
+
+    site = serve({"/": html(*range(20)), "/robots.txt": Answer(status=404), "*": page})
     Coordinator(redis_client).submit(site.url(), concurrency=20)
     Worker(redis_client, slots=3).run(burst=True)
     assert (site.most_open, len(site.page_hits())) == (3, 21)

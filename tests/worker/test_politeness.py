@@ -40,15 +40,21 @@ def test_crawl_delay_beats_a_faster_rate_and_forbidden_pages_take_no_turn(redis_
     assert status.elapsed >= 4 * 0.25
 
 
-def test_retry_after_holds_the_whole_host_and_shows_in_the_status(redis_client, serve):
+def test_retry_after_holds_the_whole_host(redis_client, serve):
     busy = Answer(status=429, headers={"Retry-After": "2"})
     site = serve(pages(3) | {"/0": in_turn(busy, html())})
     crawl = Coordinator(redis_client).submit(site.url(), concurrency=1)
     with working(redis_client):
-        assert eventually(lambda: crawl.status().held_for) <= 2
         assert crawl.wait(timeout=60).statuses == {"200": 4}
     gaps = {a.target: b.time - a.time for a, b in reversed(list(itertools.pairwise(site.log)))}
     assert gaps["/0"] >= 1.99
+
+
+def test_retry_after_shows_in_the_status(redis_client, serve):
+    site = serve({"/": Answer(status=429, headers={"Retry-After": "200"})})
+    crawl = Coordinator(redis_client).submit(site.url())
+    with working(redis_client):
+        assert 100 < eventually(lambda: crawl.status().held_for) <= 200
 
 
 @pytest.mark.parametrize(

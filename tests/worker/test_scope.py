@@ -46,7 +46,7 @@ def test_with_none_listed_the_usual_sitemap_is_tried(serve, ignore_robots):
     site = serve({"/": html()})
     site.routes["/sitemap.xml"] = plain("\n".join(site.url(f"/{n}") for n in range(2500)))
     pages, status = run(site, sitemaps=True, max_pages=3, ignore_robots=ignore_robots)
-    assert (list(pages), status.skipped) == (["/", "/0", "/1"], {"max_pages": 2498})
+    assert (sorted(pages), status.skipped) == (["/", "/0", "/1"], {"max_pages": 2498})
 
 
 def test_indexes_of_indexes_end(serve):
