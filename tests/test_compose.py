@@ -213,6 +213,8 @@ def test_a_stopped_rq_worker_finishes_its_turn(stack, serve):
 def test_redis_keeps_a_crawl_over_a_restart_and_evicts_nothing(stack, serve):
     crawl = dcrawl.Coordinator(stack.client).submit(serve({}).url())
     assert stack.is_healthy("redis")
+    # While a slow disk syncs its log, Redis puts off the next write for up to two seconds.
+    eventually(lambda: stack.client.info("persistence")["aof_buffer_length"] == 0)
 
     stack.redis.kill()
     stack.redis.wait()

@@ -44,7 +44,9 @@ def rq_workers(fleet, real_redis, coordinator):
         crawl.delete()
     for process in started:
         process.terminate()
-    eventually(lambda: all(map(has_stopped, started)))
+    # Again and again, since RQ sleeps through a signal that comes just as it begins to wait.
+    for process in started:
+        eventually(lambda process=process: has_stopped(process) or process.terminate())
 
 
 @pytest.fixture

@@ -31,6 +31,7 @@ class Relay(socketserver.ThreadingTCPServer):
             for client in self._clients:
                 with contextlib.suppress(OSError):
                     client.shutdown(socket.SHUT_RDWR)
+            self._clients.clear()
 
     @contextlib.contextmanager
     def down(self):
@@ -56,7 +57,7 @@ class Relay(socketserver.ThreadingTCPServer):
         with contextlib.suppress(OSError), socket.create_connection(address) as redis:
             self._carry(request, redis)
         with self._lock:
-            self._clients.remove(request)
+            self._clients.discard(request)
 
     def _carry(self, client, redis):
         for end in client, redis:
@@ -68,7 +69,10 @@ class Relay(socketserver.ThreadingTCPServer):
                 return
             if source is client:
                 request += data
-                redis.sendall(data)
+                with self._lock:
+                    if client not in self._clients:  # or it could reach Redis after its own repeat
+                        return
+                    redis.sendall(data)
                 continue
             if request and not data.startswith(b"-NOSCRIPT"):
                 self.scripts_run += b"EVAL" in request

@@ -104,10 +104,11 @@ def test_a_frozen_workers_late_results_are_refused(fleet, coordinator, tree):
 def test_a_slow_page_keeps_its_lease(fleet, coordinator, grow):
     tree = grow(2, allowed=1)
     crawl = submit(coordinator, tree)
-    start_worker(fleet, lease=SHORT_LEASE)  # with a free slot, for a lease that runs out
+    lease = 3 * SHORT_LEASE  # it asks for more all along, so a stall of Redis could cost it one
+    start_worker(fleet, lease=lease)  # with a free slot, for a lease that runs out
     tree.wait_until_holding(1)
 
-    time.sleep(3 * SHORT_LEASE)
+    time.sleep(2 * lease)
     tree.allow()
 
     assert_ends_whole(crawl, tree)

@@ -6,6 +6,7 @@ import pytest
 from redis.crc import key_slot
 
 from dcrawl._frontier.keys import REGISTRY, SiteKeys
+from tests.faults.support import wait_until_written
 from tests.support.commands import records_in
 from tests.support.redis_server import free_port
 from tests.support.waiting import eventually
@@ -40,13 +41,19 @@ class Cluster:
         target = next(node for node in self.nodes if node is not source)
         self.tell(target, "SETSLOT", slot, "IMPORTING", self.tell(source, "MYID"))
         self.tell(source, "SETSLOT", slot, "MIGRATING", self.tell(target, "MYID"))
+
+        def migrate(keys):
+            for name in keys:
+                source.client.execute_command("MIGRATE", "127.0.0.1", target.port, name, 0, 60_000)
+
         keys = self.tell(source, "GETKEYSINSLOT", slot, 1000)
-        for n, moving in enumerate(keys):
-            if n == len(keys) // 2:
-                before = self.refusals()
-                halfway()
-                eventually(lambda before=before: self.refusals() > before)
-            source.client.execute_command("MIGRATE", "127.0.0.1", target.port, moving, 0, 60_000)
+        migrate(keys[: len(keys) // 2])
+        before = self.refusals()
+        halfway()
+        eventually(lambda: self.refusals() > before)
+        # A script may have made more keys since they were listed.
+        while keys := self.tell(source, "GETKEYSINSLOT", slot, 1000):
+            migrate(keys)
         for node in target, source:
             self.tell(node, "SETSLOT", slot, "NODE", self.tell(target, "MYID"))
 
@@ -76,6 +83,8 @@ def test_sites_spread_over_the_nodes_and_slots_move_during_the_crawl(cluster, dc
     follower = dcrawl_cli.start("export", "wide", "--follow", "-o", "out.jsonl")
     workers = dcrawl_cli.start("worker", "--processes", "2", "--burst", "--lease-timeout", "120")
     eventually(lambda: f"{SEEDS[0]}0" in proxy.page_hits())
+    # Only a Redis that has answered once is waited for.
+    wait_until_written(dcrawl_cli.folder / "out.jsonl", 1)
 
     cluster.move(REGISTRY)
     cluster.move(SiteKeys("any", "site.test").site, halfway=release.set)
