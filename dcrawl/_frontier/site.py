@@ -1,7 +1,7 @@
 """The shared state of one site in one crawl."""
 
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -20,7 +20,7 @@ from dcrawl._frontier.messages import (
     url_id,
 )
 from dcrawl._frontier.packing import RobotsFile
-from dcrawl._frontier.store import Call, Store
+from dcrawl._frontier.store import Call, Chore, Store
 
 _read_reply = msgspec.json.Decoder(Reply).decode
 _read_drained = msgspec.json.Decoder(tuple[Backlog, bool]).decode
@@ -69,13 +69,12 @@ class SiteFrontier:
             backlog, is_done = _read_drained(self._run("drain", request, read[1:] if read else ()))
         return backlog
 
-    def exchange(
-        self,
-        exchange: Exchange,
-        payloads: Sequence[bytes],
-        meanwhile: Callable[[], None] | None = None,
-    ) -> Reply:
-        return _read_reply(self._run("exchange", exchange, payloads, meanwhile))
+    def exchange(self, exchange: Exchange, payloads: Sequence[bytes]) -> Reply:
+        return _read_reply(self._run("exchange", exchange, payloads))
+
+    def exchanging(self, exchange: Exchange, payloads: Sequence[bytes]) -> Call:
+        """For `exchange_all`."""
+        return self._keys.declared, exchange, payloads
 
     def sweep(self, limits: Limits) -> None:
         """Exchanges that bring and take nothing. They begin a round, or end one out of time."""
@@ -139,18 +138,16 @@ class SiteFrontier:
         names = self._store.call("HKEYS", key)
         return {name.decode(): self._store.call("HGET", key, name) or b"" for name in names}
 
-    def _run(
-        self,
-        script: str,
-        request: object,
-        payloads: Sequence[bytes] = (),
-        meanwhile: Callable[[], None] | None = None,
-    ) -> Any:
-        return self._store.run(f"site/{script}", self._keys.declared, request, payloads, meanwhile)
+    def _run(self, script: str, request: object, payloads: Sequence[bytes] = ()) -> Any:
+        return self._store.run(f"site/{script}", self._keys.declared, request, payloads)
 
 
 def seed_all(store: Store, seedings: Sequence[Call]) -> None:
-    store.run_all("site/seed", seedings)
+    list(store.run_all("site/seed", seedings))
+
+
+def exchange_all(store: Store, exchanges: Sequence[Call], meanwhile: Chore) -> Iterator[Reply]:
+    return map(_read_reply, store.run_all("site/exchange", exchanges, meanwhile))
 
 
 def count_all(store: Store, sites: Sequence[SiteFrontier]) -> dict[str, SiteCounts]:

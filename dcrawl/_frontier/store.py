@@ -4,7 +4,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import msgspec
 import redis
@@ -21,6 +21,9 @@ log = logging.getLogger("dcrawl")
 RedisLike: TypeAlias = "str | redis.Redis | redis.RedisCluster"
 
 Call: TypeAlias = tuple[Sequence[str], object, Sequence[bytes]]  # keys, request and payloads
+
+# A little of something to do while Redis works, if it is called at all. False if there was none.
+Chore: TypeAlias = Callable[[], bool]
 
 T = TypeVar("T")
 
@@ -64,55 +67,57 @@ class Store:
             return self.client.execute_command(*command, NEVER_DECODE=True)
 
     def run(
-        self,
-        name: str,
-        keys: Sequence[str],
-        request: object,
-        payloads: Sequence[bytes] = (),
-        meanwhile: Callable[[], None] | None = None,
+        self, name: str, keys: Sequence[str], request: object, payloads: Sequence[bytes] = ()
     ) -> bytes:
-        """`meanwhile` is something to do while Redis works. It may not be called at all."""
         script = load_script(name)
         arguments = _arguments(keys, request, payloads)
         try:
-            if meanwhile and self._pool:
-                return self._overlapped(self._pool, ("EVALSHA", script.sha, *arguments), meanwhile)
             reply: bytes = self.call("EVALSHA", script.sha, *arguments)
         except _UnknownScript:
             reply = self.call("EVAL", script.source, *arguments)
         return reply
 
-    def _overlapped(
-        self, pool: Any, command: Sequence[Any], meanwhile: Callable[[], None]
-    ) -> bytes:
+    def run_all(
+        self, name: str, calls: Sequence[Call], meanwhile: Chore = lambda: False
+    ) -> Iterator[bytes]:
+        """A script that is safe to repeat, many times in few round trips.
+
+        If this raises, the calls that it has not answered may have run all the same.
+        """
+        sha = load_script(name).sha
+        for start in range(0, len(calls), _SCRIPTS_PER_TRIP):
+            some = calls[start : start + _SCRIPTS_PER_TRIP]
+            replies: Sequence[bytes | None] = [None] * len(some)
+            if self._pool:
+                commands = [("EVALSHA", sha, *_arguments(*call)) for call in some]
+                replies = self._pipeline(self._pool, commands, meanwhile)
+            for call, reply in zip(some, replies, strict=True):
+                yield self.run(name, *call) if reply is None else reply
+
+    def _pipeline(self, pool: Any, commands: Sequence[Any], meanwhile: Chore) -> list[bytes | None]:
+        """Unlike the client's own, it need not wait idly. None stands for a refusal."""
         with self.plain_errors():
             connection = pool.get_connection()
         try:
             with self.plain_errors():
-                connection.send_command(*command)
-            try:
-                meanwhile()
-            except BaseException:
-                connection.disconnect()  # or its next user would read this reply
-                raise
-            with self.plain_errors():
-                reply: bytes = connection.read_response(disable_decoding=True)
-            return reply
+                connection.send_packed_command(connection.pack_commands(commands))
+            return [self._next_reply(connection, meanwhile) for _ in commands]
+        except BaseException:
+            connection.disconnect()  # or its next user would read these replies
+            raise
         finally:
             pool.release(connection)
 
-    def run_all(self, name: str, calls: Sequence[Call]) -> list[bytes]:
-        """One script many times, in few round trips."""
-        if self._pool is None or len(calls) < 2:
-            return [self.run(name, *call) for call in calls]
-        script, replies = load_script(name), []
-        for start in range(0, len(calls), _SCRIPTS_PER_TRIP):
-            with self.plain_errors(), self.client.pipeline(transaction=False) as pipeline:
-                pipeline.script_load(script.source)
-                for call in calls[start : start + _SCRIPTS_PER_TRIP]:
-                    pipeline.evalsha(script.sha, *_arguments(*call))
-                replies += pipeline.execute()[1:]
-        return replies
+    def _next_reply(self, connection: Any, meanwhile: Chore) -> bytes | None:
+        while not self._has_reply(connection) and meanwhile():
+            pass
+        with self.plain_errors(), contextlib.suppress(exceptions.ResponseError):
+            return cast(bytes, connection.read_response(disable_decoding=True))
+        return None
+
+    def _has_reply(self, connection: Any) -> bool:
+        with self.plain_errors():
+            return bool(connection.can_read())
 
     def patiently(self, action: Callable[[], T], patience: float = PATIENCE) -> T:
         """Repeat an action that is safe to repeat, until Redis answers or the seconds are over."""

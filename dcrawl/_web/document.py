@@ -164,7 +164,7 @@ def _add_piece(outline: _Outline, piece: bytes, heeds_rel: bool) -> None:
 
 
 def _text_of(tree: LexborHTMLParser) -> bytes:
-    return tree.root.text().encode().translate(None, b" \t\n\f\r") if tree.root else b""
+    return tree.root.text_lexbor().encode().translate(None, b" \t\n\f\r") if tree.root else b""
 
 
 def _add_every_link(hrefs: dict[str, bool], tree: LexborHTMLParser, heeds_rel: bool) -> None:

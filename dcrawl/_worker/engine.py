@@ -13,13 +13,15 @@ from collections.abc import Iterator
 
 from dcrawl._errors import DcrawlError, RedisUnavailable
 from dcrawl._frontier.outage import Outage
+from dcrawl._frontier.site import exchange_all
 from dcrawl._frontier.wakeups import listen
 from dcrawl._transport import Fetcher, Request, Response
+from dcrawl._worker.crawl import CrawlWork
 from dcrawl._worker.heartbeat import Heartbeat
 from dcrawl._worker.member import Member
 from dcrawl._worker.meter import Meter
 from dcrawl._worker.roster import Roster
-from dcrawl._worker.site import SiteWork
+from dcrawl._worker.site import SiteWork, Visit
 from dcrawl._worker.studio import Studio
 from dcrawl._worker.trial import Trial
 
@@ -29,7 +31,6 @@ _LAST_WORDS = 3.0
 _BACKLOG_WHEN_BUSY = 24  # responses that were waiting when the loop came round
 _READING_PER_CONFERRING = 5
 _LONGEST_READING = 0.05
-_BRIEF_READING = 0.001
 _SMALL_BODY = 32 * 1024
 
 
@@ -67,6 +68,8 @@ class Engine:
 
     def _loop(self, burst: bool) -> None:
         while True:
+            if len(self._open) > len(self._unread):  # something to read while Redis works
+                self._unread += self._fetcher.wait(0)
             now = time.monotonic()
             if self._hand_back_at is not None:
                 self._wind_down(now >= self._hand_back_at)
@@ -81,19 +84,23 @@ class Engine:
             self._is_busy = len(self._unread) >= _BACKLOG_WHEN_BUSY
             self._read(seconds=min(conferred * _READING_PER_CONFERRING, _LONGEST_READING))
 
-    def _read(self, seconds: float, most_bytes: float = math.inf) -> None:
+    def _read(self, seconds: float) -> None:
         """Responses come in bursts. To parse a whole one first would leave its slots idle."""
         until = time.monotonic() + seconds
-        while self._unread and len(self._unread[0].body or b"") <= most_bytes:
-            response = self._unread.popleft()
-            if site := self._open.pop(response.request, None):  # unless it was handed back
-                site.receive(response)
-            if time.monotonic() >= until:
-                return
+        while self._read_one() and time.monotonic() < until:
+            pass
 
-    def _read_while_redis_works(self) -> None:
+    def _read_one(self, most_bytes: float = math.inf) -> bool:
+        if not self._unread or len(self._unread[0].body or b"") > most_bytes:
+            return False
+        response = self._unread.popleft()
+        if site := self._open.pop(response.request, None):  # unless it was handed back
+            site.receive(response)
+        return True
+
+    def _read_while_redis_works(self) -> bool:
         """Briefly, since requests that start late after their leases would spoil a host's pace."""
-        self._read(_BRIEF_READING, most_bytes=_SMALL_BODY)
+        return self._read_one(most_bytes=_SMALL_BODY)
 
     def _confer(self, now: float) -> None:
         """All of the loop's talk with Redis. While Redis is away, open requests go on."""
@@ -103,9 +110,11 @@ class Engine:
             for site in self._roster.sites():
                 site.collect_what_is_safe()
                 self._mind_crowding(site)
-            for crawl, site in self._roster.due(now):
-                self._mind_crowding(site)
-                self._visit(site, watch=crawl.is_small)
+            due = self._roster.due(now)
+            waiting = deque(due)
+            while waiting:
+                self._exchange(self._prepare_visits(waiting))
+            for crawl, site in due:
                 if site is not self._trial.site:
                     crawl.release_if_spent(site, time.monotonic())
             self._roster.restock(self._free_slots(), self._is_busy, time.monotonic())
@@ -114,27 +123,43 @@ class Engine:
         else:
             self._outage.succeeded()
 
-    def _visit(self, site: SiteWork, watch: bool) -> None:
-        idle = not self._open and not any(other.held for other in self._roster.sites())
-        may_lease = site is self._trial.site and idle
-        want = min(self._member.slots if may_lease else self._free_slots(), site.appetite)
-        if not (want or site.needs_visit or site.is_waiting_in_browser):
-            return
-        site.exchange(
-            want,
-            self._member.slots - len(self._open),
-            idle=idle,
-            watch=watch,
-            reclaim=self._heartbeat.is_steady,
-            meanwhile=self._read_while_redis_works,
-        )
-        self._trial.after_visit(site, asked_for_work=want > 0)
-        for request in site.begin():
-            self._open[request] = site
-            self._fetcher.start(request)
+    def _prepare_visits(self, waiting: deque[tuple[CrawlWork, SiteWork]]) -> list[Visit]:
+        """For as many of the first sites as need not know what the others get.
 
-    def _mind_crowding(self, site: SiteWork) -> None:
-        site.is_cramped = len(self._open) - site.open >= self._member.slots / 2
+        They take one round trip together, and each has the slots that it asks for set aside.
+        """
+        idle = not self._open and not any(site.held for site in self._roster.sites())
+        visits: list[Visit] = []
+        set_aside = 0
+        while waiting and not (idle and visits):  # a suspect may come, and must come alone
+            crawl, site = waiting[0]
+            self._mind_crowding(site, set_aside)
+            free = self._member.slots if site is self._trial.site and idle else self._free_slots()
+            want = min(free, site.appetite)
+            if set_aside and set_aside + want > free:
+                break
+            waiting.popleft()
+            if want or site.needs_visit or site.is_waiting_in_browser:
+                room = self._member.slots - len(self._open) - set_aside
+                steady = self._heartbeat.is_steady
+                visit = site.prepare(want, room, idle=idle, watch=crawl.is_small, reclaim=steady)
+                visits.append(visit)
+                set_aside += visit.slots
+        return visits
+
+    def _exchange(self, visits: list[Visit]) -> None:
+        calls = [visit.call for visit in visits]
+        replies = exchange_all(self._member.store, calls, self._read_while_redis_works)
+        for visit, reply in zip(visits, replies, strict=True):
+            site = visit.site
+            site.settle(visit, reply)
+            self._trial.after_visit(site, asked_for_work=visit.want > 0)
+            for request in site.begin():
+                self._open[request] = site
+                self._fetcher.start(request)
+
+    def _mind_crowding(self, site: SiteWork, set_aside: int = 0) -> None:
+        site.is_cramped = len(self._open) + set_aside - site.open >= self._member.slots / 2
 
     def _free_slots(self) -> int:
         return 0 if self._trial else self._member.slots - len(self._open)

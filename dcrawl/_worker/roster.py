@@ -5,7 +5,6 @@ import logging
 import math
 import threading
 from collections import deque
-from collections.abc import Iterator
 
 from dcrawl._errors import UnknownCrawl
 from dcrawl._frontier.registry import LiveCrawl, Registry
@@ -130,7 +129,7 @@ class Roster:
             if call_back(self._member.store, live):
                 del self._live[live.id]
 
-    def due(self, now: float) -> Iterator[tuple[CrawlWork, SiteWork]]:
+    def due(self, now: float) -> list[tuple[CrawlWork, SiteWork]]:
         """The sites to visit, neediest first.
 
         A free slot goes to the crawl, and then the site, with the fewest open requests, and among
@@ -144,7 +143,7 @@ class Roster:
                     need = crawl_open, site.open, site.last_served
                     due.append((need, crawl, site))
         due.sort(key=lambda entry: entry[0])
-        return ((crawl, site) for _, crawl, site in due)
+        return [(crawl, site) for _, crawl, site in due]
 
     def restock(self, free_slots: int, is_busy: bool, now: float) -> None:
         """Find more sites for the crawls that could use more slots than their sites will take.

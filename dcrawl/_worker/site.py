@@ -4,14 +4,15 @@ import itertools
 import math
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dcrawl._errors import RedisUnavailable
 from dcrawl._frontier.keys import WAKE_CHANNEL
 from dcrawl._frontier.messages import Exchange, Reply, Report
 from dcrawl._frontier.site import SiteFrontier
+from dcrawl._frontier.store import Call
 from dcrawl._transport import Request, Response
 from dcrawl._web.scope import Scope
 from dcrawl._worker.brief import Brief
@@ -26,6 +27,16 @@ from dcrawl._worker.workload import Workload
 _PARSING_ALLOWANCE = 60.0
 _LONGEST_SILENCE = 5.0
 _LONGEST_ABSENCE = 30_000  # ms, after which a site is looked at again: its pace may have changed
+
+
+class Visit(NamedTuple):
+    """An exchange on its way."""
+
+    site: "SiteWork"
+    call: Call
+    parcel: Parcel
+    want: int  # tasks
+    slots: int  # that it may fill, with those and with the requests of pages in the browser
 
 
 class SiteWork:
@@ -47,6 +58,7 @@ class SiteWork:
         self._tokens = (f"{nonce}{number}" for number in itertools.count())
         self._token = next(self._tokens)
         self._previous_token: str | None = None
+        self._is_unanswered = False
         self._handover: tuple[int, int] | None = None
 
         self.held: dict[str, float] = {}  # lease -> when to stop renewing it
@@ -65,7 +77,8 @@ class SiteWork:
 
     @property
     def needs_visit(self) -> bool:
-        return self.summoned or bool(self._outbox or self._handover) or self._work.needs_visit
+        has_news = bool(self._outbox or self._handover) or self._work.needs_visit
+        return has_news or self.summoned or self._is_unanswered
 
     @property
     def appetite(self) -> int:
@@ -109,64 +122,59 @@ class SiteWork:
         )
         return Report(self._frontier.hostname, reply.state, reply.fetched, wait, reply.round)
 
-    def exchange(
-        self,
-        want: int,
-        free_slots: int,
-        *,
-        idle: bool,
-        watch: bool,
-        reclaim: bool,
-        meanwhile: Callable[[], None],
-    ) -> None:
-        """Commit what is finished and lease up to `want` more.
+    def prepare(
+        self, want: int, free_slots: int, *, idle: bool, watch: bool, reclaim: bool
+    ) -> Visit:
+        """An exchange that commits what is finished and leases up to `want` more.
 
-        If this raises, the next call repeats it under the same token.
+        Until it is settled, the next one repeats it under the same token.
         """
+        if self._is_unanswered:
+            self._consignor.forget()  # Redis may be back without the last things that it was told
+        self._is_unanswered = True
         brief, renderings = self._brief, self._work.renderings
         parcel = self._pack()
         renderings.judge_needs()
         permits = min(renderings.permits_wanted, free_slots)
-        want = min(want + permits, max(want, free_slots))
-        try:
-            self._consignor.consign(parcel.to_check, self._courier.reach or "public")
-            message = Exchange(
-                site=self._frontier.id,
-                worker=brief.member.id,
-                channel=WAKE_CHANNEL,
-                limits=brief.limits,
-                token=self._token,
-                previous=self._previous_token,
-                lease_ms=brief.member.lease_ms,
-                results=parcel.results,
-                open=self.open,
-                want=want,
-                permits=permits,
-                origins=renderings.awaited_origins,
-                renders=brief.options.render != "never" and brief.studio.has_browser,
-                holds_back=brief.holds_back,
-                handed=self._hand_over(),
-                can_hand_over=not self.leaving and brief.can_hand_over,
-                sheds=brief.sheds,
-                cookie_version=self._courier.jar.version,
-                idle=idle,
-                brings_dictionary=parcel.has_dictionary,
-                watch=watch,
-                reclaim=reclaim,
-            )
-            reply = self._frontier.exchange(message, parcel.payloads, meanwhile)
-        except RedisUnavailable:
-            self._consignor.forget()  # it may come back without the last things that it was told
-            raise
+        slots = min(want + permits, max(want, free_slots))
+        self._consignor.consign(parcel.to_check, self._courier.reach or "public")
+        message = Exchange(
+            site=self._frontier.id,
+            worker=brief.member.id,
+            channel=WAKE_CHANNEL,
+            limits=brief.limits,
+            token=self._token,
+            previous=self._previous_token,
+            lease_ms=brief.member.lease_ms,
+            results=parcel.results,
+            open=self.open,
+            want=slots,
+            permits=permits,
+            origins=renderings.awaited_origins,
+            renders=brief.options.render != "never" and brief.studio.has_browser,
+            holds_back=brief.holds_back,
+            handed=self._hand_over(),
+            can_hand_over=not self.leaving and brief.can_hand_over,
+            sheds=brief.sheds,
+            cookie_version=self._courier.jar.version,
+            idle=idle,
+            brings_dictionary=parcel.has_dictionary,
+            watch=watch,
+            reclaim=reclaim,
+        )
+        return Visit(self, self._frontier.exchanging(message, parcel.payloads), parcel, want, slots)
+
+    def settle(self, visit: Visit, reply: Reply) -> None:
+        self._is_unanswered = False
         self._previous_token, self._token = self._token, next(self._tokens)
         self._handover = reply.handover
         self.summoned = reply.forgotten or reply.has_chores
         if reply.forgotten:
             self._start_over()
         else:
-            self._note_verdicts(parcel, reply)
+            self._note_verdicts(visit.parcel, reply)
             self._learn(reply)
-            self._take(reply, want)
+            self._take(reply, visit.slots)
 
     def begin(self) -> Iterator[Request]:
         return self._work.begin(self.reply)
