@@ -10,6 +10,7 @@ from typing import Self
 
 import msgspec
 
+from dcrawl._frontier.just_packed import just_packed
 from dcrawl._page import CONTENT_FIELDS, Audit, Page
 from dcrawl._zstd import zstd
 
@@ -91,7 +92,9 @@ class Packer:
     def pack(self, flat: bytes) -> bytes:
         if len(self._samples) < _SAMPLES and not self.has_dictionary:
             self._samples.append(flat[:_SAMPLE_BYTES])
-        return self._compressor.compress(flat, zstd.ZstdCompressor.FLUSH_FRAME)
+        packed = self._compressor.compress(flat, zstd.ZstdCompressor.FLUSH_FRAME)
+        just_packed.add(packed, flat)
+        return packed
 
     def propose_dictionary(self) -> bytes | None:
         if len(self._samples) < _SAMPLES:
@@ -113,16 +116,21 @@ class Unpacker:
         """None if Redis no longer has the dictionary that it was packed with."""
         # Only Redis knows which URL served a body first. It puts that URL in front.
         original, _, packed = stored.partition(b" ")
+        flat = just_packed.take(packed) or self._decompress(packed)
+        if flat is None:
+            return None
+        page = Page(*_decode(flat))
+        page.duplicate_of = original.decode() or None
+        return page
+
+    def _decompress(self, packed: bytes) -> bytes | None:
         needed = zstd.get_frame_info(packed).dictionary_id
         if needed and not self._has(needed):
             content = self._stored_dictionary()
             self._dictionary = zstd.ZstdDict(content) if content else None
             if not self._has(needed):
                 return None
-        dictionary = self._dictionary if needed else None
-        page = Page(*_decode(zstd.ZstdDecompressor(dictionary).decompress(packed)))
-        page.duplicate_of = original.decode() or None
-        return page
+        return zstd.ZstdDecompressor(self._dictionary if needed else None).decompress(packed)
 
     def _has(self, dictionary_id: int) -> bool:
         return self._dictionary is not None and self._dictionary.dict_id == dictionary_id
