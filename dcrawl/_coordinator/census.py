@@ -55,14 +55,20 @@ class Census:
         self.sites = Sites(store)
         self._counts: dict[str, SiteCounts] = {}
         self._next_full_count = 0.0
+        self._final_until: dict[int | None, float] = {}  # by the crawl's end, which a retry moves
 
     def count(self, entry: CrawlEntry, in_full: bool = False) -> dict[str, SiteCounts]:
         """By hostname, the seeded sites first.
 
         The entry is read before them, so the counts of a crawl that has ended are final.
         """
+        began = time.monotonic()
+        is_final = entry.state == "done" and entry.sites > FEW_SITES
+        if is_final and not in_full and began < self._final_until.get(entry.ended, 0):
+            return self._counts  # a summary asks several times, and each count would take seconds
+        self._final_until = {}
         in_full |= entry.state not in ("running", "paused")
-        in_full |= time.monotonic() >= self._next_full_count
+        in_full |= began >= self._next_full_count
         due, self._next_full_count = self._next_full_count, 0.0  # as it stays if this is cut short
         if in_full:
             self._counts = count_all(self._store, self.sites.all(entry))
@@ -70,6 +76,8 @@ class Census:
         else:
             self._counts |= count_all(self._store, self.sites.stirred(entry))
         self._next_full_count = due
+        if is_final:
+            self._final_until = {entry.ended: after_rest(began, 0)}
         return self._counts
 
 

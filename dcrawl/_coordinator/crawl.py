@@ -20,7 +20,7 @@ from dcrawl._coordinator.verdicts import status_of_site
 from dcrawl._errors import DcrawlError, InvalidOption, RedisFull, UnknownCrawl, WaitTimeout
 from dcrawl._frontier.messages import Report, SiteCounts
 from dcrawl._frontier.registry import FEW_SITES, Command, CrawlEntry, Registry
-from dcrawl._frontier.site import SiteFrontier
+from dcrawl._frontier.site import SiteFrontier, erase_all
 from dcrawl._frontier.store import PATIENCE, Store
 from dcrawl._options import ADJUSTABLE, Options
 from dcrawl._page import Page
@@ -148,8 +148,9 @@ class Crawl:
             self._erase([SiteFrontier(self._store, self._entry.id, name) for name in hostnames])
 
     def _erase(self, sites: Sequence[SiteFrontier]) -> None:
-        for site in sites:
-            self._store.patiently(site.erase)
+        for start in range(0, len(sites), _SITES_PER_STEP):
+            some = sites[start : start + _SITES_PER_STEP]
+            self._store.patiently(partial(erase_all, self._store, some))
         self._store.patiently(partial(self._registry.forget, self._entry))
 
     def _command(self, command: Command, aim: str) -> None:

@@ -150,6 +150,13 @@ def exchange_all(store: Store, exchanges: Sequence[Call], meanwhile: Chore) -> I
     return map(_read_reply, store.run_all("site/exchange", exchanges, meanwhile))
 
 
+def erase_all(store: Store, sites: Sequence[SiteFrontier]) -> None:
+    calls = [(site._keys.declared, {"site": site.id}, ()) for site in sites]
+    for site, is_gone in zip(sites, store.run_all("site/erase", calls), strict=True):
+        if is_gone == b"false":
+            site.erase()
+
+
 def count_all(store: Store, sites: Sequence[SiteFrontier]) -> dict[str, SiteCounts]:
     replies = store.run_all("site/inspect", [(site._keys.declared, {}, ()) for site in sites])
     return {site.hostname: _read_counts(reply) for site, reply in zip(sites, replies, strict=True)}

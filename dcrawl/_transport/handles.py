@@ -41,6 +41,9 @@ _FAILURES: dict[int, Failure] = {
 # instead, since pushing out the usual roots would cost another crawl far more.
 _SMALL_BUNDLE_CHARACTERS = 8 * 1024
 
+# libcurl walks all the names that it knows after each request, which tells on thousands of sites.
+_NAMES_KEPT_SECONDS = 10
+
 # What a callback returns to end its transfer. None means to go on.
 _HANG_UP = 0
 
@@ -213,6 +216,7 @@ def _new_easy(trusted_roots: str) -> pycurl.Curl:
     easy.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
     # One request to a connection, so that hanging up ends a request for the server too.
     easy.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
+    easy.setopt(pycurl.DNS_CACHE_TIMEOUT, _NAMES_KEPT_SECONDS)
     easy.setopt(_SUPPRESS_CONNECT_HEADERS, True)
     # Empty strings keep libcurl from reading the proxy variables itself.
     easy.setopt(pycurl.PROXY, "")
