@@ -93,21 +93,25 @@ class CrawlWork:
             self._reports.append(report)
             del self.sites[report.site]
 
+    def tell_news(self, now: float) -> None:
+        is_last_word = not self.sites and (self.is_small or not self.taking)
+        self.brief.news.tell(self._registry, self.brief.entry, now, at_once=is_last_word)
+
+    def mind_content(self, now: float) -> None:
+        """Make room for more if it has piled up, and take on no sites while there is none."""
+        if now >= self.next_pick:
+            if self.brief.is_full and self.brief.sheds:
+                self._shed_everywhere()
+            if not self.is_small and self.brief.is_stuck:
+                self.next_pick = now + _HELD_LOOK
+
     def pick(self, room: int, now: float) -> None:
         """Report on the sites that were left, and join enough others to fill `room` slots."""
-        brief = self.brief
-        is_last_word = not self.sites and (self.is_small or not self.taking)
-        brief.news.tell(self._registry, brief.entry, now, at_once=is_last_word)
-        if now >= self.next_pick:
-            if brief.is_full and brief.sheds:
-                self._shed_everywhere()
-            if not self.is_small and brief.is_stuck:
-                self.next_pick = now + _HELD_LOOK
         is_hungry = self.taking and now >= self.next_pick and (self.is_small or room > 0)
         if not (is_hungry or self._reports):
             return
         count = min(math.ceil(room / _SLOTS_PER_NEW_SITE), _MOST_NEW_SITES) if is_hungry else 0
-        pick = self._registry.pick(brief.entry, self._reports, count)
+        pick = self._registry.pick(self.brief.entry, self._reports, count)
         self._reports.clear()
         self._unfinished = pick.unfinished
         if pick.unfinished:

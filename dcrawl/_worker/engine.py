@@ -15,15 +15,15 @@ from dcrawl._errors import DcrawlError, RedisUnavailable
 from dcrawl._frontier.outage import Outage
 from dcrawl._frontier.site import exchange_all
 from dcrawl._frontier.wakeups import listen
-from dcrawl._transport import Fetcher, Request, Response
+from dcrawl._transport import Fetcher, Response
 from dcrawl._worker.crawl import CrawlWork
 from dcrawl._worker.heartbeat import Heartbeat
 from dcrawl._worker.member import Member
 from dcrawl._worker.meter import Meter
 from dcrawl._worker.roster import Roster
-from dcrawl._worker.site import SiteWork, Visit
+from dcrawl._worker.site import SiteWork
+from dcrawl._worker.slots import Slots
 from dcrawl._worker.studio import Studio
-from dcrawl._worker.trial import Trial
 
 # Seconds that a worker which is stopping has for handing back. Then its leases must run out.
 _LAST_WORDS = 3.0
@@ -44,11 +44,10 @@ class Engine:
         self._heartbeat = Heartbeat(self._beat, member.lease_ms / 1000)
         self._outage = Outage()
         self._redis_due = 0.0
-        self._open: dict[Request, SiteWork] = {}
+        self._slots = Slots(member.slots)
         self._unread: deque[Response] = deque()
         self._is_busy = False
         self._open_after_leasing = 0  # for others to see: it dips with every response
-        self._trial = Trial()
         self._hand_back_at: float | None = None
 
     def stop(self, grace: float) -> None:
@@ -68,7 +67,7 @@ class Engine:
 
     def _loop(self, burst: bool) -> None:
         while True:
-            if len(self._open) > len(self._unread):  # something to read while Redis works
+            if len(self._slots.taken) > len(self._unread):  # something to read while Redis works
                 self._unread += self._fetcher.wait(0)
             now = time.monotonic()
             if self._hand_back_at is not None:
@@ -78,7 +77,7 @@ class Engine:
                 self._confer(now)
             if self._is_finished(burst, now):
                 return
-            self._open_after_leasing = len(self._open)
+            self._open_after_leasing = len(self._slots.taken)
             conferred = time.monotonic() - now
             self._unread += self._fetcher.wait(0 if self._unread else self._time_to_spare())
             self._is_busy = len(self._unread) >= _BACKLOG_WHEN_BUSY
@@ -94,7 +93,7 @@ class Engine:
         if not self._unread or len(self._unread[0].body or b"") > most_bytes:
             return False
         response = self._unread.popleft()
-        if site := self._open.pop(response.request, None):  # unless it was handed back
+        if site := self._slots.taken.pop(response.request, None):  # unless it was handed back
             site.receive(response)
         return True
 
@@ -109,67 +108,40 @@ class Engine:
                 self._hand_back(site)
             for site in self._roster.sites():
                 site.collect_what_is_safe()
-                self._mind_crowding(site)
+                self._slots.mind_crowding(site)
             due = self._roster.due(now)
             waiting = deque(due)
             while waiting:
-                self._exchange(self._prepare_visits(waiting))
+                self._visit_next(waiting)
             for crawl, site in due:
-                if site is not self._trial.site:
+                if site is not self._slots.trial.site:
                     crawl.release_if_spent(site, time.monotonic())
-            self._roster.restock(self._free_slots(), self._is_busy, time.monotonic())
+            self._roster.restock(self._slots.free, self._is_busy, time.monotonic())
         except RedisUnavailable as error:
             self._redis_due = time.monotonic() + self._outage.failed(error)
         else:
             self._outage.succeeded()
 
-    def _prepare_visits(self, waiting: deque[tuple[CrawlWork, SiteWork]]) -> list[Visit]:
-        """For as many of the first sites as need not know what the others get.
-
-        They take one round trip together, and each has the slots that it asks for set aside.
-        """
-        idle = not self._open and not any(site.held for site in self._roster.sites())
-        visits: list[Visit] = []
-        set_aside = 0
-        while waiting and not (idle and visits):  # a suspect may come, and must come alone
-            crawl, site = waiting[0]
-            self._mind_crowding(site, set_aside)
-            free = self._member.slots if site is self._trial.site and idle else self._free_slots()
-            want = min(free, site.appetite)
-            if set_aside and set_aside + want > free:
-                break
-            waiting.popleft()
-            if want or site.needs_visit or site.is_waiting_in_browser:
-                room = self._member.slots - len(self._open) - set_aside
-                steady = self._heartbeat.is_steady
-                visit = site.prepare(want, room, idle=idle, watch=crawl.is_small, reclaim=steady)
-                visits.append(visit)
-                set_aside += visit.slots
-        return visits
-
-    def _exchange(self, visits: list[Visit]) -> None:
+    def _visit_next(self, waiting: deque[tuple[CrawlWork, SiteWork]]) -> None:
+        slots = self._slots
+        idle = not slots.taken and not any(site.held for site in self._roster.sites())
+        visits = slots.next_visits(waiting, idle=idle, reclaim=self._heartbeat.is_steady)
         calls = [visit.call for visit in visits]
         replies = exchange_all(self._member.store, calls, self._read_while_redis_works)
         for visit, reply in zip(visits, replies, strict=True):
             site = visit.site
             site.settle(visit, reply)
-            self._trial.after_visit(site, asked_for_work=visit.want > 0)
+            slots.trial.after_visit(site, asked_for_work=visit.want > 0)
             for request in site.begin():
-                self._open[request] = site
+                slots.taken[request] = site
                 self._fetcher.start(request)
-
-    def _mind_crowding(self, site: SiteWork, set_aside: int = 0) -> None:
-        site.is_cramped = len(self._open) + set_aside - site.open >= self._member.slots / 2
-
-    def _free_slots(self) -> int:
-        return 0 if self._trial else self._member.slots - len(self._open)
 
     def _time_to_spare(self) -> float:
         now = time.monotonic()
-        due = self._roster.next_due(self._free_slots(), now)
-        if self._trial and not self._open and self._studio.is_idle:
+        due = self._roster.next_due(self._slots.free, now)
+        if self._slots.trial and not self._slots.taken and self._studio.is_idle:
             due = now
-        if self._hand_back_at is not None and (self._open or not self._studio.is_idle):
+        if self._hand_back_at is not None and (self._slots.taken or not self._studio.is_idle):
             due = min(due, self._hand_back_at)
         return max(due, self._redis_due, now) - now
 
@@ -182,7 +154,7 @@ class Engine:
     def _hand_back(self, site: SiteWork) -> None:
         for request in site.hand_back():
             self._fetcher.abort(request)
-            self._open.pop(request, None)
+            self._slots.taken.pop(request, None)
 
     def _is_finished(self, burst: bool, now: float) -> bool:
         if self._hand_back_at is None:

@@ -153,6 +153,8 @@ class Roster:
         for crawl in self._crawls.values():
             if is_busy or not free_slots:
                 crawl.end_long_turns(now, for_slots=not free_slots)
+            crawl.tell_news(now)
+            crawl.mind_content(now)
             has_enough = is_busy and crawl.has_site_in_turn
             crawl.pick(0 if has_enough else self._room_for(crawl, free_slots, now), now)
 

@@ -60,6 +60,27 @@ def test_delete_removes_every_key_and_frees_the_name(redis_client):
         old.status()
 
 
+def test_a_crawl_of_many_sites_is_counted_anew_after_a_retry_and_deleted_whole(real_redis):
+    seeds, failing = [f"https://site{n}.test/" for n in range(60)], {"https://site7.test/"}
+
+    class Parser:
+        def get_urls(self, url):
+            if url in failing:
+                raise OSError("down")
+            return []
+
+    crawl = Coordinator(real_redis.url).submit(seeds, retries=0)
+    for errors in 1, 0:
+        Worker(real_redis.url, html_parser=Parser()).run(burst=True)
+        status = crawl.status()
+        assert (status.state, status.finished, sum(status.errors.values())) == ("done", 60, errors)
+        if failing:
+            failing.clear()
+            assert Coordinator(real_redis.url).get(crawl.name).retry() == 1
+    crawl.delete()
+    assert real_redis.client.keys() == []
+
+
 def test_wait_times_out_and_the_crawl_goes_on(redis_client):
     crawl = Coordinator(redis_client).submit(HOME)
     with pytest.raises(TimeoutError):

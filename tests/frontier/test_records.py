@@ -1,4 +1,5 @@
 from dcrawl import Page
+from dcrawl._frontier.just_packed import JustPacked
 from dcrawl._frontier.packing import Packer, Unpacker, flatten
 from dcrawl._frontier.records import RecordCursor
 from tests.support.frontier import HOME, Site, pack_page
@@ -42,3 +43,16 @@ def test_a_dictionary_shrinks_records_and_only_that_one_opens_them():
     assert len(packed) < len(plain[-1]) / 3
     assert Unpacker(lambda: dictionary).unpack(b" " + packed) == pages[-1]
     assert Unpacker(lambda: None).unpack(b" " + packed) is None
+
+
+def test_only_the_latest_records_are_kept_at_hand_and_only_for_a_reader():
+    records = JustPacked()
+    records.add(b"unasked", b"flat")
+    with records.kept():
+        assert records.take(b"unasked") is None
+        records.add(b"large", b"x" * 20_000)
+        assert records.take(b"large") is None
+        for n in range(3000):
+            records.add(b"%d" % n, b"flat %d" % n)
+        assert (records.take(b"0"), records.take(b"2999")) == (None, b"flat 2999")
+    assert records.take(b"2998") is None

@@ -3,26 +3,27 @@
 import itertools
 
 from dcrawl import Coordinator, Worker
-from dcrawl._frontier.site import SiteFrontier
+from dcrawl._frontier.store import Store
 from tests.support.frontier import Site
 from tests.support.graphs import HOME, Graph, GraphParser
 from tests.support.workers import working
 
 
 def test_redis_forgets_the_first_part_of_a_pages_links(redis_client, monkeypatch):
-    exchange, rollbacks = SiteFrontier.exchange, []
+    run, rollbacks = Store.run, []
 
-    def forgetful(frontier, message, payloads, *_):
-        if rollbacks or [result.action for result in message.results] != ["part"]:
-            return exchange(frontier, message, payloads)
+    def forgetful(store, script, keys, message, payloads=()):
+        actions = [result.action for result in getattr(message, "results", [])]
+        if rollbacks or actions != ["part"]:
+            return run(store, script, keys, message, payloads)
         before = {key: redis_client.dump(key) for key in redis_client.keys("*site.test*:*")}
-        rollbacks.append(exchange(frontier, message, payloads))
+        rollbacks.append(run(store, script, keys, message, payloads))
         redis_client.delete(*redis_client.keys("*{site.test}*"))
         for key, dumped in before.items():
             redis_client.restore(key, 0, dumped, replace=True)
         return rollbacks[0]
 
-    monkeypatch.setattr(SiteFrontier, "exchange", forgetful)
+    monkeypatch.setattr(Store, "run", forgetful)
     crawl = Coordinator(redis_client).submit(HOME, max_pages=1)
     graph = Graph({HOME: [f"{HOME}{n}" for n in range(1100)]})
     Worker(redis_client, html_parser=GraphParser(graph)).run(burst=True)
