@@ -82,7 +82,8 @@ def summary(status: Status, sites: Sequence[SiteStatus]) -> list[str]:
         subject = "The site was not" if status.sites == 1 else "Not every site was"
         return [*lines, f"{subject} crawled completely: {gaps}."]
     subject = "The site was" if status.sites == 1 else f"The {status.sites:,} sites were"
-    return [*lines, f"{subject} crawled completely{gaps and f', but {gaps}'}."]
+    extent = f"to the end, but {gaps}" if gaps else "completely"
+    return [*lines, f"{subject} crawled {extent}."]
 
 
 def hindrances(status: Status) -> Iterator[str]:

@@ -78,7 +78,7 @@ def test_a_url_that_fails_leaves_its_site_complete(dcrawl_cli, serve, tmp_path, 
     seed = serve(SMALL | {"/a": answer}).url()
     for _ in range(2):  # the second run has only the companion to go by
         said = dcrawl_cli("crawl", seed, *options).stderr
-        assert said.endswith(f"The site was crawled completely, but {remark}.\n")
+        assert said.endswith(f"The site was crawled to the end, but {remark}.\n")
     assert ("too_large" in said) == (answer.status == 200)
     assert [site.verdict for site in Companion.read(tmp_path / "out.csv").sites] == ["complete"]
 
@@ -86,7 +86,7 @@ def test_a_url_that_fails_leaves_its_site_complete(dcrawl_cli, serve, tmp_path, 
 @pytest.mark.parametrize(
     ("others", "verdict", "ending"),
     [
-        (Answer(status=500), "complete", "The 2 sites were crawled completely, but the server"),
+        (Answer(status=500), "complete", "The 2 sites were crawled to the end, but the server"),
         (Answer(status=403), "blocked", "Not every site was crawled completely: 1 site was block"),
     ],
 )
