@@ -43,8 +43,6 @@ def keep_watch(coordinator: Coordinator, name: str | None, as_json: bool) -> Exi
         last = _on_screen(CrawlWatcher(coordinator, crawl).look).status
     else:
         last = _in_lines(crawl.status, as_json)
-    if last.reason == "keys_lost":  # a deletion that begins in mid-count looks the same, once
-        last = crawl.status()
     tell(*summary_of(crawl, last))
     return exit_status(last)
 

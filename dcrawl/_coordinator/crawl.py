@@ -184,7 +184,10 @@ class Crawl:
 
     def _count(self, in_full: bool = False) -> tuple[CrawlEntry, dict[str, SiteCounts]]:
         entry = self._look()
-        return entry, self._census.count(entry, in_full)
+        counts = self._census.count(entry, in_full)
+        if has_lost_keys(entry, counts.values()) and self._look().state != entry.state:
+            return self._count(in_full=True)  # a deletion or a retry began in mid-count
+        return entry, counts
 
     def _status(self) -> Status:
         return self._status_of(*self._count())
