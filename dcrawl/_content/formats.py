@@ -39,6 +39,8 @@ def to_markdown(html: str) -> str | None:
         sup_symbol="<sup>",
     )
     html = _EMPHASIS.sub(_if_expressible, _TABLE.sub(_as_grid, html))
+    # The converter would run two quotations together, as one paragraph.
+    html = html.replace("</blockquote>\n<blockquote>", "</blockquote>\n<br><blockquote>")
     html = _WOULD_BE_MARKUP.sub(lambda found: _DISGUISES.get(found[0], found[0]), html)
     try:
         markdown = convert(html, options).content or ""

@@ -15,7 +15,7 @@ from selectolax.lexbor import LexborNode
 from dcrawl._content.assets import in_srcset
 from dcrawl._content.code import Languages, code_of
 from dcrawl._content.source import Source
-from dcrawl._content.tables import holds_data, spans_of
+from dcrawl._content.tables import holds_data, put_foot_last, spans_of
 from dcrawl._content.tree import names, one_line
 from dcrawl._content.writer import Writer
 
@@ -140,7 +140,13 @@ class _Walk:
         if not self._keeps(node, tag, parent):
             writer.end_run()
             return writer.end_run
+        if tag == "table":
+            put_foot_last(node)
+        # Editors put a sublist after its item instead of in it, and browsers still indent it.
+        is_stray_sublist = tag in _PARENTS["li"] and writer.reopen_item()
         writer.open_block(tag, _attributes(node, tag))
+        if is_stray_sublist:
+            return _both(writer.close_block, writer.close_block)
         if tag == "dt" and _is_signature(node):
             return _both(self._enter_inline("code"), writer.close_block)
         return writer.close_block

@@ -27,6 +27,13 @@ def holds_data(table: LexborNode) -> bool:
     return is_grid and len(rows) * _width(rows) <= _MOST_PLACES_PER_CELL * sum(map(len, rows))
 
 
+def put_foot_last(table: LexborNode) -> None:
+    """Where browsers show it. HTML 4 has it written before the body."""
+    if foot := table.css_first("tfoot"):
+        table.insert_child(foot)
+        remove([foot])
+
+
 def spans_of(cell: LexborNode) -> str:
     spans = ((name, _span(cell, name)) for name in ("colspan", "rowspan"))
     return "".join(f' {name}="{span}"' for name, span in spans if span > 1)

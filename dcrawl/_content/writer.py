@@ -51,6 +51,16 @@ class Writer:
             self._blocks_written -= 1
             self._write(f"</{tag}>\n")
 
+    def reopen_item(self) -> bool:
+        """Takes back the end of a list's item, if that is the last thing written."""
+        self.end_run()
+        if self._blocks_written < len(self.blocks) or self._parts[-1:] != ["</li>\n"]:
+            return False
+        self._parts.pop()
+        self.blocks.append(("li", ""))
+        self._blocks_written += 1
+        return True
+
     def open_inline(self, tag: str, attributes: str = "") -> None:
         self.inline[tag] = attributes
 
