@@ -63,7 +63,7 @@ class Traffic:
     async def handle(self, route: Route) -> None:
         self._seen += 1
         with contextlib.suppress(Error, asyncio.CancelledError):  # the page may close meanwhile
-            answer, kind = await self._answer(route.request), route.request.resource_type
+            answer, kind = await self._answer(route.request), _kind_of(route.request)
             if answer is None:
                 self.was_refused |= kind in _BUILDING
                 await route.abort("aborted")  # any other code would put an error page in its place
@@ -97,7 +97,7 @@ class Traffic:
             return None
         if request.is_navigation_request():
             return None if request.frame.parent_frame else self._navigate(request.url)
-        if request.resource_type not in _LOADED:
+        if _kind_of(request) not in _LOADED:
             return None
         key = _CACHE_BUSTER.sub("", request.url)
         if self._asked[key] < MOST_REPEATS:
@@ -132,6 +132,15 @@ class Traffic:
             self.went_over = True
             return None
         return answer
+
+
+def _kind_of(request: Request) -> str:
+    """A `fetch` takes over the fate of its `<link rel=preload>`, which has no type of its own.
+
+    Icons and prefetched pages have none either, but they name what they accept.
+    """
+    is_preload = request.resource_type == "other" and request.headers.get("accept") == "*/*"
+    return "fetch" if is_preload else request.resource_type
 
 
 def _content_type(job: Job) -> str:

@@ -42,6 +42,13 @@ def test_only_gets_of_scripts_styles_and_data_reach_the_worker(desk):
     assert data.headers == {"accept": "text/csv", "x-token": "7"}
 
 
+def test_data_that_is_preloaded_reaches_the_fetch_that_wants_it(desk):
+    page = "<link rel=preload as=fetch crossorigin href=/data>" + script("""
+        fetch("/data").then((answer) => answer.text()).then((text) => document.body.append(text));
+    """)
+    assert text_of(desk.render(page, {"/data": "loaded"})) == "loaded"
+
+
 def test_a_web_worker_asks_through_the_page(desk):
     page = script("""
         const waiting = setInterval(() => document.body.append(document.createElement("i")), 500);
