@@ -73,15 +73,21 @@ class _Outline:
 
 
 def read_document(
-    url: str, content_type: str | None, body: bytes, nofollow_agent: str | None = None
+    url: str,
+    content_type: str | None,
+    body: bytes,
+    nofollow_agent: str | None = None,
+    served_in: str | None = None,
 ) -> Document | None:
     """Read the response from the normalised `url`. None if it is not a page. Any bytes will do.
 
     Given a user agent, it also tells which links the page asks that agent not to follow.
+    `served_in` is the first encoding of a body that has been recoded: its links' queries keep that.
     """
     if not mime.is_page(content_type, body):
         return None
     encoding, outline = _decode(body, content_type, heeds_rel=nofollow_agent is not None)
+    encoding = served_in or encoding
     base = url if outline.base is None else resolve_base(outline.base, url, encoding)
     hrefs = _affordable(outline.hrefs, base)
     links = resolve_links(hrefs, base, encoding)

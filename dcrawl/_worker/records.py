@@ -110,7 +110,7 @@ def _add_head(page: Page, status: int, headers: Headers) -> None:
 
 def _read(page: Page, content_type: str | None, body: bytes, options: Options) -> Document | None:
     agent = options.user_agent if options.nofollow else None
-    return read_document(page.url, content_type, body, agent)
+    return read_document(page.url, content_type, body, agent, served_in=page.encoding)
 
 
 def _add_document(page: Page, document: Document, headers: Headers, options: Options) -> None:

@@ -52,6 +52,16 @@ def test_a_single_page_app_is_crawled_within_the_rules(dcrawl_cli, serve):
     assert site.most_open == 1
 
 
+def test_a_rendered_link_has_its_query_in_the_encoding_of_the_page(dcrawl_cli, serve):
+    page = '<meta charset=windows-1252><a href="/find?q=é">é</a>'.encode("cp1252")
+    site = serve({"/": Answer(page, headers={"Content-Type": "text/html"})})
+    options = "--render", "always", "--content", "markdown", "--max-pages", 1
+    [record] = records_in(dcrawl_cli("crawl", site.url(), *options).stdout)
+    assert record["rendered"]
+    assert record["links"] == [site.url("/find?q=%E9")]
+    assert record["markdown"] == f"[é]({site.url('/find?q=%E9')})"
+
+
 def test_the_rate_holds_for_what_a_page_requests(dcrawl_cli, serve):
     extras = [f"/api/stock/{n}" for n in range(8)]
     site = serve(shop.routes(extras) | dict.fromkeys(extras, shop.data("in stock")))
