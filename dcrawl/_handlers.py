@@ -5,7 +5,8 @@ import importlib
 import logging
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
@@ -98,13 +99,25 @@ class _WorkerOnThread(SimpleWorker):
 
 
 @contextlib.contextmanager
-def running_jobs(store: Store) -> Iterator[None]:
-    """For a Redis of this process's own. The block ends only when its queue is empty."""
+def running_jobs(store: Store, functions: Mapping[str, str]) -> Iterator[None]:
+    """For a Redis of this process's own. The block ends only when its queue is empty.
+
+    The functions, given by option, are imported on the thread that calls them: what a module
+    opens as it loads, such as an SQLite database, may be bound to that thread.
+    """
+    imported: Future[None] = Future()
     queue, is_over = queue_in(store), threading.Event()
     worker = _WorkerOnThread([queue], connection=store.client, serializer=JSONSerializer)
     worker.log = logging.Logger("rq", logging.CRITICAL + 1)
 
     def run() -> None:
+        try:
+            for option, function in functions.items():
+                check_importable(option, function)
+        except BaseException as error:
+            imported.set_exception(error)
+            return
+        imported.set_result(None)
         while True:
             was_over = is_over.is_set()
             if queue.count:
@@ -117,6 +130,7 @@ def running_jobs(store: Store) -> Iterator[None]:
     thread = threading.Thread(target=run, name="dcrawl handlers", daemon=True)
     thread.start()
     try:
+        imported.result()
         yield
     finally:
         is_over.set()

@@ -82,17 +82,15 @@ def check_here(options: Options) -> None:
 def running_handlers(server: RedisLike, submitted: Crawl, locally: bool) -> Iterator[None]:
     """Sees to the job for the crawl's end, and runs all jobs if no RQ worker could reach them."""
     options = submitted._entry.options()
-    functions = {"on_page": options.on_page, "on_done": options.on_done}
-    if not any(functions.values()):
+    named = {"on_page": options.on_page, "on_done": options.on_done}
+    functions = {option: function for option, function in named.items() if function}
+    if not functions:
         yield
         return
-    from dcrawl._handlers import call_back, check_importable, running_jobs
+    from dcrawl._handlers import call_back, running_jobs
 
     store = Store(server)
-    for option, function in functions.items():
-        if function and locally:
-            check_importable(option, function)
-    with running_jobs(store) if locally else contextlib.nullcontext():
+    with running_jobs(store, functions) if locally else contextlib.nullcontext():
         yield
         while options.on_done and not call_back(store, submitted._entry):
             time.sleep(_GLANCE)

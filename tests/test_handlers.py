@@ -1,7 +1,9 @@
 """--on-page and --on-done."""
 
 import json
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -65,6 +67,18 @@ def test_a_crawl_with_no_redis_runs_the_jobs_itself(dcrawl_cli, site):
     dcrawl_cli("crawl", site.url(), "-o", "pages.jsonl", *HOOKS)
     assert by_url(dcrawl_cli.records("kept.jsonl")) == by_url(dcrawl_cli.records("pages.jsonl"))
     assert len(dcrawl_cli.records("done.jsonl")) == 1
+
+
+def test_a_handler_can_use_a_database_that_its_module_opened(dcrawl_cli, site, tmp_path):
+    (tmp_path / "table.py").write_text(
+        "import sqlite3\n"
+        "database = sqlite3.connect('kept.db', isolation_level=None)\n"
+        "database.execute('CREATE TABLE kept (url)')\n"
+        "def keep(record): database.execute('INSERT INTO kept VALUES (:url)', record)\n"
+    )
+    dcrawl_cli("crawl", site.url(), "--on-page", "table.keep")
+    with closing(sqlite3.connect(tmp_path / "kept.db")) as database:
+        assert database.execute("SELECT count(*) FROM kept").fetchone() == (4,)
 
 
 def test_a_handler_that_is_not_there_is_named_before_any_request(dcrawl_cli, site):
