@@ -82,8 +82,9 @@ def summary(status: Status, sites: Sequence[SiteStatus]) -> list[str]:
         subject = "The site was not" if status.sites == 1 else "Not every site was"
         return [*lines, f"{subject} crawled completely: {gaps}."]
     subject = "The site was" if status.sites == 1 else f"The {status.sites:,} sites were"
-    extent = f"to the end, but {gaps}" if gaps else "completely"
-    return [*lines, f"{subject} crawled {extent}."]
+    if gaps:
+        return [*lines, f"{subject} crawled to the end, but {gaps}."]
+    return [*lines, f"{subject} crawled {'completely' if is_complete else 'to the end'}."]
 
 
 def hindrances(status: Status) -> Iterator[str]:

@@ -55,7 +55,8 @@ class Census:
         self.sites = Sites(store)
         self._counts: dict[str, SiteCounts] = {}
         self._next_full_count = 0.0
-        self._final_until: dict[int | None, float] = {}  # by the crawl's end, which a retry moves
+        self._counted_end: int | None = None  # a retry ends the crawl anew
+        self._good_until = 0.0
 
     def count(self, entry: CrawlEntry, in_full: bool = False) -> dict[str, SiteCounts]:
         """By hostname, the seeded sites first.
@@ -63,10 +64,8 @@ class Census:
         The entry is read before them, so the counts of a crawl that has ended are final.
         """
         began = time.monotonic()
-        is_final = entry.state == "done" and entry.sites > FEW_SITES
-        if is_final and not in_full and began < self._final_until.get(entry.ended, 0):
+        if not in_full and self._is_final(entry) and began < self._good_until:
             return self._counts  # a summary asks several times, and each count would take seconds
-        self._final_until = {}
         in_full |= entry.state not in ("running", "paused")
         in_full |= began >= self._next_full_count
         due, self._next_full_count = self._next_full_count, 0.0  # as it stays if this is cut short
@@ -76,9 +75,12 @@ class Census:
         else:
             self._counts |= count_all(self._store, self.sites.stirred(entry))
         self._next_full_count = due
-        if is_final:
-            self._final_until = {entry.ended: after_rest(began, 0)}
+        self._counted_end, self._good_until = entry.ended, after_rest(began, 0)
         return self._counts
+
+    def _is_final(self, entry: CrawlEntry) -> bool:
+        is_as_counted = entry.state == "done" and entry.ended == self._counted_end
+        return is_as_counted and entry.sites > FEW_SITES
 
 
 def after_rest(began: float, least: float) -> float:

@@ -24,6 +24,7 @@ Call: TypeAlias = tuple[Sequence[str], object, Sequence[bytes]]  # keys, request
 
 # A little of something to do while Redis works, if it is called at all. False if there was none.
 Chore: TypeAlias = Callable[[], bool]
+_Reply: TypeAlias = bytes | exceptions.ResponseError
 
 T = TypeVar("T")
 
@@ -80,22 +81,29 @@ class Store:
     def run_all(
         self, name: str, calls: Sequence[Call], meanwhile: Chore = lambda: False
     ) -> Iterator[bytes]:
-        """A script that is safe to repeat, many times in few round trips.
+        """One script many times, in few round trips.
 
         If this raises, the calls that it has not answered may have run all the same.
         """
+        if self._pool is None:
+            yield from (self.run(name, *call) for call in calls)
+            return
         sha = load_script(name).sha
         for start in range(0, len(calls), _SCRIPTS_PER_TRIP):
             some = calls[start : start + _SCRIPTS_PER_TRIP]
-            replies: Sequence[bytes | None] = [None] * len(some)
-            if self._pool:
-                commands = [("EVALSHA", sha, *_arguments(*call)) for call in some]
-                replies = self._pipeline(self._pool, commands, meanwhile)
+            commands = [("EVALSHA", sha, *_arguments(*call)) for call in some]
+            replies = self._pipeline(self._pool, commands, meanwhile)
             for call, reply in zip(some, replies, strict=True):
-                yield self.run(name, *call) if reply is None else reply
+                if isinstance(reply, exceptions.NoScriptError):
+                    yield self.run(name, *call)
+                elif isinstance(reply, exceptions.ResponseError):
+                    with self.plain_errors():
+                        raise reply
+                else:
+                    yield reply
 
-    def _pipeline(self, pool: Any, commands: Sequence[Any], meanwhile: Chore) -> list[bytes | None]:
-        """Unlike the client's own, it need not wait idly. None stands for a refusal."""
+    def _pipeline(self, pool: Any, commands: Sequence[Any], meanwhile: Chore) -> list[_Reply]:
+        """Unlike the client's own, it need not wait idly."""
         with self.plain_errors():
             connection = pool.get_connection()
         try:
@@ -108,12 +116,14 @@ class Store:
         finally:
             pool.release(connection)
 
-    def _next_reply(self, connection: Any, meanwhile: Chore) -> bytes | None:
+    def _next_reply(self, connection: Any, meanwhile: Chore) -> _Reply:
         while not self._has_reply(connection) and meanwhile():
             pass
-        with self.plain_errors(), contextlib.suppress(exceptions.ResponseError):
-            return cast(bytes, connection.read_response(disable_decoding=True))
-        return None
+        with self.plain_errors():
+            try:
+                return cast(bytes, connection.read_response(disable_decoding=True))
+            except exceptions.ResponseError as refusal:
+                return refusal
 
     def _has_reply(self, connection: Any) -> bool:
         with self.plain_errors():

@@ -98,7 +98,7 @@ class Engine:
         return True
 
     def _read_while_redis_works(self) -> bool:
-        """Briefly, since requests that start late after their leases would spoil a host's pace."""
+        """No large page: requests that start late after their leases would spoil a host's pace."""
         return self._read_one(most_bytes=_SMALL_BODY)
 
     def _confer(self, now: float) -> None:
@@ -109,18 +109,22 @@ class Engine:
             for site in self._roster.sites():
                 site.collect_what_is_safe()
                 self._slots.mind_crowding(site)
-            due = self._roster.due(now)
-            waiting = deque(due)
-            while waiting:
-                self._visit_next(waiting)
-            for crawl, site in due:
-                if site is not self._slots.trial.site:
-                    crawl.release_if_spent(site, time.monotonic())
+            self._visit_all(self._roster.due(now))
             self._roster.restock(self._slots.free, self._is_busy, time.monotonic())
         except RedisUnavailable as error:
             self._redis_due = time.monotonic() + self._outage.failed(error)
         else:
             self._outage.succeeded()
+
+    def _visit_all(self, due: list[tuple[CrawlWork, SiteWork]]) -> None:
+        waiting = deque(due)
+        try:
+            while waiting:
+                self._visit_next(waiting)
+        finally:  # a site that has ended is never due again, so this is its one chance
+            for crawl, site in due:
+                if site is not self._slots.trial.site:
+                    crawl.release_if_spent(site, time.monotonic())
 
     def _visit_next(self, waiting: deque[tuple[CrawlWork, SiteWork]]) -> None:
         slots = self._slots

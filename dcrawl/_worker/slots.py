@@ -18,8 +18,8 @@ class Slots:
     def free(self) -> int:
         return 0 if self.trial else self._count - len(self.taken)
 
-    def mind_crowding(self, site: SiteWork, set_aside: int = 0) -> None:
-        site.is_cramped = len(self.taken) + set_aside - site.open >= self._count / 2
+    def mind_crowding(self, site: SiteWork) -> None:
+        site.is_cramped = self._would_cramp(site, 0)
 
     def next_visits(
         self, waiting: deque[tuple[CrawlWork, SiteWork]], *, idle: bool, reclaim: bool
@@ -33,10 +33,11 @@ class Slots:
         set_aside = 0
         while waiting and not (idle and visits):  # an idle worker may be given a suspect
             crawl, site = waiting[0]
-            self.mind_crowding(site, set_aside)
+            self.mind_crowding(site)
             free = self._count if idle and site is self.trial.site else self.free
             want = min(free, site.appetite)
-            if set_aside and set_aside + want > free:
+            is_squeezed = self._would_cramp(site, set_aside) and not site.is_cramped
+            if want and (set_aside + want > free or is_squeezed):
                 break
             waiting.popleft()
             if want or site.needs_visit or site.is_waiting_in_browser:
@@ -45,3 +46,6 @@ class Slots:
                 visits.append(visit)
                 set_aside += visit.slots
         return visits
+
+    def _would_cramp(self, site: SiteWork, set_aside: int) -> bool:
+        return len(self.taken) + set_aside - site.open >= self._count / 2

@@ -3,9 +3,12 @@
 import itertools
 
 from dcrawl import Coordinator, Worker
+from dcrawl._errors import RedisUnavailable
 from dcrawl._frontier.store import Store
+from dcrawl._worker.site import SiteWork
 from tests.support.frontier import Site
 from tests.support.graphs import HOME, Graph, GraphParser
+from tests.support.waiting import eventually
 from tests.support.workers import working
 
 
@@ -45,3 +48,19 @@ def test_after_a_suspect_a_worker_serves_other_crawls_again(redis_client):
     with working(redis_client, html_parser=Parser()):
         next(itertools.islice(endless.pages(follow=True), 10, None))
         assert coordinator.submit("https://other.test/").wait(timeout=60).state == "done"
+
+
+def test_a_site_that_ends_just_before_an_outage_is_still_reported(redis_client, monkeypatch):
+    begin, outages = SiteWork.begin, []
+
+    def unlucky(site):
+        if site.has_ended and not outages:
+            outages.append(RedisUnavailable("cut"))
+            raise outages[0]
+        return begin(site)
+
+    monkeypatch.setattr(SiteWork, "begin", unlucky)
+    crawl = Coordinator(redis_client).submit(HOME)
+    with working(redis_client, html_parser=GraphParser(Graph({HOME: []}))):
+        eventually(lambda: crawl.status().state == "done")  # `wait` would end it by itself
+    assert outages
