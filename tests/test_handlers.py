@@ -69,6 +69,17 @@ def test_a_crawl_with_no_redis_runs_the_jobs_itself(dcrawl_cli, site):
     assert len(dcrawl_cli.records("done.jsonl")) == 1
 
 
+def test_a_file_that_a_handler_never_closes_is_still_written(dcrawl_cli, site, tmp_path):
+    (tmp_path / "careless.py").write_text(
+        "class Sink:\n"
+        "    file = open('urls.txt', 'wb')\n"
+        "def keep(record):\n"
+        "    Sink.file.write(record['url'].encode() + b' ')\n"
+    )
+    dcrawl_cli("crawl", site.url(), "--on-page", "careless.keep")
+    assert len((tmp_path / "urls.txt").read_text().split()) == 4
+
+
 def test_a_handler_can_use_a_database_that_its_module_opened(dcrawl_cli, site, tmp_path):
     (tmp_path / "table.py").write_text(
         "import sqlite3\n"

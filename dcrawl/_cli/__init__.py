@@ -8,11 +8,13 @@ import click
 
 from dcrawl._cli.commands import dcrawl
 from dcrawl._cli.console import Exit, start_logging, tell
+from dcrawl._cli.process import collect_seldom, skip_last_collection
 from dcrawl._errors import DcrawlError, InvalidInput, InvalidOption, hide_password
 from dcrawl._options import flag_of
 
 
 def main() -> NoReturn:
+    collect_seldom()
     start_logging()
     try:
         status = _run(sys.argv[1:])
@@ -27,6 +29,7 @@ def main() -> NoReturn:
     except OSError as error:
         cause = str(error.strerror or error).lower()
         status = _fail(f"{error.filename}: {cause}" if error.filename else cause, Exit.FAILED)
+    skip_last_collection()
     sys.exit(status)
 
 

@@ -13,7 +13,7 @@ def main() -> None:
 
     from dcrawl._cli.console import Exit, start_logging
     from dcrawl._cli.logs import Logs, log_as_json, log_in_detail
-    from dcrawl._cli.process import prepare_for_crawling
+    from dcrawl._cli.process import collect_seldom, prepare_for_crawling, skip_last_collection
     from dcrawl._cli.workers import logging_start_and_stop
     from dcrawl._errors import DcrawlError
     from dcrawl._worker import Worker
@@ -32,6 +32,7 @@ def main() -> None:
     worker = Worker(**order["settings"])
     signal.signal(signal.SIGTERM, lambda *_: worker.stop())
     threading.Thread(target=lambda: worker.stop(float(orders.readline() or 0)), daemon=True).start()
+    collect_seldom()
     prepare_for_crawling()
     try:
         with logging_start_and_stop(worker) if logs else contextlib.nullcontext():
@@ -39,6 +40,7 @@ def main() -> None:
     except DcrawlError as error:
         logging.getLogger("dcrawl").error("%s", error)
         sys.exit(Exit.FAILED)
+    skip_last_collection()
 
 
 if __name__ == "__main__":
