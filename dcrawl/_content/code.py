@@ -14,13 +14,14 @@ _LANGUAGE = re.compile(
     re.ASCII,
 )
 _NO_LANGUAGE = {"default", "none", "text", "plain", "plaintext", "undefined"}
+_LINES = {"div", "li", "p", "tr"}
 _WRAPPERS = 7  # around a `pre`, that may name its language
 
 
 def code_of(pre: LexborNode) -> str:
     remove(pre.css("button"))
     remove(node for node in pre.css(LINE_NUMBERS) if _is_numeral(node.first_child))
-    if pre.css_first("br, div, code + code") is None:
+    if pre.css_first("br, div, li, p, tr, code + code") is None:
         code = pre.text()
     else:
         code = "".join(map(_part_of_code, pre.traverse(include_text=True)))
@@ -33,7 +34,7 @@ def _is_numeral(node: LexborNode | None) -> bool:
 
 def _may_be_line(node: LexborNode) -> bool:
     """DocBook has `code` for single words too, but it names no language on them."""
-    return node.tag == "div" or (node.tag == "code" and _language_named_by(node) is not None)
+    return node.tag in _LINES or (node.tag == "code" and _language_named_by(node) is not None)
 
 
 def _part_of_code(node: LexborNode) -> str:
