@@ -62,6 +62,8 @@ def test_a_disk_that_fills_while_converting_loses_nothing(dcrawl_cli, serve, tmp
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
 
+    # Python would keep a .pyc that the limit has cut short, and fail on it ever after.
+    dcrawl_cli.env["PYTHONDONTWRITEBYTECODE"] = "1"
     site = serve({"/": html("/a"), "/a": html()})
     done = dcrawl_cli("crawl", site.url(), "-o", "out.sqlite", code=1, preexec_fn=small_disk)
     assert "cannot write out.sqlite" in done.stderr

@@ -85,6 +85,8 @@ def test_after_a_full_disk(dcrawl_cli, serve):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
+    # Python would keep a .pyc that the limit has cut short, and fail on it ever after.
+    dcrawl_cli.env["PYTHONDONTWRITEBYTECODE"] = "1"
     site = serve(tree())
     done = dcrawl_cli("crawl", site.url(), "-o", "out.jsonl", code=1, preexec_fn=small_disk)
     assert "cannot write out.jsonl" in done.stderr
