@@ -80,6 +80,20 @@ def test_a_file_that_a_handler_never_closes_is_still_written(dcrawl_cli, site, t
     assert len((tmp_path / "urls.txt").read_text().split()) == 4
 
 
+def test_jobs_cut_off_after_the_conversion_are_run_on_resume(dcrawl_cli, site, tmp_path):
+    (tmp_path / "mine.py").write_text("import time\ndef keep(record): time.sleep(600)\n")
+    arguments = "crawl", site.url(), "-o", "pages.csv", "--on-page", "mine.keep"
+    first = dcrawl_cli.start(*arguments)
+    eventually(lambda: "Crawled 4 URLs" in first.log.read_text())
+    first.kill()
+    first.wait()
+
+    (tmp_path / "mine.py").write_text(MODULE)
+    dcrawl_cli(*arguments, "--resume")
+    assert len(dcrawl_cli.records("kept.jsonl")) == 4
+    assert not (tmp_path / "pages.csv.partial.jsonl").exists()
+
+
 def test_a_handler_can_use_a_database_that_its_module_opened(dcrawl_cli, site, tmp_path):
     (tmp_path / "table.py").write_text(
         "import sqlite3\n"

@@ -28,6 +28,7 @@ class Output:
         self._name = target.working_file if target else "standard output"
         self._target = target if target and not is_stream(target.path) else None
         self.path = self._target.working_file if self._target else None  # only of a real file
+        self.is_spent = False  # the working file has been converted for good
         self._is_terminal = file.isatty()
         self._format = _table_rows if as_table and self._is_terminal else to_lines
 
@@ -67,14 +68,16 @@ class Output:
         target.describe(companion)
         if has_drained and target.format is not Format.GZIP:
             tell(f"Content has left Redis, so the whole records are kept in {target.working_file}.")
-        elif is_over:
-            target.working_file.unlink()
-            Companion.path_for(target.working_file).unlink()
+        else:
+            self.is_spent = is_over
 
 
 @contextlib.contextmanager
 def open_output(target: Target | None, as_table: bool = False) -> Iterator[Output]:
-    """What the file holds stays until `empty` is called. A file made in vain is removed."""
+    """What the file holds stays until `empty` is called. A file made in vain is removed.
+
+    So is a spent one, but only as the block ends: until then a handler may lack its records.
+    """
     if target is None:
         with _closing_quietly(open(sys.stdout.fileno(), "wb", closefd=False)) as file:
             yield Output(file, None, as_table)
@@ -82,12 +85,16 @@ def open_output(target: Target | None, as_table: bool = False) -> Iterator[Outpu
     path = target.working_file
     is_new = not os.path.lexists(path)
     with target.prepared(), _closing_quietly(open_to_append(path)) as file:
+        output = Output(file, target)
         try:
-            yield Output(file, target)
+            yield output
         except DcrawlError:
             if is_new and not holds_something(path) and not Companion.path_for(path).exists():
                 path.unlink(missing_ok=True)
             raise
+        if output.is_spent:
+            path.unlink()
+            Companion.path_for(path).unlink()
 
 
 def unpack_to_go_on(target: Target) -> None:
