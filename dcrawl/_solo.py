@@ -128,7 +128,7 @@ def batches_while_working(
     submitted: Crawl, work: Future[None], drain: Drain | None = None
 ) -> Iterator[list[Page]]:
     """The records, until the crawl ends, or the work does and the last of them are given."""
-    work_had_ended = False
+    submitted._has_own_workers, work_had_ended = True, False
     next_look = math.inf if submitted._entry.options().render == "never" else 0.0
     for batch in submitted._batches(follow=True, drain=drain):
         yield batch

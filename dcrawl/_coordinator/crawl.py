@@ -46,6 +46,7 @@ class Crawl:
         self._census = Census(store)
         self._stuck_since: float | None = None
         self._is_draining = False
+        self._has_own_workers = False  # which may be slow to start
 
     def __repr__(self) -> str:
         return f"<Crawl {self.name!r}>"
@@ -231,18 +232,20 @@ class Crawl:
         elif self._stuck_since is None:
             self._stuck_since = now
         elif now - self._stuck_since >= _STUCK:
-            log.warning(
-                "%s", self._why_no_worker() if limiter == "no_workers" else status.limited_because
-            )
-            self._stuck_since = math.inf  # said once, until the crawl has moved again
+            why = self._why_no_worker() if limiter == "no_workers" else status.limited_because
+            if why:
+                log.warning("%s", why)
+                self._stuck_since = math.inf  # said once, until the crawl has moved again
 
-    def _why_no_worker(self) -> str:
+    def _why_no_worker(self) -> str | None:
         try:
             self._registry.require_room()
         except RedisFull as error:  # workers cannot even say that they live
             return str(error)
         except DcrawlError:
             pass
+        if self._has_own_workers:
+            return None
         return f"no worker is alive for crawl {self.name}: start one with `dcrawl worker`"
 
     def _batches(

@@ -1,9 +1,12 @@
+from concurrent.futures import Future
+
 import pytest
 import redis
 from fakeredis import FakeRedis, FakeServer
 
 import dcrawl
 from dcrawl import Coordinator, Worker
+from dcrawl._solo import batches_while_working
 from tests.support.frontier import Site, finished
 from tests.support.graphs import HOME, Graph, GraphParser
 from tests.support.workers import working
@@ -79,6 +82,17 @@ def test_a_crawl_of_many_sites_is_counted_anew_after_a_retry_and_deleted_whole(r
             assert Coordinator(real_redis.url).get(crawl.name).retry() == 1
     crawl.delete()
     assert real_redis.client.keys() == []
+
+
+def test_only_those_who_bring_no_worker_are_told_to_start_one(redis_client, monkeypatch, caplog):
+    monkeypatch.setattr("dcrawl._coordinator.crawl._STUCK", 0)
+    crawl = Coordinator(redis_client).submit(HOME)
+    starting = batches_while_working(crawl, Future())
+    assert next(starting) == []
+    for handle, warnings in (crawl, 0), (Coordinator(redis_client).get(crawl.name), 1):
+        for _ in range(3):
+            handle._tend()
+        assert caplog.text.count("no worker is alive") == warnings
 
 
 def test_wait_times_out_and_the_crawl_goes_on(redis_client):

@@ -156,6 +156,7 @@ def test_a_resumed_crawl_makes_the_checks_that_are_left(dcrawl_cli, serve, elsew
     dcrawl_cli("crawl", site.url(), "--check-external", "-o", "pages.jsonl")
     file = dcrawl_cli.folder / "pages.jsonl"
     file.write_text("".join(file.read_text().splitlines(keepends=True)[:2]))
-    dcrawl_cli("crawl", "-o", "pages.jsonl", "--resume")
+    done = dcrawl_cli("crawl", "-o", "pages.jsonl", "--resume")
+    assert "The site was crawled completely" in done.stderr  # the other host is only checked
     assert len({record["url"] for record in dcrawl_cli.records("pages.jsonl")}) == 3
     assert sorted(elsewhere.page_hits().values()) == [1, 2]

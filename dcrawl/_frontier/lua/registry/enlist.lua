@@ -13,9 +13,10 @@ if crawl and crawl.state == 'seeding' then
     -- Low scores, which are all due, keep the order of the seeds.
     if call('ZADD', keys.agenda, 'NX', crawl.sites, site) == 1 then
       crawl.sites = call('RPUSH', keys.sites, site)
+      crawl.seeded = crawl.sites  -- only here: a resumed crawl goes on to list sites for checks
       call('HSET', keys.hosts, site, 'seeded')
     end
   end
-  update(crawl, {sites = crawl.sites, seeded = crawl.sites})
+  update(crawl, {sites = crawl.sites, seeded = crawl.seeded})
 end
 return describe(crawl)
