@@ -9,6 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support.forking import run_forked
+
 DCRAWL = Path(sys.executable).with_name("dcrawl")
 
 
@@ -25,17 +27,17 @@ class Commands:
         self._started = []
         self._numbers = itertools.count()
 
-    def __call__(self, *arguments, code=0, **settings):
-        """Run dcrawl to its end, and check its exit status."""
-        done = subprocess.run(
-            [DCRAWL, *map(str, arguments)],
-            cwd=self.folder,
-            env=os.environ | self.env,
-            capture_output=True,
-            text=True,
-            timeout=100,
-            **settings,
-        )
+    def __call__(self, *arguments, code=0, fresh=False, **settings):
+        """Run dcrawl to its end, and check its exit status.
+
+        It gets a `fresh` interpreter if that is asked for, or if its surroundings are unusual.
+        """
+        command = [DCRAWL, *map(str, arguments)]
+        where = {"cwd": self.folder, "env": os.environ | self.env, "timeout": 100}
+        if fresh or settings or not all(name.startswith("DCRAWL_") for name in self.env):
+            done = subprocess.run(command, capture_output=True, text=True, **where, **settings)
+        else:
+            done = run_forked(command, **where)
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == code, done.stderr
         return done

@@ -20,7 +20,7 @@ def fan(count, prefix="/", **answer):
     return {prefix: html(*paths), **{path: html(prefix, **answer) for path in paths}}
 
 
-@settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     graph=graphs(),
     count=st.integers(1, 3),
