@@ -3,6 +3,7 @@
 Those take most of a short command's time, and the tests run hundreds.
 """
 
+import atexit
 import multiprocessing
 import os
 import subprocess
@@ -41,4 +42,7 @@ def _become(command, cwd, env, outputs):
     os.environ.clear()
     os.environ.update(env)
     sys.argv = list(map(str, command))
-    main()
+    try:
+        main()
+    finally:
+        atexit._run_exitfuncs()  # multiprocessing would leave without them
