@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from dcrawl._errors import (
+from dcrawl._model.errors import (
     CrawlExists,
     DcrawlError,
     InvalidInput,
@@ -16,10 +16,10 @@ from dcrawl._version import __version__
 if TYPE_CHECKING:
     from dcrawl import local
     from dcrawl._coordinator import Coordinator, Crawl
-    from dcrawl._page import Audit, Page
-    from dcrawl._parser import HtmlParser
+    from dcrawl._model.page import Audit, Page
+    from dcrawl._model.parser import HtmlParser
+    from dcrawl._model.status import SiteStatus, Status, WorkerStatus
     from dcrawl._solo import crawl
-    from dcrawl._status import SiteStatus, Status, WorkerStatus
     from dcrawl._worker import Worker
 
 __all__ = [
@@ -45,15 +45,15 @@ __all__ = [
 
 # Imported on first use, so that `dcrawl --help` and `dcrawl.local` load no Redis or HTTP client.
 _HOMES = {
-    "Audit": "_page",
+    "Audit": "_model.page",
     "Coordinator": "_coordinator",
     "Crawl": "_coordinator",
-    "HtmlParser": "_parser",
-    "Page": "_page",
-    "SiteStatus": "_status",
-    "Status": "_status",
+    "HtmlParser": "_model.parser",
+    "Page": "_model.page",
+    "SiteStatus": "_model.status",
+    "Status": "_model.status",
     "Worker": "_worker",
-    "WorkerStatus": "_status",
+    "WorkerStatus": "_model.status",
     "crawl": "_solo",
 }
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import BinaryIO
 
-from dcrawl._errors import InvalidInput
+from dcrawl._model.errors import InvalidInput
 
 
 def read_file(path: str, most_bytes: int) -> bytes:

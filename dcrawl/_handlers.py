@@ -16,10 +16,10 @@ from rq.serializers import JSONSerializer
 from rq.timeouts import TimerDeathPenalty
 
 from dcrawl._coordinator import Crawl
-from dcrawl._errors import InvalidOption
 from dcrawl._frontier.registry import LiveCrawl, Registry
 from dcrawl._frontier.store import Store
-from dcrawl._page import Page
+from dcrawl._model.errors import InvalidOption
+from dcrawl._model.page import Page
 from dcrawl._results.jsonl import as_written
 
 log = logging.getLogger("dcrawl")

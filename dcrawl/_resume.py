@@ -15,13 +15,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from dcrawl._coordinator.seeding import Seeding
-from dcrawl._errors import InvalidInput, InvalidOption, RedisUnavailable
 from dcrawl._frontier.messages import Reach, Task
 from dcrawl._frontier.site import SiteFrontier
-from dcrawl._options import Options, flag_of
-from dcrawl._page import CONTENT_FIELDS, Page
-from dcrawl._results.companion import Companion
+from dcrawl._model.errors import InvalidInput, InvalidOption, RedisUnavailable
+from dcrawl._model.options import Options, flag_of
+from dcrawl._model.page import CONTENT_FIELDS, Page
 from dcrawl._results.jsonl import read_batches
+from dcrawl._results.metadata import Companion
 from dcrawl._transport.addresses import has_private_host, is_public
 from dcrawl._web.scope import Scope, SeededSite, names_of_site
 from dcrawl._web.urls import hostname_of

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from dcrawl._coordinator import Coordinator, Crawl
 from dcrawl._coordinator.reader import Drain
-from dcrawl._errors import DcrawlError
 from dcrawl._frontier.just_packed import just_packed
 from dcrawl._frontier.servers import in_process_redis
 from dcrawl._frontier.store import RedisLike, Store
-from dcrawl._options import DEFAULT_SLOTS, Options
-from dcrawl._page import Page
-from dcrawl._parser import HtmlParser
+from dcrawl._model.errors import DcrawlError
+from dcrawl._model.options import DEFAULT_SLOTS, Options
+from dcrawl._model.page import Page
+from dcrawl._model.parser import HtmlParser
 from dcrawl._worker import Worker
 
 if TYPE_CHECKING:

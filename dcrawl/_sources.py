@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dcrawl._errors import InvalidInput, hide_password
-from dcrawl._page import Page
-from dcrawl._results.companion import Companion
+from dcrawl._model.errors import InvalidInput, hide_password
+from dcrawl._model.page import Page
 from dcrawl._results.files import is_stream
+from dcrawl._results.metadata import Companion
 from dcrawl._results.source import FileSource
 
 if TYPE_CHECKING:

@@ -13,11 +13,11 @@ import time
 
 from rq import Retry, get_current_job
 
-from dcrawl._checks import checked, number, whole_number
-from dcrawl._errors import InvalidInput, UnknownCrawl
 from dcrawl._frontier.registry import CrawlEntry, Registry
 from dcrawl._frontier.store import RedisLike, Store
 from dcrawl._handlers import call_back, queue_in
+from dcrawl._model.errors import InvalidInput, UnknownCrawl
+from dcrawl._model.validators import checked, number, whole_number
 from dcrawl._worker import Worker
 
 __all__ = ["enqueue"]

@@ -11,8 +11,8 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
-from dcrawl._errors import InvalidInput, hide_password
-from dcrawl._parser import HtmlParser
+from dcrawl._model.errors import InvalidInput, hide_password
+from dcrawl._model.parser import HtmlParser
 from dcrawl._web.urls import hostname_of, normalize
 
 __all__ = ["crawl", "crawl_concurrent", "crawl_sequential"]

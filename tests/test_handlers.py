@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from dcrawl import Coordinator, Worker, _handlers
-from dcrawl._errors import RedisUnavailable
 from dcrawl._frontier.store import Store
+from dcrawl._model.errors import RedisUnavailable
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html
 from tests.support.workers import working

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dcrawl._errors import InvalidInput
+from dcrawl._model.errors import InvalidInput
 from dcrawl.local import crawl, crawl_concurrent, crawl_sequential
 from tests.support.graphs import HOME, Graph, GraphParser, breadth_first, graphs
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from dcrawl._archive.locations import Writer, explained, open_writer
 from dcrawl._archive.records import Series, new_record_id, records_of
-from dcrawl._errors import DcrawlError
+from dcrawl._model.errors import DcrawlError
 from dcrawl._transport import Response, Wire
 
 # A batch is whatever came while the last was being written, but not much more than this.

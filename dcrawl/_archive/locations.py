@@ -13,8 +13,8 @@ from fsspec.implementations.local import LocalFileSystem
 from dcrawl._archive.records import Series
 from dcrawl._archive.segments import Segments, is_object_store
 from dcrawl._archive.twins import Twins
-from dcrawl._errors import DcrawlError, hide_password
 from dcrawl._files import sync
+from dcrawl._model.errors import DcrawlError, hide_password
 
 Writer = Twins | Segments
 

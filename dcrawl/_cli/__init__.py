@@ -9,8 +9,8 @@ import click
 from dcrawl._cli.commands import dcrawl
 from dcrawl._cli.console import Exit, start_logging, tell
 from dcrawl._cli.process import collect_seldom, skip_last_collection
-from dcrawl._errors import DcrawlError, InvalidInput, InvalidOption, hide_password
-from dcrawl._options import flag_of
+from dcrawl._model.errors import DcrawlError, InvalidInput, InvalidOption, hide_password
+from dcrawl._model.options import flag_of
 
 
 def main() -> NoReturn:

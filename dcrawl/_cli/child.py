@@ -15,7 +15,7 @@ def main() -> None:
     from dcrawl._cli.logs import Logs, log_as_json, log_in_detail
     from dcrawl._cli.process import collect_seldom, prepare_for_crawling, skip_last_collection
     from dcrawl._cli.workers import logging_start_and_stop
-    from dcrawl._errors import DcrawlError
+    from dcrawl._model.errors import DcrawlError
     from dcrawl._worker import Worker
 
     # Unbuffered, since a thread that waits on buffered input would hold its lock at exit.

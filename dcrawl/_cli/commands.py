@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from dcrawl._checks import whole_number
 from dcrawl._cli import params, steering
 from dcrawl._cli.console import Exit, tell
 from dcrawl._cli.diff import diff
@@ -16,8 +15,9 @@ from dcrawl._cli.serve import serve
 from dcrawl._cli.status import status
 from dcrawl._cli.why import why
 from dcrawl._cli.worker import worker
-from dcrawl._errors import InvalidInput
-from dcrawl._options import DEFAULT_SLOTS
+from dcrawl._model.errors import InvalidInput
+from dcrawl._model.options import DEFAULT_SLOTS
+from dcrawl._model.validators import whole_number
 from dcrawl._version import __version__
 
 

@@ -9,7 +9,7 @@ from dcrawl._cli import params
 from dcrawl._cli.console import printable
 
 if TYPE_CHECKING:
-    from dcrawl._diff import Diff
+    from dcrawl._analysis.diff import Diff
 
 _MOST_SHOWN = 5
 
@@ -28,7 +28,7 @@ def diff(old: str, new: str, as_json: bool, redis_url: str) -> None:
 
     import msgspec
 
-    from dcrawl._diff import compare
+    from dcrawl._analysis.diff import compare
     from dcrawl._sources import open_source
 
     found = compare(open_source(old, redis_url), open_source(new, redis_url))

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 
 from dcrawl._cli.console import tell
 from dcrawl._cli.output import open_output, refuse_to_overwrite
-from dcrawl._errors import DcrawlError, InvalidInput
-from dcrawl._page import Page
+from dcrawl._model.errors import DcrawlError, InvalidInput
+from dcrawl._model.page import Page
 from dcrawl._results import export
-from dcrawl._results.companion import Companion
 from dcrawl._results.files import holds_something, is_stream, locked_if_there
 from dcrawl._results.formats.records import Records
 from dcrawl._results.jsonl import json_lines
+from dcrawl._results.metadata import Companion
 from dcrawl._results.sites import write_sites
 from dcrawl._results.source import FileSource
 from dcrawl._results.target import Format, Target

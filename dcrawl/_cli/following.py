@@ -9,12 +9,12 @@ from dcrawl._cli.signals import Interruption
 from dcrawl._cli.summary import exit_status
 from dcrawl._coordinator import Crawl
 from dcrawl._coordinator.reader import Drain
-from dcrawl._errors import RedisUnavailable
-from dcrawl._page import Page
+from dcrawl._model.errors import RedisUnavailable
+from dcrawl._model.page import Page
 from dcrawl._results import folder
-from dcrawl._results.companion import Companion
 from dcrawl._results.files import holds_something, replacing, writing
 from dcrawl._results.jsonl import mend_last_line, read_pages, to_lines
+from dcrawl._results.metadata import Companion
 from dcrawl._results.target import Format, Target
 from dcrawl._sources import CrawlSource
 

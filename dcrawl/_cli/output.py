@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dcrawl._cli.console import above_live_line, printable, tell
-from dcrawl._errors import DcrawlError, InvalidInput
-from dcrawl._page import Page
+from dcrawl._model.errors import DcrawlError, InvalidInput
+from dcrawl._model.page import Page
 from dcrawl._results import export
-from dcrawl._results.companion import Companion
 from dcrawl._results.files import holds_something, is_stream, open_to_append, writing
 from dcrawl._results.formats.records import Records
 from dcrawl._results.jsonl import to_lines
+from dcrawl._results.metadata import Companion
 from dcrawl._results.source import FileSource
 from dcrawl._results.target import Format, Target
 

@@ -6,8 +6,8 @@ from typing import Any, TypeVar, get_args
 
 import click
 
-from dcrawl._checks import Check, checked, whole_number
-from dcrawl._options import Declared, declared_options
+from dcrawl._model.options import Declared, declared_options
+from dcrawl._model.validators import Check, checked, whole_number
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -8,7 +8,7 @@ from typing import Self
 from dcrawl._cli.console import is_terminal, show_live, tell
 from dcrawl._cli.summary import hindrances
 from dcrawl._coordinator.census import after_rest
-from dcrawl._status import Status
+from dcrawl._model.status import Status
 from dcrawl._words import counted
 
 _LIVE_INTERVAL = 0.2

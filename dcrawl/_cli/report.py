@@ -7,7 +7,7 @@ import click
 
 from dcrawl._cli import params
 from dcrawl._cli.console import Exit, printable, tell
-from dcrawl._errors import DcrawlError, InvalidInput
+from dcrawl._model.errors import DcrawlError, InvalidInput
 
 _SECTIONS = {"broken": "broken", "fragments": "broken_fragments"}
 
@@ -33,10 +33,10 @@ def report(
     source: str, output: Path | None, as_json: bool, fail_on: tuple[str, ...], redis_url: str
 ) -> Exit:
     """Audit a site from a crawl, or from a result file."""
-    from dcrawl._report.as_html import render_html
-    from dcrawl._report.as_json import json_pieces
-    from dcrawl._report.as_text import text_lines
-    from dcrawl._report.report import audit
+    from dcrawl._analysis.report.as_html import render_html
+    from dcrawl._analysis.report.as_json import json_pieces
+    from dcrawl._analysis.report.as_text import text_lines
+    from dcrawl._analysis.report.report import audit
     from dcrawl._results.files import replacing
     from dcrawl._sources import open_source
 

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 
 from dcrawl._cli.console import tell
-from dcrawl._errors import InvalidInput
 from dcrawl._files import read_file, read_stream
 from dcrawl._inputs.seed_list import MAX_SEED_LIST_BYTES, read_seed_list
+from dcrawl._model.errors import InvalidInput
 
 _LOGIN_IN_URL = re.compile(r"https?://[^/@]*:[^/@]*@", re.IGNORECASE)
 

@@ -5,9 +5,9 @@ from importlib.util import find_spec
 
 import click
 
-from dcrawl._checks import whole_number
 from dcrawl._cli import params
-from dcrawl._errors import DcrawlError
+from dcrawl._model.errors import DcrawlError
+from dcrawl._model.validators import whole_number
 
 
 @click.command()

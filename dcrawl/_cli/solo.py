@@ -19,7 +19,9 @@ from dcrawl._cli.workers import make_workers, stop_on_signals
 from dcrawl._coordinator import Coordinator, Crawl
 from dcrawl._coordinator.reader import Drain
 from dcrawl._coordinator.seeding import parse_seeds
-from dcrawl._errors import (
+from dcrawl._frontier.servers import in_process_redis, private_redis
+from dcrawl._frontier.store import RedisLike
+from dcrawl._model.errors import (
     DcrawlError,
     InvalidInput,
     InvalidOption,
@@ -27,13 +29,12 @@ from dcrawl._errors import (
     UnknownCrawl,
     hide_password,
 )
-from dcrawl._frontier.servers import in_process_redis, private_redis
-from dcrawl._frontier.store import RedisLike
-from dcrawl._options import Options, flag_of
+from dcrawl._model.options import Options, flag_of
+from dcrawl._model.status import SiteStatus, Status
 from dcrawl._results import folder
-from dcrawl._results.companion import Companion
 from dcrawl._results.files import WriteFailed, holds_something
 from dcrawl._results.jsonl import mend_last_line, read_pages
+from dcrawl._results.metadata import Companion
 from dcrawl._results.target import Format, Target
 from dcrawl._resume import Restorer, resumed_options, with_time_left
 from dcrawl._solo import (
@@ -43,7 +44,6 @@ from dcrawl._solo import (
     running_handlers,
     slots_for,
 )
-from dcrawl._status import SiteStatus, Status
 
 _GRACE = 2.0  # seconds for open requests after Ctrl-C
 _CHECKPOINT = 1.0  # seconds between two notes of the time spent, which --max-time needs

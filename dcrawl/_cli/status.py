@@ -4,7 +4,7 @@ import click
 
 from dcrawl._cli import params
 from dcrawl._cli.console import Exit
-from dcrawl._errors import InvalidInput
+from dcrawl._model.errors import InvalidInput
 
 
 @click.command()

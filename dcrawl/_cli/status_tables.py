@@ -11,7 +11,7 @@ from dcrawl._cli.console import printable
 from dcrawl._cli.progress import per_second
 from dcrawl._cli.status_views import FleetView
 from dcrawl._cli.summary import FAILURES, duration, hindrances, listed
-from dcrawl._status import SiteStatus, Status, Verdict, WorkerStatus
+from dcrawl._model.status import SiteStatus, Status, Verdict, WorkerStatus
 from dcrawl._words import counted
 
 Row = Sequence[str | int]

@@ -6,8 +6,8 @@ import time
 from msgspec import Struct
 
 from dcrawl._coordinator import Coordinator, Crawl
-from dcrawl._errors import UnknownCrawl
-from dcrawl._status import Activity, SiteStatus, Status, WorkerStatus
+from dcrawl._model.errors import UnknownCrawl
+from dcrawl._model.status import Activity, SiteStatus, Status, WorkerStatus
 
 _SITES_REST = 20  # times as long as it took to list them
 

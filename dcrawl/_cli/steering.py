@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dcrawl._checks import number
 from dcrawl._cli import params
 from dcrawl._cli.console import Exit, tell
-from dcrawl._errors import InvalidInput, InvalidOption
+from dcrawl._model.errors import InvalidInput, InvalidOption
+from dcrawl._model.validators import number
 
 if TYPE_CHECKING:
     from dcrawl._coordinator import Crawl

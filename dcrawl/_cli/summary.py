@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from dcrawl._cli.console import Exit
-from dcrawl._errors import DcrawlError
-from dcrawl._status import Reason, SiteStatus, Status
+from dcrawl._model.errors import DcrawlError
+from dcrawl._model.status import Reason, SiteStatus, Status
 from dcrawl._words import counted
 
 if TYPE_CHECKING:

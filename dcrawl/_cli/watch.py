@@ -16,9 +16,9 @@ from dcrawl._cli.status_tables import fleet_line
 from dcrawl._cli.status_views import CrawlView, CrawlWatcher, FleetView, FleetWatcher
 from dcrawl._cli.summary import exit_status, summary_of
 from dcrawl._coordinator import Coordinator
-from dcrawl._errors import RedisUnavailable
 from dcrawl._frontier.outage import Outage
-from dcrawl._status import Status
+from dcrawl._model.errors import RedisUnavailable
+from dcrawl._model.status import Status
 
 View = TypeVar("View")
 Drawn = TypeVar("Drawn", CrawlView, FleetView)

@@ -16,7 +16,7 @@ from dcrawl._cli.console import printable
 from dcrawl._cli.progress import per_second
 from dcrawl._cli.status_views import CrawlView, FleetView
 from dcrawl._cli.summary import duration
-from dcrawl._status import Activity, SiteStatus, Status
+from dcrawl._model.status import Activity, SiteStatus, Status
 from dcrawl._words import counted
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"

@@ -9,7 +9,7 @@ from dcrawl._cli import params
 from dcrawl._cli.console import printable
 
 if TYPE_CHECKING:
-    from dcrawl._explain import Explanation
+    from dcrawl._analysis.why import Explanation
 
 
 @click.command()
@@ -26,7 +26,7 @@ def why(source: str, url: str, as_json: bool, redis_url: str) -> None:
 
     import msgspec
 
-    from dcrawl._explain import explain
+    from dcrawl._analysis.why import explain
     from dcrawl._sources import open_source
 
     explanation = explain(open_source(source, redis_url), url)

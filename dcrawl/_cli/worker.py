@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from dcrawl._checks import number
 from dcrawl._cli import params
 from dcrawl._cli.console import Exit
 from dcrawl._cli.logs import Logs, log_in_detail, make_all_of_stderr_json
-from dcrawl._options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS
+from dcrawl._model.options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS
+from dcrawl._model.validators import number
 
 _log_format = click.option(
     "--log-format",

@@ -18,8 +18,8 @@ from dcrawl._content.simplify import simplify
 from dcrawl._content.source import Source
 from dcrawl._content.tree import remove
 from dcrawl._content.words import count_words, simhash
-from dcrawl._options import Options
-from dcrawl._page import Page
+from dcrawl._model.options import Options
+from dcrawl._model.page import Page
 from dcrawl._web.document import Document
 
 

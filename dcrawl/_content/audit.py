@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborNode
 
 from dcrawl._content.source import Source
 from dcrawl._content.tree import levels, one_line, outermost, read
-from dcrawl._page import Audit
+from dcrawl._model.page import Audit
 from dcrawl._web.directives import header_directives, meta_is_for
 
 MAX_LABEL = 1000  # characters of a description, heading, link text or directive

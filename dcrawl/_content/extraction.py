@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode
 
-from dcrawl._checks import split_extraction
 from dcrawl._content.source import Source
 from dcrawl._content.tree import levels, names, one_line, read
+from dcrawl._model.validators import split_extraction
 
 MAX_NESTED_MATCHES = 8  # each has the text of those inside it over again
 

@@ -9,13 +9,19 @@ from typing import Any
 from dcrawl._coordinator.crawl import Crawl as Crawl
 from dcrawl._coordinator.recrawl import EarlierResult
 from dcrawl._coordinator.seeding import EarlierRun, Seeding, parse_seeds
-from dcrawl._errors import CrawlExists, InvalidInput, InvalidOption, UnknownCrawl, hide_password
 from dcrawl._files import read_file
 from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import RedisLike, Store
 from dcrawl._inputs.cookie_file import read_cookie_file
-from dcrawl._options import Options
-from dcrawl._status import WorkerStatus
+from dcrawl._model.errors import (
+    CrawlExists,
+    InvalidInput,
+    InvalidOption,
+    UnknownCrawl,
+    hide_password,
+)
+from dcrawl._model.options import Options
+from dcrawl._model.status import WorkerStatus
 from dcrawl._web.params import ParamFilter
 from dcrawl._web.scope import group_into_sites
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 
 from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import FEW_SITES, CrawlEntry
-from dcrawl._options import Options
-from dcrawl._status import HANDLERS_LAG, Limiter, WorkerStatus
+from dcrawl._model.options import Options
+from dcrawl._model.status import HANDLERS_LAG, Limiter, WorkerStatus
 
 Finding = tuple[Limiter, str]
 

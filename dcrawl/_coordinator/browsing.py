@@ -9,11 +9,11 @@ import msgspec
 from msgspec import Meta, Struct
 
 from dcrawl._coordinator.census import Sites
-from dcrawl._errors import InvalidOption
-from dcrawl._frontier.records import RecordCursor
+from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._frontier.registry import CrawlEntry
 from dcrawl._frontier.store import Store
-from dcrawl._page import Page
+from dcrawl._model.errors import InvalidOption
+from dcrawl._model.page import Page
 
 # One call does no more than this, however few records match.
 MOST_RECORDS = 5000

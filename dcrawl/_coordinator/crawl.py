@@ -10,21 +10,21 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dcrawl._checks import checked, number
 from dcrawl._coordinator.census import Census, after_rest
 from dcrawl._coordinator.facts import facts_of
 from dcrawl._coordinator.reader import Drain, Reader
 from dcrawl._coordinator.seeding import in_parts
 from dcrawl._coordinator.tally import add_up, has_lost_keys
 from dcrawl._coordinator.verdicts import status_of_site
-from dcrawl._errors import DcrawlError, InvalidOption, RedisFull, UnknownCrawl, WaitTimeout
 from dcrawl._frontier.messages import Report, SiteCounts
 from dcrawl._frontier.registry import FEW_SITES, Command, CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier, erase_all
 from dcrawl._frontier.store import PATIENCE, Store
-from dcrawl._options import ADJUSTABLE, Options
-from dcrawl._page import Page
-from dcrawl._status import Activity, SiteFacts, SiteStatus, Status
+from dcrawl._model.errors import DcrawlError, InvalidOption, RedisFull, UnknownCrawl, WaitTimeout
+from dcrawl._model.options import ADJUSTABLE, Options
+from dcrawl._model.page import Page
+from dcrawl._model.status import Activity, SiteFacts, SiteStatus, Status
+from dcrawl._model.validators import checked, number
 
 log = logging.getLogger("dcrawl")
 

@@ -2,7 +2,7 @@
 
 from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.site import SiteFrontier
-from dcrawl._status import SiteFacts
+from dcrawl._model.status import SiteFacts
 
 
 def facts_of(site: SiteFrontier, counts: SiteCounts, in_full: bool) -> SiteFacts:

@@ -7,13 +7,13 @@ from functools import partial
 from typing import NamedTuple
 
 from dcrawl._coordinator.census import Sites
-from dcrawl._errors import RedisFull
+from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._frontier.messages import Backlog
-from dcrawl._frontier.records import RecordCursor
 from dcrawl._frontier.registry import CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
-from dcrawl._page import Page
+from dcrawl._model.errors import RedisFull
+from dcrawl._model.page import Page
 
 _KEPT_WHEN_EAGER = 8 * 1024 * 1024
 _BETWEEN_DRAINS = 0.1

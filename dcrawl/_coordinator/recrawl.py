@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from dcrawl._coordinator.seeding import Seeding
-from dcrawl._errors import InvalidOption
-from dcrawl._frontier.packing import pack_whole
+from dcrawl._frontier.codec import pack_whole
 from dcrawl._frontier.site import SiteFrontier
-from dcrawl._options import Options, flag_of
-from dcrawl._page import Page
-from dcrawl._results.companion import Companion
+from dcrawl._model.errors import InvalidOption
+from dcrawl._model.options import Options, flag_of
+from dcrawl._model.page import Page
 from dcrawl._results.jsonl import read_batches
+from dcrawl._results.metadata import Companion
 from dcrawl._web.scope import names_of_site
 from dcrawl._web.urls import hostname_of, looks_normal, normalize
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Protocol, TypeVar
 
-from dcrawl._errors import DcrawlError, InvalidInput
 from dcrawl._frontier.messages import Extent, pack_cookie
 from dcrawl._frontier.registry import CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier, seed_all
 from dcrawl._frontier.store import Call, Store
+from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._web.cookies import Cookie, belongs_to
 from dcrawl._web.scope import SeededSite
 from dcrawl._web.urls import origin_of, parse_seed

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dcrawl._coordinator.bottleneck import bottleneck
 from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import CrawlEntry, CrawlState
-from dcrawl._status import State, Status, WorkerStatus
+from dcrawl._model.status import State, Status, WorkerStatus
 
 _MOST_NOTES = 20
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from dcrawl._coordinator.tally import group_tallies
 from dcrawl._frontier.messages import SiteCounts
-from dcrawl._status import SiteStatus, Verdict
+from dcrawl._model.status import SiteStatus, Verdict
 
 _REFUSALS = {"401", "403", "407", "429", "451"}
 _LIMITS = {

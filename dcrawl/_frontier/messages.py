@@ -9,7 +9,7 @@ from typing import Literal, Self, cast
 from msgspec import Struct, field, json
 from xxhash import xxh3_64_intdigest
 
-from dcrawl._page import CheckedAs
+from dcrawl._model.page import CheckedAs
 from dcrawl._web.cookies import Cookie
 
 Kind = Literal["page", "page:external", "page:asset", "robots", "sitemap"]

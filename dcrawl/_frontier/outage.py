@@ -4,7 +4,7 @@ import logging
 import random
 import time
 
-from dcrawl._errors import RedisUnavailable
+from dcrawl._model.errors import RedisUnavailable
 
 log = logging.getLogger("dcrawl")
 

@@ -6,12 +6,12 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import msgspec
 from msgspec import Struct
 
-from dcrawl._errors import UnknownCrawl
 from dcrawl._frontier import keys
 from dcrawl._frontier.messages import Backlog, Limits, Purpose, Report
 from dcrawl._frontier.store import Store
-from dcrawl._options import Options
-from dcrawl._status import Activity, Mishap, Reason, WorkerStatus
+from dcrawl._model.errors import UnknownCrawl
+from dcrawl._model.options import Options
+from dcrawl._model.status import Activity, Mishap, Reason, WorkerStatus
 
 T = TypeVar("T")
 

@@ -13,8 +13,8 @@ from urllib.parse import SplitResult, parse_qsl, urlsplit
 import redis
 from redis import exceptions
 
-from dcrawl._errors import DcrawlError, InvalidInput, hide_password
 from dcrawl._frontier.tls import TlsConnection, check_tls_settings
+from dcrawl._model.errors import DcrawlError, InvalidInput, hide_password
 
 _TIMEOUT = 5
 _LONGEST_SOCKET_PATH = 100

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from dcrawl._frontier.codec import RobotsFile
 from dcrawl._frontier.keys import WAKE_CHANNEL, SiteKeys
 from dcrawl._frontier.messages import (
     Backlog,
@@ -19,7 +20,6 @@ from dcrawl._frontier.messages import (
     pack_links,
     url_id,
 )
-from dcrawl._frontier.packing import RobotsFile
 from dcrawl._frontier.store import Call, Chore, Store
 
 _read_reply = msgspec.json.Decoder(Reply).decode

@@ -10,11 +10,17 @@ import msgspec
 import redis
 from redis import exceptions
 
-from dcrawl._errors import DcrawlError, InvalidInput, RedisFull, RedisUnavailable, hide_password
 from dcrawl._frontier.keys import FORMAT_VERSION
 from dcrawl._frontier.outage import Outage
 from dcrawl._frontier.scripts import load_script
 from dcrawl._frontier.servers import connect
+from dcrawl._model.errors import (
+    DcrawlError,
+    InvalidInput,
+    RedisFull,
+    RedisUnavailable,
+    hide_password,
+)
 
 log = logging.getLogger("dcrawl")
 

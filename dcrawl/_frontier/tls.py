@@ -8,7 +8,7 @@ from typing import Any
 import redis
 from redis import exceptions
 
-from dcrawl._errors import InvalidInput
+from dcrawl._model.errors import InvalidInput
 
 _FILES = "ssl_ca_certs", "ssl_certfile", "ssl_keyfile"
 _UNKNOWN_ISSUER = {2, 18, 19, 20, 21}  # OpenSSL's verify codes

@@ -4,9 +4,9 @@ import contextlib
 import threading
 from collections.abc import Callable
 
-from dcrawl._errors import DcrawlError
 from dcrawl._frontier.keys import WAKE_CHANNEL
 from dcrawl._frontier.store import Store
+from dcrawl._model.errors import DcrawlError
 
 _PAUSE = 0.5
 

@@ -2,8 +2,8 @@
 
 import re
 
-from dcrawl._errors import InvalidInput
 from dcrawl._inputs.text import read_lines
+from dcrawl._model.errors import InvalidInput
 from dcrawl._web.cookies import Cookie
 from dcrawl._web.urls import hostname_of, normalize
 

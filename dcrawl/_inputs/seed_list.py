@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from dcrawl._errors import InvalidInput, hide_password
 from dcrawl._inputs.addresses import is_address, unwrap
 from dcrawl._inputs.table import address_cells
 from dcrawl._inputs.text import read_lines
+from dcrawl._model.errors import InvalidInput, hide_password
 from dcrawl._web.urls import hostname_of, parse_seed
 
 MAX_SEED_LIST_BYTES = 256 * 1024 * 1024

@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from dcrawl._errors import InvalidInput
+from dcrawl._model.errors import InvalidInput
 
 _BOMS = {  # the first starts like the third
     codecs.BOM_UTF32_LE: "utf-32",

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from dcrawl._errors import DcrawlError
 from dcrawl._files import sync
+from dcrawl._model.errors import DcrawlError
 
 
 class WriteFailed(DcrawlError):

@@ -12,8 +12,8 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from dcrawl._errors import InvalidInput
-from dcrawl._page import OPTIONAL_FIELDS, Page
+from dcrawl._model.errors import InvalidInput
+from dcrawl._model.page import OPTIONAL_FIELDS, Page
 
 log = logging.getLogger("dcrawl")
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from dcrawl._errors import InvalidInput
+from dcrawl._model.errors import InvalidInput
+from dcrawl._model.status import SiteStatus
 from dcrawl._results.files import replacing, writing
 from dcrawl._results.formats.columns import site_columns
 from dcrawl._results.formats.spreadsheet import write_table
 from dcrawl._results.jsonl import json_lines
 from dcrawl._results.target import Format, Target
-from dcrawl._status import SiteStatus
 
 
 def write_sites(sites: Sequence[SiteStatus], target: Target) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
-from dcrawl._page import Page
-from dcrawl._results.companion import Companion
+from dcrawl._model.page import Page
 from dcrawl._results.jsonl import read_batches
+from dcrawl._results.metadata import Companion
 
 _PAGES_PER_BATCH = 500
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path, PosixPath
 from typing import Self
 
-from dcrawl._errors import DcrawlError, InvalidInput
-from dcrawl._results.companion import Companion
+from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._results.files import WriteFailed, draft_for, is_stream, writing
+from dcrawl._results.metadata import Companion
 
 BOOKKEEPING = ".dcrawl"  # in a folder of pages, where no URL's file begins with a dot
 

@@ -10,7 +10,8 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from dcrawl._coordinator import Crawl
 from dcrawl._coordinator.browsing import Filter, Slice
-from dcrawl._errors import DcrawlError
+from dcrawl._model.errors import DcrawlError
+from dcrawl._model.status import Activity, Status, Verdict
 from dcrawl._results.jsonl import as_written
 from dcrawl._server.fleet import Fleet
 from dcrawl._server.messages import Refusal, answer, json_object
@@ -25,7 +26,6 @@ from dcrawl._server.schema import (
 )
 from dcrawl._server.settings import Settings
 from dcrawl._server.submitting import check_changes, check_submission
-from dcrawl._status import Activity, Status, Verdict
 from dcrawl._version import __version__
 
 

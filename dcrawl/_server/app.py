@@ -8,7 +8,7 @@ from fastapi.responses import FileResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from dcrawl._errors import DcrawlError
+from dcrawl._model.errors import DcrawlError
 from dcrawl._server import api, heavy
 from dcrawl._server.access import Gate
 from dcrawl._server.api import TheFleet

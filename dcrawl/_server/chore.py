@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from dcrawl._coordinator import Coordinator
-from dcrawl._errors import DcrawlError
+from dcrawl._model.errors import DcrawlError
 from dcrawl._sources import CrawlSource
 
 Task = Literal["why", "report", "export"]
@@ -39,11 +39,11 @@ def _carry_out(order: Order) -> None:
     source, path = CrawlSource(coordinator.get(order.crawl)), Path(order.path)
     match order.task:
         case "why":
-            from dcrawl._explain import explain
+            from dcrawl._analysis.why import explain
 
             path.write_bytes(msgspec.json.encode(explain(source, order.url)))
         case "report":
-            from dcrawl._report import write_html
+            from dcrawl._analysis.report import write_html
 
             with path.open("wb") as file:
                 write_html(source, file)

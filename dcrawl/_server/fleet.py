@@ -12,9 +12,9 @@ import msgspec
 
 from dcrawl._coordinator import Coordinator, Crawl
 from dcrawl._coordinator.browsing import Browser, Filter, Slice
-from dcrawl._errors import RedisFull, RedisUnavailable, UnknownCrawl
+from dcrawl._model.errors import RedisFull, RedisUnavailable, UnknownCrawl
+from dcrawl._model.status import Activity, SiteStatus, Status, WorkerStatus
 from dcrawl._server.memo import Memo
-from dcrawl._status import Activity, SiteStatus, Status, WorkerStatus
 
 _PROBE_WAIT = 0.25
 _SETTLING_MS = 5000  # after a crawl's end, while its last requests may still come in

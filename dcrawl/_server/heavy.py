@@ -19,10 +19,10 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, StreamingResponse
 
-from dcrawl import _errors
-from dcrawl._errors import DcrawlError, InvalidInput, InvalidOption
-from dcrawl._explain import Explanation
-from dcrawl._report import CONTENT_SECURITY_POLICY
+from dcrawl._analysis.report import CONTENT_SECURITY_POLICY
+from dcrawl._analysis.why import Explanation
+from dcrawl._model import errors
+from dcrawl._model.errors import DcrawlError, InvalidInput, InvalidOption
 from dcrawl._server.chore import Order, Task
 from dcrawl._server.messages import Refusal
 from dcrawl._server.schema import documented
@@ -103,7 +103,7 @@ async def _in_process(order: Order, folder: str) -> None:
         await child.wait()
     if complaint:
         kind, arguments = msgspec.json.decode(complaint)
-        error = getattr(_errors, kind, DcrawlError)(*arguments)
+        error = getattr(errors, kind, DcrawlError)(*arguments)
         raise Refusal(500, str(error)) if type(error) is DcrawlError else error
     if child.returncode:
         raise Refusal(500, f"the {order.task} failed: see the server's log")

@@ -8,7 +8,7 @@ from ipaddress import ip_address
 
 import uvicorn
 
-from dcrawl._errors import DcrawlError, InvalidOption, RedisUnavailable
+from dcrawl._model.errors import DcrawlError, InvalidOption, RedisUnavailable
 from dcrawl._server.app import create_app
 from dcrawl._server.fleet import Fleet
 from dcrawl._server.settings import Settings

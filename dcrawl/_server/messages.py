@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from msgspec import Struct
 
-from dcrawl._errors import CrawlExists, DcrawlError, InvalidInput, InvalidOption, UnknownCrawl
+from dcrawl._model.errors import CrawlExists, DcrawlError, InvalidInput, InvalidOption, UnknownCrawl
 
 MOST_BODY_BYTES = 4 * 1024 * 1024
 

@@ -8,7 +8,7 @@ from typing import get_args
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from dcrawl._status import State, Status, WorkerStatus
+from dcrawl._model.status import State, Status, WorkerStatus
 
 _GAUGES_OF_A_CRAWL = {
     "queued": ("queued", "URLs that wait, retries included."),

@@ -7,12 +7,12 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from msgspec import Struct
 
+from dcrawl._analysis.why import Explanation
 from dcrawl._coordinator.browsing import Slice
-from dcrawl._explain import Explanation
-from dcrawl._options import ADJUSTABLE, Declared
+from dcrawl._model.options import ADJUSTABLE, Declared
+from dcrawl._model.status import Activity, SiteStatus, Status, WorkerStatus
 from dcrawl._server.messages import Problem
 from dcrawl._server.submitting import remote_options
-from dcrawl._status import Activity, SiteStatus, Status, WorkerStatus
 
 
 class Overview(Struct):

@@ -7,8 +7,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from dcrawl._coordinator.seeding import parse_seeds
-from dcrawl._errors import InvalidInput, InvalidOption
-from dcrawl._options import ADJUSTABLE, Declared, Options, declared_options
+from dcrawl._model.errors import InvalidInput, InvalidOption
+from dcrawl._model.options import ADJUSTABLE, Declared, Options, declared_options
 from dcrawl._transport.addresses import has_private_host, is_public
 from dcrawl._web.urls import hostname_of, normalize
 

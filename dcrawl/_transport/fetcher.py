@@ -7,7 +7,7 @@ from collections import deque
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from dcrawl._parser import HtmlParser
+from dcrawl._model.parser import HtmlParser
 from dcrawl._transport.bundles import Bundles
 from dcrawl._transport.cookies import with_cookie
 from dcrawl._transport.curl import CurlTransport

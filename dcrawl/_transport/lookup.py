@@ -2,7 +2,7 @@
 
 import logging
 
-from dcrawl._parser import HtmlParser
+from dcrawl._model.parser import HtmlParser
 from dcrawl._transport.exchange import Exchange
 from dcrawl._transport.messages import Failure
 from dcrawl._transport.threads import Line

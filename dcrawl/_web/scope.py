@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from dcrawl._options import Options
+from dcrawl._model.options import Options
 from dcrawl._web.urls import hostname_of, origin_of
 
 

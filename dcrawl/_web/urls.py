@@ -8,7 +8,7 @@ import re
 
 from ada_url import URL, HostType, join_url
 
-from dcrawl._errors import InvalidInput, hide_password
+from dcrawl._model.errors import InvalidInput, hide_password
 
 # `localhost:8000` and `user:password@example.com` only look as if they began with a scheme.
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$)|[^/]*@)|mailto:", re.IGNORECASE)

@@ -5,11 +5,11 @@ import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from dcrawl._checks import checked, number, whole_number
-from dcrawl._errors import InvalidInput
 from dcrawl._frontier.store import RedisLike, Store
-from dcrawl._options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS
-from dcrawl._parser import HtmlParser
+from dcrawl._model.errors import InvalidInput
+from dcrawl._model.options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS
+from dcrawl._model.parser import HtmlParser
+from dcrawl._model.validators import checked, number, whole_number
 from dcrawl._render import why_no_browser
 from dcrawl._transport import Fetcher
 from dcrawl._worker.engine import Engine

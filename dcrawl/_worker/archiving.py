@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from dcrawl._errors import DcrawlError
 from dcrawl._frontier.registry import CrawlEntry
+from dcrawl._model.errors import DcrawlError
 from dcrawl._transport import Response
 from dcrawl._worker.member import Member
 

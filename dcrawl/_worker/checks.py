@@ -10,8 +10,8 @@ from dcrawl._frontier.messages import Check, Kind, Reach, Task, url_id
 from dcrawl._frontier.registry import LiveCrawl, Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
-from dcrawl._options import Options
-from dcrawl._page import Page
+from dcrawl._model.options import Options
+from dcrawl._model.page import Page
 from dcrawl._web.scope import Scope, names_of_site
 from dcrawl._web.traps import MAX_URL_LENGTH
 from dcrawl._web.urls import hostname_of

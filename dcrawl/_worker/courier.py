@@ -7,8 +7,8 @@ to a sitemap elsewhere.
 from collections.abc import Mapping
 
 from dcrawl._frontier.messages import Detour, Extent, Reach, Result, Task, url_id
-from dcrawl._options import Options
-from dcrawl._page import Page
+from dcrawl._model.options import Options
+from dcrawl._model.page import Page
 from dcrawl._transport import Headers, Request, Response
 from dcrawl._web.robots import MAX_ROBOTS_BYTES
 from dcrawl._web.scope import Scope

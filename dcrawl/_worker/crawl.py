@@ -8,10 +8,10 @@ import contextlib
 import math
 import time
 
-from dcrawl._errors import UnknownCrawl
 from dcrawl._frontier.messages import Report
 from dcrawl._frontier.registry import FEW_SITES, Registry
 from dcrawl._frontier.site import SiteFrontier
+from dcrawl._model.errors import UnknownCrawl
 from dcrawl._worker.brief import Brief
 from dcrawl._worker.site import SiteWork
 

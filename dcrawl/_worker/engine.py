@@ -11,10 +11,10 @@ import time
 from collections import deque
 from collections.abc import Iterator
 
-from dcrawl._errors import DcrawlError, RedisUnavailable
 from dcrawl._frontier.outage import Outage
 from dcrawl._frontier.site import exchange_all
 from dcrawl._frontier.wakeups import listen
+from dcrawl._model.errors import DcrawlError, RedisUnavailable
 from dcrawl._transport import Fetcher, Response
 from dcrawl._worker.crawl import CrawlWork
 from dcrawl._worker.heartbeat import Heartbeat

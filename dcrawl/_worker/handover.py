@@ -2,12 +2,12 @@
 
 import time
 
-from dcrawl._errors import UnknownCrawl
-from dcrawl._frontier.records import RecordCursor
+from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
-from dcrawl._options import Options
-from dcrawl._status import HANDLERS_LAG
+from dcrawl._model.errors import UnknownCrawl
+from dcrawl._model.options import Options
+from dcrawl._model.status import HANDLERS_LAG
 
 _LOOK_AGAIN = 0.25
 

@@ -5,8 +5,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from dcrawl._errors import DcrawlError
 from dcrawl._frontier.outage import LONGEST_PAUSE
+from dcrawl._model.errors import DcrawlError
 
 _LONGEST_INTERVAL = 2.0
 

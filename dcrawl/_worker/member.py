@@ -8,7 +8,7 @@ from typing import Any
 
 from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import Store
-from dcrawl._status import WorkerStatus
+from dcrawl._model.status import WorkerStatus
 
 
 @dataclass(frozen=True)

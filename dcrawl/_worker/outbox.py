@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from dcrawl._frontier.codec import Packer
 from dcrawl._frontier.messages import Result, url_id
-from dcrawl._frontier.packing import Packer
-from dcrawl._page import Page
+from dcrawl._model.page import Page
 from dcrawl._worker.outcome import Outcome
 from dcrawl._worker.rules import Rules
 from dcrawl._worker.sent import SentLinks

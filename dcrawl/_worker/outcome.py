@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from dcrawl._frontier.messages import Result, Task
-from dcrawl._page import Page, is_passing_status
+from dcrawl._model.page import Page, is_passing_status
 from dcrawl._transport import Response
 
 # On a page or in a redirect; where a seed redirects to; in a sitemap.

@@ -9,9 +9,9 @@ import sys
 import time
 from typing import Any
 
-from dcrawl._errors import RedisUnavailable
 from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import Store
+from dcrawl._model.errors import RedisUnavailable
 
 log = logging.getLogger("dcrawl")
 

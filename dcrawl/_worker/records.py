@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
 from dcrawl._frontier.messages import Task
-from dcrawl._options import Options
-from dcrawl._page import Page
+from dcrawl._model.options import Options
+from dcrawl._model.page import Page
 from dcrawl._transport import Headers, Response
 from dcrawl._web.document import Document, header_forbids_following, read_document
 from dcrawl._web.mime import may_be_page, media_type

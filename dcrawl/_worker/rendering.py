@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from dcrawl._frontier.messages import Result, Task
-from dcrawl._options import Options
+from dcrawl._model.options import Options
 from dcrawl._render import Answer, Job, Rendered, Wanted
 from dcrawl._transport import Request, Response
 from dcrawl._web.urls import normalize, origin_of

@@ -3,9 +3,9 @@
 import msgspec
 from msgspec.structs import replace
 
+from dcrawl._frontier.codec import RobotsFile
 from dcrawl._frontier.messages import MoreSitemaps, Result, RobotsNews, Task, pack_links
-from dcrawl._frontier.packing import RobotsFile
-from dcrawl._options import Options
+from dcrawl._model.options import Options
 from dcrawl._transport import Response
 from dcrawl._web.robots import Robots
 from dcrawl._web.urls import normalize

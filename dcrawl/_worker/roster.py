@@ -6,8 +6,8 @@ import math
 import threading
 from collections import deque
 
-from dcrawl._errors import UnknownCrawl
 from dcrawl._frontier.registry import LiveCrawl, Registry
+from dcrawl._model.errors import UnknownCrawl
 from dcrawl._worker.brief import Brief
 from dcrawl._worker.crawl import CrawlWork
 from dcrawl._worker.member import Member

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable
 
+from dcrawl._frontier.codec import RobotsFile
 from dcrawl._frontier.messages import pack_family, url_id
-from dcrawl._frontier.packing import RobotsFile
-from dcrawl._options import Options
+from dcrawl._model.options import Options
 from dcrawl._web.params import ParamFilter
 from dcrawl._web.scope import Scope
 from dcrawl._web.traps import crowd_of, family_of, trap_in

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from dcrawl._frontier.codec import RobotsFile, unpack_whole
 from dcrawl._frontier.messages import Reply, Result, Task, url_id
-from dcrawl._frontier.packing import RobotsFile, unpack_whole
 from dcrawl._frontier.site import SiteFrontier
-from dcrawl._page import Page
+from dcrawl._model.page import Page
 from dcrawl._render import Rendered
 from dcrawl._transport import Request, Response
 from dcrawl._web.urls import normalize, origin_of

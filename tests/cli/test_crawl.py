@@ -11,7 +11,7 @@ import threading
 import pytest
 
 from dcrawl import Coordinator, Worker, __version__
-from dcrawl._results.companion import Companion
+from dcrawl._results.metadata import Companion
 from tests.support.commands import records_in
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, moved, plain

@@ -13,8 +13,8 @@ from contextlib import closing
 import pytest
 
 from dcrawl import Coordinator, Page, Worker
-from dcrawl._results.companion import Companion
 from dcrawl._results.jsonl import read_pages, to_lines
+from dcrawl._results.metadata import Companion
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, in_turn
 

@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from dcrawl._cli.status_tables import print_crawl, print_fleet, print_sites
 from dcrawl._cli.status_views import CrawlView, FleetView
 from dcrawl._cli.watch_screen import Screen
-from dcrawl._status import Activity, Mishap, SiteStatus, Status, WorkerStatus
+from dcrawl._model.status import Activity, Mishap, SiteStatus, Status, WorkerStatus
 
 HOSTILE = "\x1b]0;title\x07\x9b2J\n[bold]\u202e日本語"
 BARE = Status(name="docs", id="1", state="running")

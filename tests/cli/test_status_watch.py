@@ -14,7 +14,7 @@ import dcrawl
 from dcrawl._cli.status_views import FleetWatcher
 from dcrawl._cli.watch import keep_watch
 from dcrawl._coordinator.census import Census
-from dcrawl._errors import UnknownCrawl
+from dcrawl._model.errors import UnknownCrawl
 from tests.support.commands import records_in
 from tests.support.waiting import eventually
 from tests.support.website import html

@@ -1,6 +1,6 @@
 from dcrawl._content import enrich
-from dcrawl._options import Options
-from dcrawl._page import Page
+from dcrawl._model.options import Options
+from dcrawl._model.page import Page
 from dcrawl._web.document import read_document
 
 URL = "https://example.com/docs/page"

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from dcrawl._diff import compare
-from dcrawl._results.companion import Companion
-from dcrawl._status import SiteFacts
+from dcrawl._analysis.diff import compare
+from dcrawl._model.status import SiteFacts
+from dcrawl._results.metadata import Companion
 from dcrawl._zstd import zstd
 from tests.explain.support import ORIGIN, crawled, page, result, url
 from tests.support.website import Answer, html, moved, plain

@@ -2,9 +2,9 @@
 
 from dcrawl import Coordinator, Page, Status, Worker
 from dcrawl._frontier.servers import in_process_redis
-from dcrawl._options import Options
-from dcrawl._results.companion import Companion
+from dcrawl._model.options import Options
 from dcrawl._results.jsonl import to_lines
+from dcrawl._results.metadata import Companion
 from dcrawl._results.source import FileSource
 from dcrawl._sources import CrawlSource
 

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from dcrawl import Coordinator
-from dcrawl._explain import explain
+from dcrawl._analysis.why import explain
 from dcrawl._frontier.servers import in_process_redis
 from dcrawl._sources import CrawlSource
 from dcrawl._web import calendars

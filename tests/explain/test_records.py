@@ -3,10 +3,10 @@
 import pytest
 
 from dcrawl import InvalidInput
-from dcrawl._explain import explain
-from dcrawl._explain.kept_out import KeptOut, Link
-from dcrawl._results.companion import Companion
-from dcrawl._status import SiteFacts
+from dcrawl._analysis.why import explain
+from dcrawl._analysis.why.kept_out import KeptOut, Link
+from dcrawl._model.status import SiteFacts
+from dcrawl._results.metadata import Companion
 from dcrawl._zstd import zstd
 from tests.explain.support import ORIGIN, page, result, url
 

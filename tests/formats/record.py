@@ -15,7 +15,7 @@ from pathlib import Path
 
 from dcrawl import Coordinator
 from dcrawl._frontier import keys
-from dcrawl._results import companion
+from dcrawl._results import metadata
 from tests.formats.site import HOME, routes
 from tests.support.commands import Commands
 from tests.support.redis_server import RedisServer
@@ -64,7 +64,7 @@ def record(folder):
 
     text = json.dumps([[base64.b64encode(word).decode() for word in words] for words in commands])
     (HERE / f"redis-{keys.FORMAT_VERSION}.json.gz").write_bytes(gzip.compress(text.encode()))
-    result = HERE / f"result-{companion.FORMAT_VERSION}"
+    result = HERE / f"result-{metadata.FORMAT_VERSION}"
     result.mkdir(exist_ok=True)
     for file in folder.glob("pages.jsonl*"):
         shutil.copy(file, result)

@@ -10,7 +10,7 @@ import pytest
 
 from dcrawl import Coordinator, DcrawlError, Worker
 from dcrawl._frontier import keys
-from dcrawl._results import companion
+from dcrawl._results import metadata
 from tests.formats.site import HOME, URLS, routes
 
 HERE = Path(__file__).parent
@@ -39,7 +39,7 @@ def test_a_crawl_in_redis(redis_client, proxy, version):
     assert crawl.status().skipped == {"off_site": 1, "robots": 1}
 
 
-@pytest.mark.parametrize("version", range(1, companion.FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(1, metadata.FORMAT_VERSION + 1))
 def test_a_result_file(dcrawl_cli, proxy, tmp_path, version):
     shutil.copytree(HERE / f"result-{version}", tmp_path, dirs_exist_ok=True)
     earlier = dcrawl_cli.records("pages.jsonl")

@@ -1,7 +1,7 @@
 from dcrawl import Page
+from dcrawl._frontier.codec import Packer, Unpacker, flatten
+from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._frontier.just_packed import JustPacked
-from dcrawl._frontier.packing import Packer, Unpacker, flatten
-from dcrawl._frontier.records import RecordCursor
 from tests.support.frontier import HOME, Site, pack_page
 
 

@@ -3,8 +3,8 @@ from contextlib import suppress
 import pytest
 from hypothesis import given
 
-from dcrawl._errors import InvalidInput
 from dcrawl._inputs.cookie_file import read_cookie_file
+from dcrawl._model.errors import InvalidInput
 from dcrawl._web.cookies import Cookie
 from tests.web.strategies import jumbles
 

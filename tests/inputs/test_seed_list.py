@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dcrawl._errors import InvalidInput
 from dcrawl._inputs import seed_list
 from dcrawl._inputs.seed_list import SeedList, read_seed_list
+from dcrawl._model.errors import InvalidInput
 from dcrawl._web.urls import normalize
 from tests.web.strategies import jumbles
 

@@ -4,13 +4,13 @@ import json
 
 import msgspec
 
-from dcrawl._options import Options
-from dcrawl._page import Audit, Page
-from dcrawl._report.as_json import json_pieces
-from dcrawl._report.report import audit
-from dcrawl._results.companion import Companion
+from dcrawl._analysis.report.as_json import json_pieces
+from dcrawl._analysis.report.report import audit
+from dcrawl._model.options import Options
+from dcrawl._model.page import Audit, Page
+from dcrawl._model.status import SiteFacts, Status
 from dcrawl._results.jsonl import to_lines
-from dcrawl._status import SiteFacts, Status
+from dcrawl._results.metadata import Companion
 from dcrawl._zstd import zstd
 
 SITE = "https://site.example"

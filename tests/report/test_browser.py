@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from dcrawl._report import CONTENT_SECURITY_POLICY, write_html
+from dcrawl._analysis.report import CONTENT_SECURITY_POLICY, write_html
 from tests.report.support import Records, audited, companion, moved, page, url
 from tests.support.browser import chromium
 from tests.support.waiting import eventually

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from xxhash import xxh3_64_hexdigest
 
-from dcrawl._report import skipped
-from dcrawl._report.similar import NEAR_BITS, near_groups
+from dcrawl._analysis.report import skipped
+from dcrawl._analysis.report.similar import NEAR_BITS, near_groups
 from tests.report.support import audited, column, companion, moved, page, report_on, url, urls
 
 

@@ -1,8 +1,8 @@
 """Made-up results."""
 
-from dcrawl._options import Options
-from dcrawl._results.companion import Companion
-from dcrawl._status import SiteStatus, Status
+from dcrawl._model.options import Options
+from dcrawl._model.status import SiteStatus, Status
+from dcrawl._results.metadata import Companion
 
 HOME = "https://site.test/"
 

@@ -14,14 +14,14 @@ import pyarrow.parquet as pq
 import pytest
 
 from dcrawl import DcrawlError, InvalidInput, Page
-from dcrawl._page import Audit
+from dcrawl._model.page import Audit
+from dcrawl._model.status import SiteStatus
 from dcrawl._results.export import export_to
 from dcrawl._results.formats import parquet, sitemap
 from dcrawl._results.jsonl import read_pages, to_lines
 from dcrawl._results.source import FileSource
 from dcrawl._results.target import Folder
 from dcrawl._sources import open_source
-from dcrawl._status import SiteStatus
 from tests.results.sources import HOME, Given, companion, snapshot
 
 HOSTILE = "=1+1\x00\x1b[31m\x85\"'); DROP TABLE pages; --</loc>&\n"

@@ -3,7 +3,7 @@ from urllib.parse import quote
 
 from fastapi.openapi.models import OpenAPI
 
-from dcrawl._options import declared_options
+from dcrawl._model.options import declared_options
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, in_turn
 

@@ -3,7 +3,7 @@ import select
 import socket
 import tempfile
 
-from dcrawl._report import CONTENT_SECURITY_POLICY
+from dcrawl._analysis.report import CONTENT_SECURITY_POLICY
 from dcrawl._results.jsonl import to_lines
 from dcrawl._server import heavy
 from tests.server.conftest import MARKUP

@@ -4,6 +4,7 @@ import itertools
 
 import msgspec
 
+from dcrawl._frontier.codec import Packer, RobotsFile, Unpacker, flatten
 from dcrawl._frontier.keys import WAKE_CHANNEL, SiteKeys
 from dcrawl._frontier.messages import (
     Exchange,
@@ -16,10 +17,9 @@ from dcrawl._frontier.messages import (
     pack_links,
     url_id,
 )
-from dcrawl._frontier.packing import Packer, RobotsFile, Unpacker, flatten
 from dcrawl._frontier.site import SiteFrontier, seed_all
 from dcrawl._frontier.store import Store
-from dcrawl._page import Page
+from dcrawl._model.page import Page
 
 HOME = "https://site.test/"
 AN_HOUR = 3_600_000

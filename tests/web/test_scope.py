@@ -1,6 +1,6 @@
 import pytest
 
-from dcrawl._options import Options
+from dcrawl._model.options import Options
 from dcrawl._web.scope import Scope, group_into_sites
 
 

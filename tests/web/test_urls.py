@@ -4,7 +4,7 @@ import pytest
 from ada_url import URL
 from hypothesis import given
 
-from dcrawl._errors import InvalidInput
+from dcrawl._model.errors import InvalidInput
 from dcrawl._web.urls import hostname_of, normalize, origin_of, parse_seed, redirect_target
 from tests.web.strategies import bases, hrefs
 

@@ -3,9 +3,9 @@
 import pytest
 
 from dcrawl import Coordinator, Page, Worker
-from dcrawl._errors import RedisUnavailable
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
+from dcrawl._model.errors import RedisUnavailable
 from dcrawl._web.scope import Scope
 from dcrawl._worker.checks import Consignor
 from tests.support.website import Answer, html, in_turn, moved, plain

@@ -3,8 +3,8 @@
 import itertools
 
 from dcrawl import Coordinator, Worker
-from dcrawl._errors import RedisUnavailable
 from dcrawl._frontier.store import Store
+from dcrawl._model.errors import RedisUnavailable
 from dcrawl._worker.site import SiteWork
 from tests.support.frontier import Site
 from tests.support.graphs import HOME, Graph, GraphParser

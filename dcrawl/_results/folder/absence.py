@@ -8,8 +8,8 @@ from collections import defaultdict
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
-from dcrawl._page import Page
-from dcrawl._results.companion import Companion
+from dcrawl._model.page import Page
+from dcrawl._results.metadata import Companion
 from dcrawl._web.scope import twin_of
 from dcrawl._web.urls import hostname_of, normalize
 

@@ -3,7 +3,7 @@
 import json
 import re
 
-from dcrawl._page import Page, is_empty_shell
+from dcrawl._model.page import Page, is_empty_shell
 from dcrawl._results.folder.names import SUFFIXES
 from dcrawl._results.formats.records import without_controls
 

@@ -12,7 +12,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from dcrawl._errors import InvalidInput
+from dcrawl._model.errors import InvalidInput
 from dcrawl._results.files import draft_for, put_in_place
 from dcrawl._results.folder.names import stem_of
 

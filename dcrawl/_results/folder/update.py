@@ -13,9 +13,9 @@ from pathlib import Path
 from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
-from dcrawl._errors import InvalidInput
 from dcrawl._files import sync
-from dcrawl._page import HALF_RENDERED, Page, is_empty_shell
+from dcrawl._model.errors import InvalidInput
+from dcrawl._model.page import HALF_RENDERED, Page, is_empty_shell
 from dcrawl._results.files import WriteFailed, lock
 from dcrawl._results.folder.absence import Coverage, may_hide_links, says_gone
 from dcrawl._results.folder.document import document_of

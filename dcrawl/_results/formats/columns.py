@@ -8,10 +8,10 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin
 import msgspec
 from msgspec.structs import fields
 
-from dcrawl._checks import split_extraction
-from dcrawl._page import CONTENT_FIELDS, Audit, Page
+from dcrawl._model.page import CONTENT_FIELDS, Audit, Page
+from dcrawl._model.status import SiteStatus
+from dcrawl._model.validators import split_extraction
 from dcrawl._results.formats.records import Records
-from dcrawl._status import SiteStatus
 
 Kind = Literal["text", "integer", "real", "boolean", "list", "json"]
 

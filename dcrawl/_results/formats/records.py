@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from dcrawl._page import Page
-from dcrawl._results.companion import Companion
+from dcrawl._model.page import Page
+from dcrawl._results.metadata import Companion
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _NOT_IN_URLS = re.compile(r"[^!-~]+")

@@ -11,7 +11,7 @@ from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
-from dcrawl._page import Page
+from dcrawl._model.page import Page
 from dcrawl._results.files import WriteFailed, draft_for, put_in_place, replacing
 from dcrawl._results.formats.records import Records, in_ascii
 

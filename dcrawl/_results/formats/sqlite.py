@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from dcrawl._page import Page
+from dcrawl._model.page import Page
 from dcrawl._results.files import WriteFailed, draft_for, put_in_place
 from dcrawl._results.formats.columns import Column, page_columns, site_columns
 from dcrawl._results.formats.records import Records

@@ -1,0 +1,167 @@
+"""Sorts each URL of two crawls into added, changed, removed, unchanged or not compared."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from dcrawl._analysis.diff.absences import Absences
+from dcrawl._analysis.diff.broken import Broken, newly_broken
+from dcrawl._analysis.diff.changes import changes
+from dcrawl._analysis.why.answers import answer_of, kind_of
+from dcrawl._analysis.why.graph import Graph, Node
+from dcrawl._analysis.why.kept_out import Refusal
+from dcrawl._analysis.why.survey import Survey
+from dcrawl._model.options import flag_of
+from dcrawl._model.page import HALF_RENDERED
+from dcrawl._results.source import Source
+
+Side = Literal["old", "new"]
+
+# The options that decide which pages a crawl has, and what it sees of them.
+_SHAPING = (
+    *("max_depth", "max_pages", "max_time", "max_redirects", "max_bytes", "scope", "include"),
+    *("exclude", "ignore_param", "sitemaps", "nofollow", "ignore_traps", "ignore_robots"),
+    *("skip_duplicates", "render", "check_external", "assets"),
+)
+
+
+class NotCompared(Struct):
+    url: str
+    missing_in: Side
+    reason: str
+    sentence: str
+
+
+class Diff(Struct):
+    """See docs/recrawl.md for each field."""
+
+    added: list[str] = []
+    changed: list[str] = []
+    removed: list[str] = []
+    details: dict[str, str] = {}
+    unchanged: int = 0
+    broken: list[Broken] = []
+    not_compared: list[NotCompared] = []
+    notes: list[str] = []
+
+
+def compare(old: Source, new: Source) -> Diff:
+    with Survey.of(old) as before, Survey.of(new) as after:
+        return _Comparison(before, after).run()
+
+
+class _Comparison:
+    def __init__(self, old: Survey, new: Survey) -> None:
+        self._old, self._new = old, new
+        self._other_options = _other_options(old, new)
+        self._diff = Diff()
+
+    def run(self) -> Diff:
+        old, new, diff = self._old, self._new, self._diff
+        vanished, appeared = Absences(old, new), Absences(new, old)
+        for before, after in _pairs(old.graph, new.graph):
+            if before:
+                vanished.meet(before, after)
+            if after:
+                appeared.meet(after, before)
+            if before and after:
+                self._judge(before, after)
+        for url, excuse in vanished.pages():
+            if excuse:
+                self._set_apart(url, "new", excuse)
+            else:
+                self._remove(url, "no longer linked")
+        for url, excuse in appeared.pages():
+            if excuse:
+                self._set_apart(url, "old", excuse)
+            else:
+                diff.added.append(url)
+
+        for urls in (diff.added, diff.changed, diff.removed):
+            urls.sort()
+        diff.details = dict(sorted(diff.details.items()))
+        diff.not_compared.sort(key=lambda entry: entry.url)
+        unseen = {entry.url for entry in diff.not_compared if entry.missing_in == "old"}
+        diff.broken = newly_broken(old.graph, new.graph, unseen)
+        diff.notes = list(self._notes())
+        return diff
+
+    def _judge(self, before: Node, after: Node) -> None:
+        url = before.page.url
+        match kind_of(before.page), kind_of(after.page):
+            case "page", "page":
+                self._compare_pages(before, after)
+            case "page", "gone" | "redirect":
+                self._remove(url, answer_of(after.page))
+            case "gone" | "redirect", "page":
+                self._diff.added.append(url)
+            case "page", "unread":
+                self._set_apart(url, "new", Refusal("failed", f"It {answer_of(after.page)}."))
+            case "unread", "page" | "gone" | "redirect":
+                self._set_apart(url, "old", Refusal("failed", f"It {answer_of(before.page)}."))
+
+    def _compare_pages(self, before: Node, after: Node) -> None:
+        url = before.page.url
+        if before.page.rendered != after.page.rendered and "render" in self._other_options:
+            side: Side = "new" if before.page.rendered else "old"
+            return self._set_apart(url, side, Refusal("render", "It was not rendered."))
+        parts = changes(before, after, "ignore_param" not in self._other_options)
+        if parts is None:
+            lack = "It is a file without a size, tag or date to compare."
+            self._set_apart(url, "new", Refusal("no_validator", lack))
+        elif parts and (mishap := _half_rendered(before, after)):
+            side, cut = mishap
+            self._set_apart(url, side, Refusal("failed", f"It was rendered only in part ({cut})."))
+        elif parts:
+            self._diff.changed.append(url)
+            self._diff.details[url] = ", ".join(parts)
+        else:
+            self._diff.unchanged += 1
+        return None
+
+    def _remove(self, url: str, how: str) -> None:
+        self._diff.removed.append(url)
+        self._diff.details[url] = how
+
+    def _set_apart(self, url: str, side: Side, excuse: Refusal) -> None:
+        self._diff.not_compared.append(NotCompared(url, side, excuse.code, excuse.sentence))
+
+    def _notes(self) -> Iterator[str]:
+        for survey in (self._old, self._new):
+            if survey.setup is None:
+                yield f"{survey.name} has no .dcrawl.json file, so its options are not known."
+            elif survey.setup.status is None or survey.setup.status.state != "done":
+                yield f"The crawl of {survey.name} did not reach its end."
+        if self._other_options:
+            yield f"The crawls differ in {', '.join(map(flag_of, self._other_options))}."
+
+
+def _other_options(old: Survey, new: Survey) -> list[str]:
+    if old.setup is None or new.setup is None:
+        return []
+    before, after = old.setup.options, new.setup.options
+    return [name for name in _SHAPING if getattr(before, name) != getattr(after, name)]
+
+
+def _half_rendered(before: Node, after: Node) -> tuple[Side, str] | None:
+    """A page that is cut in the same way every night can still be compared."""
+    old, new = before.page.cut, after.page.cut
+    if old == new:
+        return None
+    if new in HALF_RENDERED:
+        return "new", new
+    return ("old", old) if old in HALF_RENDERED else None
+
+
+def _pairs(old: Graph, new: Graph) -> Iterator[tuple[Node | None, Node | None]]:
+    """Both records of each URL. One that was only checked counts as none."""
+    for before in old:
+        yield _crawled(before), _crawled(new.get(before.page.url))
+    for url_id, number in new.numbers.items():
+        if url_id not in old.numbers:
+            yield None, _crawled(new[number])
+
+
+def _crawled(node: Node | None) -> Node | None:
+    return None if node is None or node.page.checked_as else node

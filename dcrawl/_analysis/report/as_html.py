@@ -1,0 +1,82 @@
+"""The report as one HTML file that needs nothing else.
+
+Jinja writes the overview and the headings. The rows travel as JSON, in which every text is a number
+in one table of strings, and the script shows a few of them at a time.
+"""
+
+import base64
+import hashlib
+from importlib.resources import files
+from typing import Any, BinaryIO
+
+import jinja2
+import msgspec
+
+from dcrawl._analysis.report.report import Finding, Report
+from dcrawl._analysis.report.section import Kind
+from dcrawl._version import __version__
+from dcrawl._words import counted
+
+
+def _read(name: str) -> str:
+    return files(__package__).joinpath("page", name).read_text("utf-8")
+
+
+def _hash_source(code: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()}'"
+
+
+_SCRIPT, _STYLE = _read("report.js"), _read("report.css")
+
+CONTENT_SECURITY_POLICY = (
+    f"default-src 'none'; script-src {_hash_source(_SCRIPT)}; style-src {_hash_source(_STYLE)};"
+    " img-src data:; base-uri 'none'; form-action 'none'"
+)
+
+
+class _Strings(dict[str | None, int]):
+    """Numbers each string as it is first asked for."""
+
+    def __missing__(self, text: str | None) -> int:
+        self[text] = number = len(self)
+        return number
+
+
+def render_html(report: Report, file: BinaryIO) -> None:
+    strings = _Strings({None: 0})
+    tables = {key: _table(found, strings) for key, found in report.findings.items() if found.rows}
+    data = {"origin": report.origin, "strings": list(strings), "tables": tables}
+
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters |= {"number": "{:,}".format, "counted": counted}
+    pieces = environment.from_string(_read("report.html")).generate(
+        report=report,
+        policy=CONTENT_SECURITY_POLICY,
+        style=_STYLE,
+        script=_SCRIPT,
+        # With no `<` in it, no text can end the element that holds it, or open a comment.
+        data=msgspec.json.encode(data).replace(b"<", b"\\u003c").decode(),
+        version=__version__,
+    )
+    for piece in pieces:
+        file.write(piece.encode(errors="replace"))  # a file's name may not be Unicode
+
+
+def _table(finding: Finding, strings: _Strings) -> list[dict[str, Any]]:
+    cells = zip(*finding.rows or (), strict=True)
+    return [
+        {"kind": column.kind, "title": column.title, "cells": _packed(values, column.kind, strings)}
+        for column, values in zip(finding.section.columns, cells, strict=True)
+        if column.title and any(value is not None for value in values)
+    ]
+
+
+def _packed(values: tuple[Any, ...], kind: Kind, strings: _Strings) -> Any:
+    number_of = strings.__getitem__
+    if kind in ("url", "text", "tag"):
+        return list(map(number_of, values))
+    if kind in ("route", "urls", "notes"):
+        return [list(map(number_of, texts or ())) for texts in values]
+    return values

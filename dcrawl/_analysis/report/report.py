@@ -1,0 +1,132 @@
+"""Which sections a report has, and what a crawl must have collected for each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from dcrawl._analysis.report import content, links, skipped, structure
+from dcrawl._analysis.report.charts import Bar, charts
+from dcrawl._analysis.report.section import Row, Section
+from dcrawl._analysis.report.survey import Survey
+from dcrawl._model.page import is_empty_shell
+from dcrawl._results.source import Source
+from dcrawl._words import counted
+
+CHAPTERS = {
+    "Links": (links.broken, links.broken_fragments, links.redirects, links.unverified),
+    "Content": (
+        content.duplicates,
+        content.near_duplicates,
+        content.missing_titles,
+        content.repeated_titles,
+        content.missing_descriptions,
+        content.repeated_descriptions,
+        content.headings,
+        content.indexing,
+    ),
+    "Structure": (structure.orphans, structure.unlisted, structure.deep),
+    "Speed": (structure.slow, structure.large),
+    "Coverage": (skipped.skipped, structure.urls),
+}
+# To keep to these is to crawl a site completely.
+_BOUNDS = {"off_site", "scope", "include", "exclude", "robots", "nofollow"}
+_BOUNDS |= {"check_robots", "check_private"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    chapter: str
+    section: Section
+    rows: list[Row] | None  # None if the crawl lacked the option that the section needs
+    count: int
+    lacks: list[str]  # options that it needs, or would do better with
+
+
+@dataclass(frozen=True)
+class Report:
+    source: str
+    site: str
+    origin: str  # that of most pages
+    crawled_at: str | None
+    page_count: int
+    url_count: int
+    caveats: list[str]
+    charts: dict[str, list[Bar]]
+    findings: dict[str, Finding]
+
+
+def audit(source: Source) -> Report:
+    survey = Survey(source)
+    collected = _collected(survey)
+    findings = {
+        section.key: _examine(survey, chapter, section, collected)
+        for chapter, sections in CHAPTERS.items()
+        for section in sections
+    }
+    origin = max(survey.origins, key=survey.origins.__getitem__, default="")
+    return Report(
+        source=source.name,
+        site=_name_of_site(survey, origin) or source.name,
+        origin=origin,
+        crawled_at=max((page.fetched_at for page in survey.crawled), default=None) or None,
+        page_count=len(survey.pages),
+        url_count=len(survey.records),
+        caveats=list(_caveats(survey, findings["skipped"].rows or [])),
+        charts=charts(survey),
+        findings=findings,
+    )
+
+
+def _examine(survey: Survey, chapter: str, section: Section, collected: dict[str, bool]) -> Finding:
+    is_known = section.is_known is None or section.is_known(survey)
+    if section.needs and not (collected[section.needs] and is_known):
+        return Finding(chapter, section, None, 0, [section.needs])
+    rows = list(section.find(survey))
+    lacks = [option for option in section.better_with if not collected[option]]
+    return Finding(chapter, section, rows, section.count(rows), lacks)
+
+
+def _collected(survey: Survey) -> dict[str, bool]:
+    return {
+        "--audit": bool(survey.audits) or (survey.was_given("audit") and not survey.pages),
+        "--sitemaps": survey.was_given("sitemaps") or bool(survey.sitemap_of),
+        "--check-external": survey.was_given("check_external") or survey.has_checked("external"),
+        "--assets": survey.was_given("assets") or survey.has_checked("asset"),
+    }
+
+
+def _name_of_site(survey: Survey, origin: str) -> str:
+    sites = survey.companion.status.sites if survey.companion and survey.companion.status else 1
+    return f"{sites:,} sites" if sites > 1 else origin.partition("//")[2]
+
+
+def _caveats(survey: Survey, skips: list[Row]) -> Iterator[str]:
+    """Why this report may not be the whole truth about the site."""
+    status = survey.companion.status if survey.companion else None
+    if not survey.records:
+        yield "There are no records, so nothing was checked."
+    if survey.companion is None:
+        yield "With no companion file, the crawl's options and how it ended are unknown."
+
+    partial = "Links on unfetched pages are unknown, so depths may be too great and orphans false."
+    if status and status.state == "failed":
+        yield "The crawl failed."
+    elif status and status.state != "done":
+        yield f"The crawl had not finished. {partial}"
+    elif left := sum(count for reason, _, count, *_ in skips if reason not in _BOUNDS):
+        yield f"{counted(left, 'URL')} of the site went unvisited: see Skipped URLs. {partial}"
+    if status:
+        yield from status.notes[:5]
+
+    if status and survey.was_given("sitemaps") and not survey.sitemap_of:
+        yield "No sitemap was found that lists a page."
+    elif survey.sitemap_of and not survey.knows_sitemaps:
+        yield "The result has no copy of the sitemaps, so some of their entries may be unknown."
+    if status and status.drained and survey.was_given("audit"):
+        yield (
+            f"The audit data of {counted(status.drained, 'record')} has left Redis:"
+            " report on the file that it was drained to."
+        )
+    if shells := sum(map(is_empty_shell, survey.pages)):
+        yield f"{counted(shells, 'page')} would be filled by scripts: crawl with --render auto."
+    if cut := sum(bool(page.cut) for page in survey.pages):
+        yield f"{counted(cut, 'page')} could be read only in part."

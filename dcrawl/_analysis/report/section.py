@@ -1,0 +1,62 @@
+"""What a report is made of. Each of its three forms can write any section."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from dcrawl._analysis.report.survey import Survey
+
+Row = tuple[Any, ...]
+Level = Literal["error", "warning", "notice", "listing"]
+Kind = Literal[
+    "url",
+    "text",
+    "tag",  # one of a few values, which the table can be narrowed to
+    "number",
+    "bytes",
+    "seconds",
+    "route",  # a few URLs, each leading to the next
+    "urls",  # any number of them
+    "notes",  # None, or a text or None for each URL in the column before
+]
+
+
+class Column(NamedTuple):
+    key: str
+    kind: Kind
+    title: str | None = None  # without one, it is only in the JSON
+
+
+@dataclass(frozen=True)
+class Section:
+    key: str
+    title: str
+    level: Level
+    about: str
+    columns: tuple[Column, ...]
+    find: Callable[[Survey], Iterable[Row]]
+    needs: str | None = None  # an option of the crawl
+    is_known: Callable[[Survey], bool] | None = None  # where that option may not be enough
+    better_with: tuple[str, ...] = ()
+    counts: str | None = None  # the column whose sum or lengths are counted, in place of the rows
+
+    def count(self, rows: list[Row]) -> int:
+        if self.counts is None:
+            return len(rows)
+        place = [column.key for column in self.columns].index(self.counts)
+        return sum(row[place] if isinstance(row[place], int) else len(row[place]) for row in rows)
+
+
+def section(
+    title: str, level: Level, about: str, *columns: Column, **more: Any
+) -> Callable[[Callable[[Survey], Iterable[Row]]], Section]:
+    """Makes a section of the function that finds its rows. The function's name is its key."""
+    return lambda find: Section(find.__name__, title, level, about, columns, find, **more)
+
+
+URL = Column("url", "url", "URL")
+TITLE = Column("title", "text", "Title")
+INLINKS = Column("inlinks", "number", "Links in")
+SOURCES = Column("sources", "urls", "Found on")
+LINK_TEXTS = Column("link_texts", "notes", "Link text")
+MEMBERS = Column("urls", "urls", "Pages")

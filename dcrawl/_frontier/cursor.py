@@ -1,0 +1,93 @@
+"""Reading a site's records back, also while its crawl runs."""
+
+from array import array
+
+from xxhash import xxh3_64_intdigest
+
+from dcrawl._frontier.codec import Unpacker, add_content
+from dcrawl._frontier.messages import Backlog, Limits
+from dcrawl._frontier.site import SiteFrontier
+from dcrawl._model.errors import UnknownCrawl
+from dcrawl._model.page import Page, has_failed
+
+_RECORDS_PER_READ = 500
+
+
+class RecordCursor:
+    """Reads a site's records in order, each once.
+
+    If Redis comes back from an older state, the list is cut and refilled in another order. A cursor
+    that `follows` sees this by the last record it read, starts over, and leaves out the URLs it has
+    given already. That costs it eight bytes a page.
+
+    `content` is only for a crawl whose records have some.
+    """
+
+    def __init__(self, site: SiteFrontier, follows: bool, content: bool = False) -> None:
+        self.site = site
+        self.position = 0
+        self.has_caught_up = False
+        self.undrained = 0  # bytes of content that it has read
+        self.retried_before = 0  # failures before this position are about to be struck out
+        self._content = content
+        self._unpacker = Unpacker(site.dictionary)
+        self._last: bytes | None = None
+        self._given = array("Q") if follows else None
+        self._given_before_rollback: frozenset[int] = frozenset()
+
+    def read(self, count: int = _RECORDS_PER_READ) -> list[Page]:
+        """Up to so many of the next records, if there are any that have not been given."""
+        # A record can miss its dictionary or content once, if Redis went back in time meanwhile.
+        for _ in range(2):
+            stored = self._read_on(count)
+            self.has_caught_up = len(stored) < count
+            contents = [b""] * len(stored)
+            if stored and self._content:
+                contents = self.site.contents(self.position, len(stored))
+            if (pages := self._unpack(stored, contents)) is not None:
+                break
+        else:
+            raise UnknownCrawl(f"keys of the site {self.site.hostname} have vanished from Redis")
+        if contents:
+            self.has_caught_up &= len(contents) == len(stored)
+            self.position += len(contents)
+            self.undrained += sum(map(len, contents))
+            self._last = stored[len(contents) - 1]
+        return pages if self._given is None else self._not_yet_given(pages, self._given)
+
+    def drain(self, limits: Limits) -> Backlog:
+        """Let Redis drop the content of all that has been read."""
+        added, drained = self.site.drain(limits, (self.position, self._last or b""))
+        self.undrained = added - drained if limits.hands_over else 0  # the handler may lag behind
+        return added, drained
+
+    def _unpack(self, stored: list[bytes], contents: list[bytes]) -> list[Page] | None:
+        pages = []
+        for position, (record, content) in enumerate(
+            zip(stored, contents, strict=False), self.position
+        ):
+            if record:  # or else a retry has struck it out
+                page = self._unpacker.unpack(record)
+                if page is None or not add_content(page, content):
+                    return None
+                if position >= self.retried_before or not has_failed(page):
+                    pages.append(page)
+        return None if stored and not contents else pages
+
+    def _read_on(self, count: int) -> list[bytes]:
+        if self._last is not None and self._given is not None:
+            stored = self.site.records(self.position - 1, count + 1)
+            if stored and stored.pop(0) == self._last:
+                return stored
+            self._given_before_rollback = frozenset(self._given)
+            self.position, self._last = 0, None
+        return self.site.records(self.position, count)
+
+    def _not_yet_given(self, pages: list[Page], given: "array[int]") -> list[Page]:
+        fresh = []
+        for page in pages:
+            url_hash = xxh3_64_intdigest(page.url.encode())
+            if url_hash not in self._given_before_rollback:
+                given.append(url_hash)
+                fresh.append(page)
+        return fresh

@@ -1,0 +1,74 @@
+"""The file beside a result that says which crawl it came from, and how that ended."""
+
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from dcrawl._model.errors import DcrawlError, InvalidInput
+from dcrawl._model.options import Options
+from dcrawl._model.status import SiteFacts, SiteStatus, Status
+from dcrawl._results.files import replacing
+
+FORMAT_VERSION = 1
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+class Companion(msgspec.Struct, kw_only=True):
+    format: int = FORMAT_VERSION  # of this file and of the records
+    seeds: list[str]
+    options: dict[str, Any]
+    secrets: list[str] = []  # options that were given, and are left out above
+    status: Status | None = None  # its `drained` counts the records here that lack their content
+    sites: list[SiteStatus] = []
+    facts: dict[str, SiteFacts] = {}  # by hostname, also of hosts that were only checked
+    is_scratch: bool = False  # its crawl was to be removed from Redis at the end
+
+    @classmethod
+    def of(cls, seeds: list[str], options: Options) -> Self:
+        return cls(seeds=seeds, options=options.without_secrets(), secrets=options.secrets())
+
+    def with_status(self, status: Status) -> Self:
+        return msgspec.structs.replace(self, status=status)
+
+    def lacking_content(self, records: int) -> Self:
+        """Who drains a crawl has the content that the crawl itself has lost."""
+        status = self.status and msgspec.structs.replace(self.status, drained=records)
+        return msgspec.structs.replace(self, status=status)
+
+    def is_of(self, crawl: Status | None) -> bool:
+        return bool(self.status and crawl and self.status.id == crawl.id)
+
+    @property
+    def records_without_content(self) -> int:
+        return self.status.drained if self.status else 0
+
+    @staticmethod
+    def path_for(result: Path) -> Path:
+        return result.with_name(f"{result.name}.dcrawl.json")
+
+    @classmethod
+    def read(cls, result: Path) -> Self | None:
+        path = cls.path_for(result)
+        if not path.exists():
+            return None
+        try:
+            stored = path.read_bytes().decode("utf-8-sig")
+            version = msgspec.json.decode(stored, type=_Versioned).format
+            if version > FORMAT_VERSION:
+                raise DcrawlError(
+                    f"{result} is in format {version}, and this dcrawl reads format"
+                    f" {FORMAT_VERSION}: upgrade dcrawl"
+                )
+            return msgspec.json.decode(stored, type=cls)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise InvalidInput(f"{path} is damaged: {error}") from None
+
+    def write(self, result: Path) -> None:
+        path, text = self.path_for(result), msgspec.json.format(msgspec.json.encode(self)) + b"\n"
+        if not (path.is_file() and path.read_bytes() == text):
+            with replacing(path) as file:
+                file.write(text)
