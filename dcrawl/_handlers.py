@@ -49,12 +49,12 @@ def hand_over(store: Store, function: str, pages: Sequence[Page]) -> int:
 def call_back(store: Store, crawl: LiveCrawl) -> bool:
     """Enqueue the job for a crawl's end, unless another does. Returns whether that is settled."""
     registry = Registry(store)
-    turn = registry.call_back(crawl, enqueued=False)
+    turn = registry.claim_done_job(crawl, enqueued=False)
     if turn == "yours":
-        entry = registry.look(crawl.name, crawl.id)
+        entry = registry.get(crawl.name, crawl.id)
         status = msgspec.to_builtins(Crawl(store, entry)._status())
         _enqueue(store, str(entry.options().on_done), [(status, crawl.name)])
-        turn = registry.call_back(crawl, enqueued=True)
+        turn = registry.claim_done_job(crawl, enqueued=True)
     return turn == "settled"
 
 

@@ -21,7 +21,7 @@ from dcrawl._model.errors import InvalidInput, InvalidOption, RedisUnavailable
 from dcrawl._model.options import Options, flag_of
 from dcrawl._model.page import CONTENT_FIELDS, Page
 from dcrawl._results.jsonl import read_batches
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 from dcrawl._transport.addresses import has_private_host, is_public
 from dcrawl._web.scope import Scope, SeededSite, names_of_site
 from dcrawl._web.urls import hostname_of
@@ -37,7 +37,7 @@ _MAY_CHANGE |= {"header", "user", "cookies", "cacert", "insecure", "content_limi
 _PAGES_PER_STEP = 200
 
 
-def resumed_options(first_run: Companion, seeds: list[str], given: Mapping[str, Any]) -> Options:
+def resumed_options(first_run: Metadata, seeds: list[str], given: Mapping[str, Any]) -> Options:
     if seeds and set(seeds) != set(first_run.seeds):
         raise InvalidInput(
             f"the first run had other seeds ({first_run.seeds[0]} first): to resume it, give none"

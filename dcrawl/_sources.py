@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from dcrawl._model.errors import InvalidInput, hide_password
 from dcrawl._model.page import Page
 from dcrawl._results.files import is_stream
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 from dcrawl._results.source import FileSource
 
 if TYPE_CHECKING:
@@ -21,9 +21,9 @@ class CrawlSource:
         self.crawl = crawl
         self.name = crawl.name
 
-    def companion(self) -> Companion:
+    def companion(self) -> Metadata:
         crawl = self.crawl
-        companion = Companion.of(crawl._seeds(), crawl._options()).with_status(crawl.status())
+        companion = Metadata.of(crawl._seeds(), crawl._options()).with_status(crawl.status())
         companion.sites, companion.facts = crawl.sites(), crawl._facts()
         return companion
 

@@ -37,7 +37,7 @@ def enqueue(redis_client: RedisLike, name: str, count: int, *, turn_seconds: flo
     if store.is_cluster:
         raise InvalidInput("RQ does not run on Redis Cluster: use `dcrawl worker` there")
     registry = Registry(store)
-    crawl = registry.look(name)
+    crawl = registry.get(name)
     for lane in range(count):
         _enqueue_turn(store, crawl, lane, registry.lane(crawl, lane) + 1, turn_seconds, None)
 
@@ -51,7 +51,7 @@ def take_turn(
     store = Store(job.connection)
     registry = Registry(store)
     with contextlib.suppress(UnknownCrawl):
-        crawl, may_begin = store.patiently(lambda: _stand_by(store, name, crawl_id, predecessor))
+        crawl, may_begin = store.retrying(lambda: _stand_by(store, name, crawl_id, predecessor))
         if crawl.has_ended:
             call_back(store, crawl)  # after a cancel, no worker may be there to do it
         # RQ runs a killed job again, though it may have its successor already.
@@ -72,7 +72,7 @@ def take_turn(
             worker.run(burst=True)
         finally:
             bell.cancel()
-        if not store.patiently(lambda: _hand_over(store, crawl, lane, turn + 1)):
+        if not store.retrying(lambda: _hand_over(store, crawl, lane, turn + 1)):
             _enqueue_turn(store, crawl, lane, turn + 1, seconds, None)
 
 
@@ -81,7 +81,7 @@ def _stand_by(
 ) -> tuple[CrawlEntry, bool]:
     registry, began = Registry(store), time.monotonic()
     while True:
-        crawl = registry.look(name, crawl_id)
+        crawl = registry.get(name, crawl_id)
         is_free = all(worker.id != predecessor for worker in registry.workers())
         may_begin = is_free and crawl.state == "running"
         with store.plain_errors():
@@ -99,7 +99,7 @@ def _hand_over(store: Store, crawl: CrawlEntry, lane: int, turn: int) -> bool:
         with store.plain_errors():
             is_queued = any(job_id.startswith(prefix) for job_id in queue_in(store).job_ids)
         has_begun = registry.lane(crawl, lane) >= turn
-        if is_queued or has_begun or registry.look(crawl.name, crawl.id).state != "running":
+        if is_queued or has_begun or registry.get(crawl.name, crawl.id).state != "running":
             return True
         time.sleep(_GLANCE)
     return False

@@ -34,7 +34,7 @@ def measure(bench: Bench) -> list[Line]:
 def _claim(redis_url: str, count: int) -> int:
     # Imported here, so that no other row depends on these private names.
     from dcrawl._frontier.keys import WAKE_CHANNEL
-    from dcrawl._frontier.messages import Exchange, Extent, Limits, Reply, Result, url_id
+    from dcrawl._frontier.messages import Exchange, Limits, Reply, Result, SiteSpec, url_id
     from dcrawl._frontier.site import SiteFrontier, seed_all
     from dcrawl._frontier.store import Store
 
@@ -57,7 +57,7 @@ def _claim(redis_url: str, count: int) -> int:
         return frontier.exchange(message, [b""] * len(results))
 
     with store.client:
-        seed_all(store, [frontier.seeding([f"https://{_HOST}/"], limits, Extent(), last=True)])
+        seed_all(store, [frontier.seeding([f"https://{_HOST}/"], limits, SiteSpec(), last=True)])
         [lease] = exchange("first", [], want=1).leases
         for first in range(0, count, _BATCH):
             numbers = range(first, min(first + _BATCH, count))

@@ -11,7 +11,7 @@ from dcrawl._results import export
 from dcrawl._results.files import holds_something, is_stream, locked_if_there
 from dcrawl._results.formats.records import Records
 from dcrawl._results.jsonl import json_lines
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 from dcrawl._results.sites import write_sites
 from dcrawl._results.source import FileSource
 from dcrawl._results.target import Format, Target
@@ -52,14 +52,14 @@ def export_sites(source: FileSource | CrawlSource, target: Target | None, overwr
     else:
         raise InvalidInput(
             f"{source.path} has no table of sites: a crawl or an export that runs to its end"
-            f" leaves one in {Companion.path_for(source.path)}"
+            f" leaves one in {Metadata.path_for(source.path)}"
         )
     if target is None or is_stream(target.path):
         with open_output(target) as output:
             output.file.write(json_lines(sites))
             output.file.flush()
         return
-    if Companion.path_for(target.path).exists():
+    if Metadata.path_for(target.path).exists():
         raise InvalidInput(f"{target} holds a crawl's records: give the sites another file")
     if not overwrite:
         refuse_to_overwrite(target.path, "add --overwrite to replace it")
@@ -67,12 +67,12 @@ def export_sites(source: FileSource | CrawlSource, target: Target | None, overwr
     tell_count(len(sites), target, "site")
 
 
-def spare_earlier_result(target: Target, new: Companion | None, overwrite: bool) -> None:
+def spare_earlier_result(target: Target, new: Metadata | None, overwrite: bool) -> None:
     """An earlier export of the same crawl may be brought up to date, unless that loses content."""
     if not holds_something(target.path):
         return
     try:
-        earlier = Companion.read(target.path)
+        earlier = Metadata.read(target.path)
     except DcrawlError:
         if not overwrite:
             raise
@@ -89,7 +89,7 @@ def tell_count(count: int, target: Target | None, noun: str, remark: str = "") -
         tell(f"Wrote {counted(count, noun)}{f' to {target}' if target else ''}{remark}.")
 
 
-def warn_of_drained(companion: Companion | None, target: Target | None) -> None:
+def warn_of_drained(companion: Metadata | None, target: Target | None) -> None:
     count = companion.records_without_content if companion else 0
     if count and (target is None or target.holds_content):
         tell(

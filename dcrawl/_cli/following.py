@@ -14,14 +14,14 @@ from dcrawl._model.page import Page
 from dcrawl._results import folder
 from dcrawl._results.files import holds_something, replacing, writing
 from dcrawl._results.jsonl import mend_last_line, read_pages, to_lines
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 from dcrawl._results.target import Format, Target
 from dcrawl._sources import CrawlSource
 
 
 def follow(crawl: Crawl, target: Target | None, overwrite: bool) -> Exit:
     status = crawl.status()
-    companion = Companion.of(crawl._seeds(), crawl._options()).with_status(status)
+    companion = Metadata.of(crawl._seeds(), crawl._options()).with_status(status)
     earlier = _own_earlier_output(target, companion, overwrite) if target else None
     with open_output(target) as output:
         written = _Written()
@@ -34,7 +34,7 @@ def follow(crawl: Crawl, target: Target | None, overwrite: bool) -> Exit:
         output.describe(companion)
         warn_of_drained(companion, target)
 
-        interruption = Interruption(crawl._store.lose_patience)
+        interruption = Interruption(crawl._store.stop_retrying)
         try:
             for batch in crawl._batches(follow=True, drain=Drain(output.make_safe, eager=False)):
                 output.write(written.news_in(batch))
@@ -60,7 +60,7 @@ def follow(crawl: Crawl, target: Target | None, overwrite: bool) -> Exit:
     return Exit.INTERRUPTED if interruption.signal else exit_status(status)
 
 
-def _own_earlier_output(target: Target, new: Companion, overwrite: bool) -> Companion | None:
+def _own_earlier_output(target: Target, new: Metadata, overwrite: bool) -> Metadata | None:
     """The companion of a working file to go on with. Refuses what starting anew would destroy."""
     if target.format is Format.FOLDER:
         folder.require_content(target.path, new.options["content"])
@@ -74,8 +74,8 @@ def _own_earlier_output(target: Target, new: Companion, overwrite: bool) -> Comp
     return None
 
 
-def _of_same_crawl(path: Path, new: Companion) -> Companion | None:
-    earlier = Companion.read(path) if holds_something(path) else None
+def _of_same_crawl(path: Path, new: Metadata) -> Metadata | None:
+    earlier = Metadata.read(path) if holds_something(path) else None
     return earlier if earlier and earlier.is_of(new.status) else None
 
 

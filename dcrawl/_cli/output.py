@@ -17,7 +17,7 @@ from dcrawl._results import export
 from dcrawl._results.files import holds_something, is_stream, open_to_append, writing
 from dcrawl._results.formats.records import Records
 from dcrawl._results.jsonl import to_lines
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 from dcrawl._results.source import FileSource
 from dcrawl._results.target import Format, Target
 
@@ -46,7 +46,7 @@ class Output:
             with writing(self._name):
                 os.fsync(self.file.fileno())
 
-    def describe(self, companion: Companion) -> None:
+    def describe(self, companion: Metadata) -> None:
         if self.path:
             with writing(self._name):
                 companion.write(self.path)
@@ -56,7 +56,7 @@ class Output:
             self.file.truncate(0)
 
     def deliver(
-        self, companion: Companion, *, overwrite: bool, is_over: bool, has_drained: bool
+        self, companion: Metadata, *, overwrite: bool, is_over: bool, has_drained: bool
     ) -> None:
         """`has_drained` is of a crawl that stays in Redis, where it now lacks content."""
         self.describe(companion)
@@ -89,19 +89,19 @@ def open_output(target: Target | None, as_table: bool = False) -> Iterator[Outpu
         try:
             yield output
         except DcrawlError:
-            if is_new and not holds_something(path) and not Companion.path_for(path).exists():
+            if is_new and not holds_something(path) and not Metadata.path_for(path).exists():
                 path.unlink(missing_ok=True)
             raise
         if output.is_spent:
             path.unlink()
-            Companion.path_for(path).unlink()
+            Metadata.path_for(path).unlink()
 
 
 def unpack_to_go_on(target: Target) -> None:
     """A gzipped result, alone of the converted ones, can become a working file again."""
     if target.format is not Format.GZIP or target.working_file.exists():
         return
-    if holds_something(target.path) and (companion := Companion.read(target.path)):
+    if holds_something(target.path) and (companion := Metadata.read(target.path)):
         working = Target(target.working_file, Format.JSONL)
         working.describe(companion)
         export.write(Records(FileSource(target.path).batches, companion), working)

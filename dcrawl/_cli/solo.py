@@ -34,7 +34,7 @@ from dcrawl._model.status import SiteStatus, Status
 from dcrawl._results import folder
 from dcrawl._results.files import WriteFailed, holds_something
 from dcrawl._results.jsonl import mend_last_line, read_pages
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 from dcrawl._results.target import Format, Target
 from dcrawl._resume import Restorer, resumed_options, with_time_left
 from dcrawl._solo import (
@@ -107,7 +107,7 @@ class SoloRun:
                     return self._run(server, submitted, plan, output, overwrite)
             finally:
                 if self.redis_url and not self.name:
-                    submitted._store.lose_patience()
+                    submitted._store.stop_retrying()
                     with contextlib.suppress(DcrawlError):
                         submitted.delete()
 
@@ -145,7 +145,7 @@ class SoloRun:
         output.describe(self._companion(plan, submitted.status()))
         slots = self.slots or slots_for(submitted)
         workers = make_workers(server, self.processes, slots=slots, crawls=[submitted.name])
-        interruption = stop_on_signals(workers, _GRACE, then=submitted._store.lose_patience)
+        interruption = stop_on_signals(workers, _GRACE, then=submitted._store.stop_retrying)
         drain = Drain(output.make_safe, eager=self.name is None)
         next_checkpoint = time.monotonic() + _CHECKPOINT
         try:
@@ -171,8 +171,8 @@ class SoloRun:
             tell(f"To go on: {self._resume_command(plan)}")
         return Exit.INTERRUPTED
 
-    def _companion(self, plan: _Plan, status: Status) -> Companion:
-        companion = Companion.of(plan.seeds, plan.options).with_status(plan.over_all_runs(status))
+    def _companion(self, plan: _Plan, status: Status) -> Metadata:
+        companion = Metadata.of(plan.seeds, plan.options).with_status(plan.over_all_runs(status))
         companion.is_scratch = self.name is None
         return companion.lacking_content(plan.earlier.drained if plan.earlier else 0)
 
@@ -217,7 +217,7 @@ def _already_over(
         return None
     if not holds_something(target.path) and (fresh.seeds or target.format is not Format.FOLDER):
         return None  # a first run, or the next update of a folder
-    first_run = Companion.read(target.described)
+    first_run = Metadata.read(target.described)
     if not (first_run and first_run.status and _is_over(first_run.status)):
         raise InvalidInput(f"cannot resume {target}: {target.working_file} is missing")
     resumed_options(first_run, fresh.seeds, given)
@@ -228,10 +228,10 @@ def _resumed(fresh: _Plan, given: Mapping[str, Any], output: Output) -> _Plan:
     path = output.path
     if path is None:
         raise InvalidInput("--resume needs a file, not a pipe or a device")
-    first_run = Companion.read(path)
+    first_run = Metadata.read(path)
     if first_run is None:
         if path.stat().st_size:
-            raise InvalidInput(f"cannot resume {path}: {Companion.path_for(path)} is missing")
+            raise InvalidInput(f"cannot resume {path}: {Metadata.path_for(path)} is missing")
         if not fresh.seeds:
             raise InvalidInput(f"there is nothing to resume in {path}, and no URL was given")
         return fresh

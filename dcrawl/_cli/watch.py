@@ -29,7 +29,7 @@ _REST = 4  # times as long as a look took, at the least
 
 
 def keep_watch(coordinator: Coordinator, name: str | None, as_json: bool) -> Exit:
-    coordinator._store.lose_patience()  # an outage is to be shown, not waited out in silence
+    coordinator._store.stop_retrying()  # an outage is to be shown, not waited out in silence
     has_screen = not as_json and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
     if name is None:
         fleet = FleetWatcher(coordinator).look

@@ -74,7 +74,7 @@ class Coordinator:
             raise InvalidOption("name", problem)
 
         self._store.warn_of_eviction()
-        entry = self._store.patiently(lambda: self._registry.create(name, crawl_id, options))
+        entry = self._store.retrying(lambda: self._registry.create(name, crawl_id, options))
         if entry.id != crawl_id:
             raise CrawlExists(f"a crawl named {name!r} exists: delete it, or choose another name")
         crawl = Crawl(self._store, entry)
@@ -89,7 +89,7 @@ class Coordinator:
         """The crawl of that name, or UnknownCrawl."""
         if not _NAME.fullmatch(name):
             raise UnknownCrawl(f"no crawl is named {hide_password(name)!r}")
-        return Crawl(self._store, self._registry.look(name))
+        return Crawl(self._store, self._registry.get(name))
 
     def crawls(self) -> list[Crawl]:
         self._registry.live()  # refuses a newer format, whose crawls would not be listed

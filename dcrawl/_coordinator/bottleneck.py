@@ -28,7 +28,7 @@ def _standstill(
 ) -> Finding | None:
     if not workers:
         return "no_workers", "No worker is alive: start one with `dcrawl worker`."
-    needs_browser = options.render == "always" or any(site.for_browser for site in sites)
+    needs_browser = options.render == "always" or any(site.awaiting_browser for site in sites)
     if needs_browser and not any(worker.renders for worker in workers):
         return "no_browser", "Pages wait to be rendered, and no worker has a browser."
     for worker in workers:
@@ -76,7 +76,7 @@ def _brake_on_site(options: Options, site: SiteCounts) -> Finding | None:
     interval = 1000 / options.rate if options.rate else 0
     if site.held_for:
         return "retry_after", f"the host has asked for a pause: {site.held_for / 1000:.0f} s to go"
-    if site.brake > max(interval, site.crawl_delay):
+    if site.backoff > max(interval, site.crawl_delay):
         return "pushback", "the host has answered 429 or is failing, so it is asked more slowly"
     if site.crawl_delay > interval:
         return "crawl_delay", f"robots.txt asks for a Crawl-delay of {site.crawl_delay / 1000:g} s"

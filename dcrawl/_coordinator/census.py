@@ -38,7 +38,7 @@ class Sites:
         new = self.all(entry)[known:] if self._listed != entry.sites else []
         if entry.sites <= FEW_SITES or not known:
             return self.all(entry)
-        stirred = self._registry.stirred(entry, self._finished_known)
+        stirred = self._registry.changed_sites(entry, self._finished_known)
         self._finished_known += len(stirred.finished)
         if time.monotonic() < self._next_tour:
             return new + self._known(stirred.finished)

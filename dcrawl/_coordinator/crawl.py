@@ -16,7 +16,7 @@ from dcrawl._coordinator.reader import Drain, Reader
 from dcrawl._coordinator.seeding import in_parts
 from dcrawl._coordinator.tally import add_up, has_lost_keys
 from dcrawl._coordinator.verdicts import status_of_site
-from dcrawl._frontier.messages import Report, SiteCounts
+from dcrawl._frontier.messages import SiteCounts, SiteReport
 from dcrawl._frontier.registry import FEW_SITES, Command, CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier, erase_all
 from dcrawl._frontier.store import PATIENCE, Store
@@ -56,7 +56,7 @@ class Crawl:
         return self._entry.name
 
     def status(self) -> Status:
-        return self._store.patiently(self._status)
+        return self._store.retrying(self._status)
 
     def wait(
         self, timeout: float | None = None, *, on_progress: Callable[[Status], None] | None = None
@@ -70,8 +70,8 @@ class Crawl:
         while True:
             began = time.monotonic()
             patience = min(PATIENCE, deadline - began)
-            if began >= next_census or self._store.patiently(self._look, patience).has_ended:
-                status = self._store.patiently(self._tend, patience)
+            if began >= next_census or self._store.retrying(self._look, patience).has_ended:
+                status = self._store.retrying(self._tend, patience)
                 if status.has_ended:
                     return status
                 if on_progress:
@@ -83,7 +83,7 @@ class Crawl:
 
     def sites(self) -> list[SiteStatus]:
         """Each site's counts and verdict, in the order of the seeds."""
-        entry, counts = self._store.patiently(self._count)
+        entry, counts = self._store.retrying(self._count)
         return [status_of_site(*site) for site in list(counts.items())[: entry.seeded]]
 
     def pages(self, *, follow: bool = False, drain: bool = False) -> Iterator[Page]:
@@ -100,28 +100,28 @@ class Crawl:
             raise InvalidOption(name, "cannot be changed once a crawl has been submitted")
         checked_values = Options.parse(changes)
         values = {name: getattr(checked_values, name) for name in changes}
-        entry = self._store.patiently(self._look)
+        entry = self._store.retrying(self._look)
         while not entry.has_ended:
             options = replace(entry.options(), **values)
             if options == entry.options():
                 return
-            entry = self._store.patiently(partial(self._registry.adjust, entry, options))
+            entry = self._store.retrying(partial(self._registry.adjust, entry, options))
         raise DcrawlError(f"cannot adjust crawl {self.name!r}: it is {entry.state}")
 
     def retry(self) -> int:
         """Queue the failed URLs of a crawl that has ended again, and return their number."""
-        entry, counts = self._store.patiently(self._count)
+        entry, counts = self._store.retrying(self._count)
         if entry.state != "done" and entry.reason != "no_seed_fetched":
             state = "running" if entry.state == "seeding" else entry.state
             raise DcrawlError(f"cannot retry crawl {self.name!r}: it is {state}")
         failed = {hostname: count.failed for hostname, count in counts.items() if count.failed}
         if failed:
             for sites, _ in in_parts(list(failed), _SITES_PER_STEP):
-                self._store.patiently(partial(self._registry.summon, entry, sites))
-            limits = self._store.patiently(partial(self._registry.control, entry, "retry")).limits()
+                self._store.retrying(partial(self._registry.add_to_next_round, entry, sites))
+            limits = self._store.retrying(partial(self._registry.control, entry, "retry")).limits()
             for hostname in failed:  # a worker would do this too, but the status should not wait
                 site = SiteFrontier(self._store, entry.id, hostname)
-                self._store.patiently(partial(site.sweep, limits))
+                self._store.retrying(partial(site.sweep, limits))
             self._census = Census(self._store)
         return sum(failed.values())
 
@@ -138,8 +138,8 @@ class Crawl:
 
     def delete(self) -> None:
         """Stop the crawl and remove all of it from Redis. If this is cut short, call it again."""
-        entry = self._store.patiently(partial(self._registry.control, self._entry, "delete"))
-        self._erase(self._store.patiently(partial(self._census.sites.all, entry)))
+        entry = self._store.retrying(partial(self._registry.control, self._entry, "delete"))
+        self._erase(self._store.retrying(partial(self._census.sites.all, entry)))
 
     def _discard(self, hostnames: Sequence[str]) -> None:
         """Clear up after a submit that failed, if Redis is still there."""
@@ -151,37 +151,37 @@ class Crawl:
     def _erase(self, sites: Sequence[SiteFrontier]) -> None:
         for start in range(0, len(sites), _SITES_PER_STEP):
             some = sites[start : start + _SITES_PER_STEP]
-            self._store.patiently(partial(erase_all, self._store, some))
-        self._store.patiently(partial(self._registry.forget, self._entry))
+            self._store.retrying(partial(erase_all, self._store, some))
+        self._store.retrying(partial(self._registry.remove, self._entry))
 
     def _command(self, command: Command, aim: str) -> None:
-        entry = self._store.patiently(partial(self._registry.control, self._entry, command))
+        entry = self._store.retrying(partial(self._registry.control, self._entry, command))
         if entry.state != aim:
             state = "still being submitted" if entry.state == "seeding" else entry.state
             raise DcrawlError(f"cannot {command} crawl {self.name!r}: it is {state}")
 
     def _look(self) -> CrawlEntry:
-        return self._registry.look(self.name, self._entry.id)
+        return self._registry.get(self.name, self._entry.id)
 
     def _options(self) -> Options:
-        return self._store.patiently(self._look).options()
+        return self._store.retrying(self._look).options()
 
     def _seeds(self) -> list[str]:
-        entry = self._store.patiently(self._look)
-        sites = self._store.patiently(partial(self._census.sites.all, entry))[: entry.seeded]
-        return [seed for site in sites for seed in self._store.patiently(site.seeds)]
+        entry = self._store.retrying(self._look)
+        sites = self._store.retrying(partial(self._census.sites.all, entry))[: entry.seeded]
+        return [seed for site in sites for seed in self._store.retrying(site.seeds)]
 
     def _facts(self) -> dict[str, SiteFacts]:
-        entry, counts = self._store.patiently(self._count)
+        entry, counts = self._store.retrying(self._count)
         facts = {}
         for place, (hostname, count) in enumerate(counts.items()):
             site = SiteFrontier(self._store, entry.id, hostname)
             in_full = place < entry.seeded <= FEW_SITES
-            facts[hostname] = self._store.patiently(partial(facts_of, site, count, in_full))
+            facts[hostname] = self._store.retrying(partial(facts_of, site, count, in_full))
         return {hostname: known for hostname, known in facts.items() if known != SiteFacts()}
 
     def _activity(self) -> Activity:
-        return self._store.patiently(lambda: self._registry.activity(self._look()))
+        return self._store.retrying(lambda: self._registry.activity(self._look()))
 
     def _count(self, in_full: bool = False) -> tuple[CrawlEntry, dict[str, SiteCounts]]:
         entry = self._look()
@@ -222,8 +222,8 @@ class Crawl:
         if not any(count.state == "running" or _awaits(entry, count) for count in counts.values()):
             for hostname, count in self._census.count(entry, in_full=True).items():
                 if count.state == "done" and not _awaits(entry, count):
-                    report = Report(hostname, count.state, count.fetched, round=entry.round)
-                    self._registry.pick(entry, [report], 0)
+                    report = SiteReport(hostname, count.state, count.fetched, round=entry.round)
+                    self._registry.claim_sites(entry, [report], 0)
 
     def _mind_standstill(self, status: Status) -> None:
         now, limiter = time.monotonic(), status.limited_by
@@ -252,12 +252,12 @@ class Crawl:
         self, follow: bool, content: bool = True, drain: Drain | None = None
     ) -> Iterator[list[Page]]:
         """An empty batch means that there is nothing new for now."""
-        entry = self._store.patiently(self._look)
+        entry = self._store.retrying(self._look)
         content = content and entry.options().keeps_content
         reader = Reader(self._store, follow, content, drain if content else None)
         if drain and content:
             self._is_draining = True
-            self._store.patiently(partial(self._registry.control, entry, "follow"))
+            self._store.retrying(partial(self._registry.control, entry, "follow"))
         next_census = time.monotonic() + _CENSUS
         while True:
             began, is_flowing = time.monotonic(), False
@@ -268,15 +268,15 @@ class Crawl:
                 return
             yield []
             if entry.has_ended or not is_flowing:
-                entry = self._store.patiently(self._look)
+                entry = self._store.retrying(self._look)
             rest_until = after_rest(began, _FOLLOW if entry.sites <= FEW_SITES else _CENSUS)
             if (began := time.monotonic()) >= next_census:
-                self._store.patiently(self._tend)
+                self._store.retrying(self._tend)
                 next_census = after_rest(began, 4 * _CENSUS)
             time.sleep(_FOLLOW if entry.has_ended else max(0, rest_until - time.monotonic()))
 
     def _has_given_all(self, reader: Reader, follow: bool) -> bool:
-        entry, counts = self._store.patiently(partial(self._count, in_full=True))
+        entry, counts = self._store.retrying(partial(self._count, in_full=True))
         if entry.state == "deleting" or has_lost_keys(entry, counts.values()):
             raise self._lost()
         records = sum(count.records for count in counts.values())

@@ -48,10 +48,10 @@ class Reader:
     def read_on(self, entry: CrawlEntry) -> Iterator[list[Page]]:
         """What is new. While a large crawl runs, a site's records may be left for a later call."""
         choose = self._sites.stirred if self._follows and not entry.has_ended else self._sites.all
-        for site in self._store.patiently(partial(choose, entry)):
+        for site in self._store.retrying(partial(choose, entry)):
             cursor = self._cursors.get(site.hostname) or self._open(site, entry)
             while True:
-                if batch := self._store.patiently(cursor.read):
+                if batch := self._store.retrying(cursor.read):
                     yield batch
                 if self._drain and not entry.has_ended and time.monotonic() >= self._next_drain:
                     self._drain_if_piled_up(entry, self._drain)
@@ -62,7 +62,7 @@ class Reader:
         cursor = self._cursors[site.hostname] = RecordCursor(site, self._follows, self._content)
         is_retried = self._follows and entry.purpose == "retry" and not entry.has_ended
         if is_retried or (self._drain and entry.backlog):
-            counts = self._store.patiently(site.counts)
+            counts = self._store.retrying(site.counts)
             if is_retried:
                 has_begun = counts.round >= entry.round
                 cursor.retried_before = counts.round_start if has_begun else counts.records
@@ -77,10 +77,10 @@ class Reader:
             kept = min(kept, _KEPT_WHEN_EAGER)
         cursors = {site: cursor for site, cursor in self._cursors.items() if cursor.undrained}
         undrained = sum(cursor.undrained for cursor in cursors.values())
-        if undrained > kept or (undrained and self._store.patiently(self._is_redis_full)):
+        if undrained > kept or (undrained and self._store.retrying(self._is_redis_full)):
             drain.make_safe()
             for site, cursor in cursors.items():
-                self._tell(entry, site, self._store.patiently(partial(cursor.drain, limits)))
+                self._tell(entry, site, self._store.retrying(partial(cursor.drain, limits)))
         self._next_drain = time.monotonic() + _BETWEEN_DRAINS
 
     def _is_redis_full(self) -> bool:
@@ -92,4 +92,4 @@ class Reader:
 
     def _tell(self, entry: CrawlEntry, site: str, backlog: Backlog) -> None:
         with contextlib.suppress(RedisFull):
-            self._store.patiently(partial(self._registry.tell, entry, {site: backlog}))
+            self._store.retrying(partial(self._registry.report_statistics, entry, {site: backlog}))

@@ -12,7 +12,7 @@ from dcrawl._model.errors import InvalidOption
 from dcrawl._model.options import Options, flag_of
 from dcrawl._model.page import Page
 from dcrawl._results.jsonl import read_batches
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 from dcrawl._web.scope import names_of_site
 from dcrawl._web.urls import hostname_of, looks_normal, normalize
 
@@ -29,7 +29,7 @@ class EarlierResult:
         self._path = Path(str(options.since)).expanduser()
         if not self._path.is_file():
             raise InvalidOption("since", f"needs a result file, and there is no file {self._path}")
-        self._companion = Companion.read(self._path)
+        self._companion = Metadata.read(self._path)
 
     def load(self, seeding: Seeding) -> None:
         if problem := self._other_shape() or self._store(seeding):
@@ -58,7 +58,7 @@ class EarlierResult:
                 return "passes the --content-limit: its rest is fetched anew"
             for site, records in by_site.items():
                 frontier = SiteFrontier(seeding.store, seeding.entry.id, site)
-                seeding.send(partial(frontier.remember, records))
+                seeding.send(partial(frontier.store_earlier, records))
             seeding.show_life()
         return None if used else "has no record that this crawl can reuse, so all is fetched anew"
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Protocol, TypeVar
 
-from dcrawl._frontier.messages import Extent, pack_cookie
+from dcrawl._frontier.messages import SiteSpec, pack_cookie
 from dcrawl._frontier.registry import CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier, seed_all
 from dcrawl._frontier.store import Call, Store
@@ -67,12 +67,12 @@ class Seeding:
         if earlier:
             earlier.restore_links(self)
             self._seed_all(with_seeds=False, last=True)
-        started = self.store.patiently(partial(self._registry.control, self.entry, "start"))
+        started = self.store.retrying(partial(self._registry.control, self.entry, "start"))
         if started.state == "deleting" or started.reason == "submit_interrupted":
             raise self._ended()
 
     def send(self, step: Callable[[], None]) -> None:
-        self.store.patiently(step)
+        self.store.retrying(step)
         self.show_life()
 
     def show_life(self) -> None:
@@ -80,7 +80,7 @@ class Seeding:
             self._enlist([])
 
     def _enlist(self, hostnames: Sequence[str]) -> None:
-        entry = self.store.patiently(partial(self._registry.enlist, self.entry, hostnames))
+        entry = self.store.retrying(partial(self._registry.register_sites, self.entry, hostnames))
         self._last_sign_of_life = time.monotonic()
         if entry.state != "seeding":
             raise self._ended()
@@ -103,7 +103,7 @@ class Seeding:
     ) -> Iterator[tuple[Call, int]]:
         frontier = SiteFrontier(self.store, self.entry.id, site.hostname)
         is_secure = all(seed.startswith("https:") for seed in site.seeds)
-        extent = Extent(site.roots, site.may_adopt_twin, is_secure)
+        extent = SiteSpec(site.roots, site.may_adopt_twin, is_secure)
         cookies = {c.key: pack_cookie(c) for c in self._cookies if belongs_to(c, site.hostname)}
         for part, is_last_part in in_parts(seeds, _SEEDS_PER_STEP):
             ends, sitemaps = last and is_last_part, self._usual_sitemaps(part)

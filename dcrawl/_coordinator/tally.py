@@ -27,7 +27,7 @@ def has_lost_keys(entry: CrawlEntry, sites: Collection[SiteCounts]) -> bool:
     if entry.reason == "keys_lost" or len(sites) < entry.sites:
         return True
     if any(
-        site.state == "damaged" or site.records != site.finished + site.struck for site in sites
+        site.state == "damaged" or site.records != site.finished + site.withdrawn for site in sites
     ):
         return True
     # A site that is only for checks is listed a moment before it exists.
@@ -75,7 +75,7 @@ def add_up(
         deepest=max((site.deepest for site in sites), default=0),
         crowded=next((site.crowded for site in sites if site.crowded), None),
         held_for=max((site.held_for for site in unfinished), default=0) / 1000,
-        slowed_sites=sum(site.brake > 0 for site in unfinished),
+        slowed_sites=sum(site.backoff > 0 for site in unfinished),
         notes=[site.note for site in sites if site.note][:_MOST_NOTES],
         sites=entry.seeded,
         unfinished_sites=0 if entry.purpose == "checks" else min(entry.unfinished, entry.seeded),

@@ -58,7 +58,9 @@ class RecordCursor:
     def drain(self, limits: Limits) -> Backlog:
         """Let Redis drop the content of all that has been read."""
         added, drained = self.site.drain(limits, (self.position, self._last or b""))
-        self.undrained = added - drained if limits.hands_over else 0  # the handler may lag behind
+        self.undrained = (
+            added - drained if limits.dispatches_jobs else 0
+        )  # the handler may lag behind
         return added, drained
 
     def _unpack(self, stored: list[bytes], contents: list[bytes]) -> list[Page] | None:

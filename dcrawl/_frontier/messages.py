@@ -71,7 +71,7 @@ class Task(Struct, frozen=True):
         return f"{self.kind} {self.url} {numbers} {self.parent or '-'}"
 
 
-class Extent(Struct):
+class SiteSpec(Struct):
     """What a site's scope needs to know of its seeds."""
 
     roots: list[str] = []
@@ -92,7 +92,7 @@ class Limits(Struct, omit_defaults=True):
     sitemaps: bool = False
     skip_duplicates: bool = False
     content_limit: int | None = None  # bytes; only if records have content
-    hands_over: bool = False
+    dispatches_jobs: bool = False
     round: int = 0
     purpose: Purpose | None = None
 
@@ -234,7 +234,7 @@ class Reply(Struct):
     wait: float = 0
 
 
-class Report(Struct):
+class SiteReport(Struct):
     """A worker's word to the registry on a site that it has left."""
 
     site: str
@@ -252,11 +252,11 @@ class SiteCounts(Struct):
     finished: int
     fetched: int
     records: int
-    struck: int
+    withdrawn: int
     handed: int
     failed: int
     checks: int
-    for_browser: int
+    awaiting_browser: int
     backlog: Backlog
     round: int
     round_start: int  # the position in its records at which that began
@@ -264,7 +264,7 @@ class SiteCounts(Struct):
     crawl_delay: int
     deepest: int
     held_for: int
-    brake: float
+    backoff: float
     tallies: dict[str, int] = {}
     crowded: str | None = None
     note: str | None = None

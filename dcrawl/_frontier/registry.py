@@ -7,11 +7,11 @@ import msgspec
 from msgspec import Struct
 
 from dcrawl._frontier import keys
-from dcrawl._frontier.messages import Backlog, Limits, Purpose, Report
+from dcrawl._frontier.messages import Backlog, Limits, Purpose, SiteReport
 from dcrawl._frontier.store import Store
 from dcrawl._model.errors import UnknownCrawl
 from dcrawl._model.options import Options
-from dcrawl._model.status import Activity, Mishap, Reason, WorkerStatus
+from dcrawl._model.status import Activity, Reason, RecentError, WorkerStatus
 
 T = TypeVar("T")
 
@@ -69,7 +69,7 @@ class CrawlEntry(LiveCrawl, kw_only=True):
             sitemaps=options.sitemaps,
             skip_duplicates=options.skip_duplicates,
             content_limit=options.content_limit * 2**20 if options.keeps_content else None,
-            hands_over=options.on_page is not None,
+            dispatches_jobs=options.on_page is not None,
             round=self.round,
             purpose=self.purpose,
         )
@@ -93,7 +93,7 @@ class _Steps(Struct):
     mishaps: list[str] = []
 
 
-class Stirred(Struct):
+class ChangedSites(Struct):
     begun: list[str] = []
     finished: list[str] = []
 
@@ -115,14 +115,16 @@ class Registry:
         before, after = crawl.stored_options, msgspec.json.encode(options).decode()
         return self._crawl("adjust", crawl.name, crawl.id, before=before, options=after)
 
-    def place(self, crawl: LiveCrawl, hosts: Sequence[Sequence[str]]) -> list[Placing] | None:
+    def assign_hosts(
+        self, crawl: LiveCrawl, hosts: Sequence[Sequence[str]]
+    ) -> list[Placing] | None:
         reply_type: Any = list[Placing] | None
         sites: list[Placing] | None = self._run(
             "place", reply_type, name=crawl.name, id=crawl.id, hosts=hosts
         )
         return sites
 
-    def summon(self, crawl: LiveCrawl, sites: Sequence[str]) -> bool:
+    def add_to_next_round(self, crawl: LiveCrawl, sites: Sequence[str]) -> bool:
         return self._run("summon", bool, name=crawl.name, id=crawl.id, sites=sites)
 
     def sites_with_content(self, crawl: LiveCrawl) -> list[str]:
@@ -132,11 +134,11 @@ class Registry:
         sites = (site for site, totals in told.items() if len(set(totals.split())) > 1)
         return [site.decode() if isinstance(site, bytes) else site for site in sites]
 
-    def call_back(self, crawl: LiveCrawl, enqueued: bool) -> str:
+    def claim_done_job(self, crawl: LiveCrawl, enqueued: bool) -> str:
         request = {"enqueued": enqueued, "patience": SUBMIT_PATIENCE_MS}
         return self._run("call_back", str, name=crawl.name, id=crawl.id, **request)
 
-    def tell(
+    def report_statistics(
         self,
         crawl: LiveCrawl,
         backlogs: Mapping[str, Backlog],
@@ -157,19 +159,19 @@ class Registry:
         for number, pages in stored.pages.items():
             rates[min(number * stored.step // step, len(rates) - 1)] += pages * 1000 / step
         lines = (line.split(" ") for line in stored.mishaps)
-        mishaps = [Mishap(int(ms) / 1000, url, problem) for ms, problem, url in lines]
+        mishaps = [RecentError(int(ms) / 1000, url, problem) for ms, problem, url in lines]
         return Activity(crawl.created / 1000, step / 1000, [round(r, 2) for r in rates], mishaps)
 
-    def enlist(self, crawl: LiveCrawl, sites: Sequence[str]) -> CrawlEntry:
+    def register_sites(self, crawl: LiveCrawl, sites: Sequence[str]) -> CrawlEntry:
         return self._crawl("enlist", crawl.name, crawl.id, sites=sites, patience=SUBMIT_PATIENCE_MS)
 
-    def look(self, name: str, crawl_id: str | None = None) -> CrawlEntry:
+    def get(self, name: str, crawl_id: str | None = None) -> CrawlEntry:
         return self._crawl("control", name, crawl_id)
 
     def control(self, crawl: LiveCrawl, command: Command) -> CrawlEntry:
         return self._crawl("control", crawl.name, crawl.id, command=command)
 
-    def forget(self, crawl: LiveCrawl) -> None:
+    def remove(self, crawl: LiveCrawl) -> None:
         self._run("forget", dict, name=crawl.name, id=crawl.id)
 
     def names(self) -> list[str]:
@@ -183,13 +185,15 @@ class Registry:
             sites += [site.decode() for site in self._store.call("LRANGE", key, start, last)]
         return sites
 
-    def stirred(self, crawl: LiveCrawl, finished_known: int) -> Stirred:
-        return self._run("stirred", Stirred, name=crawl.name, known=finished_known, few=FEW_SITES)
+    def changed_sites(self, crawl: LiveCrawl, finished_known: int) -> ChangedSites:
+        return self._run(
+            "stirred", ChangedSites, name=crawl.name, known=finished_known, few=FEW_SITES
+        )
 
     def live(self) -> list[LiveCrawl]:
         return self._run("live", list[LiveCrawl])
 
-    def pick(self, crawl: LiveCrawl, reports: Sequence[Report], count: int) -> Pick:
+    def claim_sites(self, crawl: LiveCrawl, reports: Sequence[SiteReport], count: int) -> Pick:
         return self._run(
             "pick", Pick, name=crawl.name, id=crawl.id, reports=reports, count=count, few=FEW_SITES
         )

@@ -12,11 +12,11 @@ from dcrawl._frontier.messages import (
     Backlog,
     Check,
     Exchange,
-    Extent,
     Limits,
     Reply,
     Result,
     SiteCounts,
+    SiteSpec,
     pack_links,
     url_id,
 )
@@ -40,7 +40,7 @@ class SiteFrontier:
         self,
         urls: Sequence[str],
         limits: Limits,
-        extent: Extent,
+        extent: SiteSpec,
         last: bool,
         sitemaps: Sequence[str] = (),
         cookies: Mapping[str, str] | None = None,
@@ -54,11 +54,11 @@ class SiteFrontier:
     def restore(self, results: Sequence[Result], payloads: Sequence[bytes], limits: Limits) -> None:
         self._run("restore", {"results": results, "limits": limits}, payloads)
 
-    def remember(self, records: Mapping[str, bytes]) -> None:
+    def store_earlier(self, records: Mapping[str, bytes]) -> None:
         self._run("remember", {"ids": list(map(url_id, records))}, list(records.values()))
 
     def consign(self, checks: Sequence[Check], may_create: bool) -> None:
-        extent = [msgspec.json.encode(Extent(is_foreign=True))] if may_create else []
+        extent = [msgspec.json.encode(SiteSpec(is_foreign=True))] if may_create else []
         self._run("consign", {"checks": checks}, extent)
 
     def drain(self, limits: Limits, read: tuple[int, bytes] | None = None) -> Backlog:
@@ -95,9 +95,9 @@ class SiteFrontier:
         while self._run("erase", {"site": self.id}) == b"false":
             pass
 
-    def extent(self) -> Extent:
+    def extent(self) -> SiteSpec:
         stored = self._store.call("HGET", self._keys.site, "extent")
-        return msgspec.json.decode(stored or b"{}", type=Extent)
+        return msgspec.json.decode(stored or b"{}", type=SiteSpec)
 
     def dictionary(self) -> bytes | None:
         stored: bytes | None = self._store.call("HGET", self._keys.site, "dictionary")

@@ -66,7 +66,7 @@ class Store:
         is_plain = isinstance(server, str) and not self.is_cluster
         self._pool = getattr(self.client, "connection_pool", None) if is_plain else None
         self._has_warned = False
-        self._is_impatient = False
+        self._retries_are_off = False
 
     def call(self, *command: str | bytes | int) -> Any:
         """Replies are bytes, even from a client that decodes its responses."""
@@ -135,7 +135,7 @@ class Store:
         with self.plain_errors():
             return bool(connection.can_read())
 
-    def patiently(self, action: Callable[[], T], patience: float = PATIENCE) -> T:
+    def retrying(self, action: Callable[[], T], patience: float = PATIENCE) -> T:
         """Repeat an action that is safe to repeat, until Redis answers or the seconds are over."""
         outage = Outage()
         while True:
@@ -144,7 +144,7 @@ class Store:
             except RedisUnavailable as error:
                 if (
                     isinstance(error, RedisFull)
-                    or self._is_impatient
+                    or self._retries_are_off
                     or outage.duration >= patience
                 ):
                     raise
@@ -157,9 +157,9 @@ class Store:
     def is_cluster(self) -> bool:
         return isinstance(self.client, redis.RedisCluster)
 
-    def lose_patience(self) -> None:
+    def stop_retrying(self) -> None:
         """Wait for Redis no more, as after Ctrl-C."""
-        self._is_impatient = True
+        self._retries_are_off = True
 
     def warn_of_eviction(self) -> None:
         try:

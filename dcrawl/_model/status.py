@@ -95,7 +95,7 @@ class WorkerStatus(Struct, kw_only=True):
         return self.crawls is None or crawl_name in self.crawls
 
 
-class Mishap(Struct):
+class RecentError(Struct):
     """A page that failed, or that was answered with 400 or above."""
 
     time: float  # Unix time
@@ -109,7 +109,7 @@ class Activity(Struct):
     began: float  # Unix time
     step: float  # seconds; it doubles as the crawl goes on, so that there are at most 240 rates
     rates: list[float]  # pages a second in each step. The last one may still grow.
-    mishaps: list[Mishap]  # the latest 50, newest first
+    mishaps: list[RecentError]  # the latest 50, newest first
 
 
 class SiteFacts(Struct, omit_defaults=True):

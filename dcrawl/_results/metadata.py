@@ -17,7 +17,7 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
-class Companion(msgspec.Struct, kw_only=True):
+class Metadata(msgspec.Struct, kw_only=True):
     format: int = FORMAT_VERSION  # of this file and of the records
     seeds: list[str]
     options: dict[str, Any]

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from dcrawl._model.page import Page
 from dcrawl._results.jsonl import read_batches
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 
 _PAGES_PER_BATCH = 500
 
@@ -17,7 +17,7 @@ class Source(Protocol):
     @property
     def name(self) -> str: ...
 
-    def companion(self) -> Companion | None:
+    def companion(self) -> Metadata | None:
         """None for a file that has lost it."""
 
     def batches(self, content: bool = True) -> Iterator[list[Page]]:
@@ -31,8 +31,8 @@ class FileSource:
         self.path = path
         self.name = path.name
 
-    def companion(self) -> Companion | None:
-        return Companion.read(self.path)
+    def companion(self) -> Metadata | None:
+        return Metadata.read(self.path)
 
     def batches(self, content: bool = True) -> Iterator[list[Page]]:
         return read_batches(self.path, _PAGES_PER_BATCH)

@@ -11,7 +11,7 @@ from typing import Self
 
 from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._results.files import WriteFailed, draft_for, is_stream, writing
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 
 BOOKKEEPING = ".dcrawl"  # in a folder of pages, where no URL's file begins with a dot
 
@@ -81,10 +81,10 @@ class Target:
     def holds_content(self) -> bool:
         return self.format not in (Format.SITEMAP, Format.URLS)
 
-    def describe(self, companion: Companion | None) -> None:
+    def describe(self, companion: Metadata | None) -> None:
         with writing(self):
             if companion is None:
-                Companion.path_for(self.described).unlink(missing_ok=True)
+                Metadata.path_for(self.described).unlink(missing_ok=True)
             else:
                 companion.write(self.described)
 

@@ -35,7 +35,7 @@ def main() -> None:
 
 def _carry_out(order: Order) -> None:
     coordinator = Coordinator(order.redis_url)
-    coordinator._store.lose_patience()
+    coordinator._store.stop_retrying()
     source, path = CrawlSource(coordinator.get(order.crawl)), Path(order.path)
     match order.task:
         case "why":

@@ -94,7 +94,7 @@ class Fleet:
         try:
             if self._coordinator is None:  # a cluster's client connects as it is made
                 coordinator = Coordinator(self._redis_url)
-                coordinator._store.lose_patience()
+                coordinator._store.stop_retrying()
                 self._coordinator = coordinator
             if self._outage:
                 self._coordinator._registry.live()

@@ -52,7 +52,7 @@ class Brief:
         """With no reader to wait for, content that the handler has got makes way for more."""
         limit = self.limits.content_limit
         is_crowded = limit is not None and self.live.backlog >= limit / 2
-        return is_crowded and self.limits.hands_over and not self.live.is_followed
+        return is_crowded and self.limits.dispatches_jobs and not self.live.is_followed
 
     @property
     def can_hand_over(self) -> bool:

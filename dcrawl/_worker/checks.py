@@ -67,7 +67,7 @@ class Consignor:
     def _send(self, by_host: dict[str, list[Check]]) -> None:
         new = [host for host in by_host if host not in self._sites]
         names = [names_of_site(host, self._options.scope) for host in new]
-        placings = self._registry.place(self._crawl, names) if new else []
+        placings = self._registry.assign_hosts(self._crawl, names) if new else []
         if placings is None:
             return
         self._sites.update(zip(new, (placing.site for placing in placings), strict=True))
@@ -78,7 +78,9 @@ class Consignor:
             for start in range(0, len(checks), _PER_SCRIPT):
                 site.consign(checks[start : start + _PER_SCRIPT], site.hostname in to_create)
         # Last, so that the agenda names only sites that exist.
-        if new and not self._registry.summon(self._crawl, [self._sites[host] for host in new]):
+        if new and not self._registry.add_to_next_round(
+            self._crawl, [self._sites[host] for host in new]
+        ):
             for name in to_create:
                 self._frontier(name).erase()
 

@@ -6,7 +6,7 @@ to a sitemap elsewhere.
 
 from collections.abc import Mapping
 
-from dcrawl._frontier.messages import Detour, Extent, Reach, Result, Task, url_id
+from dcrawl._frontier.messages import Detour, Reach, Result, SiteSpec, Task, url_id
 from dcrawl._model.options import Options
 from dcrawl._model.page import Page
 from dcrawl._transport import Headers, Request, Response
@@ -19,7 +19,7 @@ from dcrawl._worker.records import wants_page_body
 
 
 class Courier:
-    def __init__(self, scope: Scope, options: Options, extent: Extent, public_only: bool) -> None:
+    def __init__(self, scope: Scope, options: Options, extent: SiteSpec, public_only: bool) -> None:
         self._extent = extent
         self._scope = scope
         self._options = options

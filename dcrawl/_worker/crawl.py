@@ -8,7 +8,7 @@ import contextlib
 import math
 import time
 
-from dcrawl._frontier.messages import Report
+from dcrawl._frontier.messages import SiteReport
 from dcrawl._frontier.registry import FEW_SITES, Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._model.errors import UnknownCrawl
@@ -28,7 +28,7 @@ class CrawlWork:
     def __init__(self, brief: Brief, registry: Registry) -> None:
         self._registry = registry
         self._unfinished = brief.entry.unfinished
-        self._reports: list[Report] = []
+        self._reports: list[SiteReport] = []
         self._next_shedding = 0.0
         self.brief = brief
         self.name = brief.entry.name
@@ -71,7 +71,7 @@ class CrawlWork:
         entry = self.brief.entry
         if version != entry.version:
             with contextlib.suppress(UnknownCrawl):
-                self.brief.follow(self._registry.look(entry.name, entry.id))
+                self.brief.follow(self._registry.get(entry.name, entry.id))
                 self.next_pick = 0.0
                 for site in self.sites.values():
                     site.follow_brief()
@@ -111,7 +111,7 @@ class CrawlWork:
         if not (is_hungry or self._reports):
             return
         count = min(math.ceil(room / _SLOTS_PER_NEW_SITE), _MOST_NEW_SITES) if is_hungry else 0
-        pick = self._registry.pick(self.brief.entry, self._reports, count)
+        pick = self._registry.claim_sites(self.brief.entry, self._reports, count)
         self._reports.clear()
         self._unfinished = pick.unfinished
         if pick.unfinished:

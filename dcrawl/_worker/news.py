@@ -32,7 +32,7 @@ class News:
             return
         if self:
             pages, over_ms = self.finished - self._told, round((now - self._told_at) * 1000)
-            registry.tell(crawl, self.backlogs, pages, over_ms, [*self._mishaps])
+            registry.report_statistics(crawl, self.backlogs, pages, over_ms, [*self._mishaps])
             self.backlogs.clear()
             self._mishaps.clear()
         self._told, self._told_at = self.finished, now

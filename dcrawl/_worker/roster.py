@@ -99,7 +99,7 @@ class Roster:
     def _take(self, live: LiveCrawl) -> None:
         if live.id not in self._crawls:
             try:
-                entry = self._registry.look(live.name, live.id)
+                entry = self._registry.get(live.name, live.id)
             except UnknownCrawl:
                 return
             brief = Brief(self._member, self._studio, entry)

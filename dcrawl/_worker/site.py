@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dcrawl._frontier.keys import WAKE_CHANNEL
-from dcrawl._frontier.messages import Exchange, Reply, Report
+from dcrawl._frontier.messages import Exchange, Reply, SiteReport
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Call
 from dcrawl._transport import Request, Response
@@ -115,12 +115,12 @@ class SiteWork:
         self._consignor.forget()
         self.summoned, self.next_visit = True, 0.0
 
-    def report(self) -> Report:
+    def report(self) -> SiteReport:
         reply = self.reply
         wait = (
             0 if self.leaving and reply.has_work else math.ceil(min(reply.wait, _LONGEST_ABSENCE))
         )
-        return Report(self._frontier.hostname, reply.state, reply.fetched, wait, reply.round)
+        return SiteReport(self._frontier.hostname, reply.state, reply.fetched, wait, reply.round)
 
     def prepare(
         self, want: int, free_slots: int, *, idle: bool, watch: bool, reclaim: bool

@@ -11,7 +11,7 @@ import threading
 import pytest
 
 from dcrawl import Coordinator, Worker, __version__
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 from tests.support.commands import records_in
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, moved, plain
@@ -80,7 +80,7 @@ def test_a_url_that_fails_leaves_its_site_complete(dcrawl_cli, serve, tmp_path, 
         said = dcrawl_cli("crawl", seed, *options).stderr
         assert said.endswith(f"The site was crawled to the end, but {remark}.\n")
     assert ("too_large" in said) == (answer.status == 200)
-    assert [site.verdict for site in Companion.read(tmp_path / "out.csv").sites] == ["complete"]
+    assert [site.verdict for site in Metadata.read(tmp_path / "out.csv").sites] == ["complete"]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ import pytest
 
 from dcrawl import Coordinator, Page, Worker
 from dcrawl._results.jsonl import read_pages, to_lines
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, in_turn
 
@@ -46,7 +46,7 @@ def test_ctrl_c_converts_and_the_printed_command_goes_on(fleet, serve, tmp_path)
     process.send_signal(signal.SIGINT)
     assert process.wait() == 130
     assert len(csv_rows(tmp_path / "out.csv")) == 2
-    assert [site.verdict for site in Companion.read(tmp_path / "out.csv").sites] == ["unfinished"]
+    assert [site.verdict for site in Metadata.read(tmp_path / "out.csv").sites] == ["unfinished"]
 
     release.set()
     command = shlex.split(process.log.read_text().splitlines()[-1].removeprefix("To go on: "))

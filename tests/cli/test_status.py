@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from dcrawl._cli.status_tables import print_crawl, print_fleet, print_sites
 from dcrawl._cli.status_views import CrawlView, FleetView
 from dcrawl._cli.watch_screen import Screen
-from dcrawl._model.status import Activity, Mishap, SiteStatus, Status, WorkerStatus
+from dcrawl._model.status import Activity, RecentError, SiteStatus, Status, WorkerStatus
 
 HOSTILE = "\x1b]0;title\x07\x9b2J\n[bold]\u202e日本語"
 BARE = Status(name="docs", id="1", state="running")
@@ -44,7 +44,7 @@ SITES = [
     SiteStatus(site="shut.example", verdict="blocked", detail=HOSTILE, statuses={"403": 1}),
     SiteStatus(site="busy.example", verdict="unfinished", queued=2992, in_flight=8),
 ]
-MISHAPS = [Mishap(0, f"http://busy.example/{HOSTILE * 20}", "404")] * 50
+MISHAPS = [RecentError(0, f"http://busy.example/{HOSTILE * 20}", "404")] * 50
 CRAWL = CrawlView(BUSY, Activity(0, 1, [*range(240)], MISHAPS), SITES, [WORKER] * 30)
 
 

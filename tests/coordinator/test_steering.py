@@ -155,7 +155,7 @@ def test_the_activity_adds_up_to_the_pages(redis_client, serve):
 def test_a_long_crawl_keeps_few_steps(redis_client):
     crawl = Coordinator(redis_client).submit("http://site.test/")
     for _ in range(3):
-        crawl._registry.tell(crawl._entry, {}, pages=1000, over_ms=1000)
+        crawl._registry.report_statistics(crawl._entry, {}, pages=1000, over_ms=1000)
         redis_client.hincrby(f"dcrawl:v1:{{registry}}:crawl:{crawl.name}", "created", -3_600_000)
     activity = crawl._activity()
     assert 120 < len(activity.rates) <= 240
@@ -165,7 +165,7 @@ def test_a_long_crawl_keeps_few_steps(redis_client):
 def test_a_follower_of_a_retry_gets_only_the_new_record(redis_client, serve):
     site = serve({"/": html("/a"), "/a": in_turn(Answer(status=500), html())})
     crawl = crawled(redis_client, site.url())
-    crawl._registry.summon(crawl._entry, ["127.0.0.1"])
+    crawl._registry.add_to_next_round(crawl._entry, ["127.0.0.1"])
     crawl._registry.control(crawl._entry, "retry")  # as if `retry` had got no further
     pages = crawl.pages(follow=True)
     assert next(pages).url == site.url()

@@ -4,7 +4,7 @@ import pytest
 
 from dcrawl._analysis.diff import compare
 from dcrawl._model.status import SiteFacts
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 from dcrawl._zstd import zstd
 from tests.explain.support import ORIGIN, crawled, page, result, url
 from tests.support.website import Answer, html, moved, plain
@@ -191,7 +191,7 @@ def test_a_link_that_the_old_crawl_did_not_see_through_is_not_newly_broken(diff)
 def test_without_a_companion_a_page_that_is_still_linked_is_not_removed(tmp_path):
     old = result(tmp_path / "old.jsonl", [page("/", "/a", "/b"), page("/a"), page("/b")])
     new = result(tmp_path / "new.jsonl", [page("/", "/a")])
-    Companion.path_for(new.path).unlink()
+    Metadata.path_for(new.path).unlink()
     assert verdicts(compare(old, new)) == {"/": "changed", "/a": "new: unknown", "/b": "removed"}
 
 

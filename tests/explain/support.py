@@ -4,7 +4,7 @@ from dcrawl import Coordinator, Page, Status, Worker
 from dcrawl._frontier.servers import in_process_redis
 from dcrawl._model.options import Options
 from dcrawl._results.jsonl import to_lines
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 from dcrawl._results.source import FileSource
 from dcrawl._sources import CrawlSource
 
@@ -34,7 +34,7 @@ def page(path, *links, status=200, parent="/", to=None, **fields):
 def result(path, pages, *, seeds=("/",), facts=None, status=None, **options):
     """A file with its companion. `status` has the fields that differ from a complete crawl's."""
     path.write_bytes(to_lines(pages))
-    companion = Companion.of([url(seed) for seed in seeds], Options.parse(options))
+    companion = Metadata.of([url(seed) for seed in seeds], Options.parse(options))
     companion.status = Status(**{"name": "n", "id": "1", "state": "done"} | (status or {}))
     companion.facts = facts or {}
     companion.write(path)

@@ -6,7 +6,7 @@ from dcrawl import InvalidInput
 from dcrawl._analysis.why import explain
 from dcrawl._analysis.why.kept_out import KeptOut, Link
 from dcrawl._model.status import SiteFacts
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 from dcrawl._zstd import zstd
 from tests.explain.support import ORIGIN, page, result, url
 
@@ -90,7 +90,7 @@ def test_a_url_that_no_rule_refuses(saved, status, outcome):
 
 def test_without_a_companion_no_rule_is_guessed(saved):
     source = saved(page("/", "/a", "/b", "/c", nofollow=["/c"]), page("/a"), exclude="b")
-    Companion.path_for(source.path).unlink()
+    Metadata.path_for(source.path).unlink()
     answers = [explain(source, path) for path in ("/a", "/b", "/c", "/d")]
     assert [a.outcome for a in answers] == ["crawled", "unknown", "nofollow", "not_linked"]
     assert path_of(answers[1]) == "seed:/ link:/b"

@@ -13,11 +13,11 @@ def test_pushback_slows_the_host_once_for_a_batch_and_good_answers_ease_it(redis
     site = Site(redis_client, MANY)
     leases = site.lease(60)
     site.exchange(*(troubled(lease, "throttle") for lease in leases[:8]))
-    assert site.check().brake == 200
+    assert site.check().backoff == 200
     site.exchange(finished(leases[8], health="fine"))
-    assert site.check().brake == 180
+    assert site.check().backoff == 180
     site.exchange(*(finished(lease, health="fine") for lease in leases[9:]))
-    assert site.check().brake == 0
+    assert site.check().backoff == 0
 
 
 def test_a_failing_site_is_tried_slowly_and_may_recover(redis_client):
@@ -25,7 +25,7 @@ def test_a_failing_site_is_tried_slowly_and_may_recover(redis_client):
     assert not site.exchange(*map(troubled, site.lease(40))).given_up
     [probe] = eventually(lambda: site.lease(5))
     site.exchange(finished(probe, health="fine"))
-    assert site.check().brake < 200
+    assert site.check().backoff < 200
 
 
 def test_a_site_that_only_asks_for_less_is_not_soon_given_up(redis_client):

@@ -10,7 +10,7 @@ from dcrawl._model.options import Options
 from dcrawl._model.page import Audit, Page
 from dcrawl._model.status import SiteFacts, Status
 from dcrawl._results.jsonl import to_lines
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 from dcrawl._zstd import zstd
 
 SITE = "https://site.example"
@@ -59,7 +59,7 @@ def companion(state="done", skipped=None, sitemap=None, robots=None, **options):
     facts = SiteFacts(robots={SITE: robots} if robots else {})
     if sitemap:
         facts.sitemaps = {url("/sitemap.xml"): zstd.compress("\n".join(urls(*sitemap)).encode())}
-    made = Companion.of([url("/")], Options.parse(options)).with_status(status)
+    made = Metadata.of([url("/")], Options.parse(options)).with_status(status)
     made.facts = {"site.example": facts}
     return made
 

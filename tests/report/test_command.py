@@ -50,7 +50,8 @@ def test_an_empty_result_gives_a_report_that_says_so(dcrawl_cli, tmp_path):
 
 
 def test_other_commands_do_not_load_the_report():
-    check = "import sys, dcrawl._cli; assert not {'jinja2', 'dcrawl._analysis.report'} & set(sys.modules)"
+    heavy = {"jinja2", "dcrawl._analysis.report"}
+    check = f"import sys, dcrawl._cli; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
 
 

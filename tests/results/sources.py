@@ -2,7 +2,7 @@
 
 from dcrawl._model.options import Options
 from dcrawl._model.status import SiteStatus, Status
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 
 HOME = "https://site.test/"
 
@@ -23,7 +23,7 @@ class Given:
 
 
 def companion(finished=0, state="done", verdict="complete", seeds=(HOME,), **options):
-    described = Companion.of(list(seeds), Options.parse(options))
+    described = Metadata.of(list(seeds), Options.parse(options))
     described.status = Status(name="made-up", id="1", state=state, finished=finished)
     described.sites = [SiteStatus(site="site.test", verdict=verdict)]
     return described

@@ -8,10 +8,10 @@ from dcrawl._frontier.codec import Packer, RobotsFile, Unpacker, flatten
 from dcrawl._frontier.keys import WAKE_CHANNEL, SiteKeys
 from dcrawl._frontier.messages import (
     Exchange,
-    Extent,
     Limits,
     Result,
     RobotsNews,
+    SiteSpec,
     Source,
     Task,
     pack_links,
@@ -64,7 +64,7 @@ class Site:
             self.seed(seeds, last=True)
 
     def seed(self, urls, last):
-        seed_all(Store(self.client), [self.frontier.seeding(urls, self.limits, Extent(), last)])
+        seed_all(Store(self.client), [self.frontier.seeding(urls, self.limits, SiteSpec(), last)])
 
     def message(self, *outcomes, worker="ann", want=0, open=0, **details):
         results = [result for result, _ in outcomes]

@@ -9,7 +9,7 @@ from dcrawl._analysis.why.answers import origin
 from dcrawl._analysis.why.kept_out import Link
 from dcrawl._analysis.why.survey import Survey as Inquiry
 from dcrawl._model.page import Page
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 from dcrawl._web.urls import hostname_of
 
 MOST_LISTED = 20_000  # for each reason: a crawl that is cut short can leave millions
@@ -47,7 +47,7 @@ class _InMemory:
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
 
-    def companion(self) -> Companion | None:
+    def companion(self) -> Metadata | None:
         return self._survey.companion
 
     def batches(self, content: bool = True) -> Iterator[list[Page]]:

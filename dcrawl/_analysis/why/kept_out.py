@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from dcrawl._analysis.why.setup import Setup
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 from dcrawl._web.traps import MAX_URL_LENGTH, family_of, trap_in
 from dcrawl._web.urls import hostname_of, origin_of
 
@@ -40,7 +40,7 @@ NOFOLLOW = Refusal("nofollow", "The links to it are marked nofollow, and --nofol
 
 
 class KeptOut:
-    def __init__(self, companion: Companion) -> None:
+    def __init__(self, companion: Metadata) -> None:
         self.setup = Setup(companion)
         self._options = self.setup.options
 

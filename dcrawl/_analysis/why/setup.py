@@ -7,7 +7,7 @@ import msgspec
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.options import Options
 from dcrawl._model.status import SiteFacts, SiteStatus, Status
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 from dcrawl._web.params import ParamFilter
 from dcrawl._web.robots import Robots
 from dcrawl._web.scope import Scope, group_into_sites, twin_of
@@ -20,7 +20,7 @@ _LIMITS = ("max_pages", "max_depth", "max_time", "endless")
 class Setup:
     """A site goes by its hostname here, as in the companion."""
 
-    def __init__(self, companion: Companion) -> None:
+    def __init__(self, companion: Metadata) -> None:
         try:
             self.options = msgspec.convert(companion.options, Options)
         except msgspec.ValidationError as error:

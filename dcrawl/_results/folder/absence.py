@@ -9,7 +9,7 @@ import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from dcrawl._model.page import Page
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 from dcrawl._web.scope import twin_of
 from dcrawl._web.urls import hostname_of, normalize
 
@@ -28,7 +28,7 @@ def may_hide_links(page: Page) -> bool:
 
 
 class Coverage:
-    def __init__(self, companion: Companion | None) -> None:
+    def __init__(self, companion: Metadata | None) -> None:
         self._reaches: dict[str, str] = {}
         self._seen_whole: set[str] = set()
         self._alive: set[str] = set()

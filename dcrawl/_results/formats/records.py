@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from dcrawl._model.page import Page
-from dcrawl._results.metadata import Companion
+from dcrawl._results.metadata import Metadata
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _NOT_IN_URLS = re.compile(r"[^!-~]+")
@@ -16,7 +16,7 @@ _NOT_IN_URLS = re.compile(r"[^!-~]+")
 @dataclass(frozen=True)
 class Records:
     batches: Callable[[bool], Iterator[list[Page]]]  # as `Source.batches`
-    companion: Companion | None
+    companion: Metadata | None
     follow_options: bool = False  # for sure, where a file may have been edited or joined to others
     come_once: bool = False  # from a pipe
 

@@ -1,7 +1,7 @@
 -- consign: a worker leaves links and assets with the site of their host, to be checked once all
 -- pages are done. A host that has no site in the crawl gets one, which has nothing else to do.
 --
--- In:   Checks (see messages.py); ARGV[2], if the site may be made, is its Extent.
+-- In:   Checks (see messages.py); ARGV[2], if the site may be made, is its SiteSpec.
 -- Guarantee: safe to repeat. The worker does this before it commits the page that holds them, so
 -- none is lost with it, although the two sites may lie on different nodes.
 

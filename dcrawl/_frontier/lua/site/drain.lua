@@ -11,7 +11,7 @@
 local is_done = true
 local is_as_read = request.position and call('LINDEX', key.records, request.position - 1) == ARGV[2]
 if is_as_read or (site.state and not request.position) then
-  local handed = request.limits.hands_over and site.handed or request.position or 0
+  local handed = request.limits.dispatches_jobs and site.handed or request.position or 0
   is_done = drain_towards(math.min(request.position or handed, handed))
   save()
 end

@@ -57,7 +57,7 @@ local function exchange(reply)
     reply.wait = math.min(reply.wait, math.max(0, (request.limits.deadline or math.huge) - now))
   end
 
-  if request.limits.hands_over then
+  if request.limits.dispatches_jobs then
     finish_pushing()
     hand_over(reply)
   end

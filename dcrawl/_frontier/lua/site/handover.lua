@@ -7,7 +7,7 @@
 local HANDED_AT_ONCE = 100
 
 local function left_to_hand_over()
-  return request.limits.hands_over and site.finished + site.struck - site.handed or 0
+  return request.limits.dispatches_jobs and site.finished + site.struck - site.handed or 0
 end
 
 local function hand_over(reply)

@@ -110,7 +110,7 @@ local function lease(reply)
   reply.wait = math.min(gate.pass(started, reply.has_work), next_retry)
   -- With only retries left, nothing can happen before the first of them.
   if next_retry < math.huge and call('EXISTS', key.queue, key.suspects, key.leases) == 0
-    and not reply.has_work and not request.limits.hands_over then
+    and not reply.has_work and not request.limits.dispatches_jobs then
     reply.wait = next_retry
   end
 end

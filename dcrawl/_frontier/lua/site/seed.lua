@@ -1,6 +1,6 @@
 -- seed: a coordinator creates a site and gives it URLs at depth 0, in one part or several.
 --
--- In:   the links, and whether this part is the last; ARGV[2] is the site's Extent.
+-- In:   the links, and whether this part is the last; ARGV[2] is the site's SiteSpec.
 -- Guarantee: safe to repeat. No worker can lease from the site, or end it, before the last part.
 
 --include site/links
