@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 from dcrawl._coordinator import Coordinator, Crawl
 from dcrawl._coordinator.reader import Drain
-from dcrawl._frontier.just_packed import just_packed
 from dcrawl._frontier.servers import in_process_redis
 from dcrawl._frontier.store import RedisLike, Store
 from dcrawl._model.errors import DcrawlError
@@ -117,8 +116,7 @@ def in_background(worker: "Worker | WorkerPool") -> Iterator[Future[None]]:
     thread = threading.Thread(target=run, name="dcrawl worker", daemon=True)
     thread.start()
     try:
-        with just_packed.kept():
-            yield work
+        yield work
     finally:
         worker.stop(grace=0)
         thread.join()

@@ -13,7 +13,7 @@ from dcrawl._model.options import Options, flag_of
 from dcrawl._model.page import Page
 from dcrawl._results.jsonl import read_batches
 from dcrawl._results.metadata import Metadata
-from dcrawl._web.scope import names_of_site
+from dcrawl._web.scope import site_of_host
 from dcrawl._web.urls import hostname_of, looks_normal, normalize
 
 log = logging.getLogger("dcrawl")
@@ -50,8 +50,7 @@ class EarlierResult:
         for batch in read_batches(self._path, _PAGES_PER_STEP):
             by_site: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
             for page in filter(self._is_reusable, batch):
-                names = names_of_site(hostname_of(page.url), self._options.scope)
-                if site := next(filter(sites.__contains__, names), None):
+                if site := site_of_host(hostname_of(page.url), sites, self._options.scope):
                     by_site[site][page.url] = packed = pack_whole(self._trimmed(page))
                     used += len(packed)
             if used > self._options.content_limit * 2**20:

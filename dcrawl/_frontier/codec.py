@@ -1,16 +1,22 @@
-"""How page records and the like are packed for Redis.
+"""How records, their content and robots.txt files are stored in Redis.
+
+A record is one or two Zstandard frames of MessagePack:
+
+1. The fields of the first release, by position. This list can never grow.
+2. Later fields, by name, if any is set. A reader skips names that it does not know, and the first
+   release stops after the first frame.
 
 A record is mostly links, and a site's pages share most of theirs. So once a site has a few dozen
-records, a worker makes a Zstandard dictionary of them, which takes later ones to a seventh of their
-size. The first dictionary to reach Redis is the site's for good.
+records, a worker makes a Zstandard dictionary of them, which shrinks later ones to a seventh of
+their size. The first dictionary to reach Redis stays the site's dictionary.
 """
 
 from collections.abc import Callable
-from typing import Self
+from typing import NamedTuple, Self
 
 import msgspec
+from msgspec.structs import astuple
 
-from dcrawl._frontier.just_packed import just_packed
 from dcrawl._model.page import CONTENT_FIELDS, Audit, Page
 from dcrawl._zstd import zstd
 
@@ -19,44 +25,66 @@ _SAMPLE_BYTES = 16 * 1024
 _DICTIONARY_BYTES = 12 * 1024
 _LEVEL = 3
 
+# `Page` has the positional fields, then the content, and then the named fields.
+_CONTENT_START = Page.__struct_fields__.index(CONTENT_FIELDS[0])
+_NAMED_START = _CONTENT_START + len(CONTENT_FIELDS)
+_NAMED_FIELDS = Page.__struct_fields__[_NAMED_START:]
+_NAMED_DEFAULTS = astuple(Page(""))[_NAMED_START:]
+
+_Text = str | None
+_Content = tuple[str, Audit | None, dict[str, list[str]] | None, _Text, _Text, _Text]
+
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder().decode
+_decode_content = msgspec.msgpack.Decoder(_Content).decode
+_decode_page = msgspec.msgpack.Decoder(Page).decode
 _without_dictionary = zstd.ZstdCompressor(_LEVEL)
 
 
-_LEAN_FIELDS = len(Page.__struct_fields__) - len(CONTENT_FIELDS)
-_Text = str | None
-_Content = tuple[str, Audit | None, dict[str, list[str]] | None, _Text, _Text, _Text]
-_decode_content = msgspec.msgpack.Decoder(_Content).decode
-
-
 class RobotsFile(msgspec.Struct, omit_defaults=True):
-    """What came of asking for it. By default it allows everything."""
+    """The outcome of requesting a robots.txt. The default allows everything."""
 
     body: bytes = b""
-    server_error: int | None = None  # nothing may be fetched
-    failure: str | None = None  # the origin did not answer, so its pages fail in the same way
+    server_error: int | None = None  # this status forbids the whole origin
+    failure: str | None = None  # the origin did not answer, so its pages get this error too
     tries: int = 0
+
+    def pack(self) -> bytes:
+        return _encode(self)
 
     @classmethod
     def unpack(cls, stored: bytes) -> Self:
         return msgspec.msgpack.decode(stored, type=cls)
 
 
-def flatten(page: Page) -> bytes:
-    """The fields in their order, without their names, and less the content."""
-    return _encode(msgspec.structs.astuple(page)[:_LEAN_FIELDS])
+class EncodedRecord(NamedTuple):
+    """A record's two frames, before they are compressed."""
+
+    by_position: bytes
+    by_name: bytes  # empty if no such field is set
+
+
+def encode_record(page: Page) -> EncodedRecord:
+    """Encode all fields but the content."""
+    values = astuple(page)
+    by_position = _encode(values[:_CONTENT_START])
+    if values[_NAMED_START:] == _NAMED_DEFAULTS:
+        return EncodedRecord(by_position, b"")
+    fields = zip(_NAMED_FIELDS, values[_NAMED_START:], _NAMED_DEFAULTS, strict=True)
+    named = {name: value for name, value, default in fields if value != default}
+    return EncodedRecord(by_position, _encode(named))
 
 
 def pack_content(page: Page) -> bytes:
-    content = msgspec.structs.astuple(page)[_LEAN_FIELDS:]
+    """Compress the content fields. The result is empty if none is set."""
+    content = astuple(page)[_CONTENT_START:_NAMED_START]
     if all(value is None for value in content):
         return b""
     return zstd.compress(_encode((page.url, *content)), _LEVEL)
 
 
 def add_content(page: Page, packed: bytes) -> bool:
-    """False if it is another page's."""
+    """Fill in the content fields. Return False if the content is another page's."""
     if not packed:
         return True
     url, *content = _decode_content(zstd.decompress(packed))
@@ -66,14 +94,17 @@ def add_content(page: Page, packed: bytes) -> bool:
 
 
 def pack_whole(page: Page) -> bytes:
+    """Compress a record with its content, as a recrawl stores those of the earlier result."""
     return zstd.compress(_encode(page), _LEVEL)
 
 
 def unpack_whole(packed: bytes) -> Page:
-    return msgspec.msgpack.decode(zstd.decompress(packed), type=Page)
+    return _decode_page(zstd.decompress(packed))
 
 
 class Packer:
+    """Compresses one site's records, and learns a dictionary from the first of them."""
+
     def __init__(self) -> None:
         self._compressor = _without_dictionary
         self._samples: list[bytes] = []
@@ -89,48 +120,54 @@ class Packer:
             digested = zstd.ZstdDict(dictionary).as_digested_dict
             self._compressor = zstd.ZstdCompressor(_LEVEL, zstd_dict=digested)
 
-    def pack(self, flat: bytes) -> bytes:
+    def pack(self, record: EncodedRecord) -> bytes:
         if len(self._samples) < _SAMPLES and not self.has_dictionary:
-            self._samples.append(flat[:_SAMPLE_BYTES])
-        packed = self._compressor.compress(flat, zstd.ZstdCompressor.FLUSH_FRAME)
-        just_packed.add(packed, flat)
-        return packed
+            self._samples.append(record.by_position[:_SAMPLE_BYTES])
+        packed = self._compressor.compress(record.by_position, zstd.ZstdCompressor.FLUSH_FRAME)
+        return packed + zstd.compress(record.by_name, _LEVEL) if record.by_name else packed
 
     def propose_dictionary(self) -> bytes | None:
+        """Return a dictionary for the site, once there are enough samples."""
         if len(self._samples) < _SAMPLES:
             return None
         samples, self._samples = self._samples, []
         text = zstd.ZstdDict(b"".join(samples[::-7])[:_DICTIONARY_BYTES], is_raw=True)
         try:
             return zstd.finalize_dict(text, samples, _DICTIONARY_BYTES, _LEVEL).dict_content
-        except zstd.ZstdError:  # it finds some samples too plain to learn from
+        except zstd.ZstdError:  # it refuses samples that are too small or too much alike
             return None
 
 
 class Unpacker:
-    def __init__(self, stored_dictionary: Callable[[], bytes | None]) -> None:
-        self._stored_dictionary = stored_dictionary
+    """Reads one site's records, and loads its dictionary when one needs that."""
+
+    def __init__(self, load_dictionary: Callable[[], bytes | None]) -> None:
+        self._load_dictionary = load_dictionary
         self._dictionary: zstd.ZstdDict | None = None
 
     def unpack(self, stored: bytes) -> Page | None:
-        """None if Redis no longer has the dictionary that it was packed with."""
+        """Return the record, or None if Redis no longer has the dictionary that it needs."""
         # Only Redis knows which URL served a body first. It puts that URL in front.
         original, _, packed = stored.partition(b" ")
-        flat = just_packed.take(packed) or self._decompress(packed)
-        if flat is None:
-            return None
-        page = Page(*_decode(flat))
-        page.duplicate_of = original.decode() or None
-        return page
-
-    def _decompress(self, packed: bytes) -> bytes | None:
         needed = zstd.get_frame_info(packed).dictionary_id
         if needed and not self._has(needed):
-            content = self._stored_dictionary()
+            content = self._load_dictionary()
             self._dictionary = zstd.ZstdDict(content) if content else None
             if not self._has(needed):
                 return None
-        return zstd.ZstdDecompressor(self._dictionary if needed else None).decompress(packed)
+        frame = zstd.ZstdDecompressor(self._dictionary if needed else None)
+        page = Page(*_decode(frame.decompress(packed)))
+        page.duplicate_of = original.decode() or None
+        if frame.unused_data:
+            _add_named_fields(page, frame.unused_data)
+        return page
 
     def _has(self, dictionary_id: int) -> bool:
         return self._dictionary is not None and self._dictionary.dict_id == dictionary_id
+
+
+def _add_named_fields(page: Page, frame: bytes) -> None:
+    named = _decode(zstd.ZstdDecompressor().decompress(frame))
+    typed = msgspec.convert({"url": page.url, **named}, Page)
+    for name in _NAMED_FIELDS:
+        setattr(page, name, getattr(typed, name))

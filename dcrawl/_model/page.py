@@ -24,7 +24,7 @@ class Audit(Struct, gc=False):
     simhash: str | None = None  # of the main text: near duplicates differ in few of its 64 bits
 
 
-# Redis stores these fields by position: a new one goes just before `audit`, with a default.
+# The order of the fields is public. A new one goes last, and has a default.
 class Page(Struct, gc=False):
     """What a crawl learnt of one fetched or failed URL. See docs/results.md for each field."""
 
@@ -63,11 +63,12 @@ class Page(Struct, gc=False):
     markdown: str | None = None
     text: str | None = None
     html: str | None = None
+    error_detail: str | None = None
 
 
 OPTIONAL_FIELDS = Page.__struct_fields__[Page.__struct_fields__.index("script_shell") :]
 # These can be as large as the page itself, so Redis keeps them only until they are drained.
-CONTENT_FIELDS = Page.__struct_fields__[Page.__struct_fields__.index("audit") :]
+CONTENT_FIELDS = "audit", "extracted", "markdown", "text", "html"
 
 
 def is_passing_status(status: int) -> bool:

@@ -1,7 +1,7 @@
 """Which seeds make up a site, and which URLs belong to it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from dcrawl._model.options import Options
@@ -12,8 +12,13 @@ def twin_of(hostname: str) -> str:
     return hostname.removeprefix("www.") if hostname.startswith("www.") else f"www.{hostname}"
 
 
+def site_of_host(hostname: str, sites: Container[str], scope: str) -> str | None:
+    """Return the one of `sites` that this host belongs to, if there is one."""
+    return next(filter(sites.__contains__, names_of_site(hostname, scope)), None)
+
+
 def names_of_site(hostname: str, scope: str) -> list[str]:
-    """What the site that this host belongs to may be called, its own name first."""
+    """Return the names that this host's site may have. The first that a crawl has is its site."""
     labels = hostname.split(".") if scope == "subdomains" else []
     parents = (".".join(labels[start:]) for start in range(1, len(labels)))
     return [hostname, twin_of(hostname), *parents]

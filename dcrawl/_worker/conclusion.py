@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
-from dcrawl._frontier.codec import flatten, pack_content
+from dcrawl._frontier.codec import encode_record, pack_content
 from dcrawl._frontier.messages import Result, Source, Task, url_id
 from dcrawl._model.page import Page, has_failed, is_empty_shell
 from dcrawl._web.scope import Scope
@@ -27,11 +27,11 @@ def conclude(lease: str, page: Page, task: Task, rules: Rules) -> Outcome:
         result.again = str(replace(task, tries=0, losses=0))
     if page.checked_as:
         result.is_check = True
-        return Outcome(result, flatten(page))
+        return Outcome(result, encode_record(page).by_position)
     if page.content_hash:
         result.body_id, result.may_be_original = _body_id(page), page.status == 200
 
-    outcome, options = Outcome(result, flatten(page), page.links), rules.options
+    outcome, options = Outcome(result, encode_record(page).by_position, page.links), rules.options
     if options.keeps_content:
         outcome.content = pack_content(page)
         result.content_size = len(outcome.content) or None

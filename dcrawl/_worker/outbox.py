@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from dcrawl._frontier.codec import Packer
+from dcrawl._frontier.codec import EncodedRecord, Packer
 from dcrawl._frontier.messages import Result, url_id
 from dcrawl._model.page import Page
 from dcrawl._worker.outcome import Outcome
@@ -81,7 +81,9 @@ class Outbox:
             result, to_remember = self._with_links(outcome, unsent)
             parcel.results.append(result)
             if result.action == "finish":
-                parcel.payloads.append(self.packer.pack(outcome.payload) + outcome.content)
+                parcel.payloads.append(
+                    self.packer.pack(EncodedRecord(outcome.payload, b"")) + outcome.content
+                )
             else:
                 parcel.payloads.append(outcome.payload)
             if outcome.to_check:

@@ -1,7 +1,9 @@
+from msgspec import msgpack
+
 from dcrawl import Page
-from dcrawl._frontier.codec import Packer, Unpacker, flatten
+from dcrawl._frontier.codec import Packer, Unpacker, encode_record
 from dcrawl._frontier.cursor import RecordCursor
-from dcrawl._frontier.just_packed import JustPacked
+from dcrawl._zstd import zstd
 from tests.support.frontier import HOME, Site, pack_page
 
 
@@ -36,23 +38,32 @@ def test_a_dictionary_shrinks_records_and_only_that_one_opens_them():
     menu = [f"{HOME}section/{n**7}" for n in range(40)]
     pages = [Page(f"{HOME}{n}", 200, links=menu) for n in range(50)]
     packer = Packer()
-    plain = [packer.pack(flatten(page)) for page in pages]
+    plain = [packer.pack(encode_record(page)) for page in pages]
     dictionary = packer.propose_dictionary()
     packer.use(dictionary)
-    packed = packer.pack(flatten(pages[-1]))
+    packed = packer.pack(encode_record(pages[-1]))
     assert len(packed) < len(plain[-1]) / 3
     assert Unpacker(lambda: dictionary).unpack(b" " + packed) == pages[-1]
     assert Unpacker(lambda: None).unpack(b" " + packed) is None
 
 
-def test_only_the_latest_records_are_kept_at_hand_and_only_for_a_reader():
-    records = JustPacked()
-    records.add(b"unasked", b"flat")
-    with records.kept():
-        assert records.take(b"unasked") is None
-        records.add(b"large", b"x" * 20_000)
-        assert records.take(b"large") is None
-        for n in range(3000):
-            records.add(b"%d" % n, b"flat %d" % n)
-        assert (records.take(b"0"), records.take(b"2999")) == (None, b"flat 2999")
-    assert records.take(b"2998") is None
+def test_a_new_field_goes_by_name_in_a_frame_that_the_first_release_does_not_read():
+    page = Page(HOME, error="unreadable", error_detail="ValueError: é")
+    first_frame = zstd.ZstdDecompressor()
+    by_position = msgpack.decode(first_frame.decompress(pack_page(page)))
+    assert (len(by_position), by_position[:3]) == (28, [HOME, None, "unreadable"])
+    by_name = msgpack.decode(zstd.decompress(first_frame.unused_data))
+    assert by_name == {"error_detail": "ValueError: é"}
+    assert Unpacker(lambda: None).unpack(b" " + pack_page(page)) == page
+
+
+def test_a_record_with_no_new_field_is_one_frame():
+    frame = zstd.ZstdDecompressor()
+    frame.decompress(pack_page(Page(HOME)))
+    assert frame.unused_data == b""
+
+
+def test_a_field_of_a_later_release_is_passed_over():
+    later = zstd.compress(msgpack.encode({"error_detail": "known", "mood": "unknown"}))
+    stored = b" " + pack_page(Page(HOME)) + later
+    assert Unpacker(lambda: None).unpack(stored) == Page(HOME, error_detail="known")

@@ -4,7 +4,7 @@ import itertools
 
 import msgspec
 
-from dcrawl._frontier.codec import Packer, RobotsFile, Unpacker, flatten
+from dcrawl._frontier.codec import Packer, RobotsFile, Unpacker, encode_record
 from dcrawl._frontier.keys import WAKE_CHANNEL, SiteKeys
 from dcrawl._frontier.messages import (
     Exchange,
@@ -26,7 +26,7 @@ AN_HOUR = 3_600_000
 
 
 def pack_page(page):
-    return Packer().pack(flatten(page))
+    return Packer().pack(encode_record(page))
 
 
 def urls_of(leases):
