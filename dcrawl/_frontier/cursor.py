@@ -8,7 +8,8 @@ from dcrawl._frontier.codec import Unpacker, add_content
 from dcrawl._frontier.messages import Backlog, Limits
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._model.errors import UnknownCrawl
-from dcrawl._model.page import Page, has_failed
+from dcrawl._model.outcomes import has_failed
+from dcrawl._model.page import Page
 
 _RECORDS_PER_READ = 500
 

@@ -6,9 +6,6 @@ from msgspec import Struct
 
 CheckedAs = Literal["external", "asset"]
 
-# After these cuts, a page shows a spinner or an error where its content would be.
-HALF_RENDERED = {"failed_request", "refused_request", "render_timeout", "render_requests"}
-
 
 class Audit(Struct, gc=False):
     """What `--audit` collects of a page."""
@@ -20,7 +17,7 @@ class Audit(Struct, gc=False):
     language: str | None = None
     words: int = 0
     anchors: list[tuple[str, str]] = []  # each distinct URL, with its fragment, and link text
-    ids: list[str] = []  # what a fragment can name
+    ids: list[str] = []  # the ids and names that a `#fragment` can point to
     simhash: str | None = None  # of the main text: near duplicates differ in few of its 64 bits
 
 
@@ -51,7 +48,7 @@ class Page(Struct, gc=False):
     nofollow: list[str] = []
     text_hash: str | None = None
 
-    # A file has the rest only where they are set.
+    # A result file has the remaining fields only in the records in which they are set.
     script_shell: bool = False
     rendered: bool = False
     not_modified: bool = False
@@ -71,15 +68,6 @@ OPTIONAL_FIELDS = Page.__struct_fields__[Page.__struct_fields__.index("script_sh
 CONTENT_FIELDS = "audit", "extracted", "markdown", "text", "html"
 
 
-def is_passing_status(status: int) -> bool:
-    """Whether asking again could give a better one."""
-    return status in (408, 429) or (500 <= status < 600 and status not in (501, 505))
-
-
-def has_failed(page: Page) -> bool:
-    """Whether `retry` would run it again."""
-    return page.error is not None or is_passing_status(page.status or 0)
-
-
 def is_empty_shell(page: Page) -> bool:
+    """Whether the page is empty until its scripts run, and they were not run."""
     return page.script_shell and not page.rendered

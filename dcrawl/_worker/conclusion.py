@@ -5,7 +5,8 @@ from xxhash import xxh3_128_hexdigest
 
 from dcrawl._frontier.codec import encode_record, pack_content
 from dcrawl._frontier.messages import Result, Source, Task, url_id
-from dcrawl._model.page import Page, has_failed, is_empty_shell
+from dcrawl._model.outcomes import has_failed
+from dcrawl._model.page import Page, is_empty_shell
 from dcrawl._web.scope import Scope
 from dcrawl._worker.outcome import Outcome
 from dcrawl._worker.rules import Rules

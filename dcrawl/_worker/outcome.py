@@ -10,7 +10,8 @@ from typing import Literal
 from msgspec.structs import replace
 
 from dcrawl._frontier.messages import Result, Task
-from dcrawl._model.page import Page, is_passing_status
+from dcrawl._model.outcomes import is_transient
+from dcrawl._model.page import Page
 from dcrawl._transport import Response
 
 # On a page or in a redirect; where a seed redirects to; in a sitemap.
@@ -62,7 +63,7 @@ def may_pass(response: Response) -> bool:
     """Whether asking again could give a better answer."""
     if response.failure:
         return response.failure in _PASSING_FAILURES
-    return is_passing_status(response.status or 0)
+    return is_transient(response.status or 0)
 
 
 def next_try(task: Task) -> str:

@@ -13,7 +13,7 @@ from dcrawl._analysis.why.graph import Graph, Node
 from dcrawl._analysis.why.kept_out import Refusal
 from dcrawl._analysis.why.survey import Survey
 from dcrawl._model.options import flag_of
-from dcrawl._model.page import HALF_RENDERED
+from dcrawl._model.outcomes import is_half_rendered
 from dcrawl._results.source import Source
 
 Side = Literal["old", "new"]
@@ -149,9 +149,9 @@ def _half_rendered(before: Node, after: Node) -> tuple[Side, str] | None:
     old, new = before.page.cut, after.page.cut
     if old == new:
         return None
-    if new in HALF_RENDERED:
+    if new and is_half_rendered(after.page):
         return "new", new
-    return ("old", old) if old in HALF_RENDERED else None
+    return ("old", old) if old and is_half_rendered(before.page) else None
 
 
 def _pairs(old: Graph, new: Graph) -> Iterator[tuple[Node | None, Node | None]]:

@@ -15,7 +15,8 @@ from xxhash import xxh3_128_hexdigest
 
 from dcrawl._files import sync
 from dcrawl._model.errors import InvalidInput
-from dcrawl._model.page import HALF_RENDERED, Page, is_empty_shell
+from dcrawl._model.outcomes import is_half_rendered
+from dcrawl._model.page import Page, is_empty_shell
 from dcrawl._results.files import WriteFailed, lock
 from dcrawl._results.folder.absence import Coverage, may_hide_links, says_gone
 from dcrawl._results.folder.document import document_of
@@ -114,7 +115,7 @@ class _Update:
             return
         had_file = self._ledger.settle([page.url], "present")
         is_fine = 200 <= (page.status or 0) < 300 and not page.error
-        is_fine &= not (had_file and page.cut in HALF_RENDERED)
+        is_fine &= not (had_file and is_half_rendered(page))
         if may_hide_links(page) or (had_file and (is_empty_shell(page) or not is_fine)):
             self._coverage.doubt(page.url)
         if is_fine and (document := document_of(page)):
