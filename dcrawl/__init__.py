@@ -9,6 +9,7 @@ from dcrawl._model.errors import (
     InvalidInput,
     RedisUnavailable,
     UnknownCrawl,
+    UnsupportedCrawl,
     WaitTimeout,
 )
 from dcrawl._version import __version__
@@ -35,6 +36,7 @@ __all__ = [
     "SiteStatus",
     "Status",
     "UnknownCrawl",
+    "UnsupportedCrawl",
     "WaitTimeout",
     "Worker",
     "WorkerStatus",

@@ -5,23 +5,20 @@ not recorded is still to do.
 """
 
 import contextlib
-import shlex
 import socket
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
 from dcrawl._coordinator.seeding import Seeding
 from dcrawl._frontier.messages import Reach, Task
 from dcrawl._frontier.site import SiteFrontier
-from dcrawl._model.errors import InvalidInput, InvalidOption, RedisUnavailable
-from dcrawl._model.options import Options, flag_of
+from dcrawl._model.errors import InvalidInput, RedisUnavailable
+from dcrawl._model.options import Options
 from dcrawl._model.page import CONTENT_FIELDS, Page
 from dcrawl._results.jsonl import read_batches
-from dcrawl._results.metadata import Metadata
 from dcrawl._transport.addresses import has_private_host, is_public
 from dcrawl._web.scope import Scope, SeededSite, names_of_site
 from dcrawl._web.urls import hostname_of
@@ -31,40 +28,7 @@ from dcrawl._worker.outbox import Outbox
 from dcrawl._worker.outcome import Outcome
 from dcrawl._worker.rules import Rules
 
-# These say how pages are fetched, not which, so a second run may choose otherwise.
-_MAY_CHANGE = {"concurrency", "rate", "timeout", "retries", "transport", "proxy"}
-_MAY_CHANGE |= {"header", "user", "cookies", "cacert", "insecure", "content_limit"}
 _PAGES_PER_STEP = 200
-
-
-def resumed_options(first_run: Metadata, seeds: list[str], given: Mapping[str, Any]) -> Options:
-    if seeds and set(seeds) != set(first_run.seeds):
-        raise InvalidInput(
-            f"the first run had other seeds ({first_run.seeds[0]} first): to resume it, give none"
-        )
-    before = Options.parse(first_run.options)
-    options = Options.parse({**first_run.options, **given})
-    for name in given.keys() - _MAY_CHANGE:
-        if (earlier := getattr(before, name)) != getattr(options, name):
-            had = _as_typed(name, earlier) or "none"
-            raise InvalidOption(name, f"contradicts the first run, which had {had}")
-    for name in first_run.secrets:
-        if name not in given:
-            raise InvalidOption(name, "must be given again to resume: secrets are not saved")
-    return options
-
-
-def _as_typed(name: str, value: object) -> str:
-    if isinstance(value, bool):
-        return flag_of(name) if value else ""
-    values = value if isinstance(value, tuple) else () if value is None else (value,)
-    return " ".join(f"{flag_of(name)} {shlex.quote(str(one))}" for one in values)
-
-
-def with_time_left(options: Options, seconds_spent: float) -> Options:
-    if options.max_time is None:
-        return options
-    return replace(options, max_time=max(options.max_time - seconds_spent, 0.001))
 
 
 class Restorer:

@@ -6,7 +6,8 @@ from typing import Any, TypeVar, get_args
 
 import click
 
-from dcrawl._model.options import Declared, declared_options
+from dcrawl._model.declaration import Declaration
+from dcrawl._model.options import Options
 from dcrawl._model.validators import Check, checked, whole_number
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -107,7 +108,7 @@ class InSections(click.Command):
 
 
 def crawl_options(command: Command) -> Command:
-    for option in reversed(list(declared_options())):
+    for option in reversed(list(Options.declarations().values())):
         command = click.option(*option.flags, **_click_settings(option))(command)
     return command
 
@@ -116,7 +117,7 @@ def only_given(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None and value != ()}
 
 
-def _click_settings(option: Declared) -> dict[str, Any]:
+def _click_settings(option: Declaration) -> dict[str, Any]:
     """With no defaults of click's own, so that `--resume` can tell what was given."""
     shown = f"{option.default:g}" if isinstance(option.default, float) else option.default
     help_text = option.about.help + (f"  [default: {shown}]" if option.default else "")

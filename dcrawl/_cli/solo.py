@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from dcrawl._cli.console import Exit, tell
 from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_go_on
 from dcrawl._cli.progress import Progress
+from dcrawl._cli.resuming import resumed_options, with_time_left
 from dcrawl._cli.summary import exit_status, summary, summary_of
 from dcrawl._cli.workers import make_workers, stop_on_signals
 from dcrawl._coordinator import Coordinator, Crawl
@@ -36,7 +37,7 @@ from dcrawl._results.files import WriteFailed, holds_something
 from dcrawl._results.jsonl import mend_last_line, read_pages
 from dcrawl._results.metadata import Metadata
 from dcrawl._results.target import Format, Target
-from dcrawl._resume import Restorer, resumed_options, with_time_left
+from dcrawl._resume import Restorer
 from dcrawl._solo import (
     batches_while_working,
     check_here,

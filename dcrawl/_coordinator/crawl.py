@@ -21,7 +21,7 @@ from dcrawl._frontier.registry import FEW_SITES, Command, CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier, erase_all
 from dcrawl._frontier.store import PATIENCE, Store
 from dcrawl._model.errors import DcrawlError, InvalidOption, RedisFull, UnknownCrawl, WaitTimeout
-from dcrawl._model.options import ADJUSTABLE, Options
+from dcrawl._model.options import Options, options_that
 from dcrawl._model.page import Page
 from dcrawl._model.status import Activity, SiteFacts, SiteStatus, Status
 from dcrawl._model.validators import checked, number
@@ -96,7 +96,7 @@ class Crawl:
 
     def adjust(self, **changes: Any) -> None:
         """Change `rate`, `concurrency` or `exclude` as the crawl runs. None is the default."""
-        for name in changes.keys() - ADJUSTABLE:
+        for name in changes.keys() - options_that(lambda about: about.adjustable):
             raise InvalidOption(name, "cannot be changed once a crawl has been submitted")
         checked_values = Options.parse(changes)
         values = {name: getattr(checked_values, name) for name in changes}

@@ -9,7 +9,7 @@ from dcrawl._coordinator.seeding import Seeding
 from dcrawl._frontier.codec import pack_whole
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._model.errors import InvalidOption
-from dcrawl._model.options import Options, flag_of
+from dcrawl._model.options import Options, flag_of, options_that
 from dcrawl._model.page import Page
 from dcrawl._results.jsonl import read_batches
 from dcrawl._results.metadata import Metadata
@@ -19,8 +19,6 @@ from dcrawl._web.urls import hostname_of, looks_normal, normalize
 log = logging.getLogger("dcrawl")
 
 _PAGES_PER_STEP = 100
-# These change a record in ways that the record itself does not show.
-_SHAPING = "nofollow", "ignore_param", "extract"
 
 
 class EarlierResult:
@@ -37,7 +35,7 @@ class EarlierResult:
 
     def _other_shape(self) -> str | None:
         had = self._companion.options if self._companion else {}
-        for name in _SHAPING:
+        for name in options_that(lambda about: about.shapes_records):
             if _set_of(had.get(name)) != _set_of(getattr(self._options, name)):
                 how = "was crawled with another" if had else "has no .dcrawl.json file to tell its"
                 return f"{how} {flag_of(name)}, so all is fetched anew"

@@ -55,7 +55,7 @@ class CrawlEntry(LiveCrawl, kw_only=True):
     purpose: Purpose | None = None
 
     def options(self) -> Options:
-        return msgspec.json.decode(self.stored_options, type=Options)
+        return Options.from_stored(self.stored_options)
 
     def limits(self) -> Limits:
         options, began = self.options(), self.retried or self.created

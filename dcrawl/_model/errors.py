@@ -42,6 +42,10 @@ class UnknownCrawl(DcrawlError, LookupError):
     """No crawl has that name, or its keys are gone."""
 
 
+class UnsupportedCrawl(DcrawlError):
+    """The crawl has an option or a value that only a newer dcrawl knows."""
+
+
 class RedisUnavailable(DcrawlError, ConnectionError):
     """Redis cannot be reached, or takes no writes for now. The same call may succeed later."""
 

@@ -1,150 +1,226 @@
-"""The crawl options. Each is declared once, here, for Python and the command line alike."""
+"""The crawl options, each declared once for Python, the command line and the HTTP API.
+
+`About` explains the traits. The order of the options is that of `--help`.
+"""
 
 import base64
 import difflib
+import functools
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self, get_args, get_origin
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal, Self, get_args
 
 import msgspec
-from msgspec import Meta
 
 from dcrawl._model import validators
-from dcrawl._model.errors import InvalidOption
-from dcrawl._model.validators import Check, checked, number, whole_number
+from dcrawl._model.declaration import About, Declaration
+from dcrawl._model.declaration import flag_of as flag_of
+from dcrawl._model.errors import InvalidOption, UnsupportedCrawl
+from dcrawl._model.validators import checked, number, whole_number
 from dcrawl._version import __version__
 
 DEFAULT_SLOTS = 256
 DEFAULT_LEASE_TIMEOUT = 15.0
-ADJUSTABLE = "rate", "concurrency", "exclude"  # while a crawl runs
-
-
-@dataclass(frozen=True)
-class About:
-    help: str
-    metavar: str | None = None
-    check: Check | None = None
-    flags: tuple[str, ...] = ()  # where they do not follow from the name
-    is_local: bool = False  # it names a file, a folder or code, and so is not taken over HTTP
-
-
-def _about(*details: Any, **named: Any) -> Meta:
-    return Meta(extra={"about": About(*details, **named)})
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True):
+    # Which URLs
     max_depth: Annotated[
-        int | None, _about("Most clicks from a seed, by the shortest path.", "N", whole_number(0))
+        int | None,
+        About(
+            "Most clicks from a seed, by the shortest path.", "N", whole_number(0), sets_extent=True
+        ),
     ] = None
     max_pages: Annotated[
-        int | None, _about("Most URLs to schedule for each site.", "N", whole_number(1))
+        int | None,
+        About("Most URLs to schedule for each site.", "N", whole_number(1), sets_extent=True),
     ] = None
     max_time: Annotated[
-        float | None, _about("Start no request after this many seconds.", "S", number(0.001))
+        float | None,
+        About("Start no request after this many seconds.", "S", number(0.001), sets_extent=True),
     ] = None
     max_redirects: Annotated[
-        int, _about("Longest chain of redirects to follow.", "N", whole_number(0))
+        int, About("Longest chain of redirects to follow.", "N", whole_number(0), sets_extent=True)
     ] = 20
     scope: Annotated[
         Literal["host", "origin", "subdomains", "prefix"],
-        _about("Which URLs belong to a seed's site."),
+        About("Which URLs belong to a seed's site.", chooses_pages=True),
     ] = "host"
     include: Annotated[
         tuple[str, ...],
-        _about("Follow only URLs that match. Repeatable.", "RE", validators.patterns),
+        About(
+            "Follow only URLs that match. Repeatable.",
+            "RE",
+            validators.patterns,
+            chooses_pages=True,
+        ),
     ] = ()
     exclude: Annotated[
         tuple[str, ...],
-        _about("Follow no URL that matches. Repeatable.", "RE", validators.patterns),
+        About(
+            "Follow no URL that matches. Repeatable.",
+            "RE",
+            validators.patterns,
+            adjustable=True,
+            chooses_pages=True,
+        ),
     ] = ()
     ignore_param: Annotated[
         tuple[str, ...],
-        _about("Drop this URL parameter; 'utm_*' works. Repeatable.", "NAME", validators.texts),
+        About(
+            "Drop this URL parameter; 'utm_*' works. Repeatable.",
+            "NAME",
+            validators.texts,
+            chooses_pages=True,
+            shapes_records=True,
+        ),
     ] = ()
-    sitemaps: Annotated[bool, _about("Also seed from the site's sitemaps.")] = False
-    nofollow: Annotated[bool, _about("Follow no link that is marked nofollow.")] = False
-    ignore_traps: Annotated[bool, _about("Turn off the guards against endless URLs.")] = False
-    skip_duplicates: Annotated[
-        bool, _about("Follow no links from a body already seen on the site.")
+    sitemaps: Annotated[bool, About("Also seed from the site's sitemaps.", chooses_pages=True)] = (
+        False
+    )
+    nofollow: Annotated[
+        bool,
+        About("Follow no link that is marked nofollow.", chooses_pages=True, shapes_records=True),
     ] = False
+    ignore_robots: Annotated[
+        bool, About("Neither fetch nor obey robots.txt.", chooses_pages=True)
+    ] = False
+    ignore_traps: Annotated[
+        bool, About("Turn off the guards against endless URLs.", sets_extent=True)
+    ] = False
+    skip_duplicates: Annotated[
+        bool, About("Follow no links from a body already seen on the site.", chooses_pages=True)
+    ] = False
+
+    # How to fetch them
     concurrency: Annotated[
-        int, _about("Open requests per host, over all workers.", "N", whole_number(1, 10_000))
+        int,
+        About(
+            "Open requests per host, over all workers.",
+            "N",
+            whole_number(1, 10_000),
+            adjustable=True,
+            may_change_on_resume=True,
+        ),
     ] = 8
     rate: Annotated[
-        float | None, _about("Requests a second per host, over all workers.", "N", number(1e-5))
+        float | None,
+        About(
+            "Requests a second per host, over all workers.",
+            "N",
+            number(1e-5),
+            adjustable=True,
+            may_change_on_resume=True,
+        ),
     ] = None
     timeout: Annotated[
-        float, _about("Seconds for one whole request.", "S", number(0.001, 86_400))
+        float,
+        About(
+            "Seconds for one whole request.", "S", number(0.001, 86_400), may_change_on_resume=True
+        ),
     ] = 30.0
     retries: Annotated[
-        int, _about("Further tries for a URL that fails.", "N", whole_number(0, 1000))
+        int,
+        About(
+            "Further tries for a URL that fails.",
+            "N",
+            whole_number(0, 1000),
+            may_change_on_resume=True,
+        ),
     ] = 2
     max_bytes: Annotated[
-        int, _about("Largest body, after decompression.", "N", whole_number(1))
+        int, About("Largest body, after decompression.", "N", whole_number(1), sets_extent=True)
     ] = 32 * 1024 * 1024
-    ignore_robots: Annotated[bool, _about("Neither fetch nor obey robots.txt.")] = False
     user_agent: Annotated[
-        str, _about("Its first word picks the robots.txt group.", "TEXT", validators.user_agent)
+        str,
+        About(
+            "The User-Agent header. Its first word picks the robots.txt group.",
+            "TEXT",
+            validators.user_agent,
+        ),
     ] = f"dcrawl/{__version__}"
     header: Annotated[
         tuple[str, ...],
-        _about(
+        About(
             "Send this header to the site. Repeatable.",
             "'NAME: VALUE'",
             validators.headers,
             flags=("-H", "--header"),
+            may_change_on_resume=True,
+            secret_if=bool,
         ),
     ] = ()
     user: Annotated[
         str | None,
-        _about(
+        About(
             "Log in by Basic authentication.",
             "USER:PASSWORD",
             validators.login,
             flags=("-u", "--user"),
+            may_change_on_resume=True,
+            secret_if=bool,
         ),
     ] = None
     cookies: Annotated[
         str | None,
-        _about(
+        About(
             "Start with these cookies, in Netscape format.",
             "FILE",
             validators.file_path,
-            is_local=True,
+            may_change_on_resume=True,
+            local=True,
+            secret_if=bool,
         ),
     ] = None
     cacert: Annotated[
         str | None,
-        _about(
+        About(
             "Trust these certificates (PEM) and no others.",
             "FILE",
             validators.certificates,
-            is_local=True,
+            may_change_on_resume=True,
+            local=True,
         ),
     ] = None
-    insecure: Annotated[bool, _about("Accept any certificate.", flags=("-k", "--insecure"))] = False
+    insecure: Annotated[
+        bool,
+        About("Accept any certificate.", flags=("-k", "--insecure"), may_change_on_resume=True),
+    ] = False
     proxy: Annotated[
-        str | None, _about("Send every request through this proxy.", "URL", validators.proxy)
+        str | None,
+        About(
+            "Send every request through this proxy.",
+            "URL",
+            validators.proxy,
+            may_change_on_resume=True,
+            secret_if=lambda url: "@" in url,
+        ),
     ] = None
-    transport: Annotated[Literal["curl", "requests"], _about("The HTTP client.")] = "curl"
-    public_only: Annotated[bool, _about("Request nothing from a private address.")] = False
+    transport: Annotated[
+        Literal["curl", "requests"], About("The HTTP client.", may_change_on_resume=True)
+    ] = "curl"
+    public_only: Annotated[bool, About("Request nothing from a private address.")] = False
     render: Annotated[
         Literal["never", "auto", "always"],
-        _about("Run pages in a browser; auto runs only empty script shells."),
+        About(
+            "Run pages in a browser; auto runs only those that are empty without scripts.",
+            chooses_pages=True,
+        ),
     ] = "never"
     since: Annotated[
         str | None,
-        _about(
+        About(
             "Ask only for what has changed since this result.",
             "FILE",
             validators.file_path,
-            is_local=True,
+            local=True,
         ),
     ] = None
+
+    # What to keep
     content: Annotated[
         tuple[str, ...],
-        _about(
+        About(
             "Keep each page's main content. Repeatable.",
             "markdown|text|html",
             validators.some_of("markdown", "text", "html"),
@@ -152,60 +228,80 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     ] = ()
     extract: Annotated[
         tuple[str, ...],
-        _about(
+        About(
             "Keep the text, or an @attribute, of what matches. Repeatable.",
             "NAME=CSS",
             validators.extractions,
+            shapes_records=True,
         ),
     ] = ()
-    audit: Annotated[bool, _about("Keep what `dcrawl report` needs for a full audit.")] = False
-    check_external: Annotated[bool, _about("Check each link that leaves the site.")] = False
-    assets: Annotated[bool, _about("Check each image, script and style sheet.")] = False
+    audit: Annotated[bool, About("Keep what `dcrawl report` needs for a full audit.")] = False
+    check_external: Annotated[
+        bool, About("Check each link that leaves the site.", sets_extent=True)
+    ] = False
+    assets: Annotated[
+        bool, About("Check each image, script and style sheet.", sets_extent=True)
+    ] = False
     content_limit: Annotated[
-        int, _about("MiB of content that may wait in Redis.", "N", whole_number(1, 10**6))
+        int,
+        About(
+            "MiB of content that may wait in Redis.",
+            "N",
+            whole_number(1, 10**6),
+            may_change_on_resume=True,
+        ),
     ] = 256
     warc: Annotated[
         str | None,
-        _about(
+        About(
             "Archive every response in this folder or fsspec URL.",
             "DIR",
             validators.folder_or_url,
-            is_local=True,
+            local=True,
+            secret_if=lambda url: bool(re.search("://[^/]*@", url)),
         ),
     ] = None
     on_page: Annotated[
         str | None,
-        _about(
+        About(
             "Call this with each record, as an RQ job.",
             "MODULE.FUNCTION",
             validators.function_name,
-            is_local=True,
+            local=True,
         ),
     ] = None
     on_done: Annotated[
         str | None,
-        _about(
+        About(
             "Call this with the last status, as an RQ job.",
             "MODULE.FUNCTION",
             validators.function_name,
-            is_local=True,
+            local=True,
         ),
     ] = None
 
     @classmethod
+    @functools.cache
+    def declarations(cls) -> Mapping[str, Declaration]:
+        declarations = {}
+        for field in msgspec.structs.fields(cls):
+            value_type, about = get_args(field.type)
+            declarations[field.name] = Declaration(field.name, value_type, field.default, about)
+        return declarations
+
+    @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
         """Check keyword arguments. None stands for the default."""
-        known = {option.name: option for option in declared_options()}
         values = {}
         for name, value in given.items():
-            option = known.get("header" if name == "headers" else name)
+            option = cls.declarations().get("header" if name == "headers" else name)
             if option is None:
-                near = difflib.get_close_matches(name, known, 1)
+                near = difflib.get_close_matches(name, cls.declarations(), 1)
                 hint = f"; did you mean {near[0]}?" if near else ""
                 raise InvalidOption(name, f"is not a crawl option{hint}")
             if value is not None:
-                values[option.name] = checked(name, value, option.about.check or option.check_type)
-        # However it is given, the name that the site sees is the one that robots.txt goes by.
+                values[option.name] = checked(name, value, option.check)
+        # A User-Agent header also picks the robots.txt group, as it is the name that the site sees.
         for name, _, value in (line.partition(":") for line in values.get("header", ())):
             if name.lower() == "user-agent" and value.strip():
                 values["user_agent"] = value.strip()
@@ -213,23 +309,52 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
             raise InvalidOption("since", "fetches no unchanged page, so none could be archived")
         return cls(**values)
 
+    @classmethod
+    @functools.lru_cache
+    def from_stored(cls, text: str) -> Self:
+        """Read what `to_stored` wrote. An unknown option or value raises UnsupportedCrawl."""
+        values = {}
+        for name, value in msgspec.json.decode(text).items():
+            option = cls.declarations().get(name)
+            if option is None:
+                raise _unsupported(f"the option {flag_of(name)!r}")
+            try:
+                values[name] = value = msgspec.convert(value, option.type)
+                # To check a local option could be to open a file that Redis names.
+                if value != option.default and not option.about.local:
+                    option.check(value)
+            except ValueError:
+                raise _unsupported(f"the crawl's value of {flag_of(name)}") from None
+        return cls(**values)
+
+    def to_stored(self) -> str:
+        """Return JSON for Redis. Newer options are left out if unused, for older workers' sake."""
+        stored = {
+            name: getattr(self, name)
+            for name, option in self.declarations().items()
+            if option.about.crawl_version == 1 or getattr(self, name) != option.default
+        }
+        return msgspec.json.encode(stored).decode()
+
+    @property
+    def crawl_version(self) -> int:
+        """The lowest crawl version whose workers know every option that is in use."""
+        return max((option.about.crawl_version for option in self._in_use()), default=1)
+
     @property
     def keeps_content(self) -> bool:
         return bool(self.content or self.extract or self.audit)
 
     def secrets(self) -> list[str]:
-        """The options whose values are never shown, and never written to a file."""
-        holds_secret = {"header": self.header, "user": self.user, "cookies": self.cookies}
-        holds_secret["proxy"] = self.proxy if "@" in (self.proxy or "") else None
-        holds_secret["warc"] = self.warc if re.search("://[^/]*@", self.warc or "") else None
-        return [name for name, is_secret in holds_secret.items() if is_secret]
+        """Return the names of the options that hold a secret."""
+        return [o.name for o in self._in_use() if o.about.secret_if(getattr(self, o.name))]
 
     def without_secrets(self) -> dict[str, Any]:
         secrets = self.secrets()
         return {k: v for k, v in msgspec.structs.asdict(self).items() if k not in secrets}
 
     def site_headers(self) -> dict[str, str]:
-        """What is sent to the site itself. Nobody else sees more than the user agent."""
+        """Return the headers for the site itself. Other hosts get only the user agent."""
         headers = {"user-agent": ("User-Agent", self.user_agent)}
         if self.user:
             basic = f"Basic {base64.b64encode(self.user.encode()).decode()}"
@@ -239,34 +364,18 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
             headers[name.lower()] = name, value.strip()
         return dict(headers.values())
 
-
-@dataclass(frozen=True)
-class Declared:
-    name: str
-    type: Any
-    default: Any
-    about: About
-
-    @property
-    def flags(self) -> tuple[str, ...]:
-        return self.about.flags or (flag_of(self.name),)
-
-    @property
-    def choices(self) -> tuple[str, ...]:
-        return get_args(self.type) if get_origin(self.type) is Literal else ()
-
-    def check_type(self, value: object) -> object:
-        allowed = self.choices or (True, False)
-        if value not in allowed:
-            raise ValueError(f"must be one of {', '.join(map(str, allowed))}, not {value!r}")
-        return value if self.choices else bool(value)
+    def _in_use(self) -> list[Declaration]:
+        return [o for o in self.declarations().values() if getattr(self, o.name) != o.default]
 
 
-def flag_of(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
+def options_that(has_trait: Callable[[About], bool]) -> list[str]:
+    """Return the names of the options with a trait, in the order of their declarations."""
+    return [name for name, option in Options.declarations().items() if has_trait(option.about)]
 
 
-def declared_options() -> Iterator[Declared]:
-    for field in msgspec.structs.fields(Options):
-        value_type, meta = get_args(field.type)
-        yield Declared(field.name, value_type, field.default, meta.extra["about"])
+def _unsupported(what: str) -> UnsupportedCrawl:
+    return UnsupportedCrawl(f"dcrawl {__version__} does not know {what}: upgrade dcrawl")
+
+
+# The highest crawl version that this dcrawl knows.
+CRAWL_VERSION = max(option.about.crawl_version for option in Options.declarations().values())

@@ -89,6 +89,7 @@ class WorkerStatus(Struct, kw_only=True):
     busy: float = 0.0  # the share of a core that it has used in that time
     renders: bool = False  # it has a browser
     troubles: dict[str, str] = {}  # by crawl, what keeps it from working on it
+    unsupported: list[str] = []  # crawls that need a newer dcrawl; `troubles` says why
     last_heartbeat: float = 0.0  # seconds ago
 
     def serves(self, crawl_name: str) -> bool:

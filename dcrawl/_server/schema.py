@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from dcrawl._analysis.why import Explanation
 from dcrawl._coordinator.browsing import Slice
-from dcrawl._model.options import ADJUSTABLE, Declared
+from dcrawl._model.declaration import Declaration
 from dcrawl._model.status import Activity, SiteStatus, Status, WorkerStatus
 from dcrawl._server.messages import Problem
 from dcrawl._server.submitting import remote_options
@@ -89,17 +89,17 @@ def _request_schemas() -> dict[str, Any]:
     name = {"type": "string", "description": "A name that no crawl has. Else one is made up."}
     closed = {"type": "object", "additionalProperties": False}
     new_crawl = {"properties": {"urls": urls, "name": name, **options}, "required": ["urls"]}
-    adjustable = (option for option in remote_options() if option.name in ADJUSTABLE)
+    adjustable = (option for option in remote_options() if option.about.adjustable)
     changes = {"properties": {option.name: _change_of(option) for option in adjustable}}
     return {"NewCrawl": closed | new_crawl, "Changes": closed | changes}
 
 
-def _schema_of(option: Declared) -> dict[str, Any]:
+def _schema_of(option: Declaration) -> dict[str, Any]:
     about = {"description": option.about.help, "default": option.default}
     return msgspec.json.schema(option.type) | about | {"x-form": option.about.metavar}
 
 
-def _change_of(option: Declared) -> dict[str, Any]:
+def _change_of(option: Declaration) -> dict[str, Any]:
     """It has no default, since what is left out stays. Null restores the option's own."""
     return msgspec.json.schema(option.type | None) | {"description": option.about.help}
 

@@ -7,8 +7,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from dcrawl._coordinator.seeding import parse_seeds
+from dcrawl._model.declaration import Declaration
 from dcrawl._model.errors import InvalidInput, InvalidOption
-from dcrawl._model.options import ADJUSTABLE, Declared, Options, declared_options
+from dcrawl._model.options import Options, options_that
 from dcrawl._transport.addresses import has_private_host, is_public
 from dcrawl._web.urls import hostname_of, normalize
 
@@ -16,17 +17,17 @@ _LOOK_UP_TIME = 5.0  # seconds, for all names of one request
 _LOOK_UPS_AT_ONCE = 32
 
 
-def remote_options() -> Iterator[Declared]:
-    return (option for option in declared_options() if not option.about.is_local)
+def remote_options() -> Iterator[Declaration]:
+    return (option for option in Options.declarations().values() if not option.about.local)
 
 
 def check_submission(body: dict[str, Any], public_only: bool) -> dict[str, Any]:
     """Returns the arguments for `Coordinator.submit`."""
     given = {key: value for key, value in body.items() if key not in ("urls", "name")}
     # First, since to check the value of such an option may be to open the file.
-    for option in declared_options():
-        if option.about.is_local and given.get(option.name) is not None:
-            raise InvalidOption(option.name, "names a file, a folder or code: not over HTTP")
+    for name in options_that(lambda about: about.local):
+        if given.get(name) is not None:
+            raise InvalidOption(name, "names a file, a folder or code: not over HTTP")
     options, seeds = Options.parse(given), _seeds(body.get("urls"))
     if public_only:
         _refuse_private(seeds, options.proxy)
@@ -35,9 +36,10 @@ def check_submission(body: dict[str, Any], public_only: bool) -> dict[str, Any]:
 
 
 def check_changes(body: dict[str, Any]) -> None:
+    adjustable = options_that(lambda about: about.adjustable)
     for name in body:
-        if name not in ADJUSTABLE:
-            raise InvalidOption(name, f"cannot be changed; only {', '.join(ADJUSTABLE)} can")
+        if name not in adjustable:
+            raise InvalidOption(name, f"cannot be changed; only {', '.join(adjustable)} can")
 
 
 def _seeds(urls: object) -> list[str]:

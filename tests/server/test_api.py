@@ -3,7 +3,7 @@ from urllib.parse import quote
 
 from fastapi.openapi.models import OpenAPI
 
-from dcrawl._model.options import declared_options
+from dcrawl._model.options import options_that
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, in_turn
 
@@ -91,7 +91,7 @@ def test_a_body_must_be_a_json_object(api):
 
 
 def test_options_that_name_files_or_code_are_refused_unread(api, coordinator, tmp_path):
-    local = [option.name for option in declared_options() if option.about.is_local]
+    local = options_that(lambda about: about.local)
     assert {"cookies", "cacert", "since", "warc", "on_page", "on_done"} <= set(local)
     for name in local:
         body = {"urls": [SEED], name: str(tmp_path / "absent")}
@@ -163,7 +163,7 @@ def test_openapi_describes_the_routes_and_every_option_that_is_taken(api):
     document = api.get("/openapi.json")
     OpenAPI.model_validate(document)
     schemas = document["components"]["schemas"]
-    taken = [option.name for option in declared_options() if not option.about.is_local]
+    taken = options_that(lambda about: not about.local)
     assert list(schemas["NewCrawl"]["properties"]) == ["urls", "name", *taken]
     references = json.dumps(document).split('"#/components/schemas/')[1:]
     assert {reference.partition('"')[0] for reference in references} <= set(schemas)

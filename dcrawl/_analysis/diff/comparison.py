@@ -12,18 +12,14 @@ from dcrawl._analysis.why.answers import answer_of, kind_of
 from dcrawl._analysis.why.graph import Graph, Node
 from dcrawl._analysis.why.kept_out import Refusal
 from dcrawl._analysis.why.survey import Survey
-from dcrawl._model.options import flag_of
+from dcrawl._model.options import flag_of, options_that
 from dcrawl._model.outcomes import is_half_rendered
 from dcrawl._results.source import Source
 
 Side = Literal["old", "new"]
 
 # The options that decide which pages a crawl has, and what it sees of them.
-_SHAPING = (
-    *("max_depth", "max_pages", "max_time", "max_redirects", "max_bytes", "scope", "include"),
-    *("exclude", "ignore_param", "sitemaps", "nofollow", "ignore_traps", "ignore_robots"),
-    *("skip_duplicates", "render", "check_external", "assets"),
-)
+_SHAPING = options_that(lambda about: about.chooses_pages or about.sets_extent)
 
 
 class NotCompared(Struct):

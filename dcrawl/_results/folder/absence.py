@@ -8,14 +8,13 @@ from collections import defaultdict
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
+from dcrawl._model.options import options_that
 from dcrawl._model.page import Page
 from dcrawl._results.metadata import Metadata
 from dcrawl._web.scope import twin_of
 from dcrawl._web.urls import hostname_of, normalize
 
-# The options that choose pages without cutting a crawl short.
-_CHOOSING = ["scope", "include", "exclude", "ignore_param", "sitemaps", "nofollow"]
-_CHOOSING += ["ignore_robots", "skip_duplicates", "render"]
+_CHOOSING = options_that(lambda about: about.chooses_pages)
 _SITEMAP_ANSWERS = {"read", "status_404", "status_410"}
 
 

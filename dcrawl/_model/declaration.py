@@ -1,0 +1,64 @@
+"""What the declaration of a crawl option can say. The options themselves are in `options.py`."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal, get_args, get_origin
+
+from dcrawl._model.validators import Check
+
+
+@dataclass(frozen=True)
+class About:
+    """An option's help, the check of its value, and its traits."""
+
+    help: str
+    metavar: str | None = None
+    check: Check | None = None  # not needed for a bool or a Literal
+    _: KW_ONLY
+    flags: tuple[str, ...] = ()  # only where they do not follow from the name
+
+    # It can be changed while the crawl runs.
+    adjustable: bool = False
+    # It says how pages are fetched, not which, so `--resume` may give it another value.
+    may_change_on_resume: bool = False
+    # It changes records in a way that they do not show, so `--since` needs the same value.
+    shapes_records: bool = False
+    # It decides which pages belong to the crawl. A crawl that keeps to it is still complete.
+    chooses_pages: bool = False
+    # It decides how far the crawl goes, so `diff` mentions it if two crawls differ in it.
+    sets_extent: bool = False
+    # It names a file, a folder or code, so the HTTP API refuses it.
+    local: bool = False
+    # Returns whether a value is a secret, which is never shown or written to a file.
+    secret_if: Callable[[Any], bool] = lambda _: False
+    # The first crawl version whose workers know the option.
+    crawl_version: int = 1
+
+
+@dataclass(frozen=True)
+class Declaration:
+    name: str
+    type: Any
+    default: Any
+    about: About
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return self.about.flags or (flag_of(self.name),)
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return get_args(self.type) if get_origin(self.type) is Literal else ()
+
+    def check(self, value: object) -> object:
+        """Return the value to keep, or raise ValueError."""
+        if self.about.check:
+            return self.about.check(value)
+        allowed = self.choices or (True, False)
+        if value not in allowed:
+            raise ValueError(f"must be one of {', '.join(map(str, allowed))}, not {value!r}")
+        return value if self.choices else bool(value)
+
+
+def flag_of(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

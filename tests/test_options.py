@@ -1,0 +1,73 @@
+"""The options' traits, and their stored form."""
+
+import json
+from typing import Annotated
+
+import msgspec
+import pytest
+
+from dcrawl import UnsupportedCrawl
+from dcrawl._model.declaration import About
+from dcrawl._model.options import CRAWL_VERSION, Options, options_that
+
+
+class NewerOptions(Options, frozen=True, kw_only=True):
+    shiny: Annotated[bool, About("From a later dcrawl.", crawl_version=CRAWL_VERSION + 1)] = False
+
+
+def test_the_options_that_choose_pages_keep_their_order():
+    """A folder export's ledger holds a hash of their values, in this order."""
+    assert options_that(lambda about: about.chooses_pages) == [
+        *("scope", "include", "exclude", "ignore_param", "sitemaps", "nofollow"),
+        *("ignore_robots", "skip_duplicates", "render"),
+    ]
+
+
+def test_a_url_is_a_secret_only_with_a_login():
+    assert Options.parse({"proxy": "p.test:1", "warc": "s3://bucket/a@b"}).secrets() == []
+    given = {"proxy": "a:b@p.test:1", "warc": "ftp://a:b@f.test/", "cookies": "jar"}
+    assert Options.parse(given).secrets() == ["cookies", "proxy", "warc"]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {},
+        {"rate": 2, "content": "text", "extract": {"h": "h1"}, "proxy": "socks5://p.test:1"},
+        {"header": "User-Agent: my\tbot\u00a0", "cookies": "/no/such/file", "exclude": "a+"},
+    ],
+)
+def test_stored_options_read_back_the_same(given):
+    options = Options.parse(given)
+    assert options.to_stored() == msgspec.json.encode(options).decode()
+    assert Options.from_stored(options.to_stored()) == options
+    assert options.crawl_version == 1
+
+
+def test_a_newer_option_counts_only_when_it_is_used():
+    assert NewerOptions().crawl_version == 1
+    assert Options.from_stored(NewerOptions().to_stored()) == Options()
+    used = NewerOptions(shiny=True)
+    assert used.crawl_version == CRAWL_VERSION + 1
+    assert NewerOptions.from_stored(used.to_stored()) == used
+    with pytest.raises(UnsupportedCrawl, match="--shiny"):
+        Options.from_stored(used.to_stored())
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("api_key", "hush"),
+        ("render", "lazily"),
+        ("content", ["text", "pdf"]),
+        ("exclude", ["(?<hush"]),
+        ("concurrency", None),
+        ("proxy", "masque://hush@p.test"),
+        ("proxy", ["http://a:hush@p.test"]),
+    ],
+)
+def test_an_unknown_option_or_value_is_named_and_not_shown(name, value):
+    with pytest.raises(UnsupportedCrawl, match=r"^[^\n]*: upgrade dcrawl$") as raised:
+        Options.from_stored(json.dumps({name: value}))
+    assert f"--{name.replace('_', '-')}" in str(raised.value)
+    assert "hush" not in str(raised.value)
