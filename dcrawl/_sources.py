@@ -21,10 +21,10 @@ class CrawlSource:
         self.crawl = crawl
         self.name = crawl.name
 
-    def companion(self) -> Metadata:
+    def metadata(self) -> Metadata:
         crawl = self.crawl
         companion = Metadata.of(crawl._seeds(), crawl._options()).with_status(crawl.status())
-        companion.sites, companion.facts = crawl.sites(), crawl._facts()
+        companion.sites, companion.site_info = crawl.sites(), crawl._facts()
         return companion
 
     def batches(self, content: bool = True) -> Iterator[list[Page]]:

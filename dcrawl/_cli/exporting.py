@@ -25,7 +25,7 @@ def export_records(
     source: FileSource | CrawlSource, target: Target | None, overwrite: bool
 ) -> None:
     records = export.records_of(source)
-    companion = records.companion
+    companion = records.metadata
     if target is None or is_stream(target.path):
         count = _stream(records, target)
     else:
@@ -47,7 +47,7 @@ def export_records(
 def export_sites(source: FileSource | CrawlSource, target: Target | None, overwrite: bool) -> None:
     if isinstance(source, CrawlSource):
         sites = source.crawl.sites()
-    elif (companion := source.companion()) and companion.sites:
+    elif (companion := source.metadata()) and companion.sites:
         sites = companion.sites
     else:
         raise InvalidInput(
@@ -112,7 +112,7 @@ def _minding_drains(records: Records, source: CrawlSource, check: Callable[[], N
 
     def batches(content: bool) -> Iterator[list[Page]]:
         yield from records.batches(content)
-        if records.companion and (status := records.companion.status):
+        if records.metadata and (status := records.metadata.status):
             status.drained = source.crawl.status().drained
             check()
 

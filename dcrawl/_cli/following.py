@@ -40,7 +40,7 @@ def follow(crawl: Crawl, target: Target | None, overwrite: bool) -> Exit:
                 output.write(written.news_in(batch))
                 if interruption.signal:
                     break
-            last = CrawlSource(crawl).companion()
+            last = CrawlSource(crawl).metadata()
         except RedisUnavailable:
             if interruption.signal is None:
                 raise

@@ -181,7 +181,7 @@ class SoloRun:
         status = submitted.status()
         if output.path:
             companion = self._companion(plan, status)
-            companion.sites, companion.facts = submitted.sites(), submitted._facts()
+            companion.sites, companion.site_info = submitted.sites(), submitted._facts()
             output.deliver(
                 companion,
                 overwrite=overwrite,

@@ -1,1 +1,1 @@
-"""Results: page records as JSON Lines, the companion that describes their crawl, and exports."""
+"""Results: page records as JSON Lines, the metadata file about their crawl, and exports."""

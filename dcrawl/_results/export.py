@@ -18,16 +18,16 @@ _READ_ONCE = Format.JSONL, Format.GZIP, Format.URLS, Format.SITEMAP
 def export_to(source: Source, path: Path) -> int:
     """Gives the number of records written. If it fails, what was at `path` stays whole.
 
-    No companion is written. A large sitemap puts its parts beside `path`.
+    No metadata file is written. A large sitemap puts its parts beside `path`.
     """
     return write(records_of(source), Target.of(path))
 
 
 def records_of(source: Source) -> Records:
-    companion = source.companion()  # first, since the records may lag behind a later one
+    metadata = source.metadata()  # first, since the records may lag behind a later one
     return Records(
         source.batches,
-        companion,
+        metadata,
         follow_options=source.is_crawl,
         come_once=isinstance(source, FileSource) and is_stream(source.path),
     )
@@ -63,4 +63,4 @@ def _spooled(records: Records) -> Iterator[Records]:
     with tempfile.TemporaryDirectory(prefix="dcrawl-") as scratch:
         spool = Path(scratch, "records.jsonl")
         lines.write_jsonl(records, spool)
-        yield Records(FileSource(spool).batches, records.companion)
+        yield Records(FileSource(spool).batches, records.metadata)

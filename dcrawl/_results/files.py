@@ -18,7 +18,7 @@ class WriteFailed(DcrawlError):
 
 
 def is_stream(path: Path) -> bool:
-    """A pipe or a device, such as /dev/stdout, holds no earlier result and has no companion."""
+    """A pipe or a device, such as /dev/stdout, holds no earlier result and has no metadata file."""
     is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/"))
     return is_descriptor or (path.exists() and not path.is_file() and not path.is_dir())
 

@@ -24,7 +24,8 @@ class Metadata(msgspec.Struct, kw_only=True):
     secrets: list[str] = []  # options that were given, and are left out above
     status: Status | None = None  # its `drained` counts the records here that lack their content
     sites: list[SiteStatus] = []
-    facts: dict[str, SiteFacts] = {}  # by hostname, also of hosts that were only checked
+    # By hostname, also for hosts that were only checked.
+    site_info: dict[str, SiteFacts] = msgspec.field(default_factory=dict, name="facts")
     is_scratch: bool = False  # its crawl was to be removed from Redis at the end
 
     @classmethod

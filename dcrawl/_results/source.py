@@ -17,7 +17,7 @@ class Source(Protocol):
     @property
     def name(self) -> str: ...
 
-    def companion(self) -> Metadata | None:
+    def metadata(self) -> Metadata | None:
         """None for a file that has lost it."""
 
     def batches(self, content: bool = True) -> Iterator[list[Page]]:
@@ -31,7 +31,7 @@ class FileSource:
         self.path = path
         self.name = path.name
 
-    def companion(self) -> Metadata | None:
+    def metadata(self) -> Metadata | None:
         return Metadata.read(self.path)
 
     def batches(self, content: bool = True) -> Iterator[list[Page]]:

@@ -67,7 +67,7 @@ class Target:
 
     @property
     def described(self) -> Path:
-        """What the companion lies beside."""
+        """What the metadata file lies beside."""
         return self.path / BOOKKEEPING / "pages" if self.format is Format.FOLDER else self.path
 
     @property
@@ -81,12 +81,12 @@ class Target:
     def holds_content(self) -> bool:
         return self.format not in (Format.SITEMAP, Format.URLS)
 
-    def describe(self, companion: Metadata | None) -> None:
+    def describe(self, metadata: Metadata | None) -> None:
         with writing(self):
-            if companion is None:
+            if metadata is None:
                 Metadata.path_for(self.described).unlink(missing_ok=True)
             else:
-                companion.write(self.described)
+                metadata.write(self.described)
 
     @contextlib.contextmanager
     def prepared(self) -> Iterator[None]:

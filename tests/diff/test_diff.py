@@ -188,7 +188,7 @@ def test_a_link_that_the_old_crawl_did_not_see_through_is_not_newly_broken(diff)
     assert diff(old, [*both, page("/a", "/gone"), page("/gone", status=404)]).broken == []
 
 
-def test_without_a_companion_a_page_that_is_still_linked_is_not_removed(tmp_path):
+def test_without_a_metadata_file_a_page_that_is_still_linked_is_not_removed(tmp_path):
     old = result(tmp_path / "old.jsonl", [page("/", "/a", "/b"), page("/a"), page("/b")])
     new = result(tmp_path / "new.jsonl", [page("/", "/a")])
     Metadata.path_for(new.path).unlink()

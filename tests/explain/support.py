@@ -32,12 +32,12 @@ def page(path, *links, status=200, parent="/", to=None, **fields):
 
 
 def result(path, pages, *, seeds=("/",), facts=None, status=None, **options):
-    """A file with its companion. `status` has the fields that differ from a complete crawl's."""
+    """A file and its metadata. `status` has the fields that differ from a complete crawl's."""
     path.write_bytes(to_lines(pages))
-    companion = Metadata.of([url(seed) for seed in seeds], Options.parse(options))
-    companion.status = Status(**{"name": "n", "id": "1", "state": "done"} | (status or {}))
-    companion.facts = facts or {}
-    companion.write(path)
+    metadata = Metadata.of([url(seed) for seed in seeds], Options.parse(options))
+    metadata.status = Status(**{"name": "n", "id": "1", "state": "done"} | (status or {}))
+    metadata.site_info = facts or {}
+    metadata.write(path)
     return FileSource(path)
 
 

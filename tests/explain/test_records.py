@@ -88,7 +88,7 @@ def test_a_url_that_no_rule_refuses(saved, status, outcome):
     assert explain(saved(page("/", "/a"), status=status), "/a").outcome == outcome
 
 
-def test_without_a_companion_no_rule_is_guessed(saved):
+def test_without_a_metadata_file_no_rule_is_guessed(saved):
     source = saved(page("/", "/a", "/b", "/c", nofollow=["/c"]), page("/a"), exclude="b")
     Metadata.path_for(source.path).unlink()
     answers = [explain(source, path) for path in ("/a", "/b", "/c", "/d")]
@@ -170,10 +170,10 @@ def test_an_edited_record_is_refused_in_a_line(saved):
         explain(saved(page("junk")), "/a")
 
 
-def test_kept_out_answers_from_the_companion_alone(saved):
+def test_kept_out_answers_from_the_metadata_alone(saved):
     robots = SiteFacts(robots={ORIGIN: b"User-agent: *\nDisallow: /a # secret\n"})
     source = saved(facts={"site.test": robots}, max_depth=1, status={"skipped": {"max_depth": 1}})
-    kept_out = KeptOut(source.companion())
+    kept_out = KeptOut(source.metadata())
     assert kept_out.of_link(Link(url("/a"), depth=2)).sentence == (
         f"Line 2 of {ORIGIN}/robots.txt forbids it: Disallow: /a"
     )

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from dcrawl._results.jsonl import to_lines
-from tests.report.support import audited, companion, moved, page
+from tests.report.support import audited, metadata, moved, page
 
 PAGES = 100_000
 # On every page: a broken link, a redirect, a broken fragment and two links off the site.
@@ -45,7 +45,7 @@ def records():
 def main(name):
     with Path(name).open("wb") as file:
         file.writelines(to_lines([record]) for record in records())
-    companion(audit=True).write(Path(name))
+    metadata(audit=True).write(Path(name))
 
 
 if __name__ == "__main__":

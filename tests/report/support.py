@@ -54,39 +54,39 @@ def audited(path, *anchors, ids=(), fields=None, **facts):
     return page(path, *links, audit=details, **fields or {})
 
 
-def companion(state="done", skipped=None, sitemap=None, robots=None, **options):
+def metadata(state="done", skipped=None, sitemap=None, robots=None, **options):
     status = Status(name="site", id="1", state=state, sites=1, skipped=skipped or {})
     facts = SiteFacts(robots={SITE: robots} if robots else {})
     if sitemap:
         facts.sitemaps = {url("/sitemap.xml"): zstd.compress("\n".join(urls(*sitemap)).encode())}
     made = Metadata.of([url("/")], Options.parse(options)).with_status(status)
-    made.facts = {"site.example": facts}
+    made.site_info = {"site.example": facts}
     return made
 
 
 class Records:
     name = "pages.jsonl"
 
-    def __init__(self, pages, companion=None):
-        self._pages, self._companion = pages, companion
+    def __init__(self, pages, metadata=None):
+        self._pages, self._metadata = pages, metadata
 
-    def companion(self):
-        return self._companion
+    def metadata(self):
+        return self._metadata
 
     def batches(self, content=True):
         yield msgspec.json.decode(msgspec.json.encode(self._pages), type=list[Page])
 
 
-def report_on(*pages, companion=None):
+def report_on(*pages, metadata=None):
     """As `--json` prints it."""
-    return json.loads("".join(json_pieces(audit(Records(pages, companion)))))
+    return json.loads("".join(json_pieces(audit(Records(pages, metadata)))))
 
 
 def column(rows, key="url"):
     return [row[key] for row in rows]
 
 
-def save(path, *pages, companion=None):
+def save(path, *pages, metadata=None):
     path.write_bytes(to_lines(pages))
-    if companion:
-        companion.write(path)
+    if metadata:
+        metadata.write(path)

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from dcrawl._analysis.report import CONTENT_SECURITY_POLICY, write_html
-from tests.report.support import Records, audited, companion, moved, page, url
+from tests.report.support import Records, audited, metadata, moved, page, url
 from tests.support.browser import chromium
 from tests.support.waiting import eventually
 
@@ -92,7 +92,7 @@ def test_nothing_overflows_a_phone(show):
 
 def test_crawled_text_stays_text(show):
     script = "javascript:alert(1)"
-    ending = companion()
+    ending = metadata()
     ending.status.notes = [HOSTILE]
     records = [
         audited("/", (f"/{HOSTILE}", HOSTILE), (f"/#{HOSTILE}", HOSTILE), script, "/old"),

@@ -2,7 +2,7 @@ import json
 import subprocess
 import sys
 
-from tests.report.support import audited, column, companion, page, save, url
+from tests.report.support import audited, column, metadata, page, save, url
 from tests.support.website import Answer, html, moved, plain
 
 
@@ -27,7 +27,7 @@ def test_the_summary_reads_a_pipe_and_cannot_steer_a_terminal(dcrawl_cli, tmp_pa
 
 
 def test_fragments_fail_a_run_only_when_asked_to(dcrawl_cli, tmp_path):
-    save(tmp_path / "full.jsonl", audited("/", "/#nowhere"), companion=companion(audit=True))
+    save(tmp_path / "full.jsonl", audited("/", "/#nowhere"), metadata=metadata(audit=True))
     dcrawl_cli("report", "full.jsonl", "--fail-on", "broken")
     dcrawl_cli("report", "full.jsonl", "--fail-on", "broken", "--fail-on", "fragments", code=3)
 

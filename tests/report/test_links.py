@@ -3,8 +3,8 @@ import pytest
 from tests.report.support import (
     audited,
     column,
-    companion,
     failed,
+    metadata,
     moved,
     page,
     report_on,
@@ -111,9 +111,9 @@ def test_assets_sitemap_entries_and_seeds_can_be_broken():
     }
 
 
-@pytest.mark.parametrize("ending", [None, companion("running"), companion("cancelled")])
+@pytest.mark.parametrize("ending", [None, metadata("running"), metadata("cancelled")])
 def test_what_was_not_fetched_is_not_broken(ending):
-    report = report_on(audited("/", "/later#part", "/old"), moved("/old", "/new"), companion=ending)
+    report = report_on(audited("/", "/later#part", "/old"), moved("/old", "/new"), metadata=ending)
     assert report["broken"] == report["broken_fragments"] == report["unverified"] == []
     assert column(report["skipped"], "urls") == [urls("/later", "/new")]
     assert any("orphans false" in caveat for caveat in report["caveats"])
@@ -149,6 +149,6 @@ def test_a_fragment_is_not_judged_where_the_ids_are_unknown(target):
 
 
 def test_a_fragment_is_found_behind_an_ignored_parameter():
-    ending = companion(ignore_param=["utm_*"])
-    report = report_on(audited("/", "/a?utm_source=x#part"), audited("/a"), companion=ending)
+    ending = metadata(ignore_param=["utm_*"])
+    report = report_on(audited("/", "/a?utm_source=x#part"), audited("/a"), metadata=ending)
     assert column(report["broken_fragments"]) == urls("/a#part")

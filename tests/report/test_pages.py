@@ -6,7 +6,7 @@ from xxhash import xxh3_64_hexdigest
 
 from dcrawl._analysis.report import skipped
 from dcrawl._analysis.report.similar import NEAR_BITS, near_groups
-from tests.report.support import audited, column, companion, moved, page, report_on, url, urls
+from tests.report.support import audited, column, metadata, moved, page, report_on, url, urls
 
 
 def test_duplicates_are_told_by_their_text_unless_they_have_none():
@@ -124,8 +124,8 @@ def test_orphans_are_listed_pages_that_no_path_reaches():
         moved("/old", "/new", **from_sitemap),
         page("/new", depth=0, parent=url("/old")),
     ]
-    listed = companion(sitemaps=True, sitemap=["/", "/linked", "/island", "/shore", "/old"])
-    report = report_on(*pages, companion=listed)
+    listed = metadata(sitemaps=True, sitemap=["/", "/linked", "/island", "/shore", "/old"])
+    report = report_on(*pages, metadata=listed)
     assert column(report["orphans"]) == urls("/island", "/shore", "/new")
     assert column(report["unlisted"]) == urls("/unlisted")
 
@@ -134,7 +134,7 @@ def test_orphans_are_listed_pages_that_no_path_reaches():
 
 
 def test_a_plain_crawl_says_which_sections_need_which_option():
-    report = report_on(moved("/", "/a"), page("/a", depth=0), companion=companion())
+    report = report_on(moved("/", "/a"), page("/a", depth=0), metadata=metadata())
     assert report["broken_fragments"] is report["orphans"] is None
     assert report["needs"]["broken_fragments"] == ["--audit"]
     assert report["needs"]["orphans"] == ["--sitemaps"]
@@ -143,13 +143,13 @@ def test_a_plain_crawl_says_which_sections_need_which_option():
 
 
 def test_skipped_urls_come_with_their_reasons():
-    ending = companion(
+    ending = metadata(
         robots=b"User-agent: *\nDisallow: /private", exclude=["cart"], nofollow=True, max_depth=1
     )
     report = report_on(
         page("/", "/a", "/private", "/cart", "/ad", "https://x.example/", nofollow=urls("/ad")),
         page("/a", "/b", "/c"),
-        companion=ending,
+        metadata=ending,
     )
     rows = {row["reason"]: row for row in report["skipped"]}
     assert {reason: row["urls"] for reason, row in rows.items()} == {
@@ -170,7 +170,7 @@ def test_past_the_limit_skipped_urls_are_counted_and_the_most_linked_listed(monk
 
 
 def test_an_asset_on_a_private_address_leaves_no_page_unvisited():
-    ending = companion(skipped={"check_private": 1}, assets=True)
-    report = report_on(page("/", assets=["http://router.internal/a.png"]), companion=ending)
+    ending = metadata(skipped={"check_private": 1}, assets=True)
+    report = report_on(page("/", assets=["http://router.internal/a.png"]), metadata=ending)
     assert "private address" in report["skipped"][0]["explanation"]
     assert report["caveats"] == []

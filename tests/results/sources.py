@@ -15,14 +15,14 @@ class Given:
         self.pages = pages
         self.described = described
 
-    def companion(self):
+    def metadata(self):
         return self.described
 
     def batches(self, content=True):
         return (self.pages[start : start + 100] for start in range(0, len(self.pages), 100))
 
 
-def companion(finished=0, state="done", verdict="complete", seeds=(HOME,), **options):
+def metadata(finished=0, state="done", verdict="complete", seeds=(HOME,), **options):
     described = Metadata.of(list(seeds), Options.parse(options))
     described.status = Status(name="made-up", id="1", state=state, finished=finished)
     described.sites = [SiteStatus(site="site.test", verdict=verdict)]

@@ -22,7 +22,7 @@ from dcrawl._results.jsonl import read_pages, to_lines
 from dcrawl._results.source import FileSource
 from dcrawl._results.target import Folder
 from dcrawl._sources import open_source
-from tests.results.sources import HOME, Given, companion, snapshot
+from tests.results.sources import HOME, Given, metadata, snapshot
 
 HOSTILE = "=1+1\x00\x1b[31m\x85\"'); DROP TABLE pages; --</loc>&\n"
 PAGES = [
@@ -120,12 +120,12 @@ def test_no_cell_is_a_formula(export, text):
 
 
 def test_the_options_give_columns_that_no_record_fills(export):
-    described = companion(content=["text"], extract=["price=.price"])
+    described = metadata(content=["text"], extract=["price=.price"])
     assert list(csv_rows(export("out.csv", numbered(1), described))[0])[-2:] == ["price", "text"]
 
 
 def test_sqlite_has_pages_links_and_sites(export):
-    described = companion()
+    described = metadata()
     described.sites = [SiteStatus(site="site.test", verdict="cut", skipped={"max_pages": 2})]
     path = export("out.sqlite", described=described)
     assert query(path, "SELECT url, status, title FROM pages") == [

@@ -13,7 +13,7 @@ from dcrawl._results import export
 from dcrawl._results.folder.document import document_of
 from dcrawl._results.folder.names import stem_of
 from dcrawl._results.target import Folder, Target
-from tests.results.sources import HOME, Given, companion, snapshot
+from tests.results.sources import HOME, Given, metadata, snapshot
 
 AWKWARD = [
     *("", "a", "a/", "a/b", "A", "A/b", "a.md", "a.md/b", "index", "index/", "index.html"),
@@ -41,7 +41,7 @@ def update(folder):
     """Exports a crawl, complete unless told otherwise, and gives the names of the site's files."""
 
     def run(*pages, overwrite=False, **crawl):
-        described = companion(**{"finished": len(pages), "content": ["markdown"]} | crawl)
+        described = metadata(**{"finished": len(pages), "content": ["markdown"]} | crawl)
         records = export.records_of(Given(pages, described))
         export.write(records, Target.of(Folder(folder)), overwrite=overwrite)
         return sorted(snapshot(folder / "site.test"))

@@ -95,17 +95,17 @@ def _collected(survey: Survey) -> dict[str, bool]:
 
 
 def _name_of_site(survey: Survey, origin: str) -> str:
-    sites = survey.companion.status.sites if survey.companion and survey.companion.status else 1
+    sites = survey.metadata.status.sites if survey.metadata and survey.metadata.status else 1
     return f"{sites:,} sites" if sites > 1 else origin.partition("//")[2]
 
 
 def _caveats(survey: Survey, skips: list[Row]) -> Iterator[str]:
     """Why this report may not be the whole truth about the site."""
-    status = survey.companion.status if survey.companion else None
+    status = survey.metadata.status if survey.metadata else None
     if not survey.records:
         yield "There are no records, so nothing was checked."
-    if survey.companion is None:
-        yield "With no companion file, the crawl's options and how it ended are unknown."
+    if survey.metadata is None:
+        yield "With no metadata file, the crawl's options and how it ended are unknown."
 
     partial = "Links on unfetched pages are unknown, so depths may be too great and orphans false."
     if status and status.state == "failed":

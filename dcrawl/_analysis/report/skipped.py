@@ -47,8 +47,8 @@ class _InMemory:
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
 
-    def companion(self) -> Metadata | None:
-        return self._survey.companion
+    def metadata(self) -> Metadata | None:
+        return self._survey.metadata
 
     def batches(self, content: bool = True) -> Iterator[list[Page]]:
         yield [page for page in self._survey.records.values() if origin(page.url)]
@@ -81,7 +81,7 @@ def _refusals(survey: Survey) -> Iterator[tuple[str, str, str | None]]:
     """The answers are those of `dcrawl why`."""
     if not (urls := _unrequested(survey)):
         return
-    if survey.companion is None:
+    if survey.metadata is None:
         hosts = {hostname_of(f"{known}/") for known in survey.origins if known}
         for url in urls:
             yield url, "unknown" if hostname_of(url) in hosts else "off_site", None

@@ -27,8 +27,8 @@ class Survey:
     """The source is read once, so it may be a pipe. URLs are interned: a link costs 8 bytes."""
 
     def __init__(self, source: Source) -> None:
-        self.companion = source.companion()  # first, since the records may lag behind a later one
-        self.setup = Setup(self.companion) if self.companion else None
+        self.metadata = source.metadata()  # first, since the records may lag behind a later one
+        self.setup = Setup(self.metadata) if self.metadata else None
         self.records: dict[str, Page] = {}
         self.anchors: dict[str, Anchors] = {}
         for batch in source.batches():
@@ -145,7 +145,7 @@ class Survey:
     @cached_property
     def knows_sitemaps(self) -> bool:
         """The records alone tell only of pages that a sitemap named before any link did."""
-        facts = self.companion.facts.values() if self.companion else ()
+        facts = self.metadata.site_info.values() if self.metadata else ()
         return any(site.sitemaps for site in facts)
 
     def _leads_to(self, parent: str, url: str) -> bool:

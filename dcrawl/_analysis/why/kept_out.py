@@ -40,8 +40,8 @@ NOFOLLOW = Refusal("nofollow", "The links to it are marked nofollow, and --nofol
 
 
 class KeptOut:
-    def __init__(self, companion: Metadata) -> None:
-        self.setup = Setup(companion)
+    def __init__(self, metadata: Metadata) -> None:
+        self.setup = Setup(metadata)
         self._options = self.setup.options
 
     def of_link(self, link: Link) -> Refusal | None:

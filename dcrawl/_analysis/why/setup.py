@@ -1,4 +1,4 @@
-"""What a crawl was asked to do, and what it learnt of its sites, as its companion tells."""
+"""What a crawl was asked to do, and what it learnt of its sites, as its metadata file tells."""
 
 from collections.abc import Iterator
 
@@ -18,19 +18,19 @@ _LIMITS = ("max_pages", "max_depth", "max_time", "endless")
 
 
 class Setup:
-    """A site goes by its hostname here, as in the companion."""
+    """A site goes by its hostname here, as in the metadata file."""
 
-    def __init__(self, companion: Metadata) -> None:
+    def __init__(self, metadata: Metadata) -> None:
         try:
-            self.options = msgspec.convert(companion.options, Options)
+            self.options = msgspec.convert(metadata.options, Options)
         except msgspec.ValidationError as error:
             raise InvalidInput(f"the crawl's saved options are damaged: {error}") from None
-        self.status = companion.status
+        self.status = metadata.status
         self.tidy = ParamFilter(self.options.ignore_param)
-        self.seeds = dict.fromkeys(map(self.tidy, companion.seeds))
+        self.seeds = dict.fromkeys(map(self.tidy, metadata.seeds))
         self._sites = {s.hostname: s for s in group_into_sites(self.seeds, self.options.scope)}
-        self._rows = {row.site: row for row in companion.sites}
-        self._facts = facts = companion.facts
+        self._rows = {row.site: row for row in metadata.sites}
+        self._facts = facts = metadata.site_info
         self._twins = {twin_of(name): name for name in facts if facts[name].has_twin}
         self._robots_files = {o: body for f in facts.values() for o, body in f.robots.items()}
         self.unavailable_robots = {

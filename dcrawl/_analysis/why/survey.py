@@ -15,7 +15,7 @@ _NO_RULE = Refusal(
     "No rule that the crawl ended with keeps it out. robots.txt or --exclude may have changed"
     " while it ran, or records are missing.",
 )
-_NO_COMPANION = Refusal(
+_NO_METADATA = Refusal(
     "unknown",
     "It is linked, but has no record. The rule cannot be named without the .dcrawl.json file that"
     " -o writes beside a result.",
@@ -23,7 +23,7 @@ _NO_COMPANION = Refusal(
 
 
 class Survey:
-    """`kept_out` and `setup` are None for a result without its companion."""
+    """`kept_out` and `setup` are None for a result without its metadata file."""
 
     def __init__(self, name: str, graph: Graph, kept_out: KeptOut | None) -> None:
         self.name = name
@@ -35,8 +35,8 @@ class Survey:
     @contextlib.contextmanager
     def of(cls, source: Source) -> Iterator[Self]:
         # In this order, a crawl that ends meanwhile is never taken for done with records unread.
-        companion = source.companion()
-        kept_out = KeptOut(companion) if companion else None
+        metadata = source.metadata()
+        kept_out = KeptOut(metadata) if metadata else None
         with Graph(source) as graph:
             yield cls(source.name, graph, kept_out)
 
@@ -55,4 +55,4 @@ class Survey:
         """Why the link led to no record."""
         if self.kept_out:
             return self.kept_out.of_link(link) or _NO_RULE
-        return NOFOLLOW if link.obstacle == "nofollow" else _NO_COMPANION
+        return NOFOLLOW if link.obstacle == "nofollow" else _NO_METADATA

@@ -27,23 +27,25 @@ def may_hide_links(page: Page) -> bool:
 
 
 class Coverage:
-    def __init__(self, companion: Metadata | None) -> None:
+    def __init__(self, metadata: Metadata | None) -> None:
         self._reaches: dict[str, str] = {}
         self._seen_whole: set[str] = set()
         self._alive: set[str] = set()
         self._records = 0
-        if companion is None or (status := companion.status) is None:
+        if metadata is None or (status := metadata.status) is None:
             return
         seeds = defaultdict(list)
-        for seed in filter(normalize, companion.seeds):
+        for seed in filter(normalize, metadata.seeds):
             seeds[hostname_of(seed)].append(seed)
-        options = [companion.options.get(name) for name in _CHOOSING], companion.secrets
+        options = [metadata.options.get(name) for name in _CHOOSING], metadata.secrets
         for hostname, urls in seeds.items():
-            has_sitemaps = hostname in companion.facts and bool(companion.facts[hostname].sitemaps)
+            has_sitemaps = hostname in metadata.site_info and bool(
+                metadata.site_info[hostname].sitemaps
+            )
             reach = sorted(urls), has_sitemaps, options
             self._reaches[hostname] = xxh3_64_hexdigest(msgspec.json.encode(reach))
         if status.state == "done" and status.sitemaps.keys() <= _SITEMAP_ANSWERS:
-            self._seen_whole = {site.site for site in companion.sites if site.verdict == "complete"}
+            self._seen_whole = {site.site for site in metadata.sites if site.verdict == "complete"}
             self._records = status.finished
 
     def reach(self, url: str) -> str:

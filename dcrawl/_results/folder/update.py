@@ -76,7 +76,7 @@ class _Update:
         self._stage = stage
         self._ledger = ledger
         self._overwrite = overwrite
-        self._coverage = Coverage(records.companion)
+        self._coverage = Coverage(records.metadata)
 
     def stage(self) -> None:
         count = 0

@@ -16,7 +16,7 @@ _NOT_IN_URLS = re.compile(r"[^!-~]+")
 @dataclass(frozen=True)
 class Records:
     batches: Callable[[bool], Iterator[list[Page]]]  # as `Source.batches`
-    companion: Metadata | None
+    metadata: Metadata | None
     follow_options: bool = False  # for sure, where a file may have been edited or joined to others
     come_once: bool = False  # from a pipe
 
@@ -25,7 +25,7 @@ class Records:
             yield from batch
 
     def option(self, name: str) -> Any:
-        return self.companion.options.get(name) if self.companion else None
+        return self.metadata.options.get(name) if self.metadata else None
 
 
 def without_controls(text: str) -> str:

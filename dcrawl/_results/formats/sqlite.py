@@ -42,7 +42,7 @@ def _fill(database: sqlite3.Connection, records: Records) -> int:
     database.executescript(_BEGINNING)
     pages = _Table(database, "pages", [c for c in page_columns(records) if c.name != "links"])
     sites = _Table(database, "sites", site_columns())
-    sites.insert(records.companion.sites if records.companion else ())
+    sites.insert(records.metadata.sites if records.metadata else ())
     count = 0
     for batch in records.batches(True):
         pages.insert(batch)
