@@ -3,8 +3,8 @@
 import pytest
 
 from dcrawl import InvalidInput
+from dcrawl._analysis.skips import KeptOut, Link
 from dcrawl._analysis.why import explain
-from dcrawl._analysis.why.kept_out import KeptOut, Link
 from dcrawl._model.status import SiteFacts
 from dcrawl._results.metadata import Metadata
 from dcrawl._zstd import zstd

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from dcrawl._analysis.why.answers import kind_of
-from dcrawl._analysis.why.graph import Node, id_of
-from dcrawl._analysis.why.kept_out import Link, Refusal
-from dcrawl._analysis.why.survey import Survey
+from dcrawl._analysis.answers import kind_of
+from dcrawl._analysis.graph import Node, id_of
+from dcrawl._analysis.result import Survey
+from dcrawl._analysis.skips import Link, Refusal
 from dcrawl._model.page import Page, is_empty_shell
 
 _PARTLY_READ = {"malformed", "too_large", "too_many_urls", "too_complex"}

@@ -4,8 +4,8 @@ from collections.abc import Container, Iterable
 
 from msgspec import Struct
 
-from dcrawl._analysis.why.answers import answer_of, is_broken, kind_of
-from dcrawl._analysis.why.graph import Graph, Node, id_of
+from dcrawl._analysis.answers import answer_of, is_broken, kind_of
+from dcrawl._analysis.graph import Graph, Node, id_of
 from dcrawl._model.page import Page
 
 

@@ -1,6 +1,6 @@
 """How two records of one page differ."""
 
-from dcrawl._analysis.why.graph import Node
+from dcrawl._analysis.graph import Node
 from dcrawl._model.page import Page
 
 

@@ -5,13 +5,13 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dcrawl._analysis.answers import answer_of, kind_of
 from dcrawl._analysis.diff.absences import Absences
 from dcrawl._analysis.diff.broken import Broken, newly_broken
 from dcrawl._analysis.diff.changes import changes
-from dcrawl._analysis.why.answers import answer_of, kind_of
-from dcrawl._analysis.why.graph import Graph, Node
-from dcrawl._analysis.why.kept_out import Refusal
-from dcrawl._analysis.why.survey import Survey
+from dcrawl._analysis.graph import Graph, Node
+from dcrawl._analysis.result import Survey
+from dcrawl._analysis.skips import Refusal
 from dcrawl._model.options import flag_of, options_that
 from dcrawl._model.outcomes import is_half_rendered
 from dcrawl._results.source import Source

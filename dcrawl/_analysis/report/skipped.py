@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from dcrawl._analysis.answers import origin
 from dcrawl._analysis.report.section import Column, Row, section
 from dcrawl._analysis.report.survey import Survey
-from dcrawl._analysis.why.answers import origin
-from dcrawl._analysis.why.kept_out import Link
-from dcrawl._analysis.why.survey import Survey as Inquiry
+from dcrawl._analysis.result import Survey as Inquiry
+from dcrawl._analysis.skips import Link
 from dcrawl._model.page import Page
 from dcrawl._results.metadata import Metadata
 from dcrawl._web.urls import hostname_of

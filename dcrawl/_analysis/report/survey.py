@@ -8,8 +8,8 @@ from operator import attrgetter
 from sys import intern
 from typing import NamedTuple
 
-from dcrawl._analysis.why.answers import origin
-from dcrawl._analysis.why.setup import Setup
+from dcrawl._analysis.answers import origin
+from dcrawl._analysis.setup import Setup
 from dcrawl._model.page import Audit, Page
 from dcrawl._results.source import Source
 

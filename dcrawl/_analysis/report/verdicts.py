@@ -3,8 +3,8 @@
 from http import HTTPStatus
 from typing import Literal, NamedTuple
 
+from dcrawl._analysis.answers import FAULTS_OF_A_SITE, is_broken
 from dcrawl._analysis.report.survey import MOST_REDIRECTS, Survey, is_ok
-from dcrawl._analysis.why.answers import FAULTS_OF_A_SITE, is_broken
 from dcrawl._model.page import Page
 
 _State = Literal["works", "broken", "unverified", "unfetched"]

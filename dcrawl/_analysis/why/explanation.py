@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from dcrawl._analysis.why.answers import answer_of, kind_of
-from dcrawl._analysis.why.graph import id_of
-from dcrawl._analysis.why.kept_out import Link
-from dcrawl._analysis.why.routes import Step
+from dcrawl._analysis.answers import answer_of, kind_of
+from dcrawl._analysis.graph import id_of
+from dcrawl._analysis.result import Survey
+from dcrawl._analysis.routes import Step
+from dcrawl._analysis.skips import Link
 from dcrawl._analysis.why.spellings import near_spellings, readings_of
-from dcrawl._analysis.why.survey import Survey
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.page import Page, is_empty_shell
 from dcrawl._results.source import Source

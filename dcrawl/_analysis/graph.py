@@ -13,7 +13,7 @@ from typing import Self
 import msgspec
 from msgspec.structs import replace
 
-from dcrawl._analysis.why.answers import origin
+from dcrawl._analysis.answers import origin
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.page import CONTENT_FIELDS, Page
 from dcrawl._results.source import Source

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from dcrawl._analysis.why.setup import Setup
+from dcrawl._analysis.setup import Setup
 from dcrawl._results.metadata import Metadata
 from dcrawl._web.traps import MAX_URL_LENGTH, family_of, trap_in
 from dcrawl._web.urls import hostname_of, origin_of

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Self
 
-from dcrawl._analysis.why.graph import Graph
-from dcrawl._analysis.why.kept_out import NOFOLLOW, KeptOut, Link, Refusal
-from dcrawl._analysis.why.routes import Routes, promise_of
+from dcrawl._analysis.graph import Graph
+from dcrawl._analysis.routes import Routes, promise_of
+from dcrawl._analysis.skips import NOFOLLOW, KeptOut, Link, Refusal
 from dcrawl._results.source import Source
 
 _NO_RULE = Refusal(

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 
-from dcrawl._analysis.why.graph import Graph, Node, id_of
-from dcrawl._analysis.why.kept_out import Link, Obstacle, Via
-from dcrawl._analysis.why.setup import Setup
+from dcrawl._analysis.graph import Graph, Node, id_of
+from dcrawl._analysis.setup import Setup
+from dcrawl._analysis.skips import Link, Obstacle, Via
 from dcrawl._model.page import Page
 
 _FAR = 2**31 - 1
