@@ -1,8 +1,8 @@
 """Fetching: requests go in and responses come out, many at a time, on one caller's thread.
 
 fetcher       the loop that waits on every transport, and the only clock
-exchange      what to do with a response as it arrives, whoever receives it
-recording     an exchange that also keeps its bytes, for an archive
+transfer      what to do with a response as it arrives, whoever receives it
+recording     a transfer that also keeps its bytes, for an archive
 addresses     which addresses are public
 heads         headers, going out and coming in
 cookies       the one Cookie header

@@ -2,13 +2,13 @@
 
 import functools
 
-from dcrawl._transport.heads import Fields, sendable
+from dcrawl._transport.heads import Fields, encode_fields
 
 
 @functools.lru_cache(maxsize=256)
 def with_cookie(fields: Fields, cookie: str) -> Fields:
     """`fields`, with `cookie` laid over their Cookie header. ValueError if it cannot be sent."""
-    [(_, cookie)] = sendable((("Cookie", cookie),))
+    [(_, cookie)] = encode_fields((("Cookie", cookie),))
     given = [value for name, value in fields if name.lower() == "cookie"]
     others = [(name, value) for name, value in fields if name.lower() != "cookie"]
     return (*others, ("Cookie", merge_cookies(*given, cookie)))

@@ -35,7 +35,7 @@ class Environment:
 
 
 @functools.lru_cache(maxsize=64)
-def spell_out_proxy(proxy: str) -> str:
+def normalize_proxy(proxy: str) -> str:
     """With curl's default scheme and port filled in. ValueError if it names no usable proxy."""
     parts = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
     scheme = _REMOTE_DNS_SCHEMES.get(parts.scheme, parts.scheme)

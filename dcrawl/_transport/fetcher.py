@@ -8,24 +8,24 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from dcrawl._model.parser import HtmlParser
-from dcrawl._transport.bundles import Bundles
+from dcrawl._transport.ca_bundles import CaBundles
 from dcrawl._transport.cookies import with_cookie
 from dcrawl._transport.curl import CurlTransport
-from dcrawl._transport.doorbell import Doorbell
-from dcrawl._transport.environment import Environment, spell_out_proxy
-from dcrawl._transport.exchange import Exchange
-from dcrawl._transport.heads import sendable
+from dcrawl._transport.environment import Environment, normalize_proxy
+from dcrawl._transport.heads import encode_fields
 from dcrawl._transport.lookup import look_up
 from dcrawl._transport.messages import Failure, Request, Response, Trust
-from dcrawl._transport.recording import Recording, for_replay
-from dcrawl._transport.sockets import READ, Sockets
-from dcrawl._transport.threads import Threads
+from dcrawl._transport.poller import READ, Poller
+from dcrawl._transport.recording import RecordedTransfer, for_replay
+from dcrawl._transport.threads import ThreadPool
+from dcrawl._transport.transfer import Transfer
+from dcrawl._transport.waker import Waker
 from dcrawl._web.urls import looks_normal
 
 if TYPE_CHECKING:
     import requests
 
-    from dcrawl._transport.session import SessionTransport
+    from dcrawl._transport.requests import RequestsTransport
 
 # Deadlines are checked in one sweep this often, which costs less than a timer for each request.
 _SWEEP_SECONDS = 0.05
@@ -46,27 +46,27 @@ class Fetcher:
         self._session = session
         self._html_parser = html_parser
         self._environment = Environment()
-        self._bundles = Bundles()
-        self._open: dict[Request, Exchange] = {}
-        self._ended: deque[tuple[Exchange, Failure | None]] = deque()
+        self._ca_bundles = CaBundles()
+        self._open: dict[Request, Transfer] = {}
+        self._ended: deque[tuple[Transfer, Failure | None]] = deque()
         self._next_sweep = 0.0
         self._woken = False
         self._is_closed = False
-        self._doorbell = Doorbell()
-        self._sockets = Sockets()
-        self._sockets.watch(self._doorbell.fileno(), READ)
-        self._curl = CurlTransport(self._environment, self._sockets, self._report)
-        self._threads = Threads(self._report_from_thread)
-        self._requests: SessionTransport | None = None
+        self._waker = Waker()
+        self._poller = Poller()
+        self._poller.watch(self._waker.fileno(), READ)
+        self._curl = CurlTransport(self._environment, self._poller, self._on_done)
+        self._threads = ThreadPool(self._on_done_in_thread)
+        self._requests: RequestsTransport | None = None
 
     def start(self, request: Request) -> None:
         """Never blocks. A request that cannot be sent ends as a Response with a failure."""
-        exchange = Recording(request) if request.keeps_wire else Exchange(request)
-        self._open[request] = exchange
+        transfer = RecordedTransfer(request) if request.keeps_wire else Transfer(request)
+        self._open[request] = transfer
         if self._html_parser is not None:
-            self._threads.start(exchange, functools.partial(look_up, self._html_parser, exchange))
-        elif failure := self._send(exchange):
-            self._report(exchange, failure)
+            self._threads.start(transfer, functools.partial(look_up, self._html_parser, transfer))
+        elif failure := self._send(transfer):
+            self._on_done(transfer, failure)
 
     def wait(self, timeout: float) -> list[Response]:
         """Drive I/O until a request has ended, `wake` is called, or `timeout` seconds are up."""
@@ -88,13 +88,13 @@ class Fetcher:
     def wake(self) -> None:
         """End the current `wait`, or else the next. Safe from any thread or signal handler."""
         self._woken = True
-        self._doorbell.ring()
+        self._waker.wake()
 
     def abort(self, request: Request) -> None:
         """Hang up. No Response will come for `request`."""
-        if exchange := self._open.pop(request, None):
-            self._curl.cancel(exchange)
-            self._threads.cancel(exchange)
+        if transfer := self._open.pop(request, None):
+            self._curl.cancel(transfer)
+            self._threads.cancel(transfer)
 
     def close(self) -> None:
         """Abort what is open and close every connection. Leftover threads end by themselves."""
@@ -107,15 +107,15 @@ class Fetcher:
         if self._requests is not None:
             self._requests.close()
         self._curl.close()
-        self._bundles.close()
-        self._doorbell.close()
+        self._ca_bundles.close()
+        self._waker.close()
 
-    def _send(self, exchange: Exchange) -> Failure | None:
-        request = exchange.request
+    def _send(self, transfer: Transfer) -> Failure | None:
+        request = transfer.request
         if not looks_normal(request.url):
             return "protocol"
         try:
-            fields = sendable(tuple(request.headers.items()))
+            fields = encode_fields(tuple(request.headers.items()))
             if request.cookie:
                 fields = with_cookie(fields, request.cookie)
             if request.keeps_wire:
@@ -126,52 +126,52 @@ class Fetcher:
             proxy = self._proxy_for(request)
         except ValueError:
             return "proxy"
-        if proxy and not exchange.go_indirect():
+        if proxy and not transfer.mark_indirect():
             return "private_address"
         try:
             trust = self._trust_for(request)
         except OSError:
             return "tls"
         if request.transport == "curl" and self._session is None:
-            self._curl.start(exchange, fields, proxy, trust)
+            self._curl.start(transfer, fields, proxy, trust)
         else:
             fetch = self._requests_transport().fetch
-            self._threads.start(exchange, functools.partial(fetch, exchange, fields, proxy, trust))
+            self._threads.start(transfer, functools.partial(fetch, transfer, fields, proxy, trust))
         return None
 
     def _proxy_for(self, request: Request) -> str | None:
         settings = self._environment if self._session is None else self._requests_transport()
         proxy = request.proxy or settings.proxy_for(request.url)
-        return spell_out_proxy(proxy) if proxy else None
+        return normalize_proxy(proxy) if proxy else None
 
     def _trust_for(self, request: Request) -> Trust:
         if request.insecure and request.url.startswith("https:"):
             return False
         if request.ca_pem is not None and request.url.startswith("https:"):
-            return self._bundles.path_of(request.ca_pem)
+            return self._ca_bundles.path_of(request.ca_pem)
         return None
 
-    def _requests_transport(self) -> SessionTransport:
+    def _requests_transport(self) -> RequestsTransport:
         if self._requests is None:
             # Importing requests takes longer than many a small crawl.
-            from dcrawl._transport.session import SessionTransport
+            from dcrawl._transport.requests import RequestsTransport
 
-            self._requests = SessionTransport(self._environment, self._session)
+            self._requests = RequestsTransport(self._environment, self._session)
         return self._requests
 
-    def _report(self, exchange: Exchange, failure: Failure | None) -> None:
-        self._ended.append((exchange, failure))
+    def _on_done(self, transfer: Transfer, failure: Failure | None) -> None:
+        self._ended.append((transfer, failure))
 
-    def _report_from_thread(self, exchange: Exchange, failure: Failure | None) -> None:
-        self._report(exchange, failure)
-        self._doorbell.ring()
+    def _on_done_in_thread(self, transfer: Transfer, failure: Failure | None) -> None:
+        self._on_done(transfer, failure)
+        self._waker.wake()
 
     def _poll(self, timeout: float) -> None:
         timeout = min(timeout, self._curl.run_timers())
-        doorbell = self._doorbell.fileno()
-        for fd, events in self._sockets.wait(0 if self._ended else timeout):
-            if fd == doorbell:
-                self._doorbell.clear()
+        waker = self._waker.fileno()
+        for fd, events in self._poller.wait(0 if self._ended else timeout):
+            if fd == waker:
+                self._waker.clear()
             else:
                 self._curl.on_ready(fd, events)
         self._curl.report_ended()
@@ -179,16 +179,16 @@ class Fetcher:
     def _collect(self) -> list[Response]:
         responses = []
         while self._ended:
-            exchange, failure = self._ended.popleft()
-            # A thread may still report on an exchange that was aborted or has timed out.
-            if self._open.get(exchange.request) is exchange:
-                del self._open[exchange.request]
-                responses.append(exchange.finish(failure))
+            transfer, failure = self._ended.popleft()
+            # A thread may still report on a transfer that was aborted or has timed out.
+            if self._open.get(transfer.request) is transfer:
+                del self._open[transfer.request]
+                responses.append(transfer.finish(failure))
         return responses
 
     def _sweep(self, now: float) -> list[Response]:
         self._next_sweep = now + _SWEEP_SECONDS
-        overdue = [exchange for exchange in self._open.values() if exchange.deadline <= now]
-        for exchange in overdue:
-            self.abort(exchange.request)
-        return [exchange.finish("timeout") for exchange in overdue]
+        overdue = [transfer for transfer in self._open.values() if transfer.deadline <= now]
+        for transfer in overdue:
+            self.abort(transfer.request)
+        return [transfer.finish("timeout") for transfer in overdue]

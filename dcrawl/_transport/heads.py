@@ -27,7 +27,7 @@ _STATUS_LINE = re.compile(rb"HTTP/1\.\d[ \t]+([1-9]\d\d)\s")
 
 
 @functools.lru_cache(maxsize=256)
-def sendable(fields: Fields) -> Fields:
+def encode_fields(fields: Fields) -> Fields:
     """The fields as they go on the wire. ValueError if one would break out of its line."""
     for name, value in fields:
         if not _NAME.fullmatch(name) or _ENDS_A_VALUE.search(value):

@@ -1,11 +1,11 @@
-"""An exchange that also keeps what crossed the wire. Other exchanges pay nothing for it."""
+"""A transfer that also keeps what crossed the wire. Other transfers pay nothing for it."""
 
 from datetime import UTC, datetime
 from typing import Literal
 
-from dcrawl._transport.exchange import Exchange
 from dcrawl._transport.heads import Fields
 from dcrawl._transport.messages import Failure, Headers, Request, Response, Wire
+from dcrawl._transport.transfer import Transfer
 
 
 def for_replay(fields: Fields) -> Fields:
@@ -13,7 +13,7 @@ def for_replay(fields: Fields) -> Fields:
     return (("Accept-Encoding", "gzip, deflate"), *fields)
 
 
-class Recording(Exchange):
+class RecordedTransfer(Transfer):
     """Reads every body up to `max_bytes`. Transports set `head` before they call `on_head`."""
 
     def __init__(self, request: Request) -> None:

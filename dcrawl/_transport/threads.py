@@ -7,23 +7,23 @@ import socket
 import threading
 from collections.abc import Callable
 
-from dcrawl._transport.exchange import Exchange, Report
 from dcrawl._transport.messages import Failure
+from dcrawl._transport.transfer import OnDone, Transfer
 
 
-class Line:
+class Canceller:
     """A thread cannot be interrupted, but the socket that it is blocked on can be shut down."""
 
     def __init__(self) -> None:
-        self.is_cut = False
+        self.is_cancelled = False
         self._socket: socket.socket | None = None
         self._lock = threading.Lock()
 
     def attach(self, fd: int) -> None:
-        """Make `fd` the socket to shut down. Raises if the line has been cut already."""
+        """Make `fd` the socket to shut down. Raises if the canceller has been cut already."""
         self.detach()
         with self._lock:
-            if self.is_cut:
+            if self.is_cancelled:
                 raise ConnectionAbortedError("the request was abandoned")
             # Our own descriptor stays valid however the thread wraps or closes the one it has.
             self._socket = socket.socket(fileno=os.dup(fd))
@@ -34,42 +34,42 @@ class Line:
                 self._socket.close()
                 self._socket = None
 
-    def cut(self) -> None:
+    def cancel(self) -> None:
         with self._lock:
-            self.is_cut = True
+            self.is_cancelled = True
             if self._socket is not None:
                 with contextlib.suppress(OSError):  # the server hung up first
                     self._socket.shutdown(socket.SHUT_RDWR)
         self.detach()
 
 
-# Carries out one exchange, and does not raise.
-Job = Callable[[Line], Failure | None]
+# Carries out one transfer, and does not raise.
+Job = Callable[[Canceller], Failure | None]
 
 
-class Threads:
+class ThreadPool:
     """Grows so that no job waits, not even behind one that was given up and never returns.
 
     `ThreadPoolExecutor` would not do: the interpreter joins its threads before it exits.
     """
 
-    def __init__(self, report: Report) -> None:
-        self._report = report
-        self._jobs: queue.SimpleQueue[tuple[Exchange, Job, Line] | None] = queue.SimpleQueue()
-        self._lines: dict[Exchange, Line] = {}
+    def __init__(self, on_done: OnDone) -> None:
+        self._on_done = on_done
+        self._jobs: queue.SimpleQueue[tuple[Transfer, Job, Canceller] | None] = queue.SimpleQueue()
+        self._cancellers: dict[Transfer, Canceller] = {}
         self._idle = threading.Semaphore(0)
 
-    def start(self, exchange: Exchange, job: Job) -> None:
-        line = self._lines[exchange] = Line()
-        self._jobs.put((exchange, job, line))
+    def start(self, transfer: Transfer, job: Job) -> None:
+        canceller = self._cancellers[transfer] = Canceller()
+        self._jobs.put((transfer, job, canceller))
         if not self._idle.acquire(blocking=False):
             # If the system allows no more threads, the job waits for one or for its deadline.
             with contextlib.suppress(RuntimeError):
                 threading.Thread(target=self._work, name="dcrawl-fetch", daemon=True).start()
 
-    def cancel(self, exchange: Exchange) -> None:
-        if line := self._lines.pop(exchange, None):
-            line.cut()
+    def cancel(self, transfer: Transfer) -> None:
+        if canceller := self._cancellers.pop(transfer, None):
+            canceller.cancel()
 
     def close(self) -> None:
         self._jobs.put(None)
@@ -80,9 +80,9 @@ class Threads:
             del task  # or an idle thread would keep its last body alive
         self._jobs.put(None)  # for the next thread
 
-    def _run(self, exchange: Exchange, job: Job, line: Line) -> None:
-        failure = None if line.is_cut else job(line)
-        self._lines.pop(exchange, None)
-        # Idle before the report, so that the request which follows it needs no new thread.
+    def _run(self, transfer: Transfer, job: Job, canceller: Canceller) -> None:
+        failure = None if canceller.is_cancelled else job(canceller)
+        self._cancellers.pop(transfer, None)
+        # Idle before reporting, so that the request which follows it needs no new thread.
         self._idle.release()
-        self._report(exchange, failure)
+        self._on_done(transfer, failure)

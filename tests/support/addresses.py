@@ -9,7 +9,7 @@ import pycurl
 import pytest
 
 from dcrawl._transport import addresses
-from dcrawl._transport.handles import Handle
+from dcrawl._transport.curl.handles import Handle
 from tests.support.website import Website
 
 PUBLIC = "127.0.0.2"
@@ -25,9 +25,9 @@ class Network:
         self._real_getaddrinfo = socket.getaddrinfo
         real_load = Handle.load
 
-        def load(handle, exchange, fields, proxy, trust):
-            real_load(handle, exchange, fields, proxy, trust)
-            self._tell_libcurl(handle.easy, exchange.request.url, proxy)
+        def load(handle, transfer, fields, proxy, trust):
+            real_load(handle, transfer, fields, proxy, trust)
+            self._tell_libcurl(handle.easy, transfer.request.url, proxy)
 
         monkeypatch.setattr(addresses, "is_public", lambda address: address == PUBLIC)
         monkeypatch.setattr(socket, "getaddrinfo", self._getaddrinfo)

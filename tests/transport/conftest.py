@@ -59,7 +59,7 @@ def outlast(fetcher, transport, monkeypatch):
     def run(url, condition, **changes):
         fetcher.start(make_request(url, transport, timeout=PATIENCE, **changes))
         drive_until(fetcher, condition)
-        for module in "fetcher", "exchange":
+        for module in "fetcher", "transfer":
             monkeypatch.setattr(f"dcrawl._transport.{module}.monotonic", later)
         [response] = gather(fetcher, 1)
         return response

@@ -7,7 +7,7 @@ import brotli
 import pytest
 
 from dcrawl._transport.decoding import zstd
-from dcrawl._transport.exchange import DRAIN_BYTES
+from dcrawl._transport.transfer import DRAIN_BYTES
 from tests.support.website import Answer, Raw, plain
 from tests.transport.support import PATIENCE, Staller, raw, unwanted
 
@@ -96,7 +96,7 @@ def test_an_unwanted_body_is_not_waited_for(fetch, field):
 
 @pytest.mark.parametrize(("size", "connections"), [(0, 1), (DRAIN_BYTES, 1), (DRAIN_BYTES + 1, 2)])
 def test_a_small_unwanted_body_is_drained(fetch, serve, monkeypatch, size, connections):
-    monkeypatch.setattr("dcrawl._transport.exchange.DRAIN_SECONDS", PATIENCE)
+    monkeypatch.setattr("dcrawl._transport.transfer.DRAIN_SECONDS", PATIENCE)
     site = serve({"/": plain(b"x" * size)})
     for _ in range(2):
         response = fetch(site.url(), wants_body=unwanted, max_bytes=1)

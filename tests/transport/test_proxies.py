@@ -1,6 +1,6 @@
 import pytest
 
-from dcrawl._transport.environment import Environment, spell_out_proxy
+from dcrawl._transport.environment import Environment, normalize_proxy
 from tests.support.website import plain
 from tests.transport.support import Socks5, Tunnel, raw
 
@@ -134,4 +134,4 @@ def test_no_proxy(monkeypatch, rules, host, is_exempt):
     ],
 )
 def test_proxy_defaults(given, spelled):
-    assert spell_out_proxy(given) == spelled
+    assert normalize_proxy(given) == spelled

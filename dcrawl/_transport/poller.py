@@ -6,7 +6,7 @@ import select
 READ, WRITE = select.POLLIN, select.POLLOUT
 
 
-class Sockets:
+class Poller:
     """libcurl changes what it watches twice for each request. With `poll` that is free, whereas
     with `epoll` each change is a system call.
     """

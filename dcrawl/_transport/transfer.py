@@ -15,7 +15,7 @@ DRAIN_SECONDS = 0.25
 _LENGTH = re.compile(r"[0-9]{1,18}")
 
 
-class Exchange:
+class Transfer:
     """`on_head` and `on_data` return whether to read on. If not, the transport hangs up."""
 
     __slots__ = (
@@ -47,7 +47,7 @@ class Exchange:
         self._room = request.max_bytes
         self._overflowed = False
 
-    def go_indirect(self) -> bool:
+    def mark_indirect(self) -> bool:
         """The site's address will not be seen. Returns whether its URL may be asked for anyway."""
         self.is_direct = False
         return not (self.request.public_only and addresses.has_private_host(self.request.url))
@@ -131,8 +131,8 @@ class Exchange:
         return (None, "too_large") if overflowed and not request.truncate else (body, None)
 
 
-# How a transport says that it is done with an exchange. Safe from any thread.
-Report = Callable[[Exchange, Failure | None], None]
+# How a transport says that it is done with a transfer. Safe from any thread.
+OnDone = Callable[[Transfer, Failure | None], None]
 
 
 def _declared_length(status: int, headers: Headers) -> int | None:

@@ -5,7 +5,7 @@ import socket
 import threading
 
 
-class Doorbell:
+class Waker:
     """Readable from the first `ring` until `clear`."""
 
     def __init__(self) -> None:
@@ -19,7 +19,7 @@ class Doorbell:
     def fileno(self) -> int:
         return self._inside.fileno()
 
-    def ring(self) -> None:
+    def wake(self) -> None:
         # The socket may be full, and then it is ringing already, or closed, and then nobody waits.
         with self._lock, contextlib.suppress(OSError):
             self._outside.send(b"!")

@@ -7,7 +7,6 @@ from typing import Any
 
 import pycurl
 
-from dcrawl._transport.exchange import Exchange
 from dcrawl._transport.heads import (
     DEFAULT_HEADERS,
     MAX_HEAD_BYTES,
@@ -17,7 +16,8 @@ from dcrawl._transport.heads import (
     parse_status,
 )
 from dcrawl._transport.messages import Failure, Trust
-from dcrawl._transport.recording import Recording
+from dcrawl._transport.recording import RecordedTransfer
+from dcrawl._transport.transfer import Transfer
 
 # libcurl has these, but pycurl has no names for them.
 _SUPPRESS_CONNECT_HEADERS = 265
@@ -54,7 +54,7 @@ class Handle:
     Not a subclass of `pycurl.Curl`, whose slow attribute look-up every callback would pay for.
     """
 
-    exchange: Exchange  # only between `load` and `unload`
+    transfer: Transfer  # only between `load` and `unload`
 
     def __init__(self, trusted_roots: str) -> None:
         self._usual_roots = trusted_roots
@@ -73,9 +73,9 @@ class Handle:
         self.easy.setopt(pycurl.HEADERFUNCTION, self._on_head_line)
         self.easy.setopt(pycurl.WRITEFUNCTION, self._on_data)
 
-    def load(self, exchange: Exchange, fields: Fields, proxy: str | None, trust: Trust) -> None:
-        self.exchange = exchange
-        url = exchange.request.url
+    def load(self, transfer: Transfer, fields: Fields, proxy: str | None, trust: Trust) -> None:
+        self.transfer = transfer
+        url = transfer.request.url
         path_start = url.index("/", 8)
         origin = url[:path_start]
         if origin != self._origin:
@@ -85,11 +85,11 @@ class Handle:
             self._proxy = proxy
             self.easy.setopt(pycurl.PROXY, proxy or "")
         if trust != self._trust:
-            self._set_trust(trust, exchange.request.ca_pem)
-        if exchange.request.public_only != self._is_guarded:
-            self._set_guard(exchange.request.public_only)
-        if exchange.request.keeps_wire != self._is_recording:
-            self._set_recording(exchange.request.keeps_wire)
+            self._set_trust(trust, transfer.request.ca_pem)
+        if transfer.request.public_only != self._is_guarded:
+            self._set_guard(transfer.request.public_only)
+        if transfer.request.keeps_wire != self._is_recording:
+            self._set_recording(transfer.request.keeps_wire)
         if fields is not self._fields:
             self._fields = fields
             self.easy.setopt(pycurl.HTTPHEADER, _header_lines(fields))
@@ -99,8 +99,8 @@ class Handle:
 
     def unload(self) -> None:
         if self._has_final_head or self._has_connected():
-            self.exchange.on_connected(self.easy.getinfo(pycurl.PRIMARY_IP))
-        del self.exchange  # and with it the body
+            self.transfer.on_connected(self.easy.getinfo(pycurl.PRIMARY_IP))
+        del self.transfer  # and with it the body
         self._was_refused = self._was_tried = False
         self._head.clear()
         self._head_room = MAX_HEAD_BYTES
@@ -146,12 +146,12 @@ class Handle:
         self.easy.setopt(pycurl.VERBOSE, is_recording)
 
     def _on_trace(self, kind: int, data: bytes) -> None:
-        if kind == pycurl.INFOTYPE_HEADER_OUT and isinstance(self.exchange, Recording):
-            self.exchange.on_sent(data)
+        if kind == pycurl.INFOTYPE_HEADER_OUT and isinstance(self.transfer, RecordedTransfer):
+            self.transfer.on_sent(data)
 
     def _open_socket(self, _purpose: int, target: Any) -> socket.socket | int:
         """Asked for each of a name's addresses, until one connects."""
-        if not self.exchange.may_connect(target.addr[0]):
+        if not self.transfer.may_connect(target.addr[0]):
             self._was_refused = True
             return pycurl.SOCKET_BAD
         self._was_tried = True
@@ -163,7 +163,7 @@ class Handle:
     def _before_sending(self, address: str, _local: str, _port: int, _local_port: int) -> int:
         """A kept connection may have been opened without the guard."""
         return (
-            pycurl.PREREQFUNC_OK if self.exchange.may_connect(address) else pycurl.PREREQFUNC_ABORT
+            pycurl.PREREQFUNC_OK if self.transfer.may_connect(address) else pycurl.PREREQFUNC_ABORT
         )
 
     def _has_connected(self) -> bool:
@@ -202,12 +202,12 @@ class Handle:
         except ValueError:
             return _HANG_UP
         self._has_final_head = True
-        if isinstance(self.exchange, Recording):
-            self.exchange.head = bytes(self._head + line)
-        return None if self.exchange.on_head(status, headers) else _HANG_UP
+        if isinstance(self.transfer, RecordedTransfer):
+            self.transfer.head = bytes(self._head + line)
+        return None if self.transfer.on_head(status, headers) else _HANG_UP
 
     def _on_data(self, chunk: bytes) -> int | None:
-        return None if self.exchange.on_data(chunk) else _HANG_UP
+        return None if self.transfer.on_data(chunk) else _HANG_UP
 
 
 def _new_easy(trusted_roots: str) -> pycurl.Curl:

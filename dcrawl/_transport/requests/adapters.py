@@ -17,7 +17,7 @@ from requests.exceptions import SSLError
 from urllib3 import PoolManager
 from urllib3.util import create_urllib3_context
 
-from dcrawl._transport.connections import IdleConnections, call, crawling_pool
+from dcrawl._transport.requests.connections import IdleConnections, crawling_pool, current
 
 # The path of the roots to trust, or False to trust anyone.
 _Verify = str | Literal[False]
@@ -100,7 +100,7 @@ class _StandIn(HTTPAdapter):
         has_own_tls = cert or self.poolmanager.connection_pool_kw.keys() - {"maxsize", "block"}
         has_tls_proxy = conn.proxy and conn.proxy.scheme == "https"
         # requests keeps a pool for each value of `verify`, so no other request meets these changes.
-        if call.trust is not None and has_tls_proxy and conn.proxy_config.ssl_context is None:
+        if current.trust is not None and has_tls_proxy and conn.proxy_config.ssl_context is None:
             # What a request trusts is for its site. The proxy is verified as ever.
             context = self._adapters.tls_context(self._adapters.usual_trust())
             conn.conn_kw["proxy_config"] = conn.proxy_config._replace(ssl_context=context)
@@ -112,7 +112,7 @@ class _StandIn(HTTPAdapter):
             conn.conn_kw["ssl_context"] = self._adapters.tls_context(verify)
             conn.ca_certs = conn.ca_cert_dir = None
             return
-        if call.trust is not None:
+        if current.trust is not None:
             # urllib3 would write this request's trust into the adapter's own context, for good.
             conn.conn_kw["ssl_context"] = None
         # requests goes by the URL's scheme, and would not verify an https proxy for http URLs.

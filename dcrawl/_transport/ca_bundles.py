@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 
-class Bundles:
+class CaBundles:
     """A path never stands for two texts, so connections can be told apart by it."""
 
     def __init__(self) -> None:

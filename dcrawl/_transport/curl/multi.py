@@ -5,12 +5,12 @@ import threading
 
 import pycurl
 
+from dcrawl._transport.curl.handles import Handle
 from dcrawl._transport.environment import Environment
-from dcrawl._transport.exchange import Exchange, Report
-from dcrawl._transport.handles import Handle
 from dcrawl._transport.heads import Fields
 from dcrawl._transport.messages import Trust
-from dcrawl._transport.sockets import READ, WRITE, Sockets
+from dcrawl._transport.poller import READ, WRITE, Poller
+from dcrawl._transport.transfer import OnDone, Transfer
 
 _EVENTS = {pycurl.POLL_IN: READ, pycurl.POLL_OUT: WRITE, pycurl.POLL_INOUT: READ | WRITE}
 _CURL_EVENTS = {READ: pycurl.CSELECT_IN, WRITE: pycurl.CSELECT_OUT}
@@ -19,21 +19,21 @@ _CLOSE_SECONDS = 0.2
 
 
 class CurlTransport:
-    def __init__(self, environment: Environment, sockets: Sockets, report: Report) -> None:
+    def __init__(self, environment: Environment, poller: Poller, on_done: OnDone) -> None:
         self._trusted_roots = environment.trusted_roots
-        self._sockets = sockets
-        self._report = report
+        self._poller = poller
+        self._on_done = on_done
         self._handles: dict[pycurl.Curl, Handle] = {}
-        self._busy: dict[Exchange, Handle] = {}
+        self._busy: dict[Transfer, Handle] = {}
         self._spare: list[Handle] = []
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
         self._multi.setopt(pycurl.M_MAXCONNECTS, environment.kept_connections)
 
-    def start(self, exchange: Exchange, fields: Fields, proxy: str | None, trust: Trust) -> None:
+    def start(self, transfer: Transfer, fields: Fields, proxy: str | None, trust: Trust) -> None:
         handle = self._spare.pop() if self._spare else self._new_handle()
-        handle.load(exchange, fields, proxy, trust)
-        self._busy[exchange] = handle
+        handle.load(transfer, fields, proxy, trust)
+        self._busy[transfer] = handle
         self._multi.add_handle(handle.easy)
 
     def run_timers(self) -> float:
@@ -57,9 +57,9 @@ class CurlTransport:
         for easy, code, _message in failed:
             self._end(self._handles[easy], code)
 
-    def cancel(self, exchange: Exchange) -> None:
+    def cancel(self, transfer: Transfer) -> None:
         """libcurl closes the connection of a transfer that is removed before its end."""
-        if handle := self._busy.pop(exchange, None):
+        if handle := self._busy.pop(transfer, None):
             self._multi.remove_handle(handle.easy)
             handle.unload()
             self._spare.append(handle)
@@ -79,9 +79,9 @@ class CurlTransport:
         return handle
 
     def _end(self, handle: Handle, code: int) -> None:
-        exchange = handle.exchange
-        self._report(exchange, handle.failure(code))
-        self.cancel(exchange)
+        transfer = handle.transfer
+        self._on_done(transfer, handle.failure(code))
+        self.cancel(transfer)
 
     def _watch(self, what: int, fd: int, _multi: object, _data: object) -> None:
-        self._sockets.watch(fd, _EVENTS.get(what, 0))
+        self._poller.watch(fd, _EVENTS.get(what, 0))

@@ -16,15 +16,15 @@ from requests.hooks import dispatch_hook
 from requests.structures import CaseInsensitiveDict
 from requests.utils import default_headers, get_netrc_auth, select_proxy
 
-from dcrawl._transport.adapters import Adapters
-from dcrawl._transport.connections import HeadTooLarge, PrivateAddress, call
 from dcrawl._transport.cookies import merge_cookies
 from dcrawl._transport.environment import Environment
-from dcrawl._transport.exchange import Exchange
 from dcrawl._transport.heads import DEFAULT_HEADERS, Fields, combine
 from dcrawl._transport.messages import Failure, Headers, Trust
-from dcrawl._transport.recording import Recording
-from dcrawl._transport.threads import Line
+from dcrawl._transport.recording import RecordedTransfer
+from dcrawl._transport.requests.adapters import Adapters
+from dcrawl._transport.requests.connections import HeadTooLarge, PrivateAddress, current
+from dcrawl._transport.threads import Canceller
+from dcrawl._transport.transfer import Transfer
 
 _log = logging.getLogger("dcrawl")
 
@@ -35,7 +35,7 @@ _STOCK_HEADERS = default_headers()
 _LONGEST_SILENCE_SECONDS = 86_400.0
 
 
-class SessionTransport:
+class RequestsTransport:
     def __init__(self, environment: Environment, session: requests.Session | None) -> None:
         self._environment = environment
         self._is_users = session is not None
@@ -50,19 +50,24 @@ class SessionTransport:
         return chosen
 
     def fetch(
-        self, exchange: Exchange, fields: Fields, proxy: str | None, trust: Trust, line: Line
+        self,
+        transfer: Transfer,
+        fields: Fields,
+        proxy: str | None,
+        trust: Trust,
+        canceller: Canceller,
     ) -> Failure | None:
-        """Blocks. The fetcher keeps the time, and cuts `line` when it is up."""
-        request = exchange.request
-        call.begin(exchange, line, trust)
+        """Blocks. The fetcher keeps the time, and cuts `canceller` when it is up."""
+        request = transfer.request
+        current.begin(transfer, canceller, trust)
         try:
             prepare = _prepare_anonymous if request.anonymous else self._prepare
             prepared = prepare(request.url, fields)
-            response = self._send(exchange, prepared, proxy, trust)
+            response = self._send(transfer, prepared, proxy, trust)
             try:
-                if isinstance(exchange, Recording):
-                    _record_heads(prepared, response, exchange)
-                _receive(response, exchange, line)
+                if isinstance(transfer, RecordedTransfer):
+                    _record_heads(prepared, response, transfer)
+                _receive(response, transfer, canceller)
             finally:
                 _close(response)
         except Exception as error:
@@ -71,7 +76,7 @@ class SessionTransport:
                 _log.warning("fetching %s raised %r", request.url, error)
             return _failure(error, proxy)
         finally:
-            call.end()
+            current.end()
         return None
 
     def close(self) -> None:
@@ -129,7 +134,7 @@ class SessionTransport:
 
     def _send(
         self,
-        exchange: Exchange,
+        transfer: Transfer,
         prepared: requests.PreparedRequest,
         proxy: str | None,
         trust: Trust,
@@ -137,15 +142,15 @@ class SessionTransport:
         session = self._session
         options: dict[str, Any] = {
             "stream": True,
-            "timeout": min(exchange.request.timeout, _LONGEST_SILENCE_SECONDS),
+            "timeout": min(transfer.request.timeout, _LONGEST_SILENCE_SECONDS),
             "verify": self._usual_trust() if trust is None else trust,
-            "cert": None if exchange.request.anonymous else session.cert,
+            "cert": None if transfer.request.anonymous else session.cert,
             "proxies": {"http": proxy, "https": proxy} if proxy else {},
         }
         mounted = session.get_adapter(str(prepared.url))
         adapter = self._adapters.stand_in_for(mounted)
         # An adapter with connections of its own hides the site's address, as a proxy does.
-        if adapter is mounted and not exchange.go_indirect():
+        if adapter is mounted and not transfer.mark_indirect():
             raise PrivateAddress
         response: requests.Response = adapter.send(prepared, **options)
         try:
@@ -164,13 +169,13 @@ def _prepare_anonymous(url: str, fields: Fields) -> requests.PreparedRequest:
     return prepared
 
 
-def _receive(response: requests.Response, exchange: Exchange, line: Line) -> None:
+def _receive(response: requests.Response, transfer: Transfer, canceller: Canceller) -> None:
     raw = response.raw
     # A hook may have read the body already, and an adapter may have made one up.
     is_unread = raw is not None and not isinstance(response._content, bytes)
     is_on_the_wire = is_unread and isinstance(raw, urllib3.HTTPResponse)
     headers = _response_headers(response)
-    if not exchange.on_head(response.status_code, headers, already_decoded=not is_on_the_wire):
+    if not transfer.on_head(response.status_code, headers, already_decoded=not is_on_the_wire):
         return
     chunks: Iterable[bytes]
     if is_on_the_wire:
@@ -180,12 +185,12 @@ def _receive(response: requests.Response, exchange: Exchange, line: Line) -> Non
     else:
         chunks = [response.content or b""]
     for chunk in chunks:
-        if line.is_cut or not exchange.on_data(chunk):
+        if canceller.is_cancelled or not transfer.on_data(chunk):
             return
 
 
 def _record_heads(
-    prepared: requests.PreparedRequest, response: requests.Response, recording: Recording
+    prepared: requests.PreparedRequest, response: requests.Response, recording: RecordedTransfer
 ) -> None:
     """An adapter with connections of its own shows no bytes, so its heads are spelled out."""
     if head := getattr(getattr(response.raw, "_original_response", None), "head", None):
@@ -233,8 +238,10 @@ def _failure(error: Exception, proxy: str | None) -> Failure:
         return "timeout"
     if came_of(socket.gaierror, urllib3.exceptions.LocationValueError, exceptions.InvalidURL):
         return "proxy" if proxy else "dns"
-    if call.blame is not None:
-        return "proxy" if proxy and call.blame == "connect" else call.blame
+    if current.failure_on_error is not None:
+        return (
+            "proxy" if proxy and current.failure_on_error == "connect" else current.failure_on_error
+        )
     # None of our connections was reached, so there is only the kind of error to go by.
     if isinstance(error, exceptions.SSLError):
         return "tls"

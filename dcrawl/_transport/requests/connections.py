@@ -15,32 +15,32 @@ from urllib3.connection import HTTPConnection
 from urllib3.exceptions import HTTPError, MaxRetryError, ProtocolError
 from urllib3.util.connection import allowed_gai_family
 
-from dcrawl._transport.exchange import Exchange
 from dcrawl._transport.heads import MAX_HEAD_BYTES, combine, parse_fields, parse_status
 from dcrawl._transport.messages import Failure, Headers, Trust
-from dcrawl._transport.recording import Recording
-from dcrawl._transport.threads import Line
+from dcrawl._transport.recording import RecordedTransfer
+from dcrawl._transport.threads import Canceller
+from dcrawl._transport.transfer import Transfer
 
 _T = TypeVar("_T")
 
 
-class _Call(threading.local):
+class _CurrentRequest(threading.local):
     """This thread's request. Neither requests nor urllib3 has a way to pass it down."""
 
-    def begin(self, exchange: Exchange, line: Line, trust: Trust) -> None:
-        self.exchange = exchange
-        self.line = line
+    def begin(self, transfer: Transfer, canceller: Canceller, trust: Trust) -> None:
+        self.transfer = transfer
+        self.canceller = canceller
         self.trust = trust
         self.target = ""
         self.may_be_stale = False  # the connection is a kept one, and has not answered yet
-        self.blame: Failure | None = None  # what an error would mean at this point
+        self.failure_on_error: Failure | None = None  # what an error would mean at this point
 
     def end(self) -> None:
-        self.line.detach()
-        del self.exchange  # or an idle thread would keep its last body alive
+        self.canceller.detach()
+        del self.transfer  # or an idle thread would keep its last body alive
 
 
-call = _Call()
+current = _CurrentRequest()
 
 
 class HeadTooLarge(http.client.HTTPException):
@@ -119,7 +119,7 @@ class _Response(http.client.HTTPResponse):
         room = MAX_HEAD_BYTES
         head = bytearray()
         while line := self.fp.readline(room + 1):
-            call.may_be_stale = False
+            current.may_be_stale = False
             room -= len(line)
             if room < 0:
                 raise HeadTooLarge
@@ -152,9 +152,9 @@ def _framing(headers: Headers) -> bytes:
 
 def _take(sock: socket.socket, peer: str) -> None:
     """Make a connection, new or kept, this request's."""
-    if not call.exchange.on_connected(peer):
+    if not current.transfer.on_connected(peer):
         raise PrivateAddress
-    call.line.attach(sock.fileno())
+    current.canceller.attach(sock.fileno())
 
 
 class _Connection(HTTPConnection):
@@ -162,12 +162,12 @@ class _Connection(HTTPConnection):
     peer = ""
 
     def connect(self) -> None:
-        call.blame = "connect"
+        current.failure_on_error = "connect"
         super().connect()
-        call.blame = "protocol"
+        current.failure_on_error = "protocol"
 
     def _new_conn(self) -> socket.socket:
-        is_guarded = call.exchange.is_guarded
+        is_guarded = current.transfer.is_guarded
         sock = self._new_public_conn() if is_guarded else super()._new_conn()
         try:
             is_ip = sock.family in (socket.AF_INET, socket.AF_INET6)
@@ -176,7 +176,7 @@ class _Connection(HTTPConnection):
         except (OSError, PrivateAddress):
             sock.close()
             raise
-        call.blame = "tls"
+        current.failure_on_error = "tls"
         return sock
 
     def _new_public_conn(self) -> socket.socket:
@@ -186,7 +186,7 @@ class _Connection(HTTPConnection):
         query = name.strip("[]").encode()
         found = socket.getaddrinfo(query, self.port, allowed_gai_family(), socket.SOCK_STREAM)
         failure: HTTPError = PrivateAddress()
-        for address in filter(call.exchange.may_connect, (str(entry[4][0]) for entry in found)):
+        for address in filter(current.transfer.may_connect, (str(entry[4][0]) for entry in found)):
             self._dns_host = address
             try:
                 return super()._new_conn()
@@ -197,34 +197,34 @@ class _Connection(HTTPConnection):
         raise failure
 
     def _tunnel(self) -> None:
-        call.blame = "proxy"
+        current.failure_on_error = "proxy"
         super()._tunnel()
-        call.blame = "tls"
+        current.failure_on_error = "tls"
 
     def putrequest(self, method: str, url: str, *args: Any, **options: Any) -> None:
-        super().putrequest(method, call.target, *args, **options)
+        super().putrequest(method, current.target, *args, **options)
 
     def send(self, data: Any) -> None:
         super().send(data)  # which may first connect, and ask a proxy for a tunnel
-        if isinstance(call.exchange, Recording):
-            call.exchange.on_sent(data)
+        if isinstance(current.transfer, RecordedTransfer):
+            current.transfer.on_sent(data)
 
 
 class _Pool(HTTPConnectionPool):
     idle: IdleConnections
 
     def urlopen(self, method: str, url: str, *args: Any, **options: Any) -> BaseHTTPResponse:
-        call.target = url  # by the time it reaches `putrequest`, `url` has been respelled
+        current.target = url  # by the time it reaches `putrequest`, `url` has been respelled
         try:
             return super().urlopen(method, url, *args, **options)
         except (ProtocolError, MaxRetryError):
             # A server may close an idle connection just as we use it. libcurl tries again too.
-            if not call.may_be_stale or call.line.is_cut:
+            if not current.may_be_stale or current.canceller.is_cancelled:
                 raise
         return super().urlopen(method, url, *args, **options)
 
     def _validate_conn(self, conn: Any) -> None:
-        if call.trust is not False:
+        if current.trust is not False:
             super()._validate_conn(conn)
         elif conn.is_closed:
             conn.connect()  # which is all that urllib3 does here, besides printing a warning
@@ -233,8 +233,8 @@ class _Pool(HTTPConnectionPool):
         with self.idle.lock:  # so that it is not closed for being idle while we take it
             connection: Any = super()._get_conn(timeout)
             self.idle.discard(connection)
-        call.blame = "protocol"
-        call.may_be_stale = connection.sock is not None
+        current.failure_on_error = "protocol"
+        current.may_be_stale = connection.sock is not None
         if connection.sock is not None:
             try:
                 _take(connection.sock, connection.peer)
@@ -244,7 +244,7 @@ class _Pool(HTTPConnectionPool):
         return connection
 
     def _put_conn(self, conn: Any) -> None:
-        call.line.detach()  # from here on the socket may serve another request
+        current.canceller.detach()  # from here on the socket may serve another request
         if conn is not None and not conn.is_closed:
             self.idle.add(conn)
             super()._put_conn(conn)

@@ -1,0 +1,5 @@
+"""The default transport, on libcurl."""
+
+from dcrawl._transport.curl.multi import CurlTransport
+
+__all__ = ["CurlTransport"]

@@ -1,0 +1,5 @@
+"""The transport on requests. It is slow to import, so the fetcher loads it on first use."""
+
+from dcrawl._transport.requests.session import RequestsTransport
+
+__all__ = ["RequestsTransport"]
