@@ -26,7 +26,7 @@ log = logging.getLogger("dcrawl")
 
 _RETRIES = 3
 _JOB_OVERHEAD = 500  # bytes that RQ keeps of a job beside its arguments
-_GLANCE = 0.05
+_POLL_INTERVAL = 0.05
 
 
 def queue_in(store: Store) -> Queue:
@@ -125,7 +125,7 @@ def running_jobs(store: Store, functions: Mapping[str, str]) -> Iterator[None]:
             elif was_over:
                 return
             else:
-                is_over.wait(_GLANCE)
+                is_over.wait(_POLL_INTERVAL)
 
     thread = threading.Thread(target=run, name="dcrawl handlers", daemon=True)
     thread.start()

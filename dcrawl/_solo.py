@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("dcrawl")
 
-_GLANCE = 0.05
+_POLL_INTERVAL = 0.05
 _LOOK_FOR_BROWSER = 1.0
 
 
@@ -43,12 +43,12 @@ def crawl(
     The options are those of the command line, as in `max_pages=100`. The crawl begins with the
     first record asked for, and stops when the iterator is closed or dropped.
     """
-    check_here(Options.parse(options))
+    check_capabilities(Options.parse(options))
     redis_client = in_process_redis()
     submitted = Coordinator(redis_client).submit(urls, **options)
     worker = Worker(
         redis_client,
-        slots=slots_for(submitted) if slots is None else slots,
+        slots=default_slots(submitted) if slots is None else slots,
         crawls=[submitted.name],
         session=session,
         html_parser=html_parser,
@@ -57,14 +57,14 @@ def crawl(
 
 
 def _pages(server: RedisLike, submitted: Crawl, worker: Worker) -> Generator[Page, None, None]:
-    with running_handlers(server, submitted, locally=True), in_background(worker) as work:
-        for batch in batches_while_working(submitted, work, Drain(eager=True)):
+    with running_handlers(server, submitted, locally=True), working_in_background(worker) as work:
+        for batch in read_while_working(submitted, work, Drain(eager=True)):
             yield from batch
     for note in submitted.status().notes:
         log.warning("%s", note)
 
 
-def check_here(options: Options) -> None:
+def check_capabilities(options: Options) -> None:
     """Refuse what this machine cannot do. A fleet would wait for a worker that can."""
     if options.render != "never":
         from dcrawl._render import why_no_browser
@@ -92,16 +92,16 @@ def running_handlers(server: RedisLike, submitted: Crawl, locally: bool) -> Iter
     with running_jobs(store, functions) if locally else contextlib.nullcontext():
         yield
         while options.on_done and not call_back(store, submitted._entry):
-            time.sleep(_GLANCE)
+            time.sleep(_POLL_INTERVAL)
 
 
-def slots_for(submitted: Crawl) -> int:
+def default_slots(submitted: Crawl) -> int:
     """Enough that a lone worker is not what limits the crawl's concurrency."""
     return max(DEFAULT_SLOTS, submitted._entry.options().concurrency)
 
 
 @contextlib.contextmanager
-def in_background(worker: "Worker | WorkerPool") -> Iterator[Future[None]]:
+def working_in_background(worker: "Worker | WorkerPool") -> Iterator[Future[None]]:
     """On a thread of its own, so that a slow reader of records does not make requests time out."""
     work: Future[None] = Future()
 
@@ -122,7 +122,7 @@ def in_background(worker: "Worker | WorkerPool") -> Iterator[Future[None]]:
         thread.join()
 
 
-def batches_while_working(
+def read_while_working(
     submitted: Crawl, work: Future[None], drain: Drain | None = None
 ) -> Iterator[list[Page]]:
     """The records, until the crawl ends, or the work does and the last of them are given."""

@@ -22,7 +22,7 @@ from dcrawl._worker import Worker
 
 __all__ = ["enqueue"]
 
-_GLANCE = 0.1
+_POLL_INTERVAL = 0.1
 _STAND_BY = 10.0  # seconds, before a job goes to the back of the queue
 _STAND_BY_AHEAD_OF_OTHERS = 1.0
 _HAND_OVER = 5.0  # seconds, before a successor that was taken up and does not begin is replaced
@@ -88,7 +88,7 @@ def _stand_by(
             patience = _STAND_BY_AHEAD_OF_OTHERS if queue_in(store).count else _STAND_BY
         if may_begin or crawl.has_ended or time.monotonic() > began + patience:
             return crawl, may_begin
-        time.sleep(_GLANCE)
+        time.sleep(_POLL_INTERVAL)
 
 
 def _hand_over(store: Store, crawl: CrawlEntry, lane: int, turn: int) -> bool:
@@ -101,7 +101,7 @@ def _hand_over(store: Store, crawl: CrawlEntry, lane: int, turn: int) -> bool:
         has_begun = registry.lane(crawl, lane) >= turn
         if is_queued or has_begun or registry.get(crawl.name, crawl.id).state != "running":
             return True
-        time.sleep(_GLANCE)
+        time.sleep(_POLL_INTERVAL)
     return False
 
 

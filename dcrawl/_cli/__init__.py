@@ -7,7 +7,7 @@ from typing import NoReturn
 import click
 
 from dcrawl._cli.commands import dcrawl
-from dcrawl._cli.console import Exit, start_logging, tell
+from dcrawl._cli.console import Exit, print_stderr, start_logging
 from dcrawl._cli.process import collect_seldom, skip_last_collection
 from dcrawl._model.errors import DcrawlError, InvalidInput, InvalidOption, hide_password
 from dcrawl._model.options import flag_of
@@ -51,5 +51,5 @@ def _run(arguments: list[str]) -> int:
 
 
 def _fail(message: str, status: Exit) -> Exit:
-    tell(f"dcrawl: {message}")
+    print_stderr(f"dcrawl: {message}")
     return status

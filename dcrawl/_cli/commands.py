@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from dcrawl._cli import params, steering
-from dcrawl._cli.console import Exit, tell
+from dcrawl._cli import control, params
+from dcrawl._cli.console import Exit, print_stderr
 from dcrawl._cli.diff import diff
 from dcrawl._cli.export import export
 from dcrawl._cli.report import report
@@ -75,7 +75,7 @@ def demo(output: Path | None, overwrite: bool) -> Exit:
     os.environ["no_proxy"] = "127.0.0.1"
     with demo_site() as url:
         status = SoloRun(output, as_table=True).crawl([url], {}, overwrite=overwrite)
-    tell("Now try a real one: dcrawl crawl example.com -o pages.jsonl")
+    print_stderr("Now try a real one: dcrawl crawl example.com -o pages.jsonl")
     return status
 
 
@@ -117,12 +117,12 @@ def submit(
             submitted.delete()
             raise
     click.echo(submitted.name)
-    return steering.wait_for(submitted, None) if waits else Exit.OK
+    return control.wait_for(submitted, None) if waits else Exit.OK
 
 
 for _command in (
-    *(worker, steering.wait, status, export, report, why, diff, serve),
-    *(steering.pause, steering.resume, steering.adjust),
-    *(steering.cancel, steering.retry, steering.delete),
+    *(worker, control.wait, status, export, report, why, diff, serve),
+    *(control.pause, control.resume, control.adjust),
+    *(control.cancel, control.retry, control.delete),
 ):
     dcrawl.add_command(_command)

@@ -33,7 +33,7 @@ def is_terminal() -> bool:
     return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
 
 
-def tell(*lines: str) -> None:
+def print_stderr(*lines: str) -> None:
     with above_live_line():
         _write("".join(f"{printable(line)}\n" for line in lines))
 
@@ -65,7 +65,7 @@ def _write(text: str) -> None:
 
 class _LogToConsole(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        tell(f"dcrawl: {record.getMessage()}")
+        print_stderr(f"dcrawl: {record.getMessage()}")
 
 
 def start_logging() -> None:

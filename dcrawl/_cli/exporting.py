@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Iterator
 
-from dcrawl._cli.console import tell
+from dcrawl._cli.console import print_stderr
 from dcrawl._cli.output import open_output, refuse_to_overwrite
 from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._model.page import Page
@@ -40,7 +40,7 @@ def export_records(
 
     status = companion.status if companion and isinstance(source, CrawlSource) else None
     remark = f"; the crawl is still {status.state}" if status and not status.has_ended else ""
-    tell_count(count, target, _NOUNS.get(target.format, "record") if target else "record", remark)
+    print_count(count, target, _NOUNS.get(target.format, "record") if target else "record", remark)
     warn_of_drained(companion, target)
 
 
@@ -64,7 +64,7 @@ def export_sites(source: FileSource | CrawlSource, target: Target | None, overwr
     if not overwrite:
         refuse_to_overwrite(target.path, "add --overwrite to replace it")
     write_sites(sites, target)
-    tell_count(len(sites), target, "site")
+    print_count(len(sites), target, "site")
 
 
 def spare_earlier_result(target: Target, new: Metadata | None, overwrite: bool) -> None:
@@ -84,15 +84,15 @@ def spare_earlier_result(target: Target, new: Metadata | None, overwrite: bool) 
         raise InvalidInput(f"{target} may hold content that has left Redis: export to another file")
 
 
-def tell_count(count: int, target: Target | None, noun: str, remark: str = "") -> None:
+def print_count(count: int, target: Target | None, noun: str, remark: str = "") -> None:
     if target or remark:
-        tell(f"Wrote {counted(count, noun)}{f' to {target}' if target else ''}{remark}.")
+        print_stderr(f"Wrote {counted(count, noun)}{f' to {target}' if target else ''}{remark}.")
 
 
 def warn_of_drained(companion: Metadata | None, target: Target | None) -> None:
     count = companion.records_without_content if companion else 0
     if count and (target is None or target.holds_content):
-        tell(
+        print_stderr(
             f"dcrawl: content is missing from {counted(count, 'record')}:"
             " it was drained into the file of an earlier `export --follow` or `crawl`"
         )

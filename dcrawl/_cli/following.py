@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from dcrawl._cli.console import Exit
-from dcrawl._cli.exporting import spare_earlier_result, tell_count, warn_of_drained
+from dcrawl._cli.exporting import print_count, spare_earlier_result, warn_of_drained
 from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_go_on
 from dcrawl._cli.signals import Interruption
 from dcrawl._cli.summary import exit_status
@@ -56,7 +56,7 @@ def follow(crawl: Crawl, target: Target | None, overwrite: bool) -> Exit:
         )
 
     remark = "" if status.state == "done" else f"; the crawl is {status.state}"
-    tell_count(written.count, target, "record", remark)
+    print_count(written.count, target, "record", remark)
     return Exit.INTERRUPTED if interruption.signal else exit_status(status)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from dcrawl._cli.console import above_live_line, printable, tell
+from dcrawl._cli.console import above_live_line, print_stderr, printable
 from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._model.page import Page
 from dcrawl._results import export
@@ -67,7 +67,9 @@ class Output:
         export.write(records, target, overwrite=overwrite)
         target.describe(companion)
         if has_drained and target.format is not Format.GZIP:
-            tell(f"Content has left Redis, so the whole records are kept in {target.working_file}.")
+            print_stderr(
+                f"Content has left Redis, so the whole records are kept in {target.working_file}."
+            )
         else:
             self.is_spent = is_over
 

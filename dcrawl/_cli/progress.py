@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Callable
 from typing import Self
 
-from dcrawl._cli.console import is_terminal, show_live, tell
-from dcrawl._cli.summary import hindrances
-from dcrawl._coordinator.census import after_rest
+from dcrawl._cli.console import is_terminal, print_stderr, show_live
+from dcrawl._cli.summary import slowdowns
+from dcrawl._coordinator.counts import next_poll_time
 from dcrawl._model.status import Status
 from dcrawl._words import counted
 
@@ -39,7 +39,7 @@ class Progress:
         began = time.monotonic()
         if began >= self._next_poll:
             self.show(get_status())
-            self._next_poll = after_rest(began, _LIVE_INTERVAL if self._is_live else 1.0)
+            self._next_poll = next_poll_time(began, _LIVE_INTERVAL if self._is_live else 1.0)
 
     def show(self, status: Status) -> None:
         now = time.monotonic()
@@ -48,12 +48,12 @@ class Progress:
             self._samples.popleft()
         if not self._has_warned and (sign := _sign_of_a_trap(status)):
             self._has_warned = True
-            tell(f"dcrawl: {sign}")
+            print_stderr(f"dcrawl: {sign}")
         if self._is_live:
             show_live(self._line(status))
         elif now >= self._next_line:
             self._next_line = now + _PLAIN_INTERVAL
-            tell(self._line(status))
+            print_stderr(self._line(status))
 
     def _line(self, status: Status) -> str:
         (first, finished_first), (last, finished_last) = self._samples[0], self._samples[-1]
@@ -76,7 +76,7 @@ def progress_line(status: Status, rate: float) -> str:
         parts.append(status.state)
     if status.limited_because and status.limited_by not in _EVERYDAY_LIMITS:
         return f"{', '.join(parts)}. {status.limited_because}"
-    return ", ".join([*parts, *hindrances(status)])
+    return ", ".join([*parts, *slowdowns(status)])
 
 
 def per_second(rate: float) -> str:

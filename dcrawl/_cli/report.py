@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from dcrawl._cli import params
-from dcrawl._cli.console import Exit, printable, tell
+from dcrawl._cli.console import Exit, print_stderr, printable
 from dcrawl._model.errors import DcrawlError, InvalidInput
 
 _SECTIONS = {"broken": "broken", "fragments": "broken_fragments"}
@@ -51,7 +51,7 @@ def report(
     if output:
         with replacing(output) as file:
             render_html(audited, file)
-        tell(f"Wrote {output}.")
+        print_stderr(f"Wrote {output}.")
     if as_json:
         sys.stdout.writelines(json_pieces(audited))
     else:

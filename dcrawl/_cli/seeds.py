@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 
-from dcrawl._cli.console import tell
+from dcrawl._cli.console import print_stderr
 from dcrawl._files import read_file, read_stream
 from dcrawl._inputs.seed_list import MAX_SEED_LIST_BYTES, read_seed_list
 from dcrawl._model.errors import InvalidInput
@@ -21,10 +21,10 @@ def gather_seeds(urls: Sequence[str], lists: Sequence[str]) -> list[str]:
         else:
             data = read_file(path, MAX_SEED_LIST_BYTES)
         seed_list = read_seed_list(data, path)
-        tell(*(f"dcrawl: {problem}" for problem in seed_list.problems))
+        print_stderr(*(f"dcrawl: {problem}" for problem in seed_list.problems))
         seeds += seed_list.urls
     if lists and not seeds:
         raise InvalidInput(f"there is no URL in {', '.join(lists)}")
     if any(map(_LOGIN_IN_URL.match, urls)):
-        tell("dcrawl: a login in a URL is not sent; give it with --user")
+        print_stderr("dcrawl: a login in a URL is not sent; give it with --user")
     return seeds

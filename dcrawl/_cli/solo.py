@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dcrawl._cli.console import Exit, tell
+from dcrawl._cli.console import Exit, print_stderr
 from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_go_on
 from dcrawl._cli.progress import Progress
 from dcrawl._cli.resuming import resumed_options, with_time_left
@@ -39,11 +39,11 @@ from dcrawl._results.metadata import Metadata
 from dcrawl._results.target import Format, Target
 from dcrawl._resume import Restorer
 from dcrawl._solo import (
-    batches_while_working,
-    check_here,
-    in_background,
+    check_capabilities,
+    default_slots,
+    read_while_working,
     running_handlers,
-    slots_for,
+    working_in_background,
 )
 
 _GRACE = 2.0  # seconds for open requests after Ctrl-C
@@ -91,14 +91,14 @@ class SoloRun:
         self._check_call(plan.options, overwrite, resume)
         if resume and self._target and (over := _already_over(self._target, plan, given)):
             status, sites = over
-            tell(*summary(status, sites))
+            print_stderr(*summary(status, sites))
             return exit_status(status)
         with open_output(self._target, self.as_table) as output, self._server() as server:
             if resume:
                 plan = _resumed(plan, given, output)
             if self._target and self._target.format is Format.FOLDER:
                 folder.require_content(self._target.path, plan.options.content)
-            check_here(plan.options)
+            check_capabilities(plan.options)
             submitted = self._submit(Coordinator(server), plan)
             try:
                 # It refuses a handler that cannot be imported, so nothing is emptied before it.
@@ -144,14 +144,14 @@ class SoloRun:
         self, server: RedisLike, submitted: Crawl, plan: _Plan, output: Output, overwrite: bool
     ) -> Exit:
         output.describe(self._companion(plan, submitted.status()))
-        slots = self.slots or slots_for(submitted)
+        slots = self.slots or default_slots(submitted)
         workers = make_workers(server, self.processes, slots=slots, crawls=[submitted.name])
         interruption = stop_on_signals(workers, _GRACE, then=submitted._store.stop_retrying)
         drain = Drain(output.make_safe, eager=self.name is None)
         next_checkpoint = time.monotonic() + _CHECKPOINT
         try:
-            with in_background(workers) as work, Progress() as progress:
-                for batch in batches_while_working(submitted, work, drain):
+            with working_in_background(workers) as work, Progress() as progress:
+                for batch in read_while_working(submitted, work, drain):
                     output.write([page for page in batch if page.url not in plan.recorded])
                     if interruption.signal is None:
                         progress.poll(submitted.status)
@@ -162,14 +162,14 @@ class SoloRun:
         except (WriteFailed, RedisUnavailable) as error:
             if output.path is None:
                 raise
-            tell(f"dcrawl: {error}. To go on: {self._resume_command(plan)}")
+            print_stderr(f"dcrawl: {error}. To go on: {self._resume_command(plan)}")
             return Exit.INTERRUPTED if interruption.signal else Exit.FAILED
 
-        tell(*summary_of(submitted, status))
+        print_stderr(*summary_of(submitted, status))
         if interruption.signal is None or status.has_ended:
             return exit_status(status)
         if output.path:
-            tell(f"To go on: {self._resume_command(plan)}")
+            print_stderr(f"To go on: {self._resume_command(plan)}")
         return Exit.INTERRUPTED
 
     def _companion(self, plan: _Plan, status: Status) -> Metadata:

@@ -25,9 +25,9 @@ def status(name: str | None, sites: bool, watch: bool, as_json: bool, redis_url:
         raise InvalidInput("give --sites or --watch, not both: --watch shows the sites too")
     coordinator = Coordinator(redis_url)
     if watch:
-        from dcrawl._cli.watch import keep_watch
+        from dcrawl._cli.watch import watch_status
 
-        return keep_watch(coordinator, name, as_json)
+        return watch_status(coordinator, name, as_json)
     if name is None:
         print_fleet(FleetWatcher(coordinator).look(), as_json)
     elif sites:

@@ -10,7 +10,7 @@ import msgspec
 from dcrawl._cli.console import printable
 from dcrawl._cli.progress import per_second
 from dcrawl._cli.status_views import FleetView
-from dcrawl._cli.summary import FAILURES, duration, hindrances, listed
+from dcrawl._cli.summary import FAILURES, duration, listed, slowdowns
 from dcrawl._model.status import SiteStatus, Status, Verdict, WorkerStatus
 from dcrawl._words import counted
 
@@ -54,7 +54,7 @@ def print_fleet(fleet: FleetView, as_json: bool) -> None:
 
 def details(status: Status) -> list[tuple[str, str]]:
     """Only what there is to tell."""
-    limits = [status.limited_because] if status.limited_because else hindrances(status)
+    limits = [status.limited_because] if status.limited_because else slowdowns(status)
     rows = [
         *(("held back", limit) for limit in limits),
         ("statuses", listed(status.statuses)),

@@ -87,7 +87,7 @@ def summary(status: Status, sites: Sequence[SiteStatus]) -> list[str]:
     return [*lines, f"{subject} crawled {'completely' if is_complete else 'to the end'}."]
 
 
-def hindrances(status: Status) -> Iterator[str]:
+def slowdowns(status: Status) -> Iterator[str]:
     if status.held_for:
         yield f"waiting {duration(status.held_for)} for a Retry-After"
     if status.slowed_sites:

@@ -10,7 +10,7 @@ from typing import TypeVar
 import click
 import msgspec
 
-from dcrawl._cli.console import Exit, printable, tell
+from dcrawl._cli.console import Exit, print_stderr, printable
 from dcrawl._cli.progress import progress_line
 from dcrawl._cli.status_tables import fleet_line
 from dcrawl._cli.status_views import CrawlView, CrawlWatcher, FleetView, FleetWatcher
@@ -28,7 +28,7 @@ _INTERVAL = 1.0
 _REST = 4  # times as long as a look took, at the least
 
 
-def keep_watch(coordinator: Coordinator, name: str | None, as_json: bool) -> Exit:
+def watch_status(coordinator: Coordinator, name: str | None, as_json: bool) -> Exit:
     coordinator._store.stop_retrying()  # an outage is to be shown, not waited out in silence
     has_screen = not as_json and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
     if name is None:
@@ -43,7 +43,7 @@ def keep_watch(coordinator: Coordinator, name: str | None, as_json: bool) -> Exi
         last = _on_screen(CrawlWatcher(coordinator, crawl).look).status
     else:
         last = _in_lines(crawl.status, as_json)
-    tell(*summary_of(crawl, last))
+    print_stderr(*summary_of(crawl, last))
     return exit_status(last)
 
 

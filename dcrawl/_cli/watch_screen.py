@@ -22,7 +22,7 @@ from dcrawl._words import counted
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 _STATE_STYLES = {"running": "green", "paused": "yellow", "failed": "red"}
 _MOST_SITES = 10  # beyond this they are summed up, and those most worth a look are listed
-_MOST_MISHAPS = 10
+_MOST_ERRORS = 10
 
 
 class _Section(NamedTuple):
@@ -81,7 +81,7 @@ class Screen:
             sections = [_Section(tables.crawl_table(crawls, name_width), len(crawls))]
         else:
             top = self._overview(view, width, chart_height=max(1, min(6, (height - 12) // 4)))
-            sections = [_mishaps(view.activity), _sites(view.sites, name_width)]
+            sections = [_recent_errors(view.activity), _sites(view.sites, name_width)]
         workers = sorted(view.workers, key=lambda worker: not worker.troubles)
         sections.append(_Section(tables.worker_table(workers, name_width), len(workers)))
         return [*top, _text(""), *_share(height - len(top) - 1, [s for s in sections if s.total])]
@@ -143,10 +143,10 @@ def _fitted(rates: Sequence[float], width: int) -> list[float]:
     return [sum(group) / len(group) for group in groups]
 
 
-def _mishaps(activity: Activity) -> _Section:
+def _recent_errors(activity: Activity) -> _Section:
     rows = [
-        (time.strftime("%H:%M:%S", time.localtime(mishap.time)), mishap.problem, mishap.url)
-        for mishap in activity.mishaps[:_MOST_MISHAPS]
+        (time.strftime("%H:%M:%S", time.localtime(error.time)), error.problem, error.url)
+        for error in activity.mishaps[:_MOST_ERRORS]
     ]
     return _Section(tables.aligned([("TIME", "ERROR", "URL"), *rows]), len(rows))
 

@@ -17,7 +17,7 @@ def bottleneck(
     entry: CrawlEntry, sites: Collection[SiteCounts], workers: Sequence[WorkerStatus]
 ) -> Finding | None:
     options = entry.options()
-    return _standstill(entry, options, sites, workers) or _brake(options, sites, workers)
+    return _standstill(entry, options, sites, workers) or _slowdown(options, sites, workers)
 
 
 def _standstill(
@@ -49,7 +49,7 @@ def _standstill(
     return None
 
 
-def _brake(
+def _slowdown(
     options: Options, sites: Collection[SiteCounts], workers: Sequence[WorkerStatus]
 ) -> Finding | None:
     waiting = [site for site in sites if site.state == "running" and site.queued]
@@ -60,8 +60,8 @@ def _brake(
     slots, in_flight = sum(w.slots for w in workers), sum(site.in_flight for site in waiting)
     if max(in_flight, sum(worker.open for worker in workers)) >= _NEARLY_ALL * slots:
         return "workers", "Too few workers: all their slots are in use."
-    findings = [found for site in waiting if (found := _brake_on_site(options, site))]
-    unserved = sum(not (site.in_flight or _brake_on_site(options, site)) for site in waiting)
+    findings = [found for site in waiting if (found := _slowdown_of_site(options, site))]
+    unserved = sum(not (site.in_flight or _slowdown_of_site(options, site)) for site in waiting)
     if len(waiting) > FEW_SITES and unserved > len(waiting) / 2:
         return "workers", f"Too few workers: {unserved:,} sites wait for their turn."
     if not findings:
@@ -72,7 +72,7 @@ def _brake(
     return limiter, f"{where}{sentence}." if where else f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def _brake_on_site(options: Options, site: SiteCounts) -> Finding | None:
+def _slowdown_of_site(options: Options, site: SiteCounts) -> Finding | None:
     interval = 1000 / options.rate if options.rate else 0
     if site.held_for:
         return "retry_after", f"the host has asked for a pause: {site.held_for / 1000:.0f} s to go"

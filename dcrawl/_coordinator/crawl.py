@@ -10,11 +10,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dcrawl._coordinator.census import Census, after_rest
+from dcrawl._coordinator.counts import SiteCounter, next_poll_time
 from dcrawl._coordinator.facts import facts_of
 from dcrawl._coordinator.reader import Drain, Reader
 from dcrawl._coordinator.seeding import in_parts
-from dcrawl._coordinator.tally import add_up, has_lost_keys
+from dcrawl._coordinator.status import build_status, has_lost_keys
 from dcrawl._coordinator.verdicts import status_of_site
 from dcrawl._frontier.messages import SiteCounts, SiteReport
 from dcrawl._frontier.registry import FEW_SITES, Command, CrawlEntry, Registry
@@ -28,7 +28,7 @@ from dcrawl._model.validators import checked, number
 
 log = logging.getLogger("dcrawl")
 
-_GLANCE = 0.05  # seconds between two looks at whether the crawl has ended
+_POLL_INTERVAL = 0.05  # seconds between two looks at whether the crawl has ended
 _CENSUS = 0.25  # and the least between two counts of its sites
 _FOLLOW = 0.01  # and the least between two looks for new records
 _STUCK = 2.0  # seconds at a standstill before that is worth saying
@@ -43,7 +43,7 @@ class Crawl:
         self._store = store
         self._registry = Registry(store)
         self._entry = entry
-        self._census = Census(store)
+        self._counter = SiteCounter(store)
         self._stuck_since: float | None = None
         self._is_draining = False
         self._has_own_workers = False  # which may be slow to start
@@ -66,20 +66,20 @@ class Crawl:
         Raises WaitTimeout after `timeout` seconds, and UnknownCrawl if its keys vanish.
         """
         seconds = math.inf if timeout is None else checked("timeout", timeout, number(0))
-        deadline, next_census = time.monotonic() + seconds, 0.0
+        deadline, next_count = time.monotonic() + seconds, 0.0
         while True:
             began = time.monotonic()
             patience = min(PATIENCE, deadline - began)
-            if began >= next_census or self._store.retrying(self._look, patience).has_ended:
+            if began >= next_count or self._store.retrying(self._look, patience).has_ended:
                 status = self._store.retrying(self._tend, patience)
                 if status.has_ended:
                     return status
                 if on_progress:
                     on_progress(status)
-                next_census = after_rest(began, _CENSUS)
+                next_count = next_poll_time(began, _CENSUS)
             if time.monotonic() >= deadline:
                 raise WaitTimeout(f"crawl {self.name!r} has not ended after {seconds:g} s")
-            time.sleep(_GLANCE)
+            time.sleep(_POLL_INTERVAL)
 
     def sites(self) -> list[SiteStatus]:
         """Each site's counts and verdict, in the order of the seeds."""
@@ -122,7 +122,7 @@ class Crawl:
             for hostname in failed:  # a worker would do this too, but the status should not wait
                 site = SiteFrontier(self._store, entry.id, hostname)
                 self._store.retrying(partial(site.sweep, limits))
-            self._census = Census(self._store)
+            self._counter = SiteCounter(self._store)
         return sum(failed.values())
 
     def pause(self) -> None:
@@ -139,7 +139,7 @@ class Crawl:
     def delete(self) -> None:
         """Stop the crawl and remove all of it from Redis. If this is cut short, call it again."""
         entry = self._store.retrying(partial(self._registry.control, self._entry, "delete"))
-        self._erase(self._store.retrying(partial(self._census.sites.all, entry)))
+        self._erase(self._store.retrying(partial(self._counter.sites.all, entry)))
 
     def _discard(self, hostnames: Sequence[str]) -> None:
         """Clear up after a submit that failed, if Redis is still there."""
@@ -168,7 +168,7 @@ class Crawl:
 
     def _seeds(self) -> list[str]:
         entry = self._store.retrying(self._look)
-        sites = self._store.retrying(partial(self._census.sites.all, entry))[: entry.seeded]
+        sites = self._store.retrying(partial(self._counter.sites.all, entry))[: entry.seeded]
         return [seed for site in sites for seed in self._store.retrying(site.seeds)]
 
     def _facts(self) -> dict[str, SiteFacts]:
@@ -185,7 +185,7 @@ class Crawl:
 
     def _count(self, in_full: bool = False) -> tuple[CrawlEntry, dict[str, SiteCounts]]:
         entry = self._look()
-        counts = self._census.count(entry, in_full)
+        counts = self._counter.count(entry, in_full)
         if has_lost_keys(entry, counts.values()) and self._look().state != entry.state:
             return self._count(in_full=True)  # a deletion or a retry began in mid-count
         return entry, counts
@@ -195,7 +195,7 @@ class Crawl:
 
     def _status_of(self, entry: CrawlEntry, counts: dict[str, SiteCounts]) -> Status:
         workers = [worker for worker in self._registry.workers() if worker.serves(self.name)]
-        return add_up(entry, counts.values(), workers)
+        return build_status(entry, counts.values(), workers)
 
     def _tend(self) -> Status:
         """The status, for someone who is waiting: what needs no worker is done on the way."""
@@ -212,7 +212,7 @@ class Crawl:
     def _end_what_is_over(self, entry: CrawlEntry, counts: dict[str, SiteCounts]) -> None:
         limits = entry.limits()
         if limits.deadline and entry.now >= limits.deadline:
-            for site in self._census.sites.all(entry):
+            for site in self._counter.sites.all(entry):
                 if counts[site.hostname].state == "running" or _awaits(
                     entry, counts[site.hostname]
                 ):
@@ -220,7 +220,7 @@ class Crawl:
                     counts[site.hostname] = site.counts()
         # The worker that ended the last site may have died before it told the registry.
         if not any(count.state == "running" or _awaits(entry, count) for count in counts.values()):
-            for hostname, count in self._census.count(entry, in_full=True).items():
+            for hostname, count in self._counter.count(entry, in_full=True).items():
                 if count.state == "done" and not _awaits(entry, count):
                     report = SiteReport(hostname, count.state, count.fetched, round=entry.round)
                     self._registry.claim_sites(entry, [report], 0)
@@ -258,7 +258,7 @@ class Crawl:
         if drain and content:
             self._is_draining = True
             self._store.retrying(partial(self._registry.control, entry, "follow"))
-        next_census = time.monotonic() + _CENSUS
+        next_count = time.monotonic() + _CENSUS
         while True:
             began, is_flowing = time.monotonic(), False
             for batch in reader.read_on(entry):
@@ -269,10 +269,10 @@ class Crawl:
             yield []
             if entry.has_ended or not is_flowing:
                 entry = self._store.retrying(self._look)
-            rest_until = after_rest(began, _FOLLOW if entry.sites <= FEW_SITES else _CENSUS)
-            if (began := time.monotonic()) >= next_census:
+            rest_until = next_poll_time(began, _FOLLOW if entry.sites <= FEW_SITES else _CENSUS)
+            if (began := time.monotonic()) >= next_count:
                 self._store.retrying(self._tend)
-                next_census = after_rest(began, 4 * _CENSUS)
+                next_count = next_poll_time(began, 4 * _CENSUS)
             time.sleep(_FOLLOW if entry.has_ended else max(0, rest_until - time.monotonic()))
 
     def _has_given_all(self, reader: Reader, follow: bool) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from dcrawl._coordinator.census import Sites
+from dcrawl._coordinator.counts import SiteList
 from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._frontier.messages import Backlog
 from dcrawl._frontier.registry import CrawlEntry, Registry
@@ -36,7 +36,7 @@ class Reader:
         self._follows = follows
         self._content = content
         self._drain = drain
-        self._sites = Sites(store)
+        self._sites = SiteList(store)
         self._cursors: dict[str, RecordCursor] = {}
         self._next_drain = 0.0
 
@@ -47,7 +47,7 @@ class Reader:
 
     def read_on(self, entry: CrawlEntry) -> Iterator[list[Page]]:
         """What is new. While a large crawl runs, a site's records may be left for a later call."""
-        choose = self._sites.stirred if self._follows and not entry.has_ended else self._sites.all
+        choose = self._sites.changed if self._follows and not entry.has_ended else self._sites.all
         for site in self._store.retrying(partial(choose, entry)):
             cursor = self._cursors.get(site.hostname) or self._open(site, entry)
             while True:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from dcrawl._coordinator.tally import group_tallies
+from dcrawl._coordinator.status import group_tallies
 from dcrawl._frontier.messages import SiteCounts
 from dcrawl._model.status import SiteStatus, Verdict
 

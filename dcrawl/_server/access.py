@@ -12,7 +12,7 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from dcrawl._server.messages import Refusal, check_size, refuse
+from dcrawl._server.messages import HttpError, check_size, refuse
 from dcrawl._server.settings import Settings
 from dcrawl._server.sign_in import SignIn, sign_in_page
 
@@ -39,7 +39,7 @@ _HEADERS = {
 }
 
 
-class Gate:
+class AccessControl:
     """ASGI middleware."""
 
     def __init__(self, app: App, settings: Settings) -> None:
@@ -57,23 +57,23 @@ class Gate:
 
         try:
             instead = await self._intercept(Request(scope, receive))
-        except Refusal as refusal:
-            instead = refuse(refusal)
+        except HttpError as error:
+            instead = refuse(error)
         await (instead or self._app)(scope, receive, send_with_headers)
 
     async def _intercept(self, request: Request) -> Response | None:
         """None lets the request through."""
         path, sign_in = request.scope["path"], self._sign_in
         if not sign_in and not self._is_own_name(request.headers.get("host", "")):
-            raise Refusal(403, "Host must be a loopback name, unless DCRAWL_TOKEN is set")
+            raise HttpError(403, "Host must be a loopback name, unless DCRAWL_TOKEN is set")
         if _is_from_another_page(request, may_be_proxied=sign_in is not None):
-            raise Refusal(403, "requests from other web pages are refused")
+            raise HttpError(403, "requests from other web pages are refused")
         if sign_in and path == "/" and request.method == "POST":
             return await sign_in.attempt(request)
         if sign_in and path != "/healthz" and not sign_in.admits(request):
             if path == "/":
                 return sign_in_page()
-            raise Refusal(401, "send the server's token as Authorization: Bearer TOKEN")
+            raise HttpError(401, "send the server's token as Authorization: Bearer TOKEN")
         check_size(int(request.headers.get("content-length", 0)))
         return None
 

@@ -9,12 +9,12 @@ from urllib.parse import quote
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from dcrawl._coordinator import Crawl
-from dcrawl._coordinator.browsing import Filter, Slice
+from dcrawl._coordinator.pagination import PageFilter, Slice
 from dcrawl._model.errors import DcrawlError
 from dcrawl._model.status import Activity, Status, Verdict
 from dcrawl._results.jsonl import as_written
 from dcrawl._server.fleet import Fleet
-from dcrawl._server.messages import Refusal, answer, json_object
+from dcrawl._server.messages import HttpError, answer, json_object
 from dcrawl._server.schema import (
     CrawlOptions,
     Overview,
@@ -78,9 +78,9 @@ def list_pages(
     content: bool = True,
 ) -> Response:
     """Records. Send `next` as `cursor` until it is null, even after a short or empty answer."""
-    wanted = Filter(search, status)
-    with fleet.watch(name) as watched:
-        found = watched.pages(cursor, limit, wanted, content)
+    wanted = PageFilter(search, status)
+    with fleet.watch(name) as cached:
+        found = cached.pages(cursor, limit, wanted, content)
     return answer({"pages": list(map(as_written, found.pages)), "next": found.next})
 
 
@@ -94,8 +94,8 @@ def list_sites(
     verdict: Literal[Verdict, ""] = "",
 ) -> Response:
     """The table of sites, in the order of their seeds."""
-    with fleet.watch(name) as watched:
-        sites = watched.sites()
+    with fleet.watch(name) as cached:
+        sites = cached.sites()
     part = search.lower()
     found = [site for site in sites if part in site.site and verdict in ("", site.verdict)]
     verdicts = Counter[str](site.verdict for site in sites)
@@ -105,15 +105,15 @@ def list_sites(
 @router.get("/crawls/{name}/activity", **documented(Activity))
 def get_activity(name: str, fleet: TheFleet) -> Response:
     """Pages a second over time, and the latest errors."""
-    with fleet.watch(name) as watched:
-        return answer(watched.activity())
+    with fleet.watch(name) as cached:
+        return answer(cached.activity())
 
 
 @router.get("/crawls/{name}/options", **documented(CrawlOptions))
 def get_options(name: str, fleet: TheFleet) -> Response:
     """The options as they are now, less secrets."""
-    with fleet.watch(name) as watched:
-        options = watched.entry.options()
+    with fleet.watch(name) as cached:
+        options = cached.entry.options()
     return answer(CrawlOptions(options.without_secrets(), options.secrets()))
 
 
@@ -121,7 +121,7 @@ def get_options(name: str, fleet: TheFleet) -> Response:
 def adjust_crawl(name: str, body: Body, fleet: TheFleet) -> Response:
     """Change the pace or the exclusions. What is left out stays, and null restores a default."""
     check_changes(body)
-    with _steering(fleet, name) as crawl:
+    with _controlling(fleet, name) as crawl:
         crawl.adjust(**body)
     return get_options(name, fleet)
 
@@ -129,7 +129,7 @@ def adjust_crawl(name: str, body: Body, fleet: TheFleet) -> Response:
 @router.post("/crawls/{name}/pause", **documented(Status))
 def pause_crawl(name: str, fleet: TheFleet) -> Response:
     """Open requests finish, and no more start."""
-    with _steering(fleet, name) as crawl:
+    with _controlling(fleet, name) as crawl:
         crawl.pause()
     return get_status(name, fleet)
 
@@ -137,7 +137,7 @@ def pause_crawl(name: str, fleet: TheFleet) -> Response:
 @router.post("/crawls/{name}/resume", **documented(Status))
 def resume_crawl(name: str, fleet: TheFleet) -> Response:
     """Let a paused crawl go on."""
-    with _steering(fleet, name) as crawl:
+    with _controlling(fleet, name) as crawl:
         crawl.resume()
     return get_status(name, fleet)
 
@@ -145,7 +145,7 @@ def resume_crawl(name: str, fleet: TheFleet) -> Response:
 @router.post("/crawls/{name}/cancel", **documented(Status))
 def cancel_crawl(name: str, fleet: TheFleet) -> Response:
     """End the crawl for good, and keep its records."""
-    with _steering(fleet, name) as crawl:
+    with _controlling(fleet, name) as crawl:
         crawl.cancel()
     return get_status(name, fleet)
 
@@ -153,14 +153,14 @@ def cancel_crawl(name: str, fleet: TheFleet) -> Response:
 @router.post("/crawls/{name}/retry", **documented(Retried))
 def retry_failures(name: str, fleet: TheFleet) -> Response:
     """Queue the URLs that failed once more."""
-    with _steering(fleet, name) as crawl:
+    with _controlling(fleet, name) as crawl:
         return answer(Retried(crawl.retry()))
 
 
 @router.delete("/crawls/{name}", status_code=204)
 def delete_crawl(name: str, fleet: TheFleet) -> None:
     """Stop the crawl, and remove it and its records."""
-    with _steering(fleet, name) as crawl:
+    with _controlling(fleet, name) as crawl:
         crawl.delete()
 
 
@@ -177,12 +177,12 @@ async def get_server(settings: TheSettings) -> Response:
 
 
 @contextlib.contextmanager
-def _steering(fleet: Fleet, name: str) -> Iterator[Crawl]:
+def _controlling(fleet: Fleet, name: str) -> Iterator[Crawl]:
     with fleet.reach() as coordinator:
         crawl = coordinator.get(name)
         try:
             yield crawl
         except DcrawlError as error:
             if type(error) is DcrawlError:  # Redis has just answered, so it is the crawl's state
-                raise Refusal(409, str(error)) from None
+                raise HttpError(409, str(error)) from None
             raise

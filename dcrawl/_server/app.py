@@ -9,12 +9,12 @@ from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from dcrawl._model.errors import DcrawlError
-from dcrawl._server import api, heavy
-from dcrawl._server.access import Gate
+from dcrawl._server import api, exports
+from dcrawl._server.access import AccessControl
 from dcrawl._server.api import TheFleet
 from dcrawl._server.fleet import Fleet
 from dcrawl._server.messages import answer, answer_errors
-from dcrawl._server.metrics import Figures
+from dcrawl._server.metrics import FleetMetrics
 from dcrawl._server.schema import Health, documented, openapi
 from dcrawl._server.settings import Settings
 from dcrawl._server.sign_in import COOKIE
@@ -37,10 +37,10 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.settings = settings
     app.state.fleet = Fleet(settings.redis_url)
-    app.state.chores = heavy.Chores(settings.redis_url)
-    app.add_middleware(Gate, settings=settings)
+    app.state.exporter = exports.Exporter(settings.redis_url)
+    app.add_middleware(AccessControl, settings=settings)
     answer_errors(app)
-    for router in (api.router, heavy.router, _router):
+    for router in (api.router, exports.router, _router):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.openapi = functools.cache(lambda: openapi(app))  # type: ignore[method-assign]
@@ -61,7 +61,7 @@ def check_health(fleet: TheFleet) -> Response:
 @_router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(fleet: TheFleet) -> Response:
     """For Prometheus."""
-    figures = Figures(fleet.statuses(), fleet.workers())
+    figures = FleetMetrics(fleet.statuses(), fleet.workers())
     return Response(figures.as_text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

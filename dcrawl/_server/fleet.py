@@ -11,28 +11,28 @@ from collections.abc import Iterator
 import msgspec
 
 from dcrawl._coordinator import Coordinator, Crawl
-from dcrawl._coordinator.browsing import Browser, Filter, Slice
+from dcrawl._coordinator.pagination import PageFilter, Paginator, Slice
 from dcrawl._model.errors import RedisFull, RedisUnavailable, UnknownCrawl
 from dcrawl._model.status import Activity, SiteStatus, Status, WorkerStatus
-from dcrawl._server.memo import Memo
+from dcrawl._server.cache import CachedValue
 
 _PROBE_WAIT = 0.25
 _SETTLING_MS = 5000  # after a crawl's end, while its last requests may still come in
 
 
-class Watched:
+class CachedCrawl:
     """One crawl, and what was last counted of it."""
 
     def __init__(self, crawl: Crawl) -> None:
         self.entry = crawl._entry
         self._crawl = crawl
         self._counting = threading.Lock()  # a Crawl's census is for one thread at a time
-        self._browser = Browser(crawl._store)
-        self._status = Memo[Status]()
-        self._last_status = Memo[Status](shortest=10, longest=300, thrift=300)
-        self._sites = Memo[list[SiteStatus]](longest=30)
-        self._last_sites = Memo[list[SiteStatus]](shortest=10, longest=300, thrift=300)
-        self._activity = Memo[Activity]()
+        self._paginator = Paginator(crawl._store)
+        self._status = CachedValue[Status]()
+        self._last_status = CachedValue[Status](shortest=10, longest=300, cost_factor=300)
+        self._sites = CachedValue[list[SiteStatus]](longest=30)
+        self._last_sites = CachedValue[list[SiteStatus]](shortest=10, longest=300, cost_factor=300)
+        self._activity = CachedValue[Activity]()
 
     def status(self) -> Status:
         def count() -> Status:
@@ -51,8 +51,8 @@ class Watched:
     def activity(self) -> Activity:
         return self._activity.get(self._crawl._activity, self._version)
 
-    def pages(self, cursor: str, limit: int, wanted: Filter, content: bool) -> Slice:
-        return self._browser.read(self.entry, cursor, limit, wanted, content)
+    def pages(self, cursor: str, limit: int, wanted: PageFilter, content: bool) -> Slice:
+        return self._paginator.read(self.entry, cursor, limit, wanted, content)
 
     @property
     def _version(self) -> object:
@@ -70,10 +70,10 @@ class Fleet:
         self._coordinator: Coordinator | None = None
         self._outage: str | None = None
         self._probing = threading.Lock()
-        self._watched: dict[str, Watched] = {}
+        self._cached: dict[str, CachedCrawl] = {}
         self._watching = threading.RLock()  # or two first requests would each start a count
-        self._statuses = Memo[list[Status]]()
-        self._workers = Memo[list[WorkerStatus]]()
+        self._statuses = CachedValue[list[Status]]()
+        self._workers = CachedValue[list[WorkerStatus]]()
 
     @contextlib.contextmanager
     def reach(self) -> Iterator[Coordinator]:
@@ -111,18 +111,18 @@ class Fleet:
             coordinator.get(name)
 
     @contextlib.contextmanager
-    def watch(self, name: str) -> Iterator[Watched]:
+    def watch(self, name: str) -> Iterator[CachedCrawl]:
         with self.reach() as coordinator:
             try:
                 yield self._watch(coordinator.get(name))
             except UnknownCrawl:
                 with self._watching:
-                    self._watched.pop(name, None)
+                    self._cached.pop(name, None)
                 raise
 
     def status(self, name: str) -> Status:
-        with self.watch(name) as watched:
-            return self._status_of(watched)
+        with self.watch(name) as cached:
+            return self._status_of(cached)
 
     def statuses(self) -> list[Status]:
         with self.reach() as coordinator:
@@ -137,29 +137,29 @@ class Fleet:
     def _count_all(self, coordinator: Coordinator) -> list[Status]:
         crawls = coordinator.crawls()
         with self._watching:
-            self._watched = {crawl.name: self._watch(crawl) for crawl in crawls}
-            listed = list(self._watched.values())
+            self._cached = {crawl.name: self._watch(crawl) for crawl in crawls}
+            listed = list(self._cached.values())
         statuses = []
-        for watched in listed:
+        for cached in listed:
             with contextlib.suppress(UnknownCrawl):  # deleted meanwhile
-                statuses.append(self._status_of(watched))
+                statuses.append(self._status_of(cached))
         return statuses
 
-    def _status_of(self, watched: Watched) -> Status:
-        status = watched.status()
+    def _status_of(self, cached: CachedCrawl) -> Status:
+        status = cached.status()
         if not status.has_ended:
             return status
         # Its counts are kept for long, but workers come and go.
         workers = sum(worker.serves(status.name) for worker in self.workers())
         return msgspec.structs.replace(status, workers=workers)
 
-    def _watch(self, crawl: Crawl) -> Watched:
+    def _watch(self, crawl: Crawl) -> CachedCrawl:
         entry = crawl._entry
         with self._watching:
-            watched = self._watched.get(crawl.name)
-            known = watched and (watched.entry.id, watched.entry.retried)
+            cached = self._cached.get(crawl.name)
+            known = cached and (cached.entry.id, cached.entry.retried)
             # A retry reopens sites that the census has written off.
-            if not watched or known != (entry.id, entry.retried):
-                watched = self._watched[crawl.name] = Watched(crawl)
-            watched.entry = entry
-            return watched
+            if not cached or known != (entry.id, entry.retried):
+                cached = self._cached[crawl.name] = CachedCrawl(crawl)
+            cached.entry = entry
+            return cached

@@ -20,7 +20,7 @@ class Problem(Struct):
     field: str | None = None  # the one at fault, in the body or the query
 
 
-class Refusal(DcrawlError):
+class HttpError(DcrawlError):
     """An error that knows its HTTP status."""
 
     def __init__(self, status: int, message: str) -> None:
@@ -34,7 +34,7 @@ def answer(value: object, status: int = 200, headers: Mapping[str, str] | None =
 
 def describe(error: DcrawlError) -> tuple[int, Problem]:
     match error:
-        case Refusal():
+        case HttpError():
             return error.status, Problem(str(error))
         case InvalidOption():
             return 422, Problem(str(error), error.option)
@@ -74,7 +74,7 @@ def answer_errors(app: FastAPI) -> None:
 
 def check_size(size: int, most: int = MOST_BODY_BYTES) -> None:
     if size > most:
-        raise Refusal(413, f"the body is larger than {most:,} bytes")
+        raise HttpError(413, f"the body is larger than {most:,} bytes")
 
 
 async def read_body(request: Request, most: int = MOST_BODY_BYTES) -> bytes:
@@ -83,7 +83,7 @@ async def read_body(request: Request, most: int = MOST_BODY_BYTES) -> bytes:
     while True:
         message = await request.receive()
         if message["type"] == "http.disconnect":
-            raise Refusal(400, "the body was cut short")
+            raise HttpError(400, "the body was cut short")
         body += message.get("body", b"")
         check_size(len(body), most)
         if not message.get("more_body"):
@@ -94,8 +94,8 @@ async def json_object(request: Request) -> dict[str, Any]:
     # No HTML form can send this type, nor can another site's script without asking first.
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if media_type != "application/json":
-        raise Refusal(415, "the body must be sent with Content-Type: application/json")
+        raise HttpError(415, "the body must be sent with Content-Type: application/json")
     try:
         return msgspec.json.decode(await read_body(request), type=dict[str, Any])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise Refusal(400, f"the body must be a JSON object: {error}") from None
+        raise HttpError(400, f"the body must be a JSON object: {error}") from None

@@ -21,7 +21,7 @@ _GAUGES_OF_A_CRAWL = {
 
 
 @dataclass
-class Figures:
+class FleetMetrics:
     crawls: Sequence[Status]
     workers: Sequence[WorkerStatus]
 

@@ -8,7 +8,7 @@ from fastapi.openapi.utils import get_openapi
 from msgspec import Struct
 
 from dcrawl._analysis.why import Explanation
-from dcrawl._coordinator.browsing import Slice
+from dcrawl._coordinator.pagination import Slice
 from dcrawl._model.declaration import Declaration
 from dcrawl._model.status import Activity, SiteStatus, Status, WorkerStatus
 from dcrawl._server.messages import Problem

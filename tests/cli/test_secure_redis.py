@@ -137,6 +137,6 @@ def test_a_wrong_file_is_named(secure, mistake, words):
 
 @pytest.mark.parametrize("password", ["1/sesame", "1?sesame", "1#sesame", "sesame@x/y=="])
 def test_a_password_that_would_be_cut_short_is_refused(password):
-    with pytest.raises(InvalidInput, match="write / as %2F") as refusal:
+    with pytest.raises(InvalidInput, match="write / as %2F") as error:
         Coordinator(f"redis://:{password}@127.0.0.1:1/0")
-    assert "sesame" not in str(refusal.value)
+    assert "sesame" not in str(error.value)

@@ -12,8 +12,8 @@ import pytest
 
 import dcrawl
 from dcrawl._cli.status_views import FleetWatcher
-from dcrawl._cli.watch import keep_watch
-from dcrawl._coordinator.census import Census
+from dcrawl._cli.watch import watch_status
+from dcrawl._coordinator.counts import SiteCounter
 from dcrawl._model.errors import UnknownCrawl
 from tests.support.commands import records_in
 from tests.support.waiting import eventually
@@ -117,11 +117,11 @@ def test_a_deletion_in_mid_count_is_no_loss_of_keys(crawl, real_redis, monkeypat
         crawl.delete()
         return count(*arguments)
 
-    count = Census.count
-    monkeypatch.setattr(Census, "count", delete_and_count)
+    count = SiteCounter.count
+    monkeypatch.setattr(SiteCounter, "count", delete_and_count)
 
     with pytest.raises(UnknownCrawl):
-        keep_watch(dcrawl.Coordinator(real_redis.url), "docs", as_json=True)
+        watch_status(dcrawl.Coordinator(real_redis.url), "docs", as_json=True)
 
 
 def test_json_is_a_status_a_line_until_the_end(fleet, crawl, real_redis):

@@ -6,7 +6,7 @@ from fakeredis import FakeRedis, FakeServer
 
 import dcrawl
 from dcrawl import Coordinator, Worker
-from dcrawl._solo import batches_while_working
+from dcrawl._solo import read_while_working
 from tests.support.frontier import Site, finished
 from tests.support.graphs import HOME, Graph, GraphParser
 from tests.support.workers import working
@@ -87,7 +87,7 @@ def test_a_crawl_of_many_sites_is_counted_anew_after_a_retry_and_deleted_whole(r
 def test_only_those_who_bring_no_worker_are_told_to_start_one(redis_client, monkeypatch, caplog):
     monkeypatch.setattr("dcrawl._coordinator.crawl._STUCK", 0)
     crawl = Coordinator(redis_client).submit(HOME)
-    starting = batches_while_working(crawl, Future())
+    starting = read_while_working(crawl, Future())
     assert next(starting) == []
     for handle, warnings in (crawl, 0), (Coordinator(redis_client).get(crawl.name), 1):
         for _ in range(3):

@@ -83,8 +83,8 @@ def test_errors_name_the_field_at_fault(api, coordinator):
 def test_a_body_must_be_a_json_object(api):
     as_json = {"Content-Type": "application/json; charset=utf-8"}
     for body in b"", b"[]", b"{", b'{"a": "\xff"}', b'{"a":' + b"[" * 100_000:
-        refusal = api("POST", "/api/crawls", data=body, headers=as_json, code=400)
-        assert "JSON object" in refusal.json()["error"]
+        error = api("POST", "/api/crawls", data=body, headers=as_json, code=400)
+        assert "JSON object" in error.json()["error"]
     api("POST", "/api/crawls", data=json.dumps({"urls": [SEED]}), code=415)
     assert api.get("/api/nothing", code=404)["error"] == "there is no GET /api/nothing"
     assert api("PUT", "/api/crawls", code=405).json()["error"] == "there is no PUT /api/crawls"
@@ -132,9 +132,7 @@ def test_failures_are_listed_and_retried(api, coordinator, serve, work):
     coordinator.submit(site.url(), name="a", retries=0)
     work()
     mishaps = eventually(lambda: api.get("/api/crawls/a/activity")["mishaps"])
-    assert [(mishap["url"], mishap["problem"]) for mishap in mishaps] == [
-        (site.url("/flaky"), "500")
-    ]
+    assert [(error["url"], error["problem"]) for error in mishaps] == [(site.url("/flaky"), "500")]
     assert api("POST", "/api/crawls/a/retry").json() == {"retried": 1}
     work()
     assert api.get("/api/crawls/a")["statuses"] == {"200": 3}

@@ -11,8 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from dcrawl import Crawl, DcrawlError
 from dcrawl._cli.serve import serve as serve_command
+from dcrawl._server import cache
 from dcrawl._server import fleet as server_fleet
-from dcrawl._server import memo
 from tests.support.waiting import eventually
 from tests.support.workers import working
 
@@ -54,10 +54,10 @@ def test_workers_are_listed_while_they_live(api, real_redis):
 def test_all_watchers_share_one_count(api, coordinator, monkeypatch):
     counts, status, now = [], Crawl.status, [0.0]
     monkeypatch.setattr(Crawl, "status", lambda crawl: counts.append(crawl.name) or status(crawl))
-    monkeypatch.setattr(memo, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
+    monkeypatch.setattr(cache, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
     monkeypatch.setattr(server_fleet, "_SETTLING_MS", -1)
     # A slow start for each crawl's count, so that the first requests overlap in it.
-    monkeypatch.setattr(server_fleet, "Browser", lambda _: time.sleep(0.1))
+    monkeypatch.setattr(server_fleet, "Paginator", lambda _: time.sleep(0.1))
     coordinator.submit(SEED, name="live")
     coordinator.submit(SEED, name="over").cancel()
     paths = ["/api/crawls", "/api/crawls/live", "/api/crawls/over", "/metrics"] * 5

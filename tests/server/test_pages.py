@@ -1,6 +1,6 @@
 import json
 
-from dcrawl._coordinator import browsing
+from dcrawl._coordinator import pagination
 from dcrawl._results.jsonl import to_lines
 from tests.support.website import Answer, html, in_turn
 
@@ -41,8 +41,8 @@ def test_search_and_status_narrow_it_down(api, crawled, shop):
 
 
 def test_a_call_looks_at_a_bounded_part(api, crawled, monkeypatch):
-    monkeypatch.setattr(browsing, "_RECORDS_PER_READ", 5)
-    monkeypatch.setattr(browsing, "MOST_RECORDS", 10)
+    monkeypatch.setattr(pagination, "_RECORDS_PER_READ", 5)
+    monkeypatch.setattr(pagination, "MOST_RECORDS", 10)
     assert slices(api, search="in no page") == [[], [], [], []]
 
 

@@ -23,8 +23,8 @@ from dcrawl._analysis.report import CONTENT_SECURITY_POLICY
 from dcrawl._analysis.why import Explanation
 from dcrawl._model import errors
 from dcrawl._model.errors import DcrawlError, InvalidInput, InvalidOption
-from dcrawl._server.chore import Order, Task
-from dcrawl._server.messages import Refusal
+from dcrawl._server.export_process import ExportKind, ExportRequest
+from dcrawl._server.messages import HttpError
 from dcrawl._server.schema import documented
 
 MOST_RUNNING = 2
@@ -66,30 +66,32 @@ async def download_records(request: Request, name: str, format: Format = "jsonl"
     return _sending(file, headers)
 
 
-class Chores:
+class Exporter:
     def __init__(self, redis_url: str) -> None:
         self._redis_url = redis_url
         self._running = asyncio.Semaphore(MOST_RUNNING)
         self._accepted = 0
 
-    async def run(self, name: str, task: Task, file_name: str, url: str) -> BinaryIO:
+    async def run(self, name: str, task: ExportKind, file_name: str, url: str) -> BinaryIO:
         """The file that the chore wrote: open, and already gone from the disk's folders."""
         if self._accepted >= MOST_ACCEPTED:
-            raise Refusal(429, "too many reports and downloads are being made: try again later")
+            raise HttpError(429, "too many reports and downloads are being made: try again later")
         self._accepted += 1
         try:
             async with self._running:
                 with tempfile.TemporaryDirectory(prefix="dcrawl-") as folder:
                     path = Path(folder, file_name)
-                    await _in_process(Order(self._redis_url, name, task, str(path), url), folder)
+                    await _in_process(
+                        ExportRequest(self._redis_url, name, task, str(path), url), folder
+                    )
                     return path.open("rb")
         finally:
             self._accepted -= 1
 
 
-async def _in_process(order: Order, folder: str) -> None:
+async def _in_process(order: ExportRequest, folder: str) -> None:
     child = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "dcrawl._server.chore"),
+        *(sys.executable, "-P", "-m", "dcrawl._server.export_process"),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": folder},
@@ -104,27 +106,27 @@ async def _in_process(order: Order, folder: str) -> None:
     if complaint:
         kind, arguments = msgspec.json.decode(complaint)
         error = getattr(errors, kind, DcrawlError)(*arguments)
-        raise Refusal(500, str(error)) if type(error) is DcrawlError else error
+        raise HttpError(500, str(error)) if type(error) is DcrawlError else error
     if child.returncode:
-        raise Refusal(500, f"the {order.task} failed: see the server's log")
+        raise HttpError(500, f"the {order.task} failed: see the server's log")
 
 
 async def _produce(
-    request: Request, name: str, task: Task, file_name: str, url: str = ""
+    request: Request, name: str, task: ExportKind, file_name: str, url: str = ""
 ) -> BinaryIO:
     state = request.app.state
     await run_in_threadpool(state.fleet.require, name)
-    chore = asyncio.create_task(state.chores.run(name, task, file_name, url))
+    chore = asyncio.create_task(state.exporter.run(name, task, file_name, url))
     departure = asyncio.create_task(_departure(request))
     try:
         done, _ = await asyncio.wait([chore, departure], return_when=asyncio.FIRST_COMPLETED)
     except asyncio.CancelledError:
-        raise Refusal(503, "the server is stopping") from None
+        raise HttpError(503, "the server is stopping") from None
     finally:
         chore.cancel()
         departure.cancel()
     if chore not in done:
-        raise Refusal(400, "the client has left")
+        raise HttpError(400, "the client has left")
     file: BinaryIO = chore.result()
     return file
 

@@ -50,7 +50,7 @@ def group_tallies(sites: Iterable[SiteCounts]) -> defaultdict[str, dict[str, int
     return defaultdict(dict, {name: dict((+group).most_common()) for name, group in groups.items()})
 
 
-def add_up(
+def build_status(
     entry: CrawlEntry, sites: Collection[SiteCounts], workers: Sequence[WorkerStatus]
 ) -> Status:
     tallies = group_tallies(sites)

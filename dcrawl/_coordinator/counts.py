@@ -13,7 +13,7 @@ _TOUR = 1.0  # seconds between two looks at the unfinished sites of a large craw
 _LONGEST_REST = 5.0
 
 
-class Sites:
+class SiteList:
     """One watcher's view: all sites, and those that may have changed since it last asked."""
 
     def __init__(self, store: Store) -> None:
@@ -26,33 +26,33 @@ class Sites:
         self._next_tour = 0.0
 
     def all(self, entry: CrawlEntry) -> list[SiteFrontier]:
-        # Sites for checks join the list as the crawl runs, and after a failover in another order.
+        # SiteList for checks join the list as the crawl runs, and after a failover in another order.
         known = self._listed if entry.ended == self._ended else min(self._listed, entry.seeded)
         for hostname in self._registry.sites(entry, known):
             self._by_hostname.setdefault(hostname, SiteFrontier(self._store, entry.id, hostname))
         self._listed, self._ended = entry.sites, entry.ended
         return list(self._by_hostname.values())
 
-    def stirred(self, entry: CrawlEntry) -> list[SiteFrontier]:
+    def changed(self, entry: CrawlEntry) -> list[SiteFrontier]:
         known = len(self._by_hostname)
         new = self.all(entry)[known:] if self._listed != entry.sites else []
         if entry.sites <= FEW_SITES or not known:
             return self.all(entry)
-        stirred = self._registry.changed_sites(entry, self._finished_known)
-        self._finished_known += len(stirred.finished)
+        changed = self._registry.changed_sites(entry, self._finished_known)
+        self._finished_known += len(changed.finished)
         if time.monotonic() < self._next_tour:
-            return new + self._known(stirred.finished)
+            return new + self._known(changed.finished)
         self._next_tour = time.monotonic() + _TOUR
-        return new + self._known(stirred.finished + stirred.begun)
+        return new + self._known(changed.finished + changed.begun)
 
     def _known(self, hostnames: Iterable[str]) -> list[SiteFrontier]:
         return [site for hostname in hostnames if (site := self._by_hostname.get(hostname))]
 
 
-class Census:
+class SiteCounter:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.sites = Sites(store)
+        self.sites = SiteList(store)
         self._counts: dict[str, SiteCounts] = {}
         self._next_full_count = 0.0
         self._counted_end: int | None = None  # a retry ends the crawl anew
@@ -73,9 +73,9 @@ class Census:
             self._counts = count_all(self._store, self.sites.all(entry))
             due = 0.0 if entry.state == "seeding" else time.monotonic() + _FULL_COUNT_EVERY
         else:
-            self._counts |= count_all(self._store, self.sites.stirred(entry))
+            self._counts |= count_all(self._store, self.sites.changed(entry))
         self._next_full_count = due
-        self._counted_end, self._good_until = entry.ended, after_rest(began, 0)
+        self._counted_end, self._good_until = entry.ended, next_poll_time(began, 0)
         return self._counts
 
     def _is_final(self, entry: CrawlEntry) -> bool:
@@ -83,7 +83,7 @@ class Census:
         return is_as_counted and entry.sites > FEW_SITES
 
 
-def after_rest(began: float, least: float) -> float:
-    """When to repeat work that began then, so that watching a crawl does not slow it."""
+def next_poll_time(began: float, least: float) -> float:
+    """Return when to repeat a poll that began then. The slower it was, the longer the pause."""
     now = time.monotonic()
     return now + max(least, min(20 * (now - began), _LONGEST_REST))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dcrawl._cli import params
-from dcrawl._cli.console import Exit, tell
+from dcrawl._cli.console import Exit, print_stderr
 from dcrawl._model.errors import InvalidInput, InvalidOption
 from dcrawl._model.validators import number
 
@@ -83,7 +83,7 @@ def retry(name: str, waits: bool, redis_url: str) -> Exit:
 
     found = _find(name, redis_url)
     count = found.retry()
-    tell(f"Queued {counted(count, 'URL')} again." if count else "No URL has failed.")
+    print_stderr(f"Queued {counted(count, 'URL')} again." if count else "No URL has failed.")
     return wait_for(found, None) if waits and count else Exit.OK
 
 
@@ -99,5 +99,5 @@ def wait_for(submitted: "Crawl", timeout: float | None) -> Exit:
 
     with Progress() as progress:
         final = submitted.wait(timeout, on_progress=progress.show)
-    tell(*summary_of(submitted, final))
+    print_stderr(*summary_of(submitted, final))
     return exit_status(final)

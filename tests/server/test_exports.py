@@ -5,7 +5,7 @@ import tempfile
 
 from dcrawl._analysis.report import CONTENT_SECURITY_POLICY
 from dcrawl._results.jsonl import to_lines
-from dcrawl._server import heavy
+from dcrawl._server import exports
 from tests.server.conftest import MARKUP
 from tests.support.waiting import eventually
 
@@ -38,14 +38,14 @@ def test_they_take_turns_leave_the_rest_alone_and_end_with_their_client(api, cra
         finally:
             running.remove(order)
 
-    monkeypatch.setattr(heavy, "_in_process", endless)
+    monkeypatch.setattr(exports, "_in_process", endless)
     clients = []
-    for _ in range(heavy.MOST_ACCEPTED + 1):
+    for _ in range(exports.MOST_ACCEPTED + 1):
         clients.append(socket.create_connection(("127.0.0.1", api.port)))
         clients[-1].sendall(b"GET /api/crawls/shop/report HTTP/1.1\r\nHost: localhost\r\n\r\n")
     (refused,), _, _ = select.select(clients, [], [], 60)
     assert refused.recv(100).startswith(b"HTTP/1.1 429")
-    assert len(running) == heavy.MOST_RUNNING
+    assert len(running) == exports.MOST_RUNNING
     assert api.get("/api/crawls/shop")["state"] == "done"
 
     for client in clients:

@@ -8,7 +8,7 @@ from typing import Annotated, Self
 import msgspec
 from msgspec import Meta, Struct
 
-from dcrawl._coordinator.census import Sites
+from dcrawl._coordinator.counts import SiteList
 from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._frontier.registry import CrawlEntry
 from dcrawl._frontier.store import Store
@@ -27,7 +27,7 @@ _Index = Annotated[int, Meta(ge=0, le=2**53)]
 
 
 @dataclass(frozen=True)
-class Filter:
+class PageFilter:
     search: str = ""  # a part of the URL or title, in any case
     status: str = ""
 
@@ -76,14 +76,14 @@ class _Place(Struct, array_like=True):
         return base64.urlsafe_b64encode(msgspec.json.encode(self)).decode().rstrip("=")
 
 
-class Browser:
+class Paginator:
     """Goes through one crawl site by site, and through a site in the order its pages finished."""
 
     def __init__(self, store: Store) -> None:
-        self._sites = Sites(store)
+        self._sites = SiteList(store)
 
     def read(
-        self, entry: CrawlEntry, cursor: str, limit: int, wanted: Filter, content: bool
+        self, entry: CrawlEntry, cursor: str, limit: int, wanted: PageFilter, content: bool
     ) -> Slice:
         place = _Place.parse(cursor, entry.id) if cursor else _Place(entry.id)
         sites = self._sites.all(entry)
@@ -97,7 +97,7 @@ class Browser:
                 break
             records = RecordCursor(sites[place.site], follows=False, content=content)
             records.position = place.position
-            batch = records.read(min(step, room) if wanted == Filter() else step)
+            batch = records.read(min(step, room) if wanted == PageFilter() else step)
             found = list(filter(wanted, batch))
             if len(found) > room:
                 # The list may have gaps, so only a shorter read tells where the slice ends.

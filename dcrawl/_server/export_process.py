@@ -1,4 +1,4 @@
-"""A process that reads a whole crawl and writes one file. `heavy.py` starts it."""
+"""A process that reads a whole crawl and writes one file. `exports.py` starts it."""
 
 import os
 import sys
@@ -12,15 +12,15 @@ from dcrawl._coordinator import Coordinator
 from dcrawl._model.errors import DcrawlError
 from dcrawl._sources import CrawlSource
 
-Task = Literal["why", "report", "export"]
+ExportKind = Literal["why", "report", "export"]
 
 
-class Order(Struct):
+class ExportRequest(Struct):
     """Comes on standard input, so that no password shows in `ps`."""
 
     redis_url: str
     crawl: str
-    task: Task
+    task: ExportKind
     path: str
     url: str
 
@@ -28,12 +28,12 @@ class Order(Struct):
 def main() -> None:
     os.nice(5)  # workers and the dashboard come first
     try:
-        _carry_out(msgspec.json.decode(sys.stdin.buffer.read(), type=Order))
+        _carry_out(msgspec.json.decode(sys.stdin.buffer.read(), type=ExportRequest))
     except DcrawlError as error:
         sys.stdout.buffer.write(msgspec.json.encode([type(error).__name__, error.args]))
 
 
-def _carry_out(order: Order) -> None:
+def _carry_out(order: ExportRequest) -> None:
     coordinator = Coordinator(order.redis_url)
     coordinator._store.stop_retrying()
     source, path = CrawlSource(coordinator.get(order.crawl)), Path(order.path)

@@ -14,13 +14,15 @@ class _Kept(NamedTuple, Generic[T]):
     until: float
 
 
-class Memo(Generic[T]):
-    """Keeps a value `thrift` times as long as it took to get, so that dear ones are got seldom."""
+class CachedValue(Generic[T]):
+    """Keeps a value `cost_factor` times as long as it took to compute, within two bounds."""
 
-    def __init__(self, shortest: float = 0.25, longest: float = 5.0, thrift: float = 20) -> None:
+    def __init__(
+        self, shortest: float = 0.25, longest: float = 5.0, cost_factor: float = 20
+    ) -> None:
         self._shortest = shortest
         self._longest = longest
-        self._thrift = thrift
+        self._cost_factor = cost_factor
         self._lock = threading.Lock()
         self._kept: _Kept[T] | None = None
 
@@ -35,7 +37,7 @@ class Memo(Generic[T]):
                 return kept.value
             value = compute()
             now = time.monotonic()
-            life = min(max(self._thrift * (now - began), self._shortest), self._longest)
+            life = min(max(self._cost_factor * (now - began), self._shortest), self._longest)
             self._kept = _Kept(value, version, now + life)
             return value
 
