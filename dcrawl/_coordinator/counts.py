@@ -26,7 +26,7 @@ class SiteList:
         self._next_tour = 0.0
 
     def all(self, entry: CrawlEntry) -> list[SiteFrontier]:
-        # SiteList for checks join the list as the crawl runs, and after a failover in another order.
+        # Hosts of link checks are added as the crawl runs, and a failover can reorder them.
         known = self._listed if entry.ended == self._ended else min(self._listed, entry.seeded)
         for hostname in self._registry.sites(entry, known):
             self._by_hostname.setdefault(hostname, SiteFrontier(self._store, entry.id, hostname))
