@@ -23,7 +23,7 @@ class Audit(Struct, gc=False):
 
 # The order of the fields is public. A new one goes last, and has a default.
 class Page(Struct, gc=False):
-    """What a crawl learnt of one fetched or failed URL. See docs/results.md for each field."""
+    """What a crawl learnt of one fetched or failed URL. See docs/reference/records.md."""
 
     url: str
     status: int | None = None

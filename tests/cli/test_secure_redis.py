@@ -17,7 +17,7 @@ from tests.support.website import html
 
 ROOT = Path(__file__).parents[2]
 PASSWORD = "sesame /?#@:%&+é"
-RULES = "~dcrawl:* ~rq:* &dcrawl:* &rq:* +@all -@admin -@dangerous +info"  # as in docs/fleet.md
+RULES = "~dcrawl:* ~rq:* &dcrawl:* &rq:* +@all -@admin -@dangerous +info"  # docs/guides/fleet.md
 ROUTES = {"/": html("/a", "/b"), "/a": html("/b"), "/b": html("/")}
 
 

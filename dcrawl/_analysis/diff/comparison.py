@@ -30,7 +30,7 @@ class NotCompared(Struct):
 
 
 class Diff(Struct):
-    """See docs/recrawl.md for each field."""
+    """See docs/guides/changes.md for each field."""
 
     added: list[str] = []
     changed: list[str] = []

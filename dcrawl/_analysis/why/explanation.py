@@ -17,7 +17,7 @@ from dcrawl._web.urls import normalize, origin_of
 
 
 class Explanation(Struct, kw_only=True):
-    """See docs/why.md for each field."""
+    """See docs/guides/missing-urls.md for each field."""
 
     url: str
     outcome: str
