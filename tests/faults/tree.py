@@ -21,7 +21,8 @@ class Tree(Website):
         self.asked = {}  # path -> how many other pages were asked for before it
         self._allowed = allowed
         self._change = threading.Condition()
-        super().__init__({"/robots.txt": Answer(status=404), "*": self._page}, **settings)
+        routes = {"/robots.txt": Answer(status=404), "*": self._answer_when_allowed}
+        super().__init__(routes, **settings)
         self.seed = self.url("/0")
 
     def allow(self, pages=math.inf):
@@ -45,10 +46,15 @@ class Tree(Website):
         self.allow()
         super().close()
 
-    def _page(self, hit):
+    def links_on(self, number):
+        children = range(number * FAN_OUT + 1, min((number + 1) * FAN_OUT + 1, self.size))
+        return [f"/{linked}" for linked in [0, number // FAN_OUT, *children]]
+
+    def page(self, number):
+        return html(*self.links_on(number))
+
+    def _answer_when_allowed(self, hit):
         with self._change:
             rank = self.asked.setdefault(hit.target, len(self.asked))
             self._change.wait_for(lambda: rank < self._allowed)
-        number = int(hit.target[1:])
-        children = range(number * FAN_OUT + 1, min((number + 1) * FAN_OUT + 1, self.size))
-        return html(*(f"/{linked}" for linked in [0, number // FAN_OUT, *children]))
+        return self.page(int(hit.target[1:]))

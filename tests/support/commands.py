@@ -21,8 +21,9 @@ def records_in(text):
 class Commands:
     """Everything runs in `folder`, with `env` added to the environment."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, program=DCRAWL):
         self.folder = folder
+        self.program = program
         self.env = {}
         self._started = []
         self._numbers = itertools.count()
@@ -32,7 +33,7 @@ class Commands:
 
         It gets a `fresh` interpreter if that is asked for, or if its surroundings are unusual.
         """
-        command = [DCRAWL, *map(str, arguments)]
+        command = [self.program, *map(str, arguments)]
         where = {"cwd": self.folder, "env": os.environ | self.env, "timeout": 100}
         if fresh or settings or not all(name.startswith("DCRAWL_") for name in self.env):
             done = subprocess.run(command, capture_output=True, text=True, **where, **settings)
@@ -42,12 +43,12 @@ class Commands:
         assert done.returncode == code, done.stderr
         return done
 
-    def start(self, *arguments, program=DCRAWL, **settings):
+    def start(self, *arguments, program=None, **settings):
         """Run in the background, in a group of its own. `.log` is the file of its stderr."""
         log = self.folder / f"process-{next(self._numbers)}.log"
         with log.open("w") as file:
             process = subprocess.Popen(
-                [program, *map(str, arguments)],
+                [program or self.program, *map(str, arguments)],
                 cwd=self.folder,
                 env=os.environ | self.env,
                 start_new_session=True,
