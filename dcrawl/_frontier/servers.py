@@ -1,7 +1,8 @@
-"""Where a Redis comes from: a URL, this process, or a private server for one command."""
+"""Connects to a Redis by URL, or provides one: in this process, or as a private server."""
 
 import contextlib
 import shutil
+import ssl
 import subprocess
 import tempfile
 import time
@@ -13,15 +14,14 @@ from urllib.parse import SplitResult, parse_qsl, urlsplit
 import redis
 from redis import exceptions
 
-from dcrawl._frontier.tls import TlsConnection, check_tls_settings
 from dcrawl._model.errors import DcrawlError, InvalidInput, hide_password
 
-_TIMEOUT = 5
+_TIMEOUT_SECONDS = 5
 _LONGEST_SOCKET_PATH = 100
-_START_UP = 10.0
+_START_UP_SECONDS = 10.0
 
-# The shell waits for its input to close, which happens however this process ends.
-_KEEPER = """
+# Runs the server until the shell's input closes, which it does however this process ends.
+_SUPERVISOR_SCRIPT = """
 folder=$1; shift
 "$@" >"$folder/log" 2>&1 </dev/null & server=$!
 trap '' INT TERM HUP
@@ -31,17 +31,20 @@ kill -9 "$server"; wait "$server"; rm -rf "$folder"
 
 
 def connect(url: str) -> "redis.Redis | redis.RedisCluster":
-    settings: dict[str, Any] = {"socket_timeout": _TIMEOUT, "socket_connect_timeout": _TIMEOUT}
+    settings: dict[str, Any] = {
+        "socket_timeout": _TIMEOUT_SECONDS,
+        "socket_connect_timeout": _TIMEOUT_SECONDS,
+    }
     try:
         parts = urlsplit(url)
-        _check_password_is_whole(parts)
+        _check_password_is_escaped(parts)
         if parts.scheme.startswith("rediss"):
-            check_tls_settings(dict(parse_qsl(parts.query)))
-            settings["connection_class"] = TlsConnection
+            _check_tls_files(dict(parse_qsl(parts.query)))
+            settings["ssl_password"] = ""  # with none, OpenSSL would prompt on the terminal
         if url.startswith(("redis+cluster://", "rediss+cluster://")):
             return redis.RedisCluster.from_url(url.replace("+cluster", "", 1), **settings)
         client = redis.Redis.from_url(url, **settings)
-        # The settings in its query are first looked at when a connection is made.
+        # Build a connection, without connecting, so that a bad setting in the query fails here.
         pool = client.connection_pool
         pool.connection_class(**pool.connection_kwargs)
     except InvalidInput:
@@ -54,14 +57,33 @@ def connect(url: str) -> "redis.Redis | redis.RedisCluster":
     return client
 
 
-def _check_password_is_whole(parts: SplitResult) -> None:
-    """A bare / ? or # ends it early, and its first piece may then pass for a host or a port."""
+def _check_password_is_escaped(parts: SplitResult) -> None:
+    """Refuse an unescaped / ? or # in the password, part of which would be read as the host."""
     beyond_host = parts.path + parts.query.partition("=")[0] + parts.fragment
     if parts.scheme.startswith("redis") and "@" in beyond_host:
         raise InvalidInput(
             f"{hide_password(parts.geturl())!r} is not a Redis URL:"
             " in a password, write / as %2F, ? as %3F and # as %23"
         )
+
+
+def _check_tls_files(query: dict[str, str]) -> None:
+    """Load the URL's TLS files. redis-py would report a bad one as an outage, and not name it."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        files = ["ssl_ca_certs"]
+        if "ssl_ca_certs" in query:
+            context.load_verify_locations(query["ssl_ca_certs"])
+        files = ["ssl_certfile", "ssl_keyfile"]
+        certificate, key = map(query.get, files)
+        if certificate or key:
+            context.load_cert_chain(certificate or "", key, query.get("ssl_password", ""))
+    except OSError as error:
+        named = " with ".join(f"{name}={query.get(name, '')}" for name in files)
+        hint = "; an encrypted key needs ssl_password" if "PEM lib" in str(error) else ""
+        raise InvalidInput(
+            f"in the Redis URL, cannot load {named}: {error.strerror}{hint}"
+        ) from None
 
 
 def in_process_redis() -> redis.Redis:
@@ -72,7 +94,7 @@ def in_process_redis() -> redis.Redis:
 
 @contextlib.contextmanager
 def private_redis() -> Iterator[str]:
-    """A server that only this user can reach, and that does not outlive this process."""
+    """Yield the URL of a new server that only this user can reach. It ends with this process."""
     program = shutil.which("redis-server") or shutil.which("valkey-server")
     if program is None:
         raise DcrawlError(
@@ -84,18 +106,18 @@ def private_redis() -> Iterator[str]:
     socket = folder / "socket"
     settings = ["--port", "0", "--unixsocket", str(socket), "--save", "", "--dir", str(folder)]
     with subprocess.Popen(
-        ["/bin/sh", "-c", _KEEPER, "dcrawl-redis", str(folder), program, *settings],
+        ["/bin/sh", "-c", _SUPERVISOR_SCRIPT, "dcrawl-redis", str(folder), program, *settings],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,  # Ctrl-C is for the crawl, which needs Redis to wind down
     ):
-        _await_answer(f"unix://{socket}", program)
+        _wait_until_up(f"unix://{socket}", program)
         yield f"unix://{socket}"
 
 
-def _await_answer(url: str, program: str) -> None:
-    deadline = time.monotonic() + _START_UP
+def _wait_until_up(url: str, program: str) -> None:
+    deadline = time.monotonic() + _START_UP_SECONDS
     with redis.Redis.from_url(url) as client:
         while time.monotonic() < deadline:
             with contextlib.suppress(exceptions.ConnectionError):

@@ -8,6 +8,7 @@ from urllib.parse import quote
 import pytest
 import redis
 import trustme
+from cryptography.hazmat.primitives import serialization
 
 from dcrawl import Coordinator, InvalidInput
 from tests.support.commands import records_in
@@ -106,10 +107,10 @@ def test_a_password_needs_no_user(secure):
     [
         ("worker --processes 2", {"password": "sesame?"}, "refused the one given"),
         ("serve --port 0", {"password": "sesame?"}, "refused the one given"),
-        ("worker", {"ca_certs": None}, "not trusted: name its CA with ?ssl_ca_certs="),
+        ("worker", {"ca_certs": None}, "certificate verify failed"),
         ("status --watch", {"host": "localhost"}, "not valid for 'localhost'"),
-        ("submit http://127.0.0.1/", {"certfile": None, "keyfile": None}, "may want a client cert"),
-        ("export docs", {"certfile": "alien.pem", "keyfile": "alien.key"}, "may not trust"),
+        ("submit http://127.0.0.1/", {"certfile": None, "keyfile": None}, "cannot reach"),
+        ("export docs", {"certfile": "alien.pem", "keyfile": "alien.key"}, "cannot reach"),
     ],
 )
 def test_a_refusal_is_one_line_without_the_password(secure, dcrawl_cli, command, mistake, words):
@@ -124,15 +125,30 @@ def test_a_refusal_is_one_line_without_the_password(secure, dcrawl_cli, command,
 @pytest.mark.parametrize(
     ("mistake", "words"),
     [
-        ({"ca_certs": "absent.pem"}, "absent.pem: no such file"),
-        ({"ca_certs": "client.key"}, "holds no certificate"),
-        ({"keyfile": "alien.key"}, "with its key"),
-        ({"certfile": None}, "ssl_keyfile needs ssl_certfile"),
+        ({"ca_certs": "absent.pem"}, "absent.pem: No such file"),
+        ({"ca_certs": "client.key"}, "client.key: .*no certificate"),
+        ({"keyfile": "alien.key"}, "alien.key: .*key values mismatch"),
+        ({"certfile": None}, "ssl_certfile= with ssl_keyfile="),
     ],
 )
 def test_a_wrong_file_is_named(secure, mistake, words):
     with pytest.raises(InvalidInput, match=words):
         Coordinator(secure.url(**mistake))
+
+
+def test_an_encrypted_key_takes_its_password_from_the_url(secure):
+    key = serialization.load_pem_private_key((secure.folder / "client.key").read_bytes(), None)
+    locked = key.private_bytes(
+        serialization.Encoding.PEM,
+        serialization.PrivateFormat.PKCS8,
+        serialization.BestAvailableEncryption(b"open"),
+    )
+    (secure.folder / "locked.key").write_bytes(locked)
+    url = secure.url(keyfile="locked.key")
+
+    assert isinstance(Coordinator(f"{url}&ssl_password=open").workers(), list)
+    with pytest.raises(InvalidInput, match=r"cannot load .*locked\.key"):
+        Coordinator(url)
 
 
 @pytest.mark.parametrize("password", ["1/sesame", "1?sesame", "1#sesame", "sesame@x/y=="])
