@@ -35,6 +35,7 @@ def dcrawl() -> None:
 @dcrawl.command(cls=params.InSections)
 @click.argument("urls", metavar="URL...", nargs=-1)
 @params.seed_lists
+@params.url_column
 @params.output
 @params.overwrite
 @click.option("--resume", is_flag=True, help="Continue the crawl that FILE holds a part of.")
@@ -46,6 +47,7 @@ def dcrawl() -> None:
 def crawl(
     urls: tuple[str, ...],
     seed_lists: tuple[str, ...],
+    url_column: str | None,
     output: Path | None,
     overwrite: bool,
     resume: bool,
@@ -59,7 +61,7 @@ def crawl(
     from dcrawl._cli.seeds import gather_seeds
     from dcrawl._cli.solo import SoloRun
 
-    seeds = gather_seeds(urls, seed_lists)
+    seeds = gather_seeds(urls, seed_lists, url_column)
     run = SoloRun(output, redis_url, name, processes, slots)
     return run.crawl(seeds, params.only_given(options), overwrite=overwrite, resume=resume)
 
@@ -82,6 +84,7 @@ def demo(output: Path | None, overwrite: bool) -> Exit:
 @dcrawl.command(cls=params.InSections)
 @click.argument("urls", metavar="URL...", nargs=-1)
 @params.seed_lists
+@params.url_column
 @click.option("--name", metavar="NAME", help="A name that no crawl has.  [default: made up]")
 @click.option("--wait", "waits", is_flag=True, help="Stay until the crawl ends.")
 @click.option(
@@ -96,6 +99,7 @@ def demo(output: Path | None, overwrite: bool) -> Exit:
 def submit(
     urls: tuple[str, ...],
     seed_lists: tuple[str, ...],
+    url_column: str | None,
     name: str | None,
     waits: bool,
     rq_jobs: int | None,
@@ -106,7 +110,7 @@ def submit(
     from dcrawl._cli.seeds import gather_seeds
     from dcrawl._coordinator import Coordinator
 
-    seeds = gather_seeds(urls, seed_lists)
+    seeds = gather_seeds(urls, seed_lists, url_column)
     submitted = Coordinator(redis_url).submit(seeds, name=name, **params.only_given(options))
     if rq_jobs:
         from dcrawl.jobs import enqueue

@@ -70,6 +70,11 @@ seed_lists = click.option(
     multiple=True,
     help="Read seeds from this list or spreadsheet export; - is standard input.",
 )
+url_column = click.option(
+    "--url-column",
+    metavar="NAME",
+    help="The column of -i that holds the seeds: its heading, or its number from 1.",
+)
 overwrite = click.option("--overwrite", is_flag=True, help="Replace FILE if it holds something.")
 processes = click.option(
     "--processes",

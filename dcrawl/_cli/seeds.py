@@ -12,7 +12,9 @@ from dcrawl._model.errors import InvalidInput
 _LOGIN_IN_URL = re.compile(r"https?://[^/@]*:[^/@]*@", re.IGNORECASE)
 
 
-def gather_seeds(urls: Sequence[str], lists: Sequence[str]) -> list[str]:
+def gather_seeds(urls: Sequence[str], lists: Sequence[str], url_column: str | None) -> list[str]:
+    if url_column and not lists:
+        raise InvalidInput("--url-column needs -i FILE")
     seeds = list(urls)
     for path in lists:
         if path == "-":
@@ -20,7 +22,7 @@ def gather_seeds(urls: Sequence[str], lists: Sequence[str]) -> list[str]:
             data = read_stream(sys.stdin.buffer, path, MAX_SEED_LIST_BYTES)
         else:
             data = read_file(path, MAX_SEED_LIST_BYTES)
-        seed_list = read_seed_list(data, path)
+        seed_list = read_seed_list(data, path, url_column)
         print_stderr(*(f"dcrawl: {problem}" for problem in seed_list.problems))
         seeds += seed_list.urls
     if lists and not seeds:

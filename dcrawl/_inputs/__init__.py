@@ -1,1 +1,1 @@
-"""The files that people hand to a crawl, read from bytes as they really save them."""
+"""Parsers for the files that users give a crawl: seed lists and cookie files."""

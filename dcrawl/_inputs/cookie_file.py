@@ -2,7 +2,7 @@
 
 import re
 
-from dcrawl._inputs.text import read_lines
+from dcrawl._inputs.lines import read_lines
 from dcrawl._model.errors import InvalidInput
 from dcrawl._web.cookies import Cookie
 from dcrawl._web.urls import hostname_of, normalize
@@ -16,22 +16,25 @@ _FLAGS = {"true": True, "false": False}
 
 
 def read_cookie_file(data: bytes, name: str) -> list[Cookie]:
-    """Every cookie, expired or not. No error quotes the file, since any field may be a secret."""
+    """Return every cookie, expired or not. Errors never quote the file, which holds secrets."""
+    lines, encoding = read_lines(data, name)
+    # Cookies are sent as the bytes in the file, except that UTF-16 is sent as UTF-8.
+    wire_encoding = "cp1252" if encoding == "cp1252" else "utf-8"
     cookies = []
-    for number, written in enumerate(read_lines(data, name), 1):
+    for number, written in enumerate(lines, 1):
         line = written.lstrip().removeprefix("#HttpOnly_")
         if not line or line.startswith("#"):
             continue
         if _JSON.match(line):
             raise InvalidInput(f"{name} is JSON; export the cookies in Netscape format instead")
         try:
-            cookies.append(_cookie(line, http_only=line != written.lstrip()))
+            cookies.append(_cookie(line, wire_encoding, http_only=line != written.lstrip()))
         except ValueError as error:
             raise InvalidInput(f"{name}, line {number}: {error}") from None
     return cookies
 
 
-def _cookie(line: str, http_only: bool) -> Cookie:
+def _cookie(line: str, wire_encoding: str, http_only: bool) -> Cookie:
     # Copying from a terminal turns tabs into spaces, and editors trim the tab of an empty value.
     line = line.rstrip(" \t")
     fields = line.split("\t") if "\t" in line else _SPACES.split(line, len(_FIELDS) - 1)
@@ -42,11 +45,14 @@ def _cookie(line: str, http_only: bool) -> Cookie:
     domain, subdomains, path, secure, expiry, name, value = (field.strip(" ") for field in fields)
     if not path.startswith("/"):
         raise ValueError("the third field must be a path that begins with a slash")
+    name, value, path = (
+        text.encode(wire_encoding).decode("latin-1") for text in (name, value, path)
+    )
     return Cookie(
-        name=_as_sent(name),
-        value=_as_sent(value),
+        name=name,
+        value=value,
         domain=_hostname(domain),
-        path=_as_sent(path),
+        path=path,
         host_only=not _flag(subdomains, "subdomains"),
         secure=_flag(secure, "secure"),
         expires=_expiry(expiry),
@@ -54,12 +60,8 @@ def _cookie(line: str, http_only: bool) -> Cookie:
     )
 
 
-def _as_sent(text: str) -> str:
-    return text.encode(errors="surrogateescape").decode("latin-1")
-
-
 def _hostname(domain: str) -> str:
-    """curl writes an IPv6 address without brackets, and wget adds the port."""
+    """Normalise the domain field, where curl omits IPv6's brackets and wget adds the port."""
     host = domain.removeprefix(".")
     url = _DOMAIN.fullmatch(host) and (normalize(f"http://{host}") or normalize(f"http://[{host}]"))
     if not url:
@@ -74,7 +76,7 @@ def _flag(text: str, field: str) -> bool:
 
 
 def _expiry(text: str) -> float | None:
-    """A session cookie has 0, -1 or nothing."""
+    """Return None for a session cookie, whose expiry is 0, -1 or empty."""
     if text and not _EXPIRY.fullmatch(text):
         raise ValueError("the expiry must be a number of seconds since 1970")
     return float(text) if text and float(text) > 0 else None

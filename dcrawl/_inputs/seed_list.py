@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from dcrawl._inputs.addresses import is_address, unwrap
-from dcrawl._inputs.table import address_cells
-from dcrawl._inputs.text import read_lines
+from dcrawl._inputs.lines import read_lines
+from dcrawl._inputs.table import url_cells
 from dcrawl._model.errors import InvalidInput, hide_password
 from dcrawl._web.urls import hostname_of, parse_seed
 
@@ -13,9 +13,8 @@ MAX_SEED_LIST_BYTES = 256 * 1024 * 1024
 
 _LONGEST_QUOTE = 200
 _NOT_A_URL = "is not a valid http or https URL"
-_NOT_UTF_8 = re.compile("[\udc80-\udcff]+")
 _ONE_WORD = re.compile(r"[^\s,;]+")
-_REMARK = re.compile(r"\s#")
+_TRAILING_COMMENT = re.compile(r"\s#")
 _BETWEEN_ADDRESSES = re.compile(r"[,;]?\s+|[,;](?=https?://)")
 # One space may be part of a file's name, but not after a slash or a comma, and two never are.
 _BREAKS_A_URL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffd]|[/,;\s]\s")
@@ -28,34 +27,35 @@ class SeedList:
     problems: list[str]  # one for each entry that was left out
 
 
-def read_seed_list(data: bytes, name: str) -> SeedList:
-    """Raises InvalidInput only if the file as a whole is no list. `name` is for messages."""
+def read_seed_list(data: bytes, name: str, url_column: str | None = None) -> SeedList:
+    """Read the seeds, and note each bad entry. `name` is for messages.
+
+    Raises InvalidInput if the file is not text, or if its column of URLs is unclear.
+    """
     if len(data) > MAX_SEED_LIST_BYTES:
         raise InvalidInput(f"{name} is larger than {MAX_SEED_LIST_BYTES >> 20} MiB")
-    written = read_lines(data, name)
-    lines = [line if line.isascii() else _NOT_UTF_8.sub(_as_western, line) for line in written]
+    lines, encoding = read_lines(data, name)
 
     urls: dict[str, None] = {}
     problems = []
-    for number, text in address_cells(lines):
-        line = lines[number - 1]
+    for number, text in url_cells(lines, name, url_column):
         seeds = list(map(_seed, _addresses(text)))
-        if line != written[number - 1] and not _looks_western(text):
+        if encoding == "cp1252" and _is_garbled(text):
             problem = "is in an unknown encoding; save the file as UTF-8"
         elif all(seeds):
             urls.update(dict.fromkeys(filter(None, seeds)))
             continue
         else:
             problem = _NOT_A_URL
-        problems.append(f"{name}, line {number}: {_quote(text, line)} {problem}")
+        problems.append(f"{name}, line {number}: {_quote(text, lines[number - 1])} {problem}")
     return SeedList(list(urls), problems)
 
 
 def _addresses(text: str) -> list[str]:
-    """Less a comment at its end; and taken apart, if it is nothing but addresses."""
+    """Drop a trailing comment, and split the text if it consists only of addresses."""
     if _ONE_WORD.fullmatch(text):
         return [text]
-    text = unwrap(_REMARK.split(text, maxsplit=1)[0])
+    text = unwrap(_TRAILING_COMMENT.split(text, maxsplit=1)[0])
     words = [unwrap(word) for word in _BETWEEN_ADDRESSES.split(text)]
     is_list = len(words) > 1 and "=" not in words[0] and all(map(is_address, words))
     return words if is_list else [text]
@@ -71,17 +71,15 @@ def _seed(text: str) -> str | None:
     return url if _HOSTNAME.fullmatch(hostname_of(url)) else None
 
 
-def _as_western(undecoded: re.Match[str]) -> str:
-    return undecoded[0].encode(errors="surrogateescape").decode("cp1252", "replace")
-
-
-def _looks_western(text: str) -> bool:
-    """Read as Windows-1252, other encodings give symbols, or long runs of accented letters."""
-    return all(len(run) <= 2 and run.isalpha() for run in re.findall(r"[^\x00-\x7f]+", text))
+def _is_garbled(text: str) -> bool:
+    """Whether text read as Windows-1252 has the symbols or runs of accents of another encoding."""
+    runs = re.findall(r"[^\x00-\x7f]+", text)
+    return not all(run.isalpha() and re.fullmatch(".[À-ÿ]?", run) for run in runs)
 
 
 def _quote(text: str, line: str) -> str:
-    # A delimiter inside a password leaves a cell with half of it, and no `@` to tell by.
+    """Quote a bad entry for a message, shortened and without its password."""
+    # A delimiter inside a password splits it, and the first cell has no `@` to recognise it by.
     if "@" not in text and text not in hide_password(line):
         text = line
     hidden = hide_password(text)

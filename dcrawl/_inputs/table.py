@@ -1,39 +1,29 @@
-"""Where the addresses are in a file that may be a plain list or a spreadsheet's export.
-
-Commas and semicolons are at home in URLs too. So a file is a table only if most of its lines have
-the delimiter, and some line makes no sense as a single URL.
-"""
+"""Finds the URLs in a file that is either a plain list or a table exported from a spreadsheet."""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from dcrawl._inputs.addresses import has_scheme, is_address, unwrap
+from dcrawl._model.errors import InvalidInput
 
 _DELIMITERS = "\t;,|"
 _SAMPLE_ROWS = 1000
 _MAX_TITLE_ROWS = 30
 _MAX_LINES_IN_A_ROW = 100
 
-_STATED_DELIMITER = re.compile(r'"?sep=([^\w"])"?[,;\s]*', re.IGNORECASE)
-_HEADING = re.compile(
+_COMMENTS = ("#", '"# ', "// ", "```")
+_STATED_DELIMITER = re.compile(r'"?sep=([^\w"])"?[,;\s]*', re.IGNORECASE)  # Excel's first line
+_URL_HEADING = re.compile(
     r"""(?: [^\W\d]+ [\ _-] ){0,2}
-    (?: (?P<surely> ur[li] | web\ ?site | home\ ?page | seed )
-      | address(?:es)? | adresse | domain | host(?:name)? | href | link | loc | page
-      | site | web ) s?
+    (?: ur[li] | web\ ?site | home\ ?page | seed | address(?:es)? | adresse | domain
+      | host(?:name)? | href | link | loc | page | site | web ) s?
     (?: [\ _-] (?:name|address) )? :?""",
     re.IGNORECASE | re.VERBOSE,
 )
-_UNBROKEN = re.compile(r"[^\s\"]+")
-_EMAIL = re.compile(r"[\w.+-]++@[\w-]++\.[\w.-]+")
-
-
-class Cell(NamedTuple):
-    line_number: int
-    text: str
 
 
 class _Row(NamedTuple):
@@ -44,61 +34,57 @@ class _Row(NamedTuple):
     def width(self) -> int:
         return sum(map(bool, self.cells))
 
-    def at(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
+    @property
+    def has_address(self) -> bool:
+        return any(map(is_address, self.cells))
+
+    @property
+    def has_url_heading(self) -> bool:
+        return any(map(_URL_HEADING.fullmatch, self.cells)) and not self.has_address
 
 
-def address_cells(lines: list[str]) -> Iterator[Cell]:
-    """What stands where an address should, leaving out comments, titles and headings."""
+def url_cells(lines: list[str], name: str, url_column: str | None) -> Iterator[tuple[int, str]]:
+    """Yield the line number and text of each entry, without comments, titles and headers.
+
+    `url_column` is a heading or a number from 1. A table needs it if several columns hold URLs.
+    """
     if stated := _STATED_DELIMITER.fullmatch(lines[0]):
         lines = ["", *lines[1:]]
-    delimiter = stated[1] if stated else _guess_delimiter(lines)
-    sample = list(islice(_rows(lines, delimiter), _SAMPLE_ROWS))
-    if len(sample) == 1 and all(map(is_address, filter(None, sample[0].cells))):
-        yield from (Cell(sample[0].line_number, cell) for cell in sample[0].cells if cell)
+    delimiter = stated[1] if stated else _delimiter(lines)
+    top = list(islice(_rows(lines, delimiter), _MAX_TITLE_ROWS))
+    header = _header(top, url_column)
+    if not delimiter:
+        column = 0
+    elif url_column:
+        column = _named_column(header, url_column, name)
+    elif len(top) == 1 and all(map(is_address, filter(None, top[0].cells))):  # a one-line list
+        yield from ((top[0].line_number, cell) for cell in top[0].cells if cell)
         return
-
-    column = _address_column(sample)
-    header = _header(sample, column)
-    for row in _rows(lines, delimiter):
-        if header and (row.line_number <= header.line_number or row.cells == header.cells):
-            continue
-        text = row.at(column)
-        if delimiter and header and len(header.cells) == column + 1 and "/" in text:
-            text = delimiter.join(row.cells[column:]).rstrip(delimiter)  # it was not quoted
-        if not header and not is_address(text):
-            text = next(filter(has_scheme, row.cells), text)  # nothing says which column is meant
-        if text:
-            yield Cell(row.line_number, text)
+    else:
+        column = _only_url_column(_data_rows(lines, delimiter, header), header, name)
+    for line_number, cells in _data_rows(lines, delimiter, header):
+        if column < len(cells) and cells[column]:
+            yield line_number, cells[column]
 
 
-def _rows(lines: list[str], delimiter: str | None) -> Iterator[_Row]:
+def _rows(lines: list[str], delimiter: str) -> Iterator[_Row]:
+    """Yield the rows that are neither blank nor comments. With no delimiter, each is one cell."""
     index = 0
     while index < len(lines):
         line, length = lines[index], 1
-        if not _is_remark(line):
+        row = line.split(delimiter) if delimiter else [line]
+        is_header = row[0] == "#" and _Row(0, row).has_url_heading  # `#` heads the row numbers
+        if is_header or not line.lstrip().startswith(_COMMENTS):
             if delimiter and '"' in line:
-                cells, length = _quoted_row(lines, index, delimiter)
-            else:
-                cells = line.split(delimiter) if delimiter else [line]
-            if any(cells := list(map(unwrap, cells))):
+                row, length = _quoted_row(lines, index, delimiter)
+            if any(cells := list(map(unwrap, row))):
                 yield _Row(index + 1, cells)
         index += length
 
 
-def _is_remark(line: str) -> bool:
-    text = line.lstrip()
-    return not text or (text.startswith(("#", "// ", "```", '"# ')) and not _is_numbering(text))
-
-
-def _is_numbering(line: str) -> bool:
-    """A first column may be headed `#`."""
-    return len(line) > 2 and line[1] in _DELIMITERS and any(map(_is_heading, line.split(line[1])))
-
-
 def _quoted_row(lines: list[str], index: int, delimiter: str) -> tuple[list[str], int]:
-    """Its cells, and how many lines it takes. A quote that is never closed costs no other line."""
-    ahead = (lines[n] + "\n" for n in range(index, min(index + _MAX_LINES_IN_A_ROW, len(lines))))
+    """Return a row's cells and its number of lines. An unclosed quote spoils only its own line."""
+    ahead = (line + "\n" for line in lines[index : index + _MAX_LINES_IN_A_ROW])
     reader = csv.reader(ahead, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         return next(reader), reader.line_num
@@ -106,73 +92,108 @@ def _quoted_row(lines: list[str], index: int, delimiter: str) -> tuple[list[str]
         return lines[index].split(delimiter), 1
 
 
-def _is_heading(cell: str) -> bool:
-    return _HEADING.fullmatch(unwrap(cell)) is not None
+def _data_rows(lines: list[str], delimiter: str, header: _Row | None) -> Iterator[_Row]:
+    for row in _rows(lines, delimiter):
+        if header:
+            if row.line_number <= header.line_number or row.cells == header.cells:
+                continue
+            last = len(header.cells) - 1
+            if len(row.cells) > last + 1 and "/" in row.cells[last]:  # a URL with unquoted commas
+                row.cells[last:] = [delimiter.join(row.cells[last:]).rstrip(delimiter)]
+        yield row
 
 
-def _is_header(row: _Row) -> bool:
-    return any(map(_is_heading, row.cells)) and not any(map(is_address, row.cells))
+def _delimiter(lines: list[str]) -> str:
+    """Return the delimiter that splits a header, or else most rows; "" for a plain list.
+
+    `csv.Sniffer` would take the commas and semicolons inside URLs for delimiters.
+    """
+
+    def score(delimiter: str) -> tuple[bool, int]:
+        rows = list(islice(_rows(lines, delimiter), _SAMPLE_ROWS))
+        data = [row for row in rows if row.has_address]
+        split = [row for row in data if len(row.cells) > 1]
+        has_header = any(len(r.cells) > 1 and r.has_url_heading for r in rows[:_MAX_TITLE_ROWS])
+        is_table = (2 * len(split) > len(data) or not data) and (
+            has_header or not all(_may_be_one_url(lines[n - 1], cells) for n, cells in split)
+        )
+        return (has_header, len(split)) if is_table else (False, 0)
+
+    best = max(_DELIMITERS, key=score)
+    return best if any(score(best)) else ""
 
 
-def _guess_delimiter(lines: list[str]) -> str | None:
-    """Of those that make the file a table, the one that lays bare the most addresses."""
-    scores = {delimiter: _score(lines, delimiter) for delimiter in _DELIMITERS}
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best] > (False, 0) else None
-
-
-def _score(lines: list[str], delimiter: str) -> tuple[bool, int]:
-    sample = list(islice(_rows(lines, delimiter), _SAMPLE_ROWS))
-    data = [row for row in sample if any(map(is_address, row.cells))]
-    split = [row for row in data if len(row.cells) > 1]
-    has_header = any(len(row.cells) > 1 and _is_header(row) for row in sample[:_MAX_TITLE_ROWS])
-    is_table = (2 * len(split) > len(data) or not data) and (
-        has_header or not all(_may_be_one_url(lines[row.line_number - 1], row) for row in split)
-    )
-    return (has_header, len(split)) if is_table else (False, 0)
-
-
-def _may_be_one_url(line: str, row: _Row) -> bool:
-    first, *rest = row.cells
-    is_within_path = "/" in first.replace("//", "", 1) and (
-        not first.endswith("/") or "=" in rest[0]
-    )
+def _may_be_one_url(line: str, cells: list[str]) -> bool:
+    """Whether the delimiters in this line could all be part of one URL's path or query."""
+    first, *rest = cells
+    in_path = "/" in first.replace("//", "", 1) and (not first.endswith("/") or "=" in rest[0])
     return (
         is_address(first)
-        and (is_within_path or "?" in first)
-        and bool(rest[-1] and _UNBROKEN.fullmatch(line.strip()))
-        and not any(has_scheme(cell) or _EMAIL.fullmatch(cell) for cell in rest)
+        and (in_path or "?" in first)
+        and bool(rest[-1] and re.fullmatch(r'[^\s"]+', line.strip()))
+        and not any(has_scheme(cell) or re.match(r"[\w.+-]+@[\w-]+\.", cell) for cell in rest)
     )
 
 
-def _address_column(sample: list[_Row]) -> int:
-    """Of the columns that hold addresses: the best heading, the most addresses, the leftmost."""
-    counts: Counter[int] = Counter()
-    for row in sample:
-        for column, cell in enumerate(row.cells):
-            if is_address(cell):
-                counts[column] += 2 if has_scheme(cell) else 1
-    headers = [row for row in sample[:_MAX_TITLE_ROWS] if _is_header(row)]
+def _header(top: list[_Row], url_column: str | None) -> _Row | None:
+    """Return the widest row of headings above the data. The rows above it are titles."""
 
-    def merit(column: int) -> tuple[int, int, int]:
-        headings = filter(None, (_HEADING.fullmatch(row.at(column)) for row in headers))
-        clarity = max((2 if heading["surely"] else 1 for heading in headings), default=0)
-        return clarity, counts[column], -column
+    def is_named(row: _Row) -> bool:
+        return row.has_url_heading or bool(_columns_headed(row, url_column))
 
-    return max(counts, key=merit, default=0)
-
-
-def _header(sample: list[_Row], column: int) -> _Row | None:
-    """The last row that is only words, above the first one with data. All above it are titles."""
-    header = None
-    top = sample[:_MAX_TITLE_ROWS]
-    width = max((row.width for row in top if _is_header(row)), default=0)
+    width = max((row.width for row in top if is_named(row)), default=0)
+    candidates = []
     for row in top:
-        cell = row.at(column)
-        if is_address(cell) and (header or row.width >= width):  # a title may name a site, too
-            break
-        is_named = header is not None and _is_heading(header.at(column))
-        is_wide = row.width > 1 and not any(map(is_address, row.cells))
-        if _is_heading(cell) or (is_wide and not is_named and "/" not in cell):
-            header = row
-    return header
+        if not row.has_address:
+            if is_named(row) or (row.width > 1 and "://" not in "".join(row.cells)):
+                candidates.append(row)
+        elif row.width >= width or any(above.width >= width for above in candidates):
+            break  # otherwise it is a title that names a site
+    return max(reversed(candidates), key=lambda row: (row.width, is_named(row)), default=None)
+
+
+def _columns_headed(header: _Row | None, heading: str | None) -> list[int]:
+    cells = header.cells if header and heading else []
+    return [n for n, cell in enumerate(cells) if cell.casefold() == str(heading).strip().casefold()]
+
+
+def _named_column(header: _Row | None, url_column: str, name: str) -> int:
+    columns = _columns_headed(header, url_column)
+    if len(columns) == 1:
+        return columns[0]
+    if not columns and re.fullmatch(r"[1-9][0-9]{0,3}", url_column):
+        return int(url_column) - 1
+    problem = "several columns" if columns else "no column"
+    known = _describe(range(len(header.cells)), header) if header else "it has no header"
+    raise InvalidInput(
+        f"{name} has {problem} named {url_column!r}; give --url-column a name or a number: {known}"
+    )
+
+
+def _only_url_column(rows: Iterable[_Row], header: _Row | None, name: str) -> int:
+    """Return the column that holds URLs, or raise InvalidInput if there are several."""
+    filled: Counter[int] = Counter()
+    urls: Counter[int] = Counter()
+    for row in rows:
+        for column, cell in enumerate(row.cells):
+            filled[column] += bool(cell)
+            urls[column] += is_address(cell)
+    headed = [n for n, h in enumerate(header.cells if header else []) if _URL_HEADING.fullmatch(h)]
+    some = sorted(+urls)
+    # A few addresses among names or notes do not make a column of URLs, unless no other has more.
+    columns = [
+        n for n in some if n in headed or 2 * urls[n] > filled[n] or urls[n] == max(urls.values())
+    ]
+    if len(columns) > 1:
+        raise InvalidInput(
+            f"{name} has URLs in several columns; choose one with --url-column:"
+            f" {_describe(columns, header)}"
+        )
+    return (columns or headed or [0])[0]
+
+
+def _describe(columns: Iterable[int], header: _Row | None) -> str:
+    headings = dict(enumerate(header.cells if header else []))
+    return ", ".join(
+        f"{headings[n]!r} ({n + 1})" if headings.get(n) else str(n + 1) for n in columns
+    )

@@ -224,6 +224,15 @@ def test_a_seed_list_is_crawled_and_its_bad_line_named(dcrawl_cli, serve, tmp_pa
     assert "line 3" in done.stderr
 
 
+def test_url_column_chooses_between_two_columns_of_urls(dcrawl_cli, serve, tmp_path):
+    site = serve(SMALL)
+    (tmp_path / "seeds.csv").write_text(f"Old,New\n{site.url()},{site.url('/a')}\n")
+    crawl = ("crawl", "-i", "seeds.csv", "--max-depth", "0")
+    assert "--url-column: 'Old' (1), 'New' (2)" in dcrawl_cli(*crawl, code=2).stderr
+    dcrawl_cli(*crawl, "--url-column", "New")
+    assert site.page_hits() == {"/a": 1}
+
+
 def test_an_endless_row_of_next_links_is_flagged_with_what_would_stop_it(dcrawl_cli, serve):
     site = serve({"*": lambda hit: html(f"/?page={len(site.log)}")})
     process = dcrawl_cli.start("crawl", site.url(), "-o", "out.jsonl")

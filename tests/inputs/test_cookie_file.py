@@ -34,6 +34,11 @@ def test_a_cookie_file(data):
     ]
 
 
+def test_a_value_that_is_not_utf_8_keeps_its_bytes():
+    [cookie] = read_cookie_file(b"a.test\tFALSE\t/\tFALSE\t0\tid\tcaf\xe9\x80", "jar")
+    assert cookie.value == "caf\xe9\x80"
+
+
 @pytest.mark.parametrize(
     ("line", "problem"),
     [

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from dcrawl._inputs import seed_list
 from dcrawl._inputs.seed_list import SeedList, read_seed_list
 from dcrawl._model.errors import InvalidInput
-from dcrawl._web.urls import normalize
+from dcrawl._web.urls import normalize, parse_seed
 from tests.web.strategies import jumbles
 
 A, B = "https://a.test/", "https://b.test/"
 
 
-def read(text, codec="utf-8"):
-    return read_seed_list(text.encode(codec), "seeds")
+def read(text, codec="utf-8", url_column=None):
+    return read_seed_list(text.encode(codec), "seeds", url_column)
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
@@ -27,6 +27,19 @@ def read(text, codec="utf-8"):
 def test_encodings_and_line_ends(codec, newline):
     seeds = read(f"# Größe{newline}{newline}a.test/café{newline}b.test{newline}", codec)
     assert seeds == SeedList([f"{A}caf%C3%A9", B], [])
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("text", ["a.io", "é.de\n", "a.de/Äx", "a.de/œuvre", "[::1]/Größe\r\n"])
+def test_a_very_short_list_is_not_misread(text, codec):
+    assert read(text, codec) == SeedList([parse_seed(text)], [])
+
+
+@pytest.mark.parametrize("word", ["café", "straße", "Über"])
+def test_utf_8_in_a_windows_1252_file_is_reported(word):
+    seeds = read_seed_list(b"a.test/\xe9\n" + f"b.test/{word}".encode(), "seeds")
+    assert seeds.urls == [f"{A}%C3%A9"]
+    assert "line 2" in seeds.problems[0]
 
 
 def test_another_legacy_encoding_costs_only_the_urls_that_depend_on_it():
@@ -51,7 +64,7 @@ def test_another_legacy_encoding_costs_only_the_urls_that_depend_on_it():
         f"c.test\nURL,Status\n{A},200\nURL,Status\n{B},404",
         f"sep=|\nName|Site\nAcme, Inc.|{A}\nNone|\nB|{B}",
         f"Firma,Netzauftritt\nAcme,{A}\nB,{B}",
-        f"#,Referring page,URL\n1,https://c.test/,{A}\n2,https://c.test/,{B}",
+        f"#,Name,URL\n1,Booking.com,{A}\n2,B,{B}",
         "Email address,Logo,Domain\njoe@c.test,a.png,a.test\nann@c.test,b.png,b.test",
         f'Note,URL\n"two\nhttps://c.test/ lines",{A}\n"never closed,{B}',
         f"Name | URL\nAcme | {A}\nB | {B}",
@@ -68,6 +81,49 @@ def test_lists_and_tables(text):
 def test_urls_keep_their_commas_and_semicolons(template):
     urls = [f"{A}map/@52.5,13.4,9z;v=1", f"{B};jsessionid=1?ids=1,2"]
     assert read(template.format(*urls)) == SeedList(urls, [])
+
+
+TWO_COLUMNS = f"#,Referring page,URL\n1,https://c.test/,{A}\n2,https://c.test/,{B}"
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        (TWO_COLUMNS, "'Referring page' (2), 'URL' (3)"),
+        (f"Netzauftritt;LinkedIn URL\na.test;{B}", "'Netzauftritt' (1), 'LinkedIn URL' (2)"),
+        (f"{A},{B}\n{B},{A}", "1, 2"),
+        ("Logo,Site\n" + f"{A},\n" * 2000 + f"{A},{B}", "'Logo' (1), 'Site' (2)"),
+    ],
+    ids=["both named", "one named", "no header", "one nearly empty"],
+)
+def test_two_columns_of_urls_are_not_guessed_at(text, columns):
+    with pytest.raises(InvalidInput) as caught:
+        read(text)
+    assert str(caught.value).endswith(f"--url-column: {columns}")
+
+
+@pytest.mark.parametrize(
+    ("text", "url_column"),
+    [
+        (TWO_COLUMNS, "url"),
+        (TWO_COLUMNS, "3"),
+        (f"Kunden 2026\nAlt;Neu\nc.test;{A}\nc.test;{B}", "Neu"),
+        (f"c.test,{A}\nc.test,{B}", "2"),
+        (f"Netzauftritt\n{A}\n{B}", "Netzauftritt"),
+        (f"{A}\n{B}", "URL"),
+    ],
+)
+def test_a_chosen_column(text, url_column):
+    assert read(text, url_column=url_column) == SeedList([A, B], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [(TWO_COLUMNS, "no column named 'Site'.*'URL'"), (f"Site,Site\n{A},{B}", "several columns")],
+)
+def test_a_chosen_column_must_exist_once(text, problem):
+    with pytest.raises(InvalidInput, match=problem):
+        read(text, url_column="Site")
 
 
 def test_local_hosts():
