@@ -1,31 +1,41 @@
-"""A result's records and links, to be looked up in any order.
+"""The link graph: a result's records and links, to be looked up in any order.
 
-The source is read once, so it may be a pipe or a crawl that still runs. The records go to a
-temporary file, with a hash in place of each link, and memory holds only where each one lies.
+The records are read once, so they may come from a pipe or from a crawl that still runs. They go to
+a temporary file, with an id in place of each link, and memory holds only each record's offset.
 """
 
 import os
+import re
 import tempfile
 from array import array
-from collections.abc import Iterator, Sequence
-from typing import Self
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from dcrawl._analysis.answers import origin
-from dcrawl._model.errors import InvalidInput
 from dcrawl._model.page import CONTENT_FIELDS, Page
-from dcrawl._results.source import Source
 
-# 64 bits, as the crawl itself tells URLs apart by. They need to hold for this process only.
+# A URL's id has 64 bits, like those of the crawl itself. It holds only within this process.
 id_of = hash
 
+UNREACHED = 2**31 - 1
+
+_ORIGIN = re.compile(r"https?://[^/]+(?=/)")
 _LEFT_OUT: dict[str, object] = {"links": [], "nofollow": [], "assets": None}
 _LEFT_OUT |= dict.fromkeys(CONTENT_FIELDS)
 
 
+def origin_if_url(text: str) -> str:
+    """Return the URL's origin, or "" for text that is no web URL, as an edited file may hold."""
+    match = _ORIGIN.match(text)
+    return match[0] if match else ""
+
+
 class Node(msgspec.Struct, array_like=True, gc=False):
+    """A record, with its lists of URLs as ids."""
+
     page: Page  # without its content, and without the three lists below
     packed_links: bytes
     packed_nofollow: bytes
@@ -43,37 +53,42 @@ class Node(msgspec.Struct, array_like=True, gc=False):
     def assets(self) -> Sequence[int]:
         return memoryview(self.packed_assets).cast("q")
 
+    @property
+    def links_and_assets(self) -> Sequence[int]:
+        return memoryview(self.packed_links + self.packed_assets).cast("q")
+
+
+class ShortestPaths(NamedTuple):
+    """Both sequences are indexed by node number."""
+
+    clicks: Sequence[int]  # UNREACHED if there is no path
+    previous: Sequence[int]  # the node before it on the path; UNREACHED also for a start
+
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Node).decode
 
 
-class Graph:
+class LinkGraph:
     """Nodes are numbered in the order of the records. Of two for one URL, the later counts."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, pages: Iterable[Page]) -> None:
         self.numbers: dict[int, int] = {}  # by the id of the URL
         self._offsets = array("q", [0])
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         try:
-            for batch in source.batches(content=False):
-                for page in batch:
-                    if not origin(page.url):  # the file has been edited
-                        raise InvalidInput(f"{source.name} has a record of {page.url!r}: no URL")
-                    self._add(page)
+            for page in pages:
+                self._add(page)
             self._file.flush()
         except BaseException:
-            self._file.close()
+            self.close()
             raise
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._file.close()
 
     def __len__(self) -> int:
-        """One more than the highest number."""
+        """Return one more than the highest node number."""
         return len(self._offsets) - 1
 
     def __getitem__(self, number: int) -> Node:
@@ -83,20 +98,62 @@ class Graph:
     def __iter__(self) -> Iterator[Node]:
         return map(self.__getitem__, self.numbers.values())
 
-    def number_of(self, url: str) -> int | None:
-        return self.numbers.get(id_of(url))
+    def number_of(self, url: str) -> int:
+        """Raises KeyError for a URL without a record."""
+        return self.numbers[id_of(url)]
 
     def get(self, url: str | None) -> Node | None:
-        number = self.number_of(url) if url else None
+        number = self.numbers.get(id_of(url)) if url else None
         return None if number is None else self[number]
 
-    def end_of_redirects(self, page: Page) -> Page:
-        """It is a redirect itself if its target has no record, or if the redirects go round."""
+    def follow_redirects(self, page: Page) -> Iterator[Page]:
+        """Yield the page and each record that its redirects lead to, stopping before a loop."""
+        yield page
         passed = {page.url}
         while (node := self.get(page.redirect_to)) and node.page.url not in passed:
             page = node.page
             passed.add(page.url)
-        return page
+            yield page
+
+    def end_of_redirects(self, page: Page) -> Page:
+        """Return the last record, which still redirects in a loop, or if its target has none."""
+        *_, last = self.follow_redirects(page)
+        return last
+
+    def is_start(self, page: Page) -> bool:
+        """Whether the crawl had the page from its seeds, or from the sitemap that is its parent."""
+        if page.depth or page.checked_as:
+            return False
+        parent = self.get(page.parent)
+        return parent is None or parent.page.redirect_to != page.url
+
+    def shortest_paths(
+        self,
+        starts: Iterable[int],
+        links_of: Callable[[Node], Iterable[int]] = lambda node: node.links,
+        may_pass: Callable[[int, int], bool] = lambda source, target: True,
+    ) -> ShortestPaths:
+        """Search breadth first from the nodes numbered `starts`. A redirect costs no click.
+
+        `links_of` gives the ids of the links to follow, and `may_pass` takes two node numbers.
+        """
+        clicks, previous = (array("i", [UNREACHED]) * len(self) for _ in range(2))
+        queue = deque(starts)
+        for number in queue:
+            clicks[number] = 0
+        while queue:
+            number = queue.popleft()
+            node = self[number]
+            if redirect := node.page.redirect_to:
+                ids: Iterable[int] = [id_of(redirect)]
+                depth, enqueue = clicks[number], queue.appendleft
+            else:
+                ids, depth, enqueue = links_of(node), clicks[number] + 1, queue.append
+            for target in map(self.numbers.get, ids):
+                if target is not None and depth < clicks[target] and may_pass(number, target):
+                    clicks[target], previous[target] = depth, number
+                    enqueue(target)
+        return ShortestPaths(clicks, previous)
 
     def _add(self, page: Page) -> None:
         lists = map(_pack, (page.links, page.nofollow, page.assets))

@@ -1,58 +1,71 @@
-"""One crawl, read and ready for questions."""
+"""One crawl's records and metadata, read and ready for questions."""
 
-import contextlib
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Self
 
-from dcrawl._analysis.graph import Graph
-from dcrawl._analysis.routes import Routes, promise_of
-from dcrawl._analysis.skips import NOFOLLOW, KeptOut, Link, Refusal
+from dcrawl._analysis.graph import LinkGraph, origin_if_url
+from dcrawl._analysis.routes import Link, Routes
+from dcrawl._analysis.setup import Setup
+from dcrawl._analysis.skips import NOFOLLOW, Skip, SkipRules
+from dcrawl._model.errors import InvalidInput
+from dcrawl._model.page import Page
 from dcrawl._results.source import Source
 
-_NO_RULE = Refusal(
+_NO_RULE = Skip(
     "unknown",
-    "No rule that the crawl ended with keeps it out. robots.txt or --exclude may have changed"
+    "No rule that the crawl ended with skips it. robots.txt or --exclude may have changed"
     " while it ran, or records are missing.",
 )
-_NO_METADATA = Refusal(
+_NO_METADATA = Skip(
     "unknown",
     "It is linked, but has no record. The rule cannot be named without the .dcrawl.json file that"
     " -o writes beside a result.",
 )
 
 
-class Survey:
-    """`kept_out` and `setup` are None for a result without its metadata file."""
+class CrawlResult:
+    """Use it in a `with` block. Without a metadata file, `setup` and `status` are None."""
 
-    def __init__(self, name: str, graph: Graph, kept_out: KeptOut | None) -> None:
-        self.name = name
-        self.graph = graph
-        self.kept_out = kept_out
-        self.setup = kept_out.setup if kept_out else None
-
-    @classmethod
-    @contextlib.contextmanager
-    def of(cls, source: Source) -> Iterator[Self]:
-        # In this order, a crawl that ends meanwhile is never taken for done with records unread.
+    def __init__(self, source: Source) -> None:
+        self.name = source.name
+        # Read first, so that a crawl that ends meanwhile is not taken for done with records unread.
         metadata = source.metadata()
-        kept_out = KeptOut(metadata) if metadata else None
-        with Graph(source) as graph:
-            yield cls(source.name, graph, kept_out)
+        self.status = metadata.status if metadata else None
+        self.setup = Setup(metadata) if metadata else None
+        self._rules = SkipRules(self.setup) if self.setup else None
+        self.graph = LinkGraph(self._read(source))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.graph.close()
+
+    def _read(self, source: Source) -> Iterator[Page]:
+        for batch in source.batches(content=False):
+            for page in batch:
+                if not origin_if_url(page.url):
+                    raise InvalidInput(f"{source.name} has a record of {page.url!r}: no URL")
+                yield page
 
     @cached_property
     def routes(self) -> Routes:
         return Routes(self.graph, self.setup)
 
     def best_links(self, urls: Collection[str]) -> dict[str, Link]:
-        """For each of the URLs that is linked at all, the link that got furthest."""
+        """Return, for each of the URLs that is linked, the link that came nearest to a crawl."""
         best: dict[str, Link] = {}
         for link in self.routes.links_to(urls) if urls else ():
-            best[link.url] = min(best.get(link.url, link), link, key=promise_of)
+            best[link.url] = min(best.get(link.url, link), link, key=Link.rank)
         return best
 
-    def refusal(self, link: Link) -> Refusal:
-        """Why the link led to no record."""
-        if self.kept_out:
-            return self.kept_out.of_link(link) or _NO_RULE
+    def why_skipped(self, link: Link) -> Skip:
+        """Return the reason why the link led to no record."""
+        if self._rules:
+            return self._rules.why_skipped(link) or _NO_RULE
         return NOFOLLOW if link.obstacle == "nofollow" else _NO_METADATA
+
+    def rule_against(self, url: str) -> Skip | None:
+        """Return the rule that would skip the URL wherever a link to it stood, if one is known."""
+        return self._rules.rule_against(url) if self._rules else None

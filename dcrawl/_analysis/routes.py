@@ -1,18 +1,41 @@
-"""The shortest way from a seed or sitemap to each record, and on to URLs that have none."""
+"""The shortest path from a seed or sitemap to each record, and the links to URLs that have none."""
 
 from array import array
-from collections import deque
 from collections.abc import Collection, Iterator
+from typing import Literal
 
 from msgspec import Struct
 
-from dcrawl._analysis.graph import Graph, Node, id_of
+from dcrawl._analysis.graph import UNREACHED, LinkGraph, Node, id_of
 from dcrawl._analysis.setup import Setup
-from dcrawl._analysis.skips import Link, Obstacle, Via
 from dcrawl._model.page import Page
 
-_FAR = 2**31 - 1
-_NOBODY = -1
+Via = Literal["seed", "sitemap", "link", "redirect", "asset"]
+# Why one link is not followed, though another link to the same URL may be.
+Obstacle = Literal["nofollow", "max_redirects", "skip_duplicates", "off_site"]
+
+_NO_SITE = -1  # no hash has this value
+
+
+class Link(Struct, frozen=True):
+    """One way in which a crawl came to know of a URL."""
+
+    url: str
+    via: Via = "link"
+    source: str | None = None  # the page or sitemap that holds it
+    depth: int | None = None  # the URL's depth by this link
+    is_seeded: bool = False  # the URL is a seed, or a seed's redirects lead to it
+    obstacle: Obstacle | None = None
+
+    def rank(self) -> tuple[bool, bool, bool, int, bool]:
+        """Of the links to one URL, the one with the lowest rank came nearest to being followed."""
+        return (
+            self.via == "asset",
+            self.obstacle == "off_site",
+            self.obstacle is not None,
+            self.depth or 0,
+            not self.is_seeded,
+        )
 
 
 class Step(Struct):
@@ -22,20 +45,24 @@ class Step(Struct):
 
 
 class Routes:
-    """A record's own `parent` is whoever found it first, which need not be the shortest way."""
+    """Paths over the links that the crawl follows.
 
-    def __init__(self, graph: Graph, setup: Setup | None) -> None:
+    They can be shorter than the chain of `parent` fields, which name whatever found a URL first.
+    """
+
+    def __init__(self, graph: LinkGraph, setup: Setup | None) -> None:
         self._graph, self._setup = graph, setup
         self._skips_duplicates = bool(setup and setup.options.skip_duplicates)
-        self._depths = array("i", [_FAR]) * len(graph)
-        self._before = array("i", [_NOBODY]) * len(graph)
-        self._sites = array("q", [0]) * len(graph)
-        self.starts: dict[int, str | None] = {}  # by number, the sitemap, or None for a seed
-        self._find_starts()
-        self._spread()
+        self._sites = sites = array("q", [_NO_SITE]) * len(graph)  # a hash of each node's site
+        self._starts: dict[int, str | None] = {}  # by node number, its sitemap; None for a seed
+        self._find_sites_and_starts()
+        seeds_first = sorted(self._starts, key=lambda number: self._starts[number] is not None)
+        self._clicks, self._previous = graph.shortest_paths(
+            seeds_first, self._followed, lambda source, target: sites[source] == sites[target]
+        )
 
     def path_to(self, link: Link) -> list[Step]:
-        """From a seed or sitemap, unless records on the way are missing."""
+        """Return the path to the link, from a seed or a sitemap unless records are missing."""
         steps = []
         way: Link | None = link
         while way:
@@ -49,19 +76,19 @@ class Routes:
         return steps[::-1]
 
     def link_to(self, page: Page) -> Link:
-        """The last link of the shortest way to a page. It has no source if there is no way."""
-        number = self._graph.numbers[id_of(page.url)]
-        if number in self.starts:
-            sitemap = self.starts[number]
+        """Return the last link of the shortest path to a page. Without a path it has no source."""
+        number = self._graph.number_of(page.url)
+        if number in self._starts:
+            sitemap = self._starts[number]
             return Link(page.url, "sitemap" if sitemap else "seed", sitemap, 0)
-        if self._before[number] == _NOBODY:
+        if self._previous[number] == UNREACHED:
             return Link(page.url)
-        before = self._graph[self._before[number]].page
+        before = self._graph[self._previous[number]].page
         via: Via = "redirect" if before.redirect_to else "link"
-        return Link(page.url, via, before.url, self._depths[number])
+        return Link(page.url, via, before.url, self._clicks[number])
 
     def links_to(self, urls: Collection[str]) -> Iterator[Link]:
-        """Every way in which the crawl came to know of these URLs."""
+        """Yield every way in which the crawl came to know of these URLs."""
         wanted = {id_of(url): url for url in urls}
         if setup := self._setup:
             for seed in setup.seeds:
@@ -70,10 +97,8 @@ class Routes:
             for site, sitemap, listed in setup.sitemaps():
                 for url in listed:
                     if id_of(url) in wanted:
-                        is_own = setup.site_of(url) == site
-                        yield Link(
-                            url, "sitemap", sitemap, 0, False, None if is_own else "off_site"
-                        )
+                        away: Obstacle | None = None if setup.site_of(url) == site else "off_site"
+                        yield Link(url, "sitemap", sitemap, 0, obstacle=away)
         for node in self._graph:
             page = node.page
             if page.redirect_to and not page.checked_as and id_of(page.redirect_to) in wanted:
@@ -87,10 +112,11 @@ class Routes:
                 yield Link(wanted[target], "asset", page.url, self._depth(page) + 1)
 
     def _depth(self, page: Page) -> int:
-        depth = self._depths[self._graph.numbers[id_of(page.url)]]
-        return page.depth if depth == _FAR else depth
+        depth = self._clicks[self._graph.number_of(page.url)]
+        return page.depth if depth == UNREACHED else depth
 
     def _redirect(self, page: Page, target: str) -> Link:
+        """Return the link that a redirect is. The redirects before it count towards the limit."""
         first, earlier = page, {page.url}
         while (node := self._graph.get(first.parent)) and node.page.redirect_to == first.url:
             if node.page.url in earlier:
@@ -112,56 +138,23 @@ class Routes:
     def _site(self, url: str) -> int:
         return hash(self._setup.site_of(url)) if self._setup else 0
 
-    def _find_starts(self) -> None:
+    def _find_sites_and_starts(self) -> None:
         graph = self._graph
         for number in graph.numbers.values():
             page = graph[number].page
-            if page.checked_as:
-                self._sites[number] = _NOBODY  # no path leads through it
-                continue
-            self._sites[number] = self._site(page.url)
-            if page.depth == 0:
-                parent = graph.get(page.parent)
-                if parent is None or parent.page.redirect_to != page.url:
-                    self.starts[number] = page.parent
-        # A link may have found a page before its sitemap did.
+            if not page.checked_as:  # no path leads to a URL that was only checked
+                self._sites[number] = self._site(page.url)
+            if graph.is_start(page):
+                self._starts[number] = page.parent
+        # A page that a link found first does not have its sitemap as its parent.
         for site, sitemap, listed in self._setup.sitemaps() if self._setup else ():
-            for listed_number in map(graph.number_of, listed):
-                if listed_number is not None and self._sites[listed_number] == hash(site):
-                    self.starts.setdefault(listed_number, sitemap)
-
-    def _spread(self) -> None:
-        """Breadth first. A redirect adds no depth, so its target goes to the front."""
-        depths, sites, numbers = self._depths, self._sites, self._graph.numbers
-        queue = deque(sorted(self.starts, key=lambda number: self.starts[number] is not None))
-        for number in queue:
-            depths[number] = 0
-        while queue:
-            number = queue.popleft()
-            node = self._graph[number]
-            clicks, enqueue = (0, queue.appendleft) if node.page.redirect_to else (1, queue.append)
-            depth = depths[number] + clicks
-            for target in map(numbers.get, self._followed(node)):
-                if target is not None and depth < depths[target] and sites[target] == sites[number]:
-                    depths[target], self._before[target] = depth, number
-                    enqueue(target)
+            for entry in map(graph.numbers.get, map(id_of, listed)):
+                if entry is not None and self._sites[entry] == hash(site):
+                    self._starts.setdefault(entry, sitemap)
 
     def _followed(self, node: Node) -> Collection[int]:
-        if node.page.redirect_to:
-            return [id_of(node.page.redirect_to)]
         if self._skips_duplicates and node.page.duplicate_of:
             return ()
         if marked := set(node.nofollow):
             return [link for link in node.links if link not in marked]
         return node.links
-
-
-def promise_of(link: Link) -> tuple[bool, bool, bool, int, bool]:
-    """Of the links to one URL, the least by this key came nearest to having it crawled."""
-    return (
-        link.via == "asset",
-        link.obstacle == "off_site",
-        link.obstacle is not None,
-        link.depth or 0,
-        not link.is_seeded,
-    )

@@ -3,7 +3,9 @@
 import pytest
 
 from dcrawl import InvalidInput
-from dcrawl._analysis.skips import KeptOut, Link
+from dcrawl._analysis.routes import Link
+from dcrawl._analysis.setup import Setup
+from dcrawl._analysis.skips import SkipRules
 from dcrawl._analysis.why import explain
 from dcrawl._model.status import SiteFacts
 from dcrawl._results.metadata import Metadata
@@ -81,6 +83,7 @@ def test_where_two_reasons_are_possible_both_are_given(saved):
         ({"state": "paused", "in_flight": 1}, "queued"),
         ({"state": "cancelled", "queued": 1}, "cancelled"),
         ({"skipped": {"robots": 1}}, "robots"),
+        ({"skipped": {"exclude": 1}}, "exclude"),  # which `adjust` has lifted since
         ({}, "unknown"),
     ],
 )
@@ -170,16 +173,16 @@ def test_an_edited_record_is_refused_in_a_line(saved):
         explain(saved(page("junk")), "/a")
 
 
-def test_kept_out_answers_from_the_metadata_alone(saved):
+def test_the_skip_rules_answer_from_the_metadata_alone(saved):
     robots = SiteFacts(robots={ORIGIN: b"User-agent: *\nDisallow: /a # secret\n"})
     source = saved(facts={"site.test": robots}, max_depth=1, status={"skipped": {"max_depth": 1}})
-    kept_out = KeptOut(source.metadata())
-    assert kept_out.of_link(Link(url("/a"), depth=2)).sentence == (
+    rules = SkipRules(Setup(source.metadata()))
+    assert rules.why_skipped(Link(url("/a"), depth=2)).sentence == (
         f"Line 2 of {ORIGIN}/robots.txt forbids it: Disallow: /a"
     )
-    assert kept_out.of_link(Link(url("/b"), depth=2)).code == "max_depth"
-    assert kept_out.of_link(Link(url("/b"))).code == "max_depth"
-    assert kept_out.of_link(Link(url("/b"), depth=1)) is None
+    assert rules.why_skipped(Link(url("/b"), depth=2)).code == "max_depth"
+    assert rules.why_skipped(Link(url("/b"))).code == "max_depth"
+    assert rules.why_skipped(Link(url("/b"), depth=1)) is None
 
 
 def test_a_url_that_only_a_checked_one_redirects_to(saved):

@@ -1,7 +1,7 @@
 """What changed between two crawls.
 
-A crawl that lacks a page proves nothing unless it could have seen it. So whatever a failure or a
-rule hid from either crawl is set apart as not compared, and is never called added or removed.
+A page that one crawl lacks counts as added or removed only if that crawl could have seen it. A page
+that a failure or a rule hid from either crawl is listed as not compared.
 """
 
 from dcrawl._analysis.diff.broken import Broken

@@ -1,93 +1,98 @@
-"""Of the URLs that one crawl has and the other lacks, those that the other could not have seen."""
+"""The pages that one crawl has and the other lacks, and whether the other could have seen them."""
 
 from collections.abc import Iterator
 
-from dcrawl._analysis.answers import kind_of
 from dcrawl._analysis.graph import Node, id_of
-from dcrawl._analysis.result import Survey
-from dcrawl._analysis.skips import Link, Refusal
+from dcrawl._analysis.result import CrawlResult
+from dcrawl._analysis.routes import Link
+from dcrawl._analysis.skips import Skip
+from dcrawl._model.outcomes import sitemap_effect_of
 from dcrawl._model.page import Page, is_empty_shell
+from dcrawl._results.absence import may_hide_links, presence_of
 
-_PARTLY_READ = {"malformed", "too_large", "too_many_urls", "too_complex"}
+# After a skip for one of these reasons, a sitemap may not have been requested either.
 _STOPS_SITEMAPS = {"max_pages", "max_time", "robots_unavailable"}
 
 
 class Absences:
-    """`meet` is given each record of `having`, with what `lacking` has for that URL."""
+    """Call `add` for each record of the crawl `having`, and then `pages`."""
 
-    def __init__(self, having: Survey, lacking: Survey) -> None:
+    def __init__(self, having: CrawlResult, lacking: CrawlResult) -> None:
         self._having, self._lacking = having, lacking
         self._missing: dict[int, str] = {}  # by id; redirects too, since paths lead through them
-        self._screens: list[str] = []  # pages whose links `lacking` did not get to see
+        self._links_unseen: list[str] = []  # pages whose links `lacking` did not get to see
 
-    def meet(self, node: Node, other: Node | None) -> None:
+    def add(self, node: Node, other: Node | None) -> None:
+        """Note a record of `having`, with the one that `lacking` has for the same URL."""
         if other is None:
             self._missing[id_of(node.page.url)] = node.page.url
         elif self._hides_links(other.page, node.page):
-            self._screens.append(node.page.url)
+            self._links_unseen.append(node.page.url)
 
-    def pages(self) -> Iterator[tuple[str, Refusal | None]]:
-        """Each missing page, and its excuse. Without one, nothing links to it in `lacking`."""
-        excuses = dict(self._kept_out())
-        self._excuse_all_behind([*self._screens, *excuses], excuses)
+    def pages(self) -> Iterator[tuple[str, Skip | None]]:
+        """Yield each missing page with the reason why it was missed, or None if it is not there."""
+        reasons = dict(self._skipped())
+        self._add_pages_behind([*self._links_unseen, *reasons], reasons)
         for url in self._missing.values():
-            if (node := self._having.graph.get(url)) and kind_of(node.page) == "page":
-                yield url, excuses.get(url)
+            if (node := self._having.graph.get(url)) and presence_of(node.page) == "page":
+                yield url, reasons.get(url)
 
     def _hides_links(self, page: Page, seen_as: Page) -> bool:
+        """Whether `lacking`, whose record is `page`, may have missed links that `seen_as` has."""
         last = self._lacking.graph.end_of_redirects(page)
-        if last.redirect_to:  # to a page that was kept out, or in a loop
+        if last.redirect_to:  # to a URL that was skipped, or in a loop
             return last.redirect_to != seen_as.redirect_to
-        if kind_of(last) == "gone":
+        if presence_of(last) == "gone":
             return False
-        has_become_shell = is_empty_shell(last) and not is_empty_shell(seen_as)
-        lacks_script = has_become_shell or (seen_as.rendered and not self._renders())
-        return kind_of(last) == "unread" or last.cut is not None or lacks_script
+        had_content = not (is_empty_shell(last) and is_empty_shell(seen_as))
+        return may_hide_links(last, had_content) or (seen_as.rendered and not self._renders())
 
     def _renders(self) -> bool:
         setup = self._lacking.setup
         return setup is not None and setup.options.render != "never"
 
-    def _kept_out(self) -> Iterator[tuple[str, Refusal]]:
+    def _skipped(self) -> Iterator[tuple[str, Skip]]:
         links = self._lacking.best_links(self._missing.values())
         for url in self._missing.values():
             if (link := links.get(url)) and link.via != "asset":
-                yield url, self._lacking.refusal(link)
-            elif excuse := self._by_rule(url) or self._as_start(url):
-                yield url, excuse
+                yield url, self._lacking.why_skipped(link)
+            elif reason := self._by_rule(url) or self._as_start(url):
+                yield url, reason
 
-    def _by_rule(self, url: str) -> Refusal | None:
-        kept_out = self._lacking.kept_out
-        if kept_out and kept_out.setup.tidy(url) != url:
-            return Refusal("ignore_param", "It has a parameter that --ignore-param takes off.")
-        return kept_out.rule_against(url) if kept_out else None
+    def _by_rule(self, url: str) -> Skip | None:
+        setup = self._lacking.setup
+        if setup and setup.tidy(url) != url:
+            return Skip("ignore_param", "It has a parameter that --ignore-param takes off.")
+        return self._lacking.rule_against(url)
 
-    def _as_start(self, url: str) -> Refusal | None:
+    def _as_start(self, url: str) -> Skip | None:
+        """Return a reason if the page came from a seed or sitemap that `lacking` did not have."""
         node = self._having.graph.get(url)
         link = self._having.routes.link_to(node.page) if node else Link(url)
         if link.via == "seed":
-            return Refusal("seed", "It is not a seed.")
+            return Skip("seed", "It is not a seed.")
         if link.via == "sitemap" and not self._has_read_sitemap(link):
-            return Refusal("sitemaps", "The sitemap that lists it may not have been read.")
+            return Skip("sitemaps", "The sitemap that lists it may not have been read.")
         return None
 
     def _has_read_sitemap(self, entry: Link) -> bool:
-        setup = self._lacking.setup
-        if not (setup and setup.status and setup.status.state == "done"):
+        setup, status = self._lacking.setup, self._lacking.status
+        if not (setup and status and status.state == "done"):
             return False
-        site, verdicts = setup.site_of(entry.url) or "", setup.status.sitemaps.keys()
-        if entry.source in setup.facts(site).sitemaps:
-            return _PARTLY_READ.isdisjoint(verdicts)
-        # The site has given up that file, unless something kept the crawl from it.
-        return verdicts == {"read"} and _STOPS_SITEMAPS.isdisjoint(setup.skipped(site))
+        site, effects = setup.site_of(entry.url) or "", set(map(sitemap_effect_of, status.sitemaps))
+        if entry.source in setup.info(site).sitemaps:
+            return "partial" not in effects
+        # The site has withdrawn that sitemap, unless something kept the crawl from requesting it.
+        return effects == {"read"} and _STOPS_SITEMAPS.isdisjoint(setup.skipped(site))
 
-    def _excuse_all_behind(self, screens: list[str], excuses: dict[str, Refusal]) -> None:
-        for screen in screens:
-            behind = Refusal("behind", f"It lies behind {screen}, whose links were not seen.")
-            to_visit = [screen]
+    def _add_pages_behind(self, unseen: list[str], reasons: dict[str, Skip]) -> None:
+        """Give a reason to each missing page that `having` reaches from one of the `unseen`."""
+        for start in unseen:
+            behind = Skip("behind", f"It lies behind {start}, whose links were not seen.")
+            to_visit = [start]
             while to_visit and (node := self._having.graph.get(to_visit.pop())):
                 targets = [id_of(node.page.redirect_to)] if node.page.redirect_to else node.links
                 for url in map(self._missing.get, targets):
-                    if url and url not in excuses:
-                        excuses[url] = behind
+                    if url and url not in reasons:
+                        reasons[url] = behind
                         to_visit.append(url)

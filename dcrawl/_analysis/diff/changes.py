@@ -5,7 +5,7 @@ from dcrawl._model.page import Page
 
 
 def changes(old: Node, new: Node, compares_links: bool) -> list[str] | None:
-    """The parts that differ. None if the records have nothing to go by."""
+    """Return the parts that differ, or None if the records have nothing to compare."""
     before, after = old.page, new.page
     if before.content_type != after.content_type:
         return ["type"]
@@ -21,7 +21,7 @@ def changes(old: Node, new: Node, compares_links: bool) -> list[str] | None:
 
 
 def _changes_of_file(before: Page, after: Page) -> list[str] | None:
-    """The surest sign that both records have decides."""
+    """Compare by the most reliable field that both records have."""
     if before.content_hash and after.content_hash:
         return [] if before.content_hash == after.content_hash else ["body"]
     has_sizes = before.size is not None and after.size is not None

@@ -5,15 +5,16 @@ from typing import Literal
 
 from msgspec import Struct
 
-from dcrawl._analysis.answers import answer_of, kind_of
+from dcrawl._analysis.answers import answer_phrase
 from dcrawl._analysis.diff.absences import Absences
 from dcrawl._analysis.diff.broken import Broken, newly_broken
 from dcrawl._analysis.diff.changes import changes
-from dcrawl._analysis.graph import Graph, Node
-from dcrawl._analysis.result import Survey
-from dcrawl._analysis.skips import Refusal
+from dcrawl._analysis.graph import LinkGraph, Node
+from dcrawl._analysis.result import CrawlResult
+from dcrawl._analysis.skips import Skip
 from dcrawl._model.options import flag_of, options_that
 from dcrawl._model.outcomes import is_half_rendered
+from dcrawl._results.absence import presence_of
 from dcrawl._results.source import Source
 
 Side = Literal["old", "new"]
@@ -43,14 +44,14 @@ class Diff(Struct):
 
 
 def compare(old: Source, new: Source) -> Diff:
-    with Survey.of(old) as before, Survey.of(new) as after:
+    with CrawlResult(old) as before, CrawlResult(new) as after:
         return _Comparison(before, after).run()
 
 
 class _Comparison:
-    def __init__(self, old: Survey, new: Survey) -> None:
+    def __init__(self, old: CrawlResult, new: CrawlResult) -> None:
         self._old, self._new = old, new
-        self._other_options = _other_options(old, new)
+        self._changed_options = _changed_options(old, new)
         self._diff = Diff()
 
     def run(self) -> Diff:
@@ -58,19 +59,19 @@ class _Comparison:
         vanished, appeared = Absences(old, new), Absences(new, old)
         for before, after in _pairs(old.graph, new.graph):
             if before:
-                vanished.meet(before, after)
+                vanished.add(before, after)
             if after:
-                appeared.meet(after, before)
+                appeared.add(after, before)
             if before and after:
-                self._judge(before, after)
-        for url, excuse in vanished.pages():
-            if excuse:
-                self._set_apart(url, "new", excuse)
+                self._compare_records(before, after)
+        for url, reason in vanished.pages():
+            if reason:
+                self._not_compared(url, "new", reason)
             else:
                 self._remove(url, "no longer linked")
-        for url, excuse in appeared.pages():
-            if excuse:
-                self._set_apart(url, "old", excuse)
+        for url, reason in appeared.pages():
+            if reason:
+                self._not_compared(url, "old", reason)
             else:
                 diff.added.append(url)
 
@@ -83,32 +84,32 @@ class _Comparison:
         diff.notes = list(self._notes())
         return diff
 
-    def _judge(self, before: Node, after: Node) -> None:
+    def _compare_records(self, before: Node, after: Node) -> None:
         url = before.page.url
-        match kind_of(before.page), kind_of(after.page):
+        match presence_of(before.page), presence_of(after.page):
             case "page", "page":
                 self._compare_pages(before, after)
             case "page", "gone" | "redirect":
-                self._remove(url, answer_of(after.page))
+                self._remove(url, answer_phrase(after.page))
             case "gone" | "redirect", "page":
                 self._diff.added.append(url)
             case "page", "unread":
-                self._set_apart(url, "new", Refusal("failed", f"It {answer_of(after.page)}."))
+                self._not_compared(url, "new", Skip("failed", f"It {answer_phrase(after.page)}."))
             case "unread", "page" | "gone" | "redirect":
-                self._set_apart(url, "old", Refusal("failed", f"It {answer_of(before.page)}."))
+                self._not_compared(url, "old", Skip("failed", f"It {answer_phrase(before.page)}."))
 
     def _compare_pages(self, before: Node, after: Node) -> None:
         url = before.page.url
-        if before.page.rendered != after.page.rendered and "render" in self._other_options:
+        if before.page.rendered != after.page.rendered and "render" in self._changed_options:
             side: Side = "new" if before.page.rendered else "old"
-            return self._set_apart(url, side, Refusal("render", "It was not rendered."))
-        parts = changes(before, after, "ignore_param" not in self._other_options)
+            return self._not_compared(url, side, Skip("render", "It was not rendered."))
+        parts = changes(before, after, "ignore_param" not in self._changed_options)
         if parts is None:
             lack = "It is a file without a size, tag or date to compare."
-            self._set_apart(url, "new", Refusal("no_validator", lack))
-        elif parts and (mishap := _half_rendered(before, after)):
-            side, cut = mishap
-            self._set_apart(url, side, Refusal("failed", f"It was rendered only in part ({cut})."))
+            self._not_compared(url, "new", Skip("no_validator", lack))
+        elif parts and (half_rendered := _half_rendered(before, after)):
+            side, cut = half_rendered
+            self._not_compared(url, side, Skip("failed", f"It was rendered only in part ({cut})."))
         elif parts:
             self._diff.changed.append(url)
             self._diff.details[url] = ", ".join(parts)
@@ -120,20 +121,20 @@ class _Comparison:
         self._diff.removed.append(url)
         self._diff.details[url] = how
 
-    def _set_apart(self, url: str, side: Side, excuse: Refusal) -> None:
-        self._diff.not_compared.append(NotCompared(url, side, excuse.code, excuse.sentence))
+    def _not_compared(self, url: str, side: Side, reason: Skip) -> None:
+        self._diff.not_compared.append(NotCompared(url, side, reason.code, reason.sentence))
 
     def _notes(self) -> Iterator[str]:
-        for survey in (self._old, self._new):
-            if survey.setup is None:
-                yield f"{survey.name} has no .dcrawl.json file, so its options are not known."
-            elif survey.setup.status is None or survey.setup.status.state != "done":
-                yield f"The crawl of {survey.name} did not reach its end."
-        if self._other_options:
-            yield f"The crawls differ in {', '.join(map(flag_of, self._other_options))}."
+        for result in (self._old, self._new):
+            if result.setup is None:
+                yield f"{result.name} has no .dcrawl.json file, so its options are not known."
+            elif result.status is None or result.status.state != "done":
+                yield f"The crawl of {result.name} did not reach its end."
+        if self._changed_options:
+            yield f"The crawls differ in {', '.join(map(flag_of, self._changed_options))}."
 
 
-def _other_options(old: Survey, new: Survey) -> list[str]:
+def _changed_options(old: CrawlResult, new: CrawlResult) -> list[str]:
     if old.setup is None or new.setup is None:
         return []
     before, after = old.setup.options, new.setup.options
@@ -141,7 +142,7 @@ def _other_options(old: Survey, new: Survey) -> list[str]:
 
 
 def _half_rendered(before: Node, after: Node) -> tuple[Side, str] | None:
-    """A page that is cut in the same way every night can still be compared."""
+    """Return the side that was half rendered, and its cut. The same cut on both can be compared."""
     old, new = before.page.cut, after.page.cut
     if old == new:
         return None
@@ -150,8 +151,8 @@ def _half_rendered(before: Node, after: Node) -> tuple[Side, str] | None:
     return ("old", old) if old and is_half_rendered(before.page) else None
 
 
-def _pairs(old: Graph, new: Graph) -> Iterator[tuple[Node | None, Node | None]]:
-    """Both records of each URL. One that was only checked counts as none."""
+def _pairs(old: LinkGraph, new: LinkGraph) -> Iterator[tuple[Node | None, Node | None]]:
+    """Yield the old and the new record of each URL. A record of a mere check counts as none."""
     for before in old:
         yield _crawled(before), _crawled(new.get(before.page.url))
     for url_id, number in new.numbers.items():

@@ -9,12 +9,11 @@ from xxhash import xxh3_64_hexdigest
 from dcrawl._analysis.report.section import INLINKS, MEMBERS, TITLE, URL, Column, Row, section
 from dcrawl._analysis.report.similar import near_groups
 from dcrawl._analysis.report.survey import Survey
-from dcrawl._analysis.report.verdicts import judge_route
 from dcrawl._model.page import Page, is_empty_shell
 
 _NO_TEXT = xxh3_64_hexdigest(b"")
 _SIMHASH = re.compile(r"[0-9a-f]{16}")
-_FEWEST_WORDS = 30  # below this, a page's menus outweigh what it says
+_FEWEST_WORDS = 30  # on a shorter page, the menus would decide the hash
 
 
 @section(
@@ -132,10 +131,10 @@ def indexing(survey: Survey) -> Iterator[Row]:
             listed = url in survey.sitemap_of
             yield url, "noindex, yet in a sitemap" if listed else "noindex", audit.canonical
         elif audit.canonical:
-            route = survey.route(audit.canonical)
-            if judge_route(survey, route).state == "broken":
+            health = survey.health_of(audit.canonical)
+            if health.state == "broken":
                 yield url, "canonical is broken", audit.canonical
-            elif len(route) > 1:
+            elif len(health.route) > 1:
                 yield url, "canonical redirects", audit.canonical
 
 
@@ -144,7 +143,7 @@ def indexable(survey: Survey) -> Iterator[Page]:
 
 
 def _originals(survey: Survey) -> Iterator[Page]:
-    """Each page once: a copy's faults are those of its original."""
+    """Yield the pages less their copies, and less those that name another page as canonical."""
     seen = set()
     for page in survey.pages:
         canonical = page.audit and page.audit.canonical
@@ -155,7 +154,7 @@ def _originals(survey: Survey) -> Iterator[Page]:
 
 
 def _identity(page: Page) -> str | None:
-    """Pages that are all frames, pictures or scripts do not differ in their text."""
+    """Return the hash that copies share: of the text, or of the bytes if there is no text."""
     has_text = page.text_hash not in (None, _NO_TEXT) and not is_empty_shell(page)
     return page.text_hash if has_text else page.content_hash
 

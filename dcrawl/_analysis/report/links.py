@@ -4,14 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from dcrawl._analysis.answers import answer_label
+from dcrawl._analysis.health import LinkHealth
 from dcrawl._analysis.report.section import LINK_TEXTS, SOURCES, URL, Column, Row, section
 from dcrawl._analysis.report.survey import Survey, is_ok
-from dcrawl._analysis.report.verdicts import judge_route
 from dcrawl._model.page import Page, is_empty_shell
 
 _STATUS, _ERROR = Column("status", "number"), Column("error", "text")
 _ROUTE = Column("redirects_to", "route", "Redirects to")
 _FAILURE = URL, _ROUTE, _STATUS, _ERROR, Column("problem", "tag", "Problem"), SOURCES, LINK_TEXTS
+_REDIRECT_ERRORS = {"redirect_loop": "Redirect loop", "too_many_redirects": "Too many redirects"}
 
 
 @section(
@@ -45,10 +47,10 @@ def unverified(survey: Survey) -> list[Row]:
     needs="--audit",
 )
 def broken_fragments(survey: Survey) -> list[Row]:
-    holders: dict[str, dict[str, str | None]] = defaultdict(dict)
-    for holder, href, text in survey.anchors_to(set(_dangling_hrefs(survey))):
-        holders[href].setdefault(holder, text or None)
-    rows = [(href, list(texts), list(texts.values())) for href, texts in holders.items()]
+    sources: dict[str, dict[str, str | None]] = defaultdict(dict)
+    for source, href, text in survey.anchors_to(set(_dangling_hrefs(survey))):
+        sources[href].setdefault(source, text or None)
+    rows = [(href, list(texts), list(texts.values())) for href, texts in sources.items()]
     return sorted(rows, key=lambda row: (-len(row[1]), row[0]))
 
 
@@ -64,23 +66,23 @@ def broken_fragments(survey: Survey) -> list[Row]:
     SOURCES,
 )
 def redirects(survey: Survey) -> list[Row]:
-    # Most of the web redirects somewhere: another site's single hop is not this site's fault.
+    # Redirects on other sites are left out: they are common, and not this site's to mend.
     starts = {
         page.url
         for page in _starting_points(survey)
         if page.redirect_to and page.checked_as != "external"
     }
     rows = []
-    for url, sources in survey.holders(starts).items():
-        route = survey.route(url)
-        verdict = judge_route(survey, route)
-        kind = "loop" if verdict.error == "redirect_loop" else "chain" if route[2:] else "single"
-        rows.append((url, route[1:], survey.records[url].status, kind, verdict.words, sources))
+    for url, sources in survey.sources(starts).items():
+        health = survey.health_of(url)
+        hops, is_loop = health.route[1:], health.redirect_error == "redirect_loop"
+        kind = "loop" if is_loop else "chain" if hops[1:] else "single"
+        rows.append((url, hops, survey.records[url].status, kind, _ending(health), sources))
     return sorted(rows, key=lambda row: (row[3] != "loop", -len(row[1]), -len(row[5]), row[0]))
 
 
 def _starting_points(survey: Survey) -> Iterator[Page]:
-    """What did not answer 2xx, less the URLs that nothing but a redirect leads to."""
+    """Yield the records without a 2xx, less those that nothing but a redirect leads to."""
     targets = {page.redirect_to for page in survey.records.values()}
     for url, page in survey.records.items():
         if not is_ok(page) and (
@@ -92,17 +94,25 @@ def _starting_points(survey: Survey) -> Iterator[Page]:
 def _links_that_are(state: str, survey: Survey) -> list[Row]:
     found = {}
     for page in _starting_points(survey):
-        route = survey.route(page.url)
-        if (verdict := judge_route(survey, route)).state == state:
-            found[page.url] = route[1:], verdict.status, verdict.error, verdict.words
+        health = survey.health_of(page.url)
+        if health.state == state and (end := health.last):
+            error = health.redirect_error or end.error
+            found[page.url] = health.route[1:], end.status, error, _ending(health)
     if not found:
         return []
     texts = survey.link_texts(found.keys())
     rows = [
         (url, *found[url], sources, list(map(texts[url].get, sources)) if url in texts else None)
-        for url, sources in survey.holders(found.keys()).items()
+        for url, sources in survey.sources(found.keys()).items()
     ]
     return sorted(rows, key=lambda row: (-len(row[5]), row[0]))
+
+
+def _ending(health: LinkHealth) -> str:
+    if health.redirect_error:
+        return _REDIRECT_ERRORS[health.redirect_error]
+    is_fetched = health.state != "unfetched"
+    return answer_label(health.last) if is_fetched and health.last else "Not fetched"
 
 
 def _dangling_hrefs(survey: Survey) -> Iterator[str]:
@@ -111,16 +121,16 @@ def _dangling_hrefs(survey: Survey) -> Iterator[str]:
         if "#" in href:
             by_target[href.partition("#")[0]].append(href)
     for url, hrefs in by_target.items():
-        end = survey.route(url)[-1]
+        end = survey.health_of(url).route[-1]
         audit = survey.audits.get(end)
         # The ids of a page that was cut short, or that its scripts build, are not all known.
         if audit and not survey.records[end].cut and not is_empty_shell(survey.records[end]):
             ids = set(audit.ids)
-            yield from (href for href in hrefs if not _finds_its_place(href, ids))
+            yield from (href for href in hrefs if not _has_target(href, ids))
 
 
-def _finds_its_place(href: str, ids: set[str]) -> bool:
-    """As in HTML's "find a potential indicated element". Routes are for the page's scripts."""
+def _has_target(href: str, ids: set[str]) -> bool:
+    """Whether a browser finds the fragment. One like `#/cart` is a route for the page's scripts."""
     fragment = href.partition("#")[2].partition(":~:")[0]
     decoded = unquote(fragment)
     is_route = decoded.startswith(("!", "/", "?"))

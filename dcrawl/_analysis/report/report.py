@@ -7,6 +7,7 @@ from dcrawl._analysis.report import content, links, skipped, structure
 from dcrawl._analysis.report.charts import Bar, charts
 from dcrawl._analysis.report.section import Row, Section
 from dcrawl._analysis.report.survey import Survey
+from dcrawl._model.outcomes import skip_reason_of
 from dcrawl._model.page import is_empty_shell
 from dcrawl._results.source import Source
 from dcrawl._words import counted
@@ -27,9 +28,6 @@ CHAPTERS = {
     "Speed": (structure.slow, structure.large),
     "Coverage": (skipped.skipped, structure.urls),
 }
-# To keep to these is to crawl a site completely.
-_BOUNDS = {"off_site", "scope", "include", "exclude", "robots", "nofollow"}
-_BOUNDS |= {"check_robots", "check_private"}
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ class Finding:
 class Report:
     source: str
     site: str
-    origin: str  # that of most pages
+    origin: str  # the one that most pages have
     crawled_at: str | None
     page_count: int
     url_count: int
@@ -55,7 +53,11 @@ class Report:
 
 
 def audit(source: Source) -> Report:
-    survey = Survey(source)
+    with Survey(source) as survey:
+        return _report_on(survey)
+
+
+def _report_on(survey: Survey) -> Report:
     collected = _collected(survey)
     findings = {
         section.key: _examine(survey, chapter, section, collected)
@@ -64,8 +66,8 @@ def audit(source: Source) -> Report:
     }
     origin = max(survey.origins, key=survey.origins.__getitem__, default="")
     return Report(
-        source=source.name,
-        site=_name_of_site(survey, origin) or source.name,
+        source=survey.name,
+        site=_name_of_site(survey, origin) or survey.name,
         origin=origin,
         crawled_at=max((page.fetched_at for page in survey.crawled), default=None) or None,
         page_count=len(survey.pages),
@@ -86,6 +88,7 @@ def _examine(survey: Survey, chapter: str, section: Section, collected: dict[str
 
 
 def _collected(survey: Survey) -> dict[str, bool]:
+    """Return, by option, whether the crawl collected what that option adds."""
     return {
         "--audit": bool(survey.audits) or (survey.was_given("audit") and not survey.pages),
         "--sitemaps": survey.was_given("sitemaps") or bool(survey.sitemap_of),
@@ -95,16 +98,16 @@ def _collected(survey: Survey) -> dict[str, bool]:
 
 
 def _name_of_site(survey: Survey, origin: str) -> str:
-    sites = survey.metadata.status.sites if survey.metadata and survey.metadata.status else 1
+    sites = survey.status.sites if survey.status else 1
     return f"{sites:,} sites" if sites > 1 else origin.partition("//")[2]
 
 
 def _caveats(survey: Survey, skips: list[Row]) -> Iterator[str]:
-    """Why this report may not be the whole truth about the site."""
-    status = survey.metadata.status if survey.metadata else None
+    """Yield the reasons why the report may be incomplete or wrong."""
+    status = survey.status
     if not survey.records:
         yield "There are no records, so nothing was checked."
-    if survey.metadata is None:
+    if survey.setup is None:
         yield "With no metadata file, the crawl's options and how it ended are unknown."
 
     partial = "Links on unfetched pages are unknown, so depths may be too great and orphans false."
@@ -112,7 +115,7 @@ def _caveats(survey: Survey, skips: list[Row]) -> Iterator[str]:
         yield "The crawl failed."
     elif status and status.state != "done":
         yield f"The crawl had not finished. {partial}"
-    elif left := sum(count for reason, _, count, *_ in skips if reason not in _BOUNDS):
+    elif left := sum(n for code, _, n, *_ in skips if skip_reason_of(code).effect != "bound"):
         yield f"{counted(left, 'URL')} of the site went unvisited: see Skipped URLs. {partial}"
     if status:
         yield from status.notes[:5]

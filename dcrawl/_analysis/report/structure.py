@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from dcrawl._analysis.answers import answer_label
 from dcrawl._analysis.report.content import indexable
 from dcrawl._analysis.report.section import INLINKS, TITLE, URL, Column, Row, section
 from dcrawl._analysis.report.survey import Survey, is_ok
-from dcrawl._analysis.report.verdicts import answer_of
 
 MOST_CLICKS = 3
 SLOW_SECONDS = 1.0
@@ -111,11 +111,12 @@ def large(survey: Survey) -> list[Row]:
 def urls(survey: Survey) -> Iterator[Row]:
     for url, page in survey.records.items():
         place = survey.clicks.get(url), survey.inlinks[url]
-        yield url, page.title, answer_of(page), *place, page.size, page.elapsed
+        yield url, page.title, answer_label(page), *place, page.size, page.elapsed
 
 
 def _sitemap_ends(survey: Survey) -> dict[str, str]:
-    return {survey.route(url)[-1]: sitemap for url, sitemap in survey.sitemap_of.items()}
+    """Return the sitemap of each listed URL, keyed by where that URL's redirects end."""
+    return {survey.health_of(url).route[-1]: sitemap for url, sitemap in survey.sitemap_of.items()}
 
 
 def _costs(survey: Survey) -> Iterator[Row]:

@@ -1,7 +1,7 @@
 """Why a crawl has, or lacks, a record of a URL.
 
-Nothing lists the URLs that were kept out. The records say who links to one (`graph`, `routes`),
-and the crawl's rules are then applied to that link again (`kept_out`).
+Nothing lists the URLs that were skipped. The records say which pages link to one, and the crawl's
+rules are then applied to that link again.
 """
 
 from dcrawl._analysis.why.explanation import Explanation, explain

@@ -1,17 +1,18 @@
-"""The whole answer for one URL."""
+"""What `dcrawl why` says about one URL."""
 
 from collections.abc import Iterator
 
 from msgspec import Struct
 
-from dcrawl._analysis.answers import answer_of, kind_of
+from dcrawl._analysis.answers import answer_phrase
 from dcrawl._analysis.graph import id_of
-from dcrawl._analysis.result import Survey
-from dcrawl._analysis.routes import Step
-from dcrawl._analysis.skips import Link
+from dcrawl._analysis.result import CrawlResult
+from dcrawl._analysis.routes import Link, Step
 from dcrawl._analysis.why.spellings import near_spellings, readings_of
 from dcrawl._model.errors import InvalidInput
+from dcrawl._model.outcomes import cut_of
 from dcrawl._model.page import Page, is_empty_shell
+from dcrawl._results.absence import presence_of
 from dcrawl._results.source import Source
 from dcrawl._web.urls import normalize, origin_of
 
@@ -32,34 +33,34 @@ class Explanation(Struct, kw_only=True):
 
 
 def explain(source: Source, url: str) -> Explanation:
-    """`url` is as a person types it: it may lack its scheme, or be a path on the first seed."""
+    """Explain a URL as a person types it: perhaps without a scheme, or as a path alone."""
     is_path = url.startswith("/") and not url.startswith("//")
-    readings = [] if is_path else readings_of(url)  # a bad one is refused before any reading
-    with Survey.of(source) as survey:
-        return _explain(survey, readings or [_on_first_origin(survey, url)])
+    readings = [] if is_path else readings_of(url)  # refuses a bad URL before the slow part
+    with CrawlResult(source) as result:
+        return _explain(result, readings or [_on_first_origin(result, url)])
 
 
-def _on_first_origin(survey: Survey, path: str) -> str:
-    urls = survey.setup.seeds if survey.setup else (node.page.url for node in survey.graph)
+def _on_first_origin(result: CrawlResult, path: str) -> str:
+    urls = result.setup.seeds if result.setup else (node.page.url for node in result.graph)
     first = next(iter(urls), None)
     url = first and normalize(origin_of(first) + path)
     if not url:
-        raise InvalidInput(f"{survey.name} does not tell the host of {path}: give the whole URL")
+        raise InvalidInput(f"{result.name} does not tell the host of {path}: give the whole URL")
     return url
 
 
-def _explain(survey: Survey, readings: list[str]) -> Explanation:
-    graph, setup = survey.graph, survey.setup
+def _explain(result: CrawlResult, readings: list[str]) -> Explanation:
+    graph, setup = result.graph, result.setup
     urls = [setup.tidy(url) if setup and not graph.get(url) else url for url in readings]
     if recorded := next(filter(None, map(graph.get, urls)), None):
-        answer = _recorded(survey, recorded.page)
+        answer = _recorded(result, recorded.page)
     else:
-        link = next(filter(None, map(survey.best_links(urls).get, urls)), None)
-        answer = _not_followed(survey, link) if link else _not_linked(survey, urls[0])
+        link = next(filter(None, map(result.best_links(urls).get, urls)), None)
+        answer = _not_followed(result, link) if link else _not_linked(result, urls[0])
         answer.near = near_spellings(answer.url, (node.page for node in graph))
     if answer.path:
         target, others = id_of(answer.url), (node for node in graph if node.page.url != answer.url)
-        answer.linked_from = sum(target in node.links or target in node.assets for node in others)
+        answer.linked_from = sum(target in node.links_and_assets for node in others)
     if answer.url not in readings:
         answer.notes.insert(0, "--ignore-param takes a parameter off the URL that you gave.")
     if answer.path and answer.path[0].via not in ("seed", None):
@@ -67,36 +68,38 @@ def _explain(survey: Survey, readings: list[str]) -> Explanation:
     return answer
 
 
-def _recorded(survey: Survey, page: Page) -> Explanation:
-    link = survey.routes.link_to(page)
+def _recorded(result: CrawlResult, page: Page) -> Explanation:
+    link = result.routes.link_to(page)
     if page.checked_as:
-        link = survey.best_links([page.url]).get(page.url, link)
+        link = result.best_links([page.url]).get(page.url, link)
         kind = "an asset" if page.checked_as == "asset" else "a link that leaves the site"
-        outcome, sentence = "checked", f"It was only checked, as {kind}, and {answer_of(page)}."
+        outcome, sentence = "checked", f"It was only checked, as {kind}, and {answer_phrase(page)}."
     elif page.error:
-        outcome, sentence = "failed", f"It was scheduled, but {answer_of(page)}."
+        outcome, sentence = "failed", f"It was scheduled, but {answer_phrase(page)}."
     else:
-        outcome, sentence = "crawled", f"It was crawled, and {answer_of(page)}."
+        outcome, sentence = "crawled", f"It was crawled, and {answer_phrase(page)}."
     return Explanation(
         url=page.url,
         outcome=outcome,
         sentence=sentence,
-        notes=list(_remarks(survey, page)),
-        path=survey.routes.path_to(link),
+        notes=list(_remarks(result, page)),
+        path=result.routes.path_to(link),
         status=page.status,
         error=page.error,
     )
 
 
-def _remarks(survey: Survey, page: Page) -> Iterator[str]:
+def _remarks(result: CrawlResult, page: Page) -> Iterator[str]:
     if page.redirect_to and not page.checked_as:
-        yield _end_of_redirects(survey, page)
+        yield _end_of_redirects(result, page)
+    if page.error_detail:
+        yield f"The cause: {page.error_detail}"
     if page.duplicate_of:
         yield f"Its body is that of {page.duplicate_of}."
-        if survey.setup and survey.setup.options.skip_duplicates:
+        if result.setup and result.setup.options.skip_duplicates:
             yield "So --skip-duplicates followed none of its links."
     if page.cut:
-        yield f"It was read only in part, up to a limit ({page.cut})."
+        yield f"It was read only in part: {cut_of(page.cut).words} ({page.cut})."
     if page.not_modified:
         yield "It had not changed, so --since took over its earlier record."
     if page.rendered:
@@ -105,50 +108,50 @@ def _remarks(survey: Survey, page: Page) -> Iterator[str]:
         yield "It is empty until its scripts run (see --render)."
 
 
-def _end_of_redirects(survey: Survey, page: Page) -> str:
-    last = survey.graph.end_of_redirects(page)
+def _end_of_redirects(result: CrawlResult, page: Page) -> str:
+    last = result.graph.end_of_redirects(page)
     target = last.redirect_to
     if target is None:
-        return f"That leads to {last.url}, which {answer_of(last)}."
-    if survey.graph.get(target):
+        return f"That leads to {last.url}, which {answer_phrase(last)}."
+    if result.graph.get(target):
         return f"The redirects go round in a loop, back to {target}."
-    link = survey.best_links([target]).get(target) if normalize(target) == target else None
-    return f"{target} was not crawled. {survey.refusal(link).sentence if link else ''}".rstrip()
+    link = result.best_links([target]).get(target) if normalize(target) == target else None
+    return f"{target} was not crawled. {result.why_skipped(link).sentence if link else ''}".rstrip()
 
 
-def _not_followed(survey: Survey, link: Link) -> Explanation:
-    refusal = survey.refusal(link)
+def _not_followed(result: CrawlResult, link: Link) -> Explanation:
+    skip = result.why_skipped(link)
     return Explanation(
         url=link.url,
-        outcome=refusal.code,
-        or_else=refusal.or_else,
-        sentence=refusal.sentence,
-        path=survey.routes.path_to(link),
+        outcome=skip.code,
+        or_else=skip.or_else,
+        sentence=skip.sentence,
+        path=result.routes.path_to(link),
     )
 
 
-def _not_linked(survey: Survey, url: str) -> Explanation:
-    nor = ", and no sitemap lists it" if survey.setup and survey.setup.options.sitemaps else ""
-    if survey.kept_out and (rule := survey.kept_out.rule_against(url)):
+def _not_linked(result: CrawlResult, url: str) -> Explanation:
+    nor = ", and no sitemap lists it" if result.setup and result.setup.options.sitemaps else ""
+    if rule := result.rule_against(url):
         notes = [f"A link would not have been followed either. {rule.sentence}"]
     else:
-        notes = list(_blind_spots(survey, url))
-    # Any other redirect would have counted as a link.
-    if check := next((node.page for node in survey.graph if node.page.redirect_to == url), None):
+        notes = list(_blind_spots(result, url))
+    # Only a check's redirect is left to find: any other counts as a link.
+    if check := next((node.page for node in result.graph if node.page.redirect_to == url), None):
         problem = "but was only checked, and a check follows no redirect"
         notes.insert(0, f"{check.url} redirects to it, {problem}.")
     sentence = f"No crawled page links to it{nor}."
     return Explanation(url=url, outcome="not_linked", sentence=sentence, notes=notes)
 
 
-def _blind_spots(survey: Survey, url: str) -> Iterator[str]:
-    """Where a link to the URL may stand unseen."""
-    setup = survey.setup
+def _blind_spots(result: CrawlResult, url: str) -> Iterator[str]:
+    """Yield a sentence for each place where the crawl may have missed a link to the URL."""
+    setup = result.setup
     site = setup.site_of(url) if setup else None
     unread = shells = 0
-    for node in survey.graph:
+    for node in result.graph:
         page = node.page
-        is_unread = kind_of(page) == "unread" or page.cut is not None
+        is_unread = presence_of(page) == "unread" or page.cut is not None
         is_blind = (is_unread or is_empty_shell(page)) and not page.checked_as
         if is_blind and (setup is None or setup.site_of(page.url) == site):
             unread, shells = unread + is_unread, shells + (not is_unread)
@@ -161,6 +164,6 @@ def _blind_spots(survey: Survey, url: str) -> Iterator[str]:
     if setup.is_unfinished(site):
         yield "The crawl has not reached its end, so a link may be yet to come."
     if limits := setup.limits_reached(site):
-        yield f"A link may stand on a page that a limit kept out ({', '.join(limits)})."
+        yield f"A link may stand on a page that a limit skipped ({', '.join(limits)})."
     if not setup.options.sitemaps:
         yield "Sitemaps were not read (see --sitemaps)."

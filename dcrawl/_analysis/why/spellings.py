@@ -11,7 +11,7 @@ _INDEX_FILES = ("/index.html", "/index.htm", "/index.php")
 
 
 def readings_of(typed: str) -> list[str]:
-    """The URLs that a person may mean, the likeliest first. Without a scheme it may be either."""
+    """Return the URLs that a person may mean, the likeliest first: with no scheme, either one."""
     url, typed = parse_seed(typed), typed.strip()
     if typed.lower().startswith(("http:", "https:")):
         return [url]
@@ -20,7 +20,7 @@ def readings_of(typed: str) -> list[str]:
 
 
 def near_spellings(url: str, pages: Iterable[Page]) -> list[str]:
-    """Those that differ at most in scheme, `www.`, case, escapes, the path's end, or the query."""
+    """Return the URLs that differ only in scheme, `www.`, case, escapes, path ending or query."""
     gist, query = _gist(url), _query(url)
     near = [page.url for page in pages if page.url != url and _gist(page.url) == gist]
     return sorted(near, key=lambda other: (_query(other) != query, len(other)))[:_MOST_NEAR]

@@ -16,9 +16,10 @@ from xxhash import xxh3_128_hexdigest
 from dcrawl._files import sync
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.outcomes import is_half_rendered
-from dcrawl._model.page import Page, is_empty_shell
+from dcrawl._model.page import Page
+from dcrawl._results.absence import is_gone_for_good, may_hide_links
 from dcrawl._results.files import WriteFailed, lock
-from dcrawl._results.folder.absence import Coverage, may_hide_links, says_gone
+from dcrawl._results.folder.coverage import Coverage
 from dcrawl._results.folder.document import document_of
 from dcrawl._results.folder.ledger import Entry, Ledger
 from dcrawl._results.formats.records import Records
@@ -84,7 +85,7 @@ class _Update:
             count += 1
             if not page.checked_as:
                 self._consider(page)
-        self._coverage.doubt_unless_there_were(count)
+        self._coverage.check_record_count(count)
         require_content(self._folder, self.tally or self._records.option("content"))
 
     def find_the_unlinked(self) -> None:
@@ -110,13 +111,13 @@ class _Update:
             self._staged(entry).replace(path)
 
     def _consider(self, page: Page) -> None:
-        if says_gone(page):
+        if is_gone_for_good(page):
             self._ledger.settle([page.url], "gone")
             return
-        had_file = self._ledger.settle([page.url], "present")
+        had_file = self._ledger.settle([page.url], "present") > 0
         is_fine = 200 <= (page.status or 0) < 300 and not page.error
         is_fine &= not (had_file and is_half_rendered(page))
-        if may_hide_links(page) or (had_file and (is_empty_shell(page) or not is_fine)):
+        if may_hide_links(page, had_file) or (had_file and not is_fine):
             self._coverage.doubt(page.url)
         if is_fine and (document := document_of(page)):
             self._coverage.note_page(page.url)

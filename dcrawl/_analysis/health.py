@@ -1,0 +1,43 @@
+"""Whether a link works, judged by where its redirects end."""
+
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from dcrawl._analysis.graph import LinkGraph, origin_if_url
+from dcrawl._model.outcomes import is_broken_for_visitors
+from dcrawl._model.page import Page
+from dcrawl._results.absence import presence_of
+
+MOST_REDIRECTS = 20  # browsers give up after as many
+
+
+class LinkHealth(NamedTuple):
+    state: Literal["works", "broken", "unverified", "unfetched"]
+    route: list[str]  # the URL and those that it redirects to; a loop ends with the repeated one
+    last: Page | None  # the last record on the route
+    redirect_error: Literal["redirect_loop", "too_many_redirects"] | None = None
+
+
+def health_of(graph: LinkGraph, url: str) -> LinkHealth:
+    node = graph.get(url)
+    if node is None:
+        return LinkHealth("unfetched", [url], None)
+    pages = list(islice(graph.follow_redirects(node.page), MOST_REDIRECTS + 1))
+    route, last = [url, *(page.redirect_to for page in pages if page.redirect_to)], pages[-1]
+    if route[-1] in route[:-1]:
+        return LinkHealth("broken", route, last, "redirect_loop")
+    if len(route) > MOST_REDIRECTS + 1:
+        return LinkHealth("broken", route, last, "too_many_redirects")
+    if last.redirect_to:
+        return LinkHealth("unfetched", route, last)
+    if presence_of(last) == "page":
+        return LinkHealth("works", route, last)
+    is_broken = is_broken_for_visitors(last, _is_foreign(last))
+    return LinkHealth("broken" if is_broken else "unverified", route, last)
+
+
+def _is_foreign(page: Page) -> bool:
+    """Whether the URL is on somebody else's site. An asset's parent is a page that loads it."""
+    if page.checked_as == "asset":
+        return origin_if_url(page.url) != origin_if_url(page.parent or "")
+    return page.checked_as == "external"
