@@ -12,11 +12,12 @@ from dcrawl._results.formats.records import Records
 from dcrawl._results.source import FileSource, Source
 from dcrawl._results.target import Format, Target
 
+# The writers of the other formats go through the records more than once.
 _READ_ONCE = Format.JSONL, Format.GZIP, Format.URLS, Format.SITEMAP
 
 
 def export_to(source: Source, path: Path) -> int:
-    """Gives the number of records written. If it fails, what was at `path` stays whole.
+    """Write the records, and return their number. If that fails, the earlier file stays whole.
 
     No metadata file is written. A large sitemap puts its parts beside `path`.
     """
@@ -24,19 +25,19 @@ def export_to(source: Source, path: Path) -> int:
 
 
 def records_of(source: Source) -> Records:
-    metadata = source.metadata()  # first, since the records may lag behind a later one
+    metadata = source.metadata()  # read first, so that it never claims more than the records hold
     return Records(
         source.batches,
         metadata,
-        follow_options=source.is_crawl,
-        come_once=isinstance(source, FileSource) and is_stream(source.path),
+        match_options=source.is_crawl,
+        is_pipe=isinstance(source, FileSource) and is_stream(source.path),
     )
 
 
 def write(records: Records, target: Target, *, overwrite: bool = False) -> int:
-    """With `overwrite`, a folder's files are replaced even if they have been edited."""
+    """Write the records, and return their number. `overwrite` replaces a folder's edited files."""
     with target.prepared(), writing(target), contextlib.ExitStack() as stack:
-        if records.come_once and target.format not in _READ_ONCE:
+        if records.is_pipe and target.format not in _READ_ONCE:
             records = stack.enter_context(_spooled(records))
         if target.format is Format.FOLDER:
             return folder.write(records, target.path, overwrite)
@@ -60,6 +61,7 @@ def _writer(format: Format) -> Callable[[Records, Path], int]:
 
 @contextlib.contextmanager
 def _spooled(records: Records) -> Iterator[Records]:
+    """Copy the records to a temporary file, from which they can be read again."""
     with tempfile.TemporaryDirectory(prefix="dcrawl-") as scratch:
         spool = Path(scratch, "records.jsonl")
         lines.write_jsonl(records, spool)

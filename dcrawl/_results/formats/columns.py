@@ -20,7 +20,7 @@ _KINDS |= {list[str]: "list"}
 _BODIES = "markdown", "text", "html"
 
 
-class Column(NamedTuple):
+class TableColumn(NamedTuple):
     name: str
     kind: Kind
     read: Callable[[Any], Any]
@@ -32,41 +32,49 @@ class Column(NamedTuple):
         return value
 
     def flat_value(self, row: object) -> Any:
-        """Where a cell cannot hold a list, it has an item a line."""
+        """Return the value for a format without lists, in which each item gets a line."""
         value = self.value(row)
         return ("\n".join(value) or None) if isinstance(value, list) else value
 
 
-def page_columns(records: Records) -> list[Column]:
-    """Content has columns only if the crawl kept it."""
+def page_columns(records: Records) -> list[TableColumn]:
+    """Return the columns of the fields before the content, of the content, and of those after it.
+
+    So a new field of the record moves no column. Content has columns only if the crawl kept it.
+    """
     kept, extracted = _content_in(records)
-    columns = [column for column in _columns_of(Page) if column.name not in CONTENT_FIELDS]
+    columns = list(_columns_of(Page))
+    content = [place for place, column in enumerate(columns) if column.name in CONTENT_FIELDS]
     audit = [_in_audit(column) for column in _columns_of(Audit)]
-    bodies = [column for column in _columns_of(Page) if column.name in _BODIES]
-    # Also the names that are not in use, so that no other option changes what a column is called.
-    taken = {column.name for column in (*columns, *audit, *bodies)}
-    columns += audit if "audit" in kept else []
-    columns += _extracted(extracted, taken)
-    return columns + [column for column in bodies if column.name in kept]
+    # Names of absent columns are taken too, so that no other option changes a column's name.
+    taken = {column.name for column in (*columns, *audit)} - {"audit", "extracted"}
+    return [
+        *columns[: content[0]],
+        *(audit if "audit" in kept else ()),
+        *_extracted(extracted, taken),
+        *(column for column in columns if column.name in kept.intersection(_BODIES)),
+        *columns[content[-1] + 1 :],
+    ]
 
 
-def site_columns() -> list[Column]:
+def site_columns() -> list[TableColumn]:
     return list(_columns_of(SiteStatus))
 
 
 def _content_in(records: Records) -> tuple[set[str], list[str]]:
+    """Return the content fields that the records have, and the names of their extractions."""
     kept = {*(records.option("content") or ()), *(["audit"] if records.option("audit") else ())}
     names = dict.fromkeys(split_extraction(rule)[0] for rule in records.option("extract") or ())
-    if not records.follow_options:
+    if not records.match_options:
         for page in records.pages():
             kept.update(field for field in CONTENT_FIELDS if getattr(page, field) is not None)
             names.update(dict.fromkeys(page.extracted or ()))
     return kept, list(names)
 
 
-def _columns_of(struct: type[msgspec.Struct]) -> Iterator[Column]:
+def _columns_of(struct: type[msgspec.Struct]) -> Iterator[TableColumn]:
     for field in fields(struct):
-        yield Column(field.name, _kind_of(field.type), attrgetter(field.name))
+        yield TableColumn(field.name, _kind_of(field.type), attrgetter(field.name))
 
 
 def _kind_of(annotation: object) -> Kind:
@@ -75,11 +83,11 @@ def _kind_of(annotation: object) -> Kind:
     return "text" if get_origin(annotation) is Literal else _KINDS.get(annotation, "json")
 
 
-def _in_audit(column: Column) -> Column:
+def _in_audit(column: TableColumn) -> TableColumn:
     return column._replace(read=lambda page: page.audit and column.read(page.audit))
 
 
-def _extracted(names: Iterable[str], taken: set[str]) -> Iterator[Column]:
+def _extracted(names: Iterable[str], taken: set[str]) -> Iterator[TableColumn]:
     def reader(name: str) -> Callable[[Page], list[str] | None]:
         return lambda page: (page.extracted or {}).get(name)
 
@@ -88,4 +96,4 @@ def _extracted(names: Iterable[str], taken: set[str]) -> Iterator[Column]:
         while heading.lower() in taken:
             heading = f"extracted_{heading}"
         taken.add(heading.lower())
-        yield Column(heading, "list", reader(name))
+        yield TableColumn(heading, "list", reader(name))

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dcrawl._results.files import WriteFailed, replacing
-from dcrawl._results.formats.columns import Column, page_columns
+from dcrawl._results.formats.columns import TableColumn, page_columns
 from dcrawl._results.formats.records import Records
 
 _BYTES_PER_GROUP = 16 * 1024 * 1024  # a row group is held in memory until it is written
@@ -36,7 +36,7 @@ def write(records: Records, path: Path) -> int:
 
 
 def _row_groups(
-    records: Records, columns: Sequence[Column], schema: pa.Schema
+    records: Records, columns: Sequence[TableColumn], schema: pa.Schema
 ) -> Iterator[pa.Table]:
     held, size = [], 0
     for batch in filter(None, records.batches(True)):

@@ -1,4 +1,4 @@
-"""What a writer is given."""
+"""The records that a writer is given, and helpers that make their text safe to write."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -17,8 +17,9 @@ _NOT_IN_URLS = re.compile(r"[^!-~]+")
 class Records:
     batches: Callable[[bool], Iterator[list[Page]]]  # as `Source.batches`
     metadata: Metadata | None
-    follow_options: bool = False  # for sure, where a file may have been edited or joined to others
-    come_once: bool = False  # from a pipe
+    # The options tell which content they have. A file may have been edited, or joined to others.
+    match_options: bool = False
+    is_pipe: bool = False  # so they can be read only once
 
     def pages(self, content: bool = True) -> Iterator[Page]:
         for batch in self.batches(content):
@@ -29,10 +30,10 @@ class Records:
 
 
 def without_controls(text: str) -> str:
-    """Tabs and line breaks stay. The others steer terminals, and end strings in C."""
+    """Replace control characters, which steer terminals, but keep tabs and line breaks."""
     return _CONTROL.sub("\ufffd", text)
 
 
 def in_ascii(url: str) -> str:
-    """A crawl's URLs are so already, but a result file can hold anything."""
+    """Percent-encode all but printable ASCII, which only an edited file's URLs need."""
     return _NOT_IN_URLS.sub(lambda odd: quote(odd[0]), url)

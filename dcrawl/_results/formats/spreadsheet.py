@@ -1,4 +1,4 @@
-"""CSV, in which no cell is a formula."""
+"""CSV, escaped so that no spreadsheet runs a cell as a formula."""
 
 import codecs
 import csv
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from dcrawl._results.files import replacing
-from dcrawl._results.formats.columns import Column, page_columns
+from dcrawl._results.formats.columns import TableColumn, page_columns
 from dcrawl._results.formats.records import Records, without_controls
 
 # Spreadsheets may skip white space first, and some take the full-width signs too.
@@ -18,7 +18,7 @@ def write(records: Records, path: Path) -> int:
     return write_table(page_columns(records), records.pages(), path)
 
 
-def write_table(columns: Sequence[Column], rows: Iterable[object], path: Path) -> int:
+def write_table(columns: Sequence[TableColumn], rows: Iterable[object], path: Path) -> int:
     count = 0
     with replacing(path) as file:
         table = csv.writer(codecs.getwriter("utf-8")(file))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dcrawl._model.page import Page
 from dcrawl._results.files import WriteFailed, draft_for, put_in_place
-from dcrawl._results.formats.columns import Column, page_columns, site_columns
+from dcrawl._results.formats.columns import TableColumn, page_columns, site_columns
 from dcrawl._results.formats.records import Records
 
 _TYPES = {"integer": "INTEGER", "boolean": "INTEGER", "real": "REAL"}
@@ -61,7 +61,9 @@ def _links(pages: Iterable[Page]) -> Iterator[tuple[str, str, int]]:
 
 
 class _Table:
-    def __init__(self, database: sqlite3.Connection, name: str, columns: Sequence[Column]) -> None:
+    def __init__(
+        self, database: sqlite3.Connection, name: str, columns: Sequence[TableColumn]
+    ) -> None:
         self._database = database
         self._columns = columns
         self._insert = f"INSERT INTO {name} VALUES ({', '.join('?' * len(columns))})"
