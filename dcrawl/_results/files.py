@@ -18,7 +18,7 @@ class WriteFailed(DcrawlError):
 
 
 def is_stream(path: Path) -> bool:
-    """A pipe or a device, such as /dev/stdout, holds no earlier result and has no metadata file."""
+    """Whether it is a pipe or a device, which has no earlier result and no metadata file."""
     is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/"))
     return is_descriptor or (path.exists() and not path.is_file() and not path.is_dir())
 
@@ -28,7 +28,7 @@ def holds_something(path: Path) -> bool:
 
 
 def open_to_append(path: Path) -> BinaryIO:
-    """Under a lock, which goes with the process: two runs on one file would double its records."""
+    """Open and lock the file, since two runs that append to it would double its records."""
     with writing(path):
         if is_stream(path):
             return path.open("ab")
@@ -42,7 +42,7 @@ def open_to_append(path: Path) -> BinaryIO:
 
 
 def locked_if_there(path: Path) -> contextlib.AbstractContextManager[object]:
-    """Before a file is replaced, under somebody who may be appending to it."""
+    """Lock the file if it exists, so that it is not replaced while a run appends to it."""
     return open_to_append(path) if path.is_file() else contextlib.nullcontext()
 
 
@@ -57,7 +57,7 @@ def lock(descriptor: int, path: Path) -> None:
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """What is written takes the file's place only once it is whole."""
+    """Open a temporary file, which replaces `path` if the block ends without an error."""
     with draft_for(path) as draft:
         with draft.open("wb") as file:
             yield file
@@ -66,7 +66,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 @contextlib.contextmanager
 def draft_for(path: Path) -> Iterator[Path]:
-    """An empty file beside it, which is removed unless it is put in place."""
+    """Make an empty file beside `path`. It is removed unless `put_in_place` is called."""
     with writing(path):
         target = Path(os.path.realpath(path))
         if target.is_dir():
@@ -80,6 +80,7 @@ def draft_for(path: Path) -> Iterator[Path]:
 
 
 def put_in_place(draft: Path, path: Path) -> None:
+    """Sync the draft, and rename it to `path` with the earlier file's permissions."""
     target = Path(os.path.realpath(path))
     sync(draft)
     with contextlib.suppress(OSError):  # there is no earlier file, or its system has no modes
@@ -91,6 +92,7 @@ def put_in_place(draft: Path, path: Path) -> None:
 
 @contextlib.contextmanager
 def writing(name: object) -> Iterator[None]:
+    """Turn an OSError in the block into a WriteFailed that names the file."""
     try:
         yield
     except (BrokenPipeError, DcrawlError):  # RedisUnavailable is an OSError too

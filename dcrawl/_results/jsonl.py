@@ -17,14 +17,14 @@ from dcrawl._model.page import OPTIONAL_FIELDS, Page
 
 log = logging.getLogger("dcrawl")
 
-# JSON lets these stand raw, but terminals obey some of them and line readers split at others.
+# JSON allows these unescaped, but terminals obey some of them and line readers split at others.
 _UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
 _UTF16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 _BYTES_PER_BATCH = 4 * 1024 * 1024
 _GZIP_MARK = b"\x1f\x8b"
 _OTHER_EXPORTS = b"SQLite format", b"PAR1", b"<?xml", b"url,status,", b"http://", b"https://"
 
-# A record as it is written: a field that has a default here is left out while it is at it.
+# A record as it is written. Only its optional fields have defaults, so only they are omitted.
 _Line = msgspec.defstruct(
     "_Line",
     [
@@ -40,7 +40,7 @@ _decode = msgspec.json.Decoder(Page).decode
 
 
 def as_written(page: Page) -> msgspec.Struct:
-    """Encodes as the page's line in a file does."""
+    """Return a struct that encodes to the page's line in a result file."""
     return _Line(*msgspec.structs.astuple(page))
 
 
@@ -56,12 +56,12 @@ def json_lines(values: Sequence[object]) -> bytes:
 
 
 def read_pages(path: Path) -> Iterator[Page]:
-    """The file may be gzipped. A last line that a kill cut short is left out with a warning."""
+    """Read a plain or gzipped file. A last line that was cut short is left out with a warning."""
     return (page for page, _ in _pages_with_lengths(path))
 
 
 def read_batches(path: Path, size: int) -> Iterator[list[Page]]:
-    """Of `size` records, or of fewer if they are large."""
+    """Read the records in batches of `size`, or of fewer if they are large."""
     batch: list[Page] = []
     held = 0
     for page, length in _pages_with_lengths(path):
@@ -88,7 +88,7 @@ def _pages_with_lengths(path: Path) -> Iterator[tuple[Page, int]]:
 
 
 def mend_last_line(file: BinaryIO, path: Path) -> None:
-    """Make a file that `read_pages` accepts fit to be appended to."""
+    """Prepare a file for appending: end its last line, or cut it off if it is half a record."""
     file.seek(0)
     mark = file.read(2)
     if mark in _UTF16_MARKS:
@@ -120,7 +120,7 @@ def _problem_with(line: bytes, number: int, error: Exception) -> str | None:
 
 
 def _could_be_torn(line: bytes) -> bool:
-    """After a power cut, a file may also end in zeros."""
+    """Whether the line begins like a record. After a power cut, it may also end in zeros."""
     return b'{"url":'.startswith(line.rstrip(b"\0")[:7])
 
 

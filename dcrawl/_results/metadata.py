@@ -21,7 +21,7 @@ class Metadata(msgspec.Struct, kw_only=True):
     format: int = FORMAT_VERSION  # of this file and of the records
     seeds: list[str]
     options: dict[str, Any]
-    secrets: list[str] = []  # options that were given, and are left out above
+    secrets: list[str] = []  # the names of options that were given, but are not saved
     status: Status | None = None  # its `drained` counts the records here that lack their content
     sites: list[SiteStatus] = []
     # By hostname, also for hosts that were only checked.
@@ -36,7 +36,7 @@ class Metadata(msgspec.Struct, kw_only=True):
         return msgspec.structs.replace(self, status=status)
 
     def lacking_content(self, records: int) -> Self:
-        """Who drains a crawl has the content that the crawl itself has lost."""
+        """Set how many records of this result lack content: it may have what Redis has dropped."""
         status = self.status and msgspec.structs.replace(self.status, drained=records)
         return msgspec.structs.replace(self, status=status)
 

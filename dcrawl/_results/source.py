@@ -18,10 +18,10 @@ class Source(Protocol):
     def name(self) -> str: ...
 
     def metadata(self) -> Metadata | None:
-        """None for a file that has lost it."""
+        """Return the metadata, or None for a result without its metadata file."""
 
     def batches(self, content: bool = True) -> Iterator[list[Page]]:
-        """All records, anew at each call. Without `content`, those fields may be missing."""
+        """Yield all records from the start. Without `content`, its fields may be missing."""
 
 
 class FileSource:

@@ -13,7 +13,7 @@ from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._results.files import WriteFailed, draft_for, is_stream, writing
 from dcrawl._results.metadata import Metadata
 
-BOOKKEEPING = ".dcrawl"  # in a folder of pages, where no URL's file begins with a dot
+BOOKKEEPING = ".dcrawl"  # dcrawl's own folder among the pages; no URL's file begins with a dot
 
 
 class Folder(PosixPath):
@@ -67,12 +67,12 @@ class Target:
 
     @property
     def described(self) -> Path:
-        """What the metadata file lies beside."""
+        """The path after which the metadata file is named."""
         return self.path / BOOKKEEPING / "pages" if self.format is Format.FOLDER else self.path
 
     @property
     def working_file(self) -> Path:
-        """Takes the records as they come. Only JSON Lines can be appended to, and cut anywhere."""
+        """The file that takes records during a crawl: JSON Lines, which can be appended to."""
         if self.format is Format.JSONL:
             return self.path
         return self.described.with_name(f"{self.described.name}.partial.jsonl")
@@ -82,6 +82,7 @@ class Target:
         return self.format not in (Format.SITEMAP, Format.URLS)
 
     def describe(self, metadata: Metadata | None) -> None:
+        """Write the metadata file, or remove it if there is no metadata."""
         with writing(self):
             if metadata is None:
                 Metadata.path_for(self.described).unlink(missing_ok=True)
@@ -90,18 +91,20 @@ class Target:
 
     @contextlib.contextmanager
     def prepared(self) -> Iterator[None]:
-        """Refuses now what would fail at the end. Folders that were made in vain are removed."""
+        """Check early that the target can be written. Folders made here and left empty go again."""
         if self.format is Format.PARQUET and not importlib.util.find_spec("pyarrow"):
             raise DcrawlError("Parquet needs pyarrow: pip install '.[parquet]' in dcrawl's clone")
         made = []
         try:
             if self.format is Format.FOLDER:
-                books = self.path / BOOKKEEPING
-                if books.is_symlink():
-                    raise WriteFailed(f"cannot write {self}: {books} is a symbolic link")
-                made = [folder for folder in (books, *books.parents) if not folder.exists()]
+                own_folder = self.path / BOOKKEEPING
+                if own_folder.is_symlink():
+                    raise WriteFailed(f"cannot write {self}: {own_folder} is a symbolic link")
+                made = [
+                    folder for folder in (own_folder, *own_folder.parents) if not folder.exists()
+                ]
                 with writing(self):
-                    books.mkdir(parents=True, exist_ok=True)
+                    own_folder.mkdir(parents=True, exist_ok=True)
             if self.format is not Format.JSONL:
                 with draft_for(self.described):
                     pass

@@ -182,6 +182,12 @@ def test_what_only_a_crawler_meets_breaks_no_link(diff, answer):
     assert diff([page("/")], [page("/", "/a"), page("/a", **answer)]).broken == []
 
 
+def test_a_chain_is_broken_where_the_report_says_so(diff):
+    hops = [page(f"/{n}", to=f"/{n + 1}") for n in range(21)]
+    [link] = diff([page("/")], [page("/", "/0", "/1"), *hops, page("/21")]).broken
+    assert (link.url, link.sentence) == (url("/0"), "It redirects too many times.")
+
+
 def test_a_link_that_the_old_crawl_did_not_see_through_is_not_newly_broken(diff):
     both = [page("/", "/a", "/hop"), page("/hop", to="/gone")]
     old = [*both, page("/a", error="timeout")]

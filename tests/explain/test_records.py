@@ -168,6 +168,11 @@ def test_a_redirect_is_followed_to_its_end(saved):
     assert "not crawled. It is off the site" in explain(source, "/out").notes[0]
 
 
+def test_a_failure_comes_with_its_cause(saved):
+    source = saved(page("/", error="unreadable", error_detail="KeyError: 'a'"))
+    assert explain(source, "/").notes == ["The cause: KeyError: 'a'"]
+
+
 def test_an_edited_record_is_refused_in_a_line(saved):
     with pytest.raises(InvalidInput, match="has a record of 'junk'"):
         explain(saved(page("junk")), "/a")

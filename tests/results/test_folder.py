@@ -158,6 +158,18 @@ def test_a_page_that_was_only_missed_keeps_its_file(update, now, crawl):
     assert update(page(""), page("other")) == ["index.md", "other.md"]
 
 
+@pytest.mark.parametrize(("status", "kept"), [(408, ["b.md"]), (503, ["b.md"]), (403, [])])
+def test_a_url_without_a_file_casts_doubt_only_if_the_server_failed(update, status, kept):
+    update(page("", links=["b"]), page("b"))
+    assert update(page("", links=["a"]), page("a", None, status=status)) == [*kept, "index.md"]
+
+
+def test_the_ledger_has_the_hash_of_seeds_and_options_that_the_first_release_wrote(update, folder):
+    choices = {"scope": "prefix", "include": "a", "exclude": "b", "ignore_param": "c"}
+    update(page("a"), **choices, sitemaps=True, ignore_robots=True, render="auto")
+    assert '"reach":"252e518f790c96b0"' in (folder / ".dcrawl/files.jsonl").read_text()
+
+
 def test_a_site_whose_seed_leads_away_keeps_its_other_files(update):
     update(page("", links=["a"]), page("a"))
     assert update(page("", None, status=301, redirect_to="https://other.test/")) == ["a.md"]

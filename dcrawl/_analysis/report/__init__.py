@@ -1,4 +1,4 @@
-"""The site audit: `survey` reads the records, `report` lists the sections, the rest write them."""
+"""The site audit: `survey` reads the records, `report` lists the sections, `as_*` write them."""
 
 from typing import BinaryIO
 

@@ -35,7 +35,7 @@ CONTENT_SECURITY_POLICY = (
 
 
 class _Strings(dict[str | None, int]):
-    """Numbers each string as it is first asked for."""
+    """Gives each string a number when it is first looked up."""
 
     def __missing__(self, text: str | None) -> int:
         self[text] = number = len(self)

@@ -7,7 +7,7 @@ from dcrawl._analysis.report.report import Report
 
 
 def json_pieces(report: Report) -> Iterator[str]:
-    """One row a line, and ASCII throughout, so that nothing in it can steer a terminal."""
+    """Yield the JSON, one row a line. It is all ASCII, so nothing in it can steer a terminal."""
     findings = report.findings
     head = {
         "source": report.source,

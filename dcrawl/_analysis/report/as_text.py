@@ -10,7 +10,7 @@ _MOST_SOURCES = 3
 
 
 def text_lines(report: Report) -> Iterator[str]:
-    """They hold crawled text as it is."""
+    """Yield the lines. The caller must escape them, as they hold crawled text."""
     pages, urls = counted(report.page_count, "page"), counted(report.url_count, "URL")
     yield f"Audit of {report.site}: {pages} among {urls}."
     yield from report.caveats

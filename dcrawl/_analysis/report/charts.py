@@ -12,7 +12,7 @@ from dcrawl._model.page import Page
 Tone = Literal["plain", "good", "warning", "error", "muted"]
 
 _DEEPEST_BAR = 5
-# Each bar's label, by the least value that it counts.
+# Each bar's label, by its lower bound.
 _TIMES = {0: "< 0.1 s", 0.1: "0.1-0.3 s", 0.3: "0.3-1 s", 1: "1-3 s", 3: "3 s +"}
 _SIZES = {0: "< 30 kB", 30e3: "30-100 kB", 100e3: "100-500 kB", 500e3: "0.5-2 MB", 2e6: "2 MB +"}
 _ANSWERS: dict[str, Tone] = {

@@ -1,4 +1,4 @@
-"""What a report is made of. Each of its three forms can write any section."""
+"""A report's sections and their columns, as the HTML, JSON and text writers all see them."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -35,8 +35,8 @@ class Section:
     about: str
     columns: tuple[Column, ...]
     find: Callable[[Survey], Iterable[Row]]
-    needs: str | None = None  # an option of the crawl
-    is_known: Callable[[Survey], bool] | None = None  # where that option may not be enough
+    needs: str | None = None  # the option without which a crawl has no data for it
+    is_known: Callable[[Survey], bool] | None = None  # if that option alone may not give the data
     better_with: tuple[str, ...] = ()
     counts: str | None = None  # the column whose sum or lengths are counted, in place of the rows
 
@@ -50,7 +50,7 @@ class Section:
 def section(
     title: str, level: Level, about: str, *columns: Column, **more: Any
 ) -> Callable[[Callable[[Survey], Iterable[Row]]], Section]:
-    """Makes a section of the function that finds its rows. The function's name is its key."""
+    """Turn a function that finds rows into a section, whose key is the function's name."""
     return lambda find: Section(find.__name__, title, level, about, columns, find, **more)
 
 

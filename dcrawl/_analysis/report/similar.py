@@ -12,11 +12,11 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 
-NEAR_BITS = 6  # two of 100,000 unrelated pages are this near in one crawl of 40
+NEAR_BITS = 6  # among 100,000 unrelated pages, two are this near in one crawl out of 40
 
 _SHIFTS = 0, 16, 32, 48
 _NEIGHBOURS = 0, *(1 << bit for bit in range(16))
-# A million random hashes fill a slot to this. A fuller one would make the search quadratic.
+# A slot holds this many of a million random hashes. Without a cap, the search could be quadratic.
 _MOST_PER_SLOT = 16
 
 _Index = dict[int, list[tuple[int, ...]]]  # by shift and quarter

@@ -12,7 +12,7 @@ _NOT_RAW_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 def document_of(page: Page) -> tuple[str, bytes] | None:
-    """The file's suffix and bytes, if the page has content."""
+    """Return the file's suffix and bytes, if the page has content."""
     for field, suffix in SUFFIXES.items():
         if (content := getattr(page, field)) is not None:
             body = without_controls(content).rstrip("\n")
@@ -21,7 +21,7 @@ def document_of(page: Page) -> tuple[str, bytes] | None:
 
 
 def _front_matter(page: Page) -> str:
-    """Nothing that differs between two crawls of the same page, as its time or its depth may."""
+    """Leave out what differs between crawls of an unchanged page, such as its time or depth."""
     optional = {
         "description": page.audit and page.audit.description,
         "language": page.audit and page.audit.language,

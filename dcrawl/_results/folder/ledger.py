@@ -16,23 +16,24 @@ from dcrawl._model.errors import InvalidInput
 from dcrawl._results.files import draft_for, put_in_place
 from dcrawl._results.folder.names import stem_of
 
-# What this export has learnt of a file's page. It is "absent" until a record of it comes.
-Fate = Literal["absent", "present", "staged", "gone"]
+# What this export has learnt of a file's page: no record has come ("absent"), the file stays
+# ("present"), a new version waits to replace it ("staged"), or it is to be removed ("gone").
+FileState = Literal["absent", "present", "staged", "gone"]
 
 
-class Entry(msgspec.Struct, omit_defaults=True):
+class LedgerEntry(msgspec.Struct, omit_defaults=True):
     url: str
     suffix: Annotated[str, msgspec.Meta(pattern=r"^\.[a-z]+\Z")]
     digest: str
-    reach: str  # of the last crawl that had the page
-    earlier_digest: str = ""  # which the file still has if an export was killed
+    reach: str  # see `Coverage.reach`; that of the last crawl that had the page
+    earlier_digest: str = ""  # the file still has this one if an export was killed
 
     @property
     def name(self) -> str:
         return stem_of(self.url) + self.suffix
 
 
-_decode = msgspec.json.Decoder(Entry).decode
+_decode = msgspec.json.Decoder(LedgerEntry).decode
 
 
 class Ledger:
@@ -40,7 +41,8 @@ class Ledger:
         self._path = path
         self._database = sqlite3.connect("")
         self._database.execute(
-            "CREATE TABLE files (url, suffix, entry, fate, PRIMARY KEY (url, suffix)) WITHOUT ROWID"
+            "CREATE TABLE files (url, suffix, entry, state, PRIMARY KEY (url, suffix))"
+            " WITHOUT ROWID"
         )
 
     def load(self) -> None:
@@ -58,26 +60,26 @@ class Ledger:
     def close(self) -> None:
         self._database.close()
 
-    def get(self, url: str, suffix: str) -> Entry | None:
+    def get(self, url: str, suffix: str) -> LedgerEntry | None:
         query = "SELECT entry FROM files WHERE url = ? AND suffix = ?"
         found = self._database.execute(query, (url, suffix)).fetchone()
         return _decode(found[0]) if found else None
 
-    def put(self, entry: Entry, fate: Fate) -> None:
-        row = entry.url, entry.suffix, msgspec.json.encode(entry), fate
+    def put(self, entry: LedgerEntry, state: FileState) -> None:
+        row = entry.url, entry.suffix, msgspec.json.encode(entry), state
         self._database.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", row)
 
-    def settle(self, urls: Iterable[str], fate: Fate) -> int:
-        """Of those that are still absent. Gives the number of their files."""
-        update = "UPDATE files SET fate = ? WHERE url = ? AND fate = 'absent'"
-        return self._database.executemany(update, ((fate, url) for url in urls)).rowcount
+    def mark(self, urls: Iterable[str], state: FileState) -> int:
+        """Set the state of the URLs' files that are still absent, and return their number."""
+        update = "UPDATE files SET state = ? WHERE url = ? AND state = 'absent'"
+        return self._database.executemany(update, ((state, url) for url in urls)).rowcount
 
-    def having(self, fate: Fate) -> Iterator[Entry]:
-        rows = self._database.execute("SELECT entry FROM files WHERE fate = ?", (fate,))
+    def entries(self, state: FileState) -> Iterator[LedgerEntry]:
+        rows = self._database.execute("SELECT entry FROM files WHERE state = ?", (state,))
         return (_decode(entry) for (entry,) in rows)
 
     def save(self) -> None:
-        query = "SELECT entry FROM files WHERE fate != 'gone' ORDER BY url, suffix"
+        query = "SELECT entry FROM files WHERE state != 'gone' ORDER BY url, suffix"
         with draft_for(self._path) as draft:
             with draft.open("wb") as file:
                 file.writelines(entry + b"\n" for (entry,) in self._database.execute(query))

@@ -1,7 +1,7 @@
-"""The file of a URL. It follows from that URL alone, and no other URL has it.
+"""The file name for a URL. It follows from that URL alone, and no other URL has it.
 
-A plain name stands as it is. Any other becomes a likeness of itself, `~`, and a hash. Plain names
-are in lower case and have no `~`, so none collide, even where a file system ignores case.
+A plain name is used as it is. Any other becomes a slug, `~`, and a hash. Plain names are in lower
+case and have no `~`, so no two names collide, even where a file system ignores case.
 """
 
 import hashlib
@@ -13,12 +13,12 @@ SUFFIXES = {"markdown": ".md", "text": ".txt", "html": ".html"}  # in order of p
 _PLAIN = re.compile(r"[a-z0-9_]([a-z0-9._-]{0,78}[a-z0-9_-])?")
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")  # Windows keeps these for itself
 _ORIGIN = re.compile(r"http(s?)://([^:]+)(?::(\d{1,5}))?")
-_LONGEST_LIKENESS = 60  # bytes
+_LONGEST_SLUG = 60  # bytes
 _LONGEST_FOLDERS = 400  # bytes, which leaves room under macOS's 1,024 for a whole path
 
 
 def stem_of(url: str) -> str:
-    """The relative path, less its suffix."""
+    """Return the path of the URL's file within the folder, without its suffix."""
     address, mark, query = url.partition("?")
     parts = address.split("/")
     if len(parts) < 4:  # no crawl gives such a URL, but a result file can hold anything
@@ -54,6 +54,6 @@ def _is_plain(name: str) -> bool:
 
 
 def _hashed(shown: str, identity: str) -> str:
-    likeness = "-".join(re.findall(r"\w+", unquote(shown))).encode()[:_LONGEST_LIKENESS]
+    slug = "-".join(re.findall(r"\w+", unquote(shown))).encode()[:_LONGEST_SLUG]
     digest = hashlib.blake2b(identity.encode(), digest_size=8).hexdigest()
-    return f"{likeness.decode(errors='ignore')}~{digest}"
+    return f"{slug.decode(errors='ignore')}~{digest}"

@@ -54,7 +54,7 @@ class _Entries:
         self.first_origin = ""
         self.has_other_origins = False
         self.next = b""  # empty at the end
-        self._pages = filter(_belongs, records.pages())
+        self._pages = filter(_is_listed, records.pages())
         self.advance()
 
     def advance(self) -> None:
@@ -88,7 +88,7 @@ def _put_parts_in_place(drafts: list[Path], path: Path, origin: str) -> None:
             location = _location(f"{origin}/{quote(os.fsencode(part.name))}")
             index.write(f"<sitemap>{location}</sitemap>\n".encode())
         index.write(b"</sitemapindex>\n")
-        index.flush()  # a full disk shows before any part is replaced
+        index.flush()  # so that a full disk is noticed before any part is replaced
         for draft, part in zip(drafts, parts, strict=True):
             put_in_place(draft, part)
 
@@ -105,12 +105,12 @@ def _is_part(path: Path) -> bool:
         return file.read() == _MARK_OF_A_PART
 
 
-def _belongs(page: Page) -> bool:
+def _is_listed(page: Page) -> bool:
     if page.status != 200 or page.error or page.checked_as or page.redirect_to:
         return False
     if page.audit:
         canonical = page.audit.canonical or page.url
-        # One on another origin tells of a mirror or a staging site, whose pages all have one.
+        # A canonical URL on another origin is ignored: on a staging site, every page has one.
         has_better_url = canonical != page.url and _origin(canonical) == _origin(page.url)
         if has_better_url or {"noindex", "none"}.intersection(page.audit.robots):
             return False

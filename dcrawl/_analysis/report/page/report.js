@@ -49,7 +49,7 @@ const SHOW = {
   seconds,
 };
 
-// Tells whether a string holds the text. Each is searched once, however many cells name it.
+// Returns a test of whether a string holds the text. It searches each string only once.
 function searchFor(text) {
   const known = new Int8Array(strings.length);
   return (id) => (known[id] ||= strings[id].toLowerCase().includes(text) ? 1 : -1) > 0;
@@ -161,7 +161,7 @@ class Table {
     return line;
   }
 
-  // Two URLs, or else the first that matches and a button that unfolds them all in a table of their own.
+  // Shows up to two URLs. Of more, it shows the first match and a button that unfolds them all.
   list(ids, row, line) {
     if (!ids.length) return null;
     const notes = this.notes?.cells[row] ?? [];
