@@ -78,7 +78,7 @@ def crawl(
 
 
 @dataclass(slots=True)
-class _Page:
+class _Node:
     url: str  # normalised
     spelling: str
     depth: int
@@ -97,13 +97,13 @@ class _Visited:
         if url is None:
             shown = repr(hide_password(start_url) if isinstance(start_url, str) else start_url)
             raise InvalidInput(f"the start URL {shown} is not an absolute http or https URL")
-        self.start = _Page(url, _spelling(start_url, url), depth=0)
+        self.start = _Node(url, _spelling(start_url, url), depth=0)
         self._pages = {url: self.start}
         self._hostname = hostname_of(url)
         self._max_pages = max_pages
         self._max_depth = max_depth
 
-    def follow(self, page: _Page, found: list[str]) -> list[_Page]:
+    def follow(self, page: _Node, found: list[str]) -> list[_Node]:
         """Mark the links found on `page`, and return the pages that this newly schedules."""
         links = self._on_host(page, found)
         if self._max_depth is None:
@@ -112,7 +112,7 @@ class _Visited:
         # Threads can reach a page by a long path before its short one. The better depth is then
         # carried on through the links already known, which may bring further pages within reach.
         page.links = links
-        scheduled: list[_Page] = []
+        scheduled: list[_Node] = []
         sources = deque([page])
         while sources:
             source = sources.popleft()
@@ -124,7 +124,7 @@ class _Visited:
     def spellings(self) -> list[str]:
         return [page.spelling for page in self._pages.values()]
 
-    def _on_host(self, page: _Page, found: list[str]) -> dict[str, str]:
+    def _on_host(self, page: _Node, found: list[str]) -> dict[str, str]:
         """From each normalised URL on the crawl's hostname to the first link that names it."""
         links: dict[str, str] = {}
         for link in found:
@@ -135,15 +135,15 @@ class _Visited:
                 links.setdefault(url, link)
         return links
 
-    def _mark_new(self, links: dict[str, str], depth: int) -> list[_Page]:
+    def _mark_new(self, links: dict[str, str], depth: int) -> list[_Node]:
         new = []
         for url, link in links.items():
             if url not in self._pages and len(self._pages) != self._max_pages:
-                page = self._pages[url] = _Page(url, _spelling(link, url), depth)
+                page = self._pages[url] = _Node(url, _spelling(link, url), depth)
                 new.append(page)
         return new
 
-    def _move_up(self, links: dict[str, str], depth: int) -> list[_Page]:
+    def _move_up(self, links: dict[str, str], depth: int) -> list[_Node]:
         moved = []
         for url in links:
             if (page := self._pages.get(url)) and page.depth > depth:
@@ -163,7 +163,7 @@ class _ThreadedCrawl:
         self._visited = visited
         self._look_up = look_up
         self._changed = threading.Condition()
-        self._queue: deque[_Page] = deque()
+        self._queue: deque[_Node] = deque()
         self._pending = 0  # pages queued or being looked up: back at zero, no more can appear
         self._stopped = False
 
@@ -195,7 +195,7 @@ class _ThreadedCrawl:
         finally:
             self._stop()  # after an exception, this worker's page would stay pending for ever
 
-    def _take(self) -> _Page | None:
+    def _take(self) -> _Node | None:
         while not self._queue and not self._stopped:
             self._changed.wait()
         if self._stopped:
@@ -205,13 +205,13 @@ class _ThreadedCrawl:
             self._changed.notify()
         return self._queue.popleft()
 
-    def _finish(self, page: _Page, found: list[str]) -> None:
+    def _finish(self, page: _Node, found: list[str]) -> None:
         self._schedule(self._visited.follow(page, found))
         self._pending -= 1
         if self._pending == 0:
             self._stop()
 
-    def _schedule(self, pages: list[_Page]) -> None:
+    def _schedule(self, pages: list[_Node]) -> None:
         self._queue += pages
         self._pending += len(pages)
 

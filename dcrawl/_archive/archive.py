@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 
-from dcrawl._archive.locations import Writer, explained, open_writer
-from dcrawl._archive.records import Series, new_record_id, records_of
+from dcrawl._archive.locations import Writer, archive_errors, open_writer
+from dcrawl._archive.records import FileSeries, new_record_id, records_of
 from dcrawl._model.errors import DcrawlError
 from dcrawl._transport import Response, Wire
 
@@ -25,7 +25,7 @@ class Receipt:
 
 
 @dataclass(frozen=True, slots=True)
-class _Entry:
+class _QueuedResponse:
     response: Response
     wire: Wire
     receipt: Receipt
@@ -46,9 +46,9 @@ class Archive:
     ) -> None:
         self.waiting_bytes = 0  # added, and neither safe nor failed yet
         self._location = location
-        self._series = Series(crawl_name, worker_id, description)
+        self._series = FileSeries(crawl_name, worker_id, description)
         self._writer: Writer | None = None
-        self._waiting: deque[_Entry] = deque()
+        self._waiting: deque[_QueuedResponse] = deque()
         self._is_closed = False
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._work, name="dcrawl-archive", daemon=True)
@@ -57,7 +57,7 @@ class Archive:
     def add(self, response: Response) -> Receipt:
         if response.wire is None or self._is_closed:
             raise ValueError("only a response with its wire can be added, and only before closing")
-        entry = _Entry(response, response.wire, Receipt(new_record_id(), Future()))
+        entry = _QueuedResponse(response, response.wire, Receipt(new_record_id(), Future()))
         entry.receipt.safe.set_running_or_notify_cancel()
         with self._changed:
             self._waiting.append(entry)
@@ -79,8 +79,8 @@ class Archive:
         if self._writer:
             self._writer.close()
 
-    def _next_batch(self) -> list[_Entry]:
-        batch: list[_Entry] = []
+    def _next_batch(self) -> list[_QueuedResponse]:
+        batch: list[_QueuedResponse] = []
         room = _BATCH_BYTES
         with self._changed:
             self._changed.wait_for(lambda: self._waiting or self._is_closed)
@@ -89,10 +89,10 @@ class Archive:
                 room -= batch[-1].size
         return batch
 
-    def _settle(self, batch: list[_Entry]) -> None:
+    def _settle(self, batch: list[_QueuedResponse]) -> None:
         failure = None
         try:
-            with explained(self._location):
+            with archive_errors(self._location):
                 records = (records_of(e.response, e.wire, e.receipt.record_id) for e in batch)
                 self._write_with_retries(b"".join(records))
         except DcrawlError as error:

@@ -10,35 +10,35 @@ import fsspec
 from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
-from dcrawl._archive.records import Series
-from dcrawl._archive.segments import Segments, is_object_store
-from dcrawl._archive.twins import Twins
+from dcrawl._archive.local_writer import LocalWriter
+from dcrawl._archive.records import FileSeries
+from dcrawl._archive.segment_writer import SegmentWriter, is_object_store
 from dcrawl._files import sync
 from dcrawl._model.errors import DcrawlError, hide_password
 
-Writer = Twins | Segments
+Writer = LocalWriter | SegmentWriter
 
 _S3 = ("s3", "s3a")
 
 
 def check_writable(location: str) -> None:
     """Make the folder if need be, and try it. DcrawlError says why it will not do."""
-    with explained(location):
+    with archive_errors(location):
         store, folder = _open(location)
         probe = f"{folder}/{_probe_name()}"
         store.pipe_file(probe, b"dcrawl")
         store.rm_file(probe)
 
 
-def open_writer(location: str, series: Series) -> Writer:
+def open_writer(location: str, series: FileSeries) -> Writer:
     store, folder = _open(location)
     if isinstance(store, LocalFileSystem) and _has_hard_links(Path(folder)):
-        return Twins(Path(folder), series)
-    return Segments(store, folder, series)
+        return LocalWriter(Path(folder), series)
+    return SegmentWriter(store, folder, series)
 
 
 @contextlib.contextmanager
-def explained(location: str) -> Iterator[None]:
+def archive_errors(location: str) -> Iterator[None]:
     """Each store has errors of its own, and not all are OSErrors."""
     try:
         yield

@@ -45,7 +45,7 @@ def records_of(response: Response, wire: Wire, record_id: str) -> bytes:
     )
 
 
-class Series:
+class FileSeries:
     """The files of one worker on one crawl. No other series has any of their names."""
 
     def __init__(self, crawl_name: str, worker_id: str, description: Mapping[str, object]) -> None:

@@ -15,7 +15,7 @@ from dcrawl._content.extraction import extract
 from dcrawl._content.formats import to_markdown, to_text
 from dcrawl._content.main_content import main_content
 from dcrawl._content.simplify import simplify
-from dcrawl._content.source import Source
+from dcrawl._content.source import PageSource
 from dcrawl._content.tree import remove
 from dcrawl._content.words import count_words, simhash
 from dcrawl._model.options import Options
@@ -26,7 +26,7 @@ from dcrawl._web.document import Document
 def enrich(page: Page, document: Document, headers: Mapping[str, str], options: Options) -> None:
     """Fill in the fields that the options ask for. Any markup will do."""
     try:
-        source = Source(document)
+        source = PageSource(document)
         if options.assets:
             page.assets = assets_of(source)
         if options.extract:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode
 
-from dcrawl._content.source import Source
+from dcrawl._content.source import PageSource
 
 _LOADERS = (
     "img, picture > source, script[src], link[rel], video[poster], input[type=image i],"
@@ -17,7 +17,7 @@ _PRELOADED = {"image", "script", "style"}
 _CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)|[\s,]++", re.ASCII)
 
 
-def assets_of(source: Source) -> list[str]:
+def assets_of(source: PageSource) -> list[str]:
     hrefs = (href for node in source.tree.css(_LOADERS) for href in _loaded_by(node))
     urls = (source.url(href) for href in source.limited(hrefs) if href.strip())
     return list(source.limited(filter(None, dict.fromkeys(urls))))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode
 
-from dcrawl._content.source import Source
+from dcrawl._content.source import PageSource
 from dcrawl._content.tree import levels, one_line, outermost, read
 from dcrawl._model.page import Audit
 from dcrawl._web.directives import header_directives, meta_is_for
@@ -15,7 +15,7 @@ MAX_LABEL = 1000  # characters of a description, heading, link text or directive
 _DIRECTIVE = re.compile(r"(?:unavailable_after\s*+:[^,;]*+|[^\s,;:]++(?:\s*+:\s*+[^\s,;]++)?)")
 
 
-def audit_of(source: Source, x_robots_tag: str, user_agent: str) -> Audit:
+def audit_of(source: PageSource, x_robots_tag: str, user_agent: str) -> Audit:
     tree = source.tree
     description = _attribute(source, "meta[name=description i]", "content")
     canonical = _attribute(source, "link[rel~=canonical i][href]", "href")
@@ -31,12 +31,12 @@ def audit_of(source: Source, x_robots_tag: str, user_agent: str) -> Audit:
     )
 
 
-def _attribute(source: Source, selector: str, name: str) -> str | None:
+def _attribute(source: PageSource, selector: str, name: str) -> str | None:
     node = source.tree.css_first(selector)
     return node.attrs.sget(name) if node else None
 
 
-def _directives(source: Source, x_robots_tag: str, user_agent: str) -> Iterator[str]:
+def _directives(source: PageSource, x_robots_tag: str, user_agent: str) -> Iterator[str]:
     in_page = [
         meta.attrs.sget("content")
         for meta in source.tree.tags("meta")
@@ -46,13 +46,13 @@ def _directives(source: Source, x_robots_tag: str, user_agent: str) -> Iterator[
         yield from _DIRECTIVE.findall(_label(directives).lower())
 
 
-def _anchors(source: Source) -> Iterator[tuple[str, str]]:
+def _anchors(source: PageSource) -> Iterator[tuple[str, str]]:
     for node, level in levels(source.tree.css("a[href], area[href]")):
         if url := source.link(node.attrs.sget("href")):
             yield url, _name_of(node) if level < 2 else ""
 
 
-def _ids(source: Source) -> Iterator[str]:
+def _ids(source: PageSource) -> Iterator[str]:
     for node in source.tree.css("[id], a[name]"):
         yield from filter(None, (node.id, node.tag == "a" and node.attrs.sget("name")))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode
 
-from dcrawl._content.source import Source
+from dcrawl._content.source import PageSource
 from dcrawl._content.tree import levels, names, one_line, read
 from dcrawl._model.validators import split_extraction
 
@@ -14,14 +14,14 @@ _URL_ATTRIBUTES = names("action cite data data-href data-src formaction href pos
 _KEEP_THEIR_LINES = {"pre", "script", "style", "textarea"}
 
 
-def extract(source: Source, rules: tuple[str, ...]) -> dict[str, list[str]]:
+def extract(source: PageSource, rules: tuple[str, ...]) -> dict[str, list[str]]:
     return {
         name: list(source.limited(_values(source, selector, attribute)))
         for name, selector, attribute in map(split_extraction, rules)
     }
 
 
-def _values(source: Source, selector: str, attribute: str | None) -> Iterator[str]:
+def _values(source: PageSource, selector: str, attribute: str | None) -> Iterator[str]:
     for node, level in levels(source.tree.css(selector)):
         if attribute is None and level >= MAX_NESTED_MATCHES:
             source.note_cut()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from dcrawl._content.source import Source
+from dcrawl._content.source import PageSource
 from dcrawl._content.tree import levels, one_line, outermost, remove
 
 _MAIN = "main, [role=main]"
@@ -59,7 +59,7 @@ class _Size(NamedTuple):
         return self.prose + self.linked
 
 
-def main_content(source: Source) -> list[LexborNode]:
+def main_content(source: PageSource) -> list[LexborNode]:
     """The elements that hold it. This takes the tree apart."""
     body = source.tree.body
     if body is None:  # a frameset

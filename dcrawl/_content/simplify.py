@@ -14,10 +14,10 @@ from selectolax.lexbor import LexborNode
 
 from dcrawl._content.assets import in_srcset
 from dcrawl._content.code import Languages, code_of
-from dcrawl._content.source import Source
+from dcrawl._content.source import PageSource
 from dcrawl._content.tables import holds_data, put_foot_last, spans_of
 from dcrawl._content.tree import names, one_line
-from dcrawl._content.writer import Writer
+from dcrawl._content.writer import HtmlWriter
 
 MAX_DEPTH = 24  # of lists, quotations and tables; deeper ones become paragraphs
 MAX_ATTRIBUTE = 8192  # characters of a URL or an image's description
@@ -47,7 +47,7 @@ _INLINE = {
     "sup": "sup",
 }
 _PERMALINK = re.compile(r"[\s\u200b¶#§🔗\ue000-\uf8ff]*+")  # the last are icon fonts' signs
-_MOST_IN_PERMALINK = 8  # nodes
+_MAX_IN_PERMALINK = 8  # nodes
 _CONTACT = re.compile(r"(?:mailto|tel):", re.IGNORECASE)
 _SAFE_IN_URLS = "!#$%&'()*+,/:;=?@[]^{}"
 _IS_PLAIN = re.compile(r"[\w#%./:=?-]*+", re.ASCII).fullmatch
@@ -55,8 +55,8 @@ _IS_PLAIN = re.compile(r"[\w#%./:=?-]*+", re.ASCII).fullmatch
 _Leave = Callable[[], None]
 
 
-def simplify(roots: list[LexborNode], source: Source) -> str:
-    writer = Writer()
+def simplify(roots: list[LexborNode], source: PageSource) -> str:
+    writer = HtmlWriter()
     for root in roots:
         _Walk(source, writer).through(root)
         writer.end_run()
@@ -80,7 +80,7 @@ def _both(first: _Leave, second: _Leave) -> _Leave:
 class _Walk:
     """Each `_enter` method returns what to do on leaving the element, or None to pass it by."""
 
-    def __init__(self, source: Source, writer: Writer) -> None:
+    def __init__(self, source: PageSource, writer: HtmlWriter) -> None:
         self._source, self._writer = source, writer
         self._languages = Languages()
 
@@ -197,8 +197,8 @@ class _Walk:
 
 
 def _is_permalink(link: LexborNode) -> bool:
-    inside = list(islice(link.traverse(include_text=True), _MOST_IN_PERMALINK + 1))
-    if len(inside) > _MOST_IN_PERMALINK or not _PERMALINK.fullmatch(link.text()):
+    inside = list(islice(link.traverse(include_text=True), _MAX_IN_PERMALINK + 1))
+    if len(inside) > _MAX_IN_PERMALINK or not _PERMALINK.fullmatch(link.text()):
         return False
     return all(node.tag != "img" for node in inside)
 

@@ -9,20 +9,20 @@ from dcrawl._web.links import resolve_links
 
 MAX_ITEMS = 100_000  # in one list
 MAX_CHARACTERS = 5_000_000  # in one list, and in the main content
-_MOST_RESOLVED = 64_000_000  # characters; each short href can stand for a very long base URL
+_MAX_RESOLVED = 64_000_000  # characters; each short href can stand for a very long base URL
 _AROUND_URLS = "".join(map(chr, range(0x21)))
 
 _Item = TypeVar("_Item", str, tuple[str, str])
 
 
-class Source:
+class PageSource:
     def __init__(self, document: Document) -> None:
         self.title = document.title or ""
         self.tree, is_whole = parse(document.pieces)
         self.cut: str | None = None
         self._base, self._encoding = document.base, document.encoding
         self._resolved: dict[str, str | None] = {}
-        self._room = _MOST_RESOLVED
+        self._room = _MAX_RESOLVED
         if not is_whole:
             self.note_cut()
 

@@ -10,7 +10,7 @@ from dcrawl._content.tree import remove
 
 MAX_SPAN = 100
 # Markdown pads every row to the widest, so a few cells could stand for millions.
-_MOST_PLACES_PER_CELL = 20
+_MAX_PLACES_PER_CELL = 20
 
 
 def holds_data(table: LexborNode) -> bool:
@@ -24,7 +24,7 @@ def holds_data(table: LexborNode) -> bool:
             return False
     rows = [row.css("td, th") for row in table.css("tr")]
     is_grid = any(len(row) > 1 for row in rows) or bool(table.css_first("th"))
-    return is_grid and len(rows) * _width(rows) <= _MOST_PLACES_PER_CELL * sum(map(len, rows))
+    return is_grid and len(rows) * _width(rows) <= _MAX_PLACES_PER_CELL * sum(map(len, rows))
 
 
 def put_foot_last(table: LexborNode) -> None:

@@ -10,7 +10,7 @@ def names(spaced: str) -> frozenset[str]:
 
 
 MAX_TAGS = 400_000  # start and end tags, past the first piece
-_MOST_GRAFTED = 64_000_000  # characters
+_MAX_GRAFTED = 64_000_000  # characters
 
 # Elements that may go on from one piece to the next. Formatting ones may not: to copy them into
 # each paragraph is the very work that the nesting guard cuts a page to avoid.
@@ -18,7 +18,7 @@ _REOPENED = names(
     "article aside blockquote dd div dl dt footer form header li main nav ol p pre"
     " section span table tbody td tfoot th thead tr ul"
 )
-_MOST_REOPENED = 64
+_MAX_REOPENED = 64
 _END_MARK = b"<!---->"  # a comment goes into whichever element is open, even in a table
 
 _BREAKS = names("br dd div dt h1 h2 h3 h4 h5 h6 li option p pre section td th")
@@ -33,7 +33,7 @@ def parse(pieces: list[bytes]) -> tuple[LexborHTMLParser, bool]:
     tree = _parse(b"".join(pieces[:1]) + _END_MARK)
     tags = characters = 0
     for piece in pieces[1:]:
-        if tree.body is None or tags > MAX_TAGS or characters > _MOST_GRAFTED:
+        if tree.body is None or tags > MAX_TAGS or characters > _MAX_GRAFTED:
             return tree, False
         # The parser repeats tags that were left open, so a piece's own size says little.
         grafted = _graft(piece, tree.body)
@@ -65,7 +65,7 @@ def _open_elements(body: LexborNode) -> list[LexborNode]:
         if node.tag in _REOPENED:
             found.append(node)
         node = node.last_child
-    return found[:_MOST_REOPENED]
+    return found[:_MAX_REOPENED]
 
 
 def levels(nodes: list[LexborNode]) -> Iterator[tuple[LexborNode, int]]:

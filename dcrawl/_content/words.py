@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from xxhash import xxh3_128_intdigest
 
-MOST_HASHED = 500_000  # characters
+MAX_HASHED = 500_000  # characters
 
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
@@ -32,7 +32,7 @@ def simhash(text: str) -> str | None:
     follows it. If two texts do not share a part `d` of all their pairs, about `32 * d` bits differ.
     With Charikar's hash, that number would grow as the root of `d`, too fast for small edits.
     """
-    lines = text[:MOST_HASHED].lower().split("\n")
+    lines = text[:MAX_HASHED].lower().split("\n")
     words = _WORD.findall("\n".join(map(_undated, lines)))
     if not words:
         return None

@@ -20,7 +20,7 @@ _TORN_REFERENCE = re.compile(r"&\w*+\Z")
 _LINE_COST_PER_BLOCK = 4  # Markdown indents each line for each block around it
 
 
-class Writer:
+class HtmlWriter:
     def __init__(self) -> None:
         self.blocks: list[tuple[str, str]] = []  # the tag and attributes of each open one
         self.inline: dict[str, str] = {}  # likewise; none lies within another of its kind

@@ -22,10 +22,10 @@ from dcrawl._render.tab import render_in_tab
 
 PAGES_PER_BROWSER = 200
 IDLE_SECONDS = 30
-MOST_MEMORY = 1 << 30  # resident in any one process; each page has its own
+MAX_MEMORY = 1 << 30  # resident in any one process; each page has its own
 FROZEN_SECONDS = 30  # a browser that takes this long over a simple question is killed
 _WATCH_INTERVAL = 0.2
-_LONGEST_CLOSE = 5
+_CLOSE_TIMEOUT = 5
 
 
 class Browsers:
@@ -123,13 +123,13 @@ class _Chromium:
                     continue
                 if process["type"] == "browser":
                     self._pid = process["id"]
-                if _resident_bytes(process["id"]) > MOST_MEMORY:
+                if _resident_bytes(process["id"]) > MAX_MEMORY:
                     _kill(process["id"])
             await asyncio.sleep(_WATCH_INTERVAL)
 
     async def _close(self, browser: Browser) -> None:
         try:
-            async with asyncio.timeout(_LONGEST_CLOSE):
+            async with asyncio.timeout(_CLOSE_TIMEOUT):
                 await browser.close()
         except (TimeoutError, Error):
             if self._pid and browser.is_connected():

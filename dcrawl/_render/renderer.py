@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("dcrawl")
 
 AT_ONCE = 4  # pages; further jobs wait, and their time starts later
-_LONGEST_CLOSE = 15  # seconds
+_CLOSE_TIMEOUT = 15  # seconds
 
 
 class Renderer:
@@ -60,7 +60,7 @@ class Renderer:
         if thread := self._thread:
             self._thread = None
             thread.loop.call_soon_threadsafe(thread.closing.set)
-            thread.join(_LONGEST_CLOSE)
+            thread.join(_CLOSE_TIMEOUT)
 
     def _tell(self, event: Wanted | Rendered) -> None:
         self._events.append(event)

@@ -19,9 +19,9 @@ from dcrawl._web.document import read_document
 
 QUIET_BEATS = 3  # with no request, no short timer and no change: the page is done
 STALE_BEATS = 40  # with no new URL and no growth: it only polls or animates, and is done too
-LONGEST_WAIT = 300  # seconds of waiting for the worker that are not held against a page
-_LONGEST_STEP = 30  # seconds to open a tab, or to take the DOM
-_LONGEST_CLOSE = 5
+MAX_WAIT = 300  # seconds of waiting for the worker that are not held against a page
+_STEP_TIMEOUT = 30  # seconds to open a tab, or to take the DOM
+_CLOSE_TIMEOUT = 5
 _TICK = 0.05
 
 _WORLD = "dcrawl"
@@ -36,7 +36,7 @@ class PageLost(Exception):
 async def render_in_tab(browser: Browser, job: Job, ask: Ask) -> Rendered:
     """Each page has a context to itself, so it shares no cookies, storage or process."""
     traffic = Traffic(job, ask)
-    async with asyncio.timeout(_LONGEST_STEP):
+    async with asyncio.timeout(_STEP_TIMEOUT):
         context = await browser.new_context(
             user_agent=job.user_agent,
             service_workers="block",
@@ -48,7 +48,7 @@ async def render_in_tab(browser: Browser, job: Job, ask: Ask) -> Rendered:
     finally:
         traffic.close()
         with contextlib.suppress(Error, TimeoutError):
-            await asyncio.wait_for(context.close(), _LONGEST_CLOSE)
+            await asyncio.wait_for(context.close(), _CLOSE_TIMEOUT)
 
 
 class _Tab:
@@ -75,10 +75,10 @@ class _Tab:
             gone.cancel()
 
     async def _take_steps(self, context: BrowserContext) -> Rendered:
-        async with asyncio.timeout(_LONGEST_STEP):
+        async with asyncio.timeout(_STEP_TIMEOUT):
             await self._open(context)
         is_done = await self._ends_in_time()
-        async with asyncio.timeout(_LONGEST_STEP):
+        async with asyncio.timeout(_STEP_TIMEOUT):
             if not is_done:
                 await self._stop_scripts()
             snapshot = await self._call(f"snapshot({self._job.max_bytes})")
@@ -112,7 +112,7 @@ class _Tab:
     async def _ends_in_time(self) -> bool:
         """The page's clock stands still while the worker owes it an answer."""
         run = asyncio.create_task(self._run())
-        time_left, wait_left = self._job.timeout, float(LONGEST_WAIT)
+        time_left, wait_left = self._job.timeout, float(MAX_WAIT)
         try:
             while time_left > 0 and not self._traffic.is_flood:
                 began = time.monotonic()

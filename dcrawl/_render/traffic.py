@@ -14,9 +14,9 @@ from dcrawl._web import mime
 from dcrawl._web.encodings import declared_encoding, guess_encoding, xml_encoding
 from dcrawl._web.urls import normalize
 
-MOST_REQUESTS = 300
-MOST_BYTES = 64 << 20
-MOST_REPEATS = 5  # a URL that is asked for more often is being polled, and gets its last answer
+MAX_REQUESTS = 300
+MAX_BYTES = 64 << 20
+MAX_REPEATS = 5  # a URL that is asked for more often is being polled, and gets its last answer
 _FLOOD = 1000  # requests of any kind; even to refuse them takes time from other pages
 
 _STATIC = {"script", "stylesheet"}
@@ -100,8 +100,8 @@ class Traffic:
         if _kind_of(request) not in _LOADED:
             return None
         key = _CACHE_BUSTER.sub("", request.url)
-        if self._asked[key] < MOST_REPEATS:
-            if len(self._fetches) >= MOST_REQUESTS or self._bytes > MOST_BYTES:
+        if self._asked[key] < MAX_REPEATS:
+            if len(self._fetches) >= MAX_REQUESTS or self._bytes > MAX_BYTES:
                 self.went_over = True
                 return None
             self._asked[key] += 1
@@ -128,7 +128,7 @@ class Traffic:
         answer = await self._ask(Wanted(self._job, request.url, headers, is_static))
         self.outstanding -= 1
         self._bytes += len(answer.body) if answer else 0
-        if self._bytes > MOST_BYTES:
+        if self._bytes > MAX_BYTES:
             self.went_over = True
             return None
         return answer

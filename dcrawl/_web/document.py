@@ -21,7 +21,7 @@ from dcrawl._web.encodings import (
     xml_encoding,
 )
 from dcrawl._web.links import resolve_base, resolve_links
-from dcrawl._web.shells import MOST_SHELL_TEXT, is_script_shell
+from dcrawl._web.shells import MAX_SHELL_TEXT, is_script_shell
 
 __all__ = ["Document", "header_forbids_following", "read_document"]
 
@@ -165,7 +165,7 @@ def _add_piece(outline: _Outline, piece: bytes, heeds_rel: bool) -> None:
         if tag in _UNSEEN_TAGS or (tag not in ("meta", "html") and "hidden" in node.attrs):
             node.decompose()
     outline.text += _text_of(tree)
-    if "script" in tags and len(outline.text) <= MOST_SHELL_TEXT and len(outline.pieces) == 1:
+    if "script" in tags and len(outline.text) <= MAX_SHELL_TEXT and len(outline.pieces) == 1:
         outline.is_script_shell = is_script_shell(piece)
 
 

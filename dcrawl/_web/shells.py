@@ -8,10 +8,10 @@ import re
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-MOST_SHELL_TEXT = 1000  # bytes; a page with more is not even looked at
+MAX_SHELL_TEXT = 1000  # bytes; a page with more is not even looked at
 
-_MOST_TEXT_BESIDE_MOUNT = 120  # characters: a site's name and a tagline, not an article
-_MOST_MOUNTS = 8
+_MAX_TEXT_BESIDE_MOUNT = 120  # characters: a site's name and a tagline, not an article
+_MAX_MOUNTS = 8
 
 _SCRIPT_TYPES = {"", "module", "text/javascript", "application/javascript", "text/babel"}
 _BUILDS_PAGE = re.compile(
@@ -55,17 +55,17 @@ def is_script_shell(markup: bytes) -> bool:
     if _is_blank(body):
         return True
     # Menus alone make a static page, unless something between them waits to be filled.
-    has_gap = any(not node.text().strip() for node in body.css("div[id]")[:_MOST_MOUNTS])
+    has_gap = any(not node.text().strip() for node in body.css("div[id]")[:_MAX_MOUNTS])
     _remove(body.css(_FURNITURE))
     if _is_blank(body) and (has_gap or body.text().strip()):
         return True
 
-    for mount in body.css(_MOUNTS)[:_MOST_MOUNTS]:
+    for mount in body.css(_MOUNTS)[:_MAX_MOUNTS]:
         is_unfilled = _is_placeholder(mount) and not _shows_something(mount)
         if is_unfilled or (_TEMPLATE_SLOT.search(mount.text()) and not mount.css_first("code")):
-            return _prose_beside(mount, body) <= _MOST_TEXT_BESIDE_MOUNT
+            return _prose_beside(mount, body) <= _MAX_TEXT_BESIDE_MOUNT
     area = body.css_first(_CONTENT_AREAS)
-    return bool(area and _is_blank(area) and _prose_beside(area, body) <= _MOST_TEXT_BESIDE_MOUNT)
+    return bool(area and _is_blank(area) and _prose_beside(area, body) <= _MAX_TEXT_BESIDE_MOUNT)
 
 
 def _may_build_page(script: LexborNode) -> bool:

@@ -33,7 +33,7 @@ _ENTITY = re.compile(r"&([^&;]+);")
 _ABSOLUTE = re.compile(r"https?://|/", re.IGNORECASE)  # `example.com/a` is no relative path
 
 
-class Entry(NamedTuple):
+class SitemapEntry(NamedTuple):
     location: str | None  # None if it is of no use
     is_sitemap: bool = False
 
@@ -49,8 +49,8 @@ class _Finished(Exception):
     """The root has ended. What follows it, such as a cache's remark, does not matter."""
 
 
-def xml_entries(pieces: Iterator[str]) -> Iterator[Entry]:
-    reader = _Reader()
+def xml_entries(pieces: Iterator[str]) -> Iterator[SitemapEntry]:
+    reader = _XmlReader()
     try:
         reader.feed(_DECLARATION.sub("", next(pieces), count=1))
         yield from reader.take()
@@ -68,13 +68,13 @@ def xml_entries(pieces: Iterator[str]) -> Iterator[Entry]:
         raise
 
 
-class _Reader:
+class _XmlReader:
     def __init__(self) -> None:
         self.root: str | None = None
         self._path: list[str] = []
         self._open: list[str] = []
         self._text: str | None = None  # None outside the elements that hold a URL
-        self._entries: list[Entry] = []
+        self._entries: list[SitemapEntry] = []
         self._entities: set[str] = set()
         self._names: dict[str, str] = {}
         self._elements = self._fed_bytes = 0
@@ -94,7 +94,7 @@ class _Reader:
         if pending > MAX_TOKEN_BYTES or len(self._names) > MAX_NAMES:
             _refuse()
 
-    def take(self) -> list[Entry]:
+    def take(self) -> list[SitemapEntry]:
         entries, self._entries = self._entries, []
         return entries
 
@@ -144,7 +144,7 @@ class _Reader:
             and self._entities.isdisjoint(_ENTITY.findall(written))
         )
         location = decode_xml(written.strip()) if is_usable else None
-        self._entries.append(Entry(location, is_sitemap=self.root == "sitemapindex"))
+        self._entries.append(SitemapEntry(location, is_sitemap=self.root == "sitemapindex"))
 
 
 def _local(name: str) -> str:

@@ -12,7 +12,7 @@ from itertools import chain
 import webencodings
 
 from dcrawl._web.encodings import xml_encoding
-from dcrawl._web.sitemap_xml import MAX_LOCATION_LENGTH, Entry, Unreadable, xml_entries
+from dcrawl._web.sitemap_xml import MAX_LOCATION_LENGTH, SitemapEntry, Unreadable, xml_entries
 from dcrawl._web.urls import normalize
 
 MAX_SITEMAP_BYTES = 50 * 1024 * 1024  # once inflated
@@ -101,13 +101,13 @@ def _decoded(pieces: Iterator[bytes]) -> Iterator[str]:
     yield decoder.decode(b"", final=True)
 
 
-def _entries(pieces: Iterator[str]) -> Iterator[Entry]:
+def _entries(pieces: Iterator[str]) -> Iterator[SitemapEntry]:
     head = next(filter(None, (piece.lstrip(_BEFORE_CONTENT) for piece in pieces)), "")
     read = xml_entries if head.startswith("<") else _text_entries
     return read(chain([head], pieces))
 
 
-def _text_entries(pieces: Iterable[str]) -> Iterator[Entry]:
+def _text_entries(pieces: Iterable[str]) -> Iterator[SitemapEntry]:
     is_sitemap = False
     unfinished = ""
     for piece in chain(pieces, "\n"):
@@ -115,6 +115,6 @@ def _text_entries(pieces: Iterable[str]) -> Iterator[Entry]:
         unfinished = unfinished[: MAX_LOCATION_LENGTH + 1]
         for location in _URL_ON_A_LINE.findall("\n" + lines):
             is_sitemap = True
-            yield Entry(location if len(location) <= MAX_LOCATION_LENGTH else None)
+            yield SitemapEntry(location if len(location) <= MAX_LOCATION_LENGTH else None)
     if not is_sitemap:
         raise Unreadable("not_a_sitemap")

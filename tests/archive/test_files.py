@@ -13,7 +13,7 @@ from fsspec.implementations.local import LocalFileSystem
 from fsspec.registry import _registry
 
 from dcrawl import DcrawlError
-from dcrawl._archive import Archive, check_writable, records, segments
+from dcrawl._archive import Archive, check_writable, records, segment_writer
 from tests.archive.support import ids_in, names_in, records_in, response
 from tests.support.waiting import eventually
 
@@ -30,8 +30,8 @@ def add_safely(archive, body=b"hello"):
 
 @pytest.fixture
 def small_merges(monkeypatch):
-    monkeypatch.setattr(segments, "MERGED_AT_ONCE", 3)
-    monkeypatch.setattr(segments, "_READ_BYTES", 2000)
+    monkeypatch.setattr(segment_writer, "MERGED_AT_ONCE", 3)
+    monkeypatch.setattr(segment_writer, "_READ_BYTES", 2000)
 
 
 def test_workers_share_a_location_and_leave_a_file_each(location, small_merges):

@@ -70,7 +70,7 @@ def test_a_browser_is_replaced_when_used_up_and_closed_when_idle(own_desk, monke
 @needs_browser
 @needs_proc
 def test_a_page_that_swells_dies_alone(own_desk, monkeypatch):
-    monkeypatch.setattr("dcrawl._render.browsers.MOST_MEMORY", 500 << 20)
+    monkeypatch.setattr("dcrawl._render.browsers.MAX_MEMORY", 500 << 20)
     own_desk.renderer.start(job(HELD + "neighbour"))
     held = own_desk.next_event()
     bomb = script("const kept = new Uint8Array(600 << 20).fill(1); fetch('/held')")

@@ -34,7 +34,7 @@ def test_a_page_that_polls_and_animates_for_ever_is_done_and_spares_its_host(des
     """)
     rendered = desk.render(page, {"/news": "nothing new"})
     assert (text_of(rendered), rendered.cut) == ("nothing new", None)
-    assert len(desk.wanted) == traffic.MOST_REPEATS
+    assert len(desk.wanted) == traffic.MAX_REPEATS
 
 
 def test_a_slow_answer_is_not_held_against_the_page(desk, monkeypatch):
@@ -143,8 +143,8 @@ def test_a_dom_past_the_size_limit_is_a_failure(desk):
 
 
 def test_requests_and_bytes_are_limited(desk, monkeypatch):
-    monkeypatch.setattr(traffic, "MOST_REQUESTS", 3)
-    monkeypatch.setattr(traffic, "MOST_BYTES", 10)
+    monkeypatch.setattr(traffic, "MAX_REQUESTS", 3)
+    monkeypatch.setattr(traffic, "MAX_BYTES", 10)
     page = script("""(async () => {
         for (let n = 0; n < 5; n++)
             document.body.append(await fetch("/data?" + n).then(() => "+", () => "-"));

@@ -93,7 +93,7 @@ def _mix(changes: type[_T], base: type, **attributes: object) -> type[_T]:
     return type(base.__name__, (changes, base), attributes)
 
 
-class _Response(http.client.HTTPResponse):
+class _LenientResponse(http.client.HTTPResponse):
     """http.client stops at 100 fields or the first odd one, and takes a 103 for the response."""
 
     def begin(self) -> None:
@@ -158,7 +158,7 @@ def _take(sock: socket.socket, peer: str) -> None:
 
 
 class _Connection(HTTPConnection):
-    response_class = _Response
+    response_class = _LenientResponse
     peer = ""
 
     def connect(self) -> None:

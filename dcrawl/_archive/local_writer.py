@@ -14,8 +14,8 @@ from dcrawl._archive import records
 from dcrawl._files import sync
 
 
-class Twins:
-    def __init__(self, folder: Path, series: records.Series) -> None:
+class LocalWriter:
+    def __init__(self, folder: Path, series: records.FileSeries) -> None:
         self._folder = folder
         self._series = series
         self._file: _File | None = None

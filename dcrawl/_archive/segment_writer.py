@@ -35,8 +35,8 @@ class _Segment:
     merges: int = 0  # that its records have been through
 
 
-class Segments:
-    def __init__(self, store: AbstractFileSystem, folder: str, series: records.Series) -> None:
+class SegmentWriter:
+    def __init__(self, store: AbstractFileSystem, folder: str, series: records.FileSeries) -> None:
         self._store = store
         self._folder = folder
         self._series = series
