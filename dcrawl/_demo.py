@@ -1,4 +1,4 @@
-"""A small site on loopback, with a little of everything that a crawler meets."""
+"""The local site that `dcrawl demo` crawls. It has a redirect, a 404 and a robots.txt."""
 
 import contextlib
 import threading
@@ -44,7 +44,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextlib.contextmanager
 def demo_site() -> Iterator[str]:
-    """Serves the site, and gives its URL."""
+    """Serve the site on loopback, and yield its URL."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:

@@ -1,4 +1,4 @@
-"""Reading the files that users bring, and making those that dcrawl writes last."""
+"""Reads users' files within a size limit, and flushes dcrawl's own to disk."""
 
 import os
 from pathlib import Path
@@ -7,23 +7,23 @@ from typing import BinaryIO
 from dcrawl._model.errors import InvalidInput
 
 
-def read_file(path: str, most_bytes: int) -> bytes:
+def read_file(path: str, max_bytes: int) -> bytes:
     try:
         with Path(path).expanduser().open("rb") as file:
-            return read_stream(file, path, most_bytes)
+            return read_stream(file, path, max_bytes)
     except OSError as error:
         raise InvalidInput(f"cannot read {path}: {str(error.strerror).lower()}") from None
 
 
-def read_stream(file: BinaryIO, name: str, most_bytes: int) -> bytes:
-    data = file.read(most_bytes + 1)
-    if len(data) > most_bytes:
-        raise InvalidInput(f"{name} is larger than the limit of {most_bytes // 2**20} MiB")
+def read_stream(file: BinaryIO, name: str, max_bytes: int) -> bytes:
+    data = file.read(max_bytes + 1)
+    if len(data) > max_bytes:
+        raise InvalidInput(f"{name} is larger than the limit of {max_bytes // 2**20} MiB")
     return data
 
 
 def sync(path: Path) -> None:
-    """Of a file, its bytes; of a folder, its names."""
+    """Flush a file's contents, or a folder's entries, to disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

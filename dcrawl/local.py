@@ -37,7 +37,7 @@ def crawl_sequential(
     goes on. Should `on_error` itself raise, the crawl ends with that exception.
     """
     visited = _Visited(start_url, max_pages, max_depth)
-    look_up = _guarded(html_parser, on_error)
+    look_up = _catching_errors(html_parser, on_error)
     queue = deque([visited.start])
     while queue:
         page = queue.popleft()
@@ -61,7 +61,7 @@ def crawl_concurrent(
     """
     _check_count("max_workers", max_workers, least=1)
     visited = _Visited(start_url, max_pages, max_depth)
-    _ThreadedCrawl(visited, _guarded(html_parser, on_error)).run(max_workers)
+    _ThreadedCrawl(visited, _catching_errors(html_parser, on_error)).run(max_workers)
     return visited.spellings()
 
 
@@ -82,7 +82,7 @@ class _Node:
     url: str  # normalised
     spelling: str
     depth: int
-    links: dict[str, str] | None = None  # kept only under a depth limit
+    links: dict[str, str] | None = None  # kept only if there is a depth limit
 
 
 class _Visited:
@@ -118,14 +118,14 @@ class _Visited:
             source = sources.popleft()
             if source.links and source.depth < self._max_depth:
                 scheduled += self._mark_new(source.links, source.depth + 1)
-                sources += self._move_up(source.links, source.depth + 1)
+                sources += self._lower_depths(source.links, source.depth + 1)
         return scheduled
 
     def spellings(self) -> list[str]:
         return [page.spelling for page in self._pages.values()]
 
     def _on_host(self, page: _Node, found: list[str]) -> dict[str, str]:
-        """From each normalised URL on the crawl's hostname to the first link that names it."""
+        """Map each normalised URL on the crawl's hostname to the first link that names it."""
         links: dict[str, str] = {}
         for link in found:
             if not isinstance(link, str):
@@ -143,7 +143,7 @@ class _Visited:
                 new.append(page)
         return new
 
-    def _move_up(self, links: dict[str, str], depth: int) -> list[_Node]:
+    def _lower_depths(self, links: dict[str, str], depth: int) -> list[_Node]:
         moved = []
         for url in links:
             if (page := self._pages.get(url)) and page.depth > depth:
@@ -164,7 +164,7 @@ class _ThreadedCrawl:
         self._look_up = look_up
         self._changed = threading.Condition()
         self._queue: deque[_Node] = deque()
-        self._pending = 0  # pages queued or being looked up: back at zero, no more can appear
+        self._pending = 0  # pages queued or being looked up; the crawl ends when this is zero
         self._stopped = False
 
     def run(self, max_workers: int) -> None:
@@ -174,8 +174,8 @@ class _ThreadedCrawl:
                 with self._changed:
                     self._schedule([self._visited.start])
                     self._changed.notify()
-                # The pending count ends this. The timeout is for a Ctrl-C that comes just as the
-                # wait begins, which Python would otherwise sleep through.
+                # Wait with a timeout only so that Python notices a Ctrl-C that comes just as the
+                # wait begins.
                 while wait(workers, timeout=1).not_done:
                     pass
                 for worker in workers:
@@ -200,7 +200,7 @@ class _ThreadedCrawl:
             self._changed.wait()
         if self._stopped:
             return None
-        # Each taker wakes the next while work is left over, so a long chain wakes nobody.
+        # Wake one more thread only if work is left over, so a chain of single links wakes nobody.
         if len(self._queue) > 1:
             self._changed.notify()
         return self._queue.popleft()
@@ -229,8 +229,8 @@ class _MapParser:
         return list(self.links.get(url, ()))
 
 
-def _guarded(html_parser: HtmlParser, on_error: _OnError | None) -> _LookUp:
-    """`get_urls`, except that a page whose look-up raises is reported and has no links."""
+def _catching_errors(html_parser: HtmlParser, on_error: _OnError | None) -> _LookUp:
+    """Wrap `get_urls`, so that a page whose look-up raises is reported and has no links."""
     if not callable(getattr(html_parser, "get_urls", None)):
         raise InvalidInput("html_parser must have a get_urls(url) method")
     report = _log_failure if on_error is None else on_error
@@ -248,7 +248,7 @@ def _guarded(html_parser: HtmlParser, on_error: _OnError | None) -> _LookUp:
 
 
 def _spelling(link: str, url: str) -> str:
-    """`link` less its fragment, if that alone names `url`, which a relative link does not."""
+    """Return `link` without its fragment if it is absolute, or else the normalised `url`."""
     spelling = link.partition("#")[0]
     return spelling if spelling == url or normalize(spelling) == url else url
 

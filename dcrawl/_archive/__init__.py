@@ -1,11 +1,11 @@
-"""WARC files that hold whole records at every moment, however their writer ends.
+"""Writes WARC files that hold only complete records, even if the worker is killed.
 
-archive       the queue and the thread that a worker hands responses to
-records       a response as WARC records, and the names and warcinfo of files
-heads         what is changed in HTTP heads before they are stored
-locations     which of the next two a location takes, and what its errors mean
-twins         one growing file, in a folder that has hard links
-segments      many small files that are merged, anywhere else
+archive         the queue and the thread that take responses from a worker
+records         builds WARC records, and names the files
+heads           what is changed in HTTP headers before they are stored
+locations       opens a `--warc` location, and chooses one of the two writers
+local_writer    one growing file, in a local folder that supports hard links
+segment_writer  many small files that are merged later, anywhere else
 
 This package loads warcio and fsspec, so import it on use.
 """

@@ -1,4 +1,4 @@
-"""Where a worker hands in responses, and learns when each is safe."""
+"""Queues a worker's responses, writes them on a thread, and reports when each is stored."""
 
 import threading
 import time
@@ -12,7 +12,7 @@ from dcrawl._archive.records import FileSeries, new_record_id, records_of
 from dcrawl._model.errors import DcrawlError
 from dcrawl._transport import Response, Wire
 
-# A batch is whatever came while the last was being written, but not much more than this.
+# A batch holds what arrived while the last one was being written, up to about this size.
 _BATCH_BYTES = 8 * 2**20
 
 _RETRY_PAUSES = (0.05, 0.25)
@@ -36,15 +36,15 @@ class _QueuedResponse:
 
 
 class Archive:
-    """One worker's files for one crawl. Only `close` blocks.
+    """Writes one worker's WARC files for one crawl. Only `close` blocks.
 
-    A failure is that of one batch: the next is tried afresh.
+    A failure affects one batch only, and the next batch is tried again from the start.
     """
 
     def __init__(
         self, location: str, crawl_name: str, worker_id: str, description: Mapping[str, object]
     ) -> None:
-        self.waiting_bytes = 0  # added, and neither safe nor failed yet
+        self.waiting_bytes = 0  # added, but not yet stored or failed
         self._location = location
         self._series = FileSeries(crawl_name, worker_id, description)
         self._writer: Writer | None = None
@@ -66,7 +66,7 @@ class Archive:
         return entry.receipt
 
     def close(self) -> None:
-        """Settle every receipt, and tidy the files."""
+        """Write what is waiting, resolve every receipt, and finish the files."""
         with self._changed:
             self._is_closed = True
             self._changed.notify()
@@ -74,7 +74,7 @@ class Archive:
 
     def _work(self) -> None:
         while batch := self._next_batch():
-            self._settle(batch)
+            self._store_batch(batch)
             del batch  # or an idle thread would keep its last bodies alive
         if self._writer:
             self._writer.close()
@@ -89,7 +89,7 @@ class Archive:
                 room -= batch[-1].size
         return batch
 
-    def _settle(self, batch: list[_QueuedResponse]) -> None:
+    def _store_batch(self, batch: list[_QueuedResponse]) -> None:
         failure = None
         try:
             with archive_errors(self._location):

@@ -13,7 +13,7 @@ _OUR_FIELDS = {b"accept", b"accept-encoding", b"connection", b"host", b"proxy-co
 
 
 def request_head(request: Request, wire: Wire) -> bytes:
-    """With its secrets masked."""
+    """Return the request's head with its secrets masked."""
     request_line, *lines = wire.request.removesuffix(b"\r\n\r\n").split(b"\r\n")
     method, target, version = request_line.split(b" ")
     if b"?" in target and not request.url.encode().endswith(target):
@@ -24,15 +24,18 @@ def request_head(request: Request, wire: Wire) -> bytes:
 
 
 def response_head(response: Response, wire: Wire) -> bytes:
-    """Fields that describe a coding which has been undone are renamed, so that none is misled."""
-    untrue: tuple[bytes, ...] = ()
+    """Return the response's head, with the fields of codings already removed renamed.
+
+    A replay tool would otherwise try to decode the body again.
+    """
+    stale: tuple[bytes, ...] = ()
     if "chunked" in response.headers.get("transfer-encoding", "").lower():
-        untrue += (b"transfer-encoding:", b"content-length:")
+        stale += (b"transfer-encoding:", b"content-length:")
     if wire.is_decoded and "content-encoding" in response.headers:
-        untrue += (b"content-encoding:", b"content-length:")
+        stale += (b"content-encoding:", b"content-length:")
     *lines, end = io.BytesIO(wire.head)
     kept = (
-        b"X-Archive-Orig-" + line if line.lower().startswith(untrue) else line
+        b"X-Archive-Orig-" + line if line.lower().startswith(stale) else line
         for line in lines
         if not _is_blank(line)
     )
@@ -46,11 +49,11 @@ def _masked(line: bytes, shown: set[bytes]) -> bytes:
     if name.lower() != b"cookie":
         return name + b": " + _MASK
     cookies = (cookie.strip().partition(b"=") for cookie in value.split(b";"))
-    # What has no value after its first "=" may be a bare token, padded as in Base64.
+    # Mask the name too if there is no value: it may be a bare token with Base64 padding.
     masked = (key + b"=" + _MASK if rest.strip(b"=") else _MASK for key, _, rest in cookies)
     return name + b": " + b"; ".join(masked)
 
 
 def _is_blank(line: bytes) -> bool:
-    """To warcio, and so to replay tools, a line of white space ends the head."""
+    """Whether warcio, and so replay tools, would take this line for the end of the head."""
     return not StatusAndHeadersParser.decode_header(line).strip()

@@ -1,4 +1,4 @@
-"""What `--warc` names: a folder, or an fsspec URL."""
+"""Opens the location that `--warc` names: a folder, or an fsspec URL."""
 
 import contextlib
 import glob
@@ -22,7 +22,7 @@ _S3 = ("s3", "s3a")
 
 
 def check_writable(location: str) -> None:
-    """Make the folder if need be, and try it. DcrawlError says why it will not do."""
+    """Create the folder if needed and write a test file. Raises DcrawlError if that fails."""
     with archive_errors(location):
         store, folder = _open(location)
         probe = f"{folder}/{_probe_name()}"
@@ -39,7 +39,7 @@ def open_writer(location: str, series: FileSeries) -> Writer:
 
 @contextlib.contextmanager
 def archive_errors(location: str) -> Iterator[None]:
-    """Each store has errors of its own, and not all are OSErrors."""
+    """Turn any error into a DcrawlError. Each store has its own, and not all are OSErrors."""
     try:
         yield
     except Exception as error:
@@ -59,7 +59,7 @@ def _open(location: str) -> tuple[AbstractFileSystem, str]:
         store, folder = LocalFileSystem(), str(Path(location).expanduser().absolute())
     if isinstance(store, LocalFileSystem):
         _make_folder(Path(folder))
-    elif not is_object_store(store):  # where this would make a bucket of a misspelt name
+    elif not is_object_store(store):  # there it would create a bucket from a misspelt name
         store.makedirs(folder, exist_ok=True)
     return store, folder.rstrip("/") or "/"
 
@@ -79,7 +79,7 @@ def _check_protocol(protocol: str, location: str) -> None:
 
 
 def _settings_for(protocol: str) -> dict[str, object]:
-    """Left to itself, botocore takes a quarter of a minute to say that nothing is listening."""
+    """Limit S3's retries. By default botocore takes 15 seconds to report a refused connection."""
     if protocol not in _S3:
         return {}
     users = fsspec.config.conf.get(protocol, {}).get("config_kwargs", {})
@@ -87,7 +87,7 @@ def _settings_for(protocol: str) -> dict[str, object]:
 
 
 def _make_folder(folder: Path) -> None:
-    """A new folder is safe only once its parent is synced."""
+    """Create the folder, and sync the parents so that it survives a crash."""
     missing = [path for path in (folder, *folder.parents) if not path.exists()]
     if not missing and not folder.is_dir():
         raise ValueError("it is a file, not a folder")

@@ -1,4 +1,4 @@
-"""WARC 1.1 records, each a gzip member of its own, and the files that they go in."""
+"""Builds WARC 1.1 records, each as its own gzip member, and names the files that hold them."""
 
 import gzip
 import io
@@ -38,15 +38,15 @@ def records_of(response: Response, wire: Wire, record_id: str) -> bytes:
         "WARC-Date": f"{wire.started:%Y-%m-%dT%H:%M:%S.%fZ}",
         "WARC-IP-Address": wire.address,
     }
-    answer = {"WARC-Record-ID": record_id, **shared, "WARC-Truncated": wire.truncated}
-    question = {"WARC-Record-ID": new_record_id(), **shared, "WARC-Concurrent-To": record_id}
-    return _http_record("response", answer, response_head(response, wire), wire.body) + (
-        _http_record("request", question, request_head(response.request, wire), b"")
+    response_fields = {"WARC-Record-ID": record_id, **shared, "WARC-Truncated": wire.truncated}
+    request_fields = {"WARC-Record-ID": new_record_id(), **shared, "WARC-Concurrent-To": record_id}
+    return _http_record("response", response_fields, response_head(response, wire), wire.body) + (
+        _http_record("request", request_fields, request_head(response.request, wire), b"")
     )
 
 
 class FileSeries:
-    """The files of one worker on one crawl. No other series has any of their names."""
+    """Gives unique names to the files that one worker writes for one crawl."""
 
     def __init__(self, crawl_name: str, worker_id: str, description: Mapping[str, object]) -> None:
         crawl, worker = (re.sub(r"[^A-Za-z0-9_]+", "-", s)[:64] for s in (crawl_name, worker_id))
@@ -69,7 +69,7 @@ class FileSeries:
 
 
 def _http_record(kind: str, fields: Mapping[str, str | None], head: bytes, body: bytes) -> bytes:
-    """warcio is given the head as part of the block, since it would respell one that it parsed."""
+    """Build a record. The head goes in as raw bytes, since warcio would reformat a parsed one."""
     block = head + body
     digests = {"WARC-Payload-Digest": _digest(body), "WARC-Block-Digest": _digest(block)}
     named = {"WARC-Type": kind, **fields, **digests}

@@ -1,8 +1,8 @@
-"""Files on a store that cannot append.
+"""Writes WARC files to a store that cannot append.
 
-Each batch is stored as a small WARC file of its own. Meanwhile a thread merges them, as digits
-carry in counting, so that a killed worker leaves few, and one that closes leaves one for each
-gigabyte. Segments are removed only once the file that replaces them is safe.
+Each batch is stored as a small WARC file, a segment. A thread merges every 32 segments into one,
+every 32 of those into one, and so on. So a killed worker leaves few files, and one that closes
+leaves one for each gigabyte. Segments are removed only once the merged file is stored.
 """
 
 import contextlib
@@ -30,9 +30,9 @@ _OBJECT_STORES = {"s3", "gs", "abfs"}
 @dataclass(frozen=True)
 class _Segment:
     path: str
-    start: int  # of its records, after the warcinfo
+    start: int  # where its records begin, after the warcinfo
     size: int  # of its records
-    merges: int = 0  # that its records have been through
+    merges: int = 0  # how often its records have been merged
 
 
 class SegmentWriter:
@@ -49,14 +49,14 @@ class SegmentWriter:
         if is_object_store(self._store):
             self._store.pipe_file(path, warcinfo + batch)
         else:
-            self._write_aside(name, (warcinfo, batch))
-        self._merger.submit(self._take, _Segment(path, len(warcinfo), len(batch)))
+            self._write_atomically(name, (warcinfo, batch))
+        self._merger.submit(self._add_segment, _Segment(path, len(warcinfo), len(batch)))
 
     def close(self) -> None:
         self._merger.submit(self._roll_over)
         self._merger.shutdown()
 
-    def _take(self, segment: _Segment) -> None:
+    def _add_segment(self, segment: _Segment) -> None:
         unmerged = self._unmerged
         if sum(s.start + s.size for s in (*unmerged, segment)) > records.FILE_BYTES:
             self._roll_over()
@@ -73,10 +73,10 @@ class SegmentWriter:
         self._unmerged.clear()
 
     def _merge(self, segments: list[_Segment]) -> list[_Segment]:
-        """The merged file; or none, if the segments have to stay as they are."""
+        """Merge the segments and return the result, or an empty list if that fails."""
         name, warcinfo = self._series.next_file()
         try:
-            self._write_aside(name, self._read(warcinfo, segments))
+            self._write_atomically(name, self._read(warcinfo, segments))
             self._store.rm([segment.path for segment in segments])
         except Exception as error:  # each store has errors of its own
             _log.warning("%d WARC files are whole, but not merged: %r", len(segments), error)
@@ -95,20 +95,20 @@ class SegmentWriter:
                     raise OSError(f"{segment.path} is shorter than it was")
                 yield piece
 
-    def _write_aside(self, name: str, pieces: Iterable[bytes]) -> None:
-        """The file gets its name only when it is whole."""
+    def _write_atomically(self, name: str, pieces: Iterable[bytes]) -> None:
+        """Write under a temporary name, and rename the file once it is complete."""
         store = self._store
-        aside = f"{self._folder}/.{name.removesuffix('.warc.gz')}.tmp"
+        temporary = f"{self._folder}/.{name.removesuffix('.warc.gz')}.tmp"
         try:
-            with store.open(aside, "wb") as file:
+            with store.open(temporary, "wb") as file:
                 for piece in pieces:
                     file.write(piece)
-            self._sync(aside)
-            store.mv(aside, f"{self._folder}/{name}")
+            self._sync(temporary)
+            store.mv(temporary, f"{self._folder}/{name}")
             self._sync(self._folder)
         except Exception:
             with contextlib.suppress(Exception):
-                store.rm_file(aside)
+                store.rm_file(temporary)
             raise
 
     def _sync(self, path: str) -> None:

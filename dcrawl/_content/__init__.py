@@ -24,20 +24,20 @@ from dcrawl._web.document import Document
 
 
 def enrich(page: Page, document: Document, headers: Mapping[str, str], options: Options) -> None:
-    """Fill in the fields that the options ask for. Any markup will do."""
+    """Fill in the fields that the options ask for. Malformed markup raises no error."""
     try:
         source = PageSource(document)
         if options.assets:
             page.assets = assets_of(source)
         if options.extract:
             page.extracted = extract(source, options.extract)
-        remove(source.tree.css("script, style"))  # their text is not for people
+        remove(source.tree.css("script, style"))  # so that their source is not read as text
         if options.audit:
             page.audit = audit_of(source, headers.get("x-robots-tag", ""), options.user_agent)
         if options.content or options.audit:
             _add_content(page, simplify(main_content(source), source), options.content)
         page.cut = page.cut or source.cut
-    except (SelectolaxError, MemoryError):  # Lexbor takes any markup, so it has run out of memory
+    except (SelectolaxError, MemoryError):  # Lexbor fails only when it runs out of memory
         page.cut = page.cut or "too_much_content"
 
 

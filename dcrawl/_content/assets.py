@@ -13,7 +13,7 @@ _LOADERS = (
 )
 _LOADING_RELS = {"stylesheet", "icon", "apple-touch-icon", "mask-icon", "modulepreload"}
 _PRELOADED = {"image", "script", "style"}
-# A URL may hold commas, though not at its end, and its descriptors run to the next one.
+# One srcset candidate: a URL, which may hold commas but not end in one, and its descriptors.
 _CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)|[\s,]++", re.ASCII)
 
 
@@ -38,7 +38,7 @@ def _loaded_by(node: LexborNode) -> Iterator[str]:
     elif node.tag == "object":
         yield attribute("data")
     else:
-        # Scripts that load images late keep the real address in a `data-` attribute.
+        # Lazy-loading scripts keep the real address in a `data-` attribute.
         for name in ("src", "data-src"):
             if href := attribute(name):
                 yield href

@@ -58,7 +58,7 @@ def _ids(source: PageSource) -> Iterator[str]:
 
 
 def _name_of(node: LexborNode) -> str:
-    """Its text, or else what a screen reader would say."""
+    """Return the element's text, or else what a screen reader would say."""
     if text := _label(read(node)).removesuffix("¶").rstrip():
         return text
     described = node.css_first("[aria-label], [alt]") or node

@@ -1,4 +1,4 @@
-"""Code blocks, as the many highlighters write them."""
+"""Extracts the code and language of a code block from the markup of syntax highlighters."""
 
 import re
 
@@ -15,7 +15,7 @@ _LANGUAGE = re.compile(
 )
 _NO_LANGUAGE = {"default", "none", "text", "plain", "plaintext", "undefined"}
 _LINES = {"div", "li", "p", "tr"}
-_WRAPPERS = 7  # around a `pre`, that may name its language
+_MAX_WRAPPERS = 7  # how many ancestors of a `pre` may name its language
 
 
 def code_of(pre: LexborNode) -> str:
@@ -33,7 +33,7 @@ def _is_numeral(node: LexborNode | None) -> bool:
 
 
 def _may_be_line(node: LexborNode) -> bool:
-    """DocBook has `code` for single words too, but it names no language on them."""
+    """Whether the element may be one line of code. A `code` is, only if it names a language."""
     return node.tag in _LINES or (node.tag == "code" and _language_named_by(node) is not None)
 
 
@@ -56,7 +56,7 @@ class Languages:
 
     def of(self, pre: LexborNode) -> str | None:
         nodes = [pre.css_first("code") or pre, pre]
-        while len(nodes) < 2 + _WRAPPERS and (parent := nodes[-1].parent) and _may_wrap(parent):
+        while len(nodes) < 2 + _MAX_WRAPPERS and (parent := nodes[-1].parent) and _may_wrap(parent):
             nodes.append(parent)
         for node in nodes:
             if node.mem_id not in self._named_by:

@@ -8,7 +8,7 @@ from dcrawl._content.source import PageSource
 from dcrawl._content.tree import levels, names, one_line, read
 from dcrawl._model.validators import split_extraction
 
-MAX_NESTED_MATCHES = 8  # each has the text of those inside it over again
+MAX_NESTED_MATCHES = 8  # limited, since each match repeats the text of those inside it
 
 _URL_ATTRIBUTES = names("action cite data data-href data-src formaction href poster src")
 _KEEP_THEIR_LINES = {"pre", "script", "style", "textarea"}

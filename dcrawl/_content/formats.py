@@ -1,12 +1,12 @@
-"""Markdown and text, from what `simplify` writes. That is regular enough for patterns to read."""
+"""Converts the HTML from `simplify` to Markdown and text. It is regular enough for regexes."""
 
 import re
 from html import unescape
 
-# The converter escapes either nothing or nearly every sign, even in `C++` and `a = 1`. So the few
-# that would turn into markup pass through it disguised, as characters that `simplify` never writes.
-_SIGNS = ("*", "`", "\\", "&lt;", "&amp;", "]", "~", "_", "!", "|")
-_DISGUISES = {sign: chr(0xFDD0 + number) for number, sign in enumerate(_SIGNS)}
+# The converter escapes either no punctuation or nearly all, even in `C++` and `a = 1`. So the few
+# characters that would become markup are swapped for placeholders, and escaped afterwards.
+_SPECIAL = ("*", "`", "\\", "&lt;", "&amp;", "]", "~", "_", "!", "|")
+_PLACEHOLDERS = {special: chr(0xFDD0 + number) for number, special in enumerate(_SPECIAL)}
 _WOULD_BE_MARKUP = re.compile(
     r"""<code\b.*?</code> | <(?!img)[^>]*+> | <img\ src="[^"]*+"
       | [*`] | \\(?![^\W_]) | &lt;(?![ =]|\d[\w.+-]*+(?!@)) | &amp;(?=\#?\w{1,32};)
@@ -26,7 +26,7 @@ _LINE_END = re.compile(r"<br>|</li><li>|^<[ou]l[^>]*+><li>|</dt><d[dt]>")
 
 
 def to_markdown(html: str) -> str | None:
-    """None if the converter fails."""
+    """Return the Markdown, or None if the converter fails."""
     from html_to_markdown import ConversionError, ConversionOptions, PreprocessingOptions, convert
 
     options = ConversionOptions(
@@ -41,18 +41,18 @@ def to_markdown(html: str) -> str | None:
     html = _EMPHASIS.sub(_if_expressible, _TABLE.sub(_as_grid, html))
     # The converter would run two quotations together, as one paragraph.
     html = html.replace("</blockquote>\n<blockquote>", "</blockquote>\n<br><blockquote>")
-    html = _WOULD_BE_MARKUP.sub(lambda found: _DISGUISES.get(found[0], found[0]), html)
+    html = _WOULD_BE_MARKUP.sub(lambda found: _PLACEHOLDERS.get(found[0], found[0]), html)
     try:
         markdown = convert(html, options).content or ""
     except ConversionError:
         return None
-    for sign, disguise in _DISGUISES.items():
-        markdown = markdown.replace(disguise, f"\\{unescape(sign)}")
+    for special, placeholder in _PLACEHOLDERS.items():
+        markdown = markdown.replace(placeholder, f"\\{unescape(special)}")
     return markdown.strip("\n")
 
 
 def _if_expressible(emphasis: re.Match[str]) -> str:
-    """Markdown cannot begin or end emphasis between a letter and a sign, as in `**Note:**this`."""
+    """Drop emphasis that Markdown cannot express: between a letter and a sign, as in `**a:**b`."""
     inside, html, (start, end) = emphasis[2], emphasis.string, emphasis.span()
     begins_badly = html[start - 1].isalnum() and not inside[0].isalnum()
     ends_badly = html[end].isalnum() and not inside[-1].isalnum()
@@ -60,19 +60,19 @@ def _if_expressible(emphasis: re.Match[str]) -> str:
 
 
 def _as_grid(table: re.Match[str]) -> str:
-    """The first row is the head in any case. Unless told so, the converter may make a list."""
+    """Make the first row a header row, or the converter may turn the table into a list."""
     head, row_end, rest = _CODE_BLOCK.sub(_as_lines, table[0]).partition("</tr>")
     return head.replace("<td", "<th").replace("</td", "</th") + row_end + rest
 
 
 def _as_lines(block: re.Match[str]) -> str:
-    """A table's cell cannot hold a code block, but it can keep the lines apart."""
+    """Turn a code block into lines of inline code, since a table cell cannot hold a block."""
     lines = (f"<code>{line}</code>" for line in block[1].split("\n") if line.strip())
     return f"<p>{'<br>'.join(lines)}</p>"
 
 
 def to_text(html: str) -> str:
-    """A blank line parts paragraphs. A list's item and a table's row each take a line."""
+    """Return plain text, with a blank line between paragraphs and a line for each item or row."""
     parts = _CODE_BLOCK.split(_TABLE.sub(_as_rows, html))
     parts[::2] = map(_prose, parts[::2])
     return unescape("\n\n".join(filter(None, parts)))

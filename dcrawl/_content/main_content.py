@@ -1,7 +1,8 @@
-"""Finds a page's main content, and takes the site's furniture out of it.
+"""Finds a page's main content, and removes boilerplate such as menus and cookie banners.
 
-A menu left in is a nuisance, but content thrown out is a loss. So a tag or a name only makes an
-element a suspect. It goes if what it holds bears that out, and never if it holds most of the page.
+Losing content is worse than keeping a menu. So a tag or class name only makes an element a
+candidate. It is removed if its contents look like boilerplate too, and never if it holds most of
+the page.
 """
 
 import re
@@ -27,7 +28,7 @@ _LANDMARKS = (
     "[role=dialog], [role=alertdialog], a[class*=skip][href^='#']"
 )
 _MARGINS = ("header", "footer", "aside")
-_SUSPECTS = "header, footer, aside, :is(div, section, ul, ol, table, td, p):is([class], [id])"
+_CANDIDATES = "header, footer, aside, :is(div, section, ul, ol, table, td, p):is([class], [id])"
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 
 _MENU = re.compile(
@@ -42,14 +43,14 @@ _CONTROLS = "button, input, [role=button], [onclick], a[href='#']"
 
 _MENU_LINK_SHARE = 0.4
 _FEW_CHARACTERS = 300
-_ICON = 8  # a linked image counts as this many characters
+_ICON_CHARACTERS = 8  # a linked image counts as this many characters
 _ONLY_A_TITLE = 12
 _LONGEST_NAME = 300
-_DEEPEST_SUSPECT = 6  # within other suspects; each level costs one more reading of the page
+_MAX_CANDIDATE_DEPTH = 6  # within other candidates; each level costs one more reading of the page
 
 
 class _Size(NamedTuple):
-    """In characters, less white space."""
+    """The characters of text outside and inside links, not counting white space."""
 
     prose: int
     linked: int
@@ -60,25 +61,27 @@ class _Size(NamedTuple):
 
 
 def main_content(source: PageSource) -> list[LexborNode]:
-    """The elements that hold it. This takes the tree apart."""
+    """Return the elements that hold the main content. Removes boilerplate from the tree."""
     body = source.tree.body
     if body is None:  # a frameset
         return []
     remove(body.css(_NEVER_TEXT))
     headline = _headline(body, source.title)
-    _drop_declared(body)
+    _drop_hidden_and_navigation(body)
     root = _main_element(body)
     if root is None:
-        _drop_suspects(body, is_whole_page=True)
+        _drop_boilerplate(body, is_whole_page=True)
         root = _wrapper(body) or body
     else:
-        _drop_suspects(root, is_whole_page=False)
+        _drop_boilerplate(root, is_whole_page=False)
     return [headline, root] if headline and not _is_titled(root, source.title) else [root]
 
 
 def _size(node: LexborNode) -> _Size:
     linked = _length("".join(link.text() for link in outermost(node.css("a[href]"))))
-    return _Size(_length(node.text()) - linked, linked + _ICON * len(node.css("a[href] > img")))
+    return _Size(
+        _length(node.text()) - linked, linked + _ICON_CHARACTERS * len(node.css("a[href] > img"))
+    )
 
 
 def _length(text: str) -> int:
@@ -86,7 +89,7 @@ def _length(text: str) -> int:
 
 
 def _headline(body: LexborNode, title: str) -> LexborNode | None:
-    """It often stands above the main content. An `h1` that is only a link is the site's logo."""
+    """Return the page's `h1`, which often lies outside the main content. Skip a linked logo."""
     for heading in reversed(outermost(body.css("h1"))):
         text = one_line(heading.text())
         if text and (_size(heading).prose or text == title):
@@ -100,15 +103,18 @@ def _is_titled(root: LexborNode, title: str) -> bool:
     return root.css_first("h1") is not None or (words != "" and title.startswith(words))
 
 
-def _drop_declared(body: LexborNode) -> None:
-    """What the page itself hides, or calls navigation. One of them may lack its end tag."""
+def _drop_hidden_and_navigation(body: LexborNode) -> None:
+    """Remove what the page hides or marks as navigation.
+
+    An element that holds most of the page stays, since it probably just lacks its end tag.
+    """
     prose = _length(body.text())
     unfolded = {button.attrs.sget("aria-controls") for button in body.css("[aria-controls]")}
     for node, level in list(levels(body.css(f"{_HIDDEN}, {_LANDMARKS}"))):
-        if level > _DEEPEST_SUSPECT or node.tag == "body":
+        if level > _MAX_CANDIDATE_DEPTH or node.tag == "body":
             continue
         is_panel = node.css_first("pre") or (node.id in unfolded and node.css_first("p"))
-        if is_panel and not _is_landmark(node):  # a tab or an answer, one click away
+        if is_panel and not _is_landmark(node):  # a tab or FAQ answer that a click reveals
             continue
         is_most = 2 * _length(node.text()) > prose and 2 * _size(node).prose > prose
         if not is_most and not (node.css_first(_MAIN) and node.css_first("h1, p")):
@@ -121,7 +127,7 @@ def _is_landmark(node: LexborNode) -> bool:
 
 
 def _main_element(body: LexborNode) -> LexborNode | None:
-    """The one that the page marks as such, unless nearly all there is to read lies outside it."""
+    """Return the element marked as main, unless nearly all the text lies outside it."""
     marked = outermost(body.css(_MAIN))
     if len(marked) != 1:
         return None
@@ -131,7 +137,7 @@ def _main_element(body: LexborNode) -> LexborNode | None:
 
 
 def _wrapper(body: LexborNode) -> LexborNode | None:
-    """An element that leaves out next to nothing but links."""
+    """Return the element, such as an `article`, that holds nearly all the text outside links."""
     candidates = outermost(body.css(_USUAL_WRAPPERS))
     if len(candidates) != 1:
         return None
@@ -140,42 +146,46 @@ def _wrapper(body: LexborNode) -> LexborNode | None:
     return candidates[0] if holds_all else None
 
 
-def _drop_suspects(root: LexborNode, is_whole_page: bool) -> None:
-    suspects = [node for node in root.css(_SUSPECTS) if _is_suspect(node)]
-    if not suspects:
+def _drop_boilerplate(root: LexborNode, is_whole_page: bool) -> None:
+    candidates = [node for node in root.css(_CANDIDATES) if _is_candidate(node)]
+    if not candidates:
         return
     page = _size(root)
-    in_articles = {node.mem_id for a in outermost(root.css("article")) for node in a.css(_SUSPECTS)}
+    in_articles = {
+        node.mem_id for a in outermost(root.css("article")) for node in a.css(_CANDIDATES)
+    }
     # Elements of one name are judged together, since a list's items are each a small part of it.
     alike: dict[tuple[str | None, str], list[LexborNode]] = defaultdict(list)
-    for node, level in levels(suspects):
-        if level <= _DEEPEST_SUSPECT and node.mem_id != root.mem_id:
+    for node, level in levels(candidates):
+        if level <= _MAX_CANDIDATE_DEPTH and node.mem_id != root.mem_id:
             alike[node.tag, _name(node)].append(node)
     for nodes in alike.values():
         may_frame = is_whole_page and len(nodes) <= 2
-        guilty = [n for n in nodes if _is_furniture(n, may_frame and n.mem_id not in in_articles)]
-        sizes = [_size(node) for node in guilty]
+        boilerplate = [
+            n for n in nodes if _is_boilerplate(n, may_frame and n.mem_id not in in_articles)
+        ]
+        sizes = [_size(node) for node in boilerplate]
         is_most_prose = 2 * sum(size.prose for size in sizes) > page.prose > _FEW_CHARACTERS
         left = page.total - sum(size.total for size in sizes)
         is_most_of_main = not is_whole_page and 2 * left < page.total
         if not (is_most_prose or is_most_of_main or left < _ONLY_A_TITLE):
-            remove(guilty)
+            remove(boilerplate)
 
 
 def _name(node: LexborNode) -> str:
     return f"{node.attrs.sget('id')} {node.attrs.sget('class')}"[:_LONGEST_NAME].lower()
 
 
-def _is_suspect(node: LexborNode) -> bool:
-    return node.tag in _MARGINS or _is_telling(_name(node))
+def _is_candidate(node: LexborNode) -> bool:
+    return node.tag in _MARGINS or _suggests_boilerplate(_name(node))
 
 
 @lru_cache(4096)
-def _is_telling(name: str) -> bool:
+def _suggests_boilerplate(name: str) -> bool:
     return any(pattern.search(name) for pattern in (_MENU, _FRAME, _CONSENT))
 
 
-def _is_furniture(node: LexborNode, may_frame_page: bool) -> bool:
+def _is_boilerplate(node: LexborNode, may_frame_page: bool) -> bool:
     name = _name(node)
     if "footnote" in name or node.css_first("pre, article, main"):
         return False

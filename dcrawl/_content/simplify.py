@@ -1,7 +1,7 @@
-"""From the main content as the site wrote it to a few plain tags.
+"""Rewrites the main content as HTML with a few plain tags.
 
-Nothing is copied: each tag and attribute of the result is written here, so no script, handler or
-style can get through, and nothing reaches the Markdown converter that it would choke on.
+Every tag and attribute of the result is written here, not copied. So no script, event handler or
+style gets through, and the Markdown converter sees nothing that it cannot handle.
 """
 
 import re
@@ -78,7 +78,7 @@ def _both(first: _Leave, second: _Leave) -> _Leave:
 
 
 class _Walk:
-    """Each `_enter` method returns what to do on leaving the element, or None to pass it by."""
+    """Walks a tree. Each `_enter` method returns what to do on leaving, or None to skip a node."""
 
     def __init__(self, source: PageSource, writer: HtmlWriter) -> None:
         self._source, self._writer = source, writer
@@ -204,7 +204,7 @@ def _is_permalink(link: LexborNode) -> bool:
 
 
 def _is_signature(term: LexborNode) -> bool:
-    """As Sphinx marks one. Links would break it up into a dozen spans of code."""
+    """Whether `term` is a Sphinx signature with no links, which would split it into many spans."""
     is_marked = "sig" in term.attrs.sget("class").split()
     return is_marked and term.css_first("a:not(.headerlink), dl") is None
 

@@ -1,4 +1,4 @@
-"""A parsed page, with what its URLs are relative to, and the limits on what is taken from it."""
+"""A parsed page, with its base URL and the limits on how much is taken from it."""
 
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
@@ -48,10 +48,11 @@ class PageSource:
         return f"{url}#{fragment}" if url and fragment else url
 
     def is_here(self, href: str) -> bool:
+        """Whether `href` points to a fragment of this page."""
         return href[:1] == "#" or ("#" in href and self.url(href) == self._base)
 
     def limited(self, items: Iterable[_Item]) -> Iterator[_Item]:
-        """As many as one list may hold. Those past the limit are never made."""
+        """Yield items until a list's limits are reached, and then mark the page as cut."""
         room = MAX_CHARACTERS
         for count, item in enumerate(items):
             room -= len(item) if isinstance(item, str) else sum(map(len, item))

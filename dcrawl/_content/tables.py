@@ -1,4 +1,4 @@
-"""Tells tables of data from those that only lay a page out."""
+"""Tells data tables from layout tables."""
 
 from collections import Counter
 from itertools import accumulate
@@ -28,7 +28,7 @@ def holds_data(table: LexborNode) -> bool:
 
 
 def put_foot_last(table: LexborNode) -> None:
-    """Where browsers show it. HTML 4 has it written before the body."""
+    """Move `tfoot` to the end, where browsers show it. HTML 4 puts it before the body."""
     if foot := table.css_first("tfoot"):
         table.insert_child(foot)
         remove([foot])
@@ -40,7 +40,7 @@ def spans_of(cell: LexborNode) -> str:
 
 
 def _holds_table(table: LexborNode) -> bool:
-    """It stops at the first, so that tables within tables are not read over and over."""
+    """Whether a table is nested in this one. Stops at the first, to stay fast on deep nesting."""
     return any(child.css_first("table") for child in table.iter() if child.is_element_node)
 
 

@@ -1,4 +1,4 @@
-"""One tree from the pieces of a page, and ways to read it that stay cheap however it nests."""
+"""Builds one tree from a page's pieces, and reads it in ways that stay fast on deep nesting."""
 
 from collections.abc import Iterable, Iterator
 
@@ -12,8 +12,8 @@ def names(spaced: str) -> frozenset[str]:
 MAX_TAGS = 400_000  # start and end tags, past the first piece
 _MAX_GRAFTED = 64_000_000  # characters
 
-# Elements that may go on from one piece to the next. Formatting ones may not: to copy them into
-# each paragraph is the very work that the nesting guard cuts a page to avoid.
+# Elements that may continue from one piece into the next. Formatting elements may not, since
+# copying them into each paragraph is the cost that splitting the page avoids.
 _REOPENED = names(
     "article aside blockquote dd div dl dt footer form header li main nav ol p pre"
     " section span table tbody td tfoot th thead tr ul"
@@ -26,9 +26,9 @@ _CODE = {"script", "style"}
 
 
 def parse(pieces: list[bytes]) -> tuple[LexborHTMLParser, bool]:
-    """Each piece is parsed alone, and its nodes are put where the piece before left off.
+    """Parse each piece, and attach its nodes where the previous piece ended.
 
-    Also tells whether they all found room.
+    Return the tree, and whether all pieces fitted within the limits.
     """
     tree = _parse(b"".join(pieces[:1]) + _END_MARK)
     tags = characters = 0
@@ -46,7 +46,7 @@ def _parse(markup: bytes) -> LexborHTMLParser:
 
 
 def _graft(piece: bytes, body: LexborNode) -> str:
-    """Returns the markup of what it has added."""
+    """Parse `piece` into the elements still open in `body`, and return the markup added."""
     left_open = [body, *_open_elements(body)]
     start_tags = "".join(f"<{node.tag} data-reopened>" for node in left_open)
     tree = _parse(start_tags.encode() + piece + _END_MARK)
@@ -69,9 +69,9 @@ def _open_elements(body: LexborNode) -> list[LexborNode]:
 
 
 def levels(nodes: list[LexborNode]) -> Iterator[tuple[LexborNode, int]]:
-    """Each once, with the number of the others that it lies in. They come in document order.
+    """Yield each node once, with how many of the others contain it. Takes document order.
 
-    To read the text of all nodes on one level is to read the page at most once.
+    Nodes of one level never overlap, so reading all their text reads the page at most once.
     """
     level_within: dict[int, int] = {}
     for node in nodes:
@@ -102,7 +102,7 @@ def one_line(text: str) -> str:
 
 
 def read(node: LexborNode) -> str:
-    """Its text, less that of scripts, and with a space wherever a new line would begin."""
+    """Return the node's text without scripts, and with a space wherever a new line would begin."""
     parts = []
     for inner in node.traverse(include_text=True):
         if inner.tag in _BREAKS or ((before := inner.prev) and before.tag in _BREAKS):

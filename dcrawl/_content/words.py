@@ -1,4 +1,4 @@
-"""The words of a text: their number, and a hash that changes little when they change little."""
+"""Counts a text's words, and computes a hash that is similar for similar texts."""
 
 import re
 from bisect import bisect_left
@@ -18,7 +18,7 @@ _DATE_OR_TIME = re.compile(
              | (?: {_DAY}\ {_MONTH} | {_MONTH}\ {_DAY} ) ,?\ \d{{4}} )""",
     re.VERBOSE,
 )
-_YEAR_OR_MINUTES = re.compile(r"\d(?:\d{3}|:\d\d)")  # in each of those, and far quicker to find
+_YEAR_OR_MINUTES = re.compile(r"\d(?:\d{3}|:\d\d)")  # a quick test that every date or time passes
 
 
 def count_words(text: str) -> int:

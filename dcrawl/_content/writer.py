@@ -1,4 +1,4 @@
-"""Writes HTML of one plain shape, whatever order it is told things in.
+"""Writes well-formed HTML of one simple shape, whatever the order of the calls.
 
 Blocks hold blocks or runs of text, and inline tags hold only text. No element is empty but a table
 cell, white space is collapsed, and every block ends its line. A tag is written only when its first
@@ -16,14 +16,15 @@ _CONTROL_RANGES = r"\0-\x08\x0b-\x1f\x7f-\x9f\ufdd0-\ufdef"
 _CONTROLS = re.compile(f"[{_CONTROL_RANGES}]")
 _NOT_PLAIN = re.compile(f"[&<>{_CONTROL_RANGES}]")
 _RULE = "<hr>\n"
-_TORN_REFERENCE = re.compile(r"&\w*+\Z")
+_PARTIAL_ENTITY = re.compile(r"&\w*+\Z")
 _LINE_COST_PER_BLOCK = 4  # Markdown indents each line for each block around it
 
 
 class HtmlWriter:
     def __init__(self) -> None:
         self.blocks: list[tuple[str, str]] = []  # the tag and attributes of each open one
-        self.inline: dict[str, str] = {}  # likewise; none lies within another of its kind
+        # The same for inline tags, which never nest in their own kind.
+        self.inline: dict[str, str] = {}
         self._room = MAX_CHARACTERS
         self._parts: list[str] = []
         self._blocks_written = self._inline_written = 0
@@ -52,7 +53,7 @@ class HtmlWriter:
             self._write(f"</{tag}>\n")
 
     def reopen_item(self) -> bool:
-        """Takes back the end of a list's item, if that is the last thing written."""
+        """Reopen the list item that was just closed. Return False if there is none."""
         self.end_run()
         if self._blocks_written < len(self.blocks) or self._parts[-1:] != ["</li>\n"]:
             return False
@@ -75,14 +76,14 @@ class HtmlWriter:
             self._gap = self._gap or " "
         words = " ".join(text[:MAX_CHARACTERS].split())
         if len(words) > self._room or _NOT_PLAIN.search(words):
-            words = self._fitted(words)
+            words = self._escape_within_limit(words)
         if words:
-            self._phrase(words)
+            self._write_inline(words)
             if text[-1].isspace():
                 self._gap = " "
 
     def image(self, quoted_url: str, alt: str) -> None:
-        self._phrase(f'<img src="{quoted_url}" alt="{escape(_CONTROLS.sub("", alt))}">')
+        self._write_inline(f'<img src="{quoted_url}" alt="{escape(_CONTROLS.sub("", alt))}">')
 
     def rule(self) -> None:
         self.end_run()
@@ -106,7 +107,7 @@ class HtmlWriter:
         attributes = f' class="language-{language}"' if language else ""
         self.end_run()
         self._write_blocks()
-        self._write(f"<pre><code{attributes}>{self._fitted(code)}</code></pre>\n")
+        self._write(f"<pre><code{attributes}>{self._escape_within_limit(code)}</code></pre>\n")
         self._room -= lines * line_cost
 
     def end_run(self) -> None:
@@ -118,7 +119,7 @@ class HtmlWriter:
         self._write(self._run_end)
         self._run_end, self._inline_written = None, 0
 
-    def _phrase(self, markup: str) -> None:
+    def _write_inline(self, markup: str) -> None:
         if self._run_end is None:
             self._begin_run()
         elif self._gap:
@@ -141,10 +142,10 @@ class HtmlWriter:
             self._write("<p>")
             self._run_end = "</p>\n"
 
-    def _fitted(self, text: str) -> str:
+    def _escape_within_limit(self, text: str) -> str:
         markup = escape(_CONTROLS.sub("", text[:MAX_CHARACTERS]), quote=False)
         if len(markup) > self._room:
-            markup = _TORN_REFERENCE.sub("", markup[: max(self._room, 0)])
+            markup = _PARTIAL_ENTITY.sub("", markup[: max(self._room, 0)])
             self._room = 0
         return markup
 

@@ -32,8 +32,6 @@ def read_seed_list(data: bytes, name: str, url_column: str | None = None) -> See
 
     Raises InvalidInput if the file is not text, or if its column of URLs is unclear.
     """
-    if len(data) > MAX_SEED_LIST_BYTES:
-        raise InvalidInput(f"{name} is larger than {MAX_SEED_LIST_BYTES >> 20} MiB")
     lines, encoding = read_lines(data, name)
 
     urls: dict[str, None] = {}

@@ -1,6 +1,6 @@
-"""Runs pages in a headless Chromium that has no network of its own.
+"""Renders pages in a headless Chromium that has no network access.
 
-The worker fetches a page as always, and hands it over as a Job. Each request that the page makes
+The worker fetches a page as usual, and hands it over as a Job. Each request that the page makes
 comes back as a Wanted, which the worker fetches under the crawl's rules, or refuses. The Job ends
 in one Rendered. Playwright is imported with the first Job.
 """

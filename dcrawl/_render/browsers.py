@@ -1,4 +1,4 @@
-"""The life of a browser: started on demand, watched, and replaced.
+"""Starts browsers on demand, watches their memory, and replaces them.
 
 None outlives the worker, even after kill -9. Playwright's driver ends when its pipe to the worker
 closes, and Chromium ends when its pipe to the driver does.
@@ -22,8 +22,8 @@ from dcrawl._render.tab import render_in_tab
 
 PAGES_PER_BROWSER = 200
 IDLE_SECONDS = 30
-MAX_MEMORY = 1 << 30  # resident in any one process; each page has its own
-FROZEN_SECONDS = 30  # a browser that takes this long over a simple question is killed
+MAX_MEMORY = 1 << 30  # resident bytes of any one process; each page has its own
+FROZEN_SECONDS = 30  # a browser that does not answer for this long is killed
 _WATCH_INTERVAL = 0.2
 _CLOSE_TIMEOUT = 5
 
@@ -32,9 +32,9 @@ class Browsers:
     def __init__(self) -> None:
         self._shared: _Chromium | None = None
         self._running: set[_Chromium] = set()
-        # Any of the pages that were open when a browser died may have killed it. Each gets a
-        # browser to itself next time, so that only the guilty one fails again.
-        self._suspects: deque[str] = deque(maxlen=100)
+        # Any page that was open when a browser died may have killed it. Each gets its own browser
+        # next time, so that only the one at fault fails again.
+        self._quarantined: deque[str] = deque(maxlen=100)
 
     async def render(self, job: Job, ask: Ask) -> Rendered:
         chromium = self._choose(job)
@@ -44,9 +44,9 @@ class Browsers:
             if isinstance(browser, str):
                 return Rendered(job, failure="no_browser", detail=browser)
             return await render_in_tab(browser, job, ask)
-        except Exception as error:  # whatever it is, the worker must hear of its job again
+        except Exception as error:  # every job must end in a Rendered, whatever went wrong
             chromium.retire()
-            self._suspects.append(job.url)
+            self._quarantined.append(job.url)
             if isinstance(error, TimeoutError):
                 return Rendered(job, failure="render_timeout", detail="the page does not respond")
             return Rendered(job, failure="browser_crashed", detail=_cause(error))
@@ -57,11 +57,11 @@ class Browsers:
     async def close(self) -> None:
         for chromium in self._running:
             chromium.retire()
-        await asyncio.gather(*(chromium.life for chromium in self._running))
+        await asyncio.gather(*(chromium.task for chromium in self._running))
 
     def _choose(self, job: Job) -> "_Chromium":
-        if job.url in self._suspects:
-            self._suspects.remove(job.url)
+        if job.url in self._quarantined:
+            self._quarantined.remove(job.url)
             chromium = self._start(pages=1)
         elif self._shared and self._shared.pages_left:
             chromium = self._shared
@@ -73,22 +73,22 @@ class Browsers:
     def _start(self, pages: int) -> "_Chromium":
         chromium = _Chromium(pages)
         self._running.add(chromium)
-        chromium.life.add_done_callback(lambda _: self._running.remove(chromium))
+        chromium.task.add_done_callback(lambda _: self._running.remove(chromium))
         return chromium
 
 
 class _Chromium:
-    """A browser and its driver. They end once no page is open and no more may be."""
+    """A browser and its driver, which exit once no page is open and they are retired or idle."""
 
     def __init__(self, pages: int) -> None:
         self.pages_left = pages
         self.open_pages = 0
         self.last_used = time.monotonic()
-        self.launched: asyncio.Future[Browser | str] = asyncio.Future()  # or why it was not
-        self.life = asyncio.create_task(self._live())
+        self.launched: asyncio.Future[Browser | str] = asyncio.Future()  # or the error message
+        self.task = asyncio.create_task(self._run())
         self._pid: int | None = None
 
-    async def _live(self) -> None:
+    async def _run(self) -> None:
         try:
             async with async_playwright() as playwright:
                 browser = await launch(playwright)
@@ -105,6 +105,7 @@ class _Chromium:
                 self.launched.set_result(f"Chromium did not start: {_cause(error)}")
 
     def retire(self) -> None:
+        """Take no more pages."""
         self.pages_left = 0
 
     def _is_needed(self) -> bool:
@@ -112,14 +113,14 @@ class _Chromium:
         return self.open_pages > 0 or (self.pages_left > 0 and not is_idle)
 
     async def _watch(self, browser: Browser) -> None:
-        """The heap limit does not cover array buffers or the DOM, so this kills what swells."""
+        """Kill processes that use too much memory. The heap limit misses buffers and the DOM."""
         async with asyncio.timeout(FROZEN_SECONDS):
             session = await browser.new_browser_cdp_session()
         while self._is_needed():
             async with asyncio.timeout(FROZEN_SECONDS):
                 listing = await session.send("SystemInfo.getProcessInfo")
             for process in listing["processInfo"]:
-                if not _is_ours(process["id"]):
+                if not _is_descendant(process["id"]):
                     continue
                 if process["type"] == "browser":
                     self._pid = process["id"]
@@ -137,12 +138,12 @@ class _Chromium:
 
 
 def _cause(error: Exception) -> str:
-    """Playwright's messages begin with the name of a method, and go on with a log."""
+    """Return Playwright's message without the method name before it and the log after it."""
     return re.sub(r"^\w+\.\w+: ", "", str(error).partition("\n")[0]) or type(error).__name__
 
 
-def _is_ours(pid: int) -> bool:
-    """Whether it descends from this process. A browser in a container tells ids of its own."""
+def _is_descendant(pid: int) -> bool:
+    """Whether `pid` descends from this process. A browser in a container reports foreign pids."""
     try:
         while pid > 1 and pid != os.getpid():
             pid = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])

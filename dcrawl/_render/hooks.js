@@ -1,4 +1,4 @@
-// Runs among the page's own scripts, before them. Nothing here is a defence: a page can undo it.
+// Tracks the page's timers. Runs before its scripts, which can undo it, so it is not a defence.
 (() => {
   const SHORT_DELAY = 1500; // milliseconds; a timer that is set for longer is not waited for
 
@@ -23,10 +23,10 @@
     clear(id);
   };
 
-  // The observer shares no variables with this world, so it asks by an event.
+  // observer.js shares no variables with the page, so it asks about pending timers by an event.
   addEventListener("dcrawl:idle", (event) => pending.size && event.preventDefault());
 
-  // These would lose the DOM, or cost a trip to the driver for each call.
+  // Disable calls that would lose the DOM, or cost a round trip to the driver each.
   const nothing = () => null;
   window.alert = window.confirm = window.prompt = window.print = nothing;
   window.open = window.close = nothing;

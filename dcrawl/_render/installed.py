@@ -1,4 +1,4 @@
-"""Finds Playwright and a Chromium, and starts neither."""
+"""Finds Playwright and Chromium without starting them."""
 
 import json
 import os
@@ -30,14 +30,14 @@ def why_no_browser() -> str | None:
 
 
 def chromium_program() -> str | None:
-    """None leaves it to Playwright to start its own."""
+    """Return the path of the Chromium to run, or None to use Playwright's own."""
     found = filter(None, map(shutil.which, _PROGRAMS))
     named = os.environ.get("DCRAWL_CHROMIUM")
     return (shutil.which(named) or named) if named else next(found, None)
 
 
 def _has_own_chromium(playwright: Path) -> bool:
-    """Playwright could tell, but only by starting its driver."""
+    """Whether Playwright has downloaded a Chromium. Asking it would mean starting its driver."""
     driver = playwright / "driver" / "package"
     try:
         builds = json.loads((driver / "browsers.json").read_bytes())["browsers"]

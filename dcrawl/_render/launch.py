@@ -1,4 +1,4 @@
-"""Starts a Chromium that has no way to the network."""
+"""Starts a Chromium that cannot reach the network."""
 
 import logging
 import os
@@ -50,8 +50,8 @@ _ARGUMENTS = (
     "--blink-settings=imagesEnabled=false",
     "--disable-gpu",
 )
-# Playwright turns these guards off, for pages that it trusts.
-_KEPT_GUARDS = ("--disable-ipc-flooding-protection", "--disable-popup-blocking")
+# Playwright passes these by default. They are left out, because crawled pages are untrusted.
+_UNSAFE_DEFAULTS = ("--disable-ipc-flooding-protection", "--disable-popup-blocking")
 
 
 async def launch(playwright: Playwright) -> Browser:
@@ -69,7 +69,7 @@ async def _launch(playwright: Playwright, sandbox: bool) -> Browser:
     return await playwright.chromium.launch(
         executable_path=chromium_program(),
         args=_ARGUMENTS,
-        ignore_default_args=_KEPT_GUARDS,
+        ignore_default_args=_UNSAFE_DEFAULTS,
         chromium_sandbox=sandbox,
         handle_sigint=False,  # Ctrl-C reaches the driver too, while the worker finishes its pages
         timeout=60_000,

@@ -10,7 +10,7 @@ Cut = Literal["render_timeout", "render_requests", "refused_request"]
 
 @dataclass(eq=False)
 class Job:
-    """A page that has been fetched, to be run."""
+    """A fetched page that is to be rendered."""
 
     url: str
     status: int
@@ -44,7 +44,7 @@ Ask = Callable[[Wanted], Awaitable[Answer | None]]  # None is a refusal
 
 @dataclass(eq=False)
 class Rendered:
-    """The end of a Job. It has either `html` or a `failure`."""
+    """The result of a Job. It has either `html` or a `failure`."""
 
     job: Job
     html: bytes | None = field(default=None, repr=False)  # UTF-8, whatever its `meta` says

@@ -13,7 +13,7 @@ new MutationObserver(() => (hasChanged = true)).observe(document, {
   attributeFilter: ["href", "src"],
 });
 
-// To refuse the request would be too late: once a navigation begins, the parser stops.
+// Cancel navigations here. Refusing the request is too late, as the parser has stopped by then.
 window.navigation?.addEventListener("navigate", (event) => {
   const { url, sameDocument } = event.destination;
   if (sameDocument || window !== top) return;
@@ -31,11 +31,11 @@ async function beat() {
   return [isBusy, mostElements];
 }
 
-function snapshot(mostBytes) {
+function snapshot(maxBytes) {
   const copy = flattened();
   pinBase(copy);
   const html = `<!DOCTYPE html>${copy.documentElement?.outerHTML ?? ""}`;
-  return { html: html.length > mostBytes ? null : html.toWellFormed(), leavingFor };
+  return { html: html.length > maxBytes ? null : html.toWellFormed(), leavingFor };
 }
 
 // An inert copy of the document as it is shown: shadow trees in place, and no `noscript`.
@@ -47,14 +47,14 @@ function flattened() {
     const [node, parent] = left.pop();
     if (node.localName === "noscript") continue;
     if (node instanceof CDATASection) {
-      parent.append(node.data); // of XHTML; it has no like in HTML
+      parent.append(node.data); // XHTML's CDATA becomes text, since HTML has none
       continue;
     }
     const isSlot = node instanceof HTMLSlotElement;
-    const twin = isSlot ? parent : parent.appendChild(copy.importNode(node, false));
+    const clone = isSlot ? parent : parent.appendChild(copy.importNode(node, false));
     const assigned = isSlot ? node.assignedNodes() : [];
     const children = assigned.length ? assigned : (node.shadowRoot ?? node).childNodes;
-    for (let i = children.length - 1; i >= 0; i--) left.push([children[i], twin]);
+    for (let i = children.length - 1; i >= 0; i--) left.push([children[i], clone]);
   }
   return copy;
 }

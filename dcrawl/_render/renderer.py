@@ -15,12 +15,15 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("dcrawl")
 
-AT_ONCE = 4  # pages; further jobs wait, and their time starts later
+AT_ONCE = 4  # pages rendered at once; further jobs wait, and their timeout starts later
 _CLOSE_TIMEOUT = 15  # seconds
 
 
 class Renderer:
-    """To be called from one thread. `wake` is called from another, when there are events."""
+    """Renders pages on a background thread, which calls `wake` when there are new events.
+
+    Call its methods from one thread only.
+    """
 
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
@@ -29,12 +32,12 @@ class Renderer:
         self._thread: _BrowserThread | None = None
 
     def start(self, job: Job) -> None:
-        self._thread = self._thread or _BrowserThread(self._tell)
+        self._thread = self._thread or _BrowserThread(self._emit)
         self._jobs.add(job)
         self._thread.loop.call_soon_threadsafe(self._thread.begin, job)
 
     def events(self) -> list[Wanted | Rendered]:
-        """What has happened since the last call. Nothing follows a job's Rendered or its abort."""
+        """Return the events since the last call. A job has none after its Rendered or its abort."""
         events = []
         while self._events:
             event = self._events.popleft()
@@ -45,7 +48,7 @@ class Renderer:
         return events
 
     def answer(self, wanted: Wanted, answer: Answer | None) -> None:
-        """None is a refusal. A late answer is ignored."""
+        """Answer a page's request, or refuse it with None. A late answer is ignored."""
         if self._thread:
             self._thread.loop.call_soon_threadsafe(self._thread.reply, wanted, answer)
 
@@ -55,29 +58,29 @@ class Renderer:
             self._thread.loop.call_soon_threadsafe(self._thread.abort, job)
 
     def close(self) -> None:
-        """Abort every job, and wait the moment that it takes the browser to end."""
+        """Abort every job, and wait for the browser to exit."""
         self._jobs.clear()
         if thread := self._thread:
             self._thread = None
             thread.loop.call_soon_threadsafe(thread.closing.set)
             thread.join(_CLOSE_TIMEOUT)
 
-    def _tell(self, event: Wanted | Rendered) -> None:
+    def _emit(self, event: Wanted | Rendered) -> None:
         self._events.append(event)
         self._wake()
 
 
 class _BrowserThread(threading.Thread):
-    """Its methods run on its own event loop."""
+    """The thread that drives Playwright. Call its methods only on its own event loop."""
 
-    def __init__(self, tell: Callable[[Wanted | Rendered], None]) -> None:
+    def __init__(self, emit: Callable[[Wanted | Rendered], None]) -> None:
         super().__init__(name="dcrawl-render", daemon=True)
         self.loop = asyncio.new_event_loop()
         # Playwright drops the tasks of a page that closes, and asyncio would log an error for each.
         self.loop.set_exception_handler(lambda _, context: log.debug("%s", context))
         self.closing = asyncio.Event()
-        self._tell = tell
-        self._room = asyncio.Semaphore(AT_ONCE)
+        self._emit = emit
+        self._slots = asyncio.Semaphore(AT_ONCE)
         self._tasks: dict[Job, asyncio.Task[None]] = {}
         self._replies: dict[Wanted, asyncio.Future[Answer | None]] = {}
         self.start()
@@ -113,16 +116,16 @@ class _BrowserThread(threading.Thread):
             await self._browsers.close()
 
     async def _render(self, job: Job) -> None:
-        async with self._room:
+        async with self._slots:
             try:
                 rendered = await self._browsers.render(job, self._ask)
             except ImportError as error:
                 rendered = Rendered(job, failure="no_browser", detail=str(error))
-        self._tell(rendered)
+        self._emit(rendered)
 
     async def _ask(self, wanted: Wanted) -> Answer | None:
         self._replies[wanted] = self.loop.create_future()
-        self._tell(wanted)
+        self._emit(wanted)
         try:
             return await self._replies[wanted]
         finally:

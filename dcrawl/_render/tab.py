@@ -1,7 +1,7 @@
-"""Runs one page until it is done, and takes its DOM.
+"""Runs one page until it has settled, and takes its DOM.
 
-The page is looked at once a beat, a twentieth of a second on its own timers. Counting beats and
-not seconds makes a busy machine slower, but no less patient.
+The page is polled every 50 ms by its own timers; each poll is a beat. Waits are counted in beats
+rather than seconds, so that a busy machine does not give up on a page too early.
 """
 
 import asyncio
@@ -17,12 +17,12 @@ from dcrawl._render.messages import Ask, Job, Rendered
 from dcrawl._render.traffic import Traffic
 from dcrawl._web.document import read_document
 
-QUIET_BEATS = 3  # with no request, no short timer and no change: the page is done
-STALE_BEATS = 40  # with no new URL and no growth: it only polls or animates, and is done too
-MAX_WAIT = 300  # seconds of waiting for the worker that are not held against a page
+QUIET_BEATS = 3  # beats with no request, short timer or change, after which a page is done
+STALE_BEATS = 40  # the same, with no new URL and no growth: it only polls or animates
+MAX_WAIT = 300  # seconds of waiting for the worker that do not count against the timeout
 _STEP_TIMEOUT = 30  # seconds to open a tab, or to take the DOM
 _CLOSE_TIMEOUT = 5
-_TICK = 0.05
+_POLL_SECONDS = 0.05
 
 _WORLD = "dcrawl"
 _HOOKS = (files(__package__) / "hooks.js").read_text()
@@ -30,7 +30,7 @@ _OBSERVER = (files(__package__) / "observer.js").read_text()
 
 
 class PageLost(Exception):
-    """The DOM cannot be had this time."""
+    """The page crashed, or its DOM could not be read."""
 
 
 async def render_in_tab(browser: Browser, job: Job, ask: Ask) -> Rendered:
@@ -57,24 +57,24 @@ class _Tab:
     def __init__(self, job: Job, traffic: Traffic) -> None:
         self._job = job
         self._traffic = traffic
-        self._world: int | None = None  # the observer's
+        self._world: int | None = None  # the id of the isolated world in which observer.js runs
         self._loading: set[str] = set()  # requests, as the page's own process sees them
-        self._gone = asyncio.Event()
+        self._lost = asyncio.Event()
 
     async def render(self, context: BrowserContext) -> Rendered:
-        # A call to a page that has crashed gets no reply, not even an error.
-        steps = asyncio.create_task(self._take_steps(context))
-        gone = asyncio.create_task(self._gone.wait())
+        # A call to a page that has lost gets no reply, not even an error.
+        steps = asyncio.create_task(self._load_and_snapshot(context))
+        lost = asyncio.create_task(self._lost.wait())
         try:
-            await asyncio.wait([steps, gone], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([steps, lost], return_when=asyncio.FIRST_COMPLETED)
             if steps.done():
                 return steps.result()
             raise PageLost("the page ran out of memory, or its browser died")
         finally:
             steps.cancel()
-            gone.cancel()
+            lost.cancel()
 
-    async def _take_steps(self, context: BrowserContext) -> Rendered:
+    async def _load_and_snapshot(self, context: BrowserContext) -> Rendered:
         async with asyncio.timeout(_STEP_TIMEOUT):
             await self._open(context)
         is_done = await self._ends_in_time()
@@ -82,15 +82,15 @@ class _Tab:
             if not is_done:
                 await self._stop_scripts()
             snapshot = await self._call(f"snapshot({self._job.max_bytes})")
-        return self._conclude(snapshot, is_done)
+        return self._result(snapshot, is_done)
 
     async def _open(self, context: BrowserContext) -> None:
         for name, value in self._job.cookies:
             with contextlib.suppress(Error):  # Chromium is stricter than the crawl's cookie jar
                 await context.add_cookies([{"name": name, "value": value, "url": self._job.url}])
         page = await context.new_page()
-        page.on("crash", lambda _: self._gone.set())
-        page.on("close", lambda _: self._gone.set())
+        page.on("crash", lambda _: self._lost.set())
+        page.on("close", lambda _: self._lost.set())
         await page.route("**/*", self._traffic.handle)
         session = self._session = await context.new_cdp_session(page)
         session.on("Network.requestWillBeSent", lambda sent: self._loading.add(sent["requestId"]))
@@ -110,13 +110,13 @@ class _Tab:
             raise PageLost(f"the browser did not take the page: {arrival['errorText']}")
 
     async def _ends_in_time(self) -> bool:
-        """The page's clock stands still while the worker owes it an answer."""
+        """Whether the page settles within its timeout, which pauses while the worker fetches."""
         run = asyncio.create_task(self._run())
         time_left, wait_left = self._job.timeout, float(MAX_WAIT)
         try:
             while time_left > 0 and not self._traffic.is_flood:
                 began = time.monotonic()
-                await asyncio.wait([run], timeout=_TICK)
+                await asyncio.wait([run], timeout=_POLL_SECONDS)
                 if run.done():
                     run.result()
                     return True
@@ -138,7 +138,7 @@ class _Tab:
             stale = stale + 1 if most == before else 0
             while self._traffic.outstanding:
                 quiet = 0
-                await asyncio.sleep(_TICK)
+                await asyncio.sleep(_POLL_SECONDS)
 
     async def _stop_scripts(self) -> None:
         await asyncio.gather(
@@ -166,13 +166,13 @@ class _Tab:
             raise PageLost(f"the page could not be read: {reply['result'].get('description')}")
         return reply["result"]["value"]
 
-    def _conclude(self, snapshot: dict[str, Any], is_done: bool) -> Rendered:
+    def _result(self, snapshot: dict[str, Any], is_done: bool) -> Rendered:
         job, traffic = self._job, self._traffic
         html = snapshot["html"] and snapshot["html"].encode(errors="replace")
         if html is None or len(html) > job.max_bytes:
             return Rendered(job, failure="too_large", detail=f"a DOM of over {job.max_bytes} bytes")
         rendered = Rendered(job, html, snapshot["leavingFor"] or traffic.navigated_to)
-        if traffic.went_over or traffic.is_flood:
+        if traffic.hit_limit or traffic.is_flood:
             rendered.cut = "render_requests"
         elif not is_done:
             rendered.cut = "render_timeout"
@@ -182,6 +182,6 @@ class _Tab:
 
 
 def _is_still_shell(url: str, html: bytes) -> bool:
-    """Most pages are refused a tracker or two, and are none the worse for it."""
+    """Whether the page is still empty. Only then does a refused request count as a loss."""
     document = read_document(url, "text/html; charset=utf-8", html)
     return document is not None and document.is_script_shell

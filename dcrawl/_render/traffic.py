@@ -17,19 +17,19 @@ from dcrawl._web.urls import normalize
 MAX_REQUESTS = 300
 MAX_BYTES = 64 << 20
 MAX_REPEATS = 5  # a URL that is asked for more often is being polled, and gets its last answer
-_FLOOD = 1000  # requests of any kind; even to refuse them takes time from other pages
+_FLOOD_REQUESTS = 1000  # requests of any kind; even to refuse them takes time from other pages
 
 _STATIC = {"script", "stylesheet"}
-_LOADED = _STATIC | {"fetch", "xhr"}
-_BUILDING = _LOADED - {"stylesheet"}
+_FETCHED = _STATIC | {"fetch", "xhr"}
+_BUILD_THE_PAGE = _FETCHED - {"stylesheet"}
 _CACHE_BUSTER = re.compile(r"(?<=[?=])(1\d{12}|0\.\d{8,})(?=&|$)")  # Date.now(), Math.random()
 
 _SET_BY_BROWSER = re.compile(
     r"sec-.*|accept-(encoding|language)|cache-control|cookie|origin|pragma|referer|user-agent"
 )
-# These describe the transfer, which is over, or would make the browser act on its own. A security
+# Headers that describe the finished transfer, or would make the browser act on its own. A security
 # policy could stop the timers of observer.js.
-_WITHHELD = re.compile(
+_WITHHELD_HEADERS = re.compile(
     r"content-(disposition|encoding|length)|transfer-encoding|location|refresh|set-cookie"
     r"|(www|proxy)-authenticate|content-security-policy"
 )
@@ -39,8 +39,8 @@ _VALID_FIELD = re.compile(r"[\w!#$%&'*+.^`|~-]+:[\t -~]*", re.ASCII)
 class Traffic:
     def __init__(self, job: Job, ask: Ask) -> None:
         self.outstanding = 0  # requests that the worker has yet to answer
-        self.went_over = False  # a limit has cost the page a request
-        self.was_refused = False  # a script or data
+        self.hit_limit = False  # a request was refused because of a limit
+        self.was_refused = False  # a request for a script or for data was refused
         self.navigated_to: str | None = None
         self._job = job
         self._ask = ask
@@ -58,16 +58,16 @@ class Traffic:
 
     @property
     def is_flood(self) -> bool:
-        return self._seen > _FLOOD
+        return self._seen > _FLOOD_REQUESTS
 
     async def handle(self, route: Route) -> None:
         self._seen += 1
         with contextlib.suppress(Error, asyncio.CancelledError):  # the page may close meanwhile
             answer, kind = await self._answer(route.request), _kind_of(route.request)
             if answer is None:
-                self.was_refused |= kind in _BUILDING
+                self.was_refused |= kind in _BUILD_THE_PAGE
                 await route.abort("aborted")  # any other code would put an error page in its place
-            elif answer.moved_to and kind == "script":  # its imports start from where it is now
+            elif answer.moved_to and kind == "script":  # redirect, so its imports resolve correctly
                 self._moved_scripts[answer.moved_to] = answer
                 await route.fulfill(status=302, headers={"location": answer.moved_to})
             else:
@@ -75,7 +75,7 @@ class Traffic:
                 await route.fulfill(status=answer.status, headers=headers, body=answer.body)
 
     async def catch_redirect(self, session: CDPSession, paused: dict[str, Any]) -> None:
-        """Playwright does not pass on a request that follows a redirect, so it is met here."""
+        """Answer the request that follows a script's redirect, which Playwright does not route."""
         step = {"requestId": paused["requestId"]}
         answer = self._moved_scripts.get(normalize(paused["request"]["url"]))
         with contextlib.suppress(Error):
@@ -97,12 +97,12 @@ class Traffic:
             return None
         if request.is_navigation_request():
             return None if request.frame.parent_frame else self._navigate(request.url)
-        if _kind_of(request) not in _LOADED:
+        if _kind_of(request) not in _FETCHED:
             return None
         key = _CACHE_BUSTER.sub("", request.url)
         if self._asked[key] < MAX_REPEATS:
             if len(self._fetches) >= MAX_REQUESTS or self._bytes > MAX_BYTES:
-                self.went_over = True
+                self.hit_limit = True
                 return None
             self._asked[key] += 1
             self.outstanding += 1
@@ -116,7 +116,8 @@ class Traffic:
             return None
         self._is_served = True
         headers = self._job.headers | {"content-type": _content_type(self._job)}
-        return Answer(200, headers, self._job.body)  # for some statuses Chromium has its own page
+        # Always 200, as Chromium shows its own page for some statuses.
+        return Answer(200, headers, self._job.body)
 
     async def _fetch(self, request: Request) -> Answer | None:
         headers = {
@@ -129,22 +130,22 @@ class Traffic:
         self.outstanding -= 1
         self._bytes += len(answer.body) if answer else 0
         if self._bytes > MAX_BYTES:
-            self.went_over = True
+            self.hit_limit = True
             return None
         return answer
 
 
 def _kind_of(request: Request) -> str:
-    """A `fetch` takes over the fate of its `<link rel=preload>`, which has no type of its own.
+    """Return the resource type, counting a `<link rel=preload>` as the `fetch` that will use it.
 
-    Icons and prefetched pages have none either, but they name what they accept.
+    Preloads, icons and prefetched pages all have the type "other", but only preloads accept `*/*`.
     """
     is_preload = request.resource_type == "other" and request.headers.get("accept") == "*/*"
     return "fetch" if is_preload else request.resource_type
 
 
 def _content_type(job: Job) -> str:
-    """Leaves Chromium nothing to guess, since it would guess otherwise than a plain crawl."""
+    """Return a Content-Type with the charset of a plain crawl, so Chromium does not guess."""
     served = job.headers.get("content-type")
     if mime.media_type(served) == mime.XHTML:
         return f"{mime.XHTML}; charset={xml_encoding(job.body, mime.charset(served))}"
@@ -156,5 +157,5 @@ def _for_browser(headers: dict[str, str]) -> dict[str, str]:
     return {
         name: value
         for name, value in headers.items()
-        if _VALID_FIELD.fullmatch(f"{name}:{value}") and not _WITHHELD.fullmatch(name)
+        if _VALID_FIELD.fullmatch(f"{name}:{value}") and not _WITHHELD_HEADERS.fullmatch(name)
     }

@@ -1,18 +1,16 @@
-"""Fetching: requests go in and responses come out, many at a time, on one caller's thread.
+"""Fetches many URLs at once, on the caller's thread, with libcurl or requests.
 
-fetcher       the loop that waits on every transport, and the only clock
-transfer      what to do with a response as it arrives, whoever receives it
-recording     a transfer that also keeps its bytes, for an archive
-addresses     which addresses are public
-heads         headers, going out and coming in
-cookies       the one Cookie header
-decoding      Content-Encoding
-environment   trusted roots, proxies and limits that the process was given
-bundles       trusted roots that a request brought along
-curl          the transport on libcurl, with `handles` beneath it
-threads       runs the blocking transports, which are
-  lookup        the user's `get_urls`, and
-  session       requests, with `adapters` and `connections` beneath it
+fetcher       the event loop: starts transfers, waits for them, and enforces timeouts
+messages      Request and Response
+transfer      one request's progress, and the rules for its response that all transports share
+recording     a transfer that also keeps its raw bytes, for an archive
+curl/         the default transport
+requests/     the transport for a user's Session
+lookup        the transport for a user's `get_urls`
+threads       the thread pool that runs those two, since they block
+heads, cookies, decoding            headers, the Cookie header, and Content-Encoding
+addresses, environment, ca_bundles  private addresses, proxies, and trusted certificates
+poller, waker                       sleeping on sockets, and being woken
 """
 
 from dcrawl._transport.fetcher import Fetcher

@@ -37,7 +37,7 @@ _NOT_PUBLIC = [
 
 @functools.lru_cache(maxsize=4096)
 def is_public(address: str) -> bool:
-    """False too for what is not an IP address."""
+    """Whether `address` is a public IP address. False for text that is not an address."""
     try:
         ip = ip_address(address)
     except ValueError:
@@ -50,14 +50,14 @@ def is_public(address: str) -> bool:
 
 
 def has_private_host(url: str) -> bool:
-    """What can be told without a look-up: the host is a localhost name, or a non-public address."""
+    """Whether the URL's host is a localhost name or a non-public address. Makes no DNS look-up."""
     address = _literal_address(origin_of(url))
     return address is not None and not is_public(address)
 
 
 @functools.lru_cache(maxsize=4096)
 def _literal_address(origin: str) -> str | None:
-    # A proxy may well read `0x7f.1` as an address, so the host is taken as a browser would.
+    # Normalise the host as a browser does, since a proxy may read `0x7f.1` as an address.
     host = hostname_of(normalize(origin) or origin).rstrip(".")
     if f".{host}".endswith(".localhost"):
         return "127.0.0.1"

@@ -1,6 +1,6 @@
-"""Files for trusted roots that came as text.
+"""Temporary files for CA certificates that arrive as text.
 
-requests takes roots only by path, and libcurl keeps them parsed only if they came from a file.
+requests takes them only by path, and libcurl caches them only if they come from a file.
 """
 
 import os
@@ -9,15 +9,15 @@ from pathlib import Path
 
 
 class CaBundles:
-    """A path never stands for two texts, so connections can be told apart by it."""
+    """Keeps one file for each distinct text, so a path identifies what a connection trusts."""
 
     def __init__(self) -> None:
         self._paths: dict[str, Path] = {}
 
     def path_of(self, pem: str) -> str:
-        """OSError if no file can be written."""
+        """Return the path of a file that holds `pem`. Raises OSError if none can be written."""
         path = self._paths.get(pem)
-        if path is None or not path.exists():  # a worker can outlive the system's temporary files
+        if path is None or not path.exists():  # the system may clear old temporary files
             fd, name = tempfile.mkstemp(prefix="dcrawl-", suffix=".pem")
             path = Path(name)
             try:

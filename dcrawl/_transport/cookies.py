@@ -1,4 +1,4 @@
-"""One Cookie header out of several. The transports keep no cookies of their own."""
+"""Merges Cookie headers into one. The transports store no cookies themselves."""
 
 import functools
 
@@ -7,7 +7,7 @@ from dcrawl._transport.heads import Fields, encode_fields
 
 @functools.lru_cache(maxsize=256)
 def with_cookie(fields: Fields, cookie: str) -> Fields:
-    """`fields`, with `cookie` laid over their Cookie header. ValueError if it cannot be sent."""
+    """Merge `cookie` into the fields' Cookie header. Raises ValueError if it is invalid."""
     [(_, cookie)] = encode_fields((("Cookie", cookie),))
     given = [value for name, value in fields if name.lower() == "cookie"]
     others = [(name, value) for name, value in fields if name.lower() != "cookie"]
@@ -15,7 +15,10 @@ def with_cookie(fields: Fields, cookie: str) -> Fields:
 
 
 def merge_cookies(*headers: str) -> str:
-    """A later header wins a clash of names. Within one, a name may repeat, as it does by path."""
+    """Join Cookie headers. A later header's cookie replaces an earlier one's of the same name.
+
+    Within one header a name may repeat, as it does for cookies with different paths.
+    """
     merged: list[str] = []
     for header in headers:
         pairs = [pair for part in header.split(";") if (pair := part.strip(" \t"))]

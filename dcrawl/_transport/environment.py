@@ -1,7 +1,7 @@
-"""What the process's surroundings say about fetching.
+"""Fetch settings from the environment: proxies, trusted certificates and the open-file limit.
 
-libcurl and requests each read the same variables in their own way. So neither is left to: the
-variables are read here, once, and both are told the answer.
+libcurl and requests would each read these variables differently, so they are read here once and
+passed to both.
 """
 
 import contextlib
@@ -11,6 +11,8 @@ import os
 import resource
 import ssl
 from urllib.parse import urlsplit
+
+from dcrawl._web.urls import hostname_of
 
 _MAX_KEPT_CONNECTIONS = 2048
 
@@ -36,7 +38,7 @@ class Environment:
 
 @functools.lru_cache(maxsize=64)
 def normalize_proxy(proxy: str) -> str:
-    """With curl's default scheme and port filled in. ValueError if it names no usable proxy."""
+    """Fill in curl's default scheme and port. Raises ValueError if the proxy URL is unusable."""
     parts = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
     scheme = _REMOTE_DNS_SCHEMES.get(parts.scheme, parts.scheme)
     if scheme not in ("http", "https", "socks4a", "socks5h"):
@@ -54,8 +56,8 @@ def _setting(name: str) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def _exempts(rule: str, authority: str) -> bool:
-    """A `no_proxy` rule is `*`, a network, or a host with its subdomains and perhaps a port."""
-    host = authority if authority.endswith("]") else authority.rpartition(":")[0] or authority
+    """Whether a `no_proxy` rule matches: `*`, a network, or a domain with an optional port."""
+    host = hostname_of(f"http://{authority}/")
     with contextlib.suppress(ValueError):
         network = ipaddress.ip_network(rule.strip("[]"), strict=False)
         return ipaddress.ip_address(host.strip("[]")) in network
@@ -75,7 +77,7 @@ def _trusted_roots() -> str:
 
 
 def _kept_connections() -> int:
-    """Idle connections must leave file descriptors for the busy ones."""
+    """Return how many idle connections to keep, leaving file descriptors for the busy ones."""
     allowed, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     if allowed == resource.RLIM_INFINITY:
         return _MAX_KEPT_CONNECTIONS

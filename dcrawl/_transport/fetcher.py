@@ -1,4 +1,4 @@
-"""The one loop in which requests of every transport end, or run out of time."""
+"""The event loop that runs the transfers of every transport and enforces their timeouts."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ class Fetcher:
         self._requests: RequestsTransport | None = None
 
     def start(self, request: Request) -> None:
-        """Never blocks. A request that cannot be sent ends as a Response with a failure."""
+        """Start a request without blocking. One that cannot be sent ends as a failed Response."""
         transfer = RecordedTransfer(request) if request.keeps_wire else Transfer(request)
         self._open[request] = transfer
         if self._html_parser is not None:
@@ -91,7 +91,7 @@ class Fetcher:
         self._waker.wake()
 
     def abort(self, request: Request) -> None:
-        """Hang up. No Response will come for `request`."""
+        """Cancel `request` and close its connection. No Response will come for it."""
         if transfer := self._open.pop(request, None):
             self._curl.cancel(transfer)
             self._threads.cancel(transfer)
@@ -153,7 +153,7 @@ class Fetcher:
 
     def _requests_transport(self) -> RequestsTransport:
         if self._requests is None:
-            # Importing requests takes longer than many a small crawl.
+            # Imported on first use, because that takes longer than a small crawl.
             from dcrawl._transport.requests import RequestsTransport
 
             self._requests = RequestsTransport(self._environment, self._session)

@@ -1,4 +1,4 @@
-"""Header fields on their way out, and response heads on their way in."""
+"""Encodes request headers, and parses a response's head: its status line and headers."""
 
 import functools
 import re
@@ -16,7 +16,8 @@ DEFAULT_HEADERS = {
     "Accept-Encoding": "gzip, deflate, br, zstd",
 }
 
-# How repeats are joined. Cookies hold commas, and a robots tag may name an agent for its own line.
+# How repeated headers are joined. Cookies may hold commas, and an agent named in a robots tag
+# applies only to its own line, so those two are joined by newlines.
 _SEPARATORS = {"set-cookie": "\n", "x-robots-tag": "\n"} | dict.fromkeys(
     ("connection", "content-encoding", "content-length", "content-type", "transfer-encoding"), ", "
 )
@@ -28,7 +29,7 @@ _STATUS_LINE = re.compile(rb"HTTP/1\.\d[ \t]+([1-9]\d\d)\s")
 
 @functools.lru_cache(maxsize=256)
 def encode_fields(fields: Fields) -> Fields:
-    """The fields as they go on the wire. ValueError if one would break out of its line."""
+    """Return the fields as they are sent. Raises ValueError for an invalid name or a line break."""
     for name, value in fields:
         if not _NAME.fullmatch(name) or _ENDS_A_VALUE.search(value):
             raise ValueError(f"the header {name!r} cannot be sent")
@@ -36,14 +37,14 @@ def encode_fields(fields: Fields) -> Fields:
 
 
 def _as_latin1(value: str) -> str:
-    """What Latin-1 cannot hold is sent as UTF-8."""
+    """Return `value` if it fits Latin-1, or else its UTF-8 bytes read as Latin-1."""
     if max(value, default="") <= "\xff":
         return value
     return value.encode(errors="surrogateescape").decode("latin-1")
 
 
 def parse_status(head: bytes | bytearray) -> int | None:
-    """None unless `head` opens with an HTTP/1 status line."""
+    """Return the status code, or None unless `head` starts with an HTTP/1 status line."""
     match = _STATUS_LINE.match(head)
     return int(match[1]) if match else None
 
@@ -65,7 +66,7 @@ def parse_fields(head: bytes | bytearray) -> list[tuple[str, str]]:
 
 
 def combine(fields: list[tuple[str, str]]) -> Headers:
-    """One value for each name. ValueError if lengths or locations disagree, as in a browser."""
+    """Merge repeated fields. As in a browser, conflicting lengths or locations are a ValueError."""
     headers = dict(fields)
     if len(headers) < len(fields):
         headers.clear()

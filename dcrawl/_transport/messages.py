@@ -1,16 +1,16 @@
-"""What goes into a transport and what comes out."""
+"""The requests that go into a Fetcher, and the responses that come out."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-# Lower-case names. Values are the bytes as sent, read as Latin-1. Repeats of set-cookie and
-# x-robots-tag are joined by "\n", and of content-type and content-encoding by ", ". Of most others,
-# the last one stands.
+# Names are in lower case. Values are the bytes as sent, read as Latin-1. Repeats of set-cookie and
+# x-robots-tag are joined by "\n", and of content-type and content-encoding by ", ". For most other
+# headers the last one wins.
 Headers = dict[str, str]
 
-# What a request trusts: the roots at a path, anyone (False), or the usual roots (None).
+# The certificates that a request trusts: those at a path, any (False), or the default (None).
 Trust = str | Literal[False] | None
 
 Failure = Literal[
@@ -40,13 +40,13 @@ class Request:
     wants_body: Callable[[int, Headers], bool]  # asked once, with the final status and headers
     truncate: bool = False  # at `max_bytes`, keep what there is instead of failing
     proxy: str | None = None
-    cookie: str | None = None  # the site's cookies; by name, they beat the user's and a session's
+    cookie: str | None = None  # the site's cookies, which override the user's and a session's
     ca_pem: str | None = None  # certificates to trust for the site, instead of the usual roots
-    anonymous: bool = False  # to a third party, which gets nothing of a session's
+    anonymous: bool = False  # to a third party: send none of the session's credentials
     insecure: bool = False  # accept any certificate from the site, whatever `ca_pem` says
-    public_only: bool = False  # send it to a public address or not at all
-    guards_proxy: bool = False  # and then through a proxy only if that has one too
-    keeps_wire: bool = False  # give `Response.wire`, for which even an unwanted body is read
+    public_only: bool = False  # refuse to connect to a private address
+    guards_proxy: bool = False  # with `public_only`, refuse a private proxy too
+    keeps_wire: bool = False  # fill in `Response.wire`, and so read even an unwanted body
 
 
 @dataclass(slots=True, repr=False)  # the request holds secrets
@@ -54,17 +54,17 @@ class Wire:
     """A request and its response, as they crossed the network."""
 
     started: datetime
-    address: str | None  # the site's, which a proxy hides
+    address: str | None  # the site's IP address; None through a proxy
     request: bytes
     head: bytes  # of the final response, with its empty line
-    body: bytes  # no longer in chunks, and at most `max_bytes`
+    body: bytes  # with chunked encoding removed, and at most `max_bytes`
     is_decoded: bool  # a session's hook or adapter has undone the body's Content-Encoding
     truncated: Literal["length", "time", "disconnect"] | None
 
 
 @dataclass(slots=True)
 class Response:
-    """How a request ended. A failure after the head came keeps its status and headers."""
+    """The outcome of a request. If it failed in the body, status and headers are still set."""
 
     request: Request
     elapsed: float
@@ -73,7 +73,7 @@ class Response:
     body: bytes | None = None  # decoded; None if it was not wanted, or on a failure
     failure: Failure | None = None
     links: list[str] | None = None  # only from the user's `get_urls`, which has no status or body
-    # Whether the peer's address was public. None if nothing was connected or the guard refused it,
-    # and through a proxy, unless the URL itself shows that the host is private.
+    # Whether the site's address was public. None if that is unknown: there was no connection, or a
+    # proxy hid the address and the URL does not show it to be private.
     from_public: bool | None = None
     wire: Wire | None = None  # with `keeps_wire`, whenever there is a status

@@ -1,4 +1,4 @@
-"""The sockets that the fetcher sleeps on."""
+"""Waits for sockets to become ready."""
 
 import math
 import select
@@ -7,8 +7,8 @@ READ, WRITE = select.POLLIN, select.POLLOUT
 
 
 class Poller:
-    """libcurl changes what it watches twice for each request. With `poll` that is free, whereas
-    with `epoll` each change is a system call.
+    """Wraps `poll`. libcurl changes what it watches twice for each request, which costs nothing
+    with `poll` but a system call with `epoll`.
     """
 
     def __init__(self) -> None:
@@ -16,7 +16,7 @@ class Poller:
         self._watched: set[int] = set()
 
     def watch(self, fd: int, events: int) -> None:
-        """With no events, stop watching."""
+        """Watch `fd` for `events`, or stop watching it if they are 0."""
         if events:
             self._poll.register(fd, events)
             self._watched.add(fd)

@@ -1,4 +1,4 @@
-"""A transfer that also keeps what crossed the wire. Other transfers pay nothing for it."""
+"""A transfer that also keeps the raw request and response, for an archive."""
 
 from datetime import UTC, datetime
 from typing import Literal
@@ -9,7 +9,7 @@ from dcrawl._transport.transfer import Transfer
 
 
 def for_replay(fields: Fields) -> Fields:
-    """Unless `fields` say otherwise, ask only for the codings that every WARC reader can undo."""
+    """Ask only for codings that every WARC reader can decode, unless `fields` choose their own."""
     return (("Accept-Encoding", "gzip, deflate"), *fields)
 
 
@@ -31,7 +31,7 @@ class RecordedTransfer(Transfer):
         return super().on_connected(address)
 
     def on_sent(self, data: bytes) -> None:
-        """The last request stands: a CONNECT, or a try on a stale connection, may come first."""
+        """Keep the bytes of the last request sent. A CONNECT or a failed try may precede it."""
         self._sent = data if self._sent.endswith(b"\r\n\r\n") else self._sent + data
 
     def on_head(self, status: int, headers: Headers, *, already_decoded: bool = False) -> bool:
@@ -51,7 +51,7 @@ class RecordedTransfer(Transfer):
             return response
         truncated = self._why_truncated(failure)
         if truncated in ("time", "disconnect"):
-            response.failure = response.failure or failure  # the archive, at least, wanted it all
+            response.failure = response.failure or failure  # the archive needed the whole body
         body = b"".join(self._received)
         response.wire = Wire(
             self._date, self._address, self._sent, self.head, body, self._is_decoded, truncated

@@ -1,4 +1,4 @@
-"""Blocking work on daemon threads, and the means to cut it short."""
+"""A pool of daemon threads for blocking transfers, which can be cancelled."""
 
 import contextlib
 import os
@@ -12,7 +12,7 @@ from dcrawl._transport.transfer import OnDone, Transfer
 
 
 class Canceller:
-    """A thread cannot be interrupted, but the socket that it is blocked on can be shut down."""
+    """Cancels a transfer by shutting down its socket, since a thread cannot be interrupted."""
 
     def __init__(self) -> None:
         self.is_cancelled = False
@@ -20,12 +20,12 @@ class Canceller:
         self._lock = threading.Lock()
 
     def attach(self, fd: int) -> None:
-        """Make `fd` the socket to shut down. Raises if the canceller has been cut already."""
+        """Make `fd` the socket to shut down. Raises if the transfer is already cancelled."""
         self.detach()
         with self._lock:
             if self.is_cancelled:
                 raise ConnectionAbortedError("the request was abandoned")
-            # Our own descriptor stays valid however the thread wraps or closes the one it has.
+            # Use a duplicate, which stays valid however the thread wraps or closes its own.
             self._socket = socket.socket(fileno=os.dup(fd))
 
     def detach(self) -> None:
@@ -48,7 +48,7 @@ Job = Callable[[Canceller], Failure | None]
 
 
 class ThreadPool:
-    """Grows so that no job waits, not even behind one that was given up and never returns.
+    """Starts a thread whenever none is idle, so that no job waits behind one that hangs.
 
     `ThreadPoolExecutor` would not do: the interpreter joins its threads before it exits.
     """
@@ -78,11 +78,11 @@ class ThreadPool:
         while task := self._jobs.get():
             self._run(*task)
             del task  # or an idle thread would keep its last body alive
-        self._jobs.put(None)  # for the next thread
+        self._jobs.put(None)  # pass the stop signal on to the next thread
 
     def _run(self, transfer: Transfer, job: Job, canceller: Canceller) -> None:
         failure = None if canceller.is_cancelled else job(canceller)
         self._cancellers.pop(transfer, None)
-        # Idle before reporting, so that the request which follows it needs no new thread.
+        # Count as idle before reporting, so that the next request needs no new thread.
         self._idle.release()
         self._on_done(transfer, failure)

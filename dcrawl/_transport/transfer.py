@@ -1,4 +1,4 @@
-"""One request's progress. Transports report what arrives; what that means is decided here."""
+"""One request's progress. A transport reports what arrives, and this builds the Response."""
 
 import re
 from collections.abc import Callable
@@ -16,7 +16,7 @@ _LENGTH = re.compile(r"[0-9]{1,18}")
 
 
 class Transfer:
-    """`on_head` and `on_data` return whether to read on. If not, the transport hangs up."""
+    """Receives a transport's callbacks. If `on_head` or `on_data` returns False, it disconnects."""
 
     __slots__ = (
         "_chunks",
@@ -48,7 +48,7 @@ class Transfer:
         self._overflowed = False
 
     def mark_indirect(self) -> bool:
-        """The site's address will not be seen. Returns whether its URL may be asked for anyway."""
+        """Note that a proxy or adapter hides the site's address. Return whether to send anyway."""
         self.is_direct = False
         return not (self.request.public_only and addresses.has_private_host(self.request.url))
 
@@ -60,7 +60,7 @@ class Transfer:
         return not self.is_guarded or addresses.is_public(address)
 
     def on_connected(self, address: str) -> bool:
-        """For a new connection or a kept one. Returns whether the request may be sent on it."""
+        """Note the peer of a new or reused connection. Return whether the request may use it."""
         if self.is_direct:
             self._from_public = addresses.is_public(address)
             return self._from_public or not self.request.public_only
@@ -78,7 +78,7 @@ class Transfer:
             read_on = not self._overflowed
         else:
             read_on = self._on_unwanted_body(length)
-        # The status goes last: the fetcher may call `finish` from its own thread at any moment.
+        # Set the status last: the fetcher may call `finish` from its own thread at any moment.
         self._headers = headers
         self._status = status
         return read_on
@@ -95,7 +95,7 @@ class Transfer:
         return True
 
     def finish(self, failure: Failure | None) -> Response:
-        """`failure` is how the transfer ended. It counts only if something was still awaited."""
+        """Build the Response. `failure` is ignored if all that was wanted had already arrived."""
         response = Response(self.request, monotonic() - self._started)
         if failure != "private_address":
             response.from_public = self._from_public
@@ -131,7 +131,7 @@ class Transfer:
         return (None, "too_large") if overflowed and not request.truncate else (body, None)
 
 
-# How a transport says that it is done with a transfer. Safe from any thread.
+# What a transport calls when a transfer has ended. Safe to call from any thread.
 OnDone = Callable[[Transfer, Failure | None], None]
 
 

@@ -1,4 +1,4 @@
-"""A way to end a `select` from outside."""
+"""Wakes a thread that is waiting in `poll`."""
 
 import contextlib
 import socket
@@ -6,29 +6,29 @@ import threading
 
 
 class Waker:
-    """Readable from the first `ring` until `clear`."""
+    """A file descriptor that is readable from the first `wake` until `clear`."""
 
     def __init__(self) -> None:
-        self._inside, self._outside = socket.socketpair()
-        self._inside.setblocking(False)
-        self._outside.setblocking(False)
-        # Keeps a ring from reaching a descriptor that was closed and reused under it.
-        # Re-entrant, because a signal handler may ring while its own thread holds the lock.
+        self._reader, self._writer = socket.socketpair()
+        self._reader.setblocking(False)
+        self._writer.setblocking(False)
+        # Keeps `wake` from writing to a descriptor that has just been closed and reused. It is
+        # re-entrant because a signal handler may call `wake` while its thread holds the lock.
         self._lock = threading.RLock()
 
     def fileno(self) -> int:
-        return self._inside.fileno()
+        return self._reader.fileno()
 
     def wake(self) -> None:
-        # The socket may be full, and then it is ringing already, or closed, and then nobody waits.
+        # Errors are harmless: a full socket is readable already, and nobody waits on a closed one.
         with self._lock, contextlib.suppress(OSError):
-            self._outside.send(b"!")
+            self._writer.send(b"!")
 
     def clear(self) -> None:
         with contextlib.suppress(BlockingIOError):
-            self._inside.recv(65536)
+            self._reader.recv(65536)
 
     def close(self) -> None:
         with self._lock:
-            self._outside.close()
-            self._inside.close()
+            self._writer.close()
+            self._reader.close()

@@ -1,8 +1,7 @@
-"""Pages of a calendar, which has a next and a previous page for ever.
+"""Recognises the pages of a calendar, whose next and previous links never end.
 
-A calendar's pages share a key: their URL less its dates. An archive by date looks much the same and
-must be crawled in full, so where nothing says which of the two it is, only the years that no
-archive is likely to hold get a small budget.
+A calendar's pages share a key: their URL without its dates. An archive by date looks much the same
+but must be crawled in full. So if a URL could be either, only unlikely years get a small budget.
 """
 
 import re
@@ -21,14 +20,14 @@ _LIKE_A_CALENDAR = re.compile(r"agenda|availab|booking|event|reserv|schedul|term
 _ARCHIVE = re.compile(r"archiv|article|blog|histor|issue|news|post|stor[iy]")
 _VIEW = re.compile(r"(?<=[/=])(?:day|week|month|year|list|agenda)(?![^/&])")
 
-# Wide enough for every budget to run out within it, and no wider, since ids look like years too.
+# Years 1700 to 2299: enough to use up any budget, and no more, since ids look like years too.
 _YEAR = r"(?:1[7-9]|2[0-2])\d\d"
 _MONTH, _DAY = r"(?:0?[1-9]|1[0-2])", r"(?:0?[1-9]|[12]\d|3[01])"
-_APART = r"(?:[-/._]|%2f)"
+_SEP = r"(?:[-/._]|%2f)"
 _SOME_YEAR = re.compile(_YEAR)
 _DATE = re.compile(
-    rf"""(?<!\d) (?: {_YEAR} {_APART} (?: {_MONTH} {_APART} {_DAY} | (?=\d\d){_MONTH} | w\d\d? )
-                   | {_DAY} {_APART} {_DAY} {_APART} {_YEAR} ) (?!\d)""",
+    rf"""(?<!\d) (?: {_YEAR} {_SEP} (?: {_MONTH} {_SEP} {_DAY} | (?=\d\d){_MONTH} | w\d\d? )
+                   | {_DAY} {_SEP} {_DAY} {_SEP} {_YEAR} ) (?!\d)""",
     re.VERBOSE,
 )
 # Forms that only count where the URL says that it is a calendar.
@@ -45,6 +44,7 @@ _ENDS_IN_DATE = re.compile(r"\*(?:/|/index)?(?:\.[a-z]+)?$")
 
 
 def calendar_of(url: str) -> tuple[str, int] | None:
+    """Return the key and page budget of the calendar that `url` belongs to, if any."""
     if not _may_have_a_date(url):
         return None
     origin = origin_of(url)
@@ -82,7 +82,7 @@ def _may_have_a_date(url: str) -> bool:
 
 
 def _without_dates(query: str, is_calendar: bool) -> tuple[str | None, bool]:
-    """The query's part of the key, or None if it has no date; and whether it names a subject."""
+    """Return the query without its dates (None if it has none), and whether it names a subject."""
     pairs = [pair.partition("=") for pair in query.split("&")]
     is_loose = is_calendar or {"y", "m"} <= {name for name, _, _ in pairs}
     kept = set()

@@ -1,7 +1,7 @@
-"""Cookies, as RFC 6265bis has a user agent take and send them.
+"""Parses and sends cookies as RFC 6265bis specifies.
 
-`http.cookiejar` follows the drafts before it, wants `urllib` objects and keeps its own store.
-No list of public suffixes is needed here, since each site has cookies of its own.
+`http.cookiejar` follows older drafts, and sends a host-only cookie to subdomains. No list of public
+suffixes is needed here, since each site has cookies of its own.
 """
 
 import re
@@ -33,7 +33,7 @@ _DATE_PARTS = {  # a token is the first of these that it can be, and that has no
 
 
 class Cookie(msgspec.Struct, frozen=True):
-    """The characters of name and value are their bytes on the wire, as Latin-1."""
+    """A cookie. The characters of its name and value are the bytes on the wire, as Latin-1."""
 
     name: str
     value: str
@@ -61,7 +61,7 @@ class Cookie(msgspec.Struct, frozen=True):
 
 
 def parse_set_cookie(header: str, url: str, now: float) -> Cookie | None:
-    """What one `Set-Cookie` from the normalised `url` sets. None if it is to be ignored."""
+    """Parse one `Set-Cookie` from the normalised `url`. Return None if it must be ignored."""
     if _UNSENDABLE.search(header.replace(";", "").replace("\t", "")):
         return None
     pair, *rest = header.split(";")
@@ -75,7 +75,9 @@ def parse_set_cookie(header: str, url: str, now: float) -> Cookie | None:
 
     hostname = hostname_of(url)
     domain = last.get("domain", "").removeprefix(".").lower()
-    if domain and not (domain == hostname or ("." in domain[:-1] and _is_under(hostname, domain))):
+    if domain and not (
+        domain == hostname or ("." in domain[:-1] and _is_subdomain(hostname, domain))
+    ):
         return None
     path = last.get("path", "")
     try:
@@ -94,7 +96,7 @@ def parse_set_cookie(header: str, url: str, now: float) -> Cookie | None:
         return None
     if cookie.secure and not _is_secure(url):
         return None
-    return cookie if _lives_up_to_its_prefix(cookie, has_path="path" in last) else None
+    return cookie if _obeys_name_prefix(cookie, has_path="path" in last) else None
 
 
 def cookie_header(cookies: Iterable[Cookie], url: str, now: float) -> str | None:
@@ -103,8 +105,8 @@ def cookie_header(cookies: Iterable[Cookie], url: str, now: float) -> str | None
     sent = [
         cookie
         for cookie in cookies
-        if _goes_to(cookie, hostname)
-        and _covers(cookie.path, path)
+        if _domain_matches(cookie, hostname)
+        and _path_matches(cookie.path, path)
         and not cookie.has_expired(now)
         and (not cookie.secure or _is_secure(url))
     ]
@@ -116,20 +118,24 @@ def cookie_header(cookies: Iterable[Cookie], url: str, now: float) -> str | None
 def belongs_to(cookie: Cookie, hostname: str) -> bool:
     """Whether it could ever be sent to that host, its `www.` twin or its subdomains."""
     bare = hostname.removeprefix("www.")
-    return _goes_to(cookie, hostname) or cookie.domain == bare or _is_under(cookie.domain, hostname)
-
-
-def _goes_to(cookie: Cookie, hostname: str) -> bool:
-    return hostname == cookie.domain or (
-        not cookie.host_only and _is_under(hostname, cookie.domain)
+    return (
+        _domain_matches(cookie, hostname)
+        or cookie.domain == bare
+        or _is_subdomain(cookie.domain, hostname)
     )
 
 
-def _is_under(hostname: str, domain: str) -> bool:
+def _domain_matches(cookie: Cookie, hostname: str) -> bool:
+    return hostname == cookie.domain or (
+        not cookie.host_only and _is_subdomain(hostname, cookie.domain)
+    )
+
+
+def _is_subdomain(hostname: str, domain: str) -> bool:
     return hostname.endswith(f".{domain}") and not _ADDRESS.fullmatch(hostname)
 
 
-def _covers(cookie_path: str, path: str) -> bool:
+def _path_matches(cookie_path: str, path: str) -> bool:
     return path == cookie_path or path.startswith(cookie_path.removesuffix("/") + "/")
 
 
@@ -138,11 +144,11 @@ def _path_of(url: str) -> str:
 
 
 def _is_secure(url: str) -> bool:
-    """Browsers and curl trust the machine's own addresses as they trust TLS."""
+    """Whether secure cookies may go to `url`. As in browsers, loopback counts as secure."""
     return url.startswith("https:") or _LOOPBACK.fullmatch(hostname_of(url)) is not None
 
 
-def _lives_up_to_its_prefix(cookie: Cookie, has_path: bool) -> bool:
+def _obeys_name_prefix(cookie: Cookie, has_path: bool) -> bool:
     name = (cookie.name or cookie.value).lower()
     if not name.startswith(("__secure-", "__host-")):
         return True
@@ -156,7 +162,7 @@ def _expiry(attributes: list[tuple[str, str]], now: float) -> float | None:
     """The last valid `Max-Age`, else the last valid `Expires`."""
     for name, value in reversed(attributes):
         if name == "max-age" and _SECONDS.fullmatch(value):
-            # A deletion must hold on a machine whose clock is behind, too.
+            # A deletion expires at 0, so that it also holds on a worker whose clock is behind.
             return now + min(int(value), MAX_COOKIE_AGE) if int(value) > 0 else 0.0
     for name, value in reversed(attributes):
         if name == "expires" and (moment := _parse_date(value)) is not None:

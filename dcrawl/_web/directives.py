@@ -29,9 +29,9 @@ def meta_is_for(name: str, user_agent: str) -> bool:
 
 
 def header_directives(x_robots_tag: str, user_agent: str) -> Iterator[str]:
-    """Those for all crawlers and for this one, in lower case.
+    """Yield the directives for all crawlers and for this one, in lower case.
 
-    Repeats of the header come one to a line. `somebot:` governs the rest of its line.
+    Each repeat of the header is on its own line, and `somebot:` applies to the rest of its line.
     """
     token = product_token(user_agent)
     for line in x_robots_tag.lower().split("\n"):

@@ -25,16 +25,16 @@ from dcrawl._web.shells import MAX_SHELL_TEXT, is_script_shell
 
 __all__ = ["Document", "header_forbids_following", "read_document"]
 
-MAX_LINKS = 100_000  # distinct as they are written
-MAX_LINK_BYTES = 16 * 1024 * 1024  # for them all, each counted together with the base URL
+MAX_LINKS = 100_000  # distinct hrefs, before they are resolved
+MAX_LINK_BYTES = 16 * 1024 * 1024  # in total, counting the base URL once for each link
 MAX_TITLE_BYTES = 16 * 1024
 
 _TITLE = "title:not(svg *, math *)"  # an SVG title is a tooltip, not the page's title
 _BASE = "base[href]:not(svg *, math *)"
 _RARE_LINK_TAGS = {"area", "frame", "iframe"}
-_UNSEEN_TAGS = {"script", "style", "iframe"}
+_INVISIBLE_TAGS = {"script", "style", "iframe"}
 # One walk through the tree finds all of these.
-_OUT_OF_THE_ORDINARY = "meta, script, style, base, area, frame, iframe, [hidden]"
+_SPECIAL_ELEMENTS = "meta, script, style, base, area, frame, iframe, [hidden]"
 _WORD = re.compile(r"[^\t\n\f\r ]+")
 _REFRESH = re.compile(
     r"""\s*+ [\d.]++ (?=[\s;,]) \s*[;,]?\s* (?:url\s*=\s*)? (?: "([^"]*) | '([^']*) | (.*) )""",
@@ -51,7 +51,7 @@ class Document:
     links: list[str]
     cut: str | None = None  # "too_many_links", "long_title", or a reason from `nesting.split`
     nofollow: frozenset[str] = frozenset()
-    text_hash: str = field(default="", compare=False)  # of what a reader sees, less white space
+    text_hash: str = field(default="", compare=False)  # of the visible text, without white space
     is_script_shell: bool = False
     base: str | None = field(default=None, compare=False)  # what its links are relative to
     # Its markup in UTF-8, in pieces that are each safe to parse.
@@ -60,7 +60,7 @@ class Document:
 
 @dataclass(slots=True)
 class _Outline:
-    """A page's tags, sorted by what they are needed for."""
+    """The parts of a page's markup that a Document is built from."""
 
     hrefs: dict[str, bool] = field(default_factory=dict)  # whether each may be followed
     metas: list[_Attributes] = field(default_factory=list)
@@ -79,17 +79,18 @@ def read_document(
     nofollow_agent: str | None = None,
     served_in: str | None = None,
 ) -> Document | None:
-    """Read the response from the normalised `url`. None if it is not a page. Any bytes will do.
+    """Parse the response from the normalised `url`. Return None if it is not a page.
 
-    Given a user agent, it also tells which links the page asks that agent not to follow.
-    `served_in` is the first encoding of a body that has been recoded: its links' queries keep that.
+    Malformed input raises no error. Given `nofollow_agent`, it also finds the links that the page
+    asks that agent not to follow. `served_in` is the original encoding of a body that has been
+    re-encoded, which the queries of its links still use.
     """
     if not mime.is_page(content_type, body):
         return None
-    encoding, outline = _decode(body, content_type, heeds_rel=nofollow_agent is not None)
+    encoding, outline = _decode(body, content_type, checks_rel=nofollow_agent is not None)
     encoding = served_in or encoding
     base = url if outline.base is None else resolve_base(outline.base, url, encoding)
-    hrefs = _affordable(outline.hrefs, base)
+    hrefs = _within_limits(outline.hrefs, base)
     links = resolve_links(hrefs, base, encoding)
 
     document = Document(encoding, _title(outline.title), links, outline.cut)
@@ -111,15 +112,15 @@ def read_document(
     return document
 
 
-def _decode(body: bytes, content_type: str | None, heeds_rel: bool) -> tuple[str, _Outline]:
+def _decode(body: bytes, content_type: str | None, checks_rel: bool) -> tuple[str, _Outline]:
     is_xml = mime.media_type(content_type) == mime.XHTML
     label = mime.charset(content_type)
     declared = xml_encoding(body, label) if is_xml else declared_encoding(body, label)
     encoding = declared or guess_encoding(body)
-    outline = _outline(to_utf8(body, encoding), is_xml, heeds_rel)
-    # Like a browser, start again on meeting a declaration that lay too far in to be seen at first.
+    outline = _outline(to_utf8(body, encoding), is_xml, checks_rel)
+    # Like a browser, parse again if a charset is declared beyond the first kilobyte.
     if not declared and (late := _late_encoding(outline.metas)) and late != encoding:
-        return late, _outline(to_utf8(body, late), is_xml, heeds_rel)
+        return late, _outline(to_utf8(body, late), is_xml, checks_rel)
     return encoding, outline
 
 
@@ -127,42 +128,42 @@ def _late_encoding(metas: list[_Attributes]) -> str | None:
     return next(filter(None, (meta_encoding(meta.get) for meta in metas)), None)
 
 
-def _outline(markup: bytes, is_xml: bool, heeds_rel: bool) -> _Outline:
+def _outline(markup: bytes, is_xml: bool, checks_rel: bool) -> _Outline:
     markup, is_partial = xhtml.to_html(markup) if is_xml else (markup, False)
     pieces, cut = nesting.split(markup)
     outline = _Outline(cut="too_many_tags" if is_partial else cut, pieces=pieces)
     try:
         for piece in pieces:
-            _add_piece(outline, piece, heeds_rel)
-    except SelectolaxError:  # Lexbor takes any markup, so it has run out of memory
+            _add_piece(outline, piece, checks_rel)
+    except SelectolaxError:  # Lexbor fails only when it runs out of memory
         outline.cut = "deep_nesting"
     return outline
 
 
-def _add_piece(outline: _Outline, piece: bytes, heeds_rel: bool) -> None:
+def _add_piece(outline: _Outline, piece: bytes, checks_rel: bool) -> None:
     # With DOM events on, a `select` takes time quadratic in the number of its options.
     tree = LexborHTMLParser(piece, options=LexborDocumentOptions.WO_EVENTS)
-    # To look for a name costs less than a selector, and less than a word with each node.
+    # Finding tags by name is faster than a selector, and than visiting each node from Python.
     if outline.title is None and (titles := tree.tags("title")):
         is_in_head = (parent := titles[0].parent) is not None and parent.tag == "head"
         title = titles[0] if is_in_head else tree.css_first(_TITLE)
         outline.title = title.text().encode() if title else None
-    found = [(node.tag, node) for node in tree.css(_OUT_OF_THE_ORDINARY)]
+    found = [(node.tag, node) for node in tree.css(_SPECIAL_ELEMENTS)]
     tags = {tag for tag, _ in found}
     if outline.base is None and "base" in tags and (base := tree.css_first(_BASE)):
         outline.base = base.attrs.sget("href")
     metas = [node.attributes for tag, node in found if tag == "meta"]
     outline.metas += metas
 
-    if heeds_rel or tags & _RARE_LINK_TAGS or any(map(_refresh_target, metas)):
-        _add_every_link(outline.hrefs, tree, heeds_rel)
+    if checks_rel or tags & _RARE_LINK_TAGS or any(map(_refresh_target, metas)):
+        _add_every_link(outline.hrefs, tree, checks_rel)
     else:
         hrefs: dict[Any, bool] = outline.hrefs
         hrefs |= dict.fromkeys([a.attrs.sget("href", None) for a in tree.tags("a")], True)
         hrefs.pop(None, None)
 
     for tag, node in reversed(found):  # the inner ones first
-        if tag in _UNSEEN_TAGS or (tag not in ("meta", "html") and "hidden" in node.attrs):
+        if tag in _INVISIBLE_TAGS or (tag not in ("meta", "html") and "hidden" in node.attrs):
             node.decompose()
     outline.text += _text_of(tree)
     if "script" in tags and len(outline.text) <= MAX_SHELL_TEXT and len(outline.pieces) == 1:
@@ -173,12 +174,12 @@ def _text_of(tree: LexborHTMLParser) -> bytes:
     return tree.root.text_lexbor().encode().translate(None, b" \t\n\f\r") if tree.root else b""
 
 
-def _add_every_link(hrefs: dict[str, bool], tree: LexborHTMLParser, heeds_rel: bool) -> None:
+def _add_every_link(hrefs: dict[str, bool], tree: LexborHTMLParser, checks_rel: bool) -> None:
     for node in tree.css("a, area, frame, iframe, meta"):
         tag, may_follow = node.tag, True
         if tag in ("a", "area"):
             href = node.attrs.sget("href", None)  # an empty href is a link to the base URL
-            may_follow = not (heeds_rel and rel_forbids_following(node.attrs.sget("rel")))
+            may_follow = not (checks_rel and rel_forbids_following(node.attrs.sget("rel")))
         elif tag == "meta":
             href = _refresh_target(node.attributes)
         else:
@@ -187,8 +188,8 @@ def _add_every_link(hrefs: dict[str, bool], tree: LexborHTMLParser, heeds_rel: b
             hrefs[href] = may_follow or hrefs.get(href, False)
 
 
-def _affordable(hrefs: dict[str, bool], base: str | None) -> list[str]:
-    """Those within the limits. One that is too long for the room left does not stop the rest."""
+def _within_limits(hrefs: dict[str, bool], base: str | None) -> list[str]:
+    """Return the hrefs that fit the limits. One that is too long does not stop the rest."""
     base_length = len(base or "")
     if len(hrefs) * base_length + len("".join(hrefs).encode()) <= MAX_LINK_BYTES:
         return list(hrefs)[:MAX_LINKS]

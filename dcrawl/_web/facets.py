@@ -1,7 +1,7 @@
-"""Pages of a list that can be filtered in any combination.
+"""Recognises faceted search: the pages of a list that can be filtered in any combination.
 
-They share a key: their URL less its filters. Whatever may name one item stays in the key, so that
-no two items of a catalogue ever share a budget.
+They share a key: their URL without its filters. Whatever may name one item stays in the key, so
+that no two items of a catalogue ever share a budget.
 """
 
 import re
@@ -11,7 +11,7 @@ from dcrawl._web.roles import FILTER_WORDS, Role, role_of
 from dcrawl._web.urls import origin_of
 
 FILTERS_BUDGET = 8_000
-MIN_FILTERS = 3  # fewer combine in few ways, and an item's id may have two constants beside it
+MIN_FILTERS = 3  # fewer have few combinations, and may just be an item's id and two constants
 
 _BETWEEN_VALUES = re.compile(r"[,|~]|%2[Cc]|%7[Cc]")
 _LIKE_AN_ID = re.compile(r"\d{3}|.{16}")
@@ -20,6 +20,7 @@ _FILTER_IN_PATH = re.compile(rf"/(?:{FILTER_WORDS.replace(' ', '|')})[-_=:/]")
 
 
 def filter_space_of(url: str) -> tuple[str, int] | None:
+    """Return the key and page budget of the filtered list that `url` belongs to, if any."""
     address, _, query = url.partition("?")
     address, in_path = _without_path_filters(address)
     if not in_path and query.count("&") + 1 < MIN_FILTERS and not _BETWEEN_VALUES.search(query):
@@ -31,7 +32,7 @@ def filter_space_of(url: str) -> tuple[str, int] | None:
 
 
 def _without_path_filters(address: str) -> tuple[str, int]:
-    """`/shop/*` and 3, of `/shop/color/red/size-m/brand=acme`."""
+    """Strip and count filters: `/shop/color/red/size-m/brand=acme` gives `/shop/*` and 3."""
     if address.count("/") < MIN_FILTERS + 2:
         return address, 0
     filters = list(_FILTER_IN_PATH.finditer(address, len(origin_of(address))))

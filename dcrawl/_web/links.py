@@ -1,7 +1,7 @@
 """From the hrefs on a page to normalised URLs.
 
 Parsing a URL costs far more than looking one up, and the pages of a site repeat each other's links.
-So results are cached, each under no more of the base URL than it depends on: `/find?q=a` is then
+So results are cached, keyed by only the part of the base URL that matters: `/find?q=a` is then
 parsed once for a whole site, and `next.html` once for a directory.
 """
 
@@ -87,12 +87,12 @@ def _root_and_directory(url: str) -> tuple[str, str]:
 
 
 def _is_relative_path(href: str) -> bool:
-    """Leaves out all that may keep the base's own path, such as `?page=2`, `#` or `http:`."""
+    """Whether `href` depends only on the base's directory, unlike `?page=2`, `#` or `http:`."""
     return (href[:1].isalnum() or href.startswith(".")) and ":" not in href
 
 
 def _encode_query(href: str, encoding: str) -> str:
-    """Browsers send a query in the page's encoding, whereas ada-url knows only UTF-8."""
+    """Percent-encode the query in the page's encoding, as browsers do. ada-url uses only UTF-8."""
 
     def escape(text: re.Match[str]) -> str:
         return quote(encode_for_query(text[0], encoding), safe=_PLAIN_IN_QUERY)

@@ -29,7 +29,7 @@ class _ContentType(NamedTuple):
 
 
 def media_type(content_type: str | None) -> str | None:
-    """`text/html`, of a raw header value. None if that is absent or cannot be parsed."""
+    """Return the type in a Content-Type, such as `text/html`. None if it is absent or invalid."""
     return _parse(content_type).media_type
 
 
@@ -54,7 +54,7 @@ def is_page(content_type: str | None, body: bytes) -> bool:
 
 @lru_cache(maxsize=128)  # a site sends the same few values over and over
 def _parse(content_type: str | None) -> _ContentType:
-    """A repeated header arrives as a list with commas. As in Fetch, the last valid item wins."""
+    """Parse a Content-Type. If it lists several, the last valid one wins, as in WHATWG Fetch."""
     result = _ContentType()
     for item in _LIST_ITEM.findall(content_type or ""):
         match = _MEDIA_TYPE.match(item)

@@ -42,5 +42,5 @@ class ParamFilter:
 
 
 def _with_literal_brackets(glob: str) -> str:
-    """In a parameter's name, as in `filter[color]`, brackets stand for themselves."""
+    """Escape brackets, which are literal in a parameter's name such as `filter[color]`."""
     return glob.replace("[", "[[]")

@@ -12,7 +12,7 @@ _ENOUGH_DIGITS = 8  # to be past the last code point
 
 
 def decode_xml(text: str) -> str:
-    """Only what ends in a semicolon. A bare ampersand is forgiven, and HTML's names are known."""
+    """Decode the references that end in a semicolon, HTML's names included. A bare `&` stays."""
     return _REFERENCE.sub(lambda ref: _character(ref) if ref[4] else ref[0], text)
 
 
@@ -23,4 +23,5 @@ def _character(reference: re.Match[str]) -> str:
 def _numeric(reference: re.Match[str]) -> str:
     digits, base = (reference[1], 10) if reference[1] else (reference[2], 16)
     number = int(digits[:_ENOUGH_DIGITS], base)
-    return html.unescape(f"&#{number};") or chr(number)  # it drops controls; browsers keep them
+    # `unescape` drops control characters, which browsers keep.
+    return html.unescape(f"&#{number};") or chr(number)

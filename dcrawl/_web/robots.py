@@ -16,11 +16,11 @@ from protego import Protego
 
 MAX_ROBOTS_BYTES = 512 * 1024
 MAX_CRAWL_DELAY = 300.0  # seconds; a crawl that waited for much longer would never end
-# Each may cost a search through every URL.
+# Wildcards are limited because each may cost a search through every URL.
 MAX_WILDCARDS = 5_000
 
 _BOM = re.compile(rb"\A\xef(?:\xbb\xbf?)?")  # also what is left of one after a careless edit
-# The usual slips pass: `User agent`, `Dissalow`, a missing colon.
+# Accepts common typos: `User agent`, `Dissalow`, a missing colon.
 _RECORD = re.compile(
     rb"""\s*
     (?: (?P<agent>user[-\ ]?agent) | (?P<allow>allow) | (?P<disallow>dis+al+ow)
@@ -49,35 +49,35 @@ class Robots:
         lines = list(_lines(body))
         self.sitemaps = [line.value for line in lines if line.field == "sitemap" and line.value]
         grouped = (line for line in lines if line.field != "sitemap")
-        group = _affordable(_group_for(product_token(user_agent), grouped))
+        group = _within_wildcard_limit(_group_for(product_token(user_agent), grouped))
         self._rules = _matcher(group)
         self._disallows = [line for line in group if line.field == "disallow" and line.value]
         self.crawl_delay = min(self._rules.crawl_delay("*") or 0.0, MAX_CRAWL_DELAY)
 
     def allows(self, url: str) -> bool:
         """Whether the normalised `url` may be fetched."""
-        return not self._disallows or self._rules.can_fetch(_keep_bytes_apart(url), "*")
+        return not self._disallows or self._rules.can_fetch(_distinguish_high_bytes(url), "*")
 
     def line_against(self, url: str) -> Line | None:
         """The line that forbids `url`: of those that match, the longest."""
-        return None if self.allows(url) else self._search.first_match(_keep_bytes_apart(url))
+        return None if self.allows(url) else self._search.first_match(_distinguish_high_bytes(url))
 
     @cached_property
-    def _search(self) -> "_Search":
-        return _Search(sorted(self._disallows, key=lambda line: -len(line.value)))
+    def _search(self) -> "_RuleSearch":
+        return _RuleSearch(sorted(self._disallows, key=lambda line: -len(line.value)))
 
 
-class _Search:
-    """Protego tells whether some rule matches, but not which. So the rules are halved."""
+class _RuleSearch:
+    """Finds the first rule that matches by bisection, since protego does not say which one did."""
 
     def __init__(self, lines: list[Line]) -> None:
         self._lines = lines
 
     @cached_property
-    def _halves(self) -> tuple[Protego, "_Search", "_Search"]:
+    def _halves(self) -> tuple[Protego, "_RuleSearch", "_RuleSearch"]:
         middle = len(self._lines) // 2
         front, back = self._lines[:middle], self._lines[middle:]
-        return _matcher(front), _Search(front), _Search(back)
+        return _matcher(front), _RuleSearch(front), _RuleSearch(back)
 
     def first_match(self, url: str) -> Line:
         if len(self._lines) == 1:
@@ -87,7 +87,7 @@ class _Search:
 
 
 def _matcher(lines: Iterable[Line]) -> Protego:
-    rules = (f"{line.field}: {_keep_bytes_apart(line.value)}" for line in lines)
+    rules = (f"{line.field}: {_distinguish_high_bytes(line.value)}" for line in lines)
     return Protego.parse("\n".join(["user-agent: *", *rules]))
 
 
@@ -111,8 +111,8 @@ def _group_for(token: str | None, lines: Iterable[Line]) -> list[Line]:
     return groups[token] if token in groups else groups.get("*", [])
 
 
-def _affordable(group: list[Line]) -> list[Line]:
-    """Past MAX_WILDCARDS the longest patterns are left out, as they cover the fewest URLs."""
+def _within_wildcard_limit(group: list[Line]) -> list[Line]:
+    """Drop the longest patterns beyond MAX_WILDCARDS, as they cover the fewest URLs."""
     patterns = {(line.field, line.value): line for line in group if "*" in line.value}
     kept = [line for line in group if "*" not in line.value]
     room = MAX_WILDCARDS
@@ -127,7 +127,7 @@ def _affordable(group: list[Line]) -> list[Line]:
 def _lines(body: bytes) -> Iterator[Line]:
     lines = _BOM.sub(b"", body[:MAX_ROBOTS_BYTES]).splitlines(keepends=True)
     if len(body) >= MAX_ROBOTS_BYTES and not lines[-1].endswith((b"\n", b"\r")):
-        lines.pop()  # half a rule would cover more than the whole one
+        lines.pop()  # a truncated rule would match more than the whole one
     for number, line in enumerate(lines, 1):
         if (record := _RECORD.match(line)) and record.lastgroup:
             written = line.partition(b"#")[0]
@@ -137,11 +137,11 @@ def _lines(body: bytes) -> Iterator[Line]:
 
 
 def product_token(user_agent: str) -> str | None:
-    """`dcrawl`, of `DCrawl/1.0 (+https://example.com/)`."""
+    """Return a user agent's name: `dcrawl` for `DCrawl/1.0 (+https://example.com/)`."""
     match = _PRODUCT_TOKEN.match(user_agent.lstrip())
     return match[0].lower() if match else None
 
 
-def _keep_bytes_apart(text: str) -> str:
-    """Give each escaped byte its own letter: to protego, all that are not UTF-8 look the same."""
+def _distinguish_high_bytes(text: str) -> str:
+    """Map each escaped high byte to its own letter. Protego treats all invalid UTF-8 as equal."""
     return _ESCAPED_HIGH_BYTE.sub(lambda escape: chr(0x100 + int(escape[1], 16)), text)

@@ -37,7 +37,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 @lru_cache(maxsize=1024)
 def role_of(name: str) -> Role:
-    """Goes by the words in the name. The roles are tried in order, so `brand_id` is a filter."""
+    """Guess the role from the words in the name. The first role wins, so `brand_id` is a filter."""
     words = [word.lower() for word in _WORD.findall(unquote(name))]
     if "utm" in words or "session" in words:  # even `utm_term` and `session_id`
         return Role.INCIDENTAL

@@ -9,6 +9,7 @@ from dcrawl._web.urls import hostname_of, origin_of
 
 
 def twin_of(hostname: str) -> str:
+    """Return the hostname with `www.` added or removed."""
     return hostname.removeprefix("www.") if hostname.startswith("www.") else f"www.{hostname}"
 
 
@@ -28,12 +29,13 @@ def names_of_site(hostname: str, scope: str) -> list[str]:
 class SeededSite:
     hostname: str
     seeds: list[str] = field(default_factory=list)
-    roots: list[str] = field(default_factory=list)  # what its URLs begin with, if that is the scope
+    # URL prefixes, for the scopes `origin` and `prefix`.
+    roots: list[str] = field(default_factory=list)
     may_adopt_twin: bool = False
 
 
 def group_into_sites(seeds: Iterable[str], scope: str) -> list[SeededSite]:
-    """No URL may belong to two sites of a crawl, or it would be fetched twice."""
+    """Group seeds into sites that do not overlap, so that no URL is fetched twice."""
     hostnames = {seed: hostname_of(seed) for seed in seeds}
     if scope == "subdomains":
         domains = {hostname.removeprefix("www.") for hostname in hostnames.values()}
@@ -85,18 +87,18 @@ class Scope:
         return bool(self._exclude) and any(pattern.search(url) for pattern in self._exclude)
 
     def is_near(self, url: str) -> bool:
-        """On the site, or on its `www.` twin, to which its robots.txt often redirects."""
+        """Whether `url` is on the site or its `www.` twin, to which robots.txt often redirects."""
         return self.has_host(url) or hostname_of(url) == self._twin
 
     def is_in_twin_site(self, url: str) -> bool:
-        """The twin has seeds of its own in this crawl."""
+        """Whether `url` is on the `www.` twin, and that is a separate site of this crawl."""
         return not self._may_adopt_twin and hostname_of(url) == self._twin
 
     def adopt_twin(self) -> None:
         self._hostnames.add(self._twin)
 
     def adopt_if_twin(self, seed_target: str) -> bool:
-        """A seed that redirects to its `www.` twin, or back, brings that name into the site."""
+        """Add the `www.` twin to the site if a seed redirects there. Return whether it did."""
         adopts = self._may_adopt_twin and hostname_of(seed_target) == self._twin
         if adopts:
             self.adopt_twin()
@@ -109,7 +111,7 @@ class Scope:
         )
 
     def refusal(self, url: str, is_seed: bool = False) -> str | None:
-        """The reason for keeping the URL out, if there is one."""
+        """Return the reason to skip `url`, or None if it is in scope."""
         if not self.has_host(url):
             return "off_site"
         if self._roots and not self._has_root(url):
@@ -127,7 +129,7 @@ class Scope:
         return any(path[: slash.end()] in self._roots for slash in re.finditer("/", path))
 
     def _comparable(self, url: str) -> str:
-        """Less the hostname, which may be the twin's. A prefix also ignores scheme and port."""
+        """Strip the hostname, which may be the twin's, and for `prefix` the scheme and port too."""
         origin = origin_of(url)
         path = url[len(origin) :]
         return path if self._kind == "prefix" else origin.replace(hostname_of(url), "", 1) + path

@@ -1,7 +1,7 @@
-"""Pages that are empty until their scripts run.
+"""Recognises pages that are empty until their scripts run.
 
-A false alarm sends a static page to a browser, so each rule asks for two things: a script that
-could build a page, and a place where the content should be and is not.
+A false alarm sends a static page to a browser, so each rule needs two things: a script that could
+build a page, and an empty place where the content should be.
 """
 
 import re
@@ -18,7 +18,7 @@ _BUILDS_PAGE = re.compile(
     r"innerHTML|insertAdjacent|append(?:Child)?\(|replaceChildren|document\.write|textContent"
     r"|innerText|\bimport\b|\.render\(|\.mount\(|\.html\(|new Vue\b"
 )
-_ONLY_WATCHES = re.compile(
+_TRACKER = re.compile(
     r"analytics|googletagmanager|gtag|plausible|matomo|piwik|cloudflareinsights|hotjar|adsbygoogle"
 )
 # Where frameworks put the page. Svelte's is a `div` that is not laid out.
@@ -28,17 +28,17 @@ _MOUNTS = (
     "body > div[style*='display: contents'], body > div[style*='display:contents']"
 )
 _CONTENT_AREAS = "main, [role=main], #content, #main"
-_UNSEEN = "script, style, noscript, template, svg, dialog, [hidden], [role=progressbar]"
-_FURNITURE = "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo]"
+_INVISIBLE = "script, style, noscript, template, svg, dialog, [hidden], [role=progressbar]"
+_BOILERPLATE = "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo]"
 _WORDLESS_CONTENT = "img, video, audio, iframe, canvas, object, embed, input, textarea, a[href]"
-_WAIT = (
+_LOADING_WORDS = (
     r"loading|please\ wait|initiali[sz]ing|chargement|cargando|carregando|caricamento|laden|lädt"
     r"|wird\ geladen|загрузка|加载中|読み込み中"
 )
-# With other words, it takes the dots to tell "Loading data…" from a page about loading data.
+# Among other words, require an ellipsis, to tell "Loading data…" from a page about loading data.
 _PLACEHOLDER = re.compile(
-    rf"""\W*+ (?: (?:(?:{_WAIT}) \W*+)*
-                | (?:\w++\W++){{0,3}} (?:{_WAIT}) (?:\W++\w++){{0,4}} \ ?(?:\.\.\.|…)
+    rf"""\W*+ (?: (?:(?:{_LOADING_WORDS}) \W*+)*
+                | (?:\w++\W++){{0,3}} (?:{_LOADING_WORDS}) (?:\W++\w++){{0,4}} \ ?(?:\.\.\.|…)
                 | (?=.*javascript) .*\b(?:enabled?|required?|requires|needs?|turn\ on)\b.* )""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -51,12 +51,12 @@ def is_script_shell(markup: bytes) -> bool:
     body = tree.body
     if body is None or not any(map(_may_build_page, tree.tags("script"))):
         return False
-    _remove(body.css(_UNSEEN))
+    _remove(body.css(_INVISIBLE))
     if _is_blank(body):
         return True
     # Menus alone make a static page, unless something between them waits to be filled.
     has_gap = any(not node.text().strip() for node in body.css("div[id]")[:_MAX_MOUNTS])
-    _remove(body.css(_FURNITURE))
+    _remove(body.css(_BOILERPLATE))
     if _is_blank(body) and (has_gap or body.text().strip()):
         return True
 
@@ -72,9 +72,9 @@ def _may_build_page(script: LexborNode) -> bool:
     if script.attrs.sget("type").strip().lower() not in _SCRIPT_TYPES:
         return False
     if source := script.attrs.sget("src"):
-        return not _ONLY_WATCHES.search(source)
+        return not _TRACKER.search(source)
     code = script.text()
-    return bool(_BUILDS_PAGE.search(code)) and not (len(code) < 2000 and _ONLY_WATCHES.search(code))
+    return bool(_BUILDS_PAGE.search(code)) and not (len(code) < 2000 and _TRACKER.search(code))
 
 
 def _is_blank(node: LexborNode) -> bool:
@@ -87,7 +87,7 @@ def _is_placeholder(node: LexborNode) -> bool:
 
 
 def _shows_something(mount: LexborNode) -> bool:
-    """One image is a spinner or a logo."""
+    """Whether the element has content other than text. One image may be a spinner or a logo."""
     return len(mount.css("img")) > 1 or bool(mount.css_first("input, video, iframe, a[href]"))
 
 

@@ -13,7 +13,7 @@ from dcrawl._web.references import decode_xml
 
 MAX_LOCATION_LENGTH = 4096  # twice what the protocol allows
 
-# Far above what an honest file of the greatest size needs. They bound Expat's time and memory.
+# Limits on Expat's time and memory, far above what the largest valid sitemap needs.
 MAX_ELEMENTS = 2_000_000
 MAX_DEPTH = 100
 MAX_NAMES = 10_000  # different ones, of elements, attributes and entities
@@ -27,7 +27,7 @@ _PATHS = {
     "rdf": ["item", "link"],
     "feed": ["entry", "link"],
 }
-_DECLARATION = re.compile(r"<\?xml\s[^<>]*>")  # Expat minds a comment before it
+_DECLARATION = re.compile(r"<\?xml\s[^<>]*>")  # removed, as Expat rejects a comment before it
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _ENTITY = re.compile(r"&([^&;]+);")
 _ABSOLUTE = re.compile(r"https?://|/", re.IGNORECASE)  # `example.com/a` is no relative path
@@ -46,7 +46,7 @@ class Unreadable(Exception):
 
 
 class _Finished(Exception):
-    """The root has ended. What follows it, such as a cache's remark, does not matter."""
+    """The root element has ended. What follows it, such as a cache's comment, is ignored."""
 
 
 def xml_entries(pieces: Iterator[str]) -> Iterator[SitemapEntry]:
@@ -116,7 +116,7 @@ class _XmlReader:
                 self._add_entry(attributes.get("href", ""))
 
     def _is_at_a_url(self) -> bool:
-        """It must have its parent's prefix, which `image:loc` and `atom:link` have not."""
+        """Whether the open element holds a URL. `image:loc` and `atom:link` differ in prefix."""
         names = self._open
         return (
             len(names) == len(self._path) + 1

@@ -27,10 +27,10 @@ _URL_ON_A_LINE = re.compile(r"\n[ \t]*+(https?://[^\n]*)", re.IGNORECASE)
 
 @dataclass(slots=True)
 class Sitemap:
-    """Whatever the problem, the entries before it are kept.
+    """A sitemap's entries, up to the point where any `problem` arose.
 
-    It is "not_a_sitemap", "malformed", "too_large", "too_many_urls", "too_complex", or, if the file
-    was read to its end but some entry was no usable URL, "bad_url".
+    The problem is "not_a_sitemap", "malformed", "too_large", "too_many_urls", "too_complex", or, if
+    the file was read to its end but some entry was not a usable URL, "bad_url".
     """
 
     pages: list[str]
@@ -39,7 +39,7 @@ class Sitemap:
 
 
 def read_sitemap(url: str, body: bytes) -> Sitemap:
-    """Read the response from the normalised `url`. Any bytes will do."""
+    """Parse the response from the normalised `url`. Malformed input raises no error."""
     pages: dict[str, None] = {}
     sitemaps: dict[str, None] = {}
     problem = None
@@ -75,7 +75,7 @@ def _sliced(body: bytes) -> Iterator[bytes]:
 
 
 def _inflated(body: bytes) -> Iterator[bytes]:
-    """Every member in turn. What follows the last one is ignored."""
+    """Decompress each gzip member in turn, and ignore any trailing bytes."""
     position = 0
     for _ in range(_MAX_GZIP_MEMBERS):
         member = zlib.decompressobj(16 + zlib.MAX_WBITS)

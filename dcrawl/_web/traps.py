@@ -1,7 +1,7 @@
-"""URLs that a site can make up without end.
+"""Recognises crawler traps: URLs that a site can generate without end.
 
-Some give themselves away one by one, and `trap_in` names those. Others each look honest, and only
-their number is not: `family_of` groups them, so that each group can be given a budget.
+`trap_in` spots those that show in a single URL. In other traps each URL looks normal and only their
+number is suspect, so `family_of` groups them and gives each group a budget.
 """
 
 import re
@@ -15,7 +15,7 @@ MAX_URL_LENGTH = 2048  # as in the sitemap protocol
 
 # How many segments of a path, or parameters of a query, may repeat an earlier one.
 MAX_REPEATS = 4
-MAX_REPEATS_WITH_NUMBERS = 9  # `/2020/01/01/01/01/` and `/0/0/0/0/0/7` are honest
+MAX_REPEATS_WITH_NUMBERS = 9  # `/2020/01/01/01/01/` and `/0/0/0/0/0/7` are normal
 MAX_VALUES_OF_A_PARAMETER = 50
 
 # Escaped four times over, as by a login page whose return address is the login page.
@@ -39,12 +39,12 @@ def trap_in(url: str) -> str | None:
 
 
 def family_of(url: str) -> tuple[str, int] | None:
-    """The key that the normalised `url` shares with all of an endless space, and its budget."""
+    """Return the key and page budget of the calendar or filtered list that `url` belongs to."""
     return calendar_of(url) or filter_space_of(url)
 
 
 def crowd_of(url: str) -> tuple[str, int] | None:
-    """A family with no budget, for URLs that may be filters in words that are not known here."""
+    """Return a key with no budget for a URL with many parameters, which may be unknown filters."""
     return (url.partition("?")[0], 0) if url.count("&") >= MIN_FILTERS - 1 else None
 
 
@@ -64,6 +64,9 @@ def _query_repeats(query: str) -> bool:
     return _repeats(pairs, MAX_REPEATS)
 
 
-def _repeats(parts: Sequence[str], most: int) -> bool:
-    """To say everything twice, as paths of Java sources do, is not yet a loop."""
-    return len(parts) - len(set(parts)) > most and max(Counter(parts).values()) > 2
+def _repeats(parts: Sequence[str], limit: int) -> bool:
+    """Whether over `limit` parts are repeats, and one occurs three times.
+
+    Twice each is normal, as in the paths of Java sources.
+    """
+    return len(parts) - len(set(parts)) > limit and max(Counter(parts).values()) > 2

@@ -1,4 +1,4 @@
-"""What makes two URLs one page.
+"""Normalises URLs, which decides when two of them are the same page.
 
 Every URL passes through `normalize` once, where it enters: as a seed, a link or a redirect target.
 From there on it is ASCII without white space, and is compared and taken apart as a plain string.
@@ -24,7 +24,7 @@ looks_normal = re.compile(r"https?://[!-.0-~]+/[!-~]*").fullmatch
 
 
 def normalize(url: str, base: str | None = None) -> str | None:
-    """Parse as a browser does, less fragment and credentials. None unless it is an http(s) URL."""
+    """Parse as a browser does, and drop fragment and credentials. None unless it is http(s)."""
     if len(url) > _LONGEST_HOST and _has_overlong_host(url):
         return None
     try:
@@ -47,7 +47,7 @@ def _has_overlong_host(url: str) -> bool:
 
 def redirect_target(location: str, url: str) -> str | None:
     """Where a `Location` header, read as Latin-1, leads from `url`."""
-    # The header names no encoding, so the server gets back the very bytes that it sent.
+    # The header has no declared encoding, so escape its bytes to send the same ones back.
     return normalize(_HIGH_BYTE.sub(lambda byte: f"%{ord(byte[0]):02X}", location), url)
 
 
@@ -66,7 +66,7 @@ def parse_seed(text: str) -> str:
 
 
 def _guess_scheme(typed: str) -> str | None:
-    """https, except for addresses, local names and odd ports, which seldom have a certificate."""
+    """Add https, or http for IP addresses, local names and unusual ports, which seldom have TLS."""
     plain, secure = normalize(f"http://{typed}"), normalize(f"https://{typed}")
     if plain is None or secure is None:
         return None
@@ -79,11 +79,11 @@ def _guess_scheme(typed: str) -> str | None:
 
 
 def origin_of(url: str) -> str:
-    """`https://example.com:8443`, of a normalised URL."""
+    """Return the origin of a normalised URL, such as `https://example.com:8443`."""
     return url[: url.index("/", 8)]
 
 
 def hostname_of(url: str) -> str:
-    """`example.com` or `[::1]`, of a normalised URL."""
+    """Return the hostname of a normalised URL, such as `example.com` or `[::1]`."""
     host = url.split("/", 3)[2]
     return host if host.endswith("]") else host.rpartition(":")[0] or host

@@ -1,4 +1,4 @@
-"""XHTML rewritten so that an HTML parser finds in it what an XML parser would, faults forgiven."""
+"""Rewrites XHTML so that an HTML parser reads it as an XML parser would, but tolerates errors."""
 
 import re
 
@@ -22,7 +22,7 @@ _RAW_TEXT = {*b"noembed noframes plaintext script style textarea xmp".split()}
 
 
 def to_html(markup: bytes) -> tuple[bytes, bool]:
-    """Also tells whether there was too much to rewrite it all."""
+    """Return the HTML, and whether there were too many tags to rewrite them all."""
     markup, tags = _MARKUP.subn(_rewrite, markup, MAX_TAGS)
     markup, ampersands = _NO_REFERENCE.subn(b"&amp;", markup, MAX_TAGS)
     return markup, MAX_TAGS in (tags, ampersands)

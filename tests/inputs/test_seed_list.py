@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dcrawl._inputs import seed_list
+from dcrawl._files import read_stream
 from dcrawl._inputs.seed_list import SeedList, read_seed_list
 from dcrawl._model.errors import InvalidInput
 from dcrawl._web.urls import normalize, parse_seed
@@ -172,14 +172,17 @@ def test_an_empty_list(text):
         (b"PK\x03\x04...", "save it as CSV"),
         (gzip.compress(b"a.test"), "gzip"),
         (bytes(range(256)), "not a text file"),
-        (b"a.test\n" * 200, "larger than"),
     ],
-    ids=["xlsx", "gzip", "binary", "too large"],
+    ids=["xlsx", "gzip", "binary"],
 )
-def test_a_file_that_is_no_list_is_refused(monkeypatch, data, problem):
-    monkeypatch.setattr(seed_list, "MAX_SEED_LIST_BYTES", 1000)
+def test_a_file_that_is_no_list_is_refused(data, problem):
     with pytest.raises(InvalidInput, match=f"^seeds .*{problem}"):
         read_seed_list(data, "seeds")
+
+
+def test_a_file_over_the_limit_is_refused():
+    with pytest.raises(InvalidInput, match=r"^seeds is larger than"):
+        read_stream(io.BytesIO(b"a.test\n" * 200), "seeds", 1000)
 
 
 notes = st.text('ab ,;"\n3@', max_size=8)

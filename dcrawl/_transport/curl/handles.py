@@ -1,4 +1,4 @@
-"""One libcurl transfer: the options that go in, and the callbacks that come out."""
+"""A libcurl easy handle: sets its options for a transfer, and handles its callbacks."""
 
 import os
 import socket
@@ -37,19 +37,19 @@ _FAILURES: dict[int, Failure] = {
     _E_TOO_LARGE: "headers_too_large",
 }
 
-# libcurl keeps only one file of roots parsed. A few certificates are parsed for each connection
-# instead, since pushing out the usual roots would cost another crawl far more.
+# libcurl caches only one parsed CA file. A small bundle is passed as a blob and parsed for each
+# connection, since evicting the default roots would cost other crawls far more.
 _SMALL_BUNDLE_CHARACTERS = 8 * 1024
 
-# libcurl walks all the names that it knows after each request, which tells on thousands of sites.
-_NAMES_KEPT_SECONDS = 10
+# Keep the DNS cache small: libcurl scans it after each request, which is slow with many sites.
+_DNS_CACHE_SECONDS = 10
 
 # What a callback returns to end its transfer. None means to go on.
-_HANG_UP = 0
+_ABORT = 0
 
 
 class Handle:
-    """An easy handle for one request after another. It remembers what need not be set again.
+    """An easy handle that is reused for many requests, and sets only the options that change.
 
     Not a subclass of `pycurl.Curl`, whose slow attribute look-up every callback would pay for.
     """
@@ -57,7 +57,7 @@ class Handle:
     transfer: Transfer  # only between `load` and `unload`
 
     def __init__(self, trusted_roots: str) -> None:
-        self._usual_roots = trusted_roots
+        self._default_roots = trusted_roots
         self._trust: Trust = None
         self._origin = ""
         self._proxy: str | None = None
@@ -67,8 +67,8 @@ class Handle:
         self._has_final_head = False
         self._is_recording = False
         self._is_guarded = False
-        self._was_refused = False  # the guard has turned down an address
-        self._was_tried = False  # and it has let one pass
+        self._refused_an_address = False
+        self._allowed_an_address = False
         self.easy = _new_easy(trusted_roots)
         self.easy.setopt(pycurl.HEADERFUNCTION, self._on_head_line)
         self.easy.setopt(pycurl.WRITEFUNCTION, self._on_data)
@@ -100,19 +100,21 @@ class Handle:
     def unload(self) -> None:
         if self._has_final_head or self._has_connected():
             self.transfer.on_connected(self.easy.getinfo(pycurl.PRIMARY_IP))
-        del self.transfer  # and with it the body
-        self._was_refused = self._was_tried = False
+        del self.transfer  # frees the body
+        self._refused_an_address = self._allowed_an_address = False
         self._head.clear()
         self._head_room = MAX_HEAD_BYTES
         self._has_final_head = False
 
     def failure(self, code: int) -> Failure | None:
         if code == pycurl.E_OK:
-            # libcurl is content with a connection that ends in the middle of the head.
+            # libcurl reports success even if the connection ends in the middle of the head.
             return None if self._has_final_head else "protocol"
         if self._head_room < 0:
             return "headers_too_large"
-        if code == pycurl.E_ABORTED_BY_CALLBACK or (self._was_refused and not self._was_tried):
+        if code == pycurl.E_ABORTED_BY_CALLBACK or (
+            self._refused_an_address and not self._allowed_an_address
+        ):
             return "private_address"
         failure = _FAILURES.get(code, "protocol")
         if self._proxy and failure == "connect":
@@ -120,11 +122,11 @@ class Handle:
         return "proxy" if failure == "protocol" and self._was_denied_a_tunnel() else failure
 
     def _set_trust(self, trust: Trust, pem: str | None) -> None:
-        """libcurl reuses a connection or a TLS session only if all these options match."""
+        """Set what to trust. libcurl reuses a connection only if all these options match."""
         self._trust = trust
         self.easy.setopt(pycurl.SSL_VERIFYPEER, trust is not False)
         self.easy.setopt(pycurl.SSL_VERIFYHOST, 0 if trust is False else 2)
-        _set_roots(self.easy, pycurl.CAINFO, pycurl.CAPATH, trust or self._usual_roots)
+        _set_roots(self.easy, pycurl.CAINFO, pycurl.CAPATH, trust or self._default_roots)
         if trust and pem and len(pem) <= _SMALL_BUNDLE_CHARACTERS:
             self.easy.setopt(pycurl.CAINFO_BLOB, pem.encode(errors="replace"))
         else:
@@ -140,7 +142,7 @@ class Handle:
             self.easy.unsetopt(pycurl.PREREQFUNCTION)
 
     def _set_recording(self, is_recording: bool) -> None:
-        """Only its trace shows what libcurl sends."""
+        """Turn libcurl's debug trace on or off. It is the only way to see the bytes sent."""
         self._is_recording = is_recording
         self.easy.setopt(pycurl.DEBUGFUNCTION, self._on_trace)
         self.easy.setopt(pycurl.VERBOSE, is_recording)
@@ -150,30 +152,30 @@ class Handle:
             self.transfer.on_sent(data)
 
     def _open_socket(self, _purpose: int, target: Any) -> socket.socket | int:
-        """Asked for each of a name's addresses, until one connects."""
+        """Open a socket unless the address is refused. Called for each address of the host."""
         if not self.transfer.may_connect(target.addr[0]):
-            self._was_refused = True
+            self._refused_an_address = True
             return pycurl.SOCKET_BAD
-        self._was_tried = True
+        self._allowed_an_address = True
         try:
             return socket.socket(target.family, target.socktype, target.protocol)
         except OSError:
             return pycurl.SOCKET_BAD
 
     def _before_sending(self, address: str, _local: str, _port: int, _local_port: int) -> int:
-        """A kept connection may have been opened without the guard."""
+        """Check the address again, since a reused connection may have been opened unchecked."""
         return (
             pycurl.PREREQFUNC_OK if self.transfer.may_connect(address) else pycurl.PREREQFUNC_ABORT
         )
 
     def _has_connected(self) -> bool:
-        """A kept connection has no time of connecting, but the request goes out on it at once."""
+        """Whether a connection was made, or a request was sent on a reused one."""
         return bool(
             self.easy.getinfo(pycurl.CONNECT_TIME_T) or self.easy.getinfo(pycurl.REQUEST_SIZE)
         )
 
     def _was_denied_a_tunnel(self) -> bool:
-        """This has no error code of its own."""
+        """Whether the proxy refused CONNECT, for which libcurl has no error code."""
         if not (self._has_http_proxy() and self._origin.startswith("https:")):
             return False
         is_new_connection: bool = self.easy.getinfo(pycurl.NUM_CONNECTS) > 0
@@ -187,36 +189,36 @@ class Handle:
             return None  # a trailer
         self._head_room -= len(line)
         if self._head_room < 0:
-            return _HANG_UP
+            return _ABORT
         if line != b"\r\n" and line != b"\n":
             self._head += line
             return None
         status = parse_status(self._head)
         if status is None:
-            return _HANG_UP
+            return _ABORT
         if status < 200:
             self._head.clear()
             return None
         try:
             headers = combine(parse_fields(self._head))
         except ValueError:
-            return _HANG_UP
+            return _ABORT
         self._has_final_head = True
         if isinstance(self.transfer, RecordedTransfer):
             self.transfer.head = bytes(self._head + line)
-        return None if self.transfer.on_head(status, headers) else _HANG_UP
+        return None if self.transfer.on_head(status, headers) else _ABORT
 
     def _on_data(self, chunk: bytes) -> int | None:
-        return None if self.transfer.on_data(chunk) else _HANG_UP
+        return None if self.transfer.on_data(chunk) else _ABORT
 
 
 def _new_easy(trusted_roots: str) -> pycurl.Curl:
     easy = pycurl.Curl()
     easy.setopt(pycurl.NOSIGNAL, True)
     easy.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
-    # One request to a connection, so that hanging up ends a request for the server too.
+    # With one request on a connection at a time, closing it ends the request for the server too.
     easy.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
-    easy.setopt(pycurl.DNS_CACHE_TIMEOUT, _NAMES_KEPT_SECONDS)
+    easy.setopt(pycurl.DNS_CACHE_TIMEOUT, _DNS_CACHE_SECONDS)
     easy.setopt(_SUPPRESS_CONNECT_HEADERS, True)
     # Empty strings keep libcurl from reading the proxy variables itself.
     easy.setopt(pycurl.PROXY, "")

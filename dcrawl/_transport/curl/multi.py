@@ -1,4 +1,4 @@
-"""The default transport: libcurl's multi interface, on the fetcher's sockets."""
+"""Runs transfers with libcurl's multi interface, on the fetcher's poller."""
 
 import math
 import threading
@@ -37,7 +37,7 @@ class CurlTransport:
         self._multi.add_handle(handle.easy)
 
     def run_timers(self) -> float:
-        """Do what is due, such as sending new requests. Returns seconds until the next call."""
+        """Do libcurl's due work, such as sending new requests. Return seconds until more is due."""
         milliseconds = self._multi.timeout()
         if milliseconds == 0:
             self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
@@ -46,7 +46,7 @@ class CurlTransport:
         return math.inf if milliseconds < 0 else milliseconds / 1000
 
     def on_ready(self, fd: int, events: int) -> None:
-        # Both, or an error or a hang-up, which libcurl finds by trying.
+        # For any other events, such as an error or a hang-up, let libcurl try both directions.
         both = pycurl.CSELECT_IN | pycurl.CSELECT_OUT
         self._multi.socket_action(fd, _CURL_EVENTS.get(events, both))
 
@@ -58,17 +58,17 @@ class CurlTransport:
             self._end(self._handles[easy], code)
 
     def cancel(self, transfer: Transfer) -> None:
-        """libcurl closes the connection of a transfer that is removed before its end."""
+        """Remove a transfer. If it is unfinished, libcurl closes its connection."""
         if handle := self._busy.pop(transfer, None):
             self._multi.remove_handle(handle.easy)
             handle.unload()
             self._spare.append(handle)
 
     def close(self) -> None:
-        """Every transfer must have ended or been cancelled."""
+        """Release libcurl's handles. Every transfer must have ended or been cancelled."""
         for easy in self._handles:
             easy.close()
-        # libcurl waits for the look-ups of names that it has begun, and a resolver can hang.
+        # Close on a thread: libcurl waits for pending DNS look-ups, and a resolver can hang.
         closing = threading.Thread(target=self._multi.close, name="dcrawl-close", daemon=True)
         closing.start()
         closing.join(_CLOSE_SECONDS)

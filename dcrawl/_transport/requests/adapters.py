@@ -1,7 +1,7 @@
-"""Stand-ins for a session's adapters, so that we choose the connections and it stays as it is.
+"""Stand-ins for a session's adapters, which use our connections and leave the session unchanged.
 
-A stand-in is of the adapter's own class and shares its attributes, so a subclass's methods and
-state work as ever. Only the connection pools are the stand-in's own.
+A stand-in shares the adapter's attributes and runs its overridden methods. Only the connection
+pools are its own.
 """
 
 import copy
@@ -19,15 +19,15 @@ from urllib3.util import create_urllib3_context
 
 from dcrawl._transport.requests.connections import IdleConnections, crawling_pool, current
 
-# The path of the roots to trust, or False to trust anyone.
+# The path of the CA certificates to trust, or False to skip verification.
 _Verify = str | Literal[False]
 
 
 class Adapters:
     """The stand-ins of one transport, and what they share."""
 
-    def __init__(self, kept_connections: int, usual_trust: Callable[[], _Verify]) -> None:
-        self.usual_trust = usual_trust
+    def __init__(self, kept_connections: int, default_trust: Callable[[], _Verify]) -> None:
+        self.default_trust = default_trust
         self.lock = threading.RLock()
         self._kept_connections = kept_connections
         self._idle = IdleConnections(kept_connections)
@@ -35,7 +35,7 @@ class Adapters:
         self._tls_contexts: dict[_Verify, ssl.SSLContext] = {}
 
     def stand_in_for(self, adapter: BaseAdapter) -> BaseAdapter:
-        """An adapter that has no urllib3 pools is used as it is."""
+        """Return the adapter's stand-in, or the adapter itself if it has no urllib3 pools."""
         if not (isinstance(adapter, HTTPAdapter) and hasattr(adapter, "poolmanager")):
             return adapter
         with self.lock:
@@ -44,6 +44,7 @@ class Adapters:
             return self._stand_ins[adapter]
 
     def with_crawling_pools(self, original: PoolManager) -> PoolManager:
+        """Return a copy of a pool manager that makes our pools and connections."""
         manager = copy.copy(original)
         manager.pools = PoolManager(num_pools=self._kept_connections).pools
         # No limit for one host: the caller limits busy connections, and `_idle` the rest.
@@ -72,10 +73,12 @@ class _StandIn(HTTPAdapter):
 
     @classmethod
     def of(cls, adapter: HTTPAdapter, adapters: Adapters) -> "_StandIn":
-        # We come between a subclass and HTTPAdapter, so that whatever it overrides still wins.
         kind = type(adapter)
-        bases = (cls,) if kind is HTTPAdapter else (kind, cls)
-        stand_in: _StandIn = object.__new__(type(kind.__name__, bases, {}))
+        # A user's subclass needs a class made at run time. Its `send` ends in `super().send`,
+        # which a wrapper cannot reach into, and patching the adapter would change the session.
+        # Ours comes after it in the bases, so that its overrides still win.
+        mixed = cls if kind is HTTPAdapter else type(kind.__name__, (kind, cls), {})
+        stand_in: _StandIn = object.__new__(mixed)
         stand_in.__dict__ = adapter.__dict__
         stand_in._adapters = adapters
         stand_in.poolmanager = adapters.with_crawling_pools(adapter.poolmanager)
@@ -90,19 +93,20 @@ class _StandIn(HTTPAdapter):
             return self.proxy_manager[proxy]
 
     def request_url(self, request: PreparedRequest, proxies: Any) -> str:
-        """requests takes the URL apart, and loses a last `?` or `;` in putting it together."""
+        """Return the request target unchanged. requests would drop a trailing `?` or `;`."""
         url = str(request.url)
         is_forwarded = not super().request_url(request, proxies).startswith("/")
         return url if is_forwarded else "/" + url.split("/", 3)[3]
 
     def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
-        """Share a TLS context where we may: urllib3 would parse the roots for each connection."""
+        """Share a TLS context if possible, or urllib3 parses the roots for each connection."""
         has_own_tls = cert or self.poolmanager.connection_pool_kw.keys() - {"maxsize", "block"}
         has_tls_proxy = conn.proxy and conn.proxy.scheme == "https"
-        # requests keeps a pool for each value of `verify`, so no other request meets these changes.
+        # requests keeps a pool for each value of `verify`, so these changes affect no other
+        # request.
         if current.trust is not None and has_tls_proxy and conn.proxy_config.ssl_context is None:
-            # What a request trusts is for its site. The proxy is verified as ever.
-            context = self._adapters.tls_context(self._adapters.usual_trust())
+            # A request's own certificates apply to its site. Verify the proxy with the defaults.
+            context = self._adapters.tls_context(self._adapters.default_trust())
             conn.conn_kw["proxy_config"] = conn.proxy_config._replace(ssl_context=context)
         if (
             conn.scheme == "https"
@@ -113,7 +117,7 @@ class _StandIn(HTTPAdapter):
             conn.ca_certs = conn.ca_cert_dir = None
             return
         if current.trust is not None:
-            # urllib3 would write this request's trust into the adapter's own context, for good.
+            # Otherwise urllib3 would add this request's certificates to the adapter's own context.
             conn.conn_kw["ssl_context"] = None
         # requests goes by the URL's scheme, and would not verify an https proxy for http URLs.
         super().cert_verify(conn, f"{conn.scheme}://", verify, cert)  # type: ignore[no-untyped-call]
@@ -122,7 +126,7 @@ class _StandIn(HTTPAdapter):
 def _tls_context(trusted_roots: _Verify) -> ssl.SSLContext:
     if trusted_roots is False:
         return create_urllib3_context(cert_reqs=ssl.CERT_NONE)
-    # libcurl's flags. urllib3's own depend on the version of Python.
+    # Use the same flags as libcurl. urllib3's own depend on the version of Python.
     flags = ssl.VERIFY_X509_TRUSTED_FIRST | ssl.VERIFY_X509_PARTIAL_CHAIN
     context = create_urllib3_context(verify_flags=flags)
     try:

@@ -1,14 +1,14 @@
 """urllib3's pools and connections, changed where a crawler needs them to be.
 
-They send the request target untouched, offer their socket to be shut down, read heads by the same
-rules as the curl transport, guard addresses, and share one limit on idle connections.
+They send the request target unchanged, can be cancelled, parse heads by the same rules as the curl
+transport, refuse private addresses, and share one limit on idle connections.
 """
 
 import http.client
 import io
 import socket
 import threading
-from typing import Any, TypeVar
+from typing import Any
 
 from urllib3 import BaseHTTPResponse, HTTPConnectionPool
 from urllib3.connection import HTTPConnection
@@ -21,8 +21,6 @@ from dcrawl._transport.recording import RecordedTransfer
 from dcrawl._transport.threads import Canceller
 from dcrawl._transport.transfer import Transfer
 
-_T = TypeVar("_T")
-
 
 class _CurrentRequest(threading.local):
     """This thread's request. Neither requests nor urllib3 has a way to pass it down."""
@@ -32,8 +30,8 @@ class _CurrentRequest(threading.local):
         self.canceller = canceller
         self.trust = trust
         self.target = ""
-        self.may_be_stale = False  # the connection is a kept one, and has not answered yet
-        self.failure_on_error: Failure | None = None  # what an error would mean at this point
+        self.may_be_stale = False  # the connection is reused, and has not answered yet
+        self.failure_on_error: Failure | None = None  # depends on the stage reached
 
     def end(self) -> None:
         self.canceller.detach()
@@ -48,7 +46,7 @@ class HeadTooLarge(http.client.HTTPException):
 
 
 class PrivateAddress(HTTPError):
-    """Of no kind that urllib3 would try again after."""
+    """The address is not public. urllib3 does not retry after this kind of error."""
 
 
 class IdleConnections:
@@ -84,22 +82,23 @@ class IdleConnections:
 def crawling_pool(
     base: type[HTTPConnectionPool], idle: IdleConnections
 ) -> type[HTTPConnectionPool]:
-    """`base` with the changes mixed in. It may be for HTTP, HTTPS, SOCKS, or the user's own."""
-    connection = _mix(_Connection, base.ConnectionCls)
-    return _mix(_Pool, base, ConnectionCls=connection, idle=idle)
+    """Return a subclass of `base` with our changes mixed in.
 
-
-def _mix(changes: type[_T], base: type, **attributes: object) -> type[_T]:
-    return type(base.__name__, (changes, base), attributes)
+    It is made at run time because `base` may be for HTTP, HTTPS or SOCKS, or be the user's own.
+    """
+    connection = type(base.ConnectionCls.__name__, (_Connection, base.ConnectionCls), {})
+    return type(base.__name__, (_Pool, base), {"ConnectionCls": connection, "idle": idle})
 
 
 class _LenientResponse(http.client.HTTPResponse):
-    """http.client stops at 100 fields or the first odd one, and takes a 103 for the response."""
+    """Parses the head itself. http.client stops at 100 fields or at the first malformed one, and
+    takes a 103 for the final response.
+    """
 
     def begin(self) -> None:
         head = self.head = self._read_final_head()
         fields = parse_fields(head)
-        # It still works out where the body ends, from a head that holds nothing else.
+        # http.client still finds the end of the body, from a head with only the framing fields.
         try:
             framing = _framing(combine(fields))
         except ValueError as error:
@@ -141,7 +140,7 @@ class _LenientResponse(http.client.HTTPResponse):
 
 
 def _framing(headers: Headers) -> bytes:
-    """The fields that say where the body ends, in the only spelling that http.client gets right."""
+    """Return the fields that delimit the body, in the only spelling that http.client gets right."""
     lines = [f"connection: {headers.get('connection', '')}\r\n"]
     if headers.get("transfer-encoding", "").rpartition(",")[2].strip().lower() == "chunked":
         lines.append("transfer-encoding: chunked\r\n")
@@ -150,8 +149,8 @@ def _framing(headers: Headers) -> bytes:
     return "".join(lines).encode("latin-1")
 
 
-def _take(sock: socket.socket, peer: str) -> None:
-    """Make a connection, new or kept, this request's."""
+def _claim_socket(sock: socket.socket, peer: str) -> None:
+    """Check the peer of a new or reused connection, and let the current request cancel it."""
     if not current.transfer.on_connected(peer):
         raise PrivateAddress
     current.canceller.attach(sock.fileno())
@@ -172,7 +171,7 @@ class _Connection(HTTPConnection):
         try:
             is_ip = sock.family in (socket.AF_INET, socket.AF_INET6)
             self.peer = sock.getpeername()[0] if is_ip else ""
-            _take(sock, self.peer)
+            _claim_socket(sock, self.peer)
         except (OSError, PrivateAddress):
             sock.close()
             raise
@@ -180,7 +179,7 @@ class _Connection(HTTPConnection):
         return sock
 
     def _new_public_conn(self) -> socket.socket:
-        """urllib3 is given addresses instead of the name, so that there is one look-up only."""
+        """Resolve the name and connect by address, so that DNS cannot change after the check."""
         name = self._dns_host
         # As bytes, so that a malformed name fails in the look-up like any other.
         query = name.strip("[]").encode()
@@ -214,7 +213,7 @@ class _Pool(HTTPConnectionPool):
     idle: IdleConnections
 
     def urlopen(self, method: str, url: str, *args: Any, **options: Any) -> BaseHTTPResponse:
-        current.target = url  # by the time it reaches `putrequest`, `url` has been respelled
+        current.target = url  # saved here, because urllib3 re-encodes it before `putrequest`
         try:
             return super().urlopen(method, url, *args, **options)
         except (ProtocolError, MaxRetryError):
@@ -237,7 +236,7 @@ class _Pool(HTTPConnectionPool):
         current.may_be_stale = connection.sock is not None
         if connection.sock is not None:
             try:
-                _take(connection.sock, connection.peer)
+                _claim_socket(connection.sock, connection.peer)
             except (OSError, PrivateAddress):
                 connection.close()
                 raise

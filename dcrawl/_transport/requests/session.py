@@ -29,18 +29,18 @@ from dcrawl._transport.transfer import Transfer
 _log = logging.getLogger("dcrawl")
 
 _CHUNK_BYTES = 64 * 1024
-_STOCK_HEADERS = default_headers()
+_REQUESTS_DEFAULT_HEADERS = default_headers()
 
 # Sockets refuse an infinite or very distant timeout.
-_LONGEST_SILENCE_SECONDS = 86_400.0
+_MAX_SOCKET_TIMEOUT = 86_400.0
 
 
 class RequestsTransport:
     def __init__(self, environment: Environment, session: requests.Session | None) -> None:
         self._environment = environment
-        self._is_users = session is not None
+        self._is_users_session = session is not None
         self._session = requests.Session() if session is None else session
-        self._adapters = Adapters(environment.kept_connections, self._usual_trust)
+        self._adapters = Adapters(environment.kept_connections, self._default_trust)
 
     def proxy_for(self, url: str) -> str | None:
         session = self._session
@@ -57,7 +57,7 @@ class RequestsTransport:
         trust: Trust,
         canceller: Canceller,
     ) -> Failure | None:
-        """Blocks. The fetcher keeps the time, and cuts `canceller` when it is up."""
+        """Run a transfer, blocking until it ends. The fetcher cancels it when its time is up."""
         request = transfer.request
         current.begin(transfer, canceller, trust)
         try:
@@ -82,7 +82,7 @@ class RequestsTransport:
     def close(self) -> None:
         self._adapters.close()
 
-    def _usual_trust(self) -> str | Literal[False]:
+    def _default_trust(self) -> str | Literal[False]:
         verify = self._session.verify
         return self._environment.trusted_roots if verify is True else verify or False
 
@@ -101,12 +101,14 @@ class RequestsTransport:
             return prepared
         if session.auth:
             prepared.prepare_auth(session.auth)
-        elif self._is_users and session.trust_env and "Authorization" not in prepared.headers:
+        elif (
+            self._is_users_session and session.trust_env and "Authorization" not in prepared.headers
+        ):
             prepared.prepare_auth(get_netrc_auth(url))
         return prepared
 
     def _add_session_cookies(self, prepared: requests.PreparedRequest) -> None:
-        """requests sends only the first there is of our header, the session's, and its jar."""
+        """Merge the cookies of the jar, the session and the request. requests sends only one."""
         ours = prepared.headers.pop("Cookie", None)
         prepared.prepare_cookies(prepared._cookies)  # type: ignore[attr-defined]
         layers = (prepared.headers.get("Cookie"), self._session.headers.get("Cookie"), ours)
@@ -119,11 +121,11 @@ class RequestsTransport:
         )
 
     def _headers(self, fields: Fields) -> CaseInsensitiveDict[Any]:
-        """Our defaults, under what the user set on the session, under the request's own."""
+        """Merge our defaults, the session's headers and the request's. The later ones win."""
         users = CaseInsensitiveDict(
             (name, value)
             for name, value in self._session.headers.items()
-            if value != _STOCK_HEADERS.get(name)
+            if value != _REQUESTS_DEFAULT_HEADERS.get(name)
         )
         headers: CaseInsensitiveDict[Any] = CaseInsensitiveDict(DEFAULT_HEADERS)
         headers.update(users)
@@ -142,8 +144,8 @@ class RequestsTransport:
         session = self._session
         options: dict[str, Any] = {
             "stream": True,
-            "timeout": min(transfer.request.timeout, _LONGEST_SILENCE_SECONDS),
-            "verify": self._usual_trust() if trust is None else trust,
+            "timeout": min(transfer.request.timeout, _MAX_SOCKET_TIMEOUT),
+            "verify": self._default_trust() if trust is None else trust,
             "cert": None if transfer.request.anonymous else session.cert,
             "proxies": {"http": proxy, "https": proxy} if proxy else {},
         }
@@ -156,7 +158,7 @@ class RequestsTransport:
         try:
             response = dispatch_hook("response", prepared.hooks, response, **options)  # type: ignore[no-untyped-call]
         except exceptions.HTTPError:
-            pass  # from a hook that calls `raise_for_status`; to a crawler, a 404 is an answer
+            pass  # a hook called `raise_for_status`, but a crawler records a 404 like any response
         except BaseException:
             _close(response)
             raise
@@ -192,18 +194,18 @@ def _receive(response: requests.Response, transfer: Transfer, canceller: Cancell
 def _record_heads(
     prepared: requests.PreparedRequest, response: requests.Response, recording: RecordedTransfer
 ) -> None:
-    """An adapter with connections of its own shows no bytes, so its heads are spelled out."""
+    """Record the raw response head, or rebuild both heads if the adapter hides the bytes."""
     if head := getattr(getattr(response.raw, "_original_response", None), "head", None):
         recording.head = bytes(head)
         return
     fields = {"Host": str(prepared.url).split("/")[2], **prepared.headers}
-    recording.on_sent(_spell_head(f"GET {prepared.path_url} HTTP/1.1", fields.items()))
+    recording.on_sent(_format_head(f"GET {prepared.path_url} HTTP/1.1", fields.items()))
     received = response.raw if isinstance(response.raw, urllib3.HTTPResponse) else response
     status_line = f"HTTP/1.1 {response.status_code} {response.reason or ''}"
-    recording.head = _spell_head(status_line, received.headers.items())
+    recording.head = _format_head(status_line, received.headers.items())
 
 
-def _spell_head(first_line: str, fields: Iterable[tuple[str, object]]) -> bytes:
+def _format_head(first_line: str, fields: Iterable[tuple[str, object]]) -> bytes:
     lines = [first_line, *(f"{name}: {value!s}" for name, value in fields), "", ""]
     return "\r\n".join(lines).encode("latin-1", "replace")
 
@@ -219,7 +221,7 @@ def _response_headers(response: requests.Response) -> Headers:
 
 
 def _close(response: requests.Response) -> None:
-    """Closes the connection too, unless the body was read to its end."""
+    """Close the response, and its connection too unless the body was read to its end."""
     if response.raw is not None:
         response.close()
 
@@ -227,16 +229,16 @@ def _close(response: requests.Response) -> None:
 def _failure(error: Exception, proxy: str | None) -> Failure:
     causes = list(_causes(error))
 
-    def came_of(*kinds: type[BaseException]) -> bool:
+    def caused_by(*kinds: type[BaseException]) -> bool:
         return any(isinstance(cause, kinds) for cause in causes)
 
-    if came_of(PrivateAddress):
+    if caused_by(PrivateAddress):
         return "private_address"
-    if came_of(HeadTooLarge):
+    if caused_by(HeadTooLarge):
         return "headers_too_large"
-    if came_of(TimeoutError, exceptions.Timeout):
+    if caused_by(TimeoutError, exceptions.Timeout):
         return "timeout"
-    if came_of(socket.gaierror, urllib3.exceptions.LocationValueError, exceptions.InvalidURL):
+    if caused_by(socket.gaierror, urllib3.exceptions.LocationValueError, exceptions.InvalidURL):
         return "proxy" if proxy else "dns"
     if current.failure_on_error is not None:
         return (
