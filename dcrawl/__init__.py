@@ -16,7 +16,7 @@ from dcrawl._version import __version__
 
 if TYPE_CHECKING:
     from dcrawl import local
-    from dcrawl._coordinator import Coordinator, Crawl
+    from dcrawl._coordinator.api import Coordinator, Crawl
     from dcrawl._model.page import Audit, Page
     from dcrawl._model.parser import HtmlParser
     from dcrawl._model.status import SiteStatus, Status, WorkerStatus
@@ -48,8 +48,8 @@ __all__ = [
 # Imported on first use, so that `dcrawl --help` and `dcrawl.local` load no Redis or HTTP client.
 _HOMES = {
     "Audit": "_model.page",
-    "Coordinator": "_coordinator",
-    "Crawl": "_coordinator",
+    "Coordinator": "_coordinator.api",
+    "Crawl": "_coordinator.api",
     "HtmlParser": "_model.parser",
     "Page": "_model.page",
     "SiteStatus": "_model.status",

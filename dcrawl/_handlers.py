@@ -1,4 +1,4 @@
-"""Handing records to users' own code, as RQ jobs. Only an RQ worker ever imports that code."""
+"""Passing records to users' own code, as RQ jobs. Only an RQ worker ever imports that code."""
 
 import contextlib
 import importlib
@@ -15,10 +15,10 @@ from rq import Queue, Retry, SimpleWorker
 from rq.serializers import JSONSerializer
 from rq.timeouts import TimerDeathPenalty
 
-from dcrawl._coordinator import Crawl
+from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._frontier.registry import LiveCrawl, Registry
 from dcrawl._frontier.store import Store
-from dcrawl._model.errors import InvalidOption
+from dcrawl._model.errors import InvalidOption, UnknownCrawl, UnsupportedCrawl
 from dcrawl._model.page import Page
 from dcrawl._results.jsonl import as_written
 
@@ -34,28 +34,35 @@ def queue_in(store: Store) -> Queue:
 
 
 def bytes_waiting(store: Store, job_size: int) -> int:
-    """If all the jobs in the queue were of that size."""
+    """Estimate the queue's size in Redis, from the size of one job."""
     with store.plain_errors():
         return queue_in(store).count * (job_size + _JOB_OVERHEAD)
 
 
-def hand_over(store: Store, function: str, pages: Sequence[Page]) -> int:
-    """Enqueue a job for each. Returns their mean size."""
+def enqueue_page_jobs(store: Store, function: str, pages: Sequence[Page]) -> int:
+    """Enqueue an --on-page job for each record, and return the mean size of a job."""
     records = [msgspec.to_builtins(as_written(page)) for page in pages]
     _enqueue(store, function, [(record, record["url"]) for record in records])
     return len(msgspec.json.encode(records)) // max(1, len(records))
 
 
-def call_back(store: Store, crawl: LiveCrawl) -> bool:
-    """Enqueue the job for a crawl's end, unless another does. Returns whether that is settled."""
+def enqueue_done_job(store: Store, crawl: LiveCrawl) -> bool:
+    """Enqueue the --on-done job of a crawl that has ended, unless that has been done.
+
+    Returns False while another process is doing it, which may yet die: call again later.
+    """
     registry = Registry(store)
-    turn = registry.claim_done_job(crawl, enqueued=False)
-    if turn == "yours":
-        entry = registry.get(crawl.name, crawl.id)
-        status = msgspec.to_builtins(Crawl(store, entry)._status())
-        _enqueue(store, str(entry.options().on_done), [(status, crawl.name)])
-        turn = registry.claim_done_job(crawl, enqueued=True)
-    return turn == "settled"
+    try:
+        ended = CrawlClient(store, registry.get(crawl.name, crawl.id))
+        function = ended.entry.options().on_done
+    except (UnknownCrawl, UnsupportedCrawl):  # it is gone, or its job is for a newer dcrawl
+        return True
+    claim = registry.claim_done_job(crawl, enqueued=False)
+    if claim == "yours":
+        status = msgspec.to_builtins(ended.read_status(*ended.read_counts()))
+        _enqueue(store, str(function), [(status, crawl.name)])
+        claim = registry.claim_done_job(crawl, enqueued=True)
+    return claim == "settled"
 
 
 def _enqueue(store: Store, function: str, calls: Sequence[tuple[object, str]]) -> None:
@@ -70,7 +77,7 @@ def _enqueue(store: Store, function: str, calls: Sequence[tuple[object, str]]) -
 
 
 def check_importable(option: str, function: str) -> None:
-    """For a command that runs the jobs itself. Like `rq worker`, it looks in its own folder too."""
+    """Raise unless the handler can be imported. Like `rq worker`, look in the current folder."""
     if (folder := str(Path.cwd())) not in sys.path:
         sys.path.insert(0, folder)
     module, _, name = function.rpartition(".")
@@ -87,10 +94,10 @@ class _WorkerOnThread(SimpleWorker):
     failures = 0
 
     def _install_signal_handlers(self) -> None:
-        """Signals are for the crawl."""
+        """Leave the signals to the crawl."""
 
     def subscribe(self) -> None:
-        """Nobody else can reach this Redis, to send it commands."""
+        """Listen for no commands, since no other process can reach this Redis."""
 
     def handle_exception(self, job: Any, *exc_info: Any) -> None:
         if not job.retries_left:
@@ -100,7 +107,7 @@ class _WorkerOnThread(SimpleWorker):
 
 @contextlib.contextmanager
 def running_jobs(store: Store, functions: Mapping[str, str]) -> Iterator[None]:
-    """For a Redis of this process's own. The block ends only when its queue is empty.
+    """Run a private Redis's jobs on a thread. The block ends only when the queue is empty.
 
     The functions, given by option, are imported on the thread that calls them: what a module
     opens as it loads, such as an SQLite database, may be bound to that thread.

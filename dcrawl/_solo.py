@@ -9,10 +9,11 @@ from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
-from dcrawl._coordinator import Coordinator, Crawl
-from dcrawl._coordinator.reader import Drain
+from dcrawl._coordinator.client import Client
+from dcrawl._coordinator.crawl import CrawlClient
+from dcrawl._coordinator.reader import Drain, read_batches
+from dcrawl._coordinator.seeding import parse_seeds
 from dcrawl._frontier.servers import in_process_redis
-from dcrawl._frontier.store import RedisLike, Store
 from dcrawl._model.errors import DcrawlError
 from dcrawl._model.options import DEFAULT_SLOTS, Options
 from dcrawl._model.page import Page
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("dcrawl")
 
 _POLL_INTERVAL = 0.05
-_LOOK_FOR_BROWSER = 1.0
+_BROWSER_CHECK_INTERVAL = 1.0
 
 
 def crawl(
@@ -38,26 +39,27 @@ def crawl(
     slots: int | None = None,
     **options: Any,
 ) -> Generator[Page, None, None]:
-    """Crawl in this process, with no Redis server, and give each record as it comes.
+    """Crawl in this process, with no Redis server, and yield each record as it comes.
 
     The options are those of the command line, as in `max_pages=100`. The crawl begins with the
     first record asked for, and stops when the iterator is closed or dropped.
     """
-    check_capabilities(Options.parse(options))
+    parsed = Options.parse(options)
+    check_capabilities(parsed)
     redis_client = in_process_redis()
-    submitted = Coordinator(redis_client).submit(urls, **options)
+    submitted = Client(redis_client).submit(parse_seeds(urls), parsed)
     worker = Worker(
         redis_client,
-        slots=default_slots(submitted) if slots is None else slots,
+        slots=default_slots(parsed) if slots is None else slots,
         crawls=[submitted.name],
         session=session,
         html_parser=html_parser,
     )
-    return _pages(redis_client, submitted, worker)
+    return _pages(submitted, worker)
 
 
-def _pages(server: RedisLike, submitted: Crawl, worker: Worker) -> Generator[Page, None, None]:
-    with running_handlers(server, submitted, locally=True), working_in_background(worker) as work:
+def _pages(submitted: CrawlClient, worker: Worker) -> Generator[Page, None, None]:
+    with running_handlers(submitted, locally=True), working_in_background(worker) as work:
         for batch in read_while_working(submitted, work, Drain(eager=True)):
             yield from batch
     for note in submitted.status().notes:
@@ -65,7 +67,7 @@ def _pages(server: RedisLike, submitted: Crawl, worker: Worker) -> Generator[Pag
 
 
 def check_capabilities(options: Options) -> None:
-    """Refuse what this machine cannot do. A fleet would wait for a worker that can."""
+    """Raise if this machine has no browser for the crawl, or cannot write its archive."""
     if options.render != "never":
         from dcrawl._render import why_no_browser
 
@@ -78,31 +80,31 @@ def check_capabilities(options: Options) -> None:
 
 
 @contextlib.contextmanager
-def running_handlers(server: RedisLike, submitted: Crawl, locally: bool) -> Iterator[None]:
-    """Sees to the job for the crawl's end, and runs all jobs if no RQ worker could reach them."""
-    options = submitted._entry.options()
+def running_handlers(submitted: CrawlClient, locally: bool) -> Iterator[None]:
+    """Enqueue the --on-done job after the block. If `locally`, run all jobs on a thread here."""
+    options = submitted.entry.options()
     named = {"on_page": options.on_page, "on_done": options.on_done}
     functions = {option: function for option, function in named.items() if function}
     if not functions:
         yield
         return
-    from dcrawl._handlers import call_back, running_jobs
+    from dcrawl._handlers import enqueue_done_job, running_jobs
 
-    store = Store(server)
+    store = submitted.store
     with running_jobs(store, functions) if locally else contextlib.nullcontext():
         yield
-        while options.on_done and not call_back(store, submitted._entry):
+        while options.on_done and not enqueue_done_job(store, submitted.entry):
             time.sleep(_POLL_INTERVAL)
 
 
-def default_slots(submitted: Crawl) -> int:
-    """Enough that a lone worker is not what limits the crawl's concurrency."""
-    return max(DEFAULT_SLOTS, submitted._entry.options().concurrency)
+def default_slots(options: Options) -> int:
+    """Return enough slots that a lone worker can use the crawl's whole concurrency."""
+    return max(DEFAULT_SLOTS, options.concurrency)
 
 
 @contextlib.contextmanager
 def working_in_background(worker: "Worker | WorkerPool") -> Iterator[Future[None]]:
-    """On a thread of its own, so that a slow reader of records does not make requests time out."""
+    """Run the worker on a thread, so that a slow reader of records cannot stall its requests."""
     work: Future[None] = Future()
 
     def run() -> None:
@@ -123,18 +125,18 @@ def working_in_background(worker: "Worker | WorkerPool") -> Iterator[Future[None
 
 
 def read_while_working(
-    submitted: Crawl, work: Future[None], drain: Drain | None = None
+    submitted: CrawlClient, work: Future[None], drain: Drain | None = None
 ) -> Iterator[list[Page]]:
-    """The records, until the crawl ends, or the work does and the last of them are given."""
-    submitted._has_own_workers, work_had_ended = True, False
-    next_look = math.inf if submitted._entry.options().render == "never" else 0.0
-    for batch in submitted._batches(follow=True, drain=drain):
+    """Yield the records until the crawl ends, or the workers stop and all of theirs are read."""
+    work_had_ended = False
+    next_check = math.inf if submitted.entry.options().render == "never" else 0.0
+    for batch in read_batches(submitted, follow=True, drain=drain, has_own_workers=True):
         yield batch
         if not batch:
-            if time.monotonic() >= next_look:
+            if time.monotonic() >= next_check:
                 if submitted.status().limited_by == "no_browser":
                     raise DcrawlError("pages need a browser, and it could not be started")
-                next_look = time.monotonic() + _LOOK_FOR_BROWSER
+                next_check = time.monotonic() + _BROWSER_CHECK_INTERVAL
             if work_had_ended:
                 work.result()
                 return

@@ -11,28 +11,30 @@ from dcrawl._results.metadata import Metadata
 from dcrawl._results.source import FileSource
 
 if TYPE_CHECKING:
-    from dcrawl._coordinator import Crawl
+    from dcrawl._coordinator.crawl import CrawlClient
 
 
 class CrawlSource:
     is_crawl = True
 
-    def __init__(self, crawl: "Crawl") -> None:
+    def __init__(self, crawl: "CrawlClient") -> None:
         self.crawl = crawl
         self.name = crawl.name
 
     def metadata(self) -> Metadata:
         crawl = self.crawl
-        companion = Metadata.of(crawl._seeds(), crawl._options()).with_status(crawl.status())
-        companion.sites, companion.site_info = crawl.sites(), crawl._facts()
-        return companion
+        metadata = Metadata.of(crawl.seeds(), crawl.options()).with_status(crawl.status())
+        metadata.sites, metadata.site_info = crawl.sites(), crawl.site_info()
+        return metadata
 
     def batches(self, content: bool = True) -> Iterator[list[Page]]:
-        return self.crawl._batches(follow=False, content=content)
+        from dcrawl._coordinator.reader import read_batches  # a file needs no Redis client
+
+        return read_batches(self.crawl, content=content)
 
 
 def open_source(given: str, redis_url: str) -> FileSource | CrawlSource:
-    """A file of that name, or else a crawl."""
+    """Return the file of that name if there is one, and otherwise the crawl."""
     path = Path(given)
     if path.is_file() or is_stream(path):
         return FileSource(path)
@@ -40,6 +42,6 @@ def open_source(given: str, redis_url: str) -> FileSource | CrawlSource:
         if path.is_dir():
             raise InvalidInput(f"{given} is a folder: only .jsonl and .jsonl.gz are read back")
         raise InvalidInput(f"there is no file {hide_password(given)}")
-    from dcrawl._coordinator import Coordinator
+    from dcrawl._coordinator.client import Client
 
-    return CrawlSource(Coordinator(redis_url).get(given))
+    return CrawlSource(Client(redis_url).get(given))

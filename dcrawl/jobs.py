@@ -15,7 +15,7 @@ from rq import Retry, get_current_job
 
 from dcrawl._frontier.registry import CrawlEntry, Registry
 from dcrawl._frontier.store import RedisLike, Store
-from dcrawl._handlers import call_back, queue_in
+from dcrawl._handlers import enqueue_done_job, queue_in
 from dcrawl._model.errors import InvalidInput, UnknownCrawl
 from dcrawl._model.validators import checked, number, whole_number
 from dcrawl._worker import Worker
@@ -25,7 +25,7 @@ __all__ = ["enqueue"]
 _POLL_INTERVAL = 0.1
 _STAND_BY = 10.0  # seconds, before a job goes to the back of the queue
 _STAND_BY_AHEAD_OF_OTHERS = 1.0
-_HAND_OVER = 5.0  # seconds, before a successor that was taken up and does not begin is replaced
+_SUCCESSOR_WAIT = 5.0  # seconds for a successor that has left the queue to begin
 _TIME_TO_SPARE = 600  # beyond the turn and its last request, for a Redis that is away
 
 
@@ -53,7 +53,7 @@ def take_turn(
     with contextlib.suppress(UnknownCrawl):
         crawl, may_begin = store.retrying(lambda: _stand_by(store, name, crawl_id, predecessor))
         if crawl.has_ended:
-            call_back(store, crawl)  # after a cancel, no worker may be there to do it
+            enqueue_done_job(store, crawl)  # after a cancel, no worker may be there to do it
         # RQ runs a killed job again, though it may have its successor already.
         if crawl.has_ended or registry.lane(crawl, lane) >= turn:
             return
@@ -61,24 +61,26 @@ def take_turn(
             _enqueue_turn(store, crawl, lane, turn, seconds, predecessor)
             return
 
+        # Open requests get all the time they need: one that is given back would be made twice.
+        grace = crawl.options().timeout + 1
         worker = Worker(job.connection, crawls=[name])
         worker._announce()
         _enqueue_turn(store, crawl, lane, turn + 1, seconds, worker.id)
         registry.lane(crawl, lane, move_to=turn)
-        # Open requests get all the time they need: to hand one back would be to make it twice.
-        bell = threading.Timer(seconds, worker.stop, [crawl.options().timeout + 1])
-        bell.start()
+        timer = threading.Timer(seconds, worker.stop, [grace])
+        timer.start()
         try:
             worker.run(burst=True)
         finally:
-            bell.cancel()
-        if not store.retrying(lambda: _hand_over(store, crawl, lane, turn + 1)):
+            timer.cancel()
+        if not store.retrying(lambda: _successor_is_alive(store, crawl, lane, turn + 1)):
             _enqueue_turn(store, crawl, lane, turn + 1, seconds, None)
 
 
 def _stand_by(
     store: Store, name: str, crawl_id: str, predecessor: str | None
 ) -> tuple[CrawlEntry, bool]:
+    """Wait a while for the turn before to end. Return the crawl, and whether to begin."""
     registry, began = Registry(store), time.monotonic()
     while True:
         crawl = registry.get(name, crawl_id)
@@ -91,11 +93,11 @@ def _stand_by(
         time.sleep(_POLL_INTERVAL)
 
 
-def _hand_over(store: Store, crawl: CrawlEntry, lane: int, turn: int) -> bool:
-    """Whether that turn is taken care of. RQ itself misses a dead job only after ten minutes."""
+def _successor_is_alive(store: Store, crawl: CrawlEntry, lane: int, turn: int) -> bool:
+    """Return whether that turn needs no new job. RQ would notice a dead one after ten minutes."""
     registry, began = Registry(store), time.monotonic()
     prefix = _id_prefix(crawl, lane, turn)
-    while time.monotonic() < began + _HAND_OVER:
+    while time.monotonic() < began + _SUCCESSOR_WAIT:
         with store.plain_errors():
             is_queued = any(job_id.startswith(prefix) for job_id in queue_in(store).job_ids)
         has_begun = registry.lane(crawl, lane) >= turn

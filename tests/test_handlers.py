@@ -117,7 +117,7 @@ def test_records_of_a_worker_that_died_as_it_handed_over_go_to_another(
 ):
     crawl = Coordinator(redis_client).submit(site.url(), on_page="mine.keep")
     with monkeypatch.context() as patch:
-        patch.setattr(_handlers, "hand_over", lambda *_: sys.exit())
+        patch.setattr(_handlers, "enqueue_page_jobs", lambda *_: sys.exit())
         with pytest.raises(SystemExit):
             Worker(redis_client, lease_timeout=0.5).run(burst=True)
     Worker(redis_client).run(burst=True)

@@ -8,7 +8,7 @@ import click
 
 from dcrawl._cli.commands import dcrawl
 from dcrawl._cli.console import Exit, print_stderr, start_logging
-from dcrawl._cli.process import collect_seldom, skip_last_collection
+from dcrawl._cli.process import Process, collect_seldom, skip_last_collection
 from dcrawl._model.errors import DcrawlError, InvalidInput, InvalidOption, hide_password
 from dcrawl._model.options import flag_of
 
@@ -16,8 +16,9 @@ from dcrawl._model.options import flag_of
 def main() -> NoReturn:
     collect_seldom()
     start_logging()
+    process = Process()
     try:
-        status = _run(sys.argv[1:])
+        status = _run(sys.argv[1:], process)
         if sys.stdout:
             sys.stdout.flush()
     except BrokenPipeError:
@@ -29,13 +30,14 @@ def main() -> NoReturn:
     except OSError as error:
         cause = str(error.strerror or error).lower()
         status = _fail(f"{error.filename}: {cause}" if error.filename else cause, Exit.FAILED)
-    skip_last_collection()
+    if not process.may_run_handlers:
+        skip_last_collection()
     sys.exit(status)
 
 
-def _run(arguments: list[str]) -> int:
+def _run(arguments: list[str], process: Process) -> int:
     try:
-        with dcrawl.make_context("dcrawl", arguments or ["--help"]) as context:
+        with dcrawl.make_context("dcrawl", arguments or ["--help"], obj=process) as context:
             return dcrawl.invoke(context) or Exit.OK
     except click.exceptions.Exit as early:
         return early.exit_code

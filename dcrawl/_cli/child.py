@@ -7,13 +7,15 @@ import signal
 import sys
 import threading
 
+from dcrawl._cli.process import collect_seldom, prepare_for_crawling, skip_last_collection
+
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal sends Ctrl-C to the parent too
+    collect_seldom()
 
     from dcrawl._cli.console import Exit, start_logging
     from dcrawl._cli.logs import Logs, log_as_json, log_in_detail
-    from dcrawl._cli.process import collect_seldom, prepare_for_crawling, skip_last_collection
     from dcrawl._cli.workers import logging_start_and_stop
     from dcrawl._model.errors import DcrawlError
     from dcrawl._worker import Worker
@@ -32,7 +34,6 @@ def main() -> None:
     worker = Worker(**order["settings"])
     signal.signal(signal.SIGTERM, lambda *_: worker.stop())
     threading.Thread(target=lambda: worker.stop(float(orders.readline() or 0)), daemon=True).start()
-    collect_seldom()
     prepare_for_crawling()
     try:
         with logging_start_and_stop(worker) if logs else contextlib.nullcontext():

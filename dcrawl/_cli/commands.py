@@ -10,13 +10,14 @@ from dcrawl._cli import control, params
 from dcrawl._cli.console import Exit, print_stderr
 from dcrawl._cli.diff import diff
 from dcrawl._cli.export import export
+from dcrawl._cli.process import Process
 from dcrawl._cli.report import report
 from dcrawl._cli.serve import serve
 from dcrawl._cli.status import status
 from dcrawl._cli.why import why
 from dcrawl._cli.worker import worker
 from dcrawl._model.errors import InvalidInput
-from dcrawl._model.options import DEFAULT_SLOTS
+from dcrawl._model.options import DEFAULT_SLOTS, Options
 from dcrawl._model.validators import whole_number
 from dcrawl._version import __version__
 
@@ -44,7 +45,10 @@ def dcrawl() -> None:
 @params.slots(None, f"{DEFAULT_SLOTS}, or the concurrency if that is more")
 @params.optional_redis
 @click.option("--name", metavar="NAME", help="With a Redis: leave the crawl there, by this name.")
+@click.pass_obj
 def crawl(
+    process: Process,
+    /,
     urls: tuple[str, ...],
     seed_lists: tuple[str, ...],
     url_column: str | None,
@@ -62,6 +66,7 @@ def crawl(
     from dcrawl._cli.solo import SoloRun
 
     seeds = gather_seeds(urls, seed_lists, url_column)
+    process.may_run_handlers = bool(options["on_page"] or options["on_done"] or resume)
     run = SoloRun(output, redis_url, name, processes, slots)
     return run.crawl(seeds, params.only_given(options), overwrite=overwrite, resume=resume)
 
@@ -108,17 +113,19 @@ def submit(
 ) -> Exit:
     """Start a crawl for workers to do, and print its name."""
     from dcrawl._cli.seeds import gather_seeds
-    from dcrawl._coordinator import Coordinator
+    from dcrawl._coordinator.client import Client
+    from dcrawl._coordinator.control import delete
+    from dcrawl._coordinator.seeding import parse_seeds
 
-    seeds = gather_seeds(urls, seed_lists, url_column)
-    submitted = Coordinator(redis_url).submit(seeds, name=name, **params.only_given(options))
+    seeds = parse_seeds(gather_seeds(urls, seed_lists, url_column))
+    submitted = Client(redis_url).submit(seeds, Options.parse(params.only_given(options)), name)
     if rq_jobs:
         from dcrawl.jobs import enqueue
 
         try:
             enqueue(redis_url, submitted.name, rq_jobs)
         except InvalidInput:
-            submitted.delete()
+            delete(submitted)
             raise
     click.echo(submitted.name)
     return control.wait_for(submitted, None) if waits else Exit.OK

@@ -10,7 +10,7 @@ from dcrawl._model.errors import InvalidInput, InvalidOption
 from dcrawl._model.validators import number
 
 if TYPE_CHECKING:
-    from dcrawl._coordinator import Crawl
+    from dcrawl._coordinator.crawl import CrawlClient
 
 
 @click.command()
@@ -28,20 +28,22 @@ def wait(name: str, timeout: float | None, redis_url: str) -> Exit:
     return wait_for(_find(name, redis_url), timeout)
 
 
-def _control(command: str, help_text: str) -> click.Command:
+def _simple_command(command: str, help_text: str) -> click.Command:
     @click.command(command, help=help_text)
     @click.argument("name")
     @params.redis
-    def control(name: str, redis_url: str) -> None:
-        getattr(_find(name, redis_url), command)()
+    def run(name: str, redis_url: str) -> None:
+        from dcrawl._coordinator import control
 
-    return control
+        getattr(control, command)(_find(name, redis_url))
+
+    return run
 
 
-pause = _control("pause", "Start no more requests for a crawl.")
-resume = _control("resume", "Let a paused crawl go on.")
-cancel = _control("cancel", "End a crawl for good, and keep its records.")
-delete = _control("delete", "Remove a crawl and its records from Redis.")
+pause = _simple_command("pause", "Start no more requests for a crawl.")
+resume = _simple_command("resume", "Let a paused crawl go on.")
+cancel = _simple_command("cancel", "End a crawl for good, and keep its records.")
+delete = _simple_command("delete", "Remove a crawl and its records from Redis.")
 
 
 @click.command()
@@ -60,17 +62,19 @@ def adjust(
     redis_url: str,
 ) -> None:
     """Change the pace or the exclusions of a running crawl."""
+    from dcrawl._coordinator import control
+
     if rate is None and concurrency is None and not exclude and not unexclude:
         raise InvalidInput("give --rate, --concurrency, --exclude or --unexclude")
-    found = _find(name, redis_url)
+    crawl = _find(name, redis_url)
     changes: dict[str, Any] = {} if rate is None else {"rate": rate or None}
     changes |= {} if concurrency is None else {"concurrency": concurrency}
     if exclude or unexclude:
-        patterns = dict.fromkeys([*found._options().exclude, *exclude])
+        patterns = dict.fromkeys([*crawl.options().exclude, *exclude])
         for pattern in set(unexclude) - patterns.keys():
             raise InvalidOption("unexclude", f"{pattern!r} is not among the crawl's exclusions")
         changes["exclude"] = [pattern for pattern in patterns if pattern not in unexclude]
-    found.adjust(**changes)
+    control.adjust(crawl, changes)
 
 
 @click.command()
@@ -79,25 +83,27 @@ def adjust(
 @params.redis
 def retry(name: str, waits: bool, redis_url: str) -> Exit:
     """Have workers try the failed URLs of a crawl again."""
+    from dcrawl._coordinator import control
     from dcrawl._words import counted
 
-    found = _find(name, redis_url)
-    count = found.retry()
+    crawl = _find(name, redis_url)
+    count = control.retry(crawl)
     print_stderr(f"Queued {counted(count, 'URL')} again." if count else "No URL has failed.")
-    return wait_for(found, None) if waits and count else Exit.OK
+    return wait_for(crawl, None) if waits and count else Exit.OK
 
 
-def _find(name: str, redis_url: str) -> "Crawl":
-    from dcrawl._coordinator import Coordinator
+def _find(name: str, redis_url: str) -> "CrawlClient":
+    from dcrawl._coordinator.client import Client
 
-    return Coordinator(redis_url).get(name)
+    return Client(redis_url).get(name)
 
 
-def wait_for(submitted: "Crawl", timeout: float | None) -> Exit:
+def wait_for(crawl: "CrawlClient", timeout: float | None) -> Exit:
     from dcrawl._cli.progress import Progress
     from dcrawl._cli.summary import exit_status, summary_of
+    from dcrawl._coordinator.waiting import Waiter
 
     with Progress() as progress:
-        final = submitted.wait(timeout, on_progress=progress.show)
-    print_stderr(*summary_of(submitted, final))
+        final = Waiter(crawl).wait(timeout, progress.show)
+    print_stderr(*summary_of(crawl, final))
     return exit_status(final)

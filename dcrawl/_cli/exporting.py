@@ -25,30 +25,30 @@ def export_records(
     source: FileSource | CrawlSource, target: Target | None, overwrite: bool
 ) -> None:
     records = export.records_of(source)
-    companion = records.metadata
+    metadata = records.metadata
     if target is None or is_stream(target.path):
         count = _stream(records, target)
     else:
-        spare_earlier_result(target, companion, overwrite)
+        spare_earlier_result(target, metadata, overwrite)
         if isinstance(source, CrawlSource):
             records = _minding_drains(
-                records, source, lambda: spare_earlier_result(target, companion, overwrite)
+                records, source, lambda: spare_earlier_result(target, metadata, overwrite)
             )
         with locked_if_there(target.path):
             count = export.write(records, target, overwrite=overwrite)
-        target.describe(companion)
+        target.describe(metadata)
 
-    status = companion.status if companion and isinstance(source, CrawlSource) else None
+    status = metadata.status if metadata and isinstance(source, CrawlSource) else None
     remark = f"; the crawl is still {status.state}" if status and not status.has_ended else ""
     print_count(count, target, _NOUNS.get(target.format, "record") if target else "record", remark)
-    warn_of_drained(companion, target)
+    warn_of_drained(metadata, target)
 
 
 def export_sites(source: FileSource | CrawlSource, target: Target | None, overwrite: bool) -> None:
     if isinstance(source, CrawlSource):
         sites = source.crawl.sites()
-    elif (companion := source.metadata()) and companion.sites:
-        sites = companion.sites
+    elif (metadata := source.metadata()) and metadata.sites:
+        sites = metadata.sites
     else:
         raise InvalidInput(
             f"{source.path} has no table of sites: a crawl or an export that runs to its end"
@@ -89,8 +89,8 @@ def print_count(count: int, target: Target | None, noun: str, remark: str = "") 
         print_stderr(f"Wrote {counted(count, noun)}{f' to {target}' if target else ''}{remark}.")
 
 
-def warn_of_drained(companion: Metadata | None, target: Target | None) -> None:
-    count = companion.records_without_content if companion else 0
+def warn_of_drained(metadata: Metadata | None, target: Target | None) -> None:
+    count = metadata.records_without_content if metadata else 0
     if count and (target is None or target.holds_content):
         print_stderr(
             f"dcrawl: content is missing from {counted(count, 'record')}:"

@@ -7,8 +7,8 @@ from dcrawl._cli.exporting import print_count, spare_earlier_result, warn_of_dra
 from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_go_on
 from dcrawl._cli.signals import Interruption
 from dcrawl._cli.summary import exit_status
-from dcrawl._coordinator import Crawl
-from dcrawl._coordinator.reader import Drain
+from dcrawl._coordinator.crawl import CrawlClient
+from dcrawl._coordinator.reader import Drain, read_batches
 from dcrawl._model.errors import RedisUnavailable
 from dcrawl._model.page import Page
 from dcrawl._results import folder
@@ -19,10 +19,10 @@ from dcrawl._results.target import Format, Target
 from dcrawl._sources import CrawlSource
 
 
-def follow(crawl: Crawl, target: Target | None, overwrite: bool) -> Exit:
+def follow(crawl: CrawlClient, target: Target | None, overwrite: bool) -> Exit:
     status = crawl.status()
-    companion = Metadata.of(crawl._seeds(), crawl._options()).with_status(status)
-    earlier = _own_earlier_output(target, companion, overwrite) if target else None
+    metadata = Metadata.of(crawl.seeds(), crawl.options()).with_status(status)
+    earlier = _own_earlier_output(target, metadata, overwrite) if target else None
     with open_output(target) as output:
         written = _Written()
         if earlier and output.path:
@@ -30,13 +30,13 @@ def follow(crawl: Crawl, target: Target | None, overwrite: bool) -> Exit:
         else:
             output.empty()
         lacking = earlier.records_without_content if earlier else 0
-        companion = companion.lacking_content(max(lacking, status.drained - written.count))
-        output.describe(companion)
-        warn_of_drained(companion, target)
+        metadata = metadata.lacking_content(max(lacking, status.drained - written.count))
+        output.describe(metadata)
+        warn_of_drained(metadata, target)
 
-        interruption = Interruption(crawl._store.stop_retrying)
+        interruption = Interruption(crawl.store.stop_retrying)
         try:
-            for batch in crawl._batches(follow=True, drain=Drain(output.make_safe, eager=False)):
+            for batch in read_batches(crawl, follow=True, drain=Drain(output.sync)):
                 output.write(written.news_in(batch))
                 if interruption.signal:
                     break
@@ -44,12 +44,12 @@ def follow(crawl: Crawl, target: Target | None, overwrite: bool) -> Exit:
         except RedisUnavailable:
             if interruption.signal is None:
                 raise
-            last = companion
+            last = metadata
         status = last.status or status
         if output.path and written.has_repeats:
             written.drop_superseded(output.path)
         output.deliver(
-            last.lacking_content(companion.records_without_content),
+            last.lacking_content(metadata.records_without_content),
             overwrite=overwrite,
             is_over=status.has_ended and not interruption.signal,
             has_drained=status.drained > 0,
@@ -61,7 +61,7 @@ def follow(crawl: Crawl, target: Target | None, overwrite: bool) -> Exit:
 
 
 def _own_earlier_output(target: Target, new: Metadata, overwrite: bool) -> Metadata | None:
-    """The companion of a working file to go on with. Refuses what starting anew would destroy."""
+    """The metadata of a working file to go on with. Refuses what starting anew would destroy."""
     if target.format is Format.FOLDER:
         folder.require_content(target.path, new.options["content"])
     if _of_same_crawl(target.path, new):

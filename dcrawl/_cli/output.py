@@ -40,32 +40,32 @@ class Output:
                 self.file.write(self._format(pages))
                 self.file.flush()
 
-    def make_safe(self) -> None:
+    def sync(self) -> None:
         """From a power cut too."""
         if self.path:
             with writing(self._name):
                 os.fsync(self.file.fileno())
 
-    def describe(self, companion: Metadata) -> None:
+    def describe(self, metadata: Metadata) -> None:
         if self.path:
             with writing(self._name):
-                companion.write(self.path)
+                metadata.write(self.path)
 
     def empty(self) -> None:
         if self.path:
             self.file.truncate(0)
 
     def deliver(
-        self, companion: Metadata, *, overwrite: bool, is_over: bool, has_drained: bool
+        self, metadata: Metadata, *, overwrite: bool, is_over: bool, has_drained: bool
     ) -> None:
         """`has_drained` is of a crawl that stays in Redis, where it now lacks content."""
-        self.describe(companion)
+        self.describe(metadata)
         target = self._target
         if target is None or target.format is Format.JSONL:
             return
-        records = Records(FileSource(target.working_file).batches, companion)
+        records = Records(FileSource(target.working_file).batches, metadata)
         export.write(records, target, overwrite=overwrite)
-        target.describe(companion)
+        target.describe(metadata)
         if has_drained and target.format is not Format.GZIP:
             print_stderr(
                 f"Content has left Redis, so the whole records are kept in {target.working_file}."
@@ -103,10 +103,10 @@ def unpack_to_go_on(target: Target) -> None:
     """A gzipped result, alone of the converted ones, can become a working file again."""
     if target.format is not Format.GZIP or target.working_file.exists():
         return
-    if holds_something(target.path) and (companion := Metadata.read(target.path)):
+    if holds_something(target.path) and (metadata := Metadata.read(target.path)):
         working = Target(target.working_file, Format.JSONL)
-        working.describe(companion)
-        export.write(Records(FileSource(target.path).batches, companion), working)
+        working.describe(metadata)
+        export.write(Records(FileSource(target.path).batches, metadata), working)
 
 
 def refuse_to_overwrite(path: Path, remedy: str) -> None:

@@ -1,9 +1,10 @@
-"""Settings for a process that is all dcrawl's. As a library it leaves them alone."""
+"""Process-wide settings for the `dcrawl` command. The library leaves them alone."""
 
 import contextlib
 import gc
 import resource
 import sys
+from dataclasses import dataclass
 
 _FILES_WANTED = 65_536
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
@@ -12,15 +13,21 @@ _M_TOP_PAD, _M_MMAP_THRESHOLD = -2, -3
 _HEAP_TO_SPARE = 16 * 1024 * 1024
 
 
+@dataclass
+class Process:
+    """What a command reports back to `main`, through click's context."""
+
+    may_run_handlers: bool = False  # which may leave files for the last collection to close
+
+
 def collect_seldom() -> None:
-    """Imports and crawls make many objects, and next to no garbage in cycles."""
+    """Collect garbage less often: imports and crawls make many objects, and few cycles."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
 def skip_last_collection() -> None:
-    """Unless a user's handler may have run here, and left a file for that collection to close."""
-    if "dcrawl._handlers" not in sys.modules:
-        gc.freeze()
+    """Exit sooner, by keeping the interpreter from collecting garbage as it shuts down."""
+    gc.freeze()
 
 
 def prepare_for_crawling() -> None:
@@ -29,7 +36,7 @@ def prepare_for_crawling() -> None:
 
 
 def _allow_more_sockets() -> None:
-    """The usual soft limit, 256 or 1,024 files, is less than a worker's connections may need."""
+    """Raise the limit on open files, since the usual 256 or 1,024 is too few for a worker."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _FILES_WANTED if hard == resource.RLIM_INFINITY else min(hard, _FILES_WANTED)
     if 0 <= soft < wanted:
@@ -38,7 +45,7 @@ def _allow_more_sockets() -> None:
 
 
 def _keep_freed_memory() -> None:
-    """glibc would give each page's tree back to the kernel, and fault it in again for the next."""
+    """Keep glibc from returning each page's memory to the kernel, only to ask for it again."""
     import ctypes
 
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):

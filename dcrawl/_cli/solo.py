@@ -15,9 +15,11 @@ from dcrawl._cli.console import Exit, print_stderr
 from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_go_on
 from dcrawl._cli.progress import Progress
 from dcrawl._cli.resuming import resumed_options, with_time_left
-from dcrawl._cli.summary import exit_status, summary, summary_of
+from dcrawl._cli.summary import exit_status, summary
 from dcrawl._cli.workers import make_workers, stop_on_signals
-from dcrawl._coordinator import Coordinator, Crawl
+from dcrawl._coordinator import control
+from dcrawl._coordinator.client import Client
+from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.reader import Drain
 from dcrawl._coordinator.seeding import parse_seeds
 from dcrawl._frontier.servers import in_process_redis, private_redis
@@ -99,18 +101,18 @@ class SoloRun:
             if self._target and self._target.format is Format.FOLDER:
                 folder.require_content(self._target.path, plan.options.content)
             check_capabilities(plan.options)
-            submitted = self._submit(Coordinator(server), plan)
+            submitted = self._submit(Client(server), plan)
             try:
                 # It refuses a handler that cannot be imported, so nothing is emptied before it.
-                with running_handlers(server, submitted, locally=self.redis_url is None):
+                with running_handlers(submitted, locally=self.redis_url is None):
                     if not plan.restorer:
                         output.empty()
                     return self._run(server, submitted, plan, output, overwrite)
             finally:
                 if self.redis_url and not self.name:
-                    submitted._store.stop_retrying()
+                    submitted.store.stop_retrying()
                     with contextlib.suppress(DcrawlError):
-                        submitted.delete()
+                        control.delete(submitted)
 
     def _server(self) -> contextlib.AbstractContextManager[RedisLike]:
         if self.redis_url is None and self.processes > 1:
@@ -130,24 +132,29 @@ class SoloRun:
             if not resume and not overwrite:
                 refuse_to_overwrite(path, "add --resume to continue it, or --overwrite")
 
-    def _submit(self, coordinator: Coordinator, plan: _Plan) -> Crawl:
+    def _submit(self, client: Client, plan: _Plan) -> CrawlClient:
         if plan.earlier and (plan.earlier_was_scratch or plan.earlier.name == self.name):
             # A run that was killed leaves its crawl in Redis, where workers would do it again.
             with contextlib.suppress(UnknownCrawl):
-                left_behind = coordinator.get(plan.earlier.name)
-                if left_behind._entry.id == plan.earlier.id:
-                    left_behind.delete()
+                left_behind = client.get(plan.earlier.name)
+                if left_behind.entry.id == plan.earlier.id:
+                    control.delete(left_behind)
         options = with_time_left(plan.options, plan.seconds_spent)
-        return coordinator._submit(plan.seeds, self.name, options, plan.restorer)
+        return client.submit(plan.seeds, options, self.name, plan.restorer)
 
     def _run(
-        self, server: RedisLike, submitted: Crawl, plan: _Plan, output: Output, overwrite: bool
+        self,
+        server: RedisLike,
+        submitted: CrawlClient,
+        plan: _Plan,
+        output: Output,
+        overwrite: bool,
     ) -> Exit:
-        output.describe(self._companion(plan, submitted.status()))
-        slots = self.slots or default_slots(submitted)
+        output.describe(self._metadata(plan, submitted.status()))
+        slots = self.slots or default_slots(plan.options)
         workers = make_workers(server, self.processes, slots=slots, crawls=[submitted.name])
-        interruption = stop_on_signals(workers, _GRACE, then=submitted._store.stop_retrying)
-        drain = Drain(output.make_safe, eager=self.name is None)
+        interruption = stop_on_signals(workers, _GRACE, then=submitted.store.stop_retrying)
+        drain = Drain(output.sync, eager=self.name is None)
         next_checkpoint = time.monotonic() + _CHECKPOINT
         try:
             with working_in_background(workers) as work, Progress() as progress:
@@ -156,39 +163,41 @@ class SoloRun:
                     if interruption.signal is None:
                         progress.poll(submitted.status)
                     if plan.options.max_time and time.monotonic() >= next_checkpoint:
-                        output.describe(self._companion(plan, submitted.status()))
+                        output.describe(self._metadata(plan, submitted.status()))
                         next_checkpoint = time.monotonic() + _CHECKPOINT
-            status = self._deliver(submitted, plan, output, overwrite)
+            status, sites = self._deliver(submitted, plan, output, overwrite)
         except (WriteFailed, RedisUnavailable) as error:
             if output.path is None:
                 raise
             print_stderr(f"dcrawl: {error}. To go on: {self._resume_command(plan)}")
             return Exit.INTERRUPTED if interruption.signal else Exit.FAILED
 
-        print_stderr(*summary_of(submitted, status))
+        print_stderr(*summary(status, sites))
         if interruption.signal is None or status.has_ended:
             return exit_status(status)
         if output.path:
             print_stderr(f"To go on: {self._resume_command(plan)}")
         return Exit.INTERRUPTED
 
-    def _companion(self, plan: _Plan, status: Status) -> Metadata:
-        companion = Metadata.of(plan.seeds, plan.options).with_status(plan.over_all_runs(status))
-        companion.is_scratch = self.name is None
-        return companion.lacking_content(plan.earlier.drained if plan.earlier else 0)
+    def _metadata(self, plan: _Plan, status: Status) -> Metadata:
+        metadata = Metadata.of(plan.seeds, plan.options).with_status(plan.over_all_runs(status))
+        metadata.is_scratch = self.name is None
+        return metadata.lacking_content(plan.earlier.drained if plan.earlier else 0)
 
-    def _deliver(self, submitted: Crawl, plan: _Plan, output: Output, overwrite: bool) -> Status:
-        status = submitted.status()
+    def _deliver(
+        self, submitted: CrawlClient, plan: _Plan, output: Output, overwrite: bool
+    ) -> tuple[Status, list[SiteStatus]]:
+        status, sites = submitted.status(), submitted.sites()
         if output.path:
-            companion = self._companion(plan, status)
-            companion.sites, companion.site_info = submitted.sites(), submitted._facts()
+            metadata = self._metadata(plan, status)
+            metadata.sites, metadata.site_info = sites, submitted.site_info()
             output.deliver(
-                companion,
+                metadata,
                 overwrite=overwrite,
                 is_over=_is_over(status),
                 has_drained=bool(self.name and status.drained),
             )
-        return plan.over_all_runs(status)
+        return plan.over_all_runs(status), sites
 
     def _resume_command(self, plan: _Plan) -> str:
         words = ["dcrawl", "crawl", "-o", str(self._target), "--resume"]

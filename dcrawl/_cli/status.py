@@ -17,21 +17,21 @@ def status(name: str | None, sites: bool, watch: bool, as_json: bool, redis_url:
     """Show one crawl in detail, or all crawls and workers."""
     from dcrawl._cli.status_tables import print_crawl, print_fleet, print_sites
     from dcrawl._cli.status_views import FleetWatcher
-    from dcrawl._coordinator import Coordinator
+    from dcrawl._coordinator.client import Client
 
     if sites and name is None:
         raise InvalidInput("--sites needs the name of a crawl")
     if sites and watch:
         raise InvalidInput("give --sites or --watch, not both: --watch shows the sites too")
-    coordinator = Coordinator(redis_url)
+    client = Client(redis_url, waits_for_redis=not watch)  # --watch shows an outage instead
     if watch:
         from dcrawl._cli.watch import watch_status
 
-        return watch_status(coordinator, name, as_json)
+        return watch_status(client, name, as_json)
     if name is None:
-        print_fleet(FleetWatcher(coordinator).look(), as_json)
+        print_fleet(FleetWatcher(client).look(), as_json)
     elif sites:
-        print_sites(coordinator.get(name).sites(), as_json)
+        print_sites(client.get(name).sites(), as_json)
     else:
-        print_crawl(coordinator.get(name).status(), as_json)
+        print_crawl(client.get(name).status(), as_json)
     return Exit.OK

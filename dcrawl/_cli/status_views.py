@@ -5,7 +5,8 @@ import time
 
 from msgspec import Struct
 
-from dcrawl._coordinator import Coordinator, Crawl
+from dcrawl._coordinator.client import Client
+from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._model.errors import UnknownCrawl
 from dcrawl._model.status import Activity, SiteStatus, Status, WorkerStatus
 
@@ -25,27 +26,27 @@ class CrawlView(Struct):
 
 
 class FleetWatcher:
-    def __init__(self, coordinator: Coordinator) -> None:
-        self._coordinator = coordinator
-        self._known: dict[tuple[str, int | None], tuple[Crawl, Status]] = {}
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._known: dict[tuple[str, int | None], tuple[CrawlClient, Status]] = {}
 
     def look(self) -> FleetView:
         """A handle that is kept counts only sites that stir, and an ended crawl is counted once."""
         known = {}
-        for listed in self._coordinator.crawls():
-            key = listed._entry.id, listed._entry.ended  # a retry makes it end anew
+        for listed in self._client.crawls():
+            key = listed.entry.id, listed.entry.ended  # a retry makes it end anew
             crawl, status = self._known.get(key, (listed, None))
             with contextlib.suppress(UnknownCrawl):  # deleted meanwhile
-                if status is None or not listed._entry.has_ended:
+                if status is None or not listed.entry.has_ended:
                     status = crawl.status()
                 known[key] = crawl, status
         self._known = known
-        return FleetView([status for _, status in known.values()], self._coordinator.workers())
+        return FleetView([status for _, status in known.values()], self._client.workers())
 
 
 class CrawlWatcher:
-    def __init__(self, coordinator: Coordinator, crawl: Crawl) -> None:
-        self._coordinator = coordinator
+    def __init__(self, client: Client, crawl: CrawlClient) -> None:
+        self._client = client
         self._crawl = crawl
         self._sites: list[SiteStatus] = []
         self._sites_due = 0.0
@@ -55,5 +56,5 @@ class CrawlWatcher:
         if not status.has_ended and (began := time.monotonic()) >= self._sites_due:
             self._sites = self._crawl.sites()
             self._sites_due = began + _SITES_REST * (time.monotonic() - began)
-        workers = [worker for worker in self._coordinator.workers() if worker.serves(status.name)]
-        return CrawlView(status, self._crawl._activity(), self._sites, workers)
+        workers = [worker for worker in self._client.workers() if worker.serves(status.name)]
+        return CrawlView(status, self._crawl.activity(), self._sites, workers)

@@ -10,7 +10,7 @@ from dcrawl._model.status import Reason, SiteStatus, Status
 from dcrawl._words import counted
 
 if TYPE_CHECKING:
-    from dcrawl._coordinator import Crawl
+    from dcrawl._coordinator.crawl import CrawlClient
 
 _MOST_NOTES = 5
 
@@ -48,7 +48,7 @@ def exit_status(status: Status) -> Exit:
     return Exit.OK if status.state == "done" else Exit.FAILED
 
 
-def summary_of(crawl: "Crawl", status: Status) -> list[str]:
+def summary_of(crawl: "CrawlClient", status: Status) -> list[str]:
     try:
         sites = crawl.sites() if status.state == "done" else []
     except DcrawlError:  # it has ended well, whatever has become of it or of Redis since

@@ -15,7 +15,7 @@ from dcrawl._cli.progress import progress_line
 from dcrawl._cli.status_tables import fleet_line
 from dcrawl._cli.status_views import CrawlView, CrawlWatcher, FleetView, FleetWatcher
 from dcrawl._cli.summary import exit_status, summary_of
-from dcrawl._coordinator import Coordinator
+from dcrawl._coordinator.client import Client
 from dcrawl._frontier.outage import Outage
 from dcrawl._model.errors import RedisUnavailable
 from dcrawl._model.status import Status
@@ -28,19 +28,18 @@ _INTERVAL = 1.0
 _REST = 4  # times as long as a look took, at the least
 
 
-def watch_status(coordinator: Coordinator, name: str | None, as_json: bool) -> Exit:
-    coordinator._store.stop_retrying()  # an outage is to be shown, not waited out in silence
+def watch_status(client: Client, name: str | None, as_json: bool) -> Exit:
     has_screen = not as_json and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
     if name is None:
-        fleet = FleetWatcher(coordinator).look
+        fleet = FleetWatcher(client).look
         if has_screen:
             _on_screen(fleet)
         else:
             _in_lines(fleet, as_json)
         return Exit.OK
-    crawl = coordinator.get(name)
+    crawl = client.get(name)
     if has_screen:
-        last = _on_screen(CrawlWatcher(coordinator, crawl).look).status
+        last = _on_screen(CrawlWatcher(client, crawl).look).status
     else:
         last = _in_lines(crawl.status, as_json)
     print_stderr(*summary_of(crawl, last))

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import FEW_SITES, CrawlEntry
+from dcrawl._model.errors import UnsupportedCrawl
 from dcrawl._model.options import Options
 from dcrawl._model.status import HANDLERS_LAG, Limiter, WorkerStatus
 
@@ -16,8 +17,18 @@ _NEARLY_ALL = 0.85
 def bottleneck(
     entry: CrawlEntry, sites: Collection[SiteCounts], workers: Sequence[WorkerStatus]
 ) -> Finding | None:
-    options = entry.options()
-    return _standstill(entry, options, sites, workers) or _slowdown(options, sites, workers)
+    serving = [worker for worker in workers if worker.serves(entry.name)]
+    able = [worker for worker in serving if worker.can_take(entry.name)]
+    if not serving:
+        return "no_workers", "No worker is alive: start one with `dcrawl worker`."
+    if not able:
+        why = serving[0].troubles.get(entry.name, "upgrade dcrawl")
+        return "unsupported", f"No live worker can take this crawl. On {serving[0].id}, {why}."
+    try:
+        options = entry.options()
+    except UnsupportedCrawl:  # the workers are newer than this dcrawl
+        return _worker_trouble(entry, able)
+    return _standstill(entry, options, sites, able) or _slowdown(options, sites, able)
 
 
 def _standstill(
@@ -26,11 +37,21 @@ def _standstill(
     sites: Collection[SiteCounts],
     workers: Sequence[WorkerStatus],
 ) -> Finding | None:
-    if not workers:
-        return "no_workers", "No worker is alive: start one with `dcrawl worker`."
     needs_browser = options.render == "always" or any(site.awaiting_browser for site in sites)
     if needs_browser and not any(worker.renders for worker in workers):
         return "no_browser", "Pages wait to be rendered, and no worker has a browser."
+    if finding := _worker_trouble(entry, workers):
+        return finding
+    backlog = max(entry.backlog, sum(site.content_bytes for site in sites))
+    if options.keeps_content and backlog >= options.content_limit * 2**20:
+        return "content", (
+            f"Content has reached the --content-limit of {options.content_limit:,} MiB:"
+            f" drain it with `dcrawl export {entry.name} -o FILE --follow`."
+        )
+    return None
+
+
+def _worker_trouble(entry: CrawlEntry, workers: Sequence[WorkerStatus]) -> Finding | None:
     for worker in workers:
         trouble = worker.troubles.get(entry.name)
         if trouble == HANDLERS_LAG:
@@ -40,12 +61,6 @@ def _standstill(
             )
         if trouble:
             return "archive", f"Worker {worker.id} holds back: {trouble}."
-    backlog = max(entry.backlog, sum(site.content_bytes for site in sites))
-    if options.keeps_content and backlog >= options.content_limit * 2**20:
-        return "content", (
-            f"Content has reached the --content-limit of {options.content_limit:,} MiB:"
-            f" drain it with `dcrawl export {entry.name} -o FILE --follow`."
-        )
     return None
 
 

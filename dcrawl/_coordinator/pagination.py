@@ -87,7 +87,7 @@ class Paginator:
     ) -> Slice:
         place = _Place.parse(cursor, entry.id) if cursor else _Place(entry.id)
         sites = self._sites.all(entry)
-        content &= entry.options().keeps_content
+        content = content and entry.options().keeps_content
         step = _RECORDS_PER_READ_WITH_CONTENT if content else _RECORDS_PER_READ
         pages: list[Page] = []
         seen = size = 0

@@ -6,47 +6,92 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from dcrawl._coordinator.counts import SiteList
+from dcrawl._coordinator.counts import SiteList, next_poll_time
+from dcrawl._coordinator.crawl import CrawlClient
+from dcrawl._coordinator.status import has_lost_keys
+from dcrawl._coordinator.waiting import Waiter
 from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._frontier.messages import Backlog
-from dcrawl._frontier.registry import CrawlEntry, Registry
+from dcrawl._frontier.registry import FEW_SITES, CrawlEntry
 from dcrawl._frontier.site import SiteFrontier
-from dcrawl._frontier.store import Store
 from dcrawl._model.errors import RedisFull
 from dcrawl._model.page import Page
 
-_KEPT_WHEN_EAGER = 8 * 1024 * 1024
-_BETWEEN_DRAINS = 0.1
+_BYTES_KEPT_WHEN_EAGER = 8 * 1024 * 1024
+
+# The fewest seconds between two of each.
+_READ_INTERVAL = 0.01
+_READ_INTERVAL_MANY_SITES = 0.25
+_DRAIN_INTERVAL = 0.1
+_POLL_INTERVAL = 1.0
 
 
 class Drain(NamedTuple):
-    """A follower's leave to take the content that it has been given out of Redis.
+    """Lets a reader delete page content from Redis once it has saved it.
 
     That happens only once content piles up, so a small crawl can be exported any number of times.
     """
 
-    make_safe: Callable[[], None] = lambda: None
-    eager: bool = False  # nobody else will read the crawl
+    sync: Callable[[], None] = lambda: None  # makes what has been read durable, before it goes
+    eager: bool = False  # nobody else will read the crawl, so keep little
 
 
-class Reader:
-    def __init__(self, store: Store, follows: bool, content: bool, drain: Drain | None) -> None:
-        self._store = store
-        self._registry = Registry(store)
+def read_batches(
+    crawl: CrawlClient,
+    *,
+    follow: bool = False,
+    content: bool = True,
+    drain: Drain | None = None,
+    has_own_workers: bool = False,
+) -> Iterator[list[Page]]:
+    """Yield the records so far, or with `follow` all as they come, until the crawl ends.
+
+    An empty batch means that there is nothing new for the moment.
+    """
+    retrying = crawl.store.retrying
+    entry = retrying(crawl.read_entry)
+    content = content and entry.options().keeps_content
+    drain = drain if content else None
+    if drain:
+        retrying(partial(crawl.registry.control, entry, "follow"))
+    reader = _Reader(crawl, follow, content, drain)
+    waiter = Waiter(crawl, has_own_workers=has_own_workers, is_draining=drain is not None)
+    next_poll = time.monotonic() + _POLL_INTERVAL / 4
+    while True:
+        began, had_records = time.monotonic(), False
+        for batch in reader.read_new(entry):
+            yield batch
+            began, had_records = time.monotonic(), True
+        if (entry.has_ended or not follow) and reader.has_read_all():
+            return
+        yield []
+        if entry.has_ended or not had_records:
+            entry = retrying(crawl.read_entry)
+        interval = _READ_INTERVAL if entry.sites <= FEW_SITES else _READ_INTERVAL_MANY_SITES
+        next_read = next_poll_time(began, interval)
+        if (began := time.monotonic()) >= next_poll:
+            retrying(waiter.poll)
+            next_poll = next_poll_time(began, _POLL_INTERVAL)
+        time.sleep(_READ_INTERVAL if entry.has_ended else max(0, next_read - time.monotonic()))
+
+
+class _Reader:
+    """Holds a cursor for each site."""
+
+    def __init__(
+        self, crawl: CrawlClient, follows: bool, content: bool, drain: Drain | None
+    ) -> None:
+        self._crawl = crawl
+        self._store = crawl.store
         self._follows = follows
         self._content = content
         self._drain = drain
-        self._sites = SiteList(store)
+        self._sites = SiteList(crawl.store)
         self._cursors: dict[str, RecordCursor] = {}
         self._next_drain = 0.0
 
-    @property
-    def position(self) -> int:
-        """How many of the records now in Redis have been read."""
-        return sum(cursor.position for cursor in self._cursors.values())
-
-    def read_on(self, entry: CrawlEntry) -> Iterator[list[Page]]:
-        """What is new. While a large crawl runs, a site's records may be left for a later call."""
+    def read_new(self, entry: CrawlEntry) -> Iterator[list[Page]]:
+        """Yield what is new. While a large crawl runs, some sites are left for a later call."""
         choose = self._sites.changed if self._follows and not entry.has_ended else self._sites.all
         for site in self._store.retrying(partial(choose, entry)):
             cursor = self._cursors.get(site.hostname) or self._open(site, entry)
@@ -58,6 +103,15 @@ class Reader:
                 if cursor.has_caught_up:
                     break
 
+    def has_read_all(self) -> bool:
+        """Raises UnknownCrawl if records have vanished meanwhile."""
+        entry, counts = self._store.retrying(partial(self._crawl.read_counts, in_full=True))
+        if entry.state == "deleting" or has_lost_keys(entry, counts.values()):
+            raise self._crawl.lost_keys_error()
+        read = sum(cursor.position for cursor in self._cursors.values())
+        stored = sum(count.records for count in counts.values())
+        return not self._follows or (entry.has_ended and read == stored)
+
     def _open(self, site: SiteFrontier, entry: CrawlEntry) -> RecordCursor:
         cursor = self._cursors[site.hostname] = RecordCursor(site, self._follows, self._content)
         is_retried = self._follows and entry.purpose == "retry" and not entry.has_ended
@@ -67,29 +121,31 @@ class Reader:
                 has_begun = counts.round >= entry.round
                 cursor.retried_before = counts.round_start if has_begun else counts.records
             if self._drain and counts.backlog[1]:  # an earlier reader may have died as it drained
-                self._tell(entry, site.hostname, counts.backlog)
+                self._report_backlog(entry, site.hostname, counts.backlog)
         return cursor
 
     def _drain_if_piled_up(self, entry: CrawlEntry, drain: Drain) -> None:
         limits = entry.limits()
         kept = (limits.content_limit or 0) / 2
         if drain.eager:
-            kept = min(kept, _KEPT_WHEN_EAGER)
+            kept = min(kept, _BYTES_KEPT_WHEN_EAGER)
         cursors = {site: cursor for site, cursor in self._cursors.items() if cursor.undrained}
         undrained = sum(cursor.undrained for cursor in cursors.values())
         if undrained > kept or (undrained and self._store.retrying(self._is_redis_full)):
-            drain.make_safe()
+            drain.sync()
             for site, cursor in cursors.items():
-                self._tell(entry, site, self._store.retrying(partial(cursor.drain, limits)))
-        self._next_drain = time.monotonic() + _BETWEEN_DRAINS
+                backlog = self._store.retrying(partial(cursor.drain, limits))
+                self._report_backlog(entry, site, backlog)
+        self._next_drain = time.monotonic() + _DRAIN_INTERVAL
 
     def _is_redis_full(self) -> bool:
         try:
-            self._registry.require_room()
+            self._crawl.registry.require_room()
         except RedisFull:
             return True
         return False
 
-    def _tell(self, entry: CrawlEntry, site: str, backlog: Backlog) -> None:
+    def _report_backlog(self, entry: CrawlEntry, site: str, backlog: Backlog) -> None:
+        report = partial(self._crawl.registry.report_statistics, entry, {site: backlog})
         with contextlib.suppress(RedisFull):
-            self._store.retrying(partial(self._registry.report_statistics, entry, {site: backlog}))
+            self._store.retrying(report)

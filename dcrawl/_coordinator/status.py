@@ -54,6 +54,7 @@ def build_status(
     entry: CrawlEntry, sites: Collection[SiteCounts], workers: Sequence[WorkerStatus]
 ) -> Status:
     tallies = group_tallies(sites)
+    able = [worker for worker in workers if worker.can_take(entry.name)]
     is_running = entry.state == "running"
     limiter, because = (is_running and bottleneck(entry, sites, workers)) or (None, None)
     unfinished = [site for site in sites if site.state == "running"]
@@ -79,9 +80,9 @@ def build_status(
         notes=[site.note for site in sites if site.note][:_MOST_NOTES],
         sites=entry.seeded,
         unfinished_sites=0 if entry.purpose == "checks" else min(entry.unfinished, entry.seeded),
-        workers=len(workers),
+        workers=len(able),
         elapsed=((entry.ended or entry.now) - entry.created) / 1000,
-        rate=0.0 if entry.has_ended else round(sum(w.rates.get(entry.name, 0) for w in workers), 2),
+        rate=0.0 if entry.has_ended else round(sum(w.rates.get(entry.name, 0) for w in able), 2),
         limited_by=limiter,
         limited_because=because,
         checks=dict(sorted(tallies["check"].items())),

@@ -9,6 +9,7 @@ Reason = Literal["no_seed_fetched", "submit_interrupted", "keys_lost"]
 Verdict = Literal["unfinished", "complete", "cut", "blocked", "unreachable"]
 Limiter = Literal[
     "no_workers",
+    "unsupported",  # the live workers are too old for the crawl's options
     "no_browser",
     "content",  # nothing drains it
     "handlers",  # nothing runs their jobs
@@ -20,7 +21,8 @@ Limiter = Literal[
     "concurrency",
     "workers",  # too few
 ]
-
+# Under these the crawl makes no progress until somebody acts.
+STANDSTILLS = "no_workers", "unsupported", "no_browser", "content", "handlers", "archive"
 
 HANDLERS_LAG = "jobs for --on-page have piled up in Redis"
 
@@ -48,7 +50,7 @@ class Status(Struct, kw_only=True):
     notes: list[str] = []  # what went wrong with seeds
     sites: int = 0
     unfinished_sites: int = 0
-    workers: int = 0  # alive, and willing to work on this crawl
+    workers: int = 0  # alive, and able to work on this crawl
     elapsed: float = 0.0  # seconds from the submit until now, or until the end
     rate: float = 0.0  # pages a second, over the last few seconds
     limited_by: Limiter | None = None
@@ -94,6 +96,9 @@ class WorkerStatus(Struct, kw_only=True):
 
     def serves(self, crawl_name: str) -> bool:
         return self.crawls is None or crawl_name in self.crawls
+
+    def can_take(self, crawl_name: str) -> bool:
+        return self.serves(crawl_name) and crawl_name not in self.unsupported
 
 
 class RecentError(Struct):

@@ -8,7 +8,8 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from dcrawl._coordinator import Crawl
+from dcrawl._coordinator import control
+from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.pagination import PageFilter, Slice
 from dcrawl._model.errors import DcrawlError
 from dcrawl._model.status import Activity, Status, Verdict
@@ -25,7 +26,7 @@ from dcrawl._server.schema import (
     documented,
 )
 from dcrawl._server.settings import Settings
-from dcrawl._server.submitting import check_changes, check_submission
+from dcrawl._server.submitting import check_submission
 from dcrawl._version import __version__
 
 
@@ -49,9 +50,9 @@ router = APIRouter(prefix="/api")
 @router.post("/crawls", **documented(Status, takes="NewCrawl", status=201))
 def start_crawl(body: Body, fleet: TheFleet, settings: TheSettings) -> Response:
     """Start a crawl, as `dcrawl submit` does."""
-    arguments = check_submission(body, settings.public_only)
-    with fleet.reach() as coordinator:
-        name = coordinator.submit(**arguments).name
+    seeds, options = check_submission(body, settings.public_only)
+    with fleet.reach() as client:
+        name = client.submit(seeds, options, body.get("name")).name
     return answer(fleet.status(name), 201, {"Location": f"/api/crawls/{quote(name)}"})
 
 
@@ -120,9 +121,8 @@ def get_options(name: str, fleet: TheFleet) -> Response:
 @router.patch("/crawls/{name}", **documented(CrawlOptions, takes="Changes"))
 def adjust_crawl(name: str, body: Body, fleet: TheFleet) -> Response:
     """Change the pace or the exclusions. What is left out stays, and null restores a default."""
-    check_changes(body)
     with _controlling(fleet, name) as crawl:
-        crawl.adjust(**body)
+        control.adjust(crawl, body)
     return get_options(name, fleet)
 
 
@@ -130,7 +130,7 @@ def adjust_crawl(name: str, body: Body, fleet: TheFleet) -> Response:
 def pause_crawl(name: str, fleet: TheFleet) -> Response:
     """Open requests finish, and no more start."""
     with _controlling(fleet, name) as crawl:
-        crawl.pause()
+        control.pause(crawl)
     return get_status(name, fleet)
 
 
@@ -138,7 +138,7 @@ def pause_crawl(name: str, fleet: TheFleet) -> Response:
 def resume_crawl(name: str, fleet: TheFleet) -> Response:
     """Let a paused crawl go on."""
     with _controlling(fleet, name) as crawl:
-        crawl.resume()
+        control.resume(crawl)
     return get_status(name, fleet)
 
 
@@ -146,7 +146,7 @@ def resume_crawl(name: str, fleet: TheFleet) -> Response:
 def cancel_crawl(name: str, fleet: TheFleet) -> Response:
     """End the crawl for good, and keep its records."""
     with _controlling(fleet, name) as crawl:
-        crawl.cancel()
+        control.cancel(crawl)
     return get_status(name, fleet)
 
 
@@ -154,14 +154,14 @@ def cancel_crawl(name: str, fleet: TheFleet) -> Response:
 def retry_failures(name: str, fleet: TheFleet) -> Response:
     """Queue the URLs that failed once more."""
     with _controlling(fleet, name) as crawl:
-        return answer(Retried(crawl.retry()))
+        return answer(Retried(control.retry(crawl)))
 
 
 @router.delete("/crawls/{name}", status_code=204)
 def delete_crawl(name: str, fleet: TheFleet) -> None:
     """Stop the crawl, and remove it and its records."""
     with _controlling(fleet, name) as crawl:
-        crawl.delete()
+        control.delete(crawl)
 
 
 @router.get("/workers", **documented(Workers))
@@ -177,9 +177,9 @@ async def get_server(settings: TheSettings) -> Response:
 
 
 @contextlib.contextmanager
-def _controlling(fleet: Fleet, name: str) -> Iterator[Crawl]:
-    with fleet.reach() as coordinator:
-        crawl = coordinator.get(name)
+def _controlling(fleet: Fleet, name: str) -> Iterator[CrawlClient]:
+    with fleet.reach() as client:
+        crawl = client.get(name)
         try:
             yield crawl
         except DcrawlError as error:

@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from dcrawl._coordinator import Coordinator
+from dcrawl._coordinator.client import Client
 from dcrawl._model.errors import DcrawlError
 from dcrawl._sources import CrawlSource
 
@@ -34,9 +34,8 @@ def main() -> None:
 
 
 def _carry_out(order: ExportRequest) -> None:
-    coordinator = Coordinator(order.redis_url)
-    coordinator._store.stop_retrying()
-    source, path = CrawlSource(coordinator.get(order.crawl)), Path(order.path)
+    client = Client(order.redis_url, waits_for_redis=False)
+    source, path = CrawlSource(client.get(order.crawl)), Path(order.path)
     match order.task:
         case "why":
             from dcrawl._analysis.why import explain

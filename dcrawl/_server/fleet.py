@@ -10,7 +10,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from dcrawl._coordinator import Coordinator, Crawl
+from dcrawl._coordinator.client import Client
+from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.pagination import PageFilter, Paginator, Slice
 from dcrawl._model.errors import RedisFull, RedisUnavailable, UnknownCrawl
 from dcrawl._model.status import Activity, SiteStatus, Status, WorkerStatus
@@ -23,11 +24,11 @@ _SETTLING_MS = 5000  # after a crawl's end, while its last requests may still co
 class CachedCrawl:
     """One crawl, and what was last counted of it."""
 
-    def __init__(self, crawl: Crawl) -> None:
-        self.entry = crawl._entry
+    def __init__(self, crawl: CrawlClient) -> None:
+        self.entry = crawl.entry
         self._crawl = crawl
-        self._counting = threading.Lock()  # a Crawl's census is for one thread at a time
-        self._paginator = Paginator(crawl._store)
+        self._counting = threading.Lock()  # a CrawlClient is for one thread at a time
+        self._paginator = Paginator(crawl.store)
         self._status = CachedValue[Status]()
         self._last_status = CachedValue[Status](shortest=10, longest=300, cost_factor=300)
         self._sites = CachedValue[list[SiteStatus]](longest=30)
@@ -49,7 +50,7 @@ class CachedCrawl:
         return (self._last_sites if self._has_settled else self._sites).get(count, self._version)
 
     def activity(self) -> Activity:
-        return self._activity.get(self._crawl._activity, self._version)
+        return self._activity.get(self._crawl.activity, self._version)
 
     def pages(self, cursor: str, limit: int, wanted: PageFilter, content: bool) -> Slice:
         return self._paginator.read(self.entry, cursor, limit, wanted, content)
@@ -67,7 +68,7 @@ class CachedCrawl:
 class Fleet:
     def __init__(self, redis_url: str) -> None:
         self._redis_url = redis_url
-        self._coordinator: Coordinator | None = None
+        self._client: Client | None = None
         self._outage: str | None = None
         self._probing = threading.Lock()
         self._cached: dict[str, CachedCrawl] = {}
@@ -76,13 +77,13 @@ class Fleet:
         self._workers = CachedValue[list[WorkerStatus]]()
 
     @contextlib.contextmanager
-    def reach(self) -> Iterator[Coordinator]:
+    def reach(self) -> Iterator[Client]:
         """For anything that needs Redis. While that is away, only one request waits for it."""
         try:
-            if self._coordinator is None or self._outage:
+            if self._client is None or self._outage:
                 self._probe()
-            assert self._coordinator
-            yield self._coordinator
+            assert self._client
+            yield self._client
         except RedisUnavailable as error:
             if not isinstance(error, RedisFull):
                 self._outage = str(error)
@@ -92,29 +93,27 @@ class Fleet:
         if not self._probing.acquire(timeout=_PROBE_WAIT if self._outage else -1):
             raise RedisUnavailable(self._outage)
         try:
-            if self._coordinator is None:  # a cluster's client connects as it is made
-                coordinator = Coordinator(self._redis_url)
-                coordinator._store.stop_retrying()
-                self._coordinator = coordinator
+            if self._client is None:  # a cluster's client connects as it is made
+                self._client = Client(self._redis_url, waits_for_redis=False)
             if self._outage:
-                self._coordinator._registry.live()
+                self._client.check()
                 self._outage = None
         finally:
             self._probing.release()
 
     def check(self) -> None:
-        with self.reach() as coordinator:
-            coordinator._registry.live()
+        with self.reach() as client:
+            client.check()
 
     def require(self, name: str) -> None:
-        with self.reach() as coordinator:
-            coordinator.get(name)
+        with self.reach() as client:
+            client.get(name)
 
     @contextlib.contextmanager
     def watch(self, name: str) -> Iterator[CachedCrawl]:
-        with self.reach() as coordinator:
+        with self.reach() as client:
             try:
-                yield self._watch(coordinator.get(name))
+                yield self._watch(client.get(name))
             except UnknownCrawl:
                 with self._watching:
                     self._cached.pop(name, None)
@@ -125,17 +124,17 @@ class Fleet:
             return self._status_of(cached)
 
     def statuses(self) -> list[Status]:
-        with self.reach() as coordinator:
-            live, names = coordinator._registry.live(), coordinator._registry.names()
+        with self.reach() as client:
+            live, names = client.registry.live(), client.registry.names()
             version = names, {crawl.id: crawl.state for crawl in live}
-            return self._statuses.get(lambda: self._count_all(coordinator), version)
+            return self._statuses.get(lambda: self._count_all(client), version)
 
     def workers(self) -> list[WorkerStatus]:
-        with self.reach() as coordinator:
-            return self._workers.get(coordinator.workers)
+        with self.reach() as client:
+            return self._workers.get(client.workers)
 
-    def _count_all(self, coordinator: Coordinator) -> list[Status]:
-        crawls = coordinator.crawls()
+    def _count_all(self, client: Client) -> list[Status]:
+        crawls = client.crawls()
         with self._watching:
             self._cached = {crawl.name: self._watch(crawl) for crawl in crawls}
             listed = list(self._cached.values())
@@ -150,16 +149,14 @@ class Fleet:
         if not status.has_ended:
             return status
         # Its counts are kept for long, but workers come and go.
-        workers = sum(worker.serves(status.name) for worker in self.workers())
+        workers = sum(worker.can_take(status.name) for worker in self.workers())
         return msgspec.structs.replace(status, workers=workers)
 
-    def _watch(self, crawl: Crawl) -> CachedCrawl:
-        entry = crawl._entry
+    def _watch(self, crawl: CrawlClient) -> CachedCrawl:
+        entry = crawl.entry
         with self._watching:
             cached = self._cached.get(crawl.name)
-            known = cached and (cached.entry.id, cached.entry.retried)
-            # A retry reopens sites that the census has written off.
-            if not cached or known != (entry.id, entry.retried):
+            if not cached or cached.entry.id != entry.id:
                 cached = self._cached[crawl.name] = CachedCrawl(crawl)
             cached.entry = entry
             return cached

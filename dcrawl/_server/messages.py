@@ -8,7 +8,14 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from msgspec import Struct
 
-from dcrawl._model.errors import CrawlExists, DcrawlError, InvalidInput, InvalidOption, UnknownCrawl
+from dcrawl._model.errors import (
+    CrawlExists,
+    DcrawlError,
+    InvalidInput,
+    InvalidOption,
+    UnknownCrawl,
+    UnsupportedCrawl,
+)
 
 MOST_BODY_BYTES = 4 * 1024 * 1024
 
@@ -44,6 +51,8 @@ def describe(error: DcrawlError) -> tuple[int, Problem]:
             return 404, Problem(str(error))
         case CrawlExists():
             return 409, Problem(str(error), "name")
+        case UnsupportedCrawl():
+            return 409, Problem(str(error))
         case _:  # Redis is away or full, refuses the password, or holds a newer format
             return 503, Problem(str(error))
 

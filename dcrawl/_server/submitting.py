@@ -1,10 +1,12 @@
-"""What may be asked for over HTTP: the checks before a crawl is started or changed."""
+"""What may be asked for over HTTP: the checks before a crawl is started."""
 
 import socket
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 from urllib.parse import urlsplit
+
+from msgspec.structs import replace
 
 from dcrawl._coordinator.seeding import parse_seeds
 from dcrawl._model.declaration import Declaration
@@ -21,8 +23,8 @@ def remote_options() -> Iterator[Declaration]:
     return (option for option in Options.declarations().values() if not option.about.local)
 
 
-def check_submission(body: dict[str, Any], public_only: bool) -> dict[str, Any]:
-    """Returns the arguments for `Coordinator.submit`."""
+def check_submission(body: dict[str, Any], public_only: bool) -> tuple[list[str], Options]:
+    """Return the seeds and options of a request to start a crawl."""
     given = {key: value for key, value in body.items() if key not in ("urls", "name")}
     # First, since to check the value of such an option may be to open the file.
     for name in options_that(lambda about: about.local):
@@ -31,15 +33,8 @@ def check_submission(body: dict[str, Any], public_only: bool) -> dict[str, Any]:
     options, seeds = Options.parse(given), _seeds(body.get("urls"))
     if public_only:
         _refuse_private(seeds, options.proxy)
-        given["public_only"] = True  # names can change, and pages can redirect
-    return {"urls": seeds, "name": body.get("name"), **given}
-
-
-def check_changes(body: dict[str, Any]) -> None:
-    adjustable = options_that(lambda about: about.adjustable)
-    for name in body:
-        if name not in adjustable:
-            raise InvalidOption(name, f"cannot be changed; only {', '.join(adjustable)} can")
+        options = replace(options, public_only=True)  # names can change, and pages can redirect
+    return seeds, options
 
 
 def _seeds(urls: object) -> list[str]:

@@ -41,5 +41,7 @@ class Handlers:
         except UnknownCrawl:  # the next exchange finds that out too, and fails the crawl
             return start
         if pages:
-            self._job_size = self._jobs.hand_over(self._store, str(self._options.on_page), pages)
+            self._job_size = self._jobs.enqueue_page_jobs(
+                self._store, str(self._options.on_page), pages
+            )
         return cursor.position

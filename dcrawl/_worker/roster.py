@@ -123,10 +123,10 @@ class Roster:
             self._closing = [*filter(threading.Thread.is_alive, self._closing), closing]
 
     def _call_back(self, live: LiveCrawl) -> None:
-        from dcrawl._handlers import call_back  # RQ is slow to import
+        from dcrawl._handlers import enqueue_done_job  # RQ is slow to import
 
         with contextlib.suppress(UnknownCrawl):
-            if call_back(self._member.store, live):
+            if enqueue_done_job(self._member.store, live):
                 del self._live[live.id]
 
     def due(self, now: float) -> list[tuple[CrawlWork, SiteWork]]:

@@ -13,7 +13,9 @@ import pytest
 import dcrawl
 from dcrawl._cli.status_views import FleetWatcher
 from dcrawl._cli.watch import watch_status
+from dcrawl._coordinator.client import Client
 from dcrawl._coordinator.counts import SiteCounter
+from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._model.errors import UnknownCrawl
 from tests.support.commands import records_in
 from tests.support.waiting import eventually
@@ -121,7 +123,7 @@ def test_a_deletion_in_mid_count_is_no_loss_of_keys(crawl, real_redis, monkeypat
     monkeypatch.setattr(SiteCounter, "count", delete_and_count)
 
     with pytest.raises(UnknownCrawl):
-        watch_status(dcrawl.Coordinator(real_redis.url), "docs", as_json=True)
+        watch_status(Client(real_redis.url), "docs", as_json=True)
 
 
 def test_json_is_a_status_a_line_until_the_end(fleet, crawl, real_redis):
@@ -145,12 +147,12 @@ def test_a_pipe_gets_plain_lines_and_the_exit_status_of_wait(fleet, crawl):
 
 
 def test_an_ended_crawl_is_counted_once(real_redis, crawl, monkeypatch):
-    watcher = FleetWatcher(dcrawl.Coordinator(real_redis.url))
+    watcher = FleetWatcher(Client(real_redis.url))
     assert watcher.look().crawls[0].state == "running"
     crawl.cancel()
     ended = watcher.look()
 
-    monkeypatch.delattr(dcrawl.Crawl, "status")
+    monkeypatch.delattr(CrawlClient, "status")
 
     assert ended.crawls[0].state == "cancelled"
     assert watcher.look() == ended

@@ -147,7 +147,7 @@ def test_each_site_has_a_verdict(redis_client, serve):
 
 def test_the_activity_adds_up_to_the_pages(redis_client, serve):
     site = serve({"/": html(*range(20), "/gone"), "/gone": Answer(status=410), "*": html()})
-    activity = crawled(redis_client, site.url())._activity()
+    activity = crawled(redis_client, site.url())._crawl.activity()
     assert sum(activity.rates) * activity.step == pytest.approx(22, abs=0.5)
     assert [(m.problem, m.url) for m in activity.mishaps] == [("410", site.url("/gone"))]
 
@@ -155,9 +155,9 @@ def test_the_activity_adds_up_to_the_pages(redis_client, serve):
 def test_a_long_crawl_keeps_few_steps(redis_client):
     crawl = Coordinator(redis_client).submit("http://site.test/")
     for _ in range(3):
-        crawl._registry.report_statistics(crawl._entry, {}, pages=1000, over_ms=1000)
+        crawl._crawl.registry.report_statistics(crawl._crawl.entry, {}, pages=1000, over_ms=1000)
         redis_client.hincrby(f"dcrawl:v1:{{registry}}:crawl:{crawl.name}", "created", -3_600_000)
-    activity = crawl._activity()
+    activity = crawl._crawl.activity()
     assert 120 < len(activity.rates) <= 240
     assert sum(activity.rates) * activity.step == pytest.approx(3000, rel=0.01)
 
@@ -165,8 +165,8 @@ def test_a_long_crawl_keeps_few_steps(redis_client):
 def test_a_follower_of_a_retry_gets_only_the_new_record(redis_client, serve):
     site = serve({"/": html("/a"), "/a": in_turn(Answer(status=500), html())})
     crawl = crawled(redis_client, site.url())
-    crawl._registry.add_to_next_round(crawl._entry, ["127.0.0.1"])
-    crawl._registry.control(crawl._entry, "retry")  # as if `retry` had got no further
+    crawl._crawl.registry.add_to_next_round(crawl._crawl.entry, ["127.0.0.1"])
+    crawl._crawl.registry.control(crawl._crawl.entry, "retry")  # as if `retry` had got no further
     pages = crawl.pages(follow=True)
     assert next(pages).url == site.url()
     Worker(redis_client).run(burst=True)

@@ -6,6 +6,9 @@ from fakeredis import FakeRedis, FakeServer
 
 import dcrawl
 from dcrawl import Coordinator, Worker
+from dcrawl._coordinator.client import Client
+from dcrawl._coordinator.reader import read_batches
+from dcrawl._model.options import Options
 from dcrawl._solo import read_while_working
 from tests.support.frontier import Site, finished
 from tests.support.graphs import HOME, Graph, GraphParser
@@ -85,13 +88,14 @@ def test_a_crawl_of_many_sites_is_counted_anew_after_a_retry_and_deleted_whole(r
 
 
 def test_only_those_who_bring_no_worker_are_told_to_start_one(redis_client, monkeypatch, caplog):
-    monkeypatch.setattr("dcrawl._coordinator.crawl._STUCK", 0)
-    crawl = Coordinator(redis_client).submit(HOME)
-    starting = read_while_working(crawl, Future())
-    assert next(starting) == []
-    for handle, warnings in (crawl, 0), (Coordinator(redis_client).get(crawl.name), 1):
-        for _ in range(3):
-            handle._tend()
+    monkeypatch.setattr("dcrawl._coordinator.waiting._WARN_AFTER", 0)
+    monkeypatch.setattr("dcrawl._coordinator.reader._POLL_INTERVAL", 0)
+    monkeypatch.setattr("dcrawl._coordinator.reader.next_poll_time", lambda *_: 0)
+    crawl = Client(redis_client).submit([HOME], Options())
+    with_workers, without = read_while_working(crawl, Future()), read_batches(crawl, follow=True)
+    for batches, warnings in (with_workers, 0), (without, 1):
+        for _ in range(4):
+            assert next(batches) == []
         assert caplog.text.count("no worker is alive") == warnings
 
 

@@ -45,4 +45,4 @@ def crawled(seeds, **options):
     client = in_process_redis()
     crawl = Coordinator(client).submit(seeds, **{"retries": 0} | options)
     Worker(client).run(burst=True)
-    return CrawlSource(crawl)
+    return CrawlSource(crawl._crawl)

@@ -78,7 +78,7 @@ def test_a_seed_that_time_ran_out_on(serve):
     eventually(lambda: crawl.status().elapsed > 0.002)
     with working(client):
         crawl.wait()
-    assert reasons(CrawlSource(crawl), seed) == crawl.status().skipped == {"max_time": 1}
+    assert reasons(CrawlSource(crawl._crawl), seed) == crawl.status().skipped == {"max_time": 1}
 
 
 def test_a_url_that_is_queued_and_then_cancelled(serve):
@@ -87,9 +87,9 @@ def test_a_url_that_is_queued_and_then_cancelled(serve):
     crawl = Coordinator(client).submit(site.url())
     with working(client):
         eventually(lambda: crawl.status().finished)
-        assert reasons(CrawlSource(crawl)) == {"queued": 1}
+        assert reasons(CrawlSource(crawl._crawl)) == {"queued": 1}
         crawl.cancel()
-        assert reasons(CrawlSource(crawl)) == {"cancelled": 1}
+        assert reasons(CrawlSource(crawl._crawl)) == {"cancelled": 1}
 
 
 def test_the_links_of_a_duplicate(serve):

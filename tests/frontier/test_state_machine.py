@@ -45,8 +45,8 @@ class Fleet(RuleBasedStateMachine):
         self.reachable = breadth_first(graph, max_depth).keys()
         self.max_pages = max_pages or len(self.reachable)
         self.crawl = Coordinator(self.client).submit(HOME, max_depth=max_depth, max_pages=max_pages)
-        self.site = Site(self.client, None, self.crawl._entry.id)
-        self.site.limits = self.crawl._entry.limits()
+        self.site = Site(self.client, None, self.crawl._crawl.entry.id)
+        self.site.limits = self.crawl._crawl.entry.limits()
         self.site.limits.concurrency = 1000
 
     def send(self, *outcomes, want=0, worker="ann", is_heard=True, **details):
@@ -105,7 +105,7 @@ class Fleet(RuleBasedStateMachine):
     def control(self, command):
         if self.expected_state != "cancelled":
             self.expected_state = {"pause": "paused", "resume": "running"}.get(command, "cancelled")
-        assert self.registry.control(self.crawl._entry, command).state == self.expected_state
+        assert self.registry.control(self.crawl._crawl.entry, command).state == self.expected_state
 
     @invariant()
     def each_url_is_in_one_place_and_the_counters_agree(self):

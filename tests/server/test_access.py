@@ -130,4 +130,4 @@ def test_public_only_refuses_private_seeds_and_proxies(start_server, coordinator
     assert coordinator.crawls() == []
 
     for body in {"public_only": False}, {"proxy": "out.test:3128"}, {"urls": ["unknown.test"]}:
-        assert coordinator.get(submit(201, **body)["name"])._options().public_only
+        assert coordinator.get(submit(201, **body)["name"])._crawl.options().public_only

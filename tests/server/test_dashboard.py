@@ -75,7 +75,7 @@ def test_a_crawl_from_the_form_to_its_deletion(page, api, shop, real_redis, coor
     press(page, "Apply")
     expect(card(page, "Pace and exclusions")).to_contain_text("Applied.")
     crawl = coordinator.get("shop")
-    assert crawl._options().exclude == ("/cart", "/nowhere")
+    assert crawl._crawl.options().exclude == ("/cart", "/nowhere")
 
     with working(real_redis.url, count=2):
         expect(card(page, "Workers").locator("tbody tr")).to_have_count(2)

@@ -9,8 +9,9 @@ import requests
 from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
 
-from dcrawl import Crawl, DcrawlError
+from dcrawl import DcrawlError
 from dcrawl._cli.serve import serve as serve_command
+from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._server import cache
 from dcrawl._server import fleet as server_fleet
 from tests.support.waiting import eventually
@@ -52,8 +53,10 @@ def test_workers_are_listed_while_they_live(api, real_redis):
 
 
 def test_all_watchers_share_one_count(api, coordinator, monkeypatch):
-    counts, status, now = [], Crawl.status, [0.0]
-    monkeypatch.setattr(Crawl, "status", lambda crawl: counts.append(crawl.name) or status(crawl))
+    counts, status, now = [], CrawlClient.status, [0.0]
+    monkeypatch.setattr(
+        CrawlClient, "status", lambda crawl: counts.append(crawl.name) or status(crawl)
+    )
     monkeypatch.setattr(cache, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
     monkeypatch.setattr(server_fleet, "_SETTLING_MS", -1)
     # A slow start for each crawl's count, so that the first requests overlap in it.

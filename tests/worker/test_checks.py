@@ -119,8 +119,10 @@ def test_a_public_site_cannot_have_a_private_address_checked(redis_client, serve
 
 
 def consignor_of_a_public_site(client, crawl):
-    options = crawl._options()
-    return Consignor(Store(client), crawl._entry, Scope("127.0.0.1", [], False, options), options)
+    options = crawl._crawl.options()
+    return Consignor(
+        Store(client), crawl._crawl.entry, Scope("127.0.0.1", [], False, options), options
+    )
 
 
 def test_a_retry_turns_a_check_into_a_page(redis_client, serve):

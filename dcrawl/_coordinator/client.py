@@ -1,0 +1,107 @@
+"""The client that the command line, the server and the public classes use to reach crawls.
+
+It returns a `CrawlClient` for each crawl, which reads the crawl's state. To change a crawl, wait
+for it or read its records, pass that to `control.py`, `waiting.py` or `reader.py`.
+"""
+
+import contextlib
+import logging
+import re
+import secrets
+
+from dcrawl._coordinator import control
+from dcrawl._coordinator.crawl import CrawlClient
+from dcrawl._coordinator.recrawl import EarlierResult
+from dcrawl._coordinator.seeding import EarlierRun, Seeding
+from dcrawl._files import read_file
+from dcrawl._frontier.registry import Registry
+from dcrawl._frontier.store import RedisLike, Store
+from dcrawl._inputs.cookie_file import read_cookie_file
+from dcrawl._model.errors import (
+    CrawlExists,
+    InvalidInput,
+    InvalidOption,
+    UnknownCrawl,
+    hide_password,
+)
+from dcrawl._model.options import Options
+from dcrawl._model.status import WorkerStatus
+from dcrawl._web.params import ParamFilter
+from dcrawl._web.scope import group_into_sites
+
+log = logging.getLogger("dcrawl")
+
+_LOGIN = re.compile(r"(authorization|cookie):", re.IGNORECASE)
+_MAX_COOKIE_BYTES = 16 * 1024 * 1024
+_NAME = re.compile(r"\w[\w.:@+-]{0,127}")
+
+
+class Client:
+    def __init__(self, server: RedisLike, *, waits_for_redis: bool = True) -> None:
+        """Without `waits_for_redis`, an outage raises RedisUnavailable at once."""
+        self.store = Store(server)
+        self.registry = Registry(self.store)
+        if not waits_for_redis:
+            self.store.stop_retrying()
+
+    def submit(
+        self,
+        seeds: list[str],
+        options: Options,
+        name: str | None = None,
+        earlier: EarlierRun | None = None,
+    ) -> CrawlClient:
+        """Create a crawl from seeds that `parse_seeds` has checked, and start it."""
+        sites = group_into_sites(map(ParamFilter(options.ignore_param), seeds), options.scope)
+        if len(sites) > 1 and (options.user or any(map(_LOGIN.match, options.header))):
+            log.warning("the login will be sent to all %d sites", len(sites))
+        cookies = []
+        if path := options.cookies:  # only the cookies of the crawl's sites go to Redis
+            cookies = read_cookie_file(read_file(path, _MAX_COOKIE_BYTES), path)
+        if self.store.is_cluster and (options.on_page or options.on_done):
+            raise InvalidInput("handlers are RQ jobs, and RQ does not run on Redis Cluster")
+        load = EarlierResult(options).load if options.since else None
+
+        crawl = self._create(name, sites[0].hostname, options)
+        try:
+            Seeding(self.store, crawl.entry, sites, cookies).run(earlier, load)
+        except BaseException:
+            control.discard(crawl, [site.hostname for site in sites])
+            raise
+        return crawl
+
+    def get(self, name: str) -> CrawlClient:
+        if not _NAME.fullmatch(name):
+            raise UnknownCrawl(f"no crawl is named {hide_password(name)!r}")
+        return CrawlClient(self.store, self.registry.get(name))
+
+    def crawls(self) -> list[CrawlClient]:
+        self.check()
+        crawls = []
+        for name in self.registry.names():
+            with contextlib.suppress(UnknownCrawl):  # deleted meanwhile
+                crawls.append(self.get(name))
+        return crawls
+
+    def workers(self) -> list[WorkerStatus]:
+        return self.registry.workers()
+
+    def check(self) -> None:
+        """Raise unless Redis answers, and holds its crawls in a format that this dcrawl reads."""
+        self.registry.live()
+
+    def _create(self, name: str | None, first_host: str, options: Options) -> CrawlClient:
+        crawl_id = secrets.token_hex(6)
+        if name is None:
+            host = re.sub(r"[^\w.-]", "", first_host).strip(".-")[:60]
+            name = f"{host or 'crawl'}-{crawl_id[:8]}"
+        elif not isinstance(name, str) or not _NAME.fullmatch(name):
+            shown = hide_password(str(name))
+            problem = f"must be up to 128 letters, digits and . _ - : @ +, not {shown!r}"
+            raise InvalidOption("name", problem)
+
+        self.store.warn_of_eviction()
+        entry = self.store.retrying(lambda: self.registry.create(name, crawl_id, options))
+        if entry.id != crawl_id:
+            raise CrawlExists(f"a crawl named {name!r} exists: delete it, or choose another name")
+        return CrawlClient(self.store, entry)

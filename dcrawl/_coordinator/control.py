@@ -1,0 +1,93 @@
+"""Changing a crawl that has been submitted. Each function waits out an outage of Redis."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from dcrawl._coordinator.crawl import CrawlClient
+from dcrawl._coordinator.seeding import in_parts
+from dcrawl._frontier.registry import Command, CrawlEntry, CrawlState
+from dcrawl._frontier.site import SiteFrontier, erase_all
+from dcrawl._model.errors import DcrawlError, InvalidOption, UnknownCrawl
+from dcrawl._model.options import Options, options_that
+
+_SITES_PER_STEP = 500
+
+
+def pause(crawl: CrawlClient) -> None:
+    _change_state(crawl, "pause", "paused")
+
+
+def resume(crawl: CrawlClient) -> None:
+    _change_state(crawl, "resume", "running")
+
+
+def cancel(crawl: CrawlClient) -> None:
+    _change_state(crawl, "cancel", "cancelled")
+
+
+def adjust(crawl: CrawlClient, changes: Mapping[str, Any]) -> None:
+    """Change adjustable options. None stands for the default."""
+    adjustable = options_that(lambda about: about.adjustable)
+    for name in changes:
+        if name not in adjustable:
+            raise InvalidOption(name, f"cannot be changed; only {', '.join(adjustable)} can")
+    parsed = Options.parse(changes)
+    values = {name: getattr(parsed, name) for name in changes}
+    entry = crawl.store.retrying(crawl.read_entry)
+    while not entry.has_ended:  # it takes another turn if someone else adjusts at the same time
+        options = replace(entry.options(), **values)
+        if options == entry.options():
+            return
+        entry = crawl.store.retrying(partial(crawl.registry.adjust, entry, options))
+    raise DcrawlError(f"cannot adjust crawl {crawl.name!r}: it is {entry.state}")
+
+
+def retry(crawl: CrawlClient) -> int:
+    """Queue the failed URLs of a crawl that has ended again, and return their number."""
+    entry, counts = crawl.store.retrying(crawl.read_counts)
+    if entry.state != "done" and entry.reason != "no_seed_fetched":
+        state = "running" if entry.state == "seeding" else entry.state
+        raise DcrawlError(f"cannot retry crawl {crawl.name!r}: it is {state}")
+    failed = {hostname: count.failed for hostname, count in counts.items() if count.failed}
+    if failed:
+        entry.options()  # raises for an unsupported crawl, before anything has changed
+        for hostnames, _ in in_parts(list(failed), _SITES_PER_STEP):
+            crawl.store.retrying(partial(crawl.registry.add_to_next_round, entry, hostnames))
+        limits = _send(crawl, "retry").limits()
+        for hostname in failed:  # a worker would reopen them too, but the status should not wait
+            crawl.store.retrying(partial(crawl.frontier(hostname).sweep, limits))
+    return sum(failed.values())
+
+
+def delete(crawl: CrawlClient) -> None:
+    entry = _send(crawl, "delete")
+    _erase(crawl, crawl.store.retrying(partial(crawl.read_frontiers, entry)))
+
+
+def discard(crawl: CrawlClient, hostnames: Sequence[str]) -> None:
+    """Remove what a failed submit has left, if Redis is still there."""
+    with contextlib.suppress(DcrawlError):
+        with contextlib.suppress(UnknownCrawl):
+            crawl.registry.control(crawl.entry, "delete")
+        _erase(crawl, [crawl.frontier(hostname) for hostname in hostnames])
+
+
+def _erase(crawl: CrawlClient, sites: Sequence[SiteFrontier]) -> None:
+    for some, _ in in_parts(sites, _SITES_PER_STEP):
+        crawl.store.retrying(partial(erase_all, crawl.store, some))
+    crawl.store.retrying(partial(crawl.registry.remove, crawl.entry))
+
+
+def _change_state(crawl: CrawlClient, command: Command, wanted: CrawlState) -> None:
+    entry = _send(crawl, command)
+    if entry.state != wanted:
+        state = "still being submitted" if entry.state == "seeding" else entry.state
+        raise DcrawlError(f"cannot {command} crawl {crawl.name!r}: it is {state}")
+
+
+def _send(crawl: CrawlClient, command: Command) -> CrawlEntry:
+    return crawl.store.retrying(partial(crawl.registry.control, crawl.entry, command))
