@@ -8,7 +8,8 @@ from typing import Self
 from dcrawl._cli.console import is_terminal, print_stderr, show_live
 from dcrawl._cli.summary import slowdowns
 from dcrawl._coordinator.counts import next_poll_time
-from dcrawl._model.status import Status
+from dcrawl._model.outcomes import is_broken
+from dcrawl._model.status import Status, count_matching
 from dcrawl._words import counted
 
 _LIVE_INTERVAL = 0.2
@@ -62,13 +63,12 @@ class Progress:
 
 
 def progress_line(status: Status, rate: float) -> str:
-    broken = sum(count for code, count in status.statuses.items() if int(code) >= 400)
     parts = [
         counted(status.finished, "page"),
         f"{per_second(rate)}/s",
         f"{status.queued:,} queued",
         f"{status.in_flight:,} in flight",
-        counted(broken + sum(status.errors.values()), "error"),
+        counted(count_matching(status.statuses | status.errors, is_broken), "error"),
     ]
     if status.sites > 1:
         parts.append(f"{status.sites - status.unfinished_sites:,} of {status.sites:,} sites")

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import get_args
 
 import click
 import msgspec
@@ -10,8 +9,9 @@ import msgspec
 from dcrawl._cli.console import printable
 from dcrawl._cli.progress import per_second
 from dcrawl._cli.status_views import FleetView
-from dcrawl._cli.summary import FAILURES, duration, listed, slowdowns
-from dcrawl._model.status import SiteStatus, Status, Verdict, WorkerStatus
+from dcrawl._cli.summary import duration, listed, slowdowns
+from dcrawl._model.outcomes import CRAWL_FAILURES, VERDICTS, is_broken
+from dcrawl._model.status import SiteStatus, Status, WorkerStatus, count_matching
 from dcrawl._words import counted
 
 Row = Sequence[str | int]
@@ -93,7 +93,7 @@ def site_table(sites: Sequence[SiteStatus], name_width: int | None = None) -> li
         (
             _shortened(site.site, name_width),
             *(site.verdict, site.finished, site.queued + site.in_flight),
-            sum(count for code, count in site.statuses.items() if int(code) >= 400),
+            count_matching(site.statuses, is_broken),
             sum(site.errors.values()),
             site.detail or "",
         )
@@ -129,11 +129,11 @@ def fleet_line(fleet: FleetView) -> str:
 
 def verdicts(sites: Sequence[SiteStatus]) -> str:
     counts = Counter(site.verdict for site in sites)
-    return ", ".join(f"{counts[name]:,} {name}" for name in get_args(Verdict) if counts[name])
+    return ", ".join(f"{counts[name]:,} {name}" for name in VERDICTS if counts[name])
 
 
 def state_of(status: Status) -> str:
-    return f"{status.state}: {FAILURES[status.reason]}" if status.reason else status.state
+    return f"{status.state}: {CRAWL_FAILURES[status.reason]}" if status.reason else status.state
 
 
 def aligned(rows: Sequence[Row]) -> list[str]:

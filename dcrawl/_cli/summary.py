@@ -6,42 +6,21 @@ from typing import TYPE_CHECKING
 
 from dcrawl._cli.console import Exit
 from dcrawl._model.errors import DcrawlError
-from dcrawl._model.status import Reason, SiteStatus, Status
+from dcrawl._model.outcomes import (
+    CRAWL_FAILURES,
+    VERDICTS,
+    is_broken,
+    is_server_failure,
+    is_sitemap_gap,
+    skip_reason_of,
+)
+from dcrawl._model.status import SiteStatus, Status, count_matching
 from dcrawl._words import counted
 
 if TYPE_CHECKING:
     from dcrawl._coordinator.crawl import CrawlClient
 
 _MOST_NOTES = 5
-
-FAILURES: dict[Reason, str] = {
-    "no_seed_fetched": "no seed could be fetched",
-    "submit_interrupted": "its submit was interrupted",
-    "keys_lost": "keys have vanished from Redis",
-}
-# These say what the site is. To keep to them is to crawl it completely.
-_BOUNDS = {
-    "off_site": "off the site",
-    "scope": "outside --scope",
-    "include": "not matching --include",
-    "exclude": "matching --exclude",
-    "robots": "forbidden by robots.txt",
-    "nofollow": "marked nofollow",
-    "check_robots": "not checked, as their own robots.txt forbids it",
-    "check_private": "not checked, as they lead to a private address",
-}
-# These cut a crawl short.
-_CUTS = {
-    "max_pages": "--max-pages",
-    "max_depth": "--max-depth",
-    "max_time": "--max-time",
-    "max_redirects": "--max-redirects",
-    "robots_unavailable": "a robots.txt that could not be read",
-    "long_url": "the guard against overlong URLs (see --ignore-traps)",
-    "repeating_path": "the guard against repeating paths (see --ignore-traps)",
-    "endless": "the guard against endless calendars and filters (see --ignore-traps)",
-}
-_HARMLESS_IN_SITEMAPS = ("read", "status_404", "status_410", "not_a_sitemap", "bad_url")
 
 
 def exit_status(status: Status) -> Exit:
@@ -51,18 +30,20 @@ def exit_status(status: Status) -> Exit:
 def summary_of(crawl: "CrawlClient", status: Status) -> list[str]:
     try:
         sites = crawl.sites() if status.state == "done" else []
-    except DcrawlError:  # it has ended well, whatever has become of it or of Redis since
+    except DcrawlError:  # it was deleted since, or Redis is away: the status must do
         sites = []
     return summary(status, sites)
 
 
 def summary(status: Status, sites: Sequence[SiteStatus]) -> list[str]:
-    """The verdicts say whether it is complete. Without them, any gap is taken to say no."""
+    """Return the lines that `crawl` and `wait` print at the end."""
     crawled = status.finished - sum(status.checks.values())
     lines = [f"Crawled {counted(crawled, 'URL')} in {duration(status.elapsed)}"]
     lines[0] += f": {answers}." if (answers := _answers(status)) else "."
     bounds = [
-        f"{n:,} {_BOUNDS[reason]}" for reason, n in status.skipped.items() if reason in _BOUNDS
+        f"{count:,} {reason.words}"
+        for code, count in status.skipped.items()
+        if (reason := skip_reason_of(code)).effect == "bound"
     ]
     if bounds:
         lines.append(f"Links not followed: {', '.join(bounds)}.")
@@ -75,16 +56,20 @@ def summary(status: Status, sites: Sequence[SiteStatus]) -> list[str]:
     lines += status.notes[:_MOST_NOTES]
     if len(status.notes) > _MOST_NOTES:
         lines.append("Other seeds had trouble too.")
+    return [*lines, _conclusion(status, sites)]
 
+
+def _conclusion(status: Status, sites: Sequence[SiteStatus]) -> str:
+    """Say whether the crawl is complete. That takes the verdict `complete` for every site."""
     gaps = "; ".join(_gaps(status)) or "; ".join(_bad_verdicts(sites))
     is_complete = status.state == "done" and {site.verdict for site in sites} == {"complete"}
     if gaps and not is_complete:
         subject = "The site was not" if status.sites == 1 else "Not every site was"
-        return [*lines, f"{subject} crawled completely: {gaps}."]
+        return f"{subject} crawled completely: {gaps}."
     subject = "The site was" if status.sites == 1 else f"The {status.sites:,} sites were"
     if gaps:
-        return [*lines, f"{subject} crawled to the end, but {gaps}."]
-    return [*lines, f"{subject} crawled {'completely' if is_complete else 'to the end'}."]
+        return f"{subject} crawled to the end, but {gaps}."
+    return f"{subject} crawled {'completely' if is_complete else 'to the end'}."
 
 
 def slowdowns(status: Status) -> Iterator[str]:
@@ -106,10 +91,9 @@ def listed(counts: Mapping[str, int]) -> str:
 
 
 def _answers(status: Status) -> str:
-    by_code = {int(code): count for code, count in status.statuses.items()}
-    fine = sum(count for code, count in by_code.items() if code < 300)
-    moved = sum(count for code, count in by_code.items() if 300 <= code < 400)
-    broken = {str(code): count for code, count in by_code.items() if code >= 400}
+    broken = {code: count for code, count in status.statuses.items() if is_broken(code)}
+    moved = count_matching(status.statuses, lambda code: code.startswith("3"))
+    fine = sum(status.statuses.values()) - sum(broken.values()) - moved
     parts = [
         fine and f"{fine:,} OK",
         moved and counted(moved, "redirect"),
@@ -120,8 +104,8 @@ def _answers(status: Status) -> str:
 
 
 def _bad_verdicts(sites: Sequence[SiteStatus]) -> Iterator[str]:
-    """What the totals do not show, such as a site that refused most of its URLs."""
-    bad = [site for site in sites if site.verdict in ("blocked", "unreachable")]
+    """Describe what the totals do not show, such as a site that refused most of its URLs."""
+    bad = [site for site in sites if VERDICTS[site.verdict].is_site_fault]
     if len(sites) == 1:
         yield from (site.detail or site.verdict for site in bad)
         return
@@ -131,24 +115,23 @@ def _bad_verdicts(sites: Sequence[SiteStatus]) -> Iterator[str]:
 
 def _gaps(status: Status) -> Iterator[str]:
     if status.reason:
-        yield FAILURES[status.reason]
+        yield CRAWL_FAILURES[status.reason]
         return
     if status.state != "done":
         how = "cancelled" if status.state == "cancelled" else "stopped"
         yield f"it was {how} with {counted(status.queued + status.in_flight, 'URL')} to go"
-    for reason, count in status.skipped.items():
-        if reason not in _BOUNDS:
-            yield f"{_CUTS.get(reason, reason)} kept out {counted(count, 'URL')}"
+    for code, count in status.skipped.items():
+        if (reason := skip_reason_of(code)).effect != "bound":
+            yield f"{reason.words} kept out {counted(count, 'URL')}"
     if failed := sum(status.errors.values()):
         yield f"{counted(failed, 'URL')} could not be fetched"
     if cut := sum(status.cut.values()):
         yield f"{counted(cut, 'page')} could be read only in part ({listed(status.cut)})"
     if status.script_shells:
         yield f"scripts must build {counted(status.script_shells, 'page')} (see --render)"
-    if unread := sum(n for name, n in status.sitemaps.items() if name not in _HARMLESS_IN_SITEMAPS):
+    if unread := count_matching(status.sitemaps, is_sitemap_gap):
         yield f"{counted(unread, 'sitemap')} could not be read whole"
-    withheld = sum(n for code, n in status.statuses.items() if code == "429" or int(code) >= 500)
-    if withheld:
+    if withheld := count_matching(status.statuses, is_server_failure):
         yield f"the server failed on {counted(withheld, 'URL')}"
     if status.notes:
         yield "a seed led nowhere"

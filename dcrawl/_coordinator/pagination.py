@@ -13,6 +13,7 @@ from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._frontier.registry import CrawlEntry
 from dcrawl._frontier.store import Store
 from dcrawl._model.errors import InvalidOption
+from dcrawl._model.outcomes import is_broken
 from dcrawl._model.page import Page
 
 # One call does no more than this, however few records match.
@@ -47,7 +48,7 @@ class PageFilter:
             case "error":
                 return page.error is not None
             case "broken":
-                return page.error is not None or (page.status or 0) >= 400
+                return is_broken(page)
             case _:
                 return str(page.status).startswith(self.status.rstrip("x"))
 

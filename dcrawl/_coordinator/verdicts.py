@@ -1,21 +1,9 @@
 """Whether a site was crawled completely, and if not, why."""
 
-from collections.abc import Mapping
-
 from dcrawl._coordinator.status import group_tallies
 from dcrawl._frontier.messages import SiteCounts
-from dcrawl._model.status import SiteStatus, Verdict
-
-_REFUSALS = {"401", "403", "407", "429", "451"}
-_LIMITS = {
-    "max_pages": "--max-pages",
-    "max_depth": "--max-depth",
-    "max_time": "--max-time",
-    "max_redirects": "--max-redirects",
-    "long_url": "a trap guard",
-    "repeating_path": "a trap guard",
-    "endless": "a trap guard",
-}
+from dcrawl._model.outcomes import is_refusal, is_server_failure, skip_reason_of
+from dcrawl._model.status import SiteStatus, Verdict, count_matching
 
 
 def status_of_site(hostname: str, counts: SiteCounts) -> SiteStatus:
@@ -38,9 +26,10 @@ def status_of_site(hostname: str, counts: SiteCounts) -> SiteStatus:
 
 def _verdict(site: SiteStatus, counts: SiteCounts) -> tuple[Verdict, str | None]:
     statuses, skipped = site.statuses, site.skipped
-    good = _sum(statuses, "2") if statuses else counts.fetched  # an `html_parser` gives none
-    refused = sum(count for status, count in statuses.items() if status in _REFUSALS)
-    limit = next((_LIMITS[reason] for reason in skipped if reason in _LIMITS), None)
+    # Pages from an `html_parser` have no status.
+    good = count_matching(statuses, lambda code: code[0] == "2") if statuses else counts.fetched
+    refused = count_matching(statuses, is_refusal)
+    limit = next((why.words for why in map(skip_reason_of, skipped) if why.effect == "limit"), None)
     if refused > good:
         return "blocked", counts.note or f"it refused {refused:,} of {site.finished:,} URLs"
     if not good and "robots" in skipped:
@@ -53,9 +42,5 @@ def _verdict(site: SiteStatus, counts: SiteCounts) -> tuple[Verdict, str | None]
         return "cut", f"by {limit}"
     if "robots_unavailable" in skipped:
         return "blocked", "in part, by a robots.txt that could not be read"
-    failed = sum(site.errors.values()) + _sum(statuses, "5") + statuses.get("429", 0)
+    failed = sum(site.errors.values()) + count_matching(statuses, is_server_failure)
     return "complete", f"but {failed:,} of {site.finished:,} URLs failed" if failed else None
-
-
-def _sum(statuses: Mapping[str, int], first_digit: str) -> int:
-    return sum(count for status, count in statuses.items() if status.startswith(first_digit))

@@ -1,5 +1,6 @@
 """How a crawl or a worker stands at one moment."""
 
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -64,6 +65,11 @@ class Status(Struct, kw_only=True):
     @property
     def has_ended(self) -> bool:
         return self.state not in ("running", "paused")
+
+
+def count_matching(counts: Mapping[str, int], matches: Callable[[str], bool]) -> int:
+    """Add up the counts whose codes match, as in `count_matching(status.statuses, is_broken)`."""
+    return sum(count for code, count in counts.items() if matches(code))
 
 
 class SiteStatus(Struct, kw_only=True):

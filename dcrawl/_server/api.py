@@ -12,12 +12,14 @@ from dcrawl._coordinator import control
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.pagination import PageFilter, Slice
 from dcrawl._model.errors import DcrawlError
+from dcrawl._model.outcomes import VERDICTS
 from dcrawl._model.status import Activity, Status, Verdict
 from dcrawl._results.jsonl import as_written
 from dcrawl._server.fleet import Fleet
 from dcrawl._server.messages import HttpError, answer, json_object
 from dcrawl._server.schema import (
     CrawlOptions,
+    FleetSummary,
     Overview,
     Retried,
     Server,
@@ -27,6 +29,7 @@ from dcrawl._server.schema import (
 )
 from dcrawl._server.settings import Settings
 from dcrawl._server.submitting import check_submission
+from dcrawl._server.summaries import CrawlSummary, summarize_crawl, summarize_site
 from dcrawl._version import __version__
 
 
@@ -68,6 +71,18 @@ def get_status(name: str, fleet: TheFleet) -> Response:
     return answer(fleet.status(name))
 
 
+@router.get("/summary", **documented(FleetSummary))
+def get_fleet_summary(fleet: TheFleet) -> Response:
+    """All crawls and workers, with the totals and sentences that the dashboard shows."""
+    return answer(FleetSummary(list(map(summarize_crawl, fleet.statuses())), fleet.workers()))
+
+
+@router.get("/crawls/{name}/summary", **documented(CrawlSummary))
+def get_summary(name: str, fleet: TheFleet) -> Response:
+    """One crawl's status, with the totals and sentences that the dashboard shows."""
+    return answer(summarize_crawl(fleet.status(name)))
+
+
 @router.get("/crawls/{name}/pages", **documented(Slice))
 def list_pages(
     name: str,
@@ -99,8 +114,10 @@ def list_sites(
         sites = cached.sites()
     part = search.lower()
     found = [site for site in sites if part in site.site and verdict in ("", site.verdict)]
-    verdicts = Counter[str](site.verdict for site in sites)
-    return answer(Sites(found[offset : offset + limit], len(found), verdicts))
+    shown, counts = found[offset : offset + limit], Counter(site.verdict for site in sites)
+    verdicts: dict[str, int] = {each: counts[each] for each in VERDICTS if counts[each]}
+    summaries = {site.site: summarize_site(site) for site in shown}
+    return answer(Sites(shown, len(found), verdicts, summaries))
 
 
 @router.get("/crawls/{name}/activity", **documented(Activity))

@@ -13,10 +13,16 @@ from dcrawl._model.declaration import Declaration
 from dcrawl._model.status import Activity, SiteStatus, Status, WorkerStatus
 from dcrawl._server.messages import Problem
 from dcrawl._server.submitting import remote_options
+from dcrawl._server.summaries import CrawlSummary, SiteSummary
 
 
 class Overview(Struct):
     crawls: list[Status]
+    workers: list[WorkerStatus]
+
+
+class FleetSummary(Struct):
+    crawls: list[CrawlSummary]
     workers: list[WorkerStatus]
 
 
@@ -28,6 +34,7 @@ class Sites(Struct):
     sites: list[SiteStatus]
     total: int  # that match
     verdicts: dict[str, int]  # of all sites
+    summaries: dict[str, SiteSummary]  # of `sites`, by hostname
 
 
 class CrawlOptions(Struct):
@@ -50,7 +57,7 @@ class Server(Struct):
 
 
 _ANSWERS = (
-    *(Activity, CrawlOptions, Explanation, Health, Overview, Problem),
+    *(Activity, CrawlOptions, CrawlSummary, Explanation, FleetSummary, Health, Overview, Problem),
     *(Retried, Server, Sites, Slice, Status, Workers),
 )
 _REFERENCE = "#/components/schemas/{name}"

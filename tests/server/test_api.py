@@ -4,6 +4,7 @@ from urllib.parse import quote
 from fastapi.openapi.models import OpenAPI
 
 from dcrawl._model.options import options_that
+from tests.support.unsupported import edit_stored_options, refusing_worker
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, in_turn
 
@@ -175,3 +176,30 @@ def test_openapi_describes_the_routes_and_every_option_that_is_taken(api):
     defaults = {name: schemas["NewCrawl"]["properties"][name]["default"] for name in taken}
     status = api("POST", "/api/crawls", {"urls": [SEED], **defaults}, code=201).json()
     assert set(status) == set(schemas["Status"]["properties"])
+
+
+def test_a_summary_is_the_status_with_totals_and_sentences(api, crawled):
+    status, summary = api.get("/api/crawls/shop"), api.get("/api/crawls/shop/summary")
+    situation = "No work is left. 1 URL could not be fetched."
+    assert summary == status | {"broken": 2, "situation": situation, "tone": "warn"}
+    assert api.get("/api/summary")["crawls"] == [summary]
+    site = {"broken": 2, "explanation": "but 1 of 36 URLs failed"}
+    assert api.get("/api/crawls/shop/sites")["summaries"] == {"127.0.0.1": site}
+
+
+def test_a_crawl_of_a_newer_dcrawl_fails_only_what_needs_its_options(api, coordinator, real_redis):
+    coordinator.submit(SEED, name="newer")
+    edit_stored_options(real_redis.client, "newer", render="lazily")
+    path = "/api/crawls/newer"
+    with refusing_worker(real_redis.client, "newer"):
+        assert api.get(path)["limited_by"] == "unsupported"
+        assert api.get("/api/crawls")["workers"][0]["unsupported"] == ["newer"]
+        assert '{by="unsupported",crawl="newer"} 1' in api("GET", "/metrics").text
+    assert api.get(f"{path}/sites")["total"] == 1
+    assert api.get(f"{path}/pages", content=False)["pages"] == []
+    for route in "options", "pages", "download", "report":
+        assert "--render: upgrade dcrawl" in api.get(f"{path}/{route}", code=409)["error"]
+    api("PATCH", path, {"rate": 1}, code=409)
+    for command, state in ("pause", "paused"), ("cancel", "cancelled"):
+        assert api("POST", f"{path}/{command}").json()["state"] == state
+    api("DELETE", path, code=204)

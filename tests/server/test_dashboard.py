@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from dcrawl._results.jsonl import to_lines
 from tests.server.conftest import MARKUP
 from tests.support.browser import chromium
+from tests.support.unsupported import edit_stored_options, refusing_worker
 from tests.support.waiting import eventually
 from tests.support.workers import working
 
@@ -156,6 +157,36 @@ def test_a_refresh_disturbs_nothing(page, api, coordinator):
     expect(page.locator(".heading")).to_contain_text("Cancelled")
     crawl.delete()
     expect(page.locator("main")).to_contain_text("No crawl is named many")
+
+
+def test_sites_are_filtered_by_the_verdicts_that_they_have(page, api, coordinator, shop, work):
+    closed = [f"http://127.0.1.{n}:9/" for n in range(1, 12)]
+    coordinator.submit([shop.url(), *closed], name="mixed", max_pages=3, retries=0)
+    work()
+    page.goto(f"{api.url}/#/crawls/mixed")
+    expect(page.locator(".situation")).to_contain_text("--max-pages kept out 33 URLs")
+    verdict = page.get_by_label("Verdict")
+    expect(verdict.locator("option")).to_have_text(["Any verdict", "Cut", "Unreachable"])
+    verdict.select_option("Cut")
+    after_a_refresh(page)
+    expect(card(page, "Sites").locator("tbody tr")).to_have_text([re.compile("Cut by --max-pages")])
+
+
+def test_a_crawl_of_a_newer_dcrawl_is_shown_and_controlled(page, api, coordinator, real_redis):
+    coordinator.submit("http://127.0.0.1:9/", name="newer")
+    edit_stored_options(real_redis.client, "newer", render="lazily")
+    with refusing_worker(real_redis.client, "newer"):
+        page.goto(api.url)
+        expect(card(page, "Crawls").locator(".alarm")).to_contain_text("upgrade dcrawl")
+        page.get_by_role("link", name="newer").click()
+        expect(page.locator(".situation.bad")).to_contain_text("--render")
+    expect(card(page, "Pace and exclusions")).to_contain_text("upgrade dcrawl")
+    expect(card(page, "Pages")).to_contain_text("No pages yet.")
+    after_a_refresh(page)
+    expect(page.locator("#outage")).to_be_hidden()
+    press(page, "Cancel")
+    press(page, "Delete")
+    expect(card(page, "Crawls")).to_contain_text("No crawls yet")
 
 
 def test_signing_in_and_riding_out_an_outage(page, start_server, real_redis):

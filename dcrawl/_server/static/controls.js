@@ -1,9 +1,9 @@
 // The buttons of a crawl.
 
-import { crawlPath, send } from "./api.js";
+import { crawlPath, get, send } from "./api.js";
 import { el, patch } from "./dom.js";
 import { counted, sentence } from "./format.js";
-import { brokenCount, hasEnded } from "./parts.js";
+import { hasEnded } from "./parts.js";
 
 const FORMATS = {
   jsonl: "JSON Lines",
@@ -15,10 +15,13 @@ const FORMATS = {
 
 export function controls(name, onStatus) {
   const path = crawlPath(name);
-  const [steering, ending] = [el("span"), el("span")];
+  const [action, ending] = [el("span"), el("span")];
   const message = el("p.message", { role: "status" });
 
-  const command = (verb) => send("POST", `${path}/${verb}`).then(onStatus);
+  async function command(verb) {
+    await send("POST", `${path}/${verb}`);
+    onStatus(await get(`${path}/summary`));
+  }
   const actions = {
     Pause: () => command("pause"),
     Resume: () => command("resume"),
@@ -43,14 +46,14 @@ export function controls(name, onStatus) {
   }
 
   function show(status) {
-    const mayRetry = hasEnded(status) && status.state !== "cancelled" && brokenCount(status) > 0;
+    const mayRetry = hasEnded(status) && status.state !== "cancelled" && status.broken > 0;
     const label = { running: "Pause", paused: "Resume" }[status.state];
-    patch(steering, (label || mayRetry) && el("button", { onclick }, label ?? "Retry"));
+    patch(action, (label || mayRetry) && el("button", { onclick }, label ?? "Retry"));
     patch(ending, el("button.danger", { onclick }, hasEnded(status) ? "Delete" : "Cancel"));
   }
 
   const report = el("a.button", { href: `${path}/report`, target: "_blank" }, "Report");
-  return { node: el("div.controls", steering, report, downloads(path), ending, message), show };
+  return { node: el("div.controls", action, report, downloads(path), ending, message), show };
 }
 
 function downloads(path) {

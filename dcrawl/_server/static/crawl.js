@@ -5,10 +5,10 @@ import { chart } from "./chart.js";
 import { controls } from "./controls.js";
 import { el, patch } from "./dom.js";
 import { count, counted, duration, rate, sentence } from "./format.js";
-import { mishapsCard, responsesCard } from "./outcomes.js";
+import { errorsCard, responsesCard } from "./outcomes.js";
 import { paceCard } from "./pace.js";
 import { pagesCard } from "./pages.js";
-import { badge, brokenCount, hasEnded, situation, tile, waiting, withCode } from "./parts.js";
+import { badge, hasEnded, tile, waiting, withCode } from "./parts.js";
 import { sitesCard } from "./sites.js";
 import { whyCard } from "./why.js";
 import { workersCard } from "./workers.js";
@@ -20,7 +20,7 @@ export function crawlView(name) {
   let shown = null;
   async function refresh(signal) {
     try {
-      const status = await get(crawlPath(name), {}, signal);
+      const status = await get(`${crawlPath(name)}/summary`, {}, signal);
       if (shown?.id !== status.id) {
         shown = crawlPage(status);
         node.replaceChildren(shown.node);
@@ -39,7 +39,7 @@ export function crawlView(name) {
 function crawlPage({ name, id }) {
   const path = crawlPath(name);
   const [heading, summary, workers] = [el("div.heading"), el("div.stack"), el("div")];
-  const [responses, mishaps] = [el("div"), el("div")];
+  const [responses, errors] = [el("div"), el("div")];
   const [buttons, graph, pace] = [controls(name, showStatus), chart(), paceCard(path)];
   const [pages, sites] = [pagesCard(path), sitesCard(path)];
 
@@ -58,7 +58,7 @@ function crawlPage({ name, id }) {
       ...[pace, pages, sites].map((part) => part.refresh(status, signal)),
     ]);
     graph.show(activity, status);
-    patch(mishaps, mishapsCard(activity.mishaps));
+    patch(errors, errorsCard(activity.mishaps));
     patch(workers, !hasEnded(status) && workersCard(fleet.workers, name));
   }
 
@@ -66,22 +66,20 @@ function crawlPage({ name, id }) {
     el("div.title", heading, buttons.node),
     summary,
     el("div.split", graph.node, responses),
-    el("div.split", mishaps, pace.node),
+    el("div.split", errors, pace.node),
     whyCard(path), pages.node, sites.node, workers);
   return { id, node, show };
 }
 
 function situationOf(status) {
-  const { tone, text } = situation(status);
   const label = status.state === "running" && status.limited_because && el("b", "What limits it: ");
-  return el(`div.situation.${tone}`,
-    el("p", label, withCode(text)),
+  return el(`div.situation.${status.tone}`,
+    el("p", label, withCode(sentence(status.situation))),
     status.notes.slice(0, MOST_NOTES).map((note) => el("p.muted", sentence(note))));
 }
 
 function totals(status) {
-  const { finished, scheduled, elapsed, sites } = status;
-  const broken = brokenCount(status);
+  const { finished, scheduled, broken, elapsed, sites } = status;
   const share = (100 * broken) / (finished || 1);
   const sitesDone = `${count(sites - status.unfinished_sites)} of ${count(sites)} sites done`;
   return el("dl.tiles",

@@ -5,10 +5,10 @@ import { clock, count, withoutScheme, words } from "./format.js";
 import { bar, card, code, empty, table, toneOf } from "./parts.js";
 
 const NO_BREAK = "\u00a0";
-const MISHAP_COLUMNS = [
-  ["Problem", "state", (mishap) => code(mishap.problem)],
-  ["URL", "url", (mishap) => outLink(mishap.url, withoutScheme(mishap.url))],
-  ["Time", "number extra muted", (mishap) => clock(mishap.time)],
+const ERROR_COLUMNS = [
+  ["Problem", "state", (error) => code(error.problem)],
+  ["URL", "url", (error) => outLink(error.url, withoutScheme(error.url))],
+  ["Time", "number extra muted", (error) => clock(error.time)],
 ];
 
 export function responsesCard({ statuses, errors, checks, skipped }) {
@@ -28,7 +28,7 @@ function listed(label, counts) {
   return items.length > 0 && el("p.aside", el("b", `${label}: `), items.join(", "));
 }
 
-export const mishapsCard = (mishaps) =>
-  card("Recent errors", null, el("div.scroll", mishaps.length
-    ? table(MISHAP_COLUMNS, mishaps, ({ time, url }) => `${time} ${url}`)
+export const errorsCard = (errors) =>
+  card("Recent errors", null, el("div.scroll", errors.length
+    ? table(ERROR_COLUMNS, errors, ({ time, url }) => `${time} ${url}`)
     : empty("No errors.")));

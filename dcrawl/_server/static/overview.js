@@ -2,10 +2,9 @@
 
 import { get } from "./api.js";
 import { el, patch } from "./dom.js";
-import { count, counted, duration, rate, sum } from "./format.js";
+import { count, counted, duration, rate, sentence, sum } from "./format.js";
 import {
-  badge, brokenCount, card, hasEnded, progress, quietZero, situation, table, tile, waiting,
-  withCode,
+  badge, card, hasEnded, progress, quietZero, table, tile, waiting, withCode,
 } from "./parts.js";
 import { workersCard } from "./workers.js";
 
@@ -17,7 +16,7 @@ const COLUMNS = [
     progress(crawl, crawl.state),
   ]],
   ["Pages/s", "number extra", (crawl) => crawl.state === "running" && rate(crawl.rate)],
-  ["Broken", "number extra", (crawl) => quietZero(brokenCount(crawl))],
+  ["Broken", "number extra", (crawl) => quietZero(crawl.broken)],
   ["Sites", "number extra", (crawl) => count(crawl.sites)],
   ["Time", "number time extra", (crawl) => duration(crawl.elapsed)],
 ];
@@ -25,7 +24,7 @@ const COLUMNS = [
 export function overview() {
   const body = el("div.stack", waiting());
   async function refresh(signal) {
-    const { crawls, workers } = await get("api/crawls", {}, signal);
+    const { crawls, workers } = await get("api/summary", {}, signal);
     crawls.sort((a, b) => hasEnded(a) - hasEnded(b));
     patch(body,
       totals(crawls, workers),
@@ -36,7 +35,7 @@ export function overview() {
 }
 
 function nameOf(crawl) {
-  const { tone, text } = situation(crawl);
+  const [tone, text] = [crawl.tone, sentence(crawl.situation)];
   const needsWords = crawl.state === "running" || crawl.state === "failed";
   return [
     el("a.name", { href: `#/crawls/${encodeURIComponent(crawl.name)}` }, crawl.name),

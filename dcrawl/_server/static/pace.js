@@ -3,6 +3,7 @@
 import { get, send } from "./api.js";
 import { el } from "./dom.js";
 import { field, onSubmit } from "./fields.js";
+import { sentence } from "./format.js";
 import { card, hasEnded } from "./parts.js";
 
 export function paceCard(path) {
@@ -35,8 +36,13 @@ export function paceCard(path) {
   });
 
   async function refresh(status, signal) {
-    fieldset.disabled = hasEnded(status);
-    const { options } = await get(`${path}/options`, {}, signal);
+    const { options } = await get(`${path}/options`, {}, signal).catch((error) => {
+      if (error.status !== 409) throw error;
+      message.textContent = sentence(error.message); // a newer dcrawl submitted the crawl
+      return {};
+    });
+    fieldset.disabled = hasEnded(status) || !options;
+    if (!options) return;
     for (const each of fields) {
       const isInUse = edited.has(each) || each.input === document.activeElement;
       if (!isInUse) each.write(options[each.name]);

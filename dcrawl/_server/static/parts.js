@@ -1,7 +1,7 @@
 // The pieces that several views are made of.
 
 import { el } from "./dom.js";
-import { capital, count, counted, sentence, sum, words } from "./format.js";
+import { capital, count, words } from "./format.js";
 
 const TONES = {
   running: "busy", unfinished: "busy",
@@ -12,7 +12,7 @@ const TONES = {
 
 export const badge = (state) => el(`span.badge.${TONES[state] ?? "calm"}`, capital(state));
 
-/** Of an HTTP status or an error code. */
+/** The colour of an HTTP status or an error code. */
 export const toneOf = (code) => ({ 2: "good", 3: "calm", 4: "warn" })[String(code)[0]] ?? "bad";
 
 export const code = (value) => el(`span.code.${toneOf(value)}`, words(String(value)));
@@ -47,8 +47,10 @@ export function table(columns, rows, keyOf) {
 }
 
 export const select = (label, choices, onchange) =>
-  el("select", { "aria-label": label, onchange },
-    Object.entries(choices).map(([text, value]) => el("option", { value }, text)));
+  el("select", { "aria-label": label, onchange }, selectOptions(choices));
+
+export const selectOptions = (choices) =>
+  Object.entries(choices).map(([text, value]) => el("option", { value }, text));
 
 export const pager = (label, onclick) => el("button", { disabled: true, onclick }, label);
 
@@ -61,45 +63,9 @@ export function searchBox(label, onSearch) {
   return el("input", { type: "search", placeholder: label, "aria-label": label, oninput });
 }
 
-/** Pages that failed, or were answered with 400 or above. */
-export function brokenCount({ statuses, errors }) {
-  const refused = Object.entries(statuses).filter(([status]) => status >= 400);
-  return sum([...refused.map(([, number]) => number), ...Object.values(errors)]);
-}
-
 export const quietZero = (number) => (number ? count(number) : el("span.muted", "0"));
 
 export const hasEnded = ({ state }) => state !== "running" && state !== "paused";
-
-const FAILURES = {
-  no_seed_fetched: "No seed could be fetched.",
-  submit_interrupted: "Its submit was interrupted.",
-  keys_lost: "Keys have vanished from Redis.",
-};
-const STOPPAGES = ["no_workers", "no_browser", "content", "handlers", "archive"];
-const LIMITS = ["max_pages", "max_depth", "max_time"];
-const PUSHBACK = ["retry_after", "pushback"];
-
-/** What limits a crawl now, or how it ended. */
-export function situation(status) {
-  const { state, limited_by: limit, limited_because: because } = status;
-  if (state === "failed") return { tone: "bad", text: FAILURES[status.reason] ?? "It failed." };
-  if (state === "cancelled") return { tone: "calm", text: "Cancelled. Its records are kept." };
-  if (state === "paused") return { tone: "warn", text: "No request starts until it is resumed." };
-  if (state === "done") return ending(status);
-  if (!because) return { tone: "good", text: "Nothing limits it now." };
-  const tone = STOPPAGES.includes(limit) ? "bad" : PUSHBACK.includes(limit) ? "warn" : "busy";
-  return { tone, text: sentence(because) };
-}
-
-function ending({ skipped, errors }) {
-  const cuts = LIMITS.filter((name) => skipped[name])
-    .map((name) => `${words(name)} kept out ${counted(skipped[name], "URL")}`);
-  const text = cuts.length ? `It ended at a limit: ${cuts.join(", ")}.` : "No work is left.";
-  const failed = sum(Object.values(errors));
-  if (!failed) return { tone: cuts.length ? "calm" : "good", text };
-  return { tone: "warn", text: `${text} ${counted(failed, "URL")} could not be fetched.` };
-}
 
 /** Shows what stands between backticks as code. */
 export const withCode = (text) =>

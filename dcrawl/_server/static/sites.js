@@ -4,16 +4,16 @@ import { get } from "./api.js";
 import { el, patch } from "./dom.js";
 import { capital, count, sentence } from "./format.js";
 import {
-  badge, brokenCount, card, empty, pager, progress, quietZero, searchBox, select, table,
+  badge, card, empty, pager, progress, quietZero, searchBox, select, selectOptions, table,
 } from "./parts.js";
 
 const ROWS = 10;
-const VERDICTS = ["unfinished", "complete", "cut", "blocked", "unreachable"];
+const ANY_VERDICT = { "Any verdict": "" };
 
 const COLUMNS = [
-  ["Site", "", ({ site, verdict, detail }) => [
+  ["Site", "", ({ site, explanation }) => [
     site,
-    detail && el("small", { title: detail }, sentence(detail.replace(/^by /, `${verdict} by `))),
+    explanation && el("small", { title: explanation }, sentence(explanation)),
   ]],
   ["Verdict", "state", (site) => badge(site.verdict)],
   ["Finished", "progress extra", (site) => [
@@ -22,14 +22,13 @@ const COLUMNS = [
   ]],
   ["Queued", "number extra", (site) => quietZero(site.queued)],
   ["In flight", "number extra", (site) => quietZero(site.in_flight)],
-  ["Broken", "number extra", (site) => quietZero(brokenCount(site))],
+  ["Broken", "number extra", (site) => quietZero(site.broken)],
 ];
 
 export function sitesCard(path) {
-  const choices = Object.fromEntries(VERDICTS.map((name) => [capital(name), name]));
   const search = searchBox("Search sites", () => turnTo(0));
-  const verdict = select("Verdict", { "Any verdict": "", ...choices }, () => turnTo(0));
-  const [body, tally, range] = [el("div"), el("p.tally"), el("span.muted")];
+  const verdict = select("Verdict", ANY_VERDICT, () => turnTo(0));
+  const [body, totals, range] = [el("div"), el("p.verdicts"), el("span.muted")];
   const back = pager("Previous", () => turnTo(Math.max(0, offset - ROWS)));
   const forth = pager("Next", () => turnTo(offset + ROWS));
   const [tools, footer] = [el("div.tools", search, verdict), el("footer", range, back, forth)];
@@ -44,21 +43,30 @@ export function sitesCard(path) {
   async function load(signal) {
     const query = { offset, limit: ROWS, search: search.value.trim(), verdict: verdict.value };
     latest = query;
-    const { sites, total, verdicts } = await get(`${path}/sites`, query, signal);
+    const { sites, total, verdicts, summaries } = await get(`${path}/sites`, query, signal);
     if (latest !== query) return;
     if (!sites.length && offset) return turnTo(0);
-    patch(tally, VERDICTS.filter((name) => verdicts[name]).map((name) =>
-      el("span", badge(name), count(verdicts[name]))));
-    patch(body, total ? table(COLUMNS, sites, ({ site }) => site) : empty("No site matches."));
+    showVerdicts(verdicts);
+    const rows = sites.map((site) => ({ ...site, ...summaries[site.site] }));
+    patch(body, total ? table(COLUMNS, rows, ({ site }) => site) : empty("No site matches."));
     const [first, last] = [offset + 1, offset + sites.length].map(count);
     patch(range, total > 0 && `${first}–${last} of ${count(total)}`);
     [back.disabled, forth.disabled] = [offset === 0, offset + ROWS >= total];
   }
 
+  function showVerdicts(counts) {
+    const names = Object.keys(counts);
+    patch(totals, names.map((name) => el("span", badge(name), count(counts[name]))));
+    const chosen = verdict.value; // it stays on offer, even if no site has it any more
+    const choices = [...names, chosen].filter(Boolean).map((name) => [capital(name), name]);
+    patch(verdict, selectOptions({ ...ANY_VERDICT, ...Object.fromEntries(choices) }));
+    verdict.value = chosen;
+  }
+
   function refresh(crawl, signal) {
-    tools.hidden = tally.hidden = footer.hidden = crawl.sites <= ROWS;
+    tools.hidden = totals.hidden = footer.hidden = crawl.sites <= ROWS;
     return load(signal);
   }
 
-  return { node: card("Sites", tools, tally, body, footer), refresh };
+  return { node: card("Sites", tools, totals, body, footer), refresh };
 }

@@ -1,0 +1,72 @@
+"""Statuses with the totals and sentences that the dashboard shows, so that it needs no rules."""
+
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from dcrawl._model.outcomes import CRAWL_FAILURES, is_broken, skip_reason_of
+from dcrawl._model.status import STANDSTILLS, SiteStatus, Status, count_matching
+from dcrawl._words import counted
+
+Tone = Literal["good", "calm", "busy", "warn", "bad"]
+
+
+class CrawlSummary(Status, kw_only=True):
+    """A crawl's status, with what a display of it needs."""
+
+    broken: int  # pages with an error, or a status of 400 or above
+    situation: str  # what limits the crawl now, or how it ended
+    tone: Tone  # how much attention that deserves
+
+
+class SiteSummary(Struct):
+    """What a display of a site's row needs, beside its status."""
+
+    broken: int
+    explanation: str | None  # of its verdict
+
+
+def summarize_crawl(status: Status) -> CrawlSummary:
+    tone, situation = _situation(status)
+    fields = msgspec.structs.asdict(status)
+    return CrawlSummary(**fields, broken=_count_broken(status), situation=situation, tone=tone)
+
+
+def summarize_site(site: SiteStatus) -> SiteSummary:
+    explanation = f"cut {site.detail}" if site.verdict == "cut" else site.detail
+    return SiteSummary(_count_broken(site), explanation)
+
+
+def _count_broken(status: Status | SiteStatus) -> int:
+    return count_matching(status.statuses | status.errors, is_broken)
+
+
+def _situation(status: Status) -> tuple[Tone, str]:
+    match status.state:
+        case "failed":
+            return "bad", CRAWL_FAILURES[status.reason] if status.reason else "It failed."
+        case "cancelled":
+            return "calm", "Cancelled. Its records are kept."
+        case "paused":
+            return "warn", "No request starts until it is resumed."
+        case "done":
+            return _ending(status)
+    if not status.limited_because:
+        return "good", "Nothing limits it now."
+    if status.limited_by in STANDSTILLS:
+        return "bad", status.limited_because
+    is_pushed_back = status.limited_by in ("retry_after", "pushback")
+    return "warn" if is_pushed_back else "busy", status.limited_because
+
+
+def _ending(status: Status) -> tuple[Tone, str]:
+    limits = [
+        f"{reason.words} kept out {counted(count, 'URL')}"
+        for code, count in status.skipped.items()
+        if (reason := skip_reason_of(code)).effect == "limit"
+    ]
+    text = f"It ended at a limit: {', '.join(limits)}." if limits else "No work is left."
+    if failed := sum(status.errors.values()):
+        return "warn", f"{text} {counted(failed, 'URL')} could not be fetched."
+    return "calm" if limits else "good", text
