@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support import redis_server
-from tests.support.commands import Commands
+from tests.support.in_process import QuickCommands
 from tests.support.website import Website
 
 # The same examples on every run, and no verdict that depends on the machine's speed.
@@ -40,7 +40,8 @@ def serve():
 
 @pytest.fixture
 def dcrawl_cli(tmp_path):
-    commands = Commands(tmp_path)
+    """The command line. Commands that crawl nothing run in the test's own process."""
+    commands = QuickCommands(tmp_path)
     yield commands
     commands.close()
 

@@ -76,7 +76,7 @@ def test_a_file_that_a_handler_never_closes_is_still_written(dcrawl_cli, site, t
         "def keep(record):\n"
         "    Sink.file.write(record['url'].encode() + b' ')\n"
     )
-    dcrawl_cli("crawl", site.url(), "--on-page", "careless.keep", fresh=True)
+    dcrawl_cli("crawl", site.url(), "--on-page", "careless.keep")
     assert len((tmp_path / "urls.txt").read_text().split()) == 4
 
 

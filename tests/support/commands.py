@@ -9,8 +9,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.forking import run_forked
-
 DCRAWL = Path(sys.executable).with_name("dcrawl")
 
 
@@ -28,17 +26,9 @@ class Commands:
         self._started = []
         self._numbers = itertools.count()
 
-    def __call__(self, *arguments, code=0, fresh=False, **settings):
-        """Run dcrawl to its end, and check its exit status.
-
-        It gets a `fresh` interpreter if that is asked for, or if its surroundings are unusual.
-        """
-        command = [self.program, *map(str, arguments)]
-        where = {"cwd": self.folder, "env": os.environ | self.env, "timeout": 100}
-        if fresh or settings or not all(name.startswith("DCRAWL_") for name in self.env):
-            done = subprocess.run(command, capture_output=True, text=True, **where, **settings)
-        else:
-            done = run_forked(command, **where)
+    def __call__(self, *arguments, code=0, **settings):
+        """Run dcrawl to its end, and check its exit status. `settings` go to `subprocess.run`."""
+        done = self._run(list(map(str, arguments)), settings)
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == code, done.stderr
         return done
@@ -69,3 +59,14 @@ class Commands:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
+
+    def _run(self, arguments, settings):
+        return subprocess.run(
+            [self.program, *arguments],
+            cwd=self.folder,
+            env=os.environ | self.env,
+            capture_output=True,
+            text=True,
+            timeout=100,
+            **settings,
+        )
