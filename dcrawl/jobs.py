@@ -18,7 +18,7 @@ from dcrawl._frontier.store import RedisLike, Store
 from dcrawl._handlers import enqueue_done_job, queue_in
 from dcrawl._model.errors import InvalidInput, UnknownCrawl
 from dcrawl._model.validators import checked, number, whole_number
-from dcrawl._worker import Worker
+from dcrawl._worker import ManagedWorker
 
 __all__ = ["enqueue"]
 
@@ -63,8 +63,8 @@ def take_turn(
 
         # Open requests get all the time they need: one that is given back would be made twice.
         grace = crawl.options().timeout + 1
-        worker = Worker(job.connection, crawls=[name])
-        worker._announce()
+        worker = ManagedWorker(job.connection, crawls=[name])
+        worker.announce()
         _enqueue_turn(store, crawl, lane, turn + 1, seconds, worker.id)
         registry.lane(crawl, lane, move_to=turn)
         timer = threading.Timer(seconds, worker.stop, [grace])

@@ -34,7 +34,16 @@ def measure(bench: Bench) -> list[Line]:
 def _claim(redis_url: str, count: int) -> int:
     # Imported here, so that no other row depends on these private names.
     from dcrawl._frontier.keys import WAKE_CHANNEL
-    from dcrawl._frontier.messages import Exchange, Limits, Reply, Result, SiteSpec, url_id
+    from dcrawl._frontier.messages import (
+        AddLinks,
+        Commit,
+        Exchange,
+        Limits,
+        LinkSource,
+        Reply,
+        SiteSpec,
+        url_id,
+    )
     from dcrawl._frontier.site import SiteFrontier, seed_all
     from dcrawl._frontier.store import Store
 
@@ -42,7 +51,7 @@ def _claim(redis_url: str, count: int) -> int:
     frontier = SiteFrontier(store, "benchmark", _HOST)
     limits = Limits(concurrency=1, interval=0, ignore_robots=True)
 
-    def exchange(token: str, results: list[Result], want: int) -> Reply:
+    def exchange(token: str, commits: list[Commit], want: int) -> Reply:
         message = Exchange(
             site=frontier.id,
             worker="benchmark",
@@ -50,17 +59,20 @@ def _claim(redis_url: str, count: int) -> int:
             limits=limits,
             token=token,
             lease_ms=_A_DAY,
-            results=results,
+            commits=commits,
             open=0,
             want=want,
         )
-        return frontier.exchange(message, [b""] * len(results))
+        return frontier.exchange(message, [b""] * len(commits))
 
     with store.client:
         seed_all(store, [frontier.seeding([f"https://{_HOST}/"], limits, SiteSpec(), last=True)])
         [lease] = exchange("first", [], want=1).leases
+        source = LinkSource(f"https://{_HOST}/", "0", depth=0, clicks=1, hops=0)
         for first in range(0, count, _BATCH):
             numbers = range(first, min(first + _BATCH, count))
             ids = [url_id(f"https://{_HOST}/page/{number}") for number in numbers]
-            exchange(f"part{first}", [Result(lease, "part", skips={"exclude": ids})], want=0)
+            exchange(
+                f"part{first}", [AddLinks(lease, source=source, skips={"exclude": ids})], want=0
+            )
         return frontier.counts().tallies.get("skipped:exclude", 0)

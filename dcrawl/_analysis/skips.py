@@ -7,11 +7,10 @@ The limits depend on the order of events, so the crawl's counts must tell which 
 from collections.abc import Iterator
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from dcrawl._analysis.routes import Link
 from dcrawl._analysis.setup import Setup
-from dcrawl._web.scope import Scope
+from dcrawl._web.patterns import UrlPatterns
 from dcrawl._web.traps import MAX_URL_LENGTH, family_of, trap_in
 from dcrawl._web.urls import hostname_of, origin_of
 from dcrawl._words import counted
@@ -34,12 +33,8 @@ NOFOLLOW = Skip("nofollow", "The links to it are marked nofollow, and --nofollow
 class SkipRules:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
-        self._options = options = setup.options
-        # A scope for each pattern alone, to tell which of them excludes a URL.
-        self._exclusions = {
-            pattern: Scope("", (), False, replace(options, exclude=(pattern,)))
-            for pattern in options.exclude
-        }
+        self._options = setup.options
+        self._exclusions = UrlPatterns(setup.options.exclude)
 
     def why_skipped(self, link: Link) -> Skip | None:
         """Return the reason why the link led to no record, or None if no known rule explains it."""
@@ -84,10 +79,14 @@ class SkipRules:
         return None
 
     def _by_exclude(self, url: str) -> Skip | None:
-        for pattern, scope in self._exclusions.items():
-            if scope.excludes(url):
-                return Skip("exclude", f"It matches --exclude '{pattern}'.")
-        return None
+        pattern = self._exclusions.match(url)
+        return None if pattern is None else Skip("exclude", f"It matches --exclude '{pattern}'.")
+
+    def _by_lifted_exclusion(self, url: str) -> Skip | None:
+        lifted = self._setup.info(self._setup.site_of(url) or "").lifted_exclusions
+        if (pattern := UrlPatterns(lifted).match(url)) is None:
+            return None
+        return Skip("exclude", f"It matched --exclude '{pattern}', before that was lifted.")
 
     def _is_guarded(self, link: Link) -> bool:
         return not (self._options.ignore_traps or link.is_seeded or link.via == "sitemap")
@@ -117,14 +116,14 @@ class SkipRules:
         if limit is not None and link.depth is not None and link.depth > limit:
             clicks = counted(link.depth, "click")
             return Skip("max_depth", f"It is {clicks} from a seed, past --max-depth {limit}.")
-        return _one_of(dict(self._possible_limits(link)))
+        return self._by_lifted_exclusion(link.url) or _one_of(dict(self._possible_limits(link)))
 
     def _possible_limits(self, link: Link) -> Iterator[tuple[str, str]]:
         """Yield a code and a clause for each limit that the site reached and that can apply."""
         options, site = self._options, self._setup.site_of(link.url) or ""
         skipped, info = self._setup.skipped(site), self._setup.info(site)
-        if skipped.get("exclude") and not options.exclude:
-            yield "exclude", "it matched an --exclude that was lifted later"
+        if skipped.get("exclude") and not (options.exclude or info.lifted_exclusions):
+            yield "exclude", "it matched a lifted --exclude, which the result does not name"
         if skipped.get("robots") and not info.robots:
             yield "robots", "a robots.txt forbids it, of which the result has no copy"
         if skipped.get("robots_unavailable") and not info.unavailable_robots:

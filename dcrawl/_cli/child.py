@@ -18,7 +18,7 @@ def main() -> None:
     from dcrawl._cli.logs import Logs, log_as_json, log_in_detail
     from dcrawl._cli.workers import logging_start_and_stop
     from dcrawl._model.errors import DcrawlError
-    from dcrawl._worker import Worker
+    from dcrawl._worker import ManagedWorker
 
     # Unbuffered, since a thread that waits on buffered input would hold its lock at exit.
     orders = open(sys.stdin.fileno(), "rb", buffering=0)  # noqa: PTH123, SIM115
@@ -31,13 +31,13 @@ def main() -> None:
     if logs and logs.verbose:
         log_in_detail()
 
-    worker = Worker(**order["settings"])
+    worker = ManagedWorker(**order["settings"])
     signal.signal(signal.SIGTERM, lambda *_: worker.stop())
     threading.Thread(target=lambda: worker.stop(float(orders.readline() or 0)), daemon=True).start()
     prepare_for_crawling()
     try:
         with logging_start_and_stop(worker) if logs else contextlib.nullcontext():
-            worker._work(order["burst"])  # the parent has given the warnings
+            worker.run_as_child(burst=order["burst"])
     except DcrawlError as error:
         logging.getLogger("dcrawl").error("%s", error)
         sys.exit(Exit.FAILED)

@@ -8,10 +8,9 @@ from typing import Any
 from dcrawl._cli.logs import Logs, log_as_worker
 from dcrawl._cli.process import prepare_for_crawling
 from dcrawl._cli.signals import Interruption
-from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import RedisLike
 from dcrawl._version import __version__
-from dcrawl._worker import Worker
+from dcrawl._worker import ManagedWorker
 from dcrawl._worker.pool import WorkerPool
 
 log = logging.getLogger("dcrawl")
@@ -19,28 +18,28 @@ log = logging.getLogger("dcrawl")
 
 def make_workers(
     server: RedisLike, processes: int, logs: Logs | None = None, **settings: Any
-) -> Worker | WorkerPool:
+) -> ManagedWorker | WorkerPool:
     """Children that are given no `logs` tell only of trouble."""
     prepare_for_crawling()
     if processes > 1 and isinstance(server, str):
         return WorkerPool(server, processes, "dcrawl._cli.child", logs=logs, **settings)
-    return Worker(server, **settings)
+    return ManagedWorker(server, **settings)
 
 
 @contextlib.contextmanager
-def logging_start_and_stop(worker: Worker | WorkerPool) -> Iterator[None]:
+def logging_start_and_stop(worker: ManagedWorker | WorkerPool) -> Iterator[None]:
     if isinstance(worker, WorkerPool):  # each child speaks for itself
         yield
         return
     log_as_worker(worker.id)
-    Registry(worker._member.store).live()  # one that cannot use its Redis has not started
+    worker.check_redis()  # one that cannot use its Redis has not started
     log.info("worker %s started, version %s", worker.id, __version__)
     yield
     log.info("worker %s stopped", worker.id)
 
 
 def stop_on_signals(
-    workers: Worker | WorkerPool, grace: float, then: Callable[[], None] = lambda: None
+    workers: ManagedWorker | WorkerPool, grace: float, then: Callable[[], None] = lambda: None
 ) -> Interruption:
     def stop() -> None:
         workers.stop(grace)

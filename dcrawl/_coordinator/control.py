@@ -8,7 +8,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from dcrawl._coordinator.crawl import CrawlClient
+from dcrawl._coordinator.exclusions import urls_to_readmit
 from dcrawl._coordinator.seeding import in_parts
+from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import Command, CrawlEntry, CrawlState
 from dcrawl._frontier.site import SiteFrontier, erase_all
 from dcrawl._model.errors import DcrawlError, InvalidOption, UnknownCrawl
@@ -52,7 +54,7 @@ def retry(crawl: CrawlClient) -> int:
     if entry.state != "done" and entry.reason != "no_seed_fetched":
         state = "running" if entry.state == "seeding" else entry.state
         raise DcrawlError(f"cannot retry crawl {crawl.name!r}: it is {state}")
-    failed = {hostname: count.failed for hostname, count in counts.items() if count.failed}
+    failed = {name: urls for name, count in counts.items() if (urls := urls_to_retry(entry, count))}
     if failed:
         entry.options()  # raises for an unsupported crawl, before anything has changed
         for hostnames, _ in in_parts(list(failed), _SITES_PER_STEP):
@@ -61,6 +63,10 @@ def retry(crawl: CrawlClient) -> int:
         for hostname in failed:  # a worker would reopen them too, but the status should not wait
             crawl.store.retrying(partial(crawl.frontier(hostname).sweep, limits))
     return sum(failed.values())
+
+
+def urls_to_retry(entry: CrawlEntry, site: SiteCounts) -> int:
+    return site.failed + urls_to_readmit(entry, site)
 
 
 def delete(crawl: CrawlClient) -> None:

@@ -3,6 +3,7 @@
 from functools import partial
 
 from dcrawl._coordinator.counts import SiteCounter
+from dcrawl._coordinator.exclusions import lifted_patterns
 from dcrawl._coordinator.status import build_status, has_lost_keys
 from dcrawl._coordinator.verdicts import status_of_site
 from dcrawl._frontier.messages import SiteCounts
@@ -32,7 +33,7 @@ class CrawlClient:
 
     def sites(self) -> list[SiteStatus]:
         entry, counts = self.store.retrying(self.read_counts)
-        return [status_of_site(*site) for site in list(counts.items())[: entry.seeded]]
+        return [status_of_site(entry, *site) for site in list(counts.items())[: entry.seeded]]
 
     def options(self) -> Options:
         return self.store.retrying(self.read_entry).options()
@@ -49,7 +50,8 @@ class CrawlClient:
         for index, (hostname, count) in enumerate(counts.items()):
             all_robots = index < entry.seeded <= FEW_SITES
             read = partial(_read_site_info, self.frontier(hostname), count, all_robots)
-            infos[hostname] = self.store.retrying(read)
+            info = infos[hostname] = self.store.retrying(read)
+            info.lifted_exclusions = lifted_patterns(entry, count)
         return {hostname: info for hostname, info in infos.items() if info != SiteFacts()}
 
     def activity(self) -> Activity:

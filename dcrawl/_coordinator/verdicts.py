@@ -1,12 +1,14 @@
 """Whether a site was crawled completely, and if not, why."""
 
+from dcrawl._coordinator.exclusions import lifted_patterns, urls_to_readmit
 from dcrawl._coordinator.status import group_tallies
 from dcrawl._frontier.messages import SiteCounts
+from dcrawl._frontier.registry import CrawlEntry
 from dcrawl._model.outcomes import is_refusal, is_server_failure, skip_reason_of
 from dcrawl._model.status import SiteStatus, Verdict, count_matching
 
 
-def status_of_site(hostname: str, counts: SiteCounts) -> SiteStatus:
+def status_of_site(entry: CrawlEntry, hostname: str, counts: SiteCounts) -> SiteStatus:
     tallies = group_tallies([counts])
     site = SiteStatus(
         site=hostname,
@@ -20,11 +22,11 @@ def status_of_site(hostname: str, counts: SiteCounts) -> SiteStatus:
         skipped=tallies["skipped"],
     )
     if counts.state == "done":
-        site.verdict, site.detail = _verdict(site, counts)
+        site.verdict, site.detail = _verdict(entry, site, counts)
     return site
 
 
-def _verdict(site: SiteStatus, counts: SiteCounts) -> tuple[Verdict, str | None]:
+def _verdict(entry: CrawlEntry, site: SiteStatus, counts: SiteCounts) -> tuple[Verdict, str | None]:
     statuses, skipped = site.statuses, site.skipped
     # Pages from an `html_parser` have no status.
     good = count_matching(statuses, lambda code: code[0] == "2") if statuses else counts.fetched
@@ -40,6 +42,9 @@ def _verdict(site: SiteStatus, counts: SiteCounts) -> tuple[Verdict, str | None]
         return "unreachable", f"it stopped answering after {good:,} pages"
     if limit:
         return "cut", f"by {limit}"
+    if lifted := lifted_patterns(entry, counts):
+        remedy = "run `dcrawl retry`" if urls_to_readmit(entry, counts) else "crawl it again"
+        return "cut", f"by --exclude '{lifted[0]}', before that was lifted: {remedy}"
     if "robots_unavailable" in skipped:
         return "blocked", "in part, by a robots.txt that could not be read"
     failed = sum(site.errors.values()) + count_matching(statuses, is_server_failure)

@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Callable
 
+from dcrawl._coordinator.control import urls_to_retry
 from dcrawl._coordinator.counts import next_poll_time
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._frontier.messages import SiteCounts, SiteReport
@@ -113,5 +114,5 @@ class Waiter:
 
 def _has_work(entry: CrawlEntry, site: SiteCounts) -> bool:
     """Whether the site is running, or has work in this round and is yet to be reopened for it."""
-    waiting = site.checks if entry.purpose == "checks" else site.failed
+    waiting = site.checks if entry.purpose == "checks" else urls_to_retry(entry, site)
     return site.state == "running" or (site.round < entry.round and waiting > 0)

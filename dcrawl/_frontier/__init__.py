@@ -1,4 +1,5 @@
 """All shared state, and the only code that talks to Redis.
 
-The transitions are in `lua/`. Start with `lua/site/state.lua`, then `lua/site/exchange.lua`.
+Every change of that state is a script in `lua/`. To read them, start with `site/lib/tasks.lua`,
+and go on to `site/exchange.lua`.
 """

@@ -19,9 +19,9 @@ class RecordCursor:
 
     If Redis comes back from an older state, the list is cut and refilled in another order. A cursor
     that `follows` sees this by the last record it read, starts over, and leaves out the URLs it has
-    given already. That costs it eight bytes a page.
+    returned already. That costs it eight bytes a page.
 
-    `content` is only for a crawl whose records have some.
+    With `content`, which is only for a crawl that keeps some, it adds each record's content.
     """
 
     def __init__(self, site: SiteFrontier, follows: bool, content: bool = False) -> None:
@@ -29,15 +29,15 @@ class RecordCursor:
         self.position = 0
         self.has_caught_up = False
         self.undrained = 0  # bytes of content that it has read
-        self.retried_before = 0  # failures before this position are about to be struck out
+        self.retried_before = 0  # failures before this position are about to be withdrawn
         self._content = content
         self._unpacker = Unpacker(site.dictionary)
         self._last: bytes | None = None
-        self._given = array("Q") if follows else None
-        self._given_before_rollback: frozenset[int] = frozenset()
+        self._returned = array("Q") if follows else None
+        self._returned_before_rollback: frozenset[int] = frozenset()
 
     def read(self, count: int = _RECORDS_PER_READ) -> list[Page]:
-        """Up to so many of the next records, if there are any that have not been given."""
+        """Return up to so many of the next records."""
         # A record can miss its dictionary or content once, if Redis went back in time meanwhile.
         for _ in range(2):
             stored = self._read_on(count)
@@ -54,10 +54,10 @@ class RecordCursor:
             self.position += len(contents)
             self.undrained += sum(map(len, contents))
             self._last = stored[len(contents) - 1]
-        return pages if self._given is None else self._not_yet_given(pages, self._given)
+        return pages if self._returned is None else self._not_yet_returned(pages, self._returned)
 
     def drain(self, limits: Limits) -> Backlog:
-        """Let Redis drop the content of all that has been read."""
+        """Delete the content of all that has been read from Redis."""
         added, drained = self.site.drain(limits, (self.position, self._last or b""))
         self.undrained = (
             added - drained if limits.dispatches_jobs else 0
@@ -69,7 +69,7 @@ class RecordCursor:
         for position, (record, content) in enumerate(
             zip(stored, contents, strict=False), self.position
         ):
-            if record:  # or else a retry has struck it out
+            if record:  # or else a retry has withdrawn it
                 page = self._unpacker.unpack(record)
                 if page is None or not add_content(page, content):
                     return None
@@ -78,19 +78,19 @@ class RecordCursor:
         return None if stored and not contents else pages
 
     def _read_on(self, count: int) -> list[bytes]:
-        if self._last is not None and self._given is not None:
+        if self._last is not None and self._returned is not None:
             stored = self.site.records(self.position - 1, count + 1)
             if stored and stored.pop(0) == self._last:
                 return stored
-            self._given_before_rollback = frozenset(self._given)
+            self._returned_before_rollback = frozenset(self._returned)
             self.position, self._last = 0, None
         return self.site.records(self.position, count)
 
-    def _not_yet_given(self, pages: list[Page], given: "array[int]") -> list[Page]:
+    def _not_yet_returned(self, pages: list[Page], returned: "array[int]") -> list[Page]:
         fresh = []
         for page in pages:
             url_hash = xxh3_64_intdigest(page.url.encode())
-            if url_hash not in self._given_before_rollback:
-                given.append(url_hash)
+            if url_hash not in self._returned_before_rollback:
+                returned.append(url_hash)
                 fresh.append(page)
         return fresh

@@ -1,17 +1,19 @@
-"""Where things lie in Redis. The two `state.lua` files list the keys under these roots.
+"""Where things lie in Redis. The two `keys.lua` files list the keys under these roots.
 
 The part in braces is a hash tag: a Redis Cluster keeps all keys with one tag on one node.
 """
 
 from urllib.parse import quote
 
+# The version of the layout as a whole. To raise it stops every older worker and renames every key,
+# so a new feature raises the version of the crawls that use it instead: see registry/lib/keys.lua.
 FORMAT_VERSION = 1
 
 _PREFIX = f"dcrawl:v{FORMAT_VERSION}"
 
 FORMAT = "dcrawl:{registry}:format"
 REGISTRY = f"{_PREFIX}:{{registry}}"
-NAMES = f"{REGISTRY}:names"
+NAME_SETS = f"{REGISTRY}:names", f"{REGISTRY}:later_names"
 
 # All workers listen here, and each also on this name followed by its id.
 WAKE_CHANNEL = f"{_PREFIX}:wake:"
@@ -27,12 +29,11 @@ def backlogs_of(crawl_name: str) -> str:
 
 class SiteKeys:
     def __init__(self, crawl_id: str, hostname: str) -> None:
-        # A `www.` twin is the same server, so it shares the tag and with it the gate.
+        # A `www.` twin is the same server, so it shares the tag and with it the host limiter.
         host = f"{_PREFIX}:{{{quote(hostname.removeprefix('www.'), safe='')}}}"
-        self.gate = f"{host}:gate"
-        self.absent = f"{host}:absent"
+        self.limiter = f"{host}:gate"
         self.site = f"{host}:{crawl_id}:{hostname}"
-        self.declared = self.site, self.gate, self.absent  # to Redis, by each script
+        self.declared = self.site, self.limiter, f"{host}:absent"  # the KEYS of each script
         self.records = f"{self.site}:records"
         self.seeds = f"{self.site}:seeds"
         self.earlier = f"{self.site}:earlier"

@@ -6,23 +6,28 @@ A field at its default is left out of the JSON, where Lua reads it as nil.
 from collections.abc import Iterable
 from typing import Literal, Self, cast
 
-from msgspec import Struct, field, json
+from msgspec import Struct, json
 from xxhash import xxh3_64_intdigest
 
 from dcrawl._model.page import CheckedAs
 from dcrawl._web.cookies import Cookie
 
-Kind = Literal["page", "page:external", "page:asset", "robots", "sitemap"]
-Purpose = Literal["checks", "retry"]  # of a round after the first
+# A "resource" is what a page requests as it is rendered. It has no lease, and is never stored.
+TaskKind = Literal["page", "page:external", "page:asset", "robots", "sitemap", "resource"]
 Backlog = tuple[int, int]  # bytes of content that a site has ever stored, and ever drained
-Reach = Literal["public", "private"]
+Reach = Literal["public", "private"]  # the kind of address that a site has
 SiteState = Literal["seeding", "running", "done", "damaged", "gone"]
+Health = Literal["fine", "throttle", "busy", "error", "silence"]  # see health.lua
+
+# "duplicate": accepted, but its links were ignored, as another page has the same body.
+# "refused": its lease had ended.
+Ack = Literal["accepted", "duplicate", "refused"]
 
 
 def url_id(url: str, namespace: str = "") -> str:
-    """A signed 64-bit hash, which Redis can pack. It travels as text: Lua's numbers are doubles.
+    """Return a signed 64-bit hash, which Redis can pack. It is text, as Lua's numbers are doubles.
 
-    Sitemaps, and URLs that are kept out, are claimed in namespaces of their own.
+    Sitemaps, checks and skipped URLs are claimed in namespaces of their own.
     """
     return str(xxh3_64_intdigest((namespace + url).encode()) - 2**63)
 
@@ -32,7 +37,7 @@ def pack_links(urls: Iterable[str], namespace: str = "") -> str:
 
 
 def pack_family(family: tuple[str, int] | None) -> str:
-    """What follows the id of a URL that counts against the budget of a family."""
+    """Return what follows the id of a URL that counts against the budget of a family."""
     return f":{url_id(family[0])}:{family[1]}" if family else ""
 
 
@@ -41,19 +46,19 @@ def pack_cookie(cookie: Cookie) -> str:
 
 
 class Task(Struct, frozen=True):
-    """One request to be made."""
+    """One request to be made. Its text is a stored format: see tasks.lua."""
 
-    kind: Kind
+    kind: TaskKind
     url: str
-    depth: int
-    hops: int  # redirects that led here
-    seeded: bool  # it is a seed, or where one redirects to
-    tries: int  # so far
-    losses: int  # workers that were lost while they held it
-    parent: str | None  # for robots.txt, the origin that it speaks for
+    depth: int = 0
+    hops: int = 0  # redirects that led here
+    seeded: bool = False  # it is a seed, or where one redirects to
+    tries: int = 0  # so far
+    losses: int = 0  # workers that were lost while they held it
+    parent: str | None = None  # for robots.txt, the origin that it speaks for
 
     @property
-    def is_errand(self) -> bool:
+    def is_robots_or_sitemap(self) -> bool:
         return self.kind in ("robots", "sitemap")
 
     @property
@@ -64,7 +69,7 @@ class Task(Struct, frozen=True):
     def of_lease(cls, lease: str) -> Self:
         _, kind, url, depth, hops, seeded, tries, losses, parent = lease.split(" ")
         numbers = int(depth), int(hops), seeded == "1", int(tries), int(losses)
-        return cls(cast(Kind, kind), url, *numbers, None if parent == "-" else parent)
+        return cls(cast(TaskKind, kind), url, *numbers, None if parent == "-" else parent)
 
     def __str__(self) -> str:
         numbers = f"{self.depth} {self.hops} {self.seeded:d} {self.tries} {self.losses}"
@@ -81,7 +86,7 @@ class SiteSpec(Struct):
 
 
 class Limits(Struct, omit_defaults=True):
-    """The crawl options that the scripts enforce."""
+    """What the scripts need to know of the crawl: chiefly the options that they enforce."""
 
     concurrency: int
     interval: float  # between two requests to the host
@@ -93,12 +98,25 @@ class Limits(Struct, omit_defaults=True):
     skip_duplicates: bool = False
     content_limit: int | None = None  # bytes; only if records have content
     dispatches_jobs: bool = False
+    lifts: int = 0  # exclusions that have been lifted so far
     round: int = 0
-    purpose: Purpose | None = None
+    purpose: str | None = None  # of a round after the first: "checks" or "retry"
 
 
-class Source(Struct, omit_defaults=True):
-    """The page that a result's links come from."""
+class PendingCheck(Struct):
+    """A link or an asset, on its way to the site of its host."""
+
+    page_id: str  # the id that its URL has as a page
+    check_id: str  # and among the checks
+    task: str
+    reach: Reach  # of the site whose page holds it
+
+
+# Parts of commits
+
+
+class LinkSource(Struct, omit_defaults=True):
+    """The page or sitemap that a commit's links come from."""
 
     url: str
     id: str
@@ -106,111 +124,162 @@ class Source(Struct, omit_defaults=True):
     clicks: int  # that its links add to the depth: one, or none for a redirect
     hops: int  # redirects that lead to its links
     seeded: bool = False  # its link is where a seed redirects to
+    adopts_twin: bool = False  # and that is on the site's `www.` twin
+    body_id: str | None = None  # a hash, by which duplicates are found
+    may_be_original: bool = False  # later pages with this body are duplicates of it
 
 
-class RobotsNews(Struct):
-    origin: str
-    crawl_delay: int
-    lifetime: int
-    unanswered: bool
+class HostReport(Struct, omit_defaults=True):
+    """What a request has shown of the site's host."""
+
+    health: Health | None = None
+    is_retry: bool = False
+    retry_after: int | None = None
+    reach: Reach | None = None
+    cookies: dict[str, str] | None = None  # changes: see cookies.lua
+    unrequested: bool = False  # the task needed no request, and gives back its turn
 
 
-class MoreSitemaps(Struct):
+class SitemapList(Struct):
     links: str
-    hops: int
-    parent: str
+    hops: int = 0
+    parent: str = "-"
 
 
-class Detour(Struct, omit_defaults=True):
-    """A redirect, as a step of what may prove a round trip for a cookie."""
+class Redirect(Struct, omit_defaults=True):
+    """A redirect, which may be one step of a round trip for a cookie: see redirects.lua."""
 
     target: str
     cookies_sent: str  # a hash of those sent with its request
     cookies_now: str  # and of those that its target would get now
-    again: str | None = None  # its task, should it be worth a second try
+    next_try: str | None = None  # its task, if it has a try left
 
 
-class Check(Struct):
-    """A link or an asset, on its way to the site of its host."""
-
-    id: str
-    claim: str  # its id among those that wait to be checked
-    task: str
-    reach: Reach = field(name="from")  # of the site whose page holds it
+# Commits. Each tag names an action in commit.lua.
 
 
-class Result(Struct, omit_defaults=True):
+class Commit(Struct, tag_field="action", omit_defaults=True):
     """What became of a leased task."""
 
     lease: str
-    action: Literal[
-        "finish",  # a page: store the payload as its record
-        "drop",  # a page that a rule keeps out after all
-        "close",  # an errand that is done
-        "retry",  # queue `task` in its place, after `delay`
-        "defer",  # leave `task` to a worker with a browser
-        "part",  # take these links, or this news of the host; more follows
-    ]
-    source: Source | None = None
+    host: HostReport | None = None
+    note: str | None = None  # for the user: what went wrong with a seed
+
+
+class ReportHost(Commit, tag="report_host"):
+    """Sends the host report ahead, while the task goes on and keeps its lease."""
+
+
+class CommitWithLinks(Commit, kw_only=True):
+    source: LinkSource
     links: str | None = None
     skips: dict[str, list[str]] | None = None  # reason -> ids
-    tallies: list[str] | None = None
-    note: str | None = None
-    task: str | None = None
+    unskips: dict[str, list[str]] | None = None  # the same, for URLs that are followed after all
+
+
+class AddLinks(CommitWithLinks, tag="add_links", kw_only=True):
+    """Sends some of very many links ahead. The task keeps its lease."""
+
+
+class FinishPage(CommitWithLinks, tag="finish_page", kw_only=True):
+    """Stores the payload: a record, and then its content."""
+
+    tallies: list[str] | None = None  # the first says how it ended
+    fetched: bool = False
+    content_size: int | None = None
+    retry_task: str | None = None  # what `retry` is to queue, if it has failed
+    redirect: Redirect | None = None
+    family: str | None = None  # only when a record is restored
+
+
+class FinishSitemap(CommitWithLinks, tag="finish_sitemap", kw_only=True):
+    """The payload is the list of its pages."""
+
+    tally: str | None = None
+    sitemaps: SitemapList | None = None
+
+
+class FinishRobots(Commit, tag="finish_robots", kw_only=True):
+    """The payload is a RobotsFile."""
+
+    origin: str
+    crawl_delay: int
+    lifetime: int
+    unanswered: bool
+    sitemaps: SitemapList | None = None
+
+
+class Skip(Commit, tag="skip", kw_only=True):
+    """Takes out of the crawl a page that robots.txt turns out to forbid."""
+
+    reason: str
+    id: str  # of its URL, in the reason's namespace
+    retry_task: str | None = None  # what to queue if that robots.txt becomes available
+
+
+class Exclude(Commit, tag="exclude", kw_only=True):
+    """Sets a page aside until an exclusion is lifted."""
+
+    lifts: int  # as the worker knew them when it decided this
+
+
+class Requeue(Commit, tag="requeue", kw_only=True):
+    task: str | None = None  # if it is to change
     delay: int | None = None
 
-    # Of a page.
-    fetched: bool = False
-    body_id: str | None = None
-    may_be_original: bool = False
-    adopts_twin: bool = False
-    is_check: bool = False
-    content_size: int | None = None  # of the payload's last part
-    again: str | None = None  # its task, if it failed
-    detour: Detour | None = None
-    family: str | None = None  # only when it is restored
 
-    # Of an errand.
-    robots: RobotsNews | None = None  # the payload is the file
-    sitemaps: MoreSitemaps | None = None
+class AwaitBrowser(Commit, tag="await_browser"):
+    """Leaves the task to a worker that has a browser."""
 
-    # Of the host.
-    health: Literal["fine", "throttle", "busy", "error", "silence"] | None = None
-    is_first_try: bool = False
-    hold: int | None = None  # it asked that nobody send a request for this long
-    unrequested: bool = False
-    reach: Reach | None = None
-    cookies: dict[str, str] | None = None
+
+KEEP_THEIR_LEASE = ReportHost, AddLinks
+
+
+# Exchanges
 
 
 class Exchange(Struct, omit_defaults=True):
+    """A worker's commits for one site, and its request for more tasks."""
+
     site: str
     worker: str
     channel: str
     limits: Limits
     token: str
     lease_ms: int
-    results: list[Result]
+    commits: list[Commit]
     open: int  # requests that the worker still has open to this site
     want: int  # leases and permits together
-    permits: int = 0  # for requests that pages in a browser wait to make
-    origins: list[str] = []  # whose robots.txt those need
-    renders: bool = False
-    holds_back: bool = False  # lease nothing
-    can_hand_over: bool = False  # it can enqueue jobs for more records
-    handed: int | None = None  # it has, for those before this position
-    sheds: bool = False  # drain the content of records that are handed over
-    previous: str | None = None  # the token before, if links were left out on the strength of it
+    previous: str | None = None  # the token before, if links were left out because of it
     cookie_version: int = 0
     brings_dictionary: bool = False  # as the last payload
     watch: bool = False  # wake the worker when there are new links
-    idle: bool = False  # it holds nothing at all, and so can take a suspect
+    is_idle: bool = False  # it holds nothing at all, and so can take a quarantined task
     reclaim: bool = False  # take back leases that have run out
+
+    permits: int = 0  # for requests that have no lease: see permits.py
+    origins: list[str] = []  # whose robots.txt those need
+    renders: bool = False  # the worker has a browser
+    can_dispatch: bool = False  # it can enqueue jobs for more records
+    dispatched: int | None = None  # it has, for those before this position
+    drains_dispatched: bool = False  # delete the content of records that have their job
 
 
 class Reply(Struct):
     state: SiteState
     fetched: int
+    is_rolled_back: bool = False  # nothing was done: send the commits again, with all their links
+    acks: list[Ack] = []  # one for each commit
+    leases: list[str] = []
+    permits: int = 0
+    has_work: bool = False  # more tasks are ready for this worker
+    has_quarantined: bool = False  # the next task runs alone; an idle worker has been given it
+    wait: float = 0  # before asking again
+    needs_exchange: bool = False  # at once, for work that needs no request
+    is_out_of_time: bool = False
+    to_dispatch: tuple[int, int] | None = None  # the position and number of records
+
+    # What all workers must know of the site.
     round: int = 0
     backlog: Backlog | None = None
     has_twin: bool = False
@@ -219,23 +288,12 @@ class Reply(Struct):
     robots_version: int = 0
     cookie_version: int = 0
     cookies: list[str] = []  # all of them, if the version is not the worker's
-    given_up: bool = False
-    is_full: bool = False  # max_pages has turned a URL away
-    forgotten: bool = False  # nothing was done: send the results again, with all their links
-    verdicts: list[Literal["taken", "duplicate", "refused"]] = []
-    leases: list[str] = []
-    permits: int = 0
-    handover: tuple[int, int] | None = None  # the position and number of records
-    is_out_of_time: bool = False
-    has_chores: bool = False  # for which it needs another exchange
-    alone: bool = False  # the one lease is a suspect: run nothing beside it
-    come_idle: bool = False  # a suspect is next
-    has_work: bool = False
-    wait: float = 0
+    is_circuit_open: bool = False
+    is_at_max_pages: bool = False
 
 
 class SiteReport(Struct):
-    """A worker's word to the registry on a site that it has left."""
+    """What a worker tells the registry of a site that it has left."""
 
     site: str
     state: SiteState
@@ -245,6 +303,8 @@ class SiteReport(Struct):
 
 
 class SiteCounts(Struct):
+    """A site's counters. site.lua describes most of them."""
+
     state: SiteState
     scheduled: int
     queued: int
@@ -253,13 +313,15 @@ class SiteCounts(Struct):
     fetched: int
     records: int
     withdrawn: int
-    handed: int
+    dispatched: int
     failed: int
-    checks: int
+    checks: int  # waiting for the next round
+    excluded: int
+    lifts: int
     awaiting_browser: int
     backlog: Backlog
     round: int
-    round_start: int  # the position in its records at which that began
+    round_start: int  # the position in its records at which that round began
     has_twin: bool
     crawl_delay: int
     deepest: int

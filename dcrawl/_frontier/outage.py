@@ -1,4 +1,4 @@
-"""Riding out a Redis that is away: back off, and say so once."""
+"""Backs off while Redis is away, and logs each outage once."""
 
 import logging
 import random
@@ -21,7 +21,7 @@ class Outage:
         return 0.0 if self._began is None else time.monotonic() - self._began
 
     def failed(self, error: RedisUnavailable) -> float:
-        """Returns the seconds to wait before the next try."""
+        """Return the seconds to wait before the next try."""
         if self._began is None:
             self._began, self._pause = time.monotonic(), 0.025
             log.warning("%s; waiting for it", error)

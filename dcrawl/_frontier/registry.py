@@ -4,45 +4,64 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from dcrawl._frontier import keys
-from dcrawl._frontier.messages import Backlog, Limits, Purpose, SiteReport
+from dcrawl._frontier.messages import Backlog, Limits, SiteReport
 from dcrawl._frontier.store import Store
-from dcrawl._model.errors import UnknownCrawl
-from dcrawl._model.options import Options
+from dcrawl._model.errors import UnknownCrawl, UnsupportedCrawl
+from dcrawl._model.options import CRAWL_VERSION, Options
 from dcrawl._model.status import Activity, Reason, RecentError, WorkerStatus
+from dcrawl._version import __version__
 
 T = TypeVar("T")
 
 CrawlState = Literal["seeding", "running", "paused", "done", "failed", "cancelled", "deleting"]
 Command = Literal["start", "pause", "resume", "cancel", "retry", "follow", "delete"]
 
-# A crawl with no more unfinished sites than this is watched whole by every worker.
+# Every worker stays on all sites of a crawl that has no more unfinished ones than this.
 FEW_SITES = 16
 
 # A submit that is silent for this long is taken for dead.
-SUBMIT_PATIENCE_MS = 15_000
+SUBMIT_TIMEOUT_MS = 15_000
 
 _SITES_PER_READ = 5000
-_MOST_STEPS = 240  # as in tell.lua
+_MOST_STEPS = 240  # in a crawl's chart of pages a second
 
 
 class LiveCrawl(Struct, kw_only=True):
+    """What a worker polls of each crawl."""
+
     name: str
     id: str  # new at every submit, so that a name can be used again
     state: CrawlState
-    version: int = 0  # goes up whenever its `limits` or `options` change
-    backlog: int = 0  # bytes of content in Redis, as last told
-    is_followed: bool = False  # by a reader that drains it
+    crawl_version: int = 1  # the lowest whose workers can do this crawl right
+    revision: int = field(default=0, name="version")  # goes up with new options or a new round
+    backlog: int = 0  # bytes of content in Redis, as last reported
+    is_followed: bool = False  # by a reader that drains its content
 
     @property
     def has_ended(self) -> bool:
         return self.state not in ("seeding", "running", "paused")
 
 
+class ExclusionHistory(Struct, frozen=True):
+    """What `adjust` has done to a crawl's exclusions."""
+
+    added: list[str] = []  # patterns that the submit did not have
+    lifted: list[str] = []  # one entry for each time
+
+    def after(self, before: Sequence[str], now: Sequence[str]) -> "ExclusionHistory":
+        added = [pattern for pattern in now if pattern not in (*before, *self.lifted)]
+        lifted = [pattern for pattern in before if pattern not in now]
+        return ExclusionHistory(self.added + added, self.lifted + lifted)
+
+
 class CrawlEntry(LiveCrawl, kw_only=True):
-    stored_options: str = msgspec.field(name="options")
+    """A crawl's hash in the registry. Times are Redis's, in milliseconds."""
+
+    stored_options: str = field(name="options")
+    stored_exclusions: str = field(default="{}", name="exclusions")
     sites: int
     seeded: int  # the first so many sites; the others are only there for checks
     unfinished: int
@@ -52,10 +71,19 @@ class CrawlEntry(LiveCrawl, kw_only=True):
     retried: int | None = None
     reason: Reason | None = None
     round: int = 0
-    purpose: Purpose | None = None
+    purpose: str | None = None  # of the round: "checks" or "retry"
 
     def options(self) -> Options:
+        """Return the crawl's options, or raise UnsupportedCrawl."""
+        if self.crawl_version > CRAWL_VERSION:
+            raise UnsupportedCrawl(
+                f"the crawl has version {self.crawl_version}, and dcrawl {__version__} knows"
+                f" versions up to {CRAWL_VERSION}: upgrade dcrawl"
+            )
         return Options.from_stored(self.stored_options)
+
+    def exclusions(self) -> ExclusionHistory:
+        return msgspec.json.decode(self.stored_exclusions, type=ExclusionHistory)
 
     def limits(self) -> Limits:
         options, began = self.options(), self.retried or self.created
@@ -70,27 +98,22 @@ class CrawlEntry(LiveCrawl, kw_only=True):
             skip_duplicates=options.skip_duplicates,
             content_limit=options.content_limit * 2**20 if options.keeps_content else None,
             dispatches_jobs=options.on_page is not None,
+            lifts=len(self.exclusions().lifted),
             round=self.round,
             purpose=self.purpose,
         )
 
 
-class Placing(NamedTuple):
+class HostAssignment(NamedTuple):
     site: str
     has_seeds: bool
 
 
-class Pick(Struct):
+class ClaimedSites(Struct):
     sites: list[str] = []
     unfinished: int = 0
-    version: int = 0
-    wait: float = 0
-
-
-class _Steps(Struct):
-    step: int
-    pages: dict[int, float] = {}
-    mishaps: list[str] = []
+    revision: int = 0
+    wait: float = 0  # ms until another site is due
 
 
 class ChangedSites(Struct):
@@ -98,87 +121,73 @@ class ChangedSites(Struct):
     finished: list[str] = []
 
 
+class _StoredActivity(Struct):
+    step: int
+    pages: dict[int, float] = {}
+    errors: list[str] = []
+
+
 class Registry:
-    """Every method is safe to repeat."""
+    """Runs the scripts in `lua/registry/`, which describe each method. Each is safe to repeat."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
 
+    # Crawls
+
     def create(self, name: str, crawl_id: str, options: Options) -> CrawlEntry:
-        """Returns the crawl that has the name now, which may be an older one."""
-        stored = msgspec.json.encode(options).decode()
-        request = {"patience": SUBMIT_PATIENCE_MS, "calls_back": bool(options.on_done) or None}
-        return self._crawl("create", name, crawl_id, options=stored, **request)
-
-    def adjust(self, crawl: CrawlEntry, options: Options) -> CrawlEntry:
-        """Has no effect if the crawl's options are no longer those of this entry."""
-        before, after = crawl.stored_options, msgspec.json.encode(options).decode()
-        return self._crawl("adjust", crawl.name, crawl.id, before=before, options=after)
-
-    def assign_hosts(
-        self, crawl: LiveCrawl, hosts: Sequence[Sequence[str]]
-    ) -> list[Placing] | None:
-        reply_type: Any = list[Placing] | None
-        sites: list[Placing] | None = self._run(
-            "place", reply_type, name=crawl.name, id=crawl.id, hosts=hosts
+        """Return the crawl that has the name now, which may be an older one."""
+        return self._run_for_entry(
+            "create_crawl",
+            name,
+            crawl_id,
+            options=options.to_stored(),
+            crawl_version=options.crawl_version,
+            calls_back=bool(options.on_done) or None,
+            timeout=SUBMIT_TIMEOUT_MS,
         )
-        return sites
-
-    def add_to_next_round(self, crawl: LiveCrawl, sites: Sequence[str]) -> bool:
-        return self._run("summon", bool, name=crawl.name, id=crawl.id, sites=sites)
-
-    def sites_with_content(self, crawl: LiveCrawl) -> list[str]:
-        with self._store.plain_errors():
-            told = dict(self._store.client.hscan_iter(keys.backlogs_of(crawl.name), count=1000))
-        # Each has the bytes ever stored, and ever drained.
-        sites = (site for site, totals in told.items() if len(set(totals.split())) > 1)
-        return [site.decode() if isinstance(site, bytes) else site for site in sites]
-
-    def claim_done_job(self, crawl: LiveCrawl, enqueued: bool) -> str:
-        request = {"enqueued": enqueued, "patience": SUBMIT_PATIENCE_MS}
-        return self._run("call_back", str, name=crawl.name, id=crawl.id, **request)
-
-    def report_statistics(
-        self,
-        crawl: LiveCrawl,
-        backlogs: Mapping[str, Backlog],
-        pages: int = 0,
-        over_ms: int = 0,
-        mishaps: Sequence[str] = (),
-    ) -> None:
-        """Each mishap is a problem and a URL, with a space between."""
-        news = {"backlogs": backlogs, "pages": pages, "over": over_ms, "mishaps": mishaps}
-        self._run("tell", dict, name=crawl.name, id=crawl.id, **news)
-
-    def activity(self, crawl: CrawlEntry) -> Activity:
-        stored = self._run("activity", _Steps, name=crawl.name)
-        elapsed, step = (crawl.ended or crawl.now) - crawl.created, stored.step
-        while elapsed >= step * _MOST_STEPS:  # no page has come since they were last doubled
-            step *= 2
-        rates = [0.0] * (elapsed // step + 1)
-        for number, pages in stored.pages.items():
-            rates[min(number * stored.step // step, len(rates) - 1)] += pages * 1000 / step
-        lines = (line.split(" ") for line in stored.mishaps)
-        mishaps = [RecentError(int(ms) / 1000, url, problem) for ms, problem, url in lines]
-        return Activity(crawl.created / 1000, step / 1000, [round(r, 2) for r in rates], mishaps)
-
-    def register_sites(self, crawl: LiveCrawl, sites: Sequence[str]) -> CrawlEntry:
-        return self._crawl("enlist", crawl.name, crawl.id, sites=sites, patience=SUBMIT_PATIENCE_MS)
 
     def get(self, name: str, crawl_id: str | None = None) -> CrawlEntry:
-        return self._crawl("control", name, crawl_id)
+        return self._run_for_entry("control_crawl", name, crawl_id)
 
     def control(self, crawl: LiveCrawl, command: Command) -> CrawlEntry:
-        return self._crawl("control", crawl.name, crawl.id, command=command)
+        return self._run_for_entry("control_crawl", crawl.name, crawl.id, command=command)
+
+    def adjust(self, crawl: CrawlEntry, options: Options) -> CrawlEntry:
+        """Replace the options, unless they are no longer those of this entry."""
+        history = crawl.exclusions().after(crawl.options().exclude, options.exclude)
+        exclusions = msgspec.json.encode(history).decode()
+        changes = {"options": options.to_stored(), "exclusions": exclusions}
+        return self._run_for_entry(
+            "adjust_crawl", crawl.name, crawl.id, before=crawl.stored_options, changes=changes
+        )
 
     def remove(self, crawl: LiveCrawl) -> None:
-        self._run("forget", dict, name=crawl.name, id=crawl.id)
+        self._run_on(crawl, "remove_crawl", dict)
 
     def names(self) -> list[str]:
-        return sorted(name.decode() for name in self._store.call("SMEMBERS", keys.NAMES))
+        return sorted(name.decode() for name in self._store.call("SUNION", *keys.NAME_SETS))
+
+    def live(self) -> list[LiveCrawl]:
+        return self._run("list_live_crawls", list[LiveCrawl])
+
+    def claim_done_job(self, crawl: LiveCrawl, enqueued: bool) -> str:
+        timeout = SUBMIT_TIMEOUT_MS
+        return self._run_on(crawl, "claim_done_job", str, enqueued=enqueued, timeout=timeout)
+
+    def lane(self, crawl: LiveCrawl, lane: int, move_to: int = 0) -> int:
+        """Return the turn that a chain of RQ jobs has reached."""
+        return self._run_on(crawl, "advance_lane", int, lane=lane, turn=move_to)
+
+    # Their sites
+
+    def register_sites(self, crawl: LiveCrawl, sites: Sequence[str]) -> CrawlEntry:
+        return self._run_for_entry(
+            "register_sites", crawl.name, crawl.id, sites=sites, timeout=SUBMIT_TIMEOUT_MS
+        )
 
     def sites(self, crawl: CrawlEntry, known: int = 0) -> list[str]:
-        """Those that the entry counts, less the first so many."""
+        """Return the sites that the entry counts, less the first `known`."""
         key, sites = keys.sites_of(crawl.name), []
         for start in range(known, crawl.sites, _SITES_PER_READ):
             last = min(start + _SITES_PER_READ, crawl.sites) - 1
@@ -186,39 +195,84 @@ class Registry:
         return sites
 
     def changed_sites(self, crawl: LiveCrawl, finished_known: int) -> ChangedSites:
-        return self._run(
-            "stirred", ChangedSites, name=crawl.name, known=finished_known, few=FEW_SITES
+        script = "list_changed_sites"
+        return self._run_on(crawl, script, ChangedSites, known=finished_known, few=FEW_SITES)
+
+    def claim_sites(
+        self, crawl: LiveCrawl, reports: Sequence[SiteReport], count: int
+    ) -> ClaimedSites:
+        return self._run_on(
+            crawl, "claim_sites", ClaimedSites, reports=reports, count=count, few=FEW_SITES
         )
 
-    def live(self) -> list[LiveCrawl]:
-        return self._run("live", list[LiveCrawl])
-
-    def claim_sites(self, crawl: LiveCrawl, reports: Sequence[SiteReport], count: int) -> Pick:
-        return self._run(
-            "pick", Pick, name=crawl.name, id=crawl.id, reports=reports, count=count, few=FEW_SITES
+    def assign_hosts(
+        self, crawl: LiveCrawl, hosts: Sequence[Sequence[str]]
+    ) -> list[HostAssignment] | None:
+        reply_type: Any = list[HostAssignment] | None
+        sites: list[HostAssignment] | None = self._run_on(
+            crawl, "assign_hosts", reply_type, hosts=hosts
         )
+        return sites
+
+    def add_to_next_round(self, crawl: LiveCrawl, sites: Sequence[str]) -> bool:
+        return self._run_on(crawl, "add_to_next_round", bool, sites=sites)
+
+    def sites_with_content(self, crawl: LiveCrawl) -> list[str]:
+        with self._store.plain_errors():
+            backlogs = dict(self._store.client.hscan_iter(keys.backlogs_of(crawl.name), count=1000))
+        # Each value has two totals: the bytes ever stored, and ever drained.
+        sites = (site for site, totals in backlogs.items() if len(set(totals.split())) > 1)
+        return [site.decode() if isinstance(site, bytes) else site for site in sites]
+
+    # Their statistics
+
+    def report_statistics(
+        self,
+        crawl: LiveCrawl,
+        backlogs: Mapping[str, Backlog],
+        pages: int = 0,
+        over_ms: int = 0,
+        errors: Sequence[str] = (),
+    ) -> None:
+        """Each error is a status or error code and a URL, with a space between."""
+        figures = {"backlogs": backlogs, "pages": pages, "over": over_ms, "errors": errors}
+        self._run_on(crawl, "report_statistics", dict, most_steps=_MOST_STEPS, **figures)
+
+    def activity(self, crawl: CrawlEntry) -> Activity:
+        stored = self._run_on(crawl, "read_activity", _StoredActivity)
+        elapsed, step = (crawl.ended or crawl.now) - crawl.created, stored.step
+        while elapsed >= step * _MOST_STEPS:  # no page has come since they were last doubled
+            step *= 2
+        rates = [0.0] * (elapsed // step + 1)
+        for number, pages in stored.pages.items():
+            rates[min(number * stored.step // step, len(rates) - 1)] += pages * 1000 / step
+        lines = (line.split(" ") for line in stored.errors)
+        errors = [RecentError(int(ms) / 1000, url, problem) for ms, problem, url in lines]
+        return Activity(crawl.created / 1000, step / 1000, [round(r, 2) for r in rates], errors)
+
+    # Workers
 
     def announce(self, worker: WorkerStatus, lease_ms: int) -> None:
         description = msgspec.json.encode(worker).decode()
-        self._run("workers", dict, worker=worker.id, description=description, lease_ms=lease_ms)
+        self._run(
+            "announce_worker", dict, worker=worker.id, description=description, lease_ms=lease_ms
+        )
 
     def withdraw(self, worker_id: str) -> None:
-        self._run("workers", dict, worker=worker_id)
+        self._run("announce_worker", dict, worker=worker_id)
 
     def workers(self) -> list[WorkerStatus]:
-        heard = self._run("workers", list[tuple[int, WorkerStatus]])
+        heard = self._run("list_workers", list[tuple[int, WorkerStatus]])
         workers = [msgspec.structs.replace(one, last_heartbeat=ms / 1000) for ms, one in heard]
         return sorted(workers, key=lambda worker: worker.id)
 
     def require_room(self) -> None:
-        """Raises RedisFull, by a write that changes nothing: no key has this name."""
+        """Raise RedisFull if Redis is. It tries a write that changes nothing, to a missing key."""
         self._store.call("SET", keys.REGISTRY, "", "XX")
 
-    def lane(self, crawl: LiveCrawl, lane: int, move_to: int = 0) -> int:
-        """The turn that a chain of RQ jobs has reached."""
-        return self._run("lane", int, name=crawl.name, id=crawl.id, lane=lane, turn=move_to)
-
-    def _crawl(self, script: str, name: str, crawl_id: str | None, **request: object) -> CrawlEntry:
+    def _run_for_entry(
+        self, script: str, name: str, crawl_id: str | None, **request: object
+    ) -> CrawlEntry:
         reply_type: Any = CrawlEntry | None
         entry: CrawlEntry | None = self._run(script, reply_type, name=name, id=crawl_id, **request)
         if entry is not None:
@@ -226,6 +280,9 @@ class Registry:
         if crawl_id is None:
             raise UnknownCrawl(f"no crawl is named {name!r}")
         raise UnknownCrawl(f"crawl {name!r} is gone: it was deleted, or Redis lost its keys")
+
+    def _run_on(self, crawl: LiveCrawl, script: str, reply_type: type[T], **request: object) -> T:
+        return self._run(script, reply_type, name=crawl.name, id=crawl.id, **request)
 
     def _run(self, script: str, reply_type: type[T], **request: object) -> T:
         given = {name: value for name, value in request.items() if value is not None}

@@ -1,4 +1,4 @@
-"""Assembles the Lua scripts from their files."""
+"""Assembles each Lua script from its file and the modules that it requires."""
 
 import functools
 import hashlib
@@ -6,7 +6,7 @@ import re
 from importlib import resources
 from typing import NamedTuple
 
-_INCLUDE = re.compile(r"^--include (\S+)$", re.MULTILINE)
+_REQUIRE = re.compile(r"\brequire\('(\w+)'\)")
 
 
 class Script(NamedTuple):
@@ -16,14 +16,20 @@ class Script(NamedTuple):
 
 @functools.cache
 def load_script(name: str) -> Script:
-    source = _expand(name, set())
+    """Return the script of a name such as "site/exchange". Its modules are in "site/lib"."""
+    library, entry_point = f"{name.partition('/')[0]}/lib", _read(name)
+    modules: dict[str, str] = {}  # each after those that it requires
+
+    def add_required_by(text: str) -> None:
+        for module in _REQUIRE.findall(text):
+            if module not in modules:
+                add_required_by(body := _read(f"{library}/{module}"))
+                modules[module] = f"modules.{module} = (function()\n{body}end)()\n"
+
+    add_required_by(entry_point)
+    source = "".join([_read("prelude"), *modules.values(), entry_point])
     return Script(source, hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest())
 
 
-def _expand(name: str, included: set[str]) -> str:
-    """Redis has no `require`, so an `--include` line stands for that file, the first time only."""
-    if name in included:
-        return ""
-    included.add(name)
-    text = resources.files(__package__).joinpath(f"lua/{name}.lua").read_text("utf-8")
-    return _INCLUDE.sub(lambda line: _expand(line[1], included), text)
+def _read(name: str) -> str:
+    return resources.files(__package__).joinpath(f"lua/{name}.lua").read_text("utf-8")

@@ -1,7 +1,7 @@
 """The shared state of one site in one crawl."""
 
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -10,17 +10,18 @@ from dcrawl._frontier.codec import RobotsFile
 from dcrawl._frontier.keys import WAKE_CHANNEL, SiteKeys
 from dcrawl._frontier.messages import (
     Backlog,
-    Check,
+    Commit,
     Exchange,
     Limits,
+    PendingCheck,
     Reply,
-    Result,
     SiteCounts,
+    SitemapList,
     SiteSpec,
     pack_links,
     url_id,
 )
-from dcrawl._frontier.store import Call, Chore, Store
+from dcrawl._frontier.store import Call, Store
 
 _read_reply = msgspec.json.Decoder(Reply).decode
 _read_drained = msgspec.json.Decoder(tuple[Backlog, bool]).decode
@@ -28,7 +29,7 @@ _read_counts = msgspec.json.Decoder(SiteCounts, strict=False).decode
 
 
 class SiteFrontier:
-    """Every method is safe to repeat."""
+    """Runs the scripts in `lua/site/`, and reads what needs none. Each method is safe to repeat."""
 
     def __init__(self, store: Store, crawl_id: str, hostname: str) -> None:
         self._store = store
@@ -36,66 +37,67 @@ class SiteFrontier:
         self.hostname = hostname
         self.id = f"{crawl_id}/{hostname}"
 
+    def call(self, request: object, payloads: Sequence[bytes] = ()) -> Call:
+        """Return a script's arguments, for the functions below that run it on many sites."""
+        return self._keys.declared, request, payloads
+
     def seeding(
         self,
         urls: Sequence[str],
         limits: Limits,
-        extent: SiteSpec,
+        spec: SiteSpec,
         last: bool,
         sitemaps: Sequence[str] = (),
         cookies: Mapping[str, str] | None = None,
     ) -> Call:
-        """For `seed_all`."""
+        """Return a call for `seed_all`."""
         request = {"links": pack_links(urls), "limits": limits, "last": last}
-        request |= {"sitemaps": pack_links(sitemaps, "sitemap")}
+        request |= {"sitemaps": SitemapList(pack_links(sitemaps, "sitemap"))}
         request |= {"cookies": cookies} if cookies else {}
-        return self._keys.declared, request, [msgspec.json.encode(extent)]
+        return self.call(request, [msgspec.json.encode(spec)])
 
-    def restore(self, results: Sequence[Result], payloads: Sequence[bytes], limits: Limits) -> None:
-        self._run("restore", {"results": results, "limits": limits}, payloads)
+    def restore(self, commits: Sequence[Commit], payloads: Sequence[bytes], limits: Limits) -> None:
+        self._run("restore_records", {"commits": commits, "limits": limits}, payloads)
 
     def store_earlier(self, records: Mapping[str, bytes]) -> None:
-        self._run("remember", {"ids": list(map(url_id, records))}, list(records.values()))
+        self._run("store_earlier", {"ids": list(map(url_id, records))}, list(records.values()))
 
-    def consign(self, checks: Sequence[Check], may_create: bool) -> None:
-        extent = [msgspec.json.encode(SiteSpec(is_foreign=True))] if may_create else []
-        self._run("consign", {"checks": checks}, extent)
+    def enqueue_checks(self, checks: Sequence[PendingCheck], may_create: bool) -> None:
+        spec = [msgspec.json.encode(SiteSpec(is_foreign=True))] if may_create else []
+        self._run("enqueue_checks", {"checks": checks}, spec)
 
     def drain(self, limits: Limits, read: tuple[int, bytes] | None = None) -> Backlog:
-        """`read` is a reader's position and last record. Without it, all that is handed over."""
+        """Delete content up to a reader's position and last record, or else all that has a job."""
         request = {"limits": limits, "position": read[0]} if read else {"limits": limits}
         is_done = False
         while not is_done:
-            backlog, is_done = _read_drained(self._run("drain", request, read[1:] if read else ()))
+            reply = self._run("drain_content", request, read[1:] if read else ())
+            backlog, is_done = _read_drained(reply)
         return backlog
 
     def exchange(self, exchange: Exchange, payloads: Sequence[bytes]) -> Reply:
         return _read_reply(self._run("exchange", exchange, payloads))
 
-    def exchanging(self, exchange: Exchange, payloads: Sequence[bytes]) -> Call:
-        """For `exchange_all`."""
-        return self._keys.declared, exchange, payloads
-
     def sweep(self, limits: Limits) -> None:
-        """Exchanges that bring and take nothing. They begin a round, or end one out of time."""
+        """Do what needs no worker, by empty exchanges: begin a round, or end one out of time."""
         while True:
             token = secrets.token_urlsafe(6)
-            nothing = Exchange(self.id, "-", WAKE_CHANNEL, limits, token, 1, [], 0, 0, reclaim=True)
-            if not self.exchange(nothing, []).has_chores:
+            empty = Exchange(self.id, "-", WAKE_CHANNEL, limits, token, 1, [], 0, 0, reclaim=True)
+            if not self.exchange(empty, []).needs_exchange:
                 return
 
     def renew(self, worker: str, leases: Sequence[str], lease_ms: int) -> None:
         request = {"site": self.id, "worker": worker, "leases": leases, "lease_ms": lease_ms}
-        self._run("renew", request)
+        self._run("renew_leases", request)
 
     def counts(self) -> SiteCounts:
-        return _read_counts(self._run("inspect", {}))
+        return _read_counts(self._run("read_counts", {}))
 
     def erase(self) -> None:
-        while self._run("erase", {"site": self.id}) == b"false":
+        while self._run("erase_site", {"site": self.id}) == b"false":
             pass
 
-    def extent(self) -> SiteSpec:
+    def spec(self) -> SiteSpec:
         stored = self._store.call("HGET", self._keys.site, "extent")
         return msgspec.json.decode(stored or b"{}", type=SiteSpec)
 
@@ -113,18 +115,20 @@ class SiteFrontier:
         return RobotsFile.unpack(stored) if stored else None
 
     def all_robots(self) -> dict[str, RobotsFile]:
-        stored = self._hash(self._keys.robots)
+        stored = self._read_hash(self._keys.robots)
         return {origin: RobotsFile.unpack(file) for origin, file in stored.items() if file}
 
     def listings(self) -> dict[str, bytes]:
-        return self._hash(self._keys.listings)
+        return self._read_hash(self._keys.listings)
 
-    def earlier(self, urls: Sequence[str]) -> dict[str, bytes]:
-        stored = self._store.call("HMGET", self._keys.earlier, *map(url_id, urls))
-        return {url: record for url, record in zip(urls, stored, strict=True) if record}
+    def earlier(self, urls: Sequence[str]) -> list[bytes | None]:
+        stored: list[bytes | None] = self._store.call(
+            "HMGET", self._keys.earlier, *map(url_id, urls)
+        )
+        return stored
 
     def contents(self, start: int, count: int) -> list[bytes]:
-        contents: list[bytes] = self._run("contents", {"start": start, "count": count})
+        contents: list[bytes] = self._run("read_content", {"start": start, "count": count})
         return contents
 
     def records(self, start: int, count: int) -> list[bytes]:
@@ -133,30 +137,32 @@ class SiteFrontier:
         )
         return stored
 
-    def _hash(self, key: str) -> dict[str, bytes]:
-        """A field at a time, since they may be large."""
+    def _read_hash(self, key: str) -> dict[str, bytes]:
+        """Read it a field at a time, since the values may be large."""
         names = self._store.call("HKEYS", key)
         return {name.decode(): self._store.call("HGET", key, name) or b"" for name in names}
 
     def _run(self, script: str, request: object, payloads: Sequence[bytes] = ()) -> Any:
-        return self._store.run(f"site/{script}", self._keys.declared, request, payloads)
+        return self._store.run(f"site/{script}", *self.call(request, payloads))
 
 
 def seed_all(store: Store, seedings: Sequence[Call]) -> None:
-    list(store.run_all("site/seed", seedings))
+    list(store.run_all("site/seed_site", seedings))
 
 
-def exchange_all(store: Store, exchanges: Sequence[Call], meanwhile: Chore) -> Iterator[Reply]:
+def exchange_all(
+    store: Store, exchanges: Sequence[Call], meanwhile: Callable[[], bool]
+) -> Iterator[Reply]:
     return map(_read_reply, store.run_all("site/exchange", exchanges, meanwhile))
 
 
 def erase_all(store: Store, sites: Sequence[SiteFrontier]) -> None:
-    calls = [(site._keys.declared, {"site": site.id}, ()) for site in sites]
-    for site, is_gone in zip(sites, store.run_all("site/erase", calls), strict=True):
+    calls = [site.call({"site": site.id}) for site in sites]
+    for site, is_gone in zip(sites, store.run_all("site/erase_site", calls), strict=True):
         if is_gone == b"false":
             site.erase()
 
 
 def count_all(store: Store, sites: Sequence[SiteFrontier]) -> dict[str, SiteCounts]:
-    replies = store.run_all("site/inspect", [(site._keys.declared, {}, ()) for site in sites])
+    replies = store.run_all("site/read_counts", [site.call({}) for site in sites])
     return {site.hostname: _read_counts(reply) for site, reply in zip(sites, replies, strict=True)}

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias, TypeVar, cast
@@ -28,8 +29,6 @@ RedisLike: TypeAlias = "str | redis.Redis | redis.RedisCluster"
 
 Call: TypeAlias = tuple[Sequence[str], object, Sequence[bytes]]  # keys, request and payloads
 
-# A little of something to do while Redis works, if it is called at all. False if there was none.
-Chore: TypeAlias = Callable[[], bool]
 _Reply: TypeAlias = bytes | exceptions.ResponseError
 
 T = TypeVar("T")
@@ -39,7 +38,7 @@ PATIENCE = 300.0
 
 _SCRIPTS_PER_TRIP = 50
 
-_PASSING_ERRORS = (
+_TRANSIENT_ERRORS = (
     exceptions.ConnectionError,
     exceptions.TimeoutError,
     exceptions.ReadOnlyError,  # a replica, during a failover
@@ -48,7 +47,7 @@ _PASSING_ERRORS = (
     exceptions.TryAgainError,
     OSError,
 )
-_PASSING_REPLIES = ("BUSY ", "MISCONF ", "NOREPLICAS ", "LOADING ", "READONLY ")
+_TRANSIENT_REPLIES = ("BUSY ", "MISCONF ", "NOREPLICAS ", "LOADING ", "READONLY ")
 
 
 class _UnknownScript(RedisUnavailable):
@@ -62,14 +61,14 @@ class Store:
             self.client: Any = connect(server) if isinstance(server, str) else server
         if not hasattr(self.client, "execute_command"):
             raise InvalidInput(f"expected a Redis URL or client, not {type(server).__name__}")
-        # Only of a client of its own does it know that a command is no more than send and read.
+        # `run_all` goes to the connection itself, but not behind a cluster's or a user's client.
         is_plain = isinstance(server, str) and not self.is_cluster
         self._pool = getattr(self.client, "connection_pool", None) if is_plain else None
         self._has_warned = False
         self._retries_are_off = False
 
     def call(self, *command: str | bytes | int) -> Any:
-        """Replies are bytes, even from a client that decodes its responses."""
+        """Run one command. The reply is bytes, even from a client that decodes its responses."""
         with self.plain_errors():
             return self.client.execute_command(*command, NEVER_DECODE=True)
 
@@ -85,10 +84,11 @@ class Store:
         return reply
 
     def run_all(
-        self, name: str, calls: Sequence[Call], meanwhile: Chore = lambda: False
+        self, name: str, calls: Sequence[Call], meanwhile: Callable[[], bool] = lambda: False
     ) -> Iterator[bytes]:
-        """One script many times, in few round trips.
+        """Run one script many times, in few round trips.
 
+        While Redis works, `meanwhile` may be called until it returns False or a reply has come.
         If this raises, the calls that it has not answered may have run all the same.
         """
         if self._pool is None:
@@ -108,8 +108,10 @@ class Store:
                 else:
                     yield reply
 
-    def _pipeline(self, pool: Any, commands: Sequence[Any], meanwhile: Chore) -> list[_Reply]:
-        """Unlike the client's own, it need not wait idly."""
+    def _pipeline(
+        self, pool: Any, commands: Sequence[Any], meanwhile: Callable[[], bool]
+    ) -> list[_Reply]:
+        """Send the commands together. The client's own pipeline could not call `meanwhile`."""
         with self.plain_errors():
             connection = pool.get_connection()
         try:
@@ -122,7 +124,7 @@ class Store:
         finally:
             pool.release(connection)
 
-    def _next_reply(self, connection: Any, meanwhile: Chore) -> _Reply:
+    def _next_reply(self, connection: Any, meanwhile: Callable[[], bool]) -> _Reply:
         while not self._has_reply(connection) and meanwhile():
             pass
         with self.plain_errors():
@@ -158,7 +160,7 @@ class Store:
         return isinstance(self.client, redis.RedisCluster)
 
     def stop_retrying(self) -> None:
-        """Wait for Redis no more, as after Ctrl-C."""
+        """Make `retrying` give up at the first failure, as it should after Ctrl-C."""
         self._retries_are_off = True
 
     def warn_of_eviction(self) -> None:
@@ -181,13 +183,14 @@ class Store:
 
     @contextlib.contextmanager
     def plain_errors(self) -> Iterator[None]:
+        """Turn redis-py's errors into dcrawl's."""
         try:
             yield
         except exceptions.AuthenticationError:
             raise DcrawlError(f"{self._name} needs a password, or refused the one given") from None
         except DcrawlError:
             raise
-        except _PASSING_ERRORS as error:
+        except _TRANSIENT_ERRORS as error:
             raise RedisUnavailable(f"cannot reach {self._name}: {_cause(error)}") from error
         except exceptions.RedisError as error:
             raise self._explain(error) from error
@@ -198,11 +201,11 @@ class Store:
             return _UnknownScript(f"{self._name} has forgotten a script")
         if isinstance(error, exceptions.OutOfMemoryError) or "OOM command" in text:
             return RedisFull(f"{self._name} is full: raise its maxmemory, or delete a crawl")
-        if any(word in text for word in _PASSING_REPLIES):
+        if any(word in text for word in _TRANSIENT_REPLIES):
             return RedisUnavailable(f"{self._name} takes no writes: {text}")
-        if "NEWERFORMAT" in text:
+        if newer := re.search(r"NEWERFORMAT (\d+)", text):
             return DcrawlError(
-                f"{self._name} holds crawls in format {text.split()[-1]}, and this dcrawl reads"
+                f"{self._name} holds crawls in format {newer[1]}, and this dcrawl reads"
                 f" format {FORMAT_VERSION}: upgrade dcrawl"
             )
         return DcrawlError(f"{self._name} refused a command: {text}")
@@ -213,7 +216,7 @@ def _arguments(keys: Sequence[str], request: object, payloads: Sequence[bytes]) 
 
 
 def _cause(error: BaseException) -> str:
-    """The system's words where there are any: the library's repeat the address."""
+    """Return the system's message if there is one, since the library's repeats the address."""
     beneath = error.__context__
     if isinstance(beneath, OSError) and beneath.strerror:
         return beneath.strerror.lower()

@@ -1,4 +1,4 @@
-"""Hearing the scripts' wake-ups. They are hints: whoever listens must also look now and then."""
+"""Listens for the scripts' wake-ups. One can be lost, so a listener must also poll."""
 
 import contextlib
 import threading

@@ -9,7 +9,6 @@ from xxhash import xxh3_64_hexdigest
 
 from dcrawl._web import mime, nesting, xhtml
 from dcrawl._web.directives import (
-    header_forbids_following,
     meta_forbids_following,
     rel_forbids_following,
 )
@@ -22,8 +21,6 @@ from dcrawl._web.encodings import (
 )
 from dcrawl._web.links import resolve_base, resolve_links
 from dcrawl._web.shells import MAX_SHELL_TEXT, is_script_shell
-
-__all__ = ["Document", "header_forbids_following", "read_document"]
 
 MAX_LINKS = 100_000  # distinct hrefs, before they are resolved
 MAX_LINK_BYTES = 16 * 1024 * 1024  # in total, counting the base URL once for each link

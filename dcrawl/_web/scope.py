@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from dcrawl._model.options import Options
+from dcrawl._web.patterns import UrlPatterns
 from dcrawl._web.urls import hostname_of, origin_of
 
 
@@ -77,14 +78,11 @@ class Scope:
         self._suffix = f".{hostname}"
         self._twin = twin_of(hostname)
         self._roots = {self._comparable(root) for root in roots}
-        self._include = [re.compile(pattern) for pattern in options.include]
+        self._include = UrlPatterns(options.include)
         self.set_exclusions(options.exclude)
 
     def set_exclusions(self, patterns: Sequence[str]) -> None:
-        self._exclude = [re.compile(pattern) for pattern in patterns]
-
-    def excludes(self, url: str) -> bool:
-        return bool(self._exclude) and any(pattern.search(url) for pattern in self._exclude)
+        self._exclude = UrlPatterns(patterns)
 
     def is_near(self, url: str) -> bool:
         """Whether `url` is on the site or its `www.` twin, to which robots.txt often redirects."""
@@ -118,9 +116,9 @@ class Scope:
             return "scope"
         if is_seed:
             return None
-        if self.excludes(url):
+        if self._exclude and url in self._exclude:
             return "exclude"
-        if self._include and not any(pattern.search(url) for pattern in self._include):
+        if self._include and url not in self._include:
             return "include"
         return None
 

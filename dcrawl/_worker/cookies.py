@@ -25,6 +25,7 @@ class Jar:
         return cookie_header(self._cookies.values(), url, time.time()) if self._cookies else None
 
     def for_scripts(self, url: str) -> list[tuple[str, str]]:
+        """Return the names and values that a page at this URL sees in `document.cookie`."""
         shown = (cookie for cookie in self._cookies.values() if not cookie.http_only)
         header = cookie_header(shown, url, time.time()) or ""
         pairs = (pair.partition("=") for pair in header.split("; "))
@@ -35,7 +36,7 @@ class Jar:
         self._cookies = {cookie.key: cookie for cookie in map(_decode, packed)}
 
     def take(self, set_cookie: str, url: str) -> dict[str, str]:
-        """Keep what a response sets. Returns the changes, as Redis wants them."""
+        """Keep what a response sets. Return the changes, in the form that cookies.lua takes."""
         now, changes = time.time(), {}
         for line in set_cookie.split("\n")[:_MOST_PER_RESPONSE]:
             cookie = parse_set_cookie(line, url, now)

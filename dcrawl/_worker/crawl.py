@@ -1,40 +1,40 @@
-"""A worker's dealings with one crawl: which of its sites the worker is on.
+"""Which of a crawl's sites a worker is on.
 
-A worker stays on all sites of a small crawl. Of a large one it takes a few at a time from the
-agenda, and gives a site back when it has nothing to offer or has had its turn.
+A worker stays on all sites of a small crawl. Of a large one it claims a few at a time from the
+agenda, and gives a site back when that has no task ready or has had its turn.
 """
 
 import contextlib
 import math
 import time
+from collections.abc import Sequence
 
 from dcrawl._frontier.messages import SiteReport
 from dcrawl._frontier.registry import FEW_SITES, Registry
-from dcrawl._frontier.site import SiteFrontier
 from dcrawl._model.errors import UnknownCrawl
-from dcrawl._worker.brief import Brief
+from dcrawl._worker.context import CrawlContext
+from dcrawl._worker.extension import Extension
 from dcrawl._worker.site import SiteWork
 
-_TURN = 2.0
-_LOOK_AGAIN = 1.0
-_HELD_LOOK = 0.1
-_MOST_SITES_SHED = 500
+_TURN = 2.0  # seconds
 _ANSWERS_PER_TURN = 200
+_CLAIM_INTERVAL = 1.0
+_CLAIM_INTERVAL_WHILE_HELD_BACK = 0.1
 _SLOTS_PER_NEW_SITE = 4
 _MOST_NEW_SITES = 4  # at a time, so that a worker sees what they bring before it takes more
 
 
 class CrawlWork:
-    def __init__(self, brief: Brief, registry: Registry) -> None:
-        self._registry = registry
-        self._unfinished = brief.entry.unfinished
+    def __init__(self, context: CrawlContext, extensions: Sequence[Extension]) -> None:
+        self._registry = Registry(context.worker.config.store)
+        self._unfinished = context.entry.unfinished
         self._reports: list[SiteReport] = []
-        self._next_shedding = 0.0
-        self.brief = brief
-        self.name = brief.entry.name
+        self.context = context
+        self.extensions = extensions
+        self.name = context.entry.name
         self.sites: dict[str, SiteWork] = {}
-        self.next_pick = 0.0
-        self.taking = True
+        self.claim_at = 0.0
+        self.is_leaving = False
 
     @property
     def is_small(self) -> bool:
@@ -46,87 +46,88 @@ class CrawlWork:
 
     @property
     def has_site_in_turn(self) -> bool:
-        return not all(site.leaving for site in self.sites.values())
+        return not all(site.context.is_leaving for site in self.sites.values())
 
     @property
     def is_settled(self) -> bool:
-        return not self.sites and not self._reports and not self.brief.news
+        """True if the worker holds nothing of the crawl, and has nothing left to report."""
+        return not self.sites and not self._reports and not self.context.statistics.is_unreported
+
+    @property
+    def trouble(self) -> str | None:
+        return next(filter(None, (extension.trouble for extension in self.extensions)), None)
+
+    def join(self, hostname: str) -> SiteWork:
+        if hostname not in self.sites:
+            self.sites[hostname] = SiteWork(self.context, self.extensions, hostname)
+        self.sites[hostname].stay()
+        return self.sites[hostname]
 
     def leave(self) -> None:
-        self.taking, self.next_pick = False, 0.0
+        self.is_leaving, self.claim_at = True, 0.0
         for site in self.sites.values():
             site.leave()
 
-    def join(self, hostname: str) -> SiteWork:
-        site = self.sites.get(hostname)
-        if site is None:
-            frontier = SiteFrontier(self.brief.member.store, self.brief.entry.id, hostname)
-            site = self.sites[hostname] = SiteWork(self.brief, frontier)
-        elif site.leaving:
-            site.leaving, site.joined, site.next_visit = False, time.monotonic(), 0.0
-        return site
+    def close(self) -> None:
+        for extension in self.extensions:
+            extension.close()
 
-    def catch_up(self, version: int) -> None:
-        """With changed options, or a new round."""
-        entry = self.brief.entry
-        if version != entry.version:
+    def catch_up(self, revision: int) -> None:
+        """Take up changed options or a new round, if there are any. May raise UnsupportedCrawl."""
+        entry = self.context.entry
+        if revision != entry.revision:
             with contextlib.suppress(UnknownCrawl):
-                self.brief.follow(self._registry.get(entry.name, entry.id))
-                self.next_pick = 0.0
+                self.context.update(self._registry.get(entry.name, entry.id))
+                self.claim_at = 0.0
                 for site in self.sites.values():
-                    site.follow_brief()
+                    site.follow_crawl()
 
-    def end_long_turns(self, now: float, for_slots: bool) -> None:
+    def end_long_turns(self, now: float, is_short_of_slots: bool) -> None:
         """Make way for other sites, when the worker is short of slots or else of time."""
         if self.is_small or self._unfinished <= len(self.sites):
             return
         for site in self.sites.values():
-            if now - site.joined > _TURN and (for_slots or site.answers >= _ANSWERS_PER_TURN):
+            has_had_enough = is_short_of_slots or site.context.answers >= _ANSWERS_PER_TURN
+            if now - site.joined > _TURN and has_had_enough:
                 site.leave()
 
-    def release_if_spent(self, site: SiteWork, now: float) -> None:
-        if site.held or site.open or site.needs_visit:
+    def release_if_idle(self, site: SiteWork, now: float) -> None:
+        """Give a site back if the worker holds nothing of it, and has no reason to stay."""
+        if site.context.leases or site.open or site.needs_exchange:
             return
-        has_nothing = not self.is_small and site.next_visit > now
-        if site.has_ended or site.leaving or has_nothing:
+        has_no_task_ready = not self.is_small and site.ask_at > now
+        if site.has_ended or site.context.is_leaving or has_no_task_ready:
             report = site.report()
             self._reports.append(report)
             del self.sites[report.site]
 
-    def tell_news(self, now: float) -> None:
-        is_last_word = not self.sites and (self.is_small or not self.taking)
-        self.brief.news.tell(self._registry, self.brief.entry, now, at_once=is_last_word)
+    def report_statistics(self, now: float) -> None:
+        is_last = not self.sites and (self.is_small or self.is_leaving)
+        self.context.statistics.report(self._registry, self.context.entry, now, at_once=is_last)
 
-    def mind_content(self, now: float) -> None:
-        """Make room for more if it has piled up, and take on no sites while there is none."""
-        if now >= self.next_pick:
-            if self.brief.is_full and self.brief.sheds:
-                self._shed_everywhere()
-            if not self.is_small and self.brief.is_stuck:
-                self.next_pick = now + _HELD_LOOK
-
-    def pick(self, room: int, now: float) -> None:
+    def claim_sites(self, room: int, now: float) -> None:
         """Report on the sites that were left, and join enough others to fill `room` slots."""
-        is_hungry = self.taking and now >= self.next_pick and (self.is_small or room > 0)
-        if not (is_hungry or self._reports):
+        if now >= self.claim_at and not self.is_small and self._is_held_back(now):
+            self.claim_at = now + _CLAIM_INTERVAL_WHILE_HELD_BACK
+        wants_sites = not self.is_leaving and now >= self.claim_at and (self.is_small or room > 0)
+        if not (wants_sites or self._reports):
             return
-        count = min(math.ceil(room / _SLOTS_PER_NEW_SITE), _MOST_NEW_SITES) if is_hungry else 0
-        pick = self._registry.claim_sites(self.brief.entry, self._reports, count)
+        count = min(math.ceil(room / _SLOTS_PER_NEW_SITE), _MOST_NEW_SITES) if wants_sites else 0
+        claimed = self._registry.claim_sites(self.context.entry, self._reports, count)
         self._reports.clear()
-        self._unfinished = pick.unfinished
-        if pick.unfinished:
-            self.catch_up(pick.version)
-        if self.taking:
-            for hostname in pick.sites:
+        self._unfinished = claimed.unfinished
+        if not self.is_leaving:
+            if claimed.unfinished:
+                self.catch_up(claimed.revision)
+            for hostname in claimed.sites:
                 self.join(hostname)
-        wait = _LOOK_AGAIN if self.is_small else min(pick.wait / 1000, _LOOK_AGAIN)
-        self.next_pick = now + wait
+        wait = _CLAIM_INTERVAL if self.is_small else min(claimed.wait / 1000, _CLAIM_INTERVAL)
+        self.claim_at = time.monotonic() + wait
 
-    def _shed_everywhere(self) -> None:
-        """Sites that ended before content piled up get no more visits, and would keep theirs."""
-        brief = self.brief
-        if time.monotonic() >= self._next_shedding:
-            for hostname in self._registry.sites_with_content(brief.entry)[:_MOST_SITES_SHED]:
-                site = SiteFrontier(brief.member.store, brief.entry.id, hostname)
-                brief.news.backlogs[hostname] = site.drain(brief.limits)
-            self._next_shedding = time.monotonic() + _LOOK_AGAIN
+    def _is_held_back(self, now: float) -> bool:
+        """Return True if an exchange with any of the crawl's sites would change nothing."""
+        return (
+            now < self.context.deadline
+            and any(extension.holds_back() for extension in self.extensions)
+            and not any(extension.needs_exchanges() for extension in self.extensions)
+        )

@@ -1,117 +1,130 @@
-"""Outcomes on their way to Redis, less the links that this worker has sent before."""
+"""One site's commits on their way to Redis. Their links are filtered as they are sent."""
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from msgspec.structs import replace
+from msgspec import structs
 
 from dcrawl._frontier.codec import EncodedRecord, Packer
-from dcrawl._frontier.messages import Result, url_id
+from dcrawl._frontier.messages import Ack, AddLinks, Commit, CommitWithLinks, url_id
 from dcrawl._model.page import Page
-from dcrawl._worker.outcome import Outcome
-from dcrawl._worker.rules import Rules
+from dcrawl._worker.link_filter import LinkFilter, LinkKind
 from dcrawl._worker.sent import SentLinks
 
-# Keeps each script short, however many links a page has.
-_LINKS_PER_EXCHANGE = 1000
+# This keeps each script short, however many links a page has. Content counts towards it too.
+_LINKS_PER_BATCH = 1000
 _BYTES_LIKE_A_LINK = 1000
 
 
+@dataclass(slots=True)
+class Outcome:
+    """A commit, and what goes to Redis with it."""
+
+    commit: Commit
+    record: EncodedRecord | None = None
+    payload: bytes = b""  # a page's content, a robots.txt, or the pages that a sitemap lists
+    # All links are kept, though most are left out when sent: after a failover they must go again.
+    links: Sequence[str] = ()
+    link_kind: LinkKind = "link"
+    nofollow: Sequence[str] = ()  # these are only counted
+    page: Page | None = None
+
+
 @dataclass
-class Parcel:
-    results: list[Result] = field(default_factory=list)
+class Batch:
+    """The commits of one exchange. The lists run side by side."""
+
+    outcomes: list[Outcome] = field(default_factory=list)
+    commits: list[Commit] = field(default_factory=list)
     payloads: list[bytes] = field(default_factory=list)
-    to_remember: list[list[str]] = field(default_factory=list)  # for each result, if it is taken
-    to_check: list[Page] = field(default_factory=list)
-    has_dictionary: bool = False  # as its last payload
+    to_remember: list[Sequence[str]] = field(default_factory=list)  # links, if they are accepted
 
 
 class Outbox:
-    """Most of a page's links are on other pages too, so leaving them out spares Redis.
+    """Most of a page's links are on other pages too, so those sent before are left out.
 
-    A link is remembered only once Redis has said that it took it. Under a depth limit, links that
-    are followed are never left out: another path to them may be shorter.
+    A link is remembered only once Redis has accepted it. Under a depth limit, links that are
+    followed are never left out, since another path to them may be shorter.
     """
 
-    def __init__(self, rules: Rules) -> None:
-        self._rules = rules
-        self.packer = Packer()
+    def __init__(self, link_filter: LinkFilter) -> None:
+        self._link_filter = link_filter
         self._outcomes: deque[Outcome] = deque()
         self._sent = SentLinks()
-        self._parts_sent: list[Outcome] = []  # of the page that is now at the front
+        self._sent_ahead: list[Outcome] = []  # the links of the page that is now at the front
+        self.packer = Packer()
 
     def __bool__(self) -> bool:
         return bool(self._outcomes)
 
     def add(self, outcome: Outcome) -> None:
-        result, size = outcome.result, _LINKS_PER_EXCHANGE
-        if len(outcome.links) + len(outcome.nofollow) > size:
-            part = Result(result.lease, "part", result.source, body_id=result.body_id)
-            part.may_be_original = result.may_be_original
-            for start in range(0, max(len(outcome.links), len(outcome.nofollow)), size):
-                links, nofollow = (
-                    urls[start : start + size] for urls in (outcome.links, outcome.nofollow)
-                )
-                self._outcomes.append(Outcome(part, b"", links, outcome.link_kind, nofollow))
-            outcome = Outcome(
-                result, outcome.payload, content=outcome.content, to_check=outcome.to_check
-            )
+        """Add an outcome. If it has very many links, they go ahead of it in parts."""
+        commit, links, nofollow = outcome.commit, outcome.links, outcome.nofollow
+        if len(links) + len(nofollow) > _LINKS_PER_BATCH and isinstance(commit, CommitWithLinks):
+            ahead = Outcome(AddLinks(commit.lease, source=commit.source))
+            ahead.link_kind = outcome.link_kind
+            for start in range(0, max(len(links), len(nofollow)), _LINKS_PER_BATCH):
+                part = slice(start, start + _LINKS_PER_BATCH)
+                self._outcomes.append(replace(ahead, links=links[part], nofollow=nofollow[part]))
+            outcome = replace(outcome, links=(), nofollow=())
         self._outcomes.append(outcome)
 
-    def forget_links(self) -> None:
+    def forget_sent_links(self) -> None:
         self._sent.clear()
 
     def start_over(self) -> None:
-        """Redis may have forgotten anything that it was told."""
-        self.forget_links()
+        """Assume nothing of what was sent before, since Redis may have lost it in a failover."""
+        self.forget_sent_links()
         self.packer.use(None)
-        self._outcomes.extendleft(reversed(self._parts_sent))
-        self._parts_sent.clear()
+        self._outcomes.extendleft(reversed(self._sent_ahead))
+        self._sent_ahead.clear()
 
-    def pack(self) -> Parcel:
-        """The oldest outcomes. They stay in the outbox until they are `delivered`."""
-        parcel, room = Parcel(), _LINKS_PER_EXCHANGE
+    def next_batch(self) -> Batch:
+        """Return the oldest commits. They stay in the outbox until they are acknowledged."""
+        batch, room = Batch(), _LINKS_PER_BATCH
         for outcome in self._outcomes:
             if room <= 0:
                 break
-            unsent = outcome.links
-            if outcome.link_kind == "link":  # the other kinds are let in where a link is not
-                unsent = self._sent.unsent(unsent)
-            result, to_remember = self._with_links(outcome, unsent)
-            parcel.results.append(result)
-            if result.action == "finish":
-                parcel.payloads.append(
-                    self.packer.pack(EncodedRecord(outcome.payload, b"")) + outcome.content
-                )
-            else:
-                parcel.payloads.append(outcome.payload)
-            if outcome.to_check:
-                parcel.to_check.append(outcome.to_check)
-            parcel.to_remember.append(to_remember)
-            room -= len(unsent) + len(outcome.nofollow) + len(outcome.content) // _BYTES_LIKE_A_LINK
-        return parcel
+            links = outcome.links
+            if outcome.link_kind == "link":  # the other kinds may pass where a link did not
+                links = self._sent.unsent(links)
+            commit, to_remember = self._with_links(outcome, links)
+            record = self.packer.pack(outcome.record) if outcome.record else b""
+            batch.outcomes.append(outcome)
+            batch.commits.append(commit)
+            batch.payloads.append(record + outcome.payload)
+            batch.to_remember.append(to_remember)
+            room -= len(links) + len(outcome.nofollow) + len(outcome.payload) // _BYTES_LIKE_A_LINK
+        return batch
 
-    def delivered(self, parcel: Parcel, verdicts: Sequence[str]) -> None:
-        for links, verdict in zip(parcel.to_remember, verdicts, strict=True):
+    def acknowledge(self, batch: Batch, acks: Sequence[Ack]) -> None:
+        for links, ack in zip(batch.to_remember, acks, strict=True):
             outcome = self._outcomes.popleft()
-            if outcome.result.action == "part" and outcome.result.lease and outcome.result.source:
-                self._parts_sent.append(outcome)
+            if isinstance(outcome.commit, AddLinks) and outcome.commit.lease:
+                self._sent_ahead.append(outcome)
             else:
-                self._parts_sent.clear()
-            if links and verdict == "taken":
+                self._sent_ahead.clear()
+            if links and ack == "accepted":
                 self._sent.add(links)
 
-    def _with_links(self, outcome: Outcome, links: list[str]) -> tuple[Result, list[str]]:
+    def _with_links(self, outcome: Outcome, links: Sequence[str]) -> tuple[Commit, Sequence[str]]:
+        """Return the commit with these links filtered into it, and those to remember."""
         if not links and not outcome.nofollow:
-            return outcome.result, links
-        followed, refused = self._rules.sort(links, outcome.link_kind)
-        to_remember = links
-        if self._rules.options.max_depth is not None:
-            to_remember = [url for urls in refused.values() for url in urls]
+            return outcome.commit, links
+        followed, skipped, unskipped = self._link_filter.sort(links, outcome.link_kind)
+        if self._link_filter.options.max_depth is not None:
+            links = [url for urls in skipped.values() for url in urls]
         for url in outcome.nofollow:
-            refused.setdefault(self._rules.scope.refusal(url) or "nofollow", []).append(url)
-        skips = {reason: [url_id(url, reason) for url in urls] for reason, urls in refused.items()}
-        return replace(
-            outcome.result, links=" ".join(followed) or None, skips=skips or None
-        ), to_remember
+            skipped.setdefault(self._link_filter.scope.refusal(url) or "nofollow", []).append(url)
+        commit = structs.replace(
+            outcome.commit,
+            links=" ".join(followed) or None,
+            skips=_ids_by_reason(skipped) if skipped else None,
+            unskips=_ids_by_reason({"exclude": unskipped}) if unskipped else None,
+        )
+        return commit, links
+
+
+def _ids_by_reason(urls_by_reason: dict[str, list[str]]) -> dict[str, list[str]]:
+    return {why: [url_id(url, why) for url in urls] for why, urls in urls_by_reason.items()}

@@ -15,14 +15,14 @@ from dcrawl._model.errors import RedisUnavailable
 
 log = logging.getLogger("dcrawl")
 
-_GLANCE = 0.02
+_POLL_INTERVAL = 0.02
 _SHORTEST_LIFE = 1.0  # seconds before a child is replaced, so that a crash loop stays slow
 
 
 class WorkerPool:
     """Runs and stops like one Worker, and replaces a child that dies.
 
-    A child reads its orders from standard input and stops when that closes. So it shows no
+    A child reads its settings from standard input and stops when that closes. So it shows no
     password in `ps`, and does not outlive a parent that was killed.
     """
 
@@ -41,11 +41,11 @@ class WorkerPool:
             for _ in range(self._processes):
                 self._start(burst)
             while self._children and self._grace is None:
-                time.sleep(_GLANCE)
-                self._replace_the_dead(burst)
+                time.sleep(_POLL_INTERVAL)
+                self._replace_dead_children(burst)
         finally:
             for child in self._children:
-                _tell(child, self._grace or 0, close=True)
+                _send(child, self._grace or 0, close=True)
             for child in self._children:
                 child.wait()
 
@@ -65,24 +65,24 @@ class WorkerPool:
             command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, env=environment, text=True
         )
         self._children[child] = time.monotonic()
-        _tell(child, {"settings": self._settings, "burst": burst})
+        _send(child, {"settings": self._settings, "burst": burst})
 
-    def _replace_the_dead(self, burst: bool) -> None:
+    def _replace_dead_children(self, burst: bool) -> None:
         for child, started in list(self._children.items()):
             status = child.poll()
             is_done = burst and status == 0
             if status is None or (not is_done and time.monotonic() < started + _SHORTEST_LIFE):
                 continue
-            _tell(child, 0, close=True)
+            _send(child, 0, close=True)
             del self._children[child]
             if not is_done and self._grace is None:
                 with contextlib.suppress(RedisUnavailable):
-                    Registry(self._store).live()  # raises what no new child could get past
+                    Registry(self._store).live()  # raises errors that would end a new child too
                 log.warning("worker process %d ended with %d; starting another", child.pid, status)
                 self._start(burst)
 
 
-def _tell(child: "subprocess.Popen[str]", message: object, close: bool = False) -> None:
+def _send(child: "subprocess.Popen[str]", message: object, close: bool = False) -> None:
     assert child.stdin is not None
     with contextlib.suppress(BrokenPipeError):
         child.stdin.write(json.dumps(message) + "\n")

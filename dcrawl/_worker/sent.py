@@ -1,7 +1,8 @@
-"""The links that Redis has taken from this worker, and so need not be sent again."""
+"""The links that Redis has accepted from this worker, and so need not be sent again."""
 
 import itertools
 from array import array
+from collections.abc import Sequence
 
 from xxhash import xxh3_64_intdigest
 
@@ -11,11 +12,11 @@ _SLOTS_PER_LINK = 4
 
 
 class SentLinks:
-    """A cache: a link that it forgets is only sent again.
+    """A bounded cache. If it forgets a link, that is only sent again.
 
-    Recent links are in a set, which sifts a whole page at C speed. When that is full they move to a
-    table of hashes, where a newcomer takes the slot of whatever was there. The hash is the one that
-    Redis claims by, so the table confuses no two URLs that the visited set would tell apart.
+    Recent links are in a set, which filters a whole page at C speed. When that is full they move
+    to a table of hashes, where a new one takes the slot of whatever was there. The hash is the one
+    that Redis claims by, so the table confuses no two URLs that the visited set would tell apart.
     """
 
     def __init__(self) -> None:
@@ -26,19 +27,19 @@ class SentLinks:
     def clear(self) -> None:
         self._recent, self._older, self._older_count = set(), array("Q"), 0
 
-    def unsent(self, links: list[str]) -> list[str]:
+    def unsent(self, links: Sequence[str]) -> list[str]:
         unsent = list(itertools.filterfalse(self._recent.__contains__, links))
         if older := self._older:
             mask, hashes = len(older) - 1, map(xxh3_64_intdigest, map(str.encode, unsent))
             return [url for url, h in zip(unsent, hashes, strict=True) if older[h & mask] != h]
         return unsent
 
-    def add(self, links: list[str]) -> None:
+    def add(self, links: Sequence[str]) -> None:
         self._recent.update(links)
         if len(self._recent) > _MOST_RECENT:
-            self._retire()
+            self._move_to_table()
 
-    def _retire(self) -> None:
+    def _move_to_table(self) -> None:
         hashes = list(map(xxh3_64_intdigest, map(str.encode, self._recent)))
         self._recent.clear()
         self._older_count += len(hashes)

@@ -1,49 +1,49 @@
-"""From a sitemap's response to the pages and further sitemaps that it lists."""
+"""From the response for a sitemap to its commit, with the pages and sitemaps that it lists."""
 
-from dcrawl._frontier.messages import MoreSitemaps, Result, Source, Task, pack_links, url_id
-from dcrawl._transport import Response
+from collections.abc import Sequence
+
+from dcrawl._frontier.messages import FinishSitemap, LinkSource, SitemapList, pack_links, url_id
 from dcrawl._web.sitemaps import read_sitemap
 from dcrawl._web.urls import hostname_of
-from dcrawl._worker.outcome import Outcome
-from dcrawl._worker.records import redirect_of
-from dcrawl._worker.rules import Rules
+from dcrawl._worker.context import Attempt
+from dcrawl._worker.outbox import Outcome
+from dcrawl._worker.responses import redirect_of
 from dcrawl._zstd import zstd
 
 # Indexes and redirects on the way to a sitemap. The protocol has one index, and no redirects.
 _MOST_HOPS = 8
-# As many as one site may have in all; errands.lua keeps that count.
+# One more than a site may have in all, so that sitemaps.lua counts the excess.
 _MOST_LISTED = 10_001
 
 
-def judge_sitemap(lease: str, task: Task, response: Response, rules: Rules) -> Outcome:
+def read(attempt: Attempt) -> Outcome:
+    site, task, response = attempt.site, attempt.task, attempt.response
     if target := redirect_of(response):
-        return _listing(lease, task, [], [target], None)
+        return finish(attempt, None, sitemaps=[target])
     if response.body is None:
-        return closed(lease, response.failure or f"status_{response.status}")
+        return finish(attempt, response.failure or f"status_{response.status}")
 
     sitemap = read_sitemap(task.url, response.body)
     # robots.txt may name a sitemap anywhere. An index may not send the crawler on to third parties.
     host = hostname_of(task.url)
-    near = [url for url in sitemap.sitemaps if hostname_of(url) == host or rules.scope.is_near(url)]
+    near = [url for url in sitemap.sitemaps if hostname_of(url) == host or site.scope.is_near(url)]
     problem = sitemap.problem or ("other_host" if len(near) < len(sitemap.sitemaps) else None)
-    outcome = _listing(lease, task, rules.tidy(sitemap.pages), near, problem or "read")
-    outcome.payload = zstd.compress("\n".join(outcome.links).encode()) if outcome.links else b""
-    return outcome
+    pages = site.link_filter.drop_ignored_params(sitemap.pages)
+    return finish(attempt, problem or "read", pages, near)
 
 
-def closed(lease: str, verdict: str | None) -> Outcome:
-    return Outcome(Result(lease, "close", tallies=[f"sitemap:{verdict}"] if verdict else None))
-
-
-def _listing(
-    lease: str, task: Task, pages: list[str], sitemaps: list[str], verdict: str | None
+def finish(
+    attempt: Attempt, ending: str | None, pages: Sequence[str] = (), sitemaps: Sequence[str] = ()
 ) -> Outcome:
+    """Return the commit. `ending` is what the sitemap is counted as: see SITEMAP_OUTCOMES."""
+    task = attempt.task
+    source = LinkSource(task.url, url_id(task.url, "sitemap"), depth=0, clicks=0, hops=0)
+    commit = FinishSitemap(attempt.lease, source=source)
     if sitemaps and task.hops >= _MOST_HOPS:
-        sitemaps, verdict = [], "too_deep"
-    outcome = closed(lease, verdict)
-    outcome.links, outcome.link_kind = pages, "listed"
-    outcome.result.source = Source(task.url, url_id(task.url, "sitemap"), 0, clicks=0, hops=0)
-    if sitemaps:
+        ending = "too_deep"
+    elif sitemaps:
         links = pack_links(sitemaps[:_MOST_LISTED], "sitemap")
-        outcome.result.sitemaps = MoreSitemaps(links, task.hops + 1, task.url)
-    return outcome
+        commit.sitemaps = SitemapList(links, task.hops + 1, task.url)
+    commit.tally = ending and f"sitemap:{ending}"
+    listing = zstd.compress("\n".join(pages).encode()) if pages else b""
+    return Outcome(commit, payload=listing, links=pages, link_kind="listed")

@@ -44,13 +44,13 @@ class Mutation(NamedTuple):
 MUTATIONS = {
     "nothing": None,
     "the token check": Mutation(
-        "dcrawl/_frontier/lua/site/commit.lua",
-        "call('ZREM', key.leases, result.lease) == 0",
-        "call('ZREM', key.leases, result.lease) < 0",
+        "dcrawl/_frontier/lua/site/lib/commit.lua",
+        "call('ZREM', key.leases, commit.lease) == 0",
+        "call('ZREM', key.leases, commit.lease) < 0",
     ),
     "lease recovery": Mutation(
         "dcrawl/_frontier/lua/site/exchange.lua",
-        "if request.reclaim then reclaim_expired() end",
+        "if request.reclaim then leases.reclaim_expired() end",
         "",
     ),
 }

@@ -5,8 +5,8 @@ from tests.support.waiting import eventually
 MANY = [f"{HOME}{n}" for n in range(100)]
 
 
-def troubled(lease, health="silence", is_first_try=True):
-    return retried(lease, AN_HOUR, health=health, is_first_try=is_first_try)
+def troubled(lease, health="silence", is_retry=False):
+    return retried(lease, AN_HOUR, health=health, is_retry=is_retry)
 
 
 def test_pushback_slows_the_host_once_for_a_batch_and_good_answers_ease_it(redis_client):
@@ -22,7 +22,7 @@ def test_pushback_slows_the_host_once_for_a_batch_and_good_answers_ease_it(redis
 
 def test_a_failing_site_is_tried_slowly_and_may_recover(redis_client):
     site = Site(redis_client, MANY)
-    assert not site.exchange(*map(troubled, site.lease(40))).given_up
+    assert not site.exchange(*map(troubled, site.lease(40))).is_circuit_open
     [probe] = eventually(lambda: site.lease(5))
     site.exchange(finished(probe, health="fine"))
     assert site.check().backoff < 200
@@ -33,20 +33,20 @@ def test_a_site_that_only_asks_for_less_is_not_soon_given_up(redis_client):
     *first, throttled, busy = site.lease(40)
     site.exchange(*(troubled(lease, "throttle") for lease in first))
     redis_client.hincrby(site.keys.site, "troubled_since", -60_000)
-    assert not site.exchange(troubled(throttled, "throttle")).given_up
-    assert site.exchange(troubled(busy, "busy")).given_up
+    assert not site.exchange(troubled(throttled, "throttle")).is_circuit_open
+    assert site.exchange(troubled(busy, "busy")).is_circuit_open
 
 
 def test_a_retry_after_outlasts_the_crawl_that_was_told_it(redis_client):
     told, later = (Site(redis_client, MANY, name) for name in ("told", "later"))
-    told.exchange(retried(told.lease()[0], hold=AN_HOUR))
+    told.exchange(retried(told.lease()[0], retry_after=AN_HOUR))
     told.frontier.erase()
     assert later.lease() == []
 
 
 def test_failing_retries_alone_do_not_make_a_site_failing(redis_client):
     site = Site(redis_client, MANY)
-    site.exchange(*(troubled(lease, is_first_try=False) for lease in site.lease(40)))
+    site.exchange(*(troubled(lease, is_retry=True) for lease in site.lease(40)))
     assert len(site.lease(5)) == 5
 
 

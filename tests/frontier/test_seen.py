@@ -1,10 +1,10 @@
-from dcrawl._frontier.messages import Result, url_id
-from tests.support.frontier import HOME, Site
+from dcrawl._frontier.messages import AddLinks, url_id
+from tests.support.frontier import HOME, Site, source_of
 
 
 def claim(site, lease, numbers):
     ids = [url_id(f"{HOME}{n}", "off_site") for n in numbers]
-    reply = site.exchange((Result(lease, "part", skips={"off_site": ids}), b""))
+    reply = site.exchange((AddLinks(lease, source=source_of(lease), skips={"off_site": ids}), b""))
     return reply.state, site.frontier.counts().tallies["skipped:off_site"]
 
 

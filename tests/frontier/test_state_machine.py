@@ -1,5 +1,6 @@
-"""Hypothesis plays any number of unreliable workers against the scripts."""
+"""Hypothesis plays any number of unreliable workers, and their user, against the scripts."""
 
+from itertools import chain
 from random import Random
 
 from fakeredis import FakeRedis
@@ -15,7 +16,7 @@ from hypothesis.stateful import (
 )
 
 from dcrawl import Coordinator
-from dcrawl._frontier.messages import Task
+from dcrawl._frontier.messages import Exclude, PendingCheck, SiteReport, Task, url_id
 from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import Store
 from tests.support.frontier import AN_HOUR, HOME, Site, answered, finished, retried
@@ -33,57 +34,108 @@ class Fleet(RuleBasedStateMachine):
         self.registry = Registry(Store(client))
         self.heard = []  # every lease that a worker was ever told of, stale ones too
         self.sent = []
-        self.expected_state = "running"
+        self.is_out_of_time = self.has_been_out_of_time = False
 
     @initialize(
         graph=graphs(max_size=12),
         max_depth=st.none() | st.integers(0, 4),
         max_pages=st.none() | st.integers(1, 12),
+        seed=seeds,
     )
-    def submit(self, graph, max_depth, max_pages):
+    def submit(self, graph, max_depth, max_pages, seed):
         self.graph = graph
         self.reachable = breadth_first(graph, max_depth).keys()
         self.max_pages = max_pages or len(self.reachable)
+        # Some assets are pages too, and some URLs fail until they are mended.
+        random, urls = Random(seed), [url for url in graph.links if url.startswith(HOME)]
+        assets = [*urls, *(f"{HOME}{n}.png" for n in range(3))]
+        self.assets = {url: random.sample(assets, 3) for url in urls}
+        self.failing = {url for url in assets if random.random() < 0.3}
+
         self.crawl = Coordinator(self.client).submit(HOME, max_depth=max_depth, max_pages=max_pages)
-        self.site = Site(self.client, None, self.crawl._crawl.entry.id)
-        self.site.limits = self.crawl._crawl.entry.limits()
+        self.site = Site(self.client, None, self.entry().id)
+        self.catch_up()
+
+    def entry(self):
+        return self.registry.get(self.crawl.name)
+
+    def catch_up(self):
+        """As a worker does: report a site that is done, and take up the crawl's present round."""
+        counts = self.site.frontier.counts()
+        if counts.state == "done":
+            report = SiteReport("site.test", "done", counts.fetched, round=counts.round)
+            self.registry.claim_sites(self.entry(), [report], 0)
+        self.site.limits = self.entry().limits()
         self.site.limits.concurrency = 1000
+        self.site.limits.deadline = 1 if self.is_out_of_time else None
 
     def send(self, *outcomes, want=0, worker="ann", is_heard=True, **details):
-        is_running = any(crawl.state == "running" for crawl in self.registry.live())
+        is_running = self.entry().state == "running"
         message = self.site.message(*outcomes, want=want * is_running, worker=worker, **details)
         self.sent.append(message)
         reply = self.site.frontier.exchange(*message)
         if not is_heard:
             reply = self.site.frontier.exchange(*message)
         self.heard += reply.leases
+        self.catch_up()
+        return reply
 
     def outcome_of(self, lease):
-        task = Task.of_lease(lease)
+        task, entry = Task.of_lease(lease), self.entry()
         if task.kind == "robots":
             return answered(lease)
-        links = [] if task.url in self.graph.broken else self.graph.links[task.url]
-        return finished(lease, [link for link in dict.fromkeys(links) if link.startswith(HOME)])
+        if task.url in entry.options().exclude and not task.seeded:
+            return Exclude(lease, lifts=entry.limits().lifts), b""
+        if task.url in self.failing:
+            return finished(lease, status=500)
+        if task.checked_as or task.url in self.graph.broken:
+            return finished(lease)
+        if lease in self.site.members("leases"):
+            self.enqueue_checks(self.assets[task.url])
+        links = dict.fromkeys(self.graph.links[task.url])
+        return finished(lease, [link for link in links if link.startswith(HOME)])
+
+    def enqueue_checks(self, urls):
+        tasks = {url: str(Task("page:asset", url)) for url in urls}
+        checks = [PendingCheck(url_id(u), url_id(u, "check"), tasks[u], "public") for u in urls]
+        self.site.frontier.enqueue_checks(checks, may_create=False)
+        self.registry.add_to_next_round(self.entry(), ["site.test"])
 
     def some_leases(self, seed):
         """Mostly live ones, so that the crawl gets somewhere."""
         random, live = Random(seed), self.site.members("leases")
         return [lease for lease in self.heard if random.random() < (0.6 if lease in live else 0.1)]
 
-    @rule(worker=workers, want=st.integers(1, 4), idle=st.booleans(), is_heard=st.booleans())
-    def lease(self, worker, want, idle, is_heard):
-        self.send(want=want, worker=worker, idle=idle, is_heard=is_heard)
+    @rule(worker=workers, want=st.integers(1, 4), is_idle=st.booleans(), is_heard=st.booleans())
+    def lease(self, worker, want, is_idle, is_heard):
+        self.send(want=want, worker=worker, is_idle=is_idle, is_heard=is_heard)
 
     @rule(worker=workers, want=st.integers(0, 4), seed=seeds, is_heard=st.booleans())
     def commit(self, worker, want, seed, is_heard):
         live, leases = self.site.members("leases"), self.some_leases(seed)
-        before = self.site.check().finished
-        self.send(*map(self.outcome_of, leases), want=want, worker=worker, is_heard=is_heard)
-        pages = {lease for lease in leases if lease in live and " page " in lease}
-        assert self.site.check().finished == before + len(pages)
+        outcomes = list(map(self.outcome_of, leases))
+        before = set(self.site.places().get("records", []))
+        self.send(*outcomes, want=want, worker=worker, is_heard=is_heard)
+        pages = {
+            Task.of_lease(commit.lease).url
+            for commit, record in outcomes
+            if commit.lease in live and " page " in commit.lease and record
+        }
+        assert set(self.site.places().get("records", [])) - before == pages
+
+    @rule(steps=st.integers(1, 20))
+    def work_soundly(self, steps):
+        """Without this, few examples would get as far as the checks or a retry."""
+        this_round = self.site.limits.round
+        for _ in range(steps):
+            outcomes = map(self.outcome_of, self.site.members("leases"))
+            self.site.let_retries_come_due()
+            reply = self.send(*outcomes, want=5, is_idle=True)
+            if reply.state != "running" or self.site.limits.round != this_round:
+                return
 
     @rule(seed=seeds, delay=st.sampled_from([None, AN_HOUR]))
-    def retry(self, seed, delay):
+    def requeue(self, seed, delay):
         self.send(*(retried(lease, delay) for lease in self.some_leases(seed)))
 
     @precondition(lambda self: self.sent)
@@ -101,38 +153,74 @@ class Fleet(RuleBasedStateMachine):
     def renew(self, seed):
         self.site.frontier.renew("ann", self.some_leases(seed), AN_HOUR)
 
-    @rule(command=st.sampled_from(["pause", *["resume"] * 6, "cancel"]))
+    @precondition(lambda self: self.site.limits.round or len(self.sent) > 20)
+    @rule()
+    def reach_the_deadline(self):
+        self.is_out_of_time = self.has_been_out_of_time = True
+        self.catch_up()
+
+    @precondition(lambda self: self.entry().state in ("done", "failed"))
+    @rule(seed=seeds)
+    def mend_some_and_retry(self, seed):
+        random = Random(seed)
+        self.failing = {url for url in sorted(self.failing) if random.random() < 0.3}
+        self.is_out_of_time = False
+        self.crawl.retry()
+        self.catch_up()
+
+    @precondition(lambda self: not self.entry().has_ended)
+    @rule(seed=seeds)
+    def change_the_exclusions(self, seed):
+        random = Random(seed)
+        self.crawl.adjust(exclude=[url for url in self.assets if random.random() < 0.2])
+        self.catch_up()
+
+    @precondition(lambda self: not self.entry().has_ended)
+    @rule(command=st.sampled_from(["pause", *["resume"] * 12, "cancel"]))
     def control(self, command):
-        if self.expected_state != "cancelled":
-            self.expected_state = {"pause": "paused", "resume": "running"}.get(command, "cancelled")
-        assert self.registry.control(self.crawl._crawl.entry, command).state == self.expected_state
+        expected = {"pause": "paused", "resume": "running", "cancel": "cancelled"}[command]
+        assert self.registry.control(self.entry(), command).state == expected
 
     @invariant()
     def each_url_is_in_one_place_and_the_counters_agree(self):
         counts = self.site.check()
-        assert counts.scheduled <= self.max_pages
-        assert all(set(urls) <= self.reachable for urls in self.site.places().values())
+        pages = set(chain(*self.site.places().values()))
+        assert len(pages) <= self.max_pages
+        assert pages <= self.reachable
         assert counts.state == ("running" if counts.finished < counts.scheduled else "done")
 
     def teardown(self):
-        """From any state, the death of all these workers and one sound one finish the site."""
-        if not hasattr(self, "site"):
+        """From any state, the death of all these workers and one sound one finish the crawl."""
+        if not hasattr(self, "site") or self.entry().state == "cancelled":
             return
         if leases := self.site.members("leases"):
             self.site.expire(*leases)
-        self.site.let_retries_come_due()
-        reply = self.site.exchange(want=5, idle=True, worker="last")
-        for _ in range(100):
-            reply = self.site.exchange(
-                *map(self.outcome_of, reply.leases), want=5, idle=True, worker="last"
-            )
-            if reply.state != "running":
-                break
-        assert reply.state == "done"
-        assert self.site.check().finished == min(self.max_pages, len(self.reachable))
+        self.failing.clear()
+        if not self.entry().has_ended:
+            self.registry.control(self.entry(), "resume")
+            self.crawl.adjust(exclude=[])
+        self.finish()
+        self.mend_some_and_retry(0)
+        self.finish()
+
+        self.each_url_is_in_one_place_and_the_counters_agree()
+        if not (self.has_been_out_of_time or self.entry().options().exclude):
+            pages = self.site.places()["records"]
+            assert len(pages) == min(self.max_pages, len(self.reachable))
+            records = self.site.records()
+            assert {page.status for page in records} == {200}
+            if len(pages) == len(self.reachable):
+                assets = chain(*(self.assets[url] for url in pages if url not in self.graph.broken))
+                assert {page.url for page in records} == {*pages, *assets}
+
+    def finish(self):
+        self.catch_up()
+        for _ in range(4):  # rounds
+            self.work_soundly(100)
+        assert self.entry().has_ended
 
 
 def test_no_order_of_events_breaks_the_frontier(redis_client):
-    examples = 15 if isinstance(redis_client, FakeRedis) else 50  # fakeredis is much slower
+    examples = 10 if isinstance(redis_client, FakeRedis) else 60  # fakeredis is much slower
     thorough = settings(max_examples=examples, stateful_step_count=40)
     run_state_machine_as_test(lambda: Fleet(redis_client), settings=thorough)

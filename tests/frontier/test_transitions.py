@@ -2,7 +2,7 @@
 
 import pytest
 
-from dcrawl._frontier.messages import Result, Task
+from dcrawl._frontier.messages import Skip, Task
 from tests.support.frontier import AN_HOUR, HOME, Site, answered, finished, retried, urls_of
 
 A, B, C, D = (HOME + name for name in "abcd")
@@ -53,7 +53,7 @@ def test_a_replayed_exchange_changes_nothing_more(redis_client):
     message = site.message(finished(site.lease()[0], [A, B, C]), want=2)
     unheard, heard = site.frontier.exchange(*message), site.frontier.exchange(*message)
     assert heard.leases == unheard.leases
-    assert heard.verdicts == ["refused"]
+    assert heard.acks == ["refused"]
     assert site.places() == {"queue": [C], "leases": [A, B], "records": [HOME]}
     site.check()
 
@@ -63,8 +63,8 @@ def test_a_lease_that_ran_out_goes_to_another_and_its_late_result_is_refused(red
     [late] = site.lease(worker="ann")
     site.expire(late)
     [fresh] = site.lease(worker="bob")
-    assert site.exchange(finished(late, [A]), worker="ann").verdicts == ["refused"]
-    assert site.exchange(finished(fresh, [B]), worker="bob").verdicts == ["taken"]
+    assert site.exchange(finished(late, [A]), worker="ann").acks == ["refused"]
+    assert site.exchange(finished(fresh, [B]), worker="bob").acks == ["accepted"]
     assert site.places() == {"queue": [B], "records": [HOME]}
     site.check()
 
@@ -84,15 +84,15 @@ def test_a_url_lost_twice_goes_only_to_an_idle_worker_and_alone(redis_client):
     for _ in range(2):
         site.expire(*site.lease())
     busy = site.exchange(want=5)
-    assert (busy.leases, busy.come_idle) == ([], True)
-    idle = site.exchange(want=5, idle=True)
-    assert (urls_of(idle.leases), idle.alone) == ([A], True)
+    assert (busy.leases, busy.has_quarantined) == ([], True)
+    idle = site.exchange(want=5, is_idle=True)
+    assert (urls_of(idle.leases), idle.has_quarantined) == ([A], True)
 
 
 def test_a_worker_whose_last_exchange_redis_has_forgotten_is_told_so(redis_client):
     site = Site(redis_client)
     [lease] = site.lease()
-    assert site.exchange(finished(lease), previous="never seen").forgotten
+    assert site.exchange(finished(lease), previous="never seen").is_rolled_back
     assert site.places() == {"leases": [HOME]}
 
 
@@ -106,7 +106,7 @@ def test_max_pages_is_met_exactly_and_the_rest_are_counted_once(redis_client):
 
 def test_a_dropped_page_gives_its_place_under_max_pages_to_the_next(redis_client):
     site = Site(redis_client, [A, B], max_pages=1)
-    site.exchange((Result(site.lease()[0], "drop"), b""))
+    site.exchange((Skip(site.lease()[0], reason="robots", id="1"), b""))
     assert site.places() == {"queue": [B]}
     assert site.check().tallies["skipped:max_pages"] == 0
 
@@ -128,11 +128,11 @@ def test_a_shorter_path_found_late_is_carried_on_without_a_second_request(redis_
 def test_pages_wait_for_the_robots_txt_of_their_own_origin_only(redis_client):
     other = "http://site.test:8080/"
     site = Site(redis_client, [A, B], ignore_robots=False)
-    [errand] = site.lease(5)
-    assert urls_of([errand]) == [HOME + "robots.txt"]
+    [lease] = site.lease(5)
+    assert urls_of([lease]) == [HOME + "robots.txt"]
     assert site.check().in_flight == 0
 
-    robots = answered(errand)
+    robots = answered(lease)
     first, _ = site.exchange(robots, want=5).leases
     assert site.frontier.robots("https://site.test").body == b"rules"
     site.exchange(finished(first, [other, C]))
@@ -149,7 +149,7 @@ def test_the_first_page_to_serve_a_body_is_its_original(redis_client):
         finished(second, [D], body_id="same", may_be_original=True),
     )
     assert [page.duplicate_of for page in site.records()] == [None, None, B]
-    assert reply.verdicts == ["taken", "taken", "duplicate"]
+    assert reply.acks == ["accepted", "accepted", "duplicate"]
     assert reply.state == "done"
 
 

@@ -10,7 +10,7 @@ from tests.support.frontier import AN_HOUR, HOME, Site, urls_of
 
 def sites_and_calls(client, count):
     sites = [Site(client, [f"{HOME}{n}"], crawl_id=f"crawl{n}") for n in range(count)]
-    return sites, [site.frontier.exchanging(*site.message(want=1)) for site in sites]
+    return sites, [site.frontier.call(*site.message(want=1)) for site in sites]
 
 
 def leased(replies):
@@ -26,19 +26,19 @@ def test_each_site_gets_its_own_reply_though_redis_has_yet_to_learn_the_script(r
 
 def test_the_caller_works_on_for_as_long_as_redis_does_not_answer(real_redis):
     _, calls = sites_and_calls(real_redis.client, 2)
-    chores = []
+    rounds = []
 
-    def chore():
-        chores.append("done")
-        if len(chores) == 3:
+    def meanwhile():
+        rounds.append("done")
+        if len(rounds) == 3:
             real_redis.client.client_unpause()
-        return len(chores) < 3
+        return len(rounds) < 3
 
     store = Store(real_redis.url)
     list(exchange_all(store, calls, lambda: False))
     real_redis.client.client_pause(AN_HOUR, all=False)
-    assert leased(exchange_all(store, calls, chore)) == ["0", "1"]
-    assert len(chores) == 3
+    assert leased(exchange_all(store, calls, meanwhile)) == ["0", "1"]
+    assert len(rounds) == 3
 
 
 def test_replies_that_nobody_waited_for_are_not_taken_for_later_ones(real_redis):

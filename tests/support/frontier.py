@@ -1,6 +1,6 @@
 """Drives the site scripts by hand, in place of a worker, and looks at every key that they keep."""
 
-import itertools
+from itertools import chain, count
 
 import msgspec
 
@@ -8,11 +8,13 @@ from dcrawl._frontier.codec import Packer, RobotsFile, Unpacker, encode_record
 from dcrawl._frontier.keys import WAKE_CHANNEL, SiteKeys
 from dcrawl._frontier.messages import (
     Exchange,
+    FinishPage,
+    FinishRobots,
+    HostReport,
     Limits,
-    Result,
-    RobotsNews,
+    LinkSource,
+    Requeue,
     SiteSpec,
-    Source,
     Task,
     pack_links,
     url_id,
@@ -33,22 +35,34 @@ def urls_of(leases):
     return [Task.of_lease(lease).url for lease in leases]
 
 
-def finished(lease, links=(), **details):
-    """The result and payload for a page that was fetched."""
+def source_of(lease, **details):
     task = Task.of_lease(lease)
-    source = Source(task.url, url_id(task.url), task.depth, clicks=1, hops=0)
-    result = Result(lease, "finish", source, pack_links(links) or None, fetched=True, **details)
-    return result, pack_page(Page(task.url, depth=task.depth, links=list(links)))
+    return LinkSource(task.url, url_id(task.url), task.depth, clicks=1, hops=0, **details)
+
+
+def finished(lease, links=(), health=None, status=200, **source):
+    """The commit and payload for a page or a check. One with status 500 is left for a retry."""
+    task = Task.of_lease(lease)
+    commit = FinishPage(lease, HostReport(health), source=source_of(lease, **source))
+    commit.links, commit.fetched = pack_links(links) or None, status == 200
+    if task.checked_as or status != 200:
+        commit.tallies = [f"{'check' if task.checked_as else 'status'}:{status}"]
+    commit.retry_task = str(task) if status == 500 else None
+    page = Page(task.url, status, depth=task.depth, links=list(links), checked_as=task.checked_as)
+    return commit, pack_page(page)
 
 
 def answered(lease, lifetime=AN_HOUR, unanswered=False, text=b"rules"):
-    """The result and payload for a robots.txt."""
-    news = RobotsNews(Task.of_lease(lease).parent, 0, lifetime, unanswered)
-    return Result(lease, "close", robots=news), msgspec.msgpack.encode(RobotsFile(text))
+    """The commit and payload for a robots.txt."""
+    origin = Task.of_lease(lease).parent
+    commit = FinishRobots(
+        lease, origin=origin, crawl_delay=0, lifetime=lifetime, unanswered=unanswered
+    )
+    return commit, RobotsFile(text).pack()
 
 
-def retried(lease, delay=None, **details):
-    return Result(lease, "retry", task=str(Task.of_lease(lease)), delay=delay, **details), b""
+def retried(lease, delay=None, **host):
+    return Requeue(lease, HostReport(**host), delay=delay), b""
 
 
 class Site:
@@ -59,7 +73,7 @@ class Site:
         self.keys = SiteKeys(crawl_id, "site.test")
         self.frontier = SiteFrontier(Store(client), crawl_id, "site.test")
         self.limits = Limits(**{"concurrency": 100, "interval": 0, "ignore_robots": True} | limits)
-        self._tokens = (f"token{number}" for number in itertools.count())
+        self._tokens = (f"token{number}" for number in count())
         if seeds:
             self.seed(seeds, last=True)
 
@@ -67,10 +81,10 @@ class Site:
         seed_all(Store(self.client), [self.frontier.seeding(urls, self.limits, SiteSpec(), last)])
 
     def message(self, *outcomes, worker="ann", want=0, open=0, **details):
-        results = [result for result, _ in outcomes]
+        commits = [commit for commit, _ in outcomes]
         site, token = self.frontier.id, next(self._tokens)
         exchange = Exchange(
-            site, worker, WAKE_CHANNEL, self.limits, token, AN_HOUR, results, open, want
+            site, worker, WAKE_CHANNEL, self.limits, token, AN_HOUR, commits, open, want
         )
         exchange = msgspec.structs.replace(exchange, **{"reclaim": True} | details)
         return exchange, [payload for _, payload in outcomes]
@@ -97,23 +111,28 @@ class Site:
         return [
             Unpacker(self.frontier.dictionary).unpack(stored)
             for stored in self.frontier.records(0, 10**6)
+            if stored  # or else it was withdrawn
         ]
 
-    def places(self):
-        """The pages in each place where a page can be. Empty places are left out."""
+    def places(self, checks=False):
+        """The pages, or else the checks, in each place where one can be, less the empty places."""
         places = {}
         for name in "queue", "delayed", "parked", "suspects", "leases":
             leases = [m if name == "leases" else f"- {m}" for m in self.members(name)]
-            places[name] = [task.url for task in map(Task.of_lease, leases) if task.kind == "page"]
-        places["records"] = [page.url for page in self.records()]
+            tasks = [task for task in map(Task.of_lease, leases) if not task.is_robots_or_sitemap]
+            places[name] = [task.url for task in tasks if bool(task.checked_as) == checks]
+        places["records"] = [p.url for p in self.records() if bool(p.checked_as) == checks]
         return {name: urls for name, urls in places.items() if urls}
 
     def check(self):
-        """Each URL is in exactly one place, and the counters agree with the places."""
-        places, counts = self.places(), self.frontier.counts()
-        everywhere = [url for urls in places.values() for url in urls]
-        assert len(everywhere) == len(set(everywhere)) == counts.scheduled
-        assert counts.in_flight == len(places.get("leases", []))
-        assert counts.finished == len(places.get("records", []))
+        """Each page and each check is in one place, and the counters agree with the places."""
+        pages, checks, counts = self.places(), self.places(checks=True), self.frontier.counts()
+        page_urls, check_urls = (list(chain(*places.values())) for places in (pages, checks))
+        records, leases = (pages.get(n, []) + checks.get(n, []) for n in ("records", "leases"))
+        for urls in page_urls, check_urls, records:
+            assert len(urls) == len(set(urls))
+        assert counts.scheduled == len(page_urls) + len(check_urls)
+        assert int(self.client.hget(self.keys.site, "checked") or 0) == len(check_urls)
+        assert (counts.in_flight, counts.finished) == (len(leases), len(records))
         assert counts.scheduled == counts.queued + counts.in_flight + counts.finished
         return counts

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dcrawl._web import document, nesting, xhtml
-from dcrawl._web.document import Document, header_forbids_following, read_document
+from dcrawl._web.directives import header_forbids_following
+from dcrawl._web.document import Document, read_document
 from dcrawl._web.urls import normalize
 from tests.web.strategies import jumbles
 

@@ -3,11 +3,13 @@
 import pytest
 
 from dcrawl import Coordinator, Page, Worker
+from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
 from dcrawl._model.errors import RedisUnavailable
 from dcrawl._web.scope import Scope
-from dcrawl._worker.checks import Consignor
+from dcrawl._worker.extensions.link_checks import CheckSender
+from dcrawl._worker.link_filter import LinkFilter
 from tests.support.website import Answer, html, in_turn, moved, plain
 from tests.support.workers import working
 
@@ -95,14 +97,14 @@ def test_many_hosts_that_do_not_answer(real_redis, serve):
 
 
 def test_no_check_is_lost_with_a_connection(redis_client, serve, elsewhere, monkeypatch):
-    consign, failures = SiteFrontier.consign, [RedisUnavailable("cut")] * 2
+    enqueue, failures = SiteFrontier.enqueue_checks, [RedisUnavailable("cut")] * 2
 
     def unreliable(*arguments):
         if failures:
             raise failures.pop()
-        consign(*arguments)
+        enqueue(*arguments)
 
-    monkeypatch.setattr(SiteFrontier, "consign", unreliable)
+    monkeypatch.setattr(SiteFrontier, "enqueue_checks", unreliable)
     site = serve({"/": html(elsewhere.url("/fine"))})
     assert crawled(redis_client, site.url(), check_external=True).status().checks == {"200": 1}
 
@@ -110,7 +112,7 @@ def test_no_check_is_lost_with_a_connection(redis_client, serve, elsewhere, monk
 def test_a_public_site_cannot_have_a_private_address_checked(redis_client, serve, elsewhere):
     site = serve({"/": html(elsewhere.url("/fine"))})
     crawl = Coordinator(redis_client).submit(site.url(), check_external=True)
-    consignor_of_a_public_site(redis_client, crawl).consign(
+    sender_of_a_public_site(redis_client, crawl).enqueue(
         [Page(site.url(), links=[elsewhere.url("/fine")])], "public"
     )
     Worker(redis_client).run(burst=True)
@@ -118,11 +120,10 @@ def test_a_public_site_cannot_have_a_private_address_checked(redis_client, serve
     assert elsewhere.log == []
 
 
-def consignor_of_a_public_site(client, crawl):
-    options = crawl._crawl.options()
-    return Consignor(
-        Store(client), crawl._crawl.entry, Scope("127.0.0.1", [], False, options), options
-    )
+def sender_of_a_public_site(client, crawl):
+    entry = Registry(Store(client)).get(crawl.name)
+    scope = Scope("127.0.0.1", [], False, entry.options())
+    return CheckSender(Store(client), entry, LinkFilter(scope, entry, True, lambda origin: None))
 
 
 def test_a_retry_turns_a_check_into_a_page(redis_client, serve):
@@ -142,14 +143,14 @@ def test_a_retry_turns_a_check_into_a_page(redis_client, serve):
 def test_checks_bring_back_no_site_that_is_lost_or_deleted(redis_client, serve, elsewhere):
     site = serve({})
     crawl = Coordinator(redis_client).submit(site.url(), check_external=True, assets=True)
-    consignor = consignor_of_a_public_site(redis_client, crawl)
+    sender = sender_of_a_public_site(redis_client, crawl)
     redis_client.delete(*redis_client.keys("*{127.0.0.1}*"))
     page = Page(site.url(), links=[elsewhere.url("/1")], assets=[site.url("/x.png")])
-    consignor.consign([page], "public")
+    sender.enqueue([page], "public")
     assert crawl.status().reason == "keys_lost"
 
     crawl.delete()
-    consignor.consign([Page(site.url(), links=[elsewhere.url("/2")])], "public")
+    sender.enqueue([Page(site.url(), links=[elsewhere.url("/2")])], "public")
     assert redis_client.keys() == []
 
 

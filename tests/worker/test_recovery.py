@@ -3,6 +3,7 @@
 import itertools
 
 from dcrawl import Coordinator, Worker
+from dcrawl._frontier.messages import AddLinks
 from dcrawl._frontier.store import Store
 from dcrawl._model.errors import RedisUnavailable
 from dcrawl._worker.site import SiteWork
@@ -16,8 +17,8 @@ def test_redis_forgets_the_first_part_of_a_pages_links(redis_client, monkeypatch
     run, rollbacks = Store.run, []
 
     def forgetful(store, script, keys, message, payloads=()):
-        actions = [result.action for result in getattr(message, "results", [])]
-        if rollbacks or actions != ["part"]:
+        actions = [type(commit) for commit in getattr(message, "commits", [])]
+        if rollbacks or actions != [AddLinks]:
             return run(store, script, keys, message, payloads)
         before = {key: redis_client.dump(key) for key in redis_client.keys("*site.test*:*")}
         rollbacks.append(run(store, script, keys, message, payloads))
@@ -33,7 +34,7 @@ def test_redis_forgets_the_first_part_of_a_pages_links(redis_client, monkeypatch
     assert (len(rollbacks), crawl.status().skipped) == (1, {"max_pages": 1100})
 
 
-def test_after_a_suspect_a_worker_serves_other_crawls_again(redis_client):
+def test_after_a_quarantine_a_worker_serves_other_crawls_again(redis_client):
     numbers = itertools.count()
 
     class Parser:
@@ -51,15 +52,15 @@ def test_after_a_suspect_a_worker_serves_other_crawls_again(redis_client):
 
 
 def test_a_site_that_ends_just_before_an_outage_is_still_reported(redis_client, monkeypatch):
-    begin, outages = SiteWork.begin, []
+    start_tasks, outages = SiteWork.start_tasks, []
 
     def unlucky(site):
         if site.has_ended and not outages:
             outages.append(RedisUnavailable("cut"))
             raise outages[0]
-        return begin(site)
+        return start_tasks(site)
 
-    monkeypatch.setattr(SiteWork, "begin", unlucky)
+    monkeypatch.setattr(SiteWork, "start_tasks", unlucky)
     crawl = Coordinator(redis_client).submit(HOME)
     with working(redis_client, html_parser=GraphParser(Graph({HOME: []}))):
         eventually(lambda: crawl.status().state == "done")  # `wait` would end it by itself

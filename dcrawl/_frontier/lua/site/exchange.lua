@@ -1,87 +1,100 @@
--- exchange: a worker's one round trip, which commits what it has finished and leases more.
+-- A worker's one round trip for a site: it commits what it has finished, and leases more.
 --
--- In:   an Exchange (see messages.py); ARGV[1 + n] is the payload of its nth result.
+-- In:   an Exchange (see messages.py); ARGV[1 + n] is the payload of its nth commit.
 -- Out:  a Reply.
--- Guarantee: safe to repeat. A worker keeps its token until it hears a reply, so a repeat shows
--- itself, and the leases of the unheard reply go back to the queue.
+-- Guarantee: safe to repeat. A worker keeps its token until it hears a reply, so a repeat is
+-- recognised, and the leases of the lost reply go back to the queue.
 
---include site/lease
---include site/finish
---include site/rounds
+local apply_commit = require('commit')
+local cookies = require('cookies')
+local ending = require('ending')
+local health = require('health')
+local jobs = require('jobs')
+local key = require('keys')
+local leases = require('leases')
+local limiter = require('limiter')
+local links = require('links')
+local robots = require('robots')
+local rounds = require('rounds')
+local schedule = require('schedule')
+local site = require('site')
+local sitemaps = require('sitemaps')
+local tasks = require('tasks')
+
+-- A worker leaves out links that it has sent before. If Redis does not remember its previous
+-- exchange, as after a failover, it may not remember those links either. Then this returns false.
+local function check_token()
+  local last = call('HGET', key.last_tokens, request.worker)
+  if request.previous and last ~= request.previous and last ~= request.token then return false end
+  call('HSET', key.last_tokens, request.worker, request.token)
+  if last == request.token then leases.revoke(request.token) end
+  return true
+end
+
+-- Moves tasks that were waiting for something into the queue, a batch of each kind.
+local function refill_queue()
+  robots.refresh()
+  sitemaps.release()
+  schedule.unpark()
+  schedule.readmit()
+  links.revisit()
+  rounds.schedule_checks()
+  rounds.retry_failed()
+  for _, origin in ipairs(request.origins or {}) do robots.ensure(origin) end
+end
 
 local function exchange(reply)
-  if has_lost_its_memory() then
+  if site.has_lost_keys() then
     site.state = 'damaged'
     return
-  end
-
-  -- A worker leaves out links that it has sent before. If Redis does not remember its previous
-  -- exchange, as after a failover, it may not remember those links either.
-  local stamp = call('HGET', key.stamps, request.worker)
-  if request.previous and stamp ~= request.previous and stamp ~= request.token then
-    reply.forgotten = true
+  elseif not check_token() then
+    reply.is_rolled_back = true
     return
   end
-  call('HSET', key.stamps, request.worker, request.token)
-  if stamp == request.token then revoke_unheard(request.token) end
-
   if request.brings_dictionary then
     call('HSETNX', key.site, 'dictionary', ARGV[#ARGV])
     site.dictionaries = 1
   end
 
-  gate.read()
-  local verdicts = {}
-  for i, result in ipairs(request.results) do
-    local accepted, links_taken = commit(result, ARGV[1 + i])
-    verdicts[i] = links_taken and 'taken' or accepted and 'duplicate' or 'refused'
-  end
-  reply.verdicts = unless_empty(verdicts)
-  finish_pushing()
+  limiter.read()
+  local acks = {}
+  for i, commit in ipairs(request.commits) do acks[i] = apply_commit(commit, ARGV[1 + i]) end
+  reply.acks = unless_empty(acks)
+  site.flush()
+  if request.reclaim then leases.reclaim_expired() end
 
-  if request.reclaim then reclaim_expired() end
-  if is_out_of_time() then
-    reply.wait, reply.is_out_of_time = gate.pass(0, false), true
-    if size('ZCARD', 'leases') == 0 then abandon_queue() end
+  if ending.is_out_of_time() then
+    reply.wait, reply.is_out_of_time = limiter.book(0, false), true
+    reply.needs_exchange = call('ZCARD', key.leases) == 0 and ending.abandon_queue()
   else
-    refresh_robots()
-    release_sitemaps()
-    unpark()
-    revisit()
-    release_checks()
-    revive()
-    for _, origin in ipairs(request.origins or {}) do has_robots(origin) end
-    finish_pushing()
-    lease(reply)
+    refill_queue()
+    leases.grant(reply)
     if site.to_unpark > 0 then reply.wait = 0 end
     reply.wait = math.min(reply.wait, math.max(0, (request.limits.deadline or math.huge) - now))
   end
 
-  if request.limits.dispatches_jobs then
-    finish_pushing()
-    hand_over(reply)
-  end
-  reply.has_chores = chores() > 0 and not reply.is_out_of_time
-  tell_of_cookies(reply)
-  finish_if_no_work_is_left()
-  if #verdicts == 0 and not reply.leases and has_lost_tasks() then site.state = 'damaged' end
-  if site.state ~= 'running' then gate.dismiss_site() end
+  if request.limits.dispatches_jobs then jobs.dispatch(reply) end
+  if not reply.is_out_of_time then reply.needs_exchange = ending.has_batch_work() end
+  cookies.add_to(reply)
+  ending.end_if_no_work_is_left()
+  if #acks == 0 and not reply.leases and tasks.are_lost() then site.state = 'damaged' end
+  if site.state ~= 'running' then limiter.remove_site() end
 end
 
 local reply = {}
 local is_whole = site.state == 'done' or site.state == 'running'
-if is_whole and (request.limits.round or 0) > site.round then begin_round() end
+if is_whole and (request.limits.round or 0) > site.round then rounds.begin() end
 if site.state == 'running' then
   exchange(reply)
-  save()
+  site.save()
 end
 reply.state = site.state or 'gone'
 reply.has_twin = site.twins > 0
 reply.has_dictionary = site.dictionaries > 0
 reply.reach = site.reach or nil
 reply.robots_version = site.robots_version
-reply.given_up = site.given_up > 0
-reply.is_full = request.limits.sitemaps and call('EXISTS', key.reserve) == 1 or nil
+reply.is_circuit_open = health.is_circuit_open()
+reply.is_at_max_pages = request.limits.sitemaps and call('EXISTS', key.reserve) == 1 or nil
 reply.fetched = site.fetched
 reply.round = site.round
 reply.backlog = site.content_added > 0 and {site.content_added, site.content_drained} or nil

@@ -1,0 +1,85 @@
+-- The registry's crawls, and their changes of state.
+--
+--     seeding ──▶ running ◀──▶ paused
+--        └───────────┴──▶ done, failed, cancelled       any state ──▶ deleting
+--
+-- A crawl goes in rounds. The first is for its pages. If that leaves URLs to check, their sites
+-- are the agenda of a second. A retry opens a crawl that has ended for yet another.
+--
+-- The registry lies in another cluster slot than the sites, so no script changes both. A site knows
+-- when it has ended, and a worker reports that here. If the worker dies first, the site is still on
+-- the agenda: the next worker to visit finds it done, and reports it instead.
+--
+-- A crawl is a table of its hash's fields, with its `keys` and the `index` that lists it.
+
+local keys = require('keys')
+
+local crawls = {}
+
+function crawls.update(crawl, changes)
+  for field, value in pairs(changes) do
+    call('HSET', crawl.keys.crawl, field, value)
+    crawl[field] = value
+  end
+end
+
+function crawls.wake_workers()
+  wake(request.channel, '')
+end
+
+-- Makes workers read the crawl's options and round again.
+function crawls.revise(crawl, changes)
+  changes.version = (crawl.version or 0) + 1
+  crawls.update(crawl, changes)
+  crawls.wake_workers()
+end
+
+function crawls.is_live(crawl)
+  return crawl.state == 'seeding' or crawl.state == 'running' or crawl.state == 'paused'
+end
+
+function crawls.finish(crawl, state, reason)
+  call('SREM', crawl.index.live, crawl.name)  -- first, as a full Redis lets this write through
+  crawls.update(crawl, {state = state, reason = reason, ended = now})
+  if crawl.calls_back and state ~= 'deleting' then call('SADD', crawl.index.live, crawl.name) end
+  crawls.wake_workers()
+end
+
+-- Begins the next round, if any site has been added to it. Returns whether it did.
+function crawls.begin_round(crawl, purpose)
+  if call('EXISTS', crawl.keys.next_round) == 0 then return false end
+  crawls.revise(crawl, {round = (crawl.round or 0) + 1, purpose = purpose})
+  call('RENAME', crawl.keys.next_round, crawl.keys.agenda)
+  return true
+end
+
+-- Returns the crawl of that name, or nil if there is none or it has another id than the one given.
+-- A crawl whose submit has died, or whose agenda has vanished, fails here.
+function crawls.find(name, id)
+  local own, index = keys.of(name)
+  local crawl = read_hash(own.crawl)
+  if not crawl.id or (id and id ~= crawl.id) then return nil end
+  crawl.keys, crawl.index = own, index
+  if crawl.state == 'seeding' then
+    if tonumber(crawl.seeding_until) < now then
+      crawls.finish(crawl, 'failed', 'submit_interrupted')
+    end
+  elseif crawls.is_live(crawl) and call('EXISTS', own.agenda) == 0 then
+    crawls.finish(crawl, 'failed', 'keys_lost')
+  end
+  -- No worker would come to a crawl that `live` has lost. A full Redis may put this repair off.
+  if crawls.is_live(crawl) and call('SISMEMBER', index.live, name) == 0 then
+    redis.pcall('SADD', index.live, name)
+  end
+  return crawl
+end
+
+-- Returns the crawl as a script's reply: a CrawlEntry (see registry.py), or null.
+function crawls.encode(crawl)
+  if not crawl then return 'null' end
+  crawl.now, crawl.unfinished = now, call('ZCARD', crawl.keys.agenda)
+  crawl.keys, crawl.index = nil, nil
+  return cjson.encode(crawl)
+end
+
+return crawls

@@ -1,0 +1,105 @@
+-- A worker says what became of a leased task. messages.py has a type for each action.
+--
+-- Guarantee: only the holder of a live lease changes anything, and only once. The lease is the
+-- token check: removing it succeeds for one caller, so a replayed or late commit is refused.
+
+local cookies = require('cookies')
+local health = require('health')
+local key = require('keys')
+local links = require('links')
+local pace = require('pace')
+local records = require('records')
+local redirects = require('redirects')
+local robots = require('robots')
+local schedule = require('schedule')
+local seen = require('seen')
+local site = require('site')
+local sitemaps = require('sitemaps')
+local tasks = require('tasks')
+
+-- Ms for a worker to learn that an exclusion has been lifted.
+local CATCHING_UP = 250
+
+-- The actions that end a lease. Each moves its task from 'leases'.
+local actions = {}
+
+function actions.finish_page(task, commit, payload, original, has_scheduled)
+  if commit.redirect and has_scheduled then return redirects.hold_back(task, commit, payload) end
+  if site.held_back > 0 then redirects.end_chain(commit.source.url, commit.redirect) end
+  records.store(task, 'leases', commit, payload, original)
+end
+
+function actions.finish_robots(task, commit, file)
+  robots.store(commit, file)
+  -- The request for robots.txt is the first that its Crawl-delay must follow.
+  if commit.crawl_delay > 0 then pace.restart() end
+  if commit.sitemaps then sitemaps.claim(commit.sitemaps) end
+  tasks.move(task, 'leases', nil)
+end
+
+function actions.finish_sitemap(task, commit, listing)
+  if listing ~= '' then call('HSET', key.listings, commit.source.url, listing) end
+  if commit.sitemaps then sitemaps.claim(commit.sitemaps) end
+  if commit.tally then site.tally(commit.tally, 1) end
+  tasks.move(task, 'leases', nil)
+end
+
+function actions.skip(task, commit)
+  redirects.end_chain(tasks.parse(task).url)
+  schedule.remove(task, nil)
+  seen.skip(commit.reason, commit.id)
+  if commit.retry_task then
+    site.append(key.failed, commit.id .. ' skipped:' .. commit.reason .. ' ' .. commit.retry_task)
+  end
+end
+
+function actions.exclude(task, commit)
+  if commit.lifts < site.lifts then
+    return tasks.move(task, 'leases', 'delayed', now + CATCHING_UP)
+  end
+  redirects.end_chain(tasks.parse(task).url)
+  schedule.remove(task, 'excluded')
+end
+
+function actions.requeue(task, commit)
+  if commit.delay then
+    tasks.move(commit.task or task, 'leases', 'delayed', now + commit.delay)
+  else
+    tasks.move(commit.task or task, 'leases', 'queue', 'front')
+  end
+end
+
+function actions.await_browser(task)
+  tasks.move(task, 'leases', 'for_browser')
+end
+
+local function note_host(report, lease)
+  if report.retry_after then pace.hold(now + report.retry_after) end
+  if report.unrequested then pace.refund(lease) end
+  health.note(report)
+  if report.cookies then cookies.change(report.cookies) end
+  site.reach = site.reach or report.reach or false
+end
+
+-- Applies one commit. Returns its acknowledgement: see Reply in messages.py.
+return function(commit, payload)
+  -- 'add_links' and 'report_host' have no entry in `actions`, and leave the lease in place.
+  local action = actions[commit.action]
+  if action then
+    if call('ZREM', key.leases, commit.lease) == 0 then return 'refused' end
+  elseif not call('ZSCORE', key.leases, commit.lease) then
+    return 'refused'
+  end
+
+  local original = commit.source and records.original_of(commit.source) or ''
+  local is_duplicate = original ~= '' and request.limits.skip_duplicates
+  local scheduled_before = site.scheduled
+  if commit.source and not is_duplicate then links.take(commit) end
+  if commit.host then note_host(commit.host, commit.lease) end
+  if action then
+    site.note = site.note or commit.note or false
+    local task = tasks.of_lease(commit.lease)
+    action(task, commit, payload, original, site.scheduled > scheduled_before)
+  end
+  return is_duplicate and 'duplicate' or 'accepted'
+end

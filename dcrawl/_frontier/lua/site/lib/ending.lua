@@ -1,0 +1,49 @@
+-- How a site ends: by running out of work, or by running out of time.
+
+local jobs = require('jobs')
+local key = require('keys')
+local redirects = require('redirects')
+local site = require('site')
+local tasks = require('tasks')
+
+local ending = {}
+
+function ending.is_out_of_time()
+  local is_current = (request.limits.round or 0) == site.round  -- a retry has a deadline of its own
+  return is_current and request.limits.deadline and now >= request.limits.deadline
+end
+
+-- Skips a batch of what is still waiting at the deadline. Returns whether more may be left.
+function ending.abandon_queue()
+  redirects.end_all_chains()
+  call('UNLINK', key.revisits, key.checks)
+  site.tally('skipped:max_time', site.to_check)
+  site.to_check, site.to_retry, site.to_unskip, site.to_readmit = 0, 0, 0, 0
+  site.revisits, site.to_unpark = 0, 0
+
+  local room = 5 * BATCH
+  for _, place in ipairs(tasks.waiting_places()) do
+    for _, task in ipairs(room > 0 and place ~= 'held_back' and tasks.take(place, room) or {}) do
+      tasks.move(task, place, nil)
+      if tasks.gets_record(task) then site.tally('skipped:max_time', 1) end
+      room = room - 1
+    end
+  end
+  return room == 0
+end
+
+-- True if the site has work that needs no request, of which each exchange does a batch.
+function ending.has_batch_work()
+  return site.revisits + site.to_check + site.to_retry + site.to_unskip + site.to_readmit
+    + site.to_drain > 0
+end
+
+function ending.end_if_no_work_is_left()
+  if site.queued + site.other_tasks + jobs.left() > 0 or ending.has_batch_work() then return end
+  if call('GET', key.in_flight) ~= '0' or site.state ~= 'running' then return end
+  site.flush()
+  site.state = call('LLEN', key.records) == site.record_count() and 'done' or 'damaged'
+  call('UNLINK', key.last_tokens, key.reserve, key.earlier)
+end
+
+return ending

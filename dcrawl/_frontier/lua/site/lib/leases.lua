@@ -1,0 +1,114 @@
+-- Giving tasks to a worker, and taking them back from one that is lost.
+--
+-- Guarantee: a task leaves the queue only into a lease, and a lease that is not renewed returns its
+-- task. The host limiter is never exceeded.
+
+local content = require('content')
+local health = require('health')
+local key = require('keys')
+local limiter = require('limiter')
+local pace = require('pace')
+local site = require('site')
+local tasks = require('tasks')
+
+local leases = {}
+
+-- A task that was lost with this many workers runs alone from then on, to show if it is the cause.
+local LOSSES_UNTIL_QUARANTINE = 2
+
+-- Takes back the leases of a reply that never reached its worker.
+function leases.revoke(token)
+  for _, lease in ipairs(call('ZRANGE', key.leases, 0, -1, 'REV')) do
+    if string.sub(lease, 1, #token + 1) == token .. ' ' then
+      call('ZREM', key.leases, lease)
+      tasks.move(tasks.of_lease(lease), 'leases', 'queue', 'front')
+    end
+  end
+end
+
+function leases.reclaim_expired()
+  for _, lease in ipairs(call('ZRANGEBYSCORE', key.leases, 0, now, 'LIMIT', 0, BATCH)) do
+    call('ZREM', key.leases, lease)
+    local lost = tasks.parse(tasks.of_lease(lease))
+    lost.losses = lost.losses + 1
+    local to = lost.losses < LOSSES_UNTIL_QUARANTINE and 'queue' or 'quarantine'
+    tasks.move(tasks.format(lost.kind, lost.url, lost), 'leases', to, 'front')
+  end
+end
+
+-- Queues the retries that are due. Returns the ms until the next one.
+local function queue_due_retries()
+  for _ = 1, BATCH do
+    local first = call('ZRANGE', key.delayed, 0, 0, 'WITHSCORES')
+    if #first == 0 then return math.huge end
+    if tonumber(first[2]) > now then return first[2] - now end
+    call('ZREM', key.delayed, first[1])
+    -- While the host is in trouble a retry goes to the back, which saves the URL's few tries.
+    tasks.move(first[1], 'delayed', 'queue', pace.backoff == 0 and 'front' or nil)
+  end
+  return 0
+end
+
+-- Takes one task from near either end of the queue. Reaching the middle of a long one is slow.
+local function take_at_random()
+  local reach = math.min(call('LLEN', key.queue), 10 * BATCH)
+  if reach == 0 then return {} end
+  local index = clock[2] % (2 * reach) - reach  -- the microseconds are random enough
+  local task = call('LINDEX', key.queue, index)
+  call('LREM', key.queue, index < 0 and -1 or 1, task)
+  return {task}
+end
+
+-- Takes up to `room` tasks for this worker. Returns them, and the place that they are from.
+local function take(room, reply)
+  if call('LLEN', key.quarantine) > 0 then
+    reply.has_work = true
+    if room == 0 then return {} end
+    reply.has_quarantined = true
+    return request.is_idle and tasks.take('quarantine', 1) or {}, 'quarantine'
+  end
+
+  local taken, from = {}, 'for_browser'
+  if room > 0 and request.renders then taken = tasks.take(from, room) end
+  if room > 0 and #taken == 0 then
+    local is_sampling = health.is_failing() and not health.is_circuit_open()
+    taken, from = is_sampling and take_at_random() or tasks.take('queue', room), 'queue'
+  end
+  local for_browser = request.renders and call('LLEN', key.for_browser) or 0
+  reply.has_work = call('LLEN', key.queue) + for_browser > 0
+  return taken, from
+end
+
+-- Gives the worker permits and leases, and tells it when to ask again.
+function leases.grant(reply)
+  local next_retry = queue_due_retries()
+  site.flush()
+  -- With the circuit open, tasks make no requests, so the limiter does not apply.
+  local room = health.is_circuit_open() and request.want or limiter.room()
+  -- Permits go first, since they are for requests that a leased page needs in order to finish.
+  local permits_wanted = request.permits or 0
+  reply.permits = math.min(room, permits_wanted)
+
+  local granted = {}
+  if not content.is_full() then
+    local taken, from = take(room - reply.permits, reply)
+    local expiry = tostring(now + request.lease_ms)
+    for i, task in ipairs(taken) do
+      granted[i] = request.token .. ' ' .. task
+      tasks.move(task, from, 'leases', expiry, granted[i])
+    end
+    site.flush()
+  end
+  reply.leases = unless_empty(granted)
+  reply.has_work = reply.has_work or reply.permits < permits_wanted
+
+  local started = health.is_circuit_open() and 0 or #granted + reply.permits
+  reply.wait = math.min(limiter.book(started, reply.has_work), next_retry)
+  -- With only retries left, nothing can happen before the first of them.
+  if next_retry < math.huge and not reply.has_work and not request.limits.dispatches_jobs
+    and call('EXISTS', key.queue, key.quarantine, key.leases) == 0 then
+    reply.wait = next_retry
+  end
+end
+
+return leases

@@ -1,0 +1,138 @@
+-- How links are claimed. They come as one string, "id url id url ...", with their `source`:
+-- the page that holds them, the clicks that they add (none for a redirect) and the hops so far.
+--
+-- Under max_depth a page may be found by a long path before its short one. So such a crawl keeps
+-- each URL's best depth (`depths`) and each finished page's links (`edges`). A page whose depth
+-- improves joins `revisits`, and its links are offered again from there, with no second request.
+
+local key = require('keys')
+local schedule = require('schedule')
+local seen = require('seen')
+local site = require('site')
+local tasks = require('tasks')
+
+local links = {}
+
+-- The user is warned of a family with no budget once it has this many URLs.
+local CROWD = 10000
+
+-- Notes the links' depth. Returns those that are within the limit and may be unclaimed.
+local function within_depth(ids, urls, depth)
+  local limit = request.limits.max_depth
+  local near_ids, near_urls, improved, revisits = {}, {}, {}, {}
+  for first = 1, #ids, 1000 do
+    local last = math.min(first + 999, #ids)
+    for offset, known in ipairs(call('HMGET', key.depths, unpack(ids, first, last))) do
+      local i, best = first + offset - 1, tonumber(known)
+      local was_near, is_near = best and best <= limit, depth <= limit
+      if not best or depth < best then
+        improved[#improved + 1] = ids[i]
+        improved[#improved + 1] = depth
+        if was_near then
+          revisits[#revisits + 1] = ids[i]
+        elseif best and is_near then
+          site.tally('skipped:max_depth', -1)
+        elseif not best and not is_near then
+          site.tally('skipped:max_depth', 1)
+        end
+      end
+      -- A sitemap's entries have depth 0, and may claim a URL that was over its family's budget.
+      if is_near and (not was_near or depth == 0) then
+        near_ids[#near_ids + 1], near_urls[#near_urls + 1] = ids[i], urls[i]
+      end
+    end
+  end
+  call_with_all('HSET', key.depths, improved)
+  call_with_all('RPUSH', key.revisits, revisits)
+  site.revisits = site.revisits + #revisits
+  return near_ids, near_urls
+end
+
+-- The id under which a URL counts as over budget. Lua cannot hash, so it is the negated id.
+local function over_budget_id(id)
+  return string.sub(id, 1, 1) == '-' and string.sub(id, 2) or '-' .. id
+end
+
+-- Counts a URL that has just been claimed against its family, which is ":key:budget". A URL past
+-- the budget gives up its claim, since a sitemap may yet list it, and then it has no family.
+local function is_within_budget(id, url, family)
+  if not family then
+    if site.over_budget > 0 and seen.unskip('endless', over_budget_id(id)) then
+      site.over_budget = site.over_budget - 1
+    end
+    return true
+  end
+  local size = call('HINCRBY', key.families, family, 1)
+  local budget = tonumber(string.match(family, '%d+$'))
+  if budget == 0 and size == CROWD then site.crowded = url end
+  if budget == 0 or size <= budget then return true end
+  seen.release(id)
+  if seen.skip('endless', over_budget_id(id)) then site.over_budget = site.over_budget + 1 end
+  return false
+end
+
+-- Claims links and schedules the new ones, as tasks with these fields. Returns how many came.
+function links.offer(packed, fields)
+  local ids, urls, families = {}, {}, {}
+  for id, family, url in string.gmatch(packed, '([-%d]+)(%S*) (%S+)') do
+    ids[#ids + 1], urls[#urls + 1] = id, url
+    if family ~= '' then families[id] = family end
+  end
+  local count = #ids
+  if request.limits.max_depth then ids, urls = within_depth(ids, urls, fields.depth) end
+  local at = tonumber(fields.hops) > 0 and 'front' or nil  -- a redirect's target is fetched next
+  for i, id in ipairs(ids) do
+    if seen.claim(id) and is_within_budget(id, urls[i], families[id]) then
+      if fields.depth > site.deepest then site.deepest = fields.depth end
+      schedule.add(tasks.format('page', urls[i], fields), nil, at, urls[i])
+    end
+  end
+  return count
+end
+
+local function follow(packed, source)
+  local depth = source.depth
+  if request.limits.max_depth then
+    depth = tonumber(call('HGET', key.depths, source.id)) or depth
+    if depth > 0 then
+      local edges = call('HGET', key.edges, source.id) or ''
+      if edges == '' then edges = source.clicks .. ' ' .. source.hops .. ' ' .. source.url end
+      call('HSET', key.edges, source.id, edges .. ' ' .. packed)
+    end
+  end
+  links.offer(packed, {
+    depth = depth + source.clicks, hops = source.hops, seeded = source.seeded, parent = source.url,
+  })
+end
+
+local function each_id(ids_by_reason, action)
+  for reason, ids in pairs(ids_by_reason) do
+    for _, id in ipairs(ids) do action(reason, id) end
+  end
+end
+
+-- Follows the links of a commit, and counts those that the worker has skipped.
+function links.take(commit)
+  if commit.source.adopts_twin then site.twins = 1 end
+  if commit.links then follow(commit.links, commit.source) end
+  if commit.skips then each_id(commit.skips, seen.skip) end
+  if commit.unskips then each_id(commit.unskips, seen.unskip) end
+end
+
+-- Offers the links of a batch of pages again, from their improved depths.
+function links.revisit()
+  local budget = BATCH
+  while site.revisits > 0 and budget > 0 do
+    local id = call('LPOP', key.revisits)
+    site.revisits, budget = site.revisits - 1, budget - 1
+    -- A page that has not finished has no edges yet, and will use its better depth when it does.
+    local edges = id and call('HGET', key.edges, id)
+    if edges and edges ~= '' then
+      local clicks, hops, url, packed = string.match(edges, '^(%d+) (%d+) (%S+) (.*)')
+      local depth = call('HGET', key.depths, id) + clicks
+      budget = budget - links.offer(packed, {depth = depth, hops = hops, parent = url})
+    end
+  end
+end
+
+return links

@@ -1,0 +1,63 @@
+-- Storing a finished page's record, and withdrawing one so that its URL can have another.
+
+local content = require('content')
+local key = require('keys')
+local site = require('site')
+local tasks = require('tasks')
+
+local records = {}
+
+-- Returns the URL that first served this page's body, or '' if that is the page itself.
+function records.original_of(source)
+  if not source.body_id then return '' end
+  if source.may_be_original and call('HSETNX', key.bodies, source.body_id, source.url) == 1 then
+    return ''
+  end
+  local original = call('HGET', key.bodies, source.body_id)
+  return original ~= source.url and original or ''
+end
+
+-- Blanks a record, and takes back the tally that it was counted under. Returns whether it was
+-- still there; if so, the caller must move its task from 'records'.
+function records.withdraw(position, tally)
+  site.flush()
+  if call('LINDEX', key.records, position) == '' then return false end
+  call('LSET', key.records, position, '')
+  site.tally(tally, -1)
+  return true
+end
+
+-- A retry can find a link to a URL that is being checked, or was. The page's record then takes the
+-- place of the check's, whichever finishes first. `checked` has 'page', or "position tally".
+local function replace_check(id)
+  local position, tally = string.match(call('HGET', key.checked, id) or '', '(%S+) (%S+)')
+  if position and records.withdraw(position, tally) then tasks.move(tasks.CHECK, 'records', nil) end
+  call('HSET', key.checked, id, 'page')
+end
+
+-- Stores the record of a FinishPage commit. The payload is the record, and then its content.
+function records.store(task, from, commit, payload, original)
+  local is_check = tasks.is_check(task)
+  if is_check and call('HGET', key.checked, commit.source.id) == 'page' then
+    return tasks.move(task, from, nil)
+  elseif not is_check and site.round > 0 then
+    replace_check(commit.source.id)
+  end
+
+  if commit.retry_task or is_check then
+    local where = site.record_count() .. ' ' .. commit.tallies[1]
+    if commit.retry_task then site.append(key.failed, where .. ' ' .. commit.retry_task) end
+    if is_check then call('HSET', key.checked, commit.source.id, where) end
+  end
+  local size = commit.content_size
+  local record = size and string.sub(payload, 1, -size - 1) or payload
+  tasks.move(task, from, 'records', nil, original .. ' ' .. record)
+  if request.limits.content_limit then
+    local is_kept = size and (original == '' or not request.limits.skip_duplicates)
+    content.store(is_kept and string.sub(payload, -size) or '')
+  end
+  if commit.fetched then site.fetched = site.fetched + 1 end
+  for _, name in ipairs(commit.tallies or {}) do site.tally(name, 1) end
+end
+
+return records

@@ -1,0 +1,73 @@
+-- A site that is done can be opened again, for a later round of its crawl (see the registry's
+-- crawls.lua): to make the checks that were enqueued with it, or to retry what failed.
+--
+-- An entry of `failed` is "where tally task". For a page that failed, `where` is the position of
+-- its record. For one whose robots.txt was unavailable, it is the id under which it was skipped.
+
+local health = require('health')
+local key = require('keys')
+local records = require('records')
+local robots = require('robots')
+local schedule = require('schedule')
+local seen = require('seen')
+local site = require('site')
+
+local rounds = {}
+
+local RETRIED_AT_ONCE = 100  -- each is a walk into the middle of `records`
+
+function rounds.begin()
+  call('HSET', key.site, 'round', request.limits.round)  -- a write that a full Redis refuses
+  site.state, site.round, site.round_start = 'running', request.limits.round, site.record_count()
+  if request.limits.purpose == 'checks' then
+    site.to_check = call('LLEN', key.checks)
+    return
+  end
+  site.to_retry = call('LLEN', key.failed)
+  if site.to_retry > 0 then
+    site.note = false
+    health.reset()
+    robots.retry_unanswered()
+  end
+end
+
+-- Schedules a batch of checks. They come after the pages, so they can leave those out.
+function rounds.schedule_checks()
+  local count = math.min(site.to_check, BATCH)
+  if count == 0 then return end
+  site.to_check = site.to_check - count
+  for _, check in ipairs(call('LPOP', key.checks, count) or {}) do
+    local id, reach, task = string.match(check, '^(%S+) (%S+) (.*)')
+    -- A public page must not be able to send the crawler to a private address.
+    if reach == 'public' then site.reach = site.reach or reach end
+    local is_new = not seen.is_claimed(id)
+    if is_new and reach == 'public' and site.reach == 'private' then
+      site.tally('skipped:check_private', 1)
+    elseif is_new then
+      schedule.add(task)
+    end
+  end
+end
+
+-- Schedules a batch of `failed` again: all of it in a retry, and otherwise only the skipped URLs,
+-- when a robots.txt that was unavailable has answered.
+function rounds.retry_failed()
+  local counter = site.to_retry > 0 and 'to_retry' or 'to_unskip'
+  local count = math.min(site[counter], RETRIED_AT_ONCE)
+  if count == 0 then return end
+  site[counter] = site[counter] - count
+  for _, entry in ipairs(call('LPOP', key.failed, count) or {}) do
+    local where, tally, task = string.match(entry, '^(%S+) (%S+) (.*)')
+    local reason = string.match(tally, '^skipped:(.*)')
+    if reason then
+      seen.unskip(reason, where)
+      schedule.add(task)
+    elseif counter == 'to_unskip' then
+      site.append(key.failed, entry)
+    elseif records.withdraw(where, tally) then
+      schedule.enqueue(task, 'records')
+    end
+  end
+end
+
+return rounds

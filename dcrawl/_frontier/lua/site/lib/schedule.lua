@@ -1,0 +1,56 @@
+-- How a claimed URL gets into the queue: within max_pages, and after its origin's robots.txt.
+
+local robots = require('robots')
+local site = require('site')
+local tasks = require('tasks')
+
+local schedule = {}
+
+-- Queues a page that has its place under max_pages. Its `url` saves parsing the task.
+function schedule.enqueue(task, from, at, url)
+  if request.limits.ignore_robots or robots.ensure(url or tasks.parse(task).url) then
+    tasks.move(task, from, 'queue', at)
+  else
+    tasks.move(task, from, 'parked')
+  end
+end
+
+-- Queues a page if max_pages has room for it, and otherwise keeps it in reserve.
+function schedule.add(task, from, at, url)
+  local limit = request.limits.max_pages
+  if not limit or site.scheduled - site.checks < limit or tasks.is_check(task) then
+    schedule.enqueue(task, from, at, url)
+  else
+    tasks.move(task, from, 'reserve')
+  end
+end
+
+-- Takes a leased page out of the crawl, and gives its place under max_pages to another.
+function schedule.remove(task, to)
+  tasks.move(task, 'leases', to)
+  if not request.limits.max_pages or tasks.is_check(task) then return end
+  for _, next_in_line in ipairs(tasks.take('reserve', 1)) do
+    schedule.add(next_in_line, 'reserve')
+  end
+end
+
+-- Looks again at a batch of the pages that were waiting for a robots.txt.
+function schedule.unpark()
+  local count = math.min(site.to_unpark, BATCH)
+  if count == 0 then return end
+  site.to_unpark = site.to_unpark - count
+  for _, task in ipairs(tasks.take('parked', count)) do schedule.enqueue(task, 'parked') end
+end
+
+-- Once an exclusion is lifted, schedules the excluded pages again, a batch at a time. Lua cannot
+-- match the patterns, so workers will return those that another exclusion still holds out.
+function schedule.readmit()
+  local lifts = request.limits.lifts or 0
+  if lifts > site.lifts then site.lifts, site.to_readmit = lifts, site.excluded end
+  local count = math.min(site.to_readmit, BATCH)
+  if count == 0 then return end
+  site.to_readmit = site.to_readmit - count
+  for _, task in ipairs(tasks.take('excluded', count)) do schedule.add(task, 'excluded') end
+end
+
+return schedule

@@ -1,0 +1,140 @@
+-- The site's hash, as a table. A script changes the table, and ends with `site.save()`.
+--
+-- Lua does not roll back. A full Redis refuses a script only at its first write, and only if that
+-- write can use memory. So each script checks first, and its first write is one that can.
+
+local key = require('keys')
+
+local NUMBERS = {
+  -- Counts of tasks. Only `tasks.move` changes them.
+  'scheduled', 'queued', 'finished',
+  'checks',        -- scheduled only to be checked, and so not under max_pages
+  'withdrawn',     -- records taken back for a retry; each leaves '' in its place
+  'other_tasks',   -- tasks for robots.txt and sitemaps, wherever they are
+  'held_back', 'postponed', 'excluded',  -- the lengths of those places
+
+  -- Work that each exchange takes a batch of.
+  'to_unpark',     -- parked pages to look at again, since a robots.txt has come
+  'to_check',      -- entries of `checks` to schedule
+  'to_retry',      -- entries of `failed` to retry
+  'to_unskip',     -- entries of `failed` to look through, since a robots.txt is available again
+  'to_readmit',    -- excluded pages to schedule again, since an exclusion was lifted
+  'to_drain',      -- 1 while content that jobs have been given is being drained
+  'revisits',      -- pages whose depth has improved
+
+  'fetched',       -- pages finished without an error, of the request's or the server's
+  'round', 'round_start',                         -- see rounds.lua
+  'content_added', 'content_drained', 'drained',  -- bytes, bytes and entries: see content.lua
+  'dispatched', 'dispatching_until',              -- see jobs.lua
+  'claimed', 'splits',                            -- see seen.lua
+  'failures', 'failing_since', 'circuit_open',    -- see health.lua
+  'last_start', 'last_interval',                  -- of its own requests: see pace.lua
+  'robots_version', 'cookie_version',             -- show workers that their copies are out of date
+  'lifts',         -- how many of the crawl's lifted exclusions the site has acted on
+  'over_budget',   -- URLs that the budget of their family has kept out
+  'dictionaries',  -- 1 once the field 'dictionary' is set: see codec.py
+  'deepest',       -- the greatest depth so far
+  'sitemaps',      -- sitemap files claimed
+  'twins',         -- 1 once a seed has redirected to its www. twin
+  'lasting_keys',  -- see count_lasting_keys
+  'crawl_delay',   -- ms, the longest that any of its origins asks for
+  'next_refresh',  -- the first time in `robots_due`
+}
+local TEXTS = {
+  'state',         -- seeding, running, done, damaged, or gone while it is being erased
+  'reach',         -- 'public' or 'private', by the address that first answered
+  'crowded',       -- for the user: a URL whose path has very many queries
+  'note',          -- for the user: the first thing that went wrong with a seed
+}
+
+-- The fields that the hash has under another name.
+local STORED_AS = {
+  checks = 'checked', withdrawn = 'struck', other_tasks = 'errands', to_retry = 'to_revive',
+  to_drain = 'to_shed', dispatched = 'handed', dispatching_until = 'handing_until',
+  failures = 'troubles', failing_since = 'troubled_since', circuit_open = 'given_up',
+}
+
+local names = {unpack(NUMBERS)}
+for _, name in ipairs(TEXTS) do names[#names + 1] = name end
+local fields = {unpack(names)}
+for i = 1, #NUMBERS do fields[i] = STORED_AS[names[i]] or names[i] end
+
+local site, stored = {}, call('HMGET', key.site, unpack(fields))
+for i = 1, #NUMBERS do stored[i] = stored[i] and tonumber(stored[i]) or 0 end
+for i = 1, #names do site[names[i]] = stored[i] end
+
+-- One command with many values costs less than many commands, so these writes are gathered.
+local tallies, appended, scored = {}, {}, {}
+
+function site.tally(name, amount)
+  tallies[name] = (tallies[name] or 0) + amount
+end
+
+function site.append(list, value)
+  local values = appended[list]
+  if values then values[#values + 1] = value else appended[list] = {value} end
+end
+
+function site.add_scored(set, score, value)
+  local values = scored[set] or {}
+  scored[set] = values
+  values[#values + 1] = score
+  values[#values + 1] = value
+end
+
+-- Writes what has been appended or added. Call it before reading those keys.
+function site.flush()
+  for list, values in pairs(appended) do
+    call_with_all('RPUSH', list, values)
+    appended[list] = nil
+  end
+  for set, values in pairs(scored) do
+    call_with_all('ZADD', set, values)
+    scored[set] = nil
+  end
+end
+
+-- The length that `records` must have.
+function site.record_count()
+  return site.finished + site.withdrawn
+end
+
+-- These keys only grow, so once one exists it must go on existing.
+local function count_lasting_keys()
+  return call('EXISTS', key.seen, key.in_flight, key.records, key.seeds, key.robots, key.bodies,
+    key.tallies, key.depths, key.edges)
+end
+
+-- Redis can lose keys one by one, to eviction or to a person. That must never pass for success.
+function site.has_lost_keys()
+  if count_lasting_keys() < site.lasting_keys then return true end
+  return site.content_added > 0 and site.drained + call('LLEN', key.contents) ~= site.record_count()
+end
+
+-- `spec` is a SiteSpec (see messages.py).
+function site.create(state, spec)
+  call('SET', key.in_flight, 0)
+  call('HSET', key.site, 'extent', spec)
+  site.state = state
+end
+
+function site.save()
+  site.flush()
+  for name, amount in pairs(tallies) do
+    if amount ~= 0 then call('HINCRBY', key.tallies, name, amount) end
+  end
+  site.lasting_keys = math.max(site.lasting_keys, count_lasting_keys())
+  local changes = {}
+  for i = 1, #names do
+    local value = site[names[i]]
+    if value and value ~= stored[i] then
+      changes[#changes + 1] = fields[i]
+      changes[#changes + 1] = value
+    elseif stored[i] and not value then
+      call('HDEL', key.site, fields[i])
+    end
+  end
+  call_with_all('HSET', key.site, changes)
+end
+
+return site

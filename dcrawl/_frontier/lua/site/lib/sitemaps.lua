@@ -1,0 +1,35 @@
+-- Sitemaps are leased like pages, but get no record and do not count towards max_pages.
+
+local seen = require('seen')
+local site = require('site')
+local tasks = require('tasks')
+
+local sitemaps = {}
+
+local MOST_FILES = 10000
+
+-- Claims the files of a SitemapList (see messages.py).
+function sitemaps.claim(list)
+  for id, url in string.gmatch(list.links, '(%S+) (%S+)') do
+    if seen.claim(id) then
+      if site.sitemaps < MOST_FILES then
+        site.sitemaps = site.sitemaps + 1
+        local fields = {depth = 0, hops = list.hops, parent = list.parent}
+        tasks.move(tasks.format('sitemap', url, fields), nil, 'postponed', 'front')
+      else
+        site.tally('sitemap:too_many_files', 1)
+      end
+    end
+  end
+end
+
+-- Queues them once the first page is finished. Until a seed's redirects have ended, it is not
+-- known whether the entries on its www. twin are part of the site.
+function sitemaps.release()
+  if site.postponed == 0 or (site.finished == 0 and site.scheduled > 0) then return end
+  for _, task in ipairs(tasks.take('postponed', BATCH)) do
+    tasks.move(task, 'postponed', 'queue', 'front')
+  end
+end
+
+return sitemaps

@@ -1,0 +1,138 @@
+-- Tasks, the places where they can be, and the one function that moves them.
+--
+-- A task is one request to be made: a page, a check of a link or asset, a robots.txt or a sitemap.
+-- At every moment it is in exactly one place. `move` adjusts the counters with it, so that
+--
+--     scheduled = queued + in_flight + finished
+--
+-- A page's links are queued by the same script that takes the page out of flight. So when nothing
+-- is queued or in flight, nothing can ever be again: that is the end, and no timer is needed.
+
+local key = require('keys')
+local site = require('site')
+
+local tasks = {}
+
+-- Each place is the key of the same name, and a list unless `type` says otherwise.
+--
+--     counter   counts the pages and checks that are here; without one, they are not scheduled
+--     length    a field that counts all tasks that are here
+--     tally     counts them for the user, as skipped
+local PLACES = {
+  queue = {counter = 'queued'},                            -- ready to be leased
+  delayed = {counter = 'queued', type = 'zset'},           -- by the time of their next try
+  parked = {counter = 'queued'},                           -- until their robots.txt has come
+  postponed = {counter = 'queued', length = 'postponed'},  -- sitemaps, until the first page is done
+  quarantine = {counter = 'queued'},                       -- they may be what kills workers
+  for_browser = {counter = 'queued'},                      -- until a worker with a browser comes
+  held_back = {counter = 'queued', length = 'held_back', type = 'hash'},  -- see redirects.lua
+  leases = {counter = 'in_flight', type = 'zset'},         -- "token task", by when they run out
+  records = {counter = 'finished'},
+  reserve = {tally = 'skipped:max_pages'},                 -- found after max_pages was reached
+  excluded = {tally = 'skipped:exclude', length = 'excluded'},  -- until an exclusion is lifted
+}
+
+-- A task is stored as "kind url depth hops seeded tries losses parent": see Task in messages.py.
+function tasks.parse(task)
+  local kind, url, depth, hops, seeded, tries, losses, parent =
+    string.match(task, '^(%S+) (%S+) (%d+) (%d+) (%d) (%d+) (%d+) (%S+)$')
+  return {
+    kind = kind, url = url, depth = depth, hops = hops, seeded = seeded == '1', tries = tries,
+    losses = losses, parent = parent,
+  }
+end
+
+-- The links of a page share all fields but their URL, so that part is made once and kept.
+function tasks.format(kind, url, fields)
+  fields.text = fields.text or string.format(' %d %d %d %d %d %s', fields.depth, fields.hops,
+    fields.seeded and 1 or 0, fields.tries or 0, fields.losses or 0, fields.parent)
+  return kind .. ' ' .. url .. fields.text
+end
+
+function tasks.of_lease(lease)
+  return string.sub(lease, string.find(lease, ' ', 1, true) + 1)
+end
+
+-- The counters go by how a task begins, since a check's kind is 'page:external' or 'page:asset'.
+-- These two also stand in for a task of which only the record is left.
+local PAGE, CHECK = 'page ', 'page:'
+tasks.PAGE, tasks.CHECK = PAGE, CHECK
+
+function tasks.is_check(task)
+  return string.sub(task, 1, 5) == CHECK
+end
+
+function tasks.gets_record(task)
+  return string.sub(task, 1, 4) == 'page'
+end
+
+local function count(kind, place, change)
+  if place.length then site[place.length] = site[place.length] + change end
+  if place.tally then site.tally(place.tally, change) end
+  if not place.counter then return end
+  if kind ~= PAGE and kind ~= CHECK then
+    site.other_tasks = site.other_tasks + change
+    return
+  end
+  site.scheduled = site.scheduled + change
+  if kind == CHECK then site.checks = site.checks + change end
+  if place.counter == 'in_flight' then
+    call(change > 0 and 'INCR' or 'DECR', key.in_flight)
+  else
+    site[place.counter] = site[place.counter] + change
+  end
+end
+
+-- Moves a task that the caller has taken out of the place `from`. That is nil for a new task, as
+-- `to` is for one that ends without a record.
+--
+-- `at` is its score in a sorted set, its field in a hash, or 'front' for the front of a list.
+-- `entry` is stored in its stead: a lease, a record, or a redirect that is held back.
+function tasks.move(task, from, to, at, entry)
+  local kind = string.sub(task, 1, 5)
+  if from then count(kind, PLACES[from], -1) end
+  if from == 'records' then site.withdrawn = site.withdrawn + 1 end
+  if not to then return end
+
+  local place = PLACES[to]
+  count(kind, place, 1)
+  if not at then
+    site.append(key[to], entry or task)
+  elseif place.type == 'zset' then
+    site.add_scored(key[to], at, entry or task)
+  elseif place.type == 'hash' then
+    call('HSET', key[to], at, entry)
+  else
+    call('LPUSH', key[to], entry or task)
+  end
+end
+
+-- Takes up to so many tasks from the front of a place. The caller must `move` each.
+function tasks.take(place, most)
+  site.flush()
+  if PLACES[place].type ~= 'zset' then return call('LPOP', key[place], most) or {} end
+  local taken = call('ZRANGE', key[place], 0, most - 1)
+  call_with_all('ZREM', key[place], taken)
+  return taken
+end
+
+-- The names of the places where scheduled tasks wait for a lease.
+function tasks.waiting_places()
+  local names = {}
+  for name, place in pairs(PLACES) do
+    if place.counter == 'queued' then names[#names + 1] = name end
+  end
+  return names
+end
+
+-- True if the places hold other numbers of tasks than the counters say.
+function tasks.are_lost()
+  local sizes = {list = 'LLEN', zset = 'ZCARD', hash = 'HLEN'}
+  local present = call('ZCARD', key.leases)
+  for _, name in ipairs(tasks.waiting_places()) do
+    present = present + call(sizes[PLACES[name].type or 'list'], key[name])
+  end
+  return present ~= site.queued + site.other_tasks + call('GET', key.in_flight)
+end
+
+return tasks

@@ -1,0 +1,37 @@
+-- Reads the site's counters, all from one moment.
+--
+-- Out:  SiteCounts (see messages.py). Writes nothing.
+
+local key = require('keys')
+local pace = require('pace')
+local site = require('site')
+
+pace.read(call('HGET', key.limiter, 'pace'))
+
+return cjson.encode({
+  state = site.state ~= 'gone' and site.has_lost_keys() and 'damaged' or site.state or 'gone',
+  note = site.note or nil,
+  crowded = site.crowded or nil,
+  scheduled = site.scheduled,
+  queued = site.queued,
+  in_flight = tonumber(call('GET', key.in_flight)) or 0,
+  finished = site.finished,
+  fetched = site.fetched,
+  deepest = site.deepest,
+  held_for = math.max(0, pace.held_until - now),
+  backoff = pace.backoff,
+  crawl_delay = site.crawl_delay,
+  has_twin = site.twins > 0,
+  round = site.round,
+  round_start = site.round_start,
+  records = call('LLEN', key.records),
+  withdrawn = site.withdrawn,
+  dispatched = site.dispatched,
+  failed = call('LLEN', key.failed),
+  checks = call('LLEN', key.checks),
+  excluded = site.excluded,
+  lifts = site.lifts,
+  awaiting_browser = call('LLEN', key.for_browser),
+  backlog = {site.content_added, site.content_drained},
+  tallies = unless_empty(read_hash(key.tallies)),
+})

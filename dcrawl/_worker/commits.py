@@ -1,0 +1,122 @@
+"""Builds the commit for a page: one that is finished, or one that a rule keeps out after all."""
+
+from msgspec.structs import replace
+from xxhash import xxh3_128_hexdigest
+
+from dcrawl._frontier.codec import RobotsFile, encode_record, pack_content
+from dcrawl._frontier.messages import (
+    Exclude,
+    FinishPage,
+    Limits,
+    LinkSource,
+    Redirect,
+    Skip,
+    Task,
+    url_id,
+)
+from dcrawl._model.outcomes import has_failed, is_broken
+from dcrawl._model.page import Page, is_empty_shell
+from dcrawl._web.scope import Scope
+from dcrawl._web.urls import origin_of
+from dcrawl._worker.link_filter import LinkFilter
+from dcrawl._worker.outbox import Outcome
+
+_BODY_ID_DIGITS = 20  # 80 bits: the most that Redis fits in its 24-byte allocation
+
+
+def finish_page(
+    lease: str, task: Task, page: Page, link_filter: LinkFilter, redirect: Redirect | None = None
+) -> Outcome:
+    """Return the commit that stores this record, with the links that lead on from it."""
+    _drop_ignored_params(page, link_filter)
+    source = LinkSource(page.url, url_id(page.url), page.depth, clicks=1, hops=0)
+    commit = FinishPage(lease, source=source, tallies=_tallies(page), fetched=not is_broken(page))
+    if not commit.fetched and has_failed(page):
+        commit.retry_task = _from_scratch(task)
+    outcome = Outcome(commit, encode_record(page), page=page)
+    if page.checked_as:  # a check leads nowhere
+        return outcome
+
+    if page.content_hash:
+        source.body_id, source.may_be_original = _body_id(page), page.status == 200
+    if link_filter.options.keeps_content:
+        outcome.payload = pack_content(page)
+        commit.content_size = len(outcome.payload) or None
+    outcome.links = page.links
+    if target := page.redirect_to:
+        commit.redirect = redirect and replace(redirect, target=target)
+        source.clicks, source.hops, source.seeded = 0, task.hops + 1, task.seeded
+        if task.hops >= link_filter.options.max_redirects:
+            commit.skips = {"max_redirects": [url_id(target, "max_redirects")]}
+            return outcome
+        outcome.links, outcome.link_kind = [target], "seed" if task.seeded else "link"
+        source.adopts_twin = task.seeded and link_filter.scope.adopt_if_twin(target)
+    elif page.nofollow:
+        marked = set(page.nofollow)
+        outcome.links = [url for url in page.links if url not in marked]
+        outcome.nofollow = page.nofollow
+    if task.seeded:
+        commit.note = _trouble_with_seed(page, link_filter.scope)
+    return outcome
+
+
+def skip(lease: str, task: Task, robots: RobotsFile) -> Outcome:
+    """Return the commit for a page that this robots.txt forbids, or that it was unavailable for."""
+    reason = "robots_unavailable" if robots.server_error else "robots"
+    reason = "check_robots" if task.checked_as else reason
+    commit = Skip(lease, reason=reason, id=url_id(task.url, reason))
+    note = f"robots.txt forbids {task.url}"
+    if status := robots.server_error:
+        commit.retry_task = _from_scratch(task)
+        note = f"{origin_of(task.url)}/robots.txt answered {status}, which forbids it all"
+    commit.note = note if task.seeded else None
+    return Outcome(commit)
+
+
+def exclude(lease: str, limits: Limits) -> Outcome:
+    """Return the commit for a page that matches an exclusion which `adjust` has added."""
+    return Outcome(Exclude(lease, lifts=limits.lifts))
+
+
+def _from_scratch(task: Task) -> str:
+    return str(replace(task, tries=0, losses=0))
+
+
+def _drop_ignored_params(page: Page, link_filter: LinkFilter) -> None:
+    drop = link_filter.drop_ignored_params
+    page.links, page.nofollow = drop(page.links), drop(page.nofollow)
+    # A site that redirects only to add a parameter will not answer without it.
+    if page.redirect_to and (target := drop([page.redirect_to])[0]) != page.url:
+        page.redirect_to = target
+
+
+def _body_id(page: Page) -> str:
+    # All routes of a single-page app have one body, and differ only once they are rendered.
+    if page.rendered:
+        return xxh3_128_hexdigest(f"{page.text_hash}{page.links}".encode())[:_BODY_ID_DIGITS]
+    return str(page.content_hash)[:_BODY_ID_DIGITS]
+
+
+def _tallies(page: Page) -> list[str] | None:
+    """Return the names that the page is counted under. The first says how it ended."""
+    if page.checked_as:
+        return [f"check:{page.error or page.status}"]
+    if page.error:
+        return [f"error:{page.error}"]
+    tallies = [f"status:{page.status}"] if page.status else []
+    if page.cut:
+        tallies.append(f"cut:{page.cut}")
+    if is_empty_shell(page):
+        tallies.append("pages:script_shells")
+    if page.not_modified:
+        tallies.append("pages:not_modified")
+    return tallies or None
+
+
+def _trouble_with_seed(page: Page, scope: Scope) -> str | None:
+    target = page.redirect_to
+    if target and scope.refusal(target, is_seed=True) and not scope.is_in_twin_site(target):
+        return f"{page.url} redirects out of the site: crawl {target} instead"
+    if page.error:
+        return f"{page.url} could not be fetched: {page.error}"
+    return f"{page.url} answered {page.status}" if is_broken(page) else None

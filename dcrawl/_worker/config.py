@@ -1,0 +1,35 @@
+"""A worker's settings, and its entry in the list of workers."""
+
+import os
+import secrets
+import socket
+from dataclasses import dataclass
+from typing import Any
+
+from dcrawl._frontier.registry import Registry
+from dcrawl._frontier.store import Store
+from dcrawl._model.status import WorkerStatus
+
+
+@dataclass(frozen=True)
+class WorkerConfig:
+    store: Store
+    id: str
+    slots: int
+    lease_ms: int
+    crawls: list[str] | None  # the only ones that it works on
+    speaks_http: bool  # False with an `html_parser`
+    public_only: bool
+
+    def announce(self, **figures: Any) -> None:
+        """Report that the worker is alive, with these fields of its WorkerStatus."""
+        figures = {"open": 0, "finished": 0} | figures
+        status = WorkerStatus(id=self.id, slots=self.slots, crawls=self.crawls, **figures)
+        Registry(self.store).announce(status, self.lease_ms)
+
+    def withdraw(self) -> None:
+        Registry(self.store).withdraw(self.id)
+
+
+def new_worker_id() -> str:
+    return f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"

@@ -1,0 +1,127 @@
+"""What the processor and the extensions work with: a worker, a crawl, a site and an attempt."""
+
+import math
+import time
+from collections import deque
+from dataclasses import dataclass
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from dcrawl._frontier.messages import HostReport, Reply, ReportHost, Task
+from dcrawl._frontier.registry import CrawlEntry, LiveCrawl
+from dcrawl._frontier.site import SiteFrontier
+from dcrawl._model.page import Page
+from dcrawl._transport import Request, Response
+from dcrawl._web.document import Document
+from dcrawl._web.scope import Scope
+from dcrawl._worker.config import WorkerConfig
+from dcrawl._worker.link_filter import LinkFilter
+from dcrawl._worker.outbox import Outbox, Outcome
+from dcrawl._worker.permits import Permits
+from dcrawl._worker.request_builder import RequestBuilder
+from dcrawl._worker.runner import Mailbox, Pending, Runner
+from dcrawl._worker.slots import Slots
+from dcrawl._worker.statistics import Statistics
+
+T = TypeVar("T")
+
+# Seconds beyond the request's own timeout for which a lease is renewed. A worker that is stuck,
+# though its heartbeat is not, then loses the lease like a dead one.
+_PARSING_ALLOWANCE = 60.0
+
+
+@dataclass(frozen=True)
+class WorkerContext:
+    """What all crawls of one running worker share."""
+
+    config: WorkerConfig
+    slots: Slots
+    mailbox: Mailbox
+
+
+class CrawlContext:
+    """What a worker's sites of one crawl share."""
+
+    def __init__(self, worker: WorkerContext, entry: CrawlEntry) -> None:
+        self.worker = worker
+        self.update(entry)
+        self.live: LiveCrawl = entry  # polled more often than the entry
+        self.statistics = Statistics()
+
+    def update(self, entry: CrawlEntry) -> None:
+        """Take up new options or a new round. If this raises UnsupportedCrawl, nothing changes."""
+        self.options, self.limits, self.entry = entry.options(), entry.limits(), entry
+        seconds_left = ((self.limits.deadline or math.inf) - entry.now) / 1000
+        self.deadline = time.monotonic() + seconds_left
+        self.longest_attempt = self.options.timeout + _PARSING_ALLOWANCE
+
+    def frontier(self, hostname: str) -> SiteFrontier:
+        return SiteFrontier(self.worker.config.store, self.entry.id, hostname)
+
+
+class SiteContext:
+    """A worker's state for one site of a crawl."""
+
+    def __init__(self, crawl: CrawlContext, hostname: str) -> None:
+        self.crawl = crawl
+        self.config = config = crawl.worker.config
+        self.frontier = crawl.frontier(hostname)
+        spec = self.frontier.spec()
+        self.options = replace(crawl.options, sitemaps=False) if spec.is_foreign else crawl.options
+        self.scope = Scope(hostname, spec.roots, spec.may_adopt_twin, self.options)
+        self.link_filter = LinkFilter(
+            self.scope, crawl.entry, config.speaks_http, self.frontier.robots
+        )
+        self.requests = RequestBuilder(self.scope, self.options, spec, config.public_only)
+        self.outbox = Outbox(self.link_filter)
+        self.permits = Permits(self.link_filter)
+        self.runner = Runner()
+
+        self.reply = Reply("running", fetched=0)  # to the last exchange
+        self.leases: dict[str, float] = {}  # those held, and when to stop renewing each
+        self.unstarted: deque[Attempt] = deque()
+        self.open_requests = 0
+        self.answers = 0  # responses since the last timeout
+        self.needs_exchange = False  # even if there is nothing to commit or to ask for
+        self.is_leaving = False  # the worker finishes what it holds here, and takes no more
+        # Goes up whenever Redis may have lost writes, or the rules have changed. Whoever leaves
+        # things out because they were sent before must then send them again.
+        self.resets = 0
+
+    async def send(self, request: Request) -> Response:
+        """Make a request for which the host limiter has given a lease or a permit."""
+        slots = self.crawl.worker.slots
+        self.open_requests += 1
+        try:
+            response = await slots.start(request)
+        finally:
+            self.open_requests -= 1
+            slots.abort(request)  # if the task was cancelled
+        self.answers = 0 if response.failure == "timeout" else self.answers + 1
+        return response
+
+
+class Attempt:
+    """One try at a task. The processor fills in the later attributes as it goes."""
+
+    request: Request
+    response: Response
+    page: Page
+
+    def __init__(self, site: SiteContext, lease: str, task: Task) -> None:
+        self.site = site
+        self.lease = lease
+        self.task = task
+        self.document: Document | None = None  # if the response is a page that was parsed
+        self.host_report: HostReport | None = None  # until it is sent
+
+    def send_host_report(self) -> None:
+        if self.host_report:
+            self.site.outbox.add(Outcome(ReportHost(self.lease, self.host_report)))
+            self.host_report = None
+
+    async def wait_for(self, pending: Pending[T]) -> T:
+        """Wait for something slow. Cookies and a Retry-After go to the fleet meanwhile."""
+        self.send_host_report()
+        return await pending

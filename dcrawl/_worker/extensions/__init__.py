@@ -1,0 +1,39 @@
+"""The features that plug into the worker, and the one list of which crawls get which."""
+
+from dcrawl._worker.context import CrawlContext, WorkerContext
+from dcrawl._worker.extension import Extension
+from dcrawl._worker.extensions.archive import Archiving
+from dcrawl._worker.extensions.content import Content
+from dcrawl._worker.extensions.jobs import HandlerJobs
+from dcrawl._worker.extensions.link_checks import LinkChecks
+from dcrawl._worker.extensions.recrawl import Recrawl
+from dcrawl._worker.extensions.render import Rendering, RenderPool
+
+
+class ExtensionFactory:
+    """Builds each crawl's extensions, and owns what those of all crawls share."""
+
+    def __init__(self, worker: WorkerContext) -> None:
+        self.render_pool = RenderPool(worker)
+
+    def build(self, crawl: CrawlContext) -> list[Extension]:
+        """Return the extensions that the crawl's options ask for, in the order of their hooks."""
+        options = crawl.options
+        extensions: list[Extension] = []
+        if options.since:
+            extensions.append(Recrawl(crawl))
+        if options.warc:
+            extensions.append(Archiving(crawl))
+        if options.render != "never":
+            # The requests of a page in the browser pass through the extensions above.
+            extensions.append(Rendering(crawl, self.render_pool, tuple(extensions)))
+        if options.keeps_content or options.assets:
+            extensions.append(Content(crawl))
+        if options.check_external or options.assets:
+            extensions.append(LinkChecks(crawl))
+        if options.on_page:
+            extensions.append(HandlerJobs(crawl))
+        return extensions
+
+    def close(self) -> None:
+        self.render_pool.close()

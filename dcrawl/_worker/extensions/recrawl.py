@@ -1,0 +1,50 @@
+"""--since: asks for a page only if it has changed, and otherwise reuses its earlier record."""
+
+from weakref import WeakKeyDictionary
+
+from msgspec.structs import replace
+
+from dcrawl._frontier.codec import unpack_whole
+from dcrawl._model.page import Page
+from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
+from dcrawl._worker.extension import Extension
+
+
+class Recrawl(Extension):
+    def __init__(self, crawl: CrawlContext) -> None:
+        super().__init__(crawl)
+        self._earlier: WeakKeyDictionary[Attempt, Page | None] = WeakKeyDictionary()
+
+    def on_request(self, attempt: Attempt) -> None:
+        if attempt.task.kind != "page":
+            return
+        if attempt not in self._earlier:
+            self._load_earlier_records(attempt.site)
+        if earlier := self._earlier[attempt]:
+            conditions = {"If-None-Match": earlier.etag, "If-Modified-Since": earlier.last_modified}
+            known = {name: value for name, value in conditions.items() if value}
+            attempt.request.headers = {**attempt.request.headers, **known}
+
+    async def on_page(self, attempt: Attempt) -> None:
+        page, earlier = attempt.page, self._earlier.get(attempt)
+        if earlier and page.status == 304:
+            attempt.document = None
+            attempt.page = replace(
+                earlier,
+                depth=page.depth,
+                parent=page.parent,
+                etag=page.etag or earlier.etag,
+                last_modified=page.last_modified or earlier.last_modified,
+                fetched_at=page.fetched_at,
+                elapsed=page.elapsed,
+                attempts=page.attempts,
+                worker=page.worker,
+                not_modified=True,
+            )
+
+    def _load_earlier_records(self, site: SiteContext) -> None:
+        """Load those of all the pages that are starting, in one call."""
+        attempts = [attempt for attempt in site.unstarted if attempt.task.kind == "page"]
+        stored = site.frontier.earlier([attempt.task.url for attempt in attempts])
+        for attempt, packed in zip(attempts, stored, strict=True):
+            self._earlier[attempt] = unpack_whole(packed) if packed else None

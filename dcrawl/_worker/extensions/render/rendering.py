@@ -1,0 +1,107 @@
+"""The extension itself: which pages are rendered, and what becomes of their records."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+from weakref import WeakKeyDictionary
+
+from dcrawl._frontier.messages import AwaitBrowser, Exchange, Reply
+from dcrawl._render import Job, Rendered
+from dcrawl._web.urls import normalize
+from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
+from dcrawl._worker.extension import EndAttempt, Extension
+from dcrawl._worker.extensions.render.pool import RenderPool
+from dcrawl._worker.extensions.render.resources import OpenPage, ResourceLoader
+from dcrawl._worker.outbox import Outcome
+from dcrawl._worker.records import read_markup
+from dcrawl._worker.retries import retry_later
+
+
+class Rendering(Extension):
+    def __init__(self, crawl: CrawlContext, pool: RenderPool, others: Sequence[Extension]) -> None:
+        super().__init__(crawl)
+        self._pool = pool
+        self._others = others
+        self._is_always = crawl.options.render == "always"
+        self._loaders: WeakKeyDictionary[SiteContext, ResourceLoader] = WeakKeyDictionary()
+
+    async def on_page(self, attempt: Attempt) -> None:
+        if not self._needs_browser(attempt):
+            return
+        if not self._pool.has_browser:
+            raise EndAttempt(_await_browser)
+        page, options, open_page = attempt.page, self.crawl.options, OpenPage(attempt)
+        rendered = await self._render(open_page)
+        if rendered.failure == "no_browser":
+            raise EndAttempt(_await_browser)
+        if rendered.failure == "browser_crashed" and attempt.task.tries < options.retries:
+            raise EndAttempt(retry_later)
+
+        if rendered.html is None:
+            page.error = rendered.failure
+        else:
+            # The record's size, hash and encoding stay those of the body that was served.
+            page.rendered, headers = True, attempt.response.headers
+            html_type = "text/html; charset=utf-8"
+            attempt.document = read_markup(page, rendered.html, html_type, headers, options)
+            page.cut = page.cut or rendered.cut or open_page.cut
+        if (target := normalize(rendered.navigated_to or "")) and target not in page.links:
+            page.links = [*page.links, target]
+
+    def before_exchange(
+        self, site: SiteContext, exchange: Exchange, outcomes: Sequence[Outcome]
+    ) -> None:
+        exchange.renders = self._pool.has_browser
+
+    def after_exchange(self, site: SiteContext, reply: Reply) -> None:
+        # A page may wait long for its turn in the browser, and for the host's pace.
+        until = time.monotonic() + 3 * self.crawl.longest_attempt
+        for open_page in self._loader(site).pages:
+            site.leases[open_page.attempt.lease] = until
+
+    def holds_back(self) -> bool:
+        return self._is_always and not self._pool.has_browser
+
+    def limit_tasks(self, site: SiteContext, most: int) -> int:
+        room = self._pool.room
+        if site.permits.awaited_origins:  # the robots.txt that a page waits for is a task too
+            return min(most, max(1, room))
+        is_sure_to_render = self._is_always or self._loader(site).pages
+        return min(most, room) if is_sure_to_render or room <= 0 else most
+
+    def _needs_browser(self, attempt: Attempt) -> bool:
+        if attempt.document is None:
+            return False
+        page = attempt.page
+        return 200 <= (page.status or 0) < 300 if self._is_always else page.script_shell
+
+    async def _render(self, open_page: OpenPage) -> Rendered:
+        attempt, options = open_page.attempt, self.crawl.options
+        site, response = attempt.site, attempt.response
+        job = Job(
+            url=attempt.task.url,
+            status=response.status or 200,
+            headers=response.headers,
+            body=response.body or b"",
+            user_agent=options.user_agent,
+            timeout=options.timeout,
+            max_bytes=options.max_bytes,
+            cookies=site.requests.jar.for_scripts(attempt.task.url),
+        )
+        loader = self._loader(site)
+        loader.pages.add(open_page)
+        self._pool.start(job, partial(loader.load, open_page), open_page.end)
+        try:
+            return await attempt.wait_for(open_page.end)
+        finally:
+            self._pool.abort(job)
+            loader.close_page(open_page)
+
+    def _loader(self, site: SiteContext) -> ResourceLoader:
+        if site not in self._loaders:
+            self._loaders[site] = ResourceLoader(self._pool, self._others)
+        return self._loaders[site]
+
+
+def _await_browser(attempt: Attempt) -> Outcome:
+    return Outcome(AwaitBrowser(attempt.lease))

@@ -1,0 +1,103 @@
+"""Decides which of one site's links are followed: by its scope, trap guards and robots.txt."""
+
+from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple
+
+from dcrawl._frontier.codec import RobotsFile
+from dcrawl._frontier.messages import pack_family, url_id
+from dcrawl._frontier.registry import CrawlEntry
+from dcrawl._web.params import ParamFilter
+from dcrawl._web.patterns import UrlPatterns
+from dcrawl._web.robots import Robots
+from dcrawl._web.scope import Scope
+from dcrawl._web.traps import crowd_of, family_of, trap_in
+from dcrawl._web.urls import origin_of
+
+# On a page or in a redirect; where a seed redirects to; in a sitemap.
+LinkKind = Literal["link", "seed", "listed"]
+
+
+class OriginRules:
+    """An origin's robots.txt, as it applies to this crawl."""
+
+    def __init__(self, file: RobotsFile, user_agent: str) -> None:
+        self.file = file
+        self.parsed = Robots(file.body, user_agent)
+
+    def allows(self, url: str) -> bool:
+        return not (self.file.failure or self.file.server_error) and self.parsed.allows(url)
+
+
+class SortedLinks(NamedTuple):
+    followed: list[str]  # each as "id url", for links.lua
+    skipped: dict[str, list[str]]  # URLs by reason
+    unskipped: list[str]  # followed URLs that a lifted exclusion may have skipped before
+
+
+class LinkFilter:
+    """A link that is skipped here leaves only a count in Redis, and cannot be queued later.
+
+    So rules that are likely to change apply only once a page is leased, when Redis can keep its
+    task: an exclusion that `adjust` has added, and a robots.txt that is unavailable.
+    """
+
+    def __init__(
+        self,
+        scope: Scope,
+        crawl: CrawlEntry,
+        guards_traps: bool,
+        load_robots: Callable[[str], RobotsFile | None],
+    ) -> None:
+        self._load_robots = load_robots
+        self._robots: dict[str, OriginRules] = {}  # by origin, those that have been loaded
+        self.scope = scope
+        self.update(crawl)
+        options = self.options
+        self._guards_traps = guards_traps and not options.ignore_traps
+        self._without_params = ParamFilter(options.ignore_param) if options.ignore_param else None
+
+    def update(self, crawl: CrawlEntry) -> None:
+        """Take up the crawl's present exclusions."""
+        self.options, history = crawl.options(), crawl.exclusions()
+        self.exclusions = UrlPatterns(self.options.exclude)
+        self.scope.set_exclusions([p for p in self.options.exclude if p not in history.added])
+        self._lifted = UrlPatterns(history.lifted)
+
+    def drop_ignored_params(self, urls: list[str]) -> list[str]:
+        drop = self._without_params
+        return list(dict.fromkeys(map(drop, urls))) if drop else urls
+
+    def robots_for(self, url: str) -> OriginRules | None:
+        """Return the rules for the URL's origin, or None if Redis does not have them yet."""
+        origin = origin_of(url)
+        if origin not in self._robots and (file := self._load_robots(origin)):
+            self._robots[origin] = OriginRules(file, self.options.user_agent)
+        return self._robots.get(origin)
+
+    def forget_robots(self) -> None:
+        self._robots.clear()
+
+    def family(self, url: str) -> str:
+        return pack_family(family_of(url) or crowd_of(url)) if self._guards_traps else ""
+
+    def sort(self, urls: Iterable[str], kind: LinkKind) -> SortedLinks:
+        followed, skipped, unskipped = links = SortedLinks([], {}, [])
+        has_lifted = bool(self._lifted)
+        for url in urls:
+            if reason := self._skip_reason(url, kind):
+                skipped.setdefault(reason, []).append(url)
+                continue
+            followed.append(f"{url_id(url)}{self.family(url) if kind == 'link' else ''} {url}")
+            if has_lifted and url in self._lifted:
+                unskipped.append(url)
+        return links
+
+    def _skip_reason(self, url: str, kind: LinkKind) -> str | None:
+        if reason := self.scope.refusal(url, is_seed=kind == "seed"):
+            return reason
+        # What a site lists in its sitemap is finite, and meant to be found.
+        if kind == "link" and self._guards_traps and (reason := trap_in(url)):
+            return reason
+        # A robots.txt that has not been loaded is applied when the page is leased.
+        rules = self._robots.get(origin_of(url))
+        return "robots" if rules and not rules.parsed.allows(url) else None

@@ -1,0 +1,169 @@
+"""The worker's loop: exchange with Redis, wait for responses, and give each to its task.
+
+One thread does all of this, so the worker's state needs no locks. Other threads only send the
+heartbeat, pass on wake-ups, write the archive and drive the browser.
+"""
+
+import contextlib
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+
+from dcrawl._frontier.outage import Outage
+from dcrawl._frontier.wakeups import listen
+from dcrawl._model.errors import DcrawlError, RedisUnavailable
+from dcrawl._transport import Fetcher
+from dcrawl._worker.config import WorkerConfig
+from dcrawl._worker.context import WorkerContext
+from dcrawl._worker.extensions import ExtensionFactory
+from dcrawl._worker.heartbeat import Heartbeat
+from dcrawl._worker.runner import Mailbox
+from dcrawl._worker.scheduler import Scheduler
+from dcrawl._worker.slots import Slots
+from dcrawl._worker.statistics import LoadMeter
+from dcrawl._worker.trips import RoundTrips
+
+# Seconds that a stopping worker has for handing its tasks back. Then their leases must run out.
+_HAND_BACK_TIME = 3.0
+
+# A worker counts as busy when so many responses are waiting to be read.
+_UNREAD_WHEN_BUSY = 24
+
+# Responses come in bursts, and to read a whole burst before the next exchange would leave its slots
+# idle. So reading stops after this multiple of the last exchange's time, or after so many seconds.
+_READING_PER_EXCHANGING = 5
+_LONGEST_READING = 0.05
+
+
+class Loop:
+    def __init__(self, config: WorkerConfig, fetcher: Fetcher) -> None:
+        self._config = config
+        self._wake = fetcher.wake
+        self._slots = Slots(fetcher, config.slots)
+        self._mailbox = Mailbox(fetcher.wake)
+        worker = WorkerContext(config, self._slots, self._mailbox)
+        self._extensions = ExtensionFactory(worker)
+        self._scheduler = Scheduler(worker, self._extensions)
+        self._trips = RoundTrips(worker, self._scheduler)
+        self._heartbeat = Heartbeat(self._beat, config.lease_ms / 1000)
+        self._meter = LoadMeter()
+        self._wakeups: deque[str] = deque()
+        self._outage = Outage()
+        self._try_redis_at = 0.0
+        self._is_busy = False
+        self._open_after_leasing = 0  # for the heartbeat: the live figure dips with every response
+        self._hand_back_at: float | None = None
+
+    def stop(self, grace: float) -> None:
+        """Take no more work, and hand back what is unfinished after `grace` seconds."""
+        self._hand_back_at = min(self._hand_back_at or math.inf, time.monotonic() + grace)
+        self._wake()
+
+    def run(self, burst: bool) -> None:
+        # This raises at once if Redis is away: only one that has answered before is waited for.
+        self._scheduler.refresh(time.monotonic(), self._wakeups)
+        with self._background_threads():
+            try:
+                self._loop(burst)
+            except KeyboardInterrupt:
+                self.stop(grace=0)
+                self._loop(burst)
+                raise
+
+    def _loop(self, burst: bool) -> None:
+        slots = self._slots
+        while True:
+            if slots.taken > slots.unread:  # to have responses to read while Redis works
+                slots.receive(0)
+            self._mailbox.deliver()
+            now = time.monotonic()
+            if self._hand_back_at is not None:
+                self._wind_down(is_grace_over=now >= self._hand_back_at)
+            if now >= self._try_redis_at:
+                self._talk_to_redis(now)
+            if self._is_finished(burst, now):
+                return
+            self._open_after_leasing = slots.taken
+            exchanging = time.monotonic() - now
+
+            slots.receive(0 if slots.unread else self._time_to_spare())
+            self._is_busy = slots.unread >= _UNREAD_WHEN_BUSY
+            until = time.monotonic() + min(exchanging * _READING_PER_EXCHANGING, _LONGEST_READING)
+            while slots.read_one() and time.monotonic() < until:
+                pass
+
+    def _talk_to_redis(self, now: float) -> None:
+        """Do all that is due. While Redis is away, open requests go on."""
+        try:
+            self._scheduler.refresh(now, self._wakeups)
+            self._trips.exchange_with_due_sites(now, reclaim=self._heartbeat.is_steady)
+            self._scheduler.claim_sites(self._trips.free_slots, self._is_busy, time.monotonic())
+        except RedisUnavailable as error:
+            self._try_redis_at = time.monotonic() + self._outage.failed(error)
+        else:
+            self._outage.succeeded()
+
+    def _time_to_spare(self) -> float:
+        now = time.monotonic()
+        due = self._scheduler.next_due(self._trips.free_slots, now)
+        if self._trips.quarantined and not self._has_tasks_running():
+            due = now
+        if self._hand_back_at is not None and self._has_tasks_running():
+            due = min(due, self._hand_back_at)
+        return max(due, self._try_redis_at, now) - now
+
+    def _has_tasks_running(self) -> bool:
+        return any(site.context.runner for site in self._scheduler.sites())
+
+    def _wind_down(self, is_grace_over: bool) -> None:
+        self._scheduler.leave()
+        if is_grace_over:
+            for site in self._scheduler.sites():
+                site.hand_back()
+
+    def _is_finished(self, burst: bool, now: float) -> bool:
+        if self._hand_back_at is None:
+            nothing_runs = not self._scheduler.has_running_crawl and not self._outage.duration
+            return burst and nothing_runs and self._scheduler.is_settled
+        return self._scheduler.is_settled or now > self._hand_back_at + _HAND_BACK_TIME
+
+    @contextlib.contextmanager
+    def _background_threads(self) -> Iterator[None]:
+        config, stop = self._config, threading.Event()
+        heartbeat = threading.Thread(target=self._heartbeat.run, args=(stop,), daemon=True)
+        heartbeat.start()
+        arguments = config.store, config.id, self._on_wakeup, stop
+        threading.Thread(target=listen, args=arguments, daemon=True).start()
+        try:
+            yield
+        finally:
+            stop.set()
+            for site in self._scheduler.sites():  # if the loop has raised, tasks are still waiting
+                site.context.runner.cancel_all()
+            self._extensions.close()
+            self._scheduler.close()
+            if not self._outage.duration:
+                heartbeat.join()
+                with contextlib.suppress(DcrawlError):
+                    config.withdraw()
+
+    def _on_wakeup(self, site_id: str) -> None:
+        self._wakeups.append(site_id)
+        self._wake()
+
+    def _beat(self) -> None:
+        for site in self._scheduler.sites():
+            site.renew_leases()
+        crawls, unsupported = self._scheduler.crawls(), self._scheduler.unsupported()
+        rates, busy = self._meter.read({c.name: c.context.statistics.finished for c in crawls})
+        self._config.announce(
+            open=self._open_after_leasing,
+            finished=self._scheduler.pages_finished(),
+            rates=rates,
+            busy=busy,
+            renders=self._extensions.render_pool.has_browser,
+            troubles={c.name: trouble for c in crawls if (trouble := c.trouble)} | unsupported,
+            unsupported=list(unsupported),
+        )

@@ -1,0 +1,127 @@
+"""The way of one task: from its lease to a request, a response, a record and a commit."""
+
+import logging
+from collections.abc import Sequence
+
+from dcrawl._frontier.codec import RobotsFile
+from dcrawl._frontier.messages import HostReport
+from dcrawl._model.errors import DcrawlError
+from dcrawl._transport import Request, Response
+from dcrawl._worker import commits, retries, robots, sitemaps
+from dcrawl._worker.context import Attempt
+from dcrawl._worker.extension import EndAttempt, Extension
+from dcrawl._worker.outbox import Outcome
+from dcrawl._worker.records import blank_record, read_response
+
+log = logging.getLogger("dcrawl")
+
+# A task that was lost with two workers among others, and then with two more while it ran alone in
+# quarantine, is what kills them.
+_LOSSES_UNTIL_POISON = 4
+
+
+async def process(attempt: Attempt, extensions: Sequence[Extension]) -> Outcome:
+    """Do a leased task, and return what is to be committed."""
+    site, task = attempt.site, attempt.task
+
+    # Some tasks need no request, such as a page that robots.txt forbids.
+    if outcome := _outcome_without_request(attempt):
+        attempt.host_report = HostReport(unrequested=True)
+        return outcome
+
+    # The request and its response. A failure that may pass goes back to the queue.
+    response = await fetch(attempt, site.requests.build(task), extensions)
+    if retries.should_retry(attempt):
+        return retries.retry_later(attempt)
+    if retries.redirects_to_itself_for_a_cookie(attempt):
+        return retries.retry_now(attempt)
+
+    # robots.txt and sitemaps get no record.
+    if task.kind == "robots":
+        return robots.read(attempt)
+    if task.kind == "sitemap":
+        return sitemaps.read(attempt)
+
+    # The record, with the page's links. Extensions may render it, or add its content.
+    attempt.page, attempt.document = read_response(task, response, site.config.id, site.options)
+    for extension in extensions:
+        await extension.on_page(attempt)
+
+    # The commit. The outbox filters its links, and the next exchange takes it to Redis.
+    redirect = retries.describe_redirect(attempt)
+    return commits.finish_page(attempt.lease, task, attempt.page, site.link_filter, redirect)
+
+
+async def fetch(attempt: Attempt, request: Request, extensions: Sequence[Extension]) -> Response:
+    """Send a request through the extensions' hooks, and note what the answer shows of the host."""
+    site, attempt.request = attempt.site, request
+    for extension in extensions:
+        extension.on_request(attempt)
+    attempt.response = await site.send(attempt.request)
+    attempt.host_report = site.requests.learn_from(attempt.task, attempt.response)
+    for extension in extensions:
+        await extension.on_response(attempt)
+    return attempt.response
+
+
+async def run_task(attempt: Attempt, extensions: Sequence[Extension]) -> None:
+    """Process a task, and put an outcome for it in the outbox however that ends."""
+    outbox = attempt.site.outbox
+    try:
+        outcome = await process(attempt, extensions)
+    except EndAttempt as end:
+        outcome = end.build_outcome(attempt)
+    except GeneratorExit:  # it was cancelled
+        outbox.add(retries.hand_back(attempt))
+        raise
+    except Exception as error:
+        if isinstance(error, DcrawlError) and not hasattr(attempt, "response"):
+            raise  # Redis has failed before the request, and the task will be started again
+        log.exception("could not read %s", attempt.task.url)
+        outcome = _fail(attempt, "unreadable", attempt.task.tries + 1, _describe(error))
+    outcome.commit.host = attempt.host_report
+    outbox.add(outcome)
+
+
+def _outcome_without_request(attempt: Attempt) -> Outcome | None:
+    site, task = attempt.site, attempt.task
+    if task.losses >= _LOSSES_UNTIL_POISON:
+        return _fail(attempt, "worker_lost", task.losses)
+    if site.reply.is_circuit_open:
+        return _fail(attempt, "site_down", task.tries)
+
+    obeys_robots = site.config.speaks_http and not site.options.ignore_robots
+    if task.kind == "robots":
+        return None if obeys_robots else robots.finish(attempt, RobotsFile())
+    if task.kind == "sitemap":
+        is_needless = site.reply.is_at_max_pages or not site.config.speaks_http
+        return sitemaps.finish(attempt, None) if is_needless else None
+
+    if not task.seeded and task.url in site.link_filter.exclusions:
+        return commits.exclude(attempt.lease, site.crawl.limits)
+    if not obeys_robots:
+        return None
+    rules = site.link_filter.robots_for(task.url)
+    if rules is None:  # Redis has lost the file since it gave the lease, as in a failover
+        return retries.hand_back(attempt)
+    if rules.file.failure:
+        return _fail(attempt, rules.file.failure, rules.file.tries)
+    return None if rules.allows(task.url) else commits.skip(attempt.lease, task, rules.file)
+
+
+def _fail(attempt: Attempt, error: str, tries: int, detail: str | None = None) -> Outcome:
+    site, task = attempt.site, attempt.task
+    if task.kind == "robots":
+        return robots.finish(attempt, RobotsFile(failure=error, tries=tries))
+    if task.kind == "sitemap":
+        return sitemaps.finish(attempt, error)
+    page = blank_record(task, site.config.id, tries, error)
+    page.error_detail = detail
+    if hasattr(attempt, "response"):
+        page.status = attempt.response.status
+    return commits.finish_page(attempt.lease, task, page, site.link_filter)
+
+
+def _describe(error: Exception) -> str:
+    """Return the exception's type and message, short and fit to be encoded."""
+    return f"{type(error).__name__}: {error}"[:500].encode(errors="replace").decode()

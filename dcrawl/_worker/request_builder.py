@@ -1,0 +1,87 @@
+"""Builds one site's requests, and keeps what its responses change about later ones.
+
+Logins, cookies and the right to reach a private address are for the site alone. Only robots.txt and
+sitemaps ever leave it, by a redirect or because a sitemap lies elsewhere.
+"""
+
+from dcrawl._frontier.messages import HostReport, Reach, SiteSpec, Task
+from dcrawl._model.options import Options
+from dcrawl._transport import Headers, Request, Response
+from dcrawl._web.robots import MAX_ROBOTS_BYTES
+from dcrawl._web.scope import Scope
+from dcrawl._web.sitemaps import MAX_SITEMAP_BYTES
+from dcrawl._worker.cookies import Jar
+from dcrawl._worker.responses import health_of, retry_after_ms, wants_page_body
+
+
+class RequestBuilder:
+    def __init__(self, scope: Scope, options: Options, spec: SiteSpec, public_only: bool) -> None:
+        self._spec = spec
+        self._scope = scope
+        self._options = options
+        self._public_only = public_only or options.public_only
+        self._site_headers = options.site_headers()
+        self._has_sent_bad_http = False
+        self.jar = Jar()
+        self.reach: Reach | None = None
+
+    def build(self, task: Task) -> Request:
+        options = self._options
+        request = Request(
+            task.url,
+            # requests reads some malformed heads that browsers read and libcurl refuses.
+            "requests" if task.tries and self._has_sent_bad_http else options.transport,
+            self._site_headers,
+            options.timeout,
+            options.max_bytes,
+            wants_page_body,
+            proxy=options.proxy,
+            guards_proxy=options.public_only and options.proxy is not None,
+            ca_pem=options.cacert,
+            insecure=options.insecure,
+        )
+        if task.is_robots_or_sitemap:
+            request.wants_body, request.truncate = _is_success, True
+            request.max_bytes = MAX_ROBOTS_BYTES if task.kind == "robots" else MAX_SITEMAP_BYTES
+
+        is_external = task.kind == "page:external"
+        if is_external or not self._may_carry_login(task.url):
+            request.headers, request.anonymous = {"User-Agent": options.user_agent}, True
+        if not is_external:
+            request.cookie = self.cookie_for(task, task.url)
+        # A site that has shown itself public cannot lead to a private address, by DNS or otherwise.
+        is_guarded = self.reach == "public" if self._is_on_site(task) else self.reach != "private"
+        request.public_only = self._public_only or is_guarded
+        return request
+
+    def cookie_for(self, task: Task, url: str) -> str | None:
+        return self.jar.header_for(url) if self._is_on_site(task) else None
+
+    def learn_from(self, task: Task, response: Response) -> HostReport | None:
+        """Keep the response's cookies and the like, and return what the fleet must hear of it."""
+        if not self._is_on_site(task):
+            return None
+        report = HostReport(health_of(response), is_retry=task.tries > 0)
+        if report.health in ("throttle", "busy"):
+            report.retry_after = retry_after_ms(response)
+        if set_cookie := response.headers.get("set-cookie"):
+            report.cookies = self.jar.take(set_cookie, task.url) or None
+        if self.reach is None and (response.status is not None or response.from_public):
+            self.reach = report.reach = "private" if response.from_public is False else "public"
+        self._has_sent_bad_http |= response.failure == "protocol"
+        return report
+
+    def _is_on_site(self, task: Task) -> bool:
+        return not task.is_robots_or_sitemap or self._scope.has_host(task.url)
+
+    def _may_carry_login(self, url: str) -> bool:
+        # One stray http link on an https site must not give a password away.
+        if self._spec.is_foreign or (self._spec.is_secure and not url.startswith("https:")):
+            return False
+        if self._options.scope == "origin":
+            return self._scope.refusal(url, is_seed=True) is None
+        return self._scope.has_host(url)
+
+
+def _is_success(status: int, headers: Headers) -> bool:
+    return 200 <= status < 300

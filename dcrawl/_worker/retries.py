@@ -1,0 +1,56 @@
+"""When a task is tried again, and the commits that put it back in the queue."""
+
+import random
+
+from msgspec.structs import replace
+
+from dcrawl._frontier.messages import Redirect, Requeue, Task, url_id
+from dcrawl._worker.context import Attempt
+from dcrawl._worker.outbox import Outcome
+from dcrawl._worker.responses import may_pass, redirect_of
+
+_FIRST_DELAY = 0.5
+_LONGEST_DELAY = 30.0
+
+
+def should_retry(attempt: Attempt) -> bool:
+    return may_pass(attempt.response) and attempt.task.tries < attempt.site.options.retries
+
+
+def retry_later(attempt: Attempt) -> Outcome:
+    """Use up a try, and wait twice as long before the next as before the last."""
+    delay = min(_FIRST_DELAY * 2**attempt.task.tries, _LONGEST_DELAY) * random.uniform(1, 1.25)
+    return Outcome(Requeue(attempt.lease, task=_next_try(attempt.task), delay=round(delay * 1000)))
+
+
+def retry_now(attempt: Attempt) -> Outcome:
+    return Outcome(Requeue(attempt.lease, task=_next_try(attempt.task)))
+
+
+def hand_back(attempt: Attempt) -> Outcome:
+    """Return the task to the queue as it was, with no try used up."""
+    return Outcome(Requeue(attempt.lease))
+
+
+def redirects_to_itself_for_a_cookie(attempt: Attempt) -> bool:
+    """Return True if a second request would bring a cookie that the first one lacked."""
+    redirect, task = describe_redirect(attempt), attempt.task
+    if redirect is None or redirect.target != task.url:
+        return False
+    has_try_left = task.tries < max(attempt.site.options.retries, 1)
+    return has_try_left and redirect.cookies_now != redirect.cookies_sent
+
+
+def describe_redirect(attempt: Attempt) -> Redirect | None:
+    """Return what Redis needs to see a longer round trip for a cookie: see redirects.lua."""
+    site, task = attempt.site, attempt.task
+    target = redirect_of(attempt.response)
+    if target is None or task.checked_as:
+        return None
+    sent, now = attempt.request.cookie, site.requests.cookie_for(task, target)
+    next_try = _next_try(task) if task.tries <= site.options.retries else None
+    return Redirect(target, url_id(sent or ""), url_id(now or ""), next_try)
+
+
+def _next_try(task: Task) -> str:
+    return str(replace(task, tries=task.tries + 1))

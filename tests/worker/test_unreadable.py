@@ -1,0 +1,55 @@
+"""An exception while one response is read costs that response, and not the worker."""
+
+import pytest
+
+from dcrawl import Coordinator, Worker, _content
+from dcrawl._worker import records, robots, sitemaps
+from tests.support.website import html, plain
+
+
+def make_unlucky(patch, module, name, word):
+    """Make a function raise if its first argument, or that page's URL, holds the word."""
+    function = getattr(module, name)
+
+    def unlucky(first, *arguments, **named):
+        if word in str(getattr(first, "url", first)):
+            raise ValueError("no luck")
+        return function(first, *arguments, **named)
+
+    patch.setattr(module, name, unlucky)
+
+
+@pytest.mark.parametrize("step", [(records, "read_document"), (_content, "enrich")])
+def test_a_page_gets_one_failed_record_with_the_cause(
+    redis_client, serve, monkeypatch, caplog, step
+):
+    site = serve({"/": html("/bad", "/good"), "/bad": html("/behind"), "*": html()})
+    crawl = Coordinator(redis_client).submit(site.url(), content="text")
+    with monkeypatch.context() as patch:
+        make_unlucky(patch, *step, "/bad")
+        Worker(redis_client).run(burst=True)
+
+    failed = [(p.url, p.status, p.error, p.error_detail) for p in crawl.pages() if p.error]
+    assert failed == [(site.url("/bad"), 200, "unreadable", "ValueError: no luck")]
+    assert site.page_hits() == {"/": 1, "/bad": 1, "/good": 1}
+    assert [record.exc_info[0] for record in caplog.records if record.exc_info] == [ValueError]
+
+    assert crawl.retry() == 1
+    Worker(redis_client).run(burst=True)
+    assert (crawl.status().statuses, crawl.status().errors) == ({"200": 4}, {})
+
+
+def test_a_sitemap_is_counted_as_unread(redis_client, serve, monkeypatch):
+    make_unlucky(monkeypatch, sitemaps, "read_sitemap", "sitemap")
+    site = serve({"/": html(), "/sitemap.xml": plain("")})
+    crawl = Coordinator(redis_client).submit(site.url(), sitemaps=True)
+    Worker(redis_client).run(burst=True)
+    assert (crawl.status().finished, crawl.status().sitemaps) == (1, {"unreadable": 1})
+
+
+def test_a_robots_txt_allows_nothing(redis_client, serve, monkeypatch):
+    make_unlucky(monkeypatch, robots, "Robots", "Disallow")
+    site = serve({"/": html(), "/robots.txt": plain("Disallow: /x")})
+    crawl = Coordinator(redis_client).submit(site.url())
+    Worker(redis_client).run(burst=True)
+    assert (crawl.status().errors, site.page_hits()) == ({"unreadable": 1}, {})

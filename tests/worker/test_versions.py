@@ -1,0 +1,89 @@
+"""Crawls that a later dcrawl has submitted, and what the first release can see of them."""
+
+import json
+
+import pytest
+from redis import ResponseError
+
+from dcrawl import Coordinator, CrawlExists, Worker
+from dcrawl._frontier import registry
+from dcrawl._frontier.keys import REGISTRY
+from dcrawl._model.options import Options
+from tests.support.waiting import eventually
+from tests.support.website import html
+from tests.support.workers import working
+
+
+def change_stored_options(client, name, **changes):
+    key = f"{REGISTRY}:crawl:{name}"
+    client.hset(key, "options", json.dumps(json.loads(client.hget(key, "options")) | changes))
+    client.hincrby(key, "version")
+
+
+@pytest.fixture
+def submit_at_version_2(redis_client, monkeypatch):
+    def submit(url, name):
+        with monkeypatch.context() as patch:
+            patch.setattr(Options, "crawl_version", 2)
+            patch.setattr(registry, "CRAWL_VERSION", 2)
+            return Coordinator(redis_client).submit(url, name=name)
+
+    return submit
+
+
+@pytest.mark.parametrize(
+    ("change", "named"), [({"transport": "pigeon"}, "--transport"), ({"moods": 2}, "--moods")]
+)
+def test_a_crawl_with_an_unknown_option_waits_and_the_others_go_on(
+    redis_client, serve, change, named
+):
+    coordinator, site = Coordinator(redis_client), serve({"*": html()})
+    strange = coordinator.submit(site.url("/strange"), name="strange")
+    change_stored_options(redis_client, "strange", **change)
+    with working(redis_client):
+        assert coordinator.submit(site.url("/plain")).wait(60).state == "done"
+        eventually(lambda: any(worker.unsupported for worker in coordinator.workers()))
+        status = strange.status()
+    assert (status.state, status.queued, status.limited_by) == ("running", 1, "unsupported")
+    assert named in status.limited_because
+    assert site.page_hits() == {"/plain": 1}
+
+
+def test_a_worker_leaves_a_crawl_that_gets_an_unknown_value_and_returns_after(redis_client, serve):
+    coordinator, site = Coordinator(redis_client), serve({"/": html("/a"), "/a": html()})
+    crawl = coordinator.submit(site.url(), name="c", rate=0.001, ignore_robots=True)
+    with working(redis_client):
+        eventually(lambda: crawl.status().finished == 1)
+        change_stored_options(redis_client, "c", transport="pigeon", rate=None)
+        eventually(lambda: [worker.unsupported for worker in coordinator.workers()] == [["c"]])
+        assert site.page_hits() == {"/": 1}
+        change_stored_options(redis_client, "c", transport="curl")
+        assert crawl.wait(60).finished == 2
+
+
+def test_a_crawl_of_a_later_version_waits_for_a_worker_that_knows_it(
+    redis_client, serve, submit_at_version_2, monkeypatch
+):
+    site = serve({"/": html("/a"), "/a": html()})
+    crawl = submit_at_version_2(site.url(), "later")
+    Worker(redis_client).run(burst=True)
+    assert site.log == []
+    assert [found.name for found in Coordinator(redis_client).crawls()] == ["later"]
+    with pytest.raises(CrawlExists):
+        Coordinator(redis_client).submit(site.url(), name="later")
+
+    monkeypatch.setattr(registry, "CRAWL_VERSION", 2)
+    Worker(redis_client).run(burst=True)
+    assert (crawl.status().state, crawl.status().finished) == ("done", 2)
+    crawl.delete()
+    assert redis_client.keys() == []
+
+
+def test_it_is_listed_where_the_first_release_never_looks(redis_client, submit_at_version_2):
+    submit_at_version_2("http://site.test/", "later")
+    Coordinator(redis_client).submit("http://site.test/", name="plain")
+    for index in "names", "live":
+        assert redis_client.smembers(f"{REGISTRY}:{index}") == {b"plain"}
+    # That release begins with this command, whatever it is to do with a crawl of that name.
+    with pytest.raises(ResponseError, match="WRONGTYPE"):
+        redis_client.hgetall(f"{REGISTRY}:crawl:later")
