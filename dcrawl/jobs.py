@@ -1,4 +1,4 @@
-"""Crawling on stock RQ workers: `rq worker dcrawl --serializer json`.
+"""Crawling on ordinary RQ workers: `rq worker dcrawl --serializer json`.
 
 A job is one bounded turn of the ordinary worker. Jobs form chains, called lanes. Each job enqueues
 its successor *before* it sets to work, so a lane goes on whatever becomes of the job's process. A

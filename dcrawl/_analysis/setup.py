@@ -8,7 +8,7 @@ from dcrawl._analysis.graph import origin_if_url
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.options import Options
 from dcrawl._model.outcomes import SKIP_REASONS
-from dcrawl._model.status import SiteFacts, SiteStatus, Status
+from dcrawl._model.status import SiteInfo, SiteStatus, Status
 from dcrawl._results.metadata import Metadata
 from dcrawl._web.params import ParamFilter
 from dcrawl._web.robots import Robots
@@ -62,8 +62,8 @@ class Setup:
     def roots(self, site: str) -> list[str]:
         return self._sites[site].roots
 
-    def info(self, site: str) -> SiteFacts:
-        return self._info.get(site) or SiteFacts()
+    def info(self, site: str) -> SiteInfo:
+        return self._info.get(site) or SiteInfo()
 
     def skipped(self, site: str) -> dict[str, int]:
         counts = self._counts(site)

@@ -9,8 +9,8 @@ import click
 from dcrawl._cli.commands import dcrawl
 from dcrawl._cli.console import Exit, print_stderr, start_logging
 from dcrawl._cli.process import Process, collect_seldom, skip_last_collection
+from dcrawl._model.declaration import flag_of
 from dcrawl._model.errors import DcrawlError, InvalidInput, InvalidOption, hide_password
-from dcrawl._model.options import flag_of
 
 
 def main() -> NoReturn:
@@ -43,11 +43,11 @@ def _run(arguments: list[str], process: Process) -> int:
         return early.exit_code
     except click.ClickException as error:
         words = " ".join(map(hide_password, error.format_message().split()))
-        return _fail(words[:1].lower() + words[1:], Exit.WRONG_CALL)
+        return _fail(words[:1].lower() + words[1:], Exit.USAGE)
     except InvalidOption as error:
-        return _fail(f"{flag_of(error.option)} {error.problem}", Exit.WRONG_CALL)
+        return _fail(f"{flag_of(error.option)} {error.problem}", Exit.USAGE)
     except InvalidInput as error:
-        return _fail(str(error), Exit.WRONG_CALL)
+        return _fail(str(error), Exit.USAGE)
     except DcrawlError as error:
         return _fail(str(error), Exit.FAILED)
 

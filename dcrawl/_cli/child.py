@@ -1,4 +1,4 @@
-"""One process of `--processes N`. WorkerPool starts it, and gives it orders on standard input."""
+"""One process of `--processes N`. WorkerPool starts it, and sends it settings on standard input."""
 
 import contextlib
 import json

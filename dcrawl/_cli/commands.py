@@ -39,12 +39,12 @@ def dcrawl() -> None:
 @params.url_column
 @params.output
 @params.overwrite
-@click.option("--resume", is_flag=True, help="Continue the crawl that FILE holds a part of.")
+@click.option("--resume", is_flag=True, help="Continue the unfinished crawl in the -o FILE.")
 @params.crawl_options
 @params.processes
 @params.slots(None, f"{DEFAULT_SLOTS}, or the concurrency if that is more")
 @params.optional_redis
-@click.option("--name", metavar="NAME", help="With a Redis: leave the crawl there, by this name.")
+@click.option("--name", metavar="NAME", help="Keep the crawl in Redis under this name.")
 @click.pass_obj
 def crawl(
     process: Process,
@@ -61,7 +61,7 @@ def crawl(
     name: str | None,
     **options: Any,
 ) -> Exit:
-    """Crawl here and now, with nothing to set up."""
+    """Crawl sites on this machine. Needs no Redis server."""
     from dcrawl._cli.seeds import gather_seeds
     from dcrawl._cli.solo import SoloRun
 
@@ -90,14 +90,16 @@ def demo(output: Path | None, overwrite: bool) -> Exit:
 @click.argument("urls", metavar="URL...", nargs=-1)
 @params.seed_lists
 @params.url_column
-@click.option("--name", metavar="NAME", help="A name that no crawl has.  [default: made up]")
-@click.option("--wait", "waits", is_flag=True, help="Stay until the crawl ends.")
+@click.option(
+    "--name", metavar="NAME", help="The crawl's name, which must be new.  [default: generated]"
+)
+@click.option("--wait", "waits", is_flag=True, help="Wait until the crawl ends.")
 @click.option(
     "--rq-jobs",
     type=int,
     metavar="N",
     callback=params.checking(whole_number(1, 10_000)),
-    help="Have N stock RQ workers on the queue 'dcrawl' do the crawl.",
+    help="Run the crawl on up to N RQ workers of the queue 'dcrawl'.",
 )
 @params.redis
 @params.crawl_options
@@ -111,7 +113,7 @@ def submit(
     redis_url: str,
     **options: Any,
 ) -> Exit:
-    """Start a crawl for workers to do, and print its name."""
+    """Submit a crawl to the workers, and print its name."""
     from dcrawl._cli.seeds import gather_seeds
     from dcrawl._coordinator.client import Client
     from dcrawl._coordinator.control import delete

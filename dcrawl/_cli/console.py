@@ -19,13 +19,13 @@ _live_line = ""
 class Exit(enum.IntEnum):
     OK = 0
     FAILED = 1
-    WRONG_CALL = 2
-    MATCHED = 3  # by --fail-on
+    USAGE = 2
+    FINDINGS = 3  # of the kinds that --fail-on names
     INTERRUPTED = 130
 
 
 def printable(text: str) -> str:
-    """Text from a site or a user must not steer the terminal."""
+    """Escape control characters, so that text from a site cannot command the terminal."""
     return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], text)
 
 
@@ -49,6 +49,7 @@ def show_live(line: str) -> None:
 
 @contextlib.contextmanager
 def above_live_line() -> Iterator[None]:
+    """Take the live line away while the block writes to the terminal."""
     with _lock:
         if _live_line:
             _write(_ERASE_LINE)

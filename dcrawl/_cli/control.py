@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 )
 @params.redis
 def wait(name: str, timeout: float | None, redis_url: str) -> Exit:
-    """Block until a crawl ends."""
+    """Wait until a crawl ends, and print its summary."""
     return wait_for(_find(name, redis_url), timeout)
 
 
@@ -40,8 +40,8 @@ def _simple_command(command: str, help_text: str) -> click.Command:
     return run
 
 
-pause = _simple_command("pause", "Start no more requests for a crawl.")
-resume = _simple_command("resume", "Let a paused crawl go on.")
+pause = _simple_command("pause", "Pause a crawl: open requests finish, and no more start.")
+resume = _simple_command("resume", "Continue a paused crawl.")
 cancel = _simple_command("cancel", "End a crawl for good, and keep its records.")
 delete = _simple_command("delete", "Remove a crawl and its records from Redis.")
 
@@ -50,8 +50,8 @@ delete = _simple_command("delete", "Remove a crawl and its records from Redis.")
 @click.argument("name")
 @click.option("--rate", type=float, metavar="N", help="Requests a second per host; 0 for no limit.")
 @click.option("--concurrency", type=int, metavar="N", help="Open requests per host.")
-@click.option("--exclude", metavar="RE", multiple=True, help="Add an exclusion. Repeatable.")
-@click.option("--unexclude", metavar="RE", multiple=True, help="Lift one. Repeatable.")
+@click.option("--exclude", metavar="RE", multiple=True, help="Skip URLs that match. Repeatable.")
+@click.option("--unexclude", metavar="RE", multiple=True, help="Remove an exclusion. Repeatable.")
 @params.redis
 def adjust(
     name: str,
@@ -61,7 +61,7 @@ def adjust(
     unexclude: tuple[str, ...],
     redis_url: str,
 ) -> None:
-    """Change the pace or the exclusions of a running crawl."""
+    """Change a running crawl's rate, concurrency or exclusions."""
     from dcrawl._coordinator import control
 
     if rate is None and concurrency is None and not exclude and not unexclude:
@@ -79,10 +79,10 @@ def adjust(
 
 @click.command()
 @click.argument("name")
-@click.option("--wait", "waits", is_flag=True, help="Stay until the crawl ends again.")
+@click.option("--wait", "waits", is_flag=True, help="Wait until the crawl ends again.")
 @params.redis
 def retry(name: str, waits: bool, redis_url: str) -> Exit:
-    """Have workers try the failed URLs of a crawl again."""
+    """Queue the failed URLs of a crawl again."""
     from dcrawl._coordinator import control
     from dcrawl._words import counted
 

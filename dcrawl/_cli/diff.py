@@ -11,7 +11,7 @@ from dcrawl._cli.console import printable
 if TYPE_CHECKING:
     from dcrawl._analysis.diff import Diff
 
-_MOST_SHOWN = 5
+_MAX_SHOWN = 5
 
 
 @click.command()
@@ -66,6 +66,6 @@ def _lines(found: "Diff", names: dict[str, str]) -> Iterator[str]:
 
 
 def _some(lines: list[str]) -> Iterator[str]:
-    yield from (f"  {line}" for line in lines[:_MOST_SHOWN])
-    if len(lines) > _MOST_SHOWN:
-        yield f"  and {len(lines) - _MOST_SHOWN:,} more, which --json lists"
+    yield from (f"  {line}" for line in lines[:_MAX_SHOWN])
+    if len(lines) > _MAX_SHOWN:
+        yield f"  and {len(lines) - _MAX_SHOWN:,} more, which --json lists"

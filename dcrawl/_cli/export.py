@@ -19,7 +19,10 @@ from dcrawl._model.errors import InvalidInput
 def export(
     source: str, output: Path | None, follow: bool, sites: bool, overwrite: bool, redis_url: str
 ) -> Exit:
-    """Write the records of a crawl, or of a result file."""
+    """Write the records of a crawl, or of a result file.
+
+    SOURCE is a crawl's name or a result file.
+    """
     from dcrawl._cli import exporting
     from dcrawl._results.target import Target
     from dcrawl._sources import CrawlSource, open_source

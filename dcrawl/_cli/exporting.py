@@ -1,4 +1,4 @@
-"""`dcrawl export`."""
+"""What `dcrawl export` does without --follow: it writes all records, or the table of sites."""
 
 import dataclasses
 from collections.abc import Callable, Iterator
@@ -29,10 +29,10 @@ def export_records(
     if target is None or is_stream(target.path):
         count = _stream(records, target)
     else:
-        spare_earlier_result(target, metadata, overwrite)
+        protect_earlier_result(target, metadata, overwrite)
         if isinstance(source, CrawlSource):
-            records = _minding_drains(
-                records, source, lambda: spare_earlier_result(target, metadata, overwrite)
+            records = _recounting_drained(
+                records, source, lambda: protect_earlier_result(target, metadata, overwrite)
             )
         with locked_if_there(target.path):
             count = export.write(records, target, overwrite=overwrite)
@@ -67,8 +67,11 @@ def export_sites(source: FileSource | CrawlSource, target: Target | None, overwr
     print_count(len(sites), target, "site")
 
 
-def spare_earlier_result(target: Target, new: Metadata | None, overwrite: bool) -> None:
-    """An earlier export of the same crawl may be brought up to date, unless that loses content."""
+def protect_earlier_result(target: Target, new: Metadata | None, overwrite: bool) -> None:
+    """Raise if the target must be kept. An export of the same crawl may be replaced unasked.
+
+    Not even --overwrite replaces one whose content has since left Redis.
+    """
     if not holds_something(target.path):
         return
     try:
@@ -107,8 +110,10 @@ def _stream(records: Records, target: Target | None) -> int:
     return count
 
 
-def _minding_drains(records: Records, source: CrawlSource, check: Callable[[], None]) -> Records:
-    """A follower may drain content while this export reads, so it is counted again at the end."""
+def _recounting_drained(
+    records: Records, source: CrawlSource, check: Callable[[], None]
+) -> Records:
+    """Count the drained records again after reading, as a follower may drain some meanwhile."""
 
     def batches(content: bool) -> Iterator[list[Page]]:
         yield from records.batches(content)

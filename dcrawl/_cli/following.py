@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from dcrawl._cli.console import Exit
-from dcrawl._cli.exporting import print_count, spare_earlier_result, warn_of_drained
-from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_go_on
+from dcrawl._cli.exporting import print_count, protect_earlier_result, warn_of_drained
+from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_resume
 from dcrawl._cli.signals import Interruption
 from dcrawl._cli.summary import exit_status
 from dcrawl._coordinator.crawl import CrawlClient
@@ -26,18 +26,18 @@ def follow(crawl: CrawlClient, target: Target | None, overwrite: bool) -> Exit:
     with open_output(target) as output:
         written = _Written()
         if earlier and output.path:
-            written.take_up(output, output.path)
+            written.load(output, output.path)
         else:
             output.empty()
         lacking = earlier.records_without_content if earlier else 0
         metadata = metadata.lacking_content(max(lacking, status.drained - written.count))
-        output.describe(metadata)
+        output.write_metadata(metadata)
         warn_of_drained(metadata, target)
 
         interruption = Interruption(crawl.store.stop_retrying)
         try:
             for batch in read_batches(crawl, follow=True, drain=Drain(output.sync)):
-                output.write(written.news_in(batch))
+                output.write(written.new_records(batch))
                 if interruption.signal:
                     break
             last = CrawlSource(crawl).metadata()
@@ -48,7 +48,7 @@ def follow(crawl: CrawlClient, target: Target | None, overwrite: bool) -> Exit:
         status = last.status or status
         if output.path and written.has_repeats:
             written.drop_superseded(output.path)
-        output.deliver(
+        output.finish(
             last.lacking_content(metadata.records_without_content),
             overwrite=overwrite,
             is_over=status.has_ended and not interruption.signal,
@@ -61,14 +61,14 @@ def follow(crawl: CrawlClient, target: Target | None, overwrite: bool) -> Exit:
 
 
 def _own_earlier_output(target: Target, new: Metadata, overwrite: bool) -> Metadata | None:
-    """The metadata of a working file to go on with. Refuses what starting anew would destroy."""
+    """Return the metadata of an export to continue. Raise if a new one would destroy a file."""
     if target.format is Format.FOLDER:
         folder.require_content(target.path, new.options["content"])
     if _of_same_crawl(target.path, new):
-        unpack_to_go_on(target)
+        unpack_to_resume(target)
     if earlier := _of_same_crawl(target.working_file, new):
         return earlier
-    spare_earlier_result(target, new, overwrite)
+    protect_earlier_result(target, new, overwrite)
     if not overwrite:
         refuse_to_overwrite(target.working_file, "add --overwrite to replace it")
     return None
@@ -80,28 +80,28 @@ def _of_same_crawl(path: Path, new: Metadata) -> Metadata | None:
 
 
 class _Written:
-    """What the output holds. A URL that was retried since an earlier run has a newer record."""
+    """Tracks what the output holds. A URL that was retried since an earlier run comes again."""
 
     def __init__(self) -> None:
         self.count = 0
         self.has_repeats = False
         self._fetched_at: dict[str, str] = {}  # by URL, of the earlier runs' records only
 
-    def take_up(self, output: Output, path: Path) -> None:
+    def load(self, output: Output, path: Path) -> None:
         for page in read_pages(path):
             self.has_repeats |= page.url in self._fetched_at
             self._fetched_at[page.url] = page.fetched_at
         self.count = len(self._fetched_at)
         mend_last_line(output.file, path)
 
-    def news_in(self, batch: list[Page]) -> list[Page]:
-        news = [page for page in batch if self._fetched_at.get(page.url) != page.fetched_at]
-        for page in news:
+    def new_records(self, batch: list[Page]) -> list[Page]:
+        new = [page for page in batch if self._fetched_at.get(page.url) != page.fetched_at]
+        for page in new:
             if page.url in self._fetched_at:
                 self._fetched_at[page.url], self.has_repeats = page.fetched_at, True
             else:
                 self.count += 1
-        return news
+        return new
 
     def drop_superseded(self, path: Path) -> None:
         with writing(path), replacing(path) as file:

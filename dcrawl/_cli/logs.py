@@ -15,7 +15,7 @@ log = logging.getLogger("dcrawl")
 
 _STDERR = 2
 _ENTRY_START = b'{"time": '
-_LAST_WORDS = 2.0  # seconds to wait for them at exit: a stray process may hold the pipe open
+_FLUSH_TIMEOUT = 2.0  # seconds, at exit: a stray process may hold the pipe open
 # Whatever else a record has was given as `extra`.
 _BUILT_IN = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 
@@ -39,7 +39,7 @@ def log_in_detail() -> None:
 
 
 def log_as_json(descriptor: int = _STDERR) -> "_JsonLines":
-    """All that Python has to say: libraries' logs, warnings and uncaught errors too."""
+    """Log as JSON Lines, including libraries' logs, warnings and uncaught exceptions."""
     handler = _JsonLines(descriptor)
     log.handlers.clear()
     logging.root.addHandler(handler)
@@ -51,7 +51,7 @@ def log_as_json(descriptor: int = _STDERR) -> "_JsonLines":
 
 
 def make_all_of_stderr_json() -> None:
-    """C libraries, a browser and a dying child write past `logging`, so a pipe catches the rest."""
+    """Log as JSON, and through a pipe also convert what C libraries and child processes write."""
     real_stderr = os.dup(_STDERR)
     handler = log_as_json(real_stderr)
     outlet, inlet = os.pipe()
@@ -63,13 +63,13 @@ def make_all_of_stderr_json() -> None:
     @atexit.register
     def drain() -> None:
         os.dup2(real_stderr, _STDERR)
-        relay.join(_LAST_WORDS)
+        relay.join(_FLUSH_TIMEOUT)
 
 
 def _relay(outlet: int, handler: "_JsonLines") -> None:
     with os.fdopen(outlet, "rb") as lines:
         for line in lines:
-            if line.startswith(_ENTRY_START) and _is_json(line):  # a child's, unless it was torn
+            if line.startswith(_ENTRY_START) and _is_json(line):  # a child's log entry
                 handler.write(line)
             elif text := line.decode(errors="replace").rstrip():
                 log.error("%s", text.removeprefix("dcrawl: "))
@@ -106,7 +106,7 @@ class _JsonLines(logging.Handler):
         entry |= {name: value for name, value in vars(record).items() if name not in _BUILT_IN}
         if record.exc_info:
             entry["traceback"] = logging.Formatter().formatException(record.exc_info)
-        # In ASCII, so that no crawled text can steer a terminal that shows the log.
+        # In ASCII, so that no crawled text can command a terminal that shows the log.
         self.write(json.dumps(entry, default=str).encode() + b"\n")
 
     def write(self, line: bytes) -> None:

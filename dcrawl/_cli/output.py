@@ -28,12 +28,12 @@ class Output:
         self._name = target.working_file if target else "standard output"
         self._target = target if target and not is_stream(target.path) else None
         self.path = self._target.working_file if self._target else None  # only of a real file
-        self.is_spent = False  # the working file has been converted for good
+        self.is_converted = False  # the working file has been converted for good
         self._is_terminal = file.isatty()
         self._format = _table_rows if as_table and self._is_terminal else to_lines
 
     def write(self, pages: Sequence[Page]) -> None:
-        """Flushed at once, so that a kill loses nothing that was given here."""
+        """Write and flush the records, so that a kill loses none of them."""
         if pages:
             shared = above_live_line() if self._is_terminal else contextlib.nullcontext()
             with shared, writing(self._name):
@@ -41,12 +41,12 @@ class Output:
                 self.file.flush()
 
     def sync(self) -> None:
-        """From a power cut too."""
+        """Make what has been written survive a power cut."""
         if self.path:
             with writing(self._name):
                 os.fsync(self.file.fileno())
 
-    def describe(self, metadata: Metadata) -> None:
+    def write_metadata(self, metadata: Metadata) -> None:
         if self.path:
             with writing(self._name):
                 metadata.write(self.path)
@@ -55,11 +55,15 @@ class Output:
         if self.path:
             self.file.truncate(0)
 
-    def deliver(
+    def finish(
         self, metadata: Metadata, *, overwrite: bool, is_over: bool, has_drained: bool
     ) -> None:
-        """`has_drained` is of a crawl that stays in Redis, where it now lacks content."""
-        self.describe(metadata)
+        """Write the metadata, and convert the working file to the target's format.
+
+        The working file is kept unless the crawl `is_over`, and also if the crawl stays in Redis
+        and `has_drained` content, since this file is then the only whole copy.
+        """
+        self.write_metadata(metadata)
         target = self._target
         if target is None or target.format is Format.JSONL:
             return
@@ -71,14 +75,15 @@ class Output:
                 f"Content has left Redis, so the whole records are kept in {target.working_file}."
             )
         else:
-            self.is_spent = is_over
+            self.is_converted = is_over
 
 
 @contextlib.contextmanager
 def open_output(target: Target | None, as_table: bool = False) -> Iterator[Output]:
-    """What the file holds stays until `empty` is called. A file made in vain is removed.
+    """Open the output, keeping what it holds until `empty` is called.
 
-    So is a spent one, but only as the block ends: until then a handler may lack its records.
+    A new file is removed if the block fails before writing to it. A converted working file is
+    removed only as the block ends, since handlers may not have had its records before then.
     """
     if target is None:
         with _closing_quietly(open(sys.stdout.fileno(), "wb", closefd=False)) as file:
@@ -94,13 +99,13 @@ def open_output(target: Target | None, as_table: bool = False) -> Iterator[Outpu
             if is_new and not holds_something(path) and not Metadata.path_for(path).exists():
                 path.unlink(missing_ok=True)
             raise
-        if output.is_spent:
+        if output.is_converted:
             path.unlink()
             Metadata.path_for(path).unlink()
 
 
-def unpack_to_go_on(target: Target) -> None:
-    """A gzipped result, alone of the converted ones, can become a working file again."""
+def unpack_to_resume(target: Target) -> None:
+    """Turn a gzipped result back into a working file. No other converted format allows that."""
     if target.format is not Format.GZIP or target.working_file.exists():
         return
     if holds_something(target.path) and (metadata := Metadata.read(target.path)):
@@ -116,7 +121,7 @@ def refuse_to_overwrite(path: Path, remedy: str) -> None:
 
 @contextlib.contextmanager
 def _closing_quietly(file: BinaryIO) -> Iterator[BinaryIO]:
-    """Every write was flushed, so closing can only repeat an error that has been reported."""
+    """Ignore an error on closing: every write was flushed, so it has been reported already."""
     try:
         yield file
     finally:

@@ -14,7 +14,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 DEFAULT_REDIS = "redis://localhost:6379/0"
 
-# By the option that each begins with.
+# The headings in `--help`, each by the option that it comes before.
 _SECTIONS = {
     "max_depth": "Which URLs",
     "concurrency": "How to fetch them",
@@ -24,6 +24,7 @@ _SECTIONS = {
 
 
 def checking(check: Check) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    """Turn a validator into a callback for click."""
     return lambda _, option, value: (
         None if value is None else checked(str(option.name), value, check)
     )
@@ -75,7 +76,7 @@ url_column = click.option(
     metavar="NAME",
     help="The column of -i that holds the seeds: its heading, or its number from 1.",
 )
-overwrite = click.option("--overwrite", is_flag=True, help="Replace FILE if it holds something.")
+overwrite = click.option("--overwrite", is_flag=True, help="Replace the -o FILE if it exists.")
 processes = click.option(
     "--processes",
     type=int,
@@ -98,7 +99,7 @@ def slots(default: int | None, described: str) -> Callable[[Command], Command]:
 
 
 class InSections(click.Command):
-    """Its help sorts the many crawl options by topic."""
+    """A command whose help groups the crawl options by topic."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: list[tuple[str, list[tuple[str, str]]]] = [("Options", [])]
@@ -123,7 +124,7 @@ def only_given(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _click_settings(option: Declaration) -> dict[str, Any]:
-    """With no defaults of click's own, so that `--resume` can tell what was given."""
+    """Describe an option to click. It gets no default, so `--resume` can tell what was given."""
     shown = f"{option.default:g}" if isinstance(option.default, float) else option.default
     help_text = option.about.help + (f"  [default: {shown}]" if option.default else "")
     settings = {"help": help_text, "metavar": option.about.metavar}

@@ -15,7 +15,7 @@ from dcrawl._words import counted
 _LIVE_INTERVAL = 0.2
 _PLAIN_INTERVAL = 5.0
 _RATE_WINDOW = 5.0
-# No person clicks this far. A row of "next" links that goes on for ever looks just like this.
+# A depth that suggests an endless chain of "next" links.
 _SUSPICIOUS_DEPTH = 200
 _EVERYDAY_LIMITS = "concurrency", "workers"  # one of them holds back nearly every crawl
 
@@ -36,7 +36,7 @@ class Progress:
             show_live("")
 
     def poll(self, get_status: Callable[[], Status]) -> None:
-        """Call as often as is handy. The status is asked for only when it is worth its cost."""
+        """Show the status if it is time to. This is cheap to call often."""
         began = time.monotonic()
         if began >= self._next_poll:
             self.show(get_status())

@@ -32,7 +32,10 @@ _SECTIONS = {"broken": "broken", "fragments": "broken_fragments"}
 def report(
     source: str, output: Path | None, as_json: bool, fail_on: tuple[str, ...], redis_url: str
 ) -> Exit:
-    """Audit a site from a crawl, or from a result file."""
+    """Audit a site from a crawl, or from a result file.
+
+    SOURCE is a crawl's name or a result file.
+    """
     from dcrawl._analysis.report.as_html import render_html
     from dcrawl._analysis.report.as_json import json_pieces
     from dcrawl._analysis.report.as_text import text_lines
@@ -40,7 +43,7 @@ def report(
     from dcrawl._results.files import replacing
     from dcrawl._sources import open_source
 
-    # An earlier report is replaced without asking, so a slip must not cost a result file.
+    # An earlier report is replaced without asking, so refuse what could be a result file.
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise InvalidInput(f"cannot write {output}: -o takes an .html file, and --json prints JSON")
     audited = audit(open_source(source, redis_url))
@@ -57,5 +60,5 @@ def report(
     else:
         click.echo("\n".join(map(printable, text_lines(audited))))
     if fatal and not audited.url_count:
-        raise DcrawlError(f"{audited.source} has no records, so --fail-on has nothing to pass")
-    return Exit.MATCHED if any(finding.count for finding in fatal) else Exit.OK
+        raise DcrawlError(f"{audited.source} has no records, so --fail-on has nothing to check")
+    return Exit.FINDINGS if any(finding.count for finding in fatal) else Exit.OK

@@ -6,8 +6,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from dcrawl._model.declaration import flag_of
 from dcrawl._model.errors import InvalidInput, InvalidOption
-from dcrawl._model.options import Options, flag_of, options_that
+from dcrawl._model.options import Options, options_that
 from dcrawl._results.metadata import Metadata
 
 

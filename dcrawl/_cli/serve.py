@@ -23,7 +23,7 @@ from dcrawl._model.validators import whole_number
     default=8000,
     metavar="P",
     callback=params.checking(whole_number(0, 65_535)),
-    help="0 takes any free port.  [default: 8000]",
+    help="The port to listen on; 0 takes any free one.  [default: 8000]",
 )
 @click.option("--public-only", is_flag=True, help="Refuse seeds and proxies on private addresses.")
 @params.redis

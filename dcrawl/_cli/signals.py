@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM: the first asks politely, the second does not."""
+"""Ctrl-C and SIGTERM: the first stops the command in good order, and the second at once."""
 
 import os
 import signal

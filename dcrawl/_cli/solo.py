@@ -12,7 +12,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from dcrawl._cli.console import Exit, print_stderr
-from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_go_on
+from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_resume
 from dcrawl._cli.progress import Progress
 from dcrawl._cli.resuming import resumed_options, with_time_left
 from dcrawl._cli.summary import exit_status, summary
@@ -24,6 +24,7 @@ from dcrawl._coordinator.reader import Drain
 from dcrawl._coordinator.seeding import parse_seeds
 from dcrawl._frontier.servers import in_process_redis, private_redis
 from dcrawl._frontier.store import RedisLike
+from dcrawl._model.declaration import flag_of
 from dcrawl._model.errors import (
     DcrawlError,
     InvalidInput,
@@ -32,7 +33,7 @@ from dcrawl._model.errors import (
     UnknownCrawl,
     hide_password,
 )
-from dcrawl._model.options import Options, flag_of
+from dcrawl._model.options import Options
 from dcrawl._model.status import SiteStatus, Status
 from dcrawl._results import folder
 from dcrawl._results.files import WriteFailed, holds_something
@@ -49,11 +50,13 @@ from dcrawl._solo import (
 )
 
 _GRACE = 2.0  # seconds for open requests after Ctrl-C
-_CHECKPOINT = 1.0  # seconds between two notes of the time spent, which --max-time needs
+_CHECKPOINT = 1.0  # seconds between two saves of the time spent, for --max-time after --resume
 
 
 @dataclass
 class _Plan:
+    """What to crawl, and what an earlier run has done of it."""
+
     seeds: list[str]
     options: Options
     restorer: Restorer | None = None
@@ -90,7 +93,7 @@ class SoloRun:
         resume: bool = False,
     ) -> Exit:
         plan = _Plan(parse_seeds(urls) if urls or not resume else [], Options.parse(given))
-        self._check_call(plan.options, overwrite, resume)
+        self._check_arguments(plan.options, overwrite, resume)
         if resume and self._target and (over := _already_over(self._target, plan, given)):
             status, sites = over
             print_stderr(*summary(status, sites))
@@ -103,7 +106,7 @@ class SoloRun:
             check_capabilities(plan.options)
             submitted = self._submit(Client(server), plan)
             try:
-                # It refuses a handler that cannot be imported, so nothing is emptied before it.
+                # A handler that cannot be imported raises here, before the output is emptied.
                 with running_handlers(submitted, locally=self.redis_url is None):
                     if not plan.restorer:
                         output.empty()
@@ -119,13 +122,13 @@ class SoloRun:
             return private_redis()
         return contextlib.nullcontext(self.redis_url or in_process_redis())
 
-    def _check_call(self, options: Options, overwrite: bool, resume: bool) -> None:
+    def _check_arguments(self, options: Options, overwrite: bool, resume: bool) -> None:
         if resume and overwrite:
             raise InvalidInput("give --resume or --overwrite, not both")
         if resume and self.path is None:
             raise InvalidInput("--resume needs the file of the first run: give it with -o")
         if self.name and not self.redis_url:
-            raise InvalidInput("--name needs a Redis to leave the crawl in: name one with --redis")
+            raise InvalidInput("--name needs a Redis to keep the crawl in: give one with --redis")
         for path in (self._target.working_file, self._target.path) if self._target else ():
             if options.since and os.path.realpath(options.since) == os.path.realpath(path):
                 raise InvalidOption("since", f"reads {path}, so -o must name another file")
@@ -150,7 +153,7 @@ class SoloRun:
         output: Output,
         overwrite: bool,
     ) -> Exit:
-        output.describe(self._metadata(plan, submitted.status()))
+        output.write_metadata(self._metadata(plan, submitted.status()))
         slots = self.slots or default_slots(plan.options)
         workers = make_workers(server, self.processes, slots=slots, crawls=[submitted.name])
         interruption = stop_on_signals(workers, _GRACE, then=submitted.store.stop_retrying)
@@ -163,9 +166,9 @@ class SoloRun:
                     if interruption.signal is None:
                         progress.poll(submitted.status)
                     if plan.options.max_time and time.monotonic() >= next_checkpoint:
-                        output.describe(self._metadata(plan, submitted.status()))
+                        output.write_metadata(self._metadata(plan, submitted.status()))
                         next_checkpoint = time.monotonic() + _CHECKPOINT
-            status, sites = self._deliver(submitted, plan, output, overwrite)
+            status, sites = self._finish(submitted, plan, output, overwrite)
         except (WriteFailed, RedisUnavailable) as error:
             if output.path is None:
                 raise
@@ -184,14 +187,14 @@ class SoloRun:
         metadata.is_scratch = self.name is None
         return metadata.lacking_content(plan.earlier.drained if plan.earlier else 0)
 
-    def _deliver(
+    def _finish(
         self, submitted: CrawlClient, plan: _Plan, output: Output, overwrite: bool
     ) -> tuple[Status, list[SiteStatus]]:
         status, sites = submitted.status(), submitted.sites()
         if output.path:
             metadata = self._metadata(plan, status)
             metadata.sites, metadata.site_info = sites, submitted.site_info()
-            output.deliver(
+            output.finish(
                 metadata,
                 overwrite=overwrite,
                 is_over=_is_over(status),
@@ -221,8 +224,8 @@ def _is_over(status: Status) -> bool:
 def _already_over(
     target: Target, fresh: _Plan, given: Mapping[str, Any]
 ) -> tuple[Status, list[SiteStatus]] | None:
-    """The end of a run that was converted for good, and so has no working file to resume."""
-    unpack_to_go_on(target)
+    """Return how the first run ended, if it is over and its working file has been removed."""
+    unpack_to_resume(target)
     if target.working_file.exists():
         return None
     if not holds_something(target.path) and (fresh.seeds or target.format is not Format.FOLDER):

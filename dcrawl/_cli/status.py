@@ -10,7 +10,7 @@ from dcrawl._model.errors import InvalidInput
 @click.command()
 @click.argument("name", required=False)
 @click.option("--sites", is_flag=True, help="List the crawl's sites, each with its verdict.")
-@click.option("--watch", is_flag=True, help="Keep it up to date, until the named crawl ends.")
+@click.option("--watch", is_flag=True, help="Keep refreshing, until the named crawl ends.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON; with --watch, a line a second.")
 @params.redis
 def status(name: str | None, sites: bool, watch: bool, as_json: bool, redis_url: str) -> Exit:
@@ -29,7 +29,7 @@ def status(name: str | None, sites: bool, watch: bool, as_json: bool, redis_url:
 
         return watch_status(client, name, as_json)
     if name is None:
-        print_fleet(FleetWatcher(client).look(), as_json)
+        print_fleet(FleetWatcher(client).poll(), as_json)
     elif sites:
         print_sites(client.get(name).sites(), as_json)
     else:

@@ -53,7 +53,7 @@ def print_fleet(fleet: FleetView, as_json: bool) -> None:
 
 
 def details(status: Status) -> list[tuple[str, str]]:
-    """Only what there is to tell."""
+    """Return the rows of a status that are shown only when they are not empty."""
     limits = [status.limited_because] if status.limited_because else slowdowns(status)
     rows = [
         *(("held back", limit) for limit in limits),
@@ -143,14 +143,14 @@ def aligned(rows: Sequence[Row]) -> list[str]:
 
 
 def _table(heading: Row, rows: Sequence[Row]) -> list[str]:
-    """Without the columns that are blank throughout."""
+    """Lay out a table, leaving out the columns that are blank throughout."""
     columns = zip(heading, *rows, strict=True)
     filled = [column for column in columns if any(cell != "" for cell in column[1:])]
     return aligned(list(zip(*filled, strict=True)))
 
 
 def _shortened(name: str, width: int | None) -> str:
-    """In the middle, since names that are made up differ at their end."""
+    """Cut out the middle of a long name, since generated names differ at their end."""
     if width is None or len(name) <= width:
         return name
     tail = width // 2

@@ -10,7 +10,7 @@ from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._model.errors import UnknownCrawl
 from dcrawl._model.status import Activity, SiteStatus, Status, WorkerStatus
 
-_SITES_REST = 20  # times as long as it took to list them
+_SITES_PAUSE_FACTOR = 20  # the sites are listed again after this many times as long as it took
 
 
 class FleetView(Struct):
@@ -30,8 +30,8 @@ class FleetWatcher:
         self._client = client
         self._known: dict[tuple[str, int | None], tuple[CrawlClient, Status]] = {}
 
-    def look(self) -> FleetView:
-        """A handle that is kept counts only sites that stir, and an ended crawl is counted once."""
+    def poll(self) -> FleetView:
+        """Keeps each crawl's client, which counts only what has changed, and each final status."""
         known = {}
         for listed in self._client.crawls():
             key = listed.entry.id, listed.entry.ended  # a retry makes it end anew
@@ -51,10 +51,10 @@ class CrawlWatcher:
         self._sites: list[SiteStatus] = []
         self._sites_due = 0.0
 
-    def look(self) -> CrawlView:
+    def poll(self) -> CrawlView:
         status = self._crawl.status()
         if not status.has_ended and (began := time.monotonic()) >= self._sites_due:
             self._sites = self._crawl.sites()
-            self._sites_due = began + _SITES_REST * (time.monotonic() - began)
+            self._sites_due = began + _SITES_PAUSE_FACTOR * (time.monotonic() - began)
         workers = [worker for worker in self._client.workers() if worker.serves(status.name)]
         return CrawlView(status, self._crawl.activity(), self._sites, workers)

@@ -20,7 +20,7 @@ from dcrawl._words import counted
 if TYPE_CHECKING:
     from dcrawl._coordinator.crawl import CrawlClient
 
-_MOST_NOTES = 5
+_MAX_NOTES = 5
 
 
 def exit_status(status: Status) -> Exit:
@@ -53,8 +53,8 @@ def summary(status: Status, sites: Sequence[SiteStatus]) -> list[str]:
         lines.append(f"Checked: {listed(status.checks)}.")
     if status.not_modified:
         lines.append(f"Not modified since the earlier result: {status.not_modified:,}.")
-    lines += status.notes[:_MOST_NOTES]
-    if len(status.notes) > _MOST_NOTES:
+    lines += status.notes[:_MAX_NOTES]
+    if len(status.notes) > _MAX_NOTES:
         lines.append("Other seeds had trouble too.")
     return [*lines, _conclusion(status, sites)]
 

@@ -25,13 +25,13 @@ Drawn = TypeVar("Drawn", CrawlView, FleetView)
 Listed = TypeVar("Listed", Status, FleetView)
 
 _INTERVAL = 1.0
-_REST = 4  # times as long as a look took, at the least
+_PAUSE_FACTOR = 4  # the pause after a poll is at least this many times as long as the poll
 
 
 def watch_status(client: Client, name: str | None, as_json: bool) -> Exit:
     has_screen = not as_json and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
     if name is None:
-        fleet = FleetWatcher(client).look
+        fleet = FleetWatcher(client).poll
         if has_screen:
             _on_screen(fleet)
         else:
@@ -39,37 +39,37 @@ def watch_status(client: Client, name: str | None, as_json: bool) -> Exit:
         return Exit.OK
     crawl = client.get(name)
     if has_screen:
-        last = _on_screen(CrawlWatcher(client, crawl).look).status
+        last = _on_screen(CrawlWatcher(client, crawl).poll).status
     else:
         last = _in_lines(crawl.status, as_json)
     print_stderr(*summary_of(crawl, last))
     return exit_status(last)
 
 
-def _views(look: Callable[[], View]) -> Iterator[View | RedisUnavailable]:
-    """Until its crawl ends. If the first look fails, the address is more likely wrong than not."""
-    view: View | RedisUnavailable = look()
+def _views(poll: Callable[[], View]) -> Iterator[View | RedisUnavailable]:
+    """Poll until the crawl ends. Only the first poll raises an outage: the URL may be wrong."""
+    view: View | RedisUnavailable = poll()
     took = 0.0
     while True:
         yield view
         status = view.status if isinstance(view, CrawlView) else view
         if isinstance(status, Status) and status.has_ended:
             return
-        time.sleep(max(_INTERVAL - took, _REST * took))
+        time.sleep(max(_INTERVAL - took, _PAUSE_FACTOR * took))
         began = time.monotonic()
         try:
-            view = look()
+            view = poll()
             took = time.monotonic() - began
         except RedisUnavailable as error:
             view, took = error, 0.0
 
 
-def _on_screen(look: Callable[[], Drawn]) -> Drawn:
+def _on_screen(poll: Callable[[], Drawn]) -> Drawn:
     from dcrawl._cli.watch_screen import Screen
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too restores the screen
     with Screen() as screen:
-        for view in _views(look):
+        for view in _views(poll):
             if isinstance(view, RedisUnavailable):
                 screen.warn(str(view))
             else:
@@ -78,9 +78,9 @@ def _on_screen(look: Callable[[], Drawn]) -> Drawn:
     return last
 
 
-def _in_lines(look: Callable[[], Listed], as_json: bool) -> Listed:
+def _in_lines(poll: Callable[[], Listed], as_json: bool) -> Listed:
     outage = Outage()
-    for view in _views(look):
+    for view in _views(poll):
         if isinstance(view, RedisUnavailable):
             outage.failed(view)
         else:

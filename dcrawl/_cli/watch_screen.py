@@ -21,15 +21,15 @@ from dcrawl._words import counted
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 _STATE_STYLES = {"running": "green", "paused": "yellow", "failed": "red"}
-_MOST_SITES = 10  # beyond this they are summed up, and those most worth a look are listed
-_MOST_ERRORS = 10
+_MAX_SITES = 10  # beyond this they are summed up, and those most worth a look are listed
+_MAX_ERRORS = 10
 
 
 class _Section(NamedTuple):
     """A table that may be cut short."""
 
     lines: list[str]  # the first is its heading
-    total: int  # rows, also those that were never drawn up
+    total: int  # rows, including those that are not in `lines`
 
 
 class Screen:
@@ -40,7 +40,7 @@ class Screen:
         self._view: CrawlView | FleetView | None = None
         self._seen_at = 0.0
         self._trouble: str | None = None
-        # Its own thread draws, so a resize shows even while a look waits for Redis.
+        # Its own thread draws, so a resize shows even while a poll waits for Redis.
         self._live = Live(
             console=self._console, screen=True, refresh_per_second=2, get_renderable=self._draw
         )
@@ -105,7 +105,7 @@ class Screen:
         lines += [_text(""), *_chart(view.activity, width, chart_height)]
         shown_elsewhere = ("note", "held back") if status.limited_because else ("note",)
         rows = [row for row in tables.details(status) if row[0] not in shown_elsewhere]
-        if len(view.sites) > _MOST_SITES:
+        if len(view.sites) > _MAX_SITES:
             rows.append(("sites", tables.verdicts(view.sites)))
         return [*lines, *map(_text, tables.aligned(rows))]
 
@@ -137,7 +137,7 @@ def _chart(activity: Activity, width: int, height: int) -> list[Text]:
 
 
 def _fitted(rates: Sequence[float], width: int) -> list[float]:
-    """As many neighbours are averaged as it takes."""
+    """Average neighbouring rates until they fit the width."""
     size = -(-len(rates) // width)
     groups = [rates[start : start + size] for start in range(0, len(rates), size)]
     return [sum(group) / len(group) for group in groups]
@@ -146,15 +146,15 @@ def _fitted(rates: Sequence[float], width: int) -> list[float]:
 def _recent_errors(activity: Activity) -> _Section:
     rows = [
         (time.strftime("%H:%M:%S", time.localtime(error.time)), error.problem, error.url)
-        for error in activity.mishaps[:_MOST_ERRORS]
+        for error in activity.mishaps[:_MAX_ERRORS]
     ]
     return _Section(tables.aligned([("TIME", "ERROR", "URL"), *rows]), len(rows))
 
 
 def _sites(sites: Sequence[SiteStatus], name_width: int) -> _Section:
-    """Busy ones first, then those that went wrong."""
+    """List the busy sites first, then those that went wrong."""
     listed = heapq.nlargest(
-        _MOST_SITES,
+        _MAX_SITES,
         sites,
         key=lambda site: (site.in_flight > 0, bool(site.detail), site.queued),
     )
@@ -162,7 +162,7 @@ def _sites(sites: Sequence[SiteStatus], name_width: int) -> _Section:
 
 
 def _share(height: int, sections: Sequence[_Section]) -> list[Text]:
-    """The tables get equal shares of the height, and what one does not need goes to the others."""
+    """Give the tables equal shares of the height. What one does not need goes to the others."""
     # Each ends with a line that is blank, or counts its rows.
     wanted = [1 + len(section.lines) for section in sections]
     given = [0] * len(sections)

@@ -21,7 +21,7 @@ _log_format = click.option(
 
 
 class _LogFormatFirst(click.Command):
-    """So that a complaint about the other arguments is in that format too."""
+    """Applies --log-format first, so that errors in the other arguments are in that format."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         preview = _log_format(click.Command(None)).make_context(
@@ -42,7 +42,7 @@ class _LogFormatFirst(click.Command):
     default=DEFAULT_LEASE_TIMEOUT,
     metavar="S",
     callback=params.checking(number(0.1)),
-    help=f"Seconds of silence before others take its URLs.  [default: {DEFAULT_LEASE_TIMEOUT:g}]",
+    help=f"Reassign its URLs if it is silent for this long.  [default: {DEFAULT_LEASE_TIMEOUT:g}]",
 )
 @click.option("--public-only", is_flag=True, help="Request nothing from a private address.")
 @_log_format
@@ -51,7 +51,7 @@ class _LogFormatFirst(click.Command):
 def worker(
     processes: int, burst: bool, log_format: str, verbose: bool, redis_url: str, **settings: Any
 ) -> Exit:
-    """Work on every running crawl."""
+    """Run a worker, which fetches pages for every running crawl."""
     from dcrawl._cli.workers import logging_start_and_stop, make_workers, stop_on_signals
 
     if verbose:

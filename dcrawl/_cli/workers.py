@@ -19,7 +19,7 @@ log = logging.getLogger("dcrawl")
 def make_workers(
     server: RedisLike, processes: int, logs: Logs | None = None, **settings: Any
 ) -> ManagedWorker | WorkerPool:
-    """Children that are given no `logs` tell only of trouble."""
+    """Return one worker or a pool. Without `logs`, a pool's children log only problems."""
     prepare_for_crawling()
     if processes > 1 and isinstance(server, str):
         return WorkerPool(server, processes, "dcrawl._cli.child", logs=logs, **settings)

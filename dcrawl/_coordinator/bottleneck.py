@@ -11,7 +11,7 @@ from dcrawl._model.status import HANDLERS_LAG, Limiter, WorkerStatus
 
 Finding = tuple[Limiter, str]
 
-_NEARLY_ALL = 0.85
+_NEARLY_ALL = 0.85  # the share of a resource from which it counts as used up
 
 
 def bottleneck(

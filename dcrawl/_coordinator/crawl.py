@@ -12,7 +12,7 @@ from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
 from dcrawl._model.errors import UnknownCrawl
 from dcrawl._model.options import Options
-from dcrawl._model.status import Activity, SiteFacts, SiteStatus, Status
+from dcrawl._model.status import Activity, SiteInfo, SiteStatus, Status
 
 
 class CrawlClient:
@@ -43,7 +43,7 @@ class CrawlClient:
         sites = self.store.retrying(partial(self.read_frontiers, entry))[: entry.seeded]
         return [seed for site in sites for seed in self.store.retrying(site.seeds)]
 
-    def site_info(self) -> dict[str, SiteFacts]:
+    def site_info(self) -> dict[str, SiteInfo]:
         """Return what the sites hold beside their records, by hostname, if they hold anything."""
         entry, counts = self.store.retrying(self.read_counts)
         infos = {}
@@ -52,7 +52,7 @@ class CrawlClient:
             read = partial(_read_site_info, self.frontier(hostname), count, all_robots)
             info = infos[hostname] = self.store.retrying(read)
             info.lifted_exclusions = lifted_patterns(entry, count)
-        return {hostname: info for hostname, info in infos.items() if info != SiteFacts()}
+        return {hostname: info for hostname, info in infos.items() if info != SiteInfo()}
 
     def activity(self) -> Activity:
         return self.store.retrying(lambda: self.registry.activity(self.read_entry()))
@@ -84,9 +84,9 @@ class CrawlClient:
         return UnknownCrawl(f"crawl {self.name!r} is not whole: keys have vanished from Redis")
 
 
-def _read_site_info(site: SiteFrontier, counts: SiteCounts, all_robots: bool) -> SiteFacts:
+def _read_site_info(site: SiteFrontier, counts: SiteCounts, all_robots: bool) -> SiteInfo:
     """Without `all_robots`, robots.txt files are read only if they have kept a URL out."""
-    info = SiteFacts(has_twin=counts.has_twin)
+    info = SiteInfo(has_twin=counts.has_twin)
     if all_robots or any("robots" in name for name in counts.tallies):
         for origin, file in site.all_robots().items():
             if file.server_error:

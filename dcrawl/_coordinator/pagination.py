@@ -17,11 +17,11 @@ from dcrawl._model.outcomes import is_broken
 from dcrawl._model.page import Page
 
 # One call does no more than this, however few records match.
-MOST_RECORDS = 5000
-MOST_READS = 500
+MAX_RECORDS = 5000
+MAX_READS = 500
 _RECORDS_PER_READ = 500
 _RECORDS_PER_READ_WITH_CONTENT = 50
-_MOST_BYTES = 16 * 1024 * 1024
+_MAX_BYTES = 16 * 1024 * 1024
 
 _STATUS = re.compile(r"[1-9](\d\d|xx)|error|broken")
 _Index = Annotated[int, Meta(ge=0, le=2**53)]
@@ -58,27 +58,27 @@ class Slice(Struct):
     next: str | None = None  # a slice may be short or empty and still have one
 
 
-class _Place(Struct, array_like=True):
+class _Position(Struct, array_like=True):
     crawl_id: str
     site: _Index = 0
-    position: _Index = 0
+    record: _Index = 0
 
     @classmethod
     def parse(cls, cursor: str, crawl_id: str) -> Self:
         try:
-            place = msgspec.json.decode(base64.urlsafe_b64decode(cursor + "=="), type=cls)
+            position = msgspec.json.decode(base64.urlsafe_b64decode(cursor + "=="), type=cls)
         except (ValueError, msgspec.DecodeError):
             raise InvalidOption("cursor", "must be the `next` of an earlier answer") from None
-        if place.crawl_id != crawl_id:
+        if position.crawl_id != crawl_id:
             raise InvalidOption("cursor", "belongs to another crawl")
-        return place
+        return position
 
     def cursor(self) -> str:
         return base64.urlsafe_b64encode(msgspec.json.encode(self)).decode().rstrip("=")
 
 
 class Paginator:
-    """Goes through one crawl site by site, and through a site in the order its pages finished."""
+    """Reads a crawl's records site by site, and a site's in the order that they finished."""
 
     def __init__(self, store: Store) -> None:
         self._sites = SiteList(store)
@@ -86,18 +86,18 @@ class Paginator:
     def read(
         self, entry: CrawlEntry, cursor: str, limit: int, wanted: PageFilter, content: bool
     ) -> Slice:
-        place = _Place.parse(cursor, entry.id) if cursor else _Place(entry.id)
+        position = _Position.parse(cursor, entry.id) if cursor else _Position(entry.id)
         sites = self._sites.all(entry)
         content = content and entry.options().keeps_content
         step = _RECORDS_PER_READ_WITH_CONTENT if content else _RECORDS_PER_READ
         pages: list[Page] = []
         seen = size = 0
-        for _ in range(MOST_READS):
+        for _ in range(MAX_READS):
             room = limit - len(pages)
-            if place.site >= len(sites) or not room or seen >= MOST_RECORDS or size > _MOST_BYTES:
+            if position.site >= len(sites) or not room or seen >= MAX_RECORDS or size > _MAX_BYTES:
                 break
-            records = RecordCursor(sites[place.site], follows=False, content=content)
-            records.position = place.position
+            records = RecordCursor(sites[position.site], follows=False, content=content)
+            records.position = position.record
             batch = records.read(min(step, room) if wanted == PageFilter() else step)
             found = list(filter(wanted, batch))
             if len(found) > room:
@@ -106,9 +106,9 @@ class Paginator:
                 continue
             pages += found
             size += len(msgspec.json.encode(batch if content else found))
-            seen += records.position - place.position
+            seen += records.position - position.record
             if records.has_caught_up:
-                place.site, place.position = place.site + 1, 0
+                position.site, position.record = position.site + 1, 0
             else:
-                place.position = records.position
-        return Slice(pages, place.cursor() if place.site < len(sites) else None)
+                position.record = records.position
+        return Slice(pages, position.cursor() if position.site < len(sites) else None)

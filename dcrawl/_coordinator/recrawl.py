@@ -8,8 +8,9 @@ from pathlib import Path
 from dcrawl._coordinator.seeding import Seeding
 from dcrawl._frontier.codec import pack_whole
 from dcrawl._frontier.site import SiteFrontier
+from dcrawl._model.declaration import flag_of
 from dcrawl._model.errors import InvalidOption
-from dcrawl._model.options import Options, flag_of, options_that
+from dcrawl._model.options import Options, options_that
 from dcrawl._model.page import Page
 from dcrawl._results.jsonl import read_batches
 from dcrawl._results.metadata import Metadata
@@ -27,14 +28,14 @@ class EarlierResult:
         self._path = Path(str(options.since)).expanduser()
         if not self._path.is_file():
             raise InvalidOption("since", f"needs a result file, and there is no file {self._path}")
-        self._companion = Metadata.read(self._path)
+        self._metadata = Metadata.read(self._path)
 
     def load(self, seeding: Seeding) -> None:
-        if problem := self._other_shape() or self._store(seeding):
+        if problem := self._option_mismatch() or self._store(seeding):
             log.warning("%s %s", self._path, problem)
 
-    def _other_shape(self) -> str | None:
-        had = self._companion.options if self._companion else {}
+    def _option_mismatch(self) -> str | None:
+        had = self._metadata.options if self._metadata else {}
         for name in options_that(lambda about: about.shapes_records):
             if _set_of(had.get(name)) != _set_of(getattr(self._options, name)):
                 how = "was crawled with another" if had else "has no .dcrawl.json file to tell its"
@@ -42,7 +43,7 @@ class EarlierResult:
         return None
 
     def _store(self, seeding: Seeding) -> str | None:
-        """Returns what the user should know, if it will save less than they expect."""
+        """Store the reusable records. Return a warning if there are none, or too many."""
         sites = {site.hostname for site in seeding.sites}
         used = 0
         for batch in read_batches(self._path, _PAGES_PER_STEP):
@@ -56,7 +57,7 @@ class EarlierResult:
             for site, records in by_site.items():
                 frontier = SiteFrontier(seeding.store, seeding.entry.id, site)
                 seeding.send(partial(frontier.store_earlier, records))
-            seeding.show_life()
+            seeding.send_heartbeat()
         return None if used else "has no record that this crawl can reuse, so all is fetched anew"
 
     def _is_reusable(self, page: Page) -> bool:
@@ -65,7 +66,7 @@ class EarlierResult:
             return False
         if not validators or not validators.isprintable() or not _has_normal_urls(page):
             return False
-        if page.encoding is None:  # no page, so there is nothing more to have
+        if page.encoding is None:  # it is not HTML, so no option adds to its record
             return True
         if options.render == "always" or (options.render == "auto" and page.script_shell):
             return False
@@ -78,11 +79,11 @@ class EarlierResult:
         return ["text_hash", *options.content, *(name for name, is_on in asked.items() if is_on)]
 
     def _trimmed(self, page: Page) -> Page:
-        """As this crawl would have recorded it."""
+        """Remove the fields that this crawl's options would not have set."""
         unwanted = {"audit", "assets", "extracted", "markdown", "text", "html"} - {*self._wanted()}
         for name in *unwanted, "duplicate_of", "warc_id":
             setattr(page, name, None)
-        if not self._options.nofollow:  # only a companion would have told that it was on
+        if not self._options.nofollow:  # only a metadata file would have shown that it was on
             page.nofollow = []
         return page
 
@@ -92,6 +93,6 @@ def _set_of(value: object) -> set[object]:
 
 
 def _has_normal_urls(page: Page) -> bool:
-    """The file may have been edited, and the scripts take URLs on trust."""
+    """Check the record's URLs, since the file may have been edited and the scripts trust them."""
     urls = [*page.links, *(page.assets or ())]
     return normalize(page.url) == page.url and all(map(looks_normal, urls)) and not page.redirect_to

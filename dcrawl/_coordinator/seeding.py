@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 _SITES_PER_STEP = 50
 _SEEDS_PER_STEP = 1000
-_SILENCE = 1.0  # seconds, before the registry is told that the submit still lives
+_HEARTBEAT_INTERVAL = 1.0  # seconds; the registry takes a silent submit for dead
 
 
 def parse_seeds(urls: str | Iterable[str]) -> list[str]:
@@ -31,7 +31,7 @@ def parse_seeds(urls: str | Iterable[str]) -> list[str]:
 
 
 class EarlierRun(Protocol):
-    """What a resumed crawl begins from. Its seeds go in between, as they came before any link."""
+    """What a resumed crawl starts from: first its records, then the seeds, then its links."""
 
     def restore_records(self, seeding: "Seeding") -> None: ...
 
@@ -39,7 +39,7 @@ class EarlierRun(Protocol):
 
 
 class Seeding:
-    """Workers see nothing of a crawl until its last step, so half a submit is never crawled."""
+    """Fills a new crawl in steps. Workers see it only after the last, so never half of one."""
 
     def __init__(
         self,
@@ -53,7 +53,7 @@ class Seeding:
         self.entry = entry
         self.sites = sites
         self._registry = Registry(store)
-        self._last_sign_of_life = time.monotonic()
+        self._last_heartbeat = time.monotonic()
         self.limits = entry.limits()
 
     def run(self, earlier: EarlierRun | None, load: Callable[["Seeding"], None] | None) -> None:
@@ -73,24 +73,24 @@ class Seeding:
 
     def send(self, step: Callable[[], None]) -> None:
         self.store.retrying(step)
-        self.show_life()
+        self.send_heartbeat()
 
-    def show_life(self) -> None:
-        if time.monotonic() > self._last_sign_of_life + _SILENCE:
-            self._enlist([])
+    def send_heartbeat(self) -> None:
+        if time.monotonic() > self._last_heartbeat + _HEARTBEAT_INTERVAL:
+            self._register([])
 
-    def _enlist(self, hostnames: Sequence[str]) -> None:
+    def _register(self, hostnames: Sequence[str]) -> None:
         entry = self.store.retrying(partial(self._registry.register_sites, self.entry, hostnames))
-        self._last_sign_of_life = time.monotonic()
+        self._last_heartbeat = time.monotonic()
         if entry.state != "seeding":
             raise self._ended()
 
     def _seed_all(self, with_seeds: bool, last: bool) -> None:
         for group, _ in in_parts(self.sites, _SITES_PER_STEP):
-            self._enlist([site.hostname for site in group])
+            self._register([site.hostname for site in group])
             calls, seeds_in_them = [], 0
             for site in group:
-                for call, count in self._seedings(site, site.seeds if with_seeds else [], last):
+                for call, count in self._seed_calls(site, site.seeds if with_seeds else [], last):
                     calls.append(call)
                     seeds_in_them += count
                     if seeds_in_them >= _SEEDS_PER_STEP:
@@ -98,19 +98,19 @@ class Seeding:
                         calls, seeds_in_them = [], 0
             self.send(partial(seed_all, self.store, calls))
 
-    def _seedings(
+    def _seed_calls(
         self, site: SeededSite, seeds: Sequence[str], last: bool
     ) -> Iterator[tuple[Call, int]]:
         frontier = SiteFrontier(self.store, self.entry.id, site.hostname)
         is_secure = all(seed.startswith("https:") for seed in site.seeds)
-        extent = SiteSpec(site.roots, site.may_adopt_twin, is_secure)
+        spec = SiteSpec(site.roots, site.may_adopt_twin, is_secure)
         cookies = {c.key: pack_cookie(c) for c in self._cookies if belongs_to(c, site.hostname)}
         for part, is_last_part in in_parts(seeds, _SEEDS_PER_STEP):
-            ends, sitemaps = last and is_last_part, self._usual_sitemaps(part)
-            yield frontier.seeding(part, self.limits, extent, ends, sitemaps, cookies), len(part)
+            ends, sitemaps = last and is_last_part, self._default_sitemaps(part)
+            yield frontier.seeding(part, self.limits, spec, ends, sitemaps, cookies), len(part)
 
-    def _usual_sitemaps(self, seeds: Sequence[str]) -> list[str]:
-        """Where to look when there will be no robots.txt to say."""
+    def _default_sitemaps(self, seeds: Sequence[str]) -> list[str]:
+        """Return the default sitemap URLs, if there will be no robots.txt to name any."""
         if not (self.limits.sitemaps and self.limits.ignore_robots):
             return []
         return [f"{origin}/sitemap.xml" for origin in dict.fromkeys(map(origin_of, seeds))]
@@ -120,6 +120,6 @@ class Seeding:
 
 
 def in_parts(items: Sequence[T], size: int) -> Iterator[tuple[Sequence[T], bool]]:
-    """Each part, and whether it is the last. There is always one."""
+    """Yield each part, and whether it is the last. No items make one empty part."""
     for start in range(0, len(items) or 1, size):
         yield items[start : start + size], start + size >= len(items)

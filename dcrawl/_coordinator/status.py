@@ -8,7 +8,7 @@ from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import CrawlEntry, CrawlState
 from dcrawl._model.status import State, Status, WorkerStatus
 
-_MOST_NOTES = 20
+_MAX_NOTES = 20
 
 _PUBLIC_STATES: dict[CrawlState, State] = {
     "seeding": "running",
@@ -22,6 +22,7 @@ _PUBLIC_STATES: dict[CrawlState, State] = {
 
 
 def has_lost_keys(entry: CrawlEntry, sites: Collection[SiteCounts]) -> bool:
+    """Whether the counts contradict each other or the entry, as after an eviction."""
     if entry.state == "seeding":
         return False
     if entry.reason == "keys_lost" or len(sites) < entry.sites:
@@ -32,7 +33,7 @@ def has_lost_keys(entry: CrawlEntry, sites: Collection[SiteCounts]) -> bool:
         return True
     # A site that is only for checks is listed a moment before it exists.
     seeded = list(sites)[: entry.seeded]
-    # One node of a cluster can go back in time without the others.
+    # One node of a cluster can lose its latest writes while the others keep theirs.
     if entry.state == "done" and any(site.state != "done" for site in seeded):
         return True
     # Only these states prove that every site was once there.
@@ -40,8 +41,8 @@ def has_lost_keys(entry: CrawlEntry, sites: Collection[SiteCounts]) -> bool:
     return was_seeded and any(site.state == "gone" for site in seeded)
 
 
-def group_tallies(sites: Iterable[SiteCounts]) -> defaultdict[str, dict[str, int]]:
-    """Each group's counts, the largest first."""
+def group_counters(sites: Iterable[SiteCounts]) -> defaultdict[str, dict[str, int]]:
+    """Add up the sites' `group:key` counters by group, the largest count first."""
     groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for site in sites:
         for name, count in site.tallies.items():
@@ -53,7 +54,7 @@ def group_tallies(sites: Iterable[SiteCounts]) -> defaultdict[str, dict[str, int
 def build_status(
     entry: CrawlEntry, sites: Collection[SiteCounts], workers: Sequence[WorkerStatus]
 ) -> Status:
-    tallies = group_tallies(sites)
+    counters = group_counters(sites)
     able = [worker for worker in workers if worker.can_take(entry.name)]
     is_running = entry.state == "running"
     limiter, because = (is_running and bottleneck(entry, sites, workers)) or (None, None)
@@ -68,16 +69,16 @@ def build_status(
         queued=sum(site.queued for site in sites),
         in_flight=sum(site.in_flight for site in sites),
         finished=sum(site.finished for site in sites),
-        statuses=dict(sorted(tallies["status"].items())),
-        errors=tallies["error"],
-        skipped=tallies["skipped"],
-        cut=tallies["cut"],
-        sitemaps=tallies["sitemap"],
+        statuses=dict(sorted(counters["status"].items())),
+        errors=counters["error"],
+        skipped=counters["skipped"],
+        cut=counters["cut"],
+        sitemaps=counters["sitemap"],
         deepest=max((site.deepest for site in sites), default=0),
         crowded=next((site.crowded for site in sites if site.crowded), None),
         held_for=max((site.held_for for site in unfinished), default=0) / 1000,
         slowed_sites=sum(site.backoff > 0 for site in unfinished),
-        notes=[site.note for site in sites if site.note][:_MOST_NOTES],
+        notes=[site.note for site in sites if site.note][:_MAX_NOTES],
         sites=entry.seeded,
         unfinished_sites=0 if entry.purpose == "checks" else min(entry.unfinished, entry.seeded),
         workers=len(able),
@@ -85,9 +86,9 @@ def build_status(
         rate=0.0 if entry.has_ended else round(sum(w.rates.get(entry.name, 0) for w in able), 2),
         limited_by=limiter,
         limited_because=because,
-        checks=dict(sorted(tallies["check"].items())),
-        script_shells=tallies["pages"].get("script_shells", 0),
-        not_modified=tallies["pages"].get("not_modified", 0),
+        checks=dict(sorted(counters["check"].items())),
+        script_shells=counters["pages"].get("script_shells", 0),
+        not_modified=counters["pages"].get("not_modified", 0),
         content_bytes=sum(site.content_bytes for site in sites),
-        drained=tallies["content"].get("drained", 0),
+        drained=counters["content"].get("drained", 0),
     )

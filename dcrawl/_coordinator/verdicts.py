@@ -1,7 +1,7 @@
 """Whether a site was crawled completely, and if not, why."""
 
 from dcrawl._coordinator.exclusions import lifted_patterns, urls_to_readmit
-from dcrawl._coordinator.status import group_tallies
+from dcrawl._coordinator.status import group_counters
 from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import CrawlEntry
 from dcrawl._model.outcomes import is_refusal, is_server_failure, skip_reason_of
@@ -9,7 +9,7 @@ from dcrawl._model.status import SiteStatus, Verdict, count_matching
 
 
 def status_of_site(entry: CrawlEntry, hostname: str, counts: SiteCounts) -> SiteStatus:
-    tallies = group_tallies([counts])
+    counters = group_counters([counts])
     site = SiteStatus(
         site=hostname,
         verdict="unfinished",
@@ -17,9 +17,9 @@ def status_of_site(entry: CrawlEntry, hostname: str, counts: SiteCounts) -> Site
         queued=counts.queued,
         in_flight=counts.in_flight,
         finished=counts.finished,
-        statuses=dict(sorted(tallies["status"].items())),
-        errors=tallies["error"],
-        skipped=tallies["skipped"],
+        statuses=dict(sorted(counters["status"].items())),
+        errors=counters["error"],
+        skipped=counters["skipped"],
     )
     if counts.state == "done":
         site.verdict, site.detail = _verdict(entry, site, counts)

@@ -9,7 +9,7 @@ _LONE_TOKEN = re.compile(r"^([\w+.-]*://)[^:/]*@")
 
 
 def hide_password(url: str) -> str:
-    """Make a URL fit for a message. It may be malformed, so in doubt too much is hidden."""
+    """Mask the password or token in a URL. If the URL is malformed, more may be masked."""
     hidden = _AFTER_USER.sub(r"\1\2:***@", _IN_QUERY.sub("***", url))
     return _LONE_TOKEN.sub(r"\1***@", hidden)
 
@@ -23,7 +23,7 @@ class InvalidInput(DcrawlError, ValueError):
 
 
 class InvalidOption(InvalidInput):
-    """Keeps the option's name apart, since the command line spells it differently."""
+    """An option is wrong. Its name is kept apart, as the command line spells it differently."""
 
     def __init__(self, option: str, problem: str) -> None:
         super().__init__(option, problem)

@@ -13,8 +13,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 import msgspec
 
 from dcrawl._model import validators
-from dcrawl._model.declaration import About, Declaration
-from dcrawl._model.declaration import flag_of as flag_of
+from dcrawl._model.declaration import About, Declaration, flag_of
 from dcrawl._model.errors import InvalidOption, UnsupportedCrawl
 from dcrawl._model.validators import checked, number, whole_number
 from dcrawl._version import __version__

@@ -12,8 +12,8 @@ Limiter = Literal[
     "no_workers",
     "unsupported",  # the live workers are too old for the crawl's options
     "no_browser",
-    "content",  # nothing drains it
-    "handlers",  # nothing runs their jobs
+    "content",  # it has reached --content-limit, and no reader drains it
+    "handlers",  # their jobs have piled up
     "archive",  # it cannot be written
     "retry_after",
     "pushback",  # 429, 503 or a run of errors
@@ -116,7 +116,7 @@ class RecentError(Struct):
 
 
 class Activity(Struct):
-    """How a crawl has gone so far. It is for the eye: a lost worker's last second is missing."""
+    """How a crawl has gone so far. It is approximate: a dead worker's last second is missing."""
 
     began: float  # Unix time
     step: float  # seconds; it doubles as the crawl goes on, so that there are at most 240 rates
@@ -124,10 +124,10 @@ class Activity(Struct):
     mishaps: list[RecentError]  # the latest 50, newest first
 
 
-class SiteFacts(Struct, omit_defaults=True):
-    """What the records do not tell, and it takes to say why a site has no record of a URL."""
+class SiteInfo(Struct, omit_defaults=True):
+    """What a site knows beside its records. It takes this to say why a URL has no record."""
 
-    has_twin: bool = False  # a seed redirected to its `www.` twin, which is so part of the site
+    has_twin: bool = False  # a seed redirected to its `www.` twin, which thus joined the site
     robots: dict[str, bytes] = {}  # by origin; in a large crawl, only if it kept URLs out
     unavailable_robots: dict[str, int] = {}  # by origin, the status that forbade everything
     sitemaps: dict[str, bytes] = {}  # by URL, the pages that it lists: one a line, in Zstandard

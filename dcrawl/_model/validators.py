@@ -18,7 +18,7 @@ _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([^\x00-\x08\n-\x1f\x7f]*)", 
 _UNDECODED = re.compile(r"[\ud800-\udfff]")
 _PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
 _PEM_BEGINS = "-----BEGIN CERTIFICATE-----"
-_MOST_PEM_BYTES = 2 * 1024 * 1024
+_MAX_PEM_BYTES = 2 * 1024 * 1024
 _FIELD_NAME = re.compile(r"[^\W\d][\w-]{0,63}")
 _ATTRIBUTE_AT_END = re.compile(r"\s*@([\w:.-]+)\s*$")
 _FUNCTION = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)+")
@@ -108,11 +108,11 @@ def file_path(value: object) -> str:
 
 
 def certificates(value: object) -> str:
-    """The certificates themselves, since workers on other machines do not have the file."""
+    """Return the certificates in a PEM file, since workers on other machines lack the file."""
     text = file_path(value)
     if _PEM_BEGINS not in text:
-        text = read_file(text, _MOST_PEM_BYTES).replace(b"\0", b"").decode("latin-1")
-    # Only these, so that a private key in the same file goes nowhere.
+        text = read_file(text, _MAX_PEM_BYTES).replace(b"\0", b"").decode("latin-1")
+    # Keep only the certificates, so that a private key in the same file never reaches Redis.
     found = re.findall(f"{_PEM_BEGINS}([^-]*)-----END CERTIFICATE-----", text)
     try:
         blocks = [ssl.DER_cert_to_PEM_cert(base64.b64decode(block)) for block in found]
@@ -148,7 +148,7 @@ def some_of(*allowed: str) -> Check:
 
 
 def split_extraction(rule: str) -> tuple[str, str, str | None]:
-    """The name, selector and attribute of `NAME=CSS@attribute`."""
+    """Return the name, selector and attribute of `NAME=CSS@attribute`."""
     name, _, selector = rule.partition("=")
     attribute = _ATTRIBUTE_AT_END.search(selector)
     if attribute is None:
@@ -182,7 +182,7 @@ def function_name(value: object) -> str:
 
 
 def folder_or_url(value: object) -> str:
-    """Absolute, since workers run in folders of their own."""
+    """Make a folder's path absolute, since workers run in other folders."""
     if not isinstance(value, str | os.PathLike) or not str(value).strip():
         raise ValueError("must be a folder, or a URL such as s3://bucket/folder")
     text = str(value)

@@ -7,7 +7,7 @@ import msgspec
 
 from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._model.options import Options
-from dcrawl._model.status import SiteFacts, SiteStatus, Status
+from dcrawl._model.status import SiteInfo, SiteStatus, Status
 from dcrawl._results.files import replacing
 
 FORMAT_VERSION = 1
@@ -25,7 +25,7 @@ class Metadata(msgspec.Struct, kw_only=True):
     status: Status | None = None  # its `drained` counts the records here that lack their content
     sites: list[SiteStatus] = []
     # By hostname, also for hosts that were only checked.
-    site_info: dict[str, SiteFacts] = msgspec.field(default_factory=dict, name="facts")
+    site_info: dict[str, SiteInfo] = msgspec.field(default_factory=dict, name="facts")
     is_scratch: bool = False  # its crawl was to be removed from Redis at the end
 
     @classmethod

@@ -40,7 +40,7 @@ _HEADERS = {
 
 
 class AccessControl:
-    """ASGI middleware."""
+    """ASGI middleware that refuses requests, and adds security headers to every response."""
 
     def __init__(self, app: App, settings: Settings) -> None:
         self._app = app
@@ -62,7 +62,7 @@ class AccessControl:
         await (instead or self._app)(scope, receive, send_with_headers)
 
     async def _intercept(self, request: Request) -> Response | None:
-        """None lets the request through."""
+        """Return a response to send instead, or None to let the request through."""
         path, sign_in = request.scope["path"], self._sign_in
         if not sign_in and not self._is_own_name(request.headers.get("host", "")):
             raise HttpError(403, "Host must be a loopback name, unless DCRAWL_TOKEN is set")

@@ -54,7 +54,7 @@ router = APIRouter(prefix="/api")
 def start_crawl(body: Body, fleet: TheFleet, settings: TheSettings) -> Response:
     """Start a crawl, as `dcrawl submit` does."""
     seeds, options = check_submission(body, settings.public_only)
-    with fleet.reach() as client:
+    with fleet.connected() as client:
         name = client.submit(seeds, options, body.get("name")).name
     return answer(fleet.status(name), 201, {"Location": f"/api/crawls/{quote(name)}"})
 
@@ -95,7 +95,7 @@ def list_pages(
 ) -> Response:
     """Records. Send `next` as `cursor` until it is null, even after a short or empty answer."""
     wanted = PageFilter(search, status)
-    with fleet.watch(name) as cached:
+    with fleet.crawl(name) as cached:
         found = cached.pages(cursor, limit, wanted, content)
     return answer({"pages": list(map(as_written, found.pages)), "next": found.next})
 
@@ -110,7 +110,7 @@ def list_sites(
     verdict: Literal[Verdict, ""] = "",
 ) -> Response:
     """The table of sites, in the order of their seeds."""
-    with fleet.watch(name) as cached:
+    with fleet.crawl(name) as cached:
         sites = cached.sites()
     part = search.lower()
     found = [site for site in sites if part in site.site and verdict in ("", site.verdict)]
@@ -123,21 +123,21 @@ def list_sites(
 @router.get("/crawls/{name}/activity", **documented(Activity))
 def get_activity(name: str, fleet: TheFleet) -> Response:
     """Pages a second over time, and the latest errors."""
-    with fleet.watch(name) as cached:
+    with fleet.crawl(name) as cached:
         return answer(cached.activity())
 
 
 @router.get("/crawls/{name}/options", **documented(CrawlOptions))
 def get_options(name: str, fleet: TheFleet) -> Response:
-    """The options as they are now, less secrets."""
-    with fleet.watch(name) as cached:
+    """The crawl's current options, without those that hold a secret."""
+    with fleet.crawl(name) as cached:
         options = cached.entry.options()
     return answer(CrawlOptions(options.without_secrets(), options.secrets()))
 
 
 @router.patch("/crawls/{name}", **documented(CrawlOptions, takes="Changes"))
 def adjust_crawl(name: str, body: Body, fleet: TheFleet) -> Response:
-    """Change the pace or the exclusions. What is left out stays, and null restores a default."""
+    """Change the rate, concurrency or exclusions. Others stay, and null restores a default."""
     with _controlling(fleet, name) as crawl:
         control.adjust(crawl, body)
     return get_options(name, fleet)
@@ -153,7 +153,7 @@ def pause_crawl(name: str, fleet: TheFleet) -> Response:
 
 @router.post("/crawls/{name}/resume", **documented(Status))
 def resume_crawl(name: str, fleet: TheFleet) -> Response:
-    """Let a paused crawl go on."""
+    """Continue a paused crawl."""
     with _controlling(fleet, name) as crawl:
         control.resume(crawl)
     return get_status(name, fleet)
@@ -195,11 +195,12 @@ async def get_server(settings: TheSettings) -> Response:
 
 @contextlib.contextmanager
 def _controlling(fleet: Fleet, name: str) -> Iterator[CrawlClient]:
-    with fleet.reach() as client:
+    """Find the crawl. If its state does not allow the block's command, answer 409."""
+    with fleet.connected() as client:
         crawl = client.get(name)
         try:
             yield crawl
         except DcrawlError as error:
-            if type(error) is DcrawlError:  # Redis has just answered, so it is the crawl's state
+            if type(error) is DcrawlError:  # no subclass, so Redis is not at fault
                 raise HttpError(409, str(error)) from None
             raise

@@ -1,4 +1,4 @@
-"""The application: the gate, then the API, the routes for operations, and the dashboard."""
+"""The application: access control, then the API, the routes for operations, and the dashboard."""
 
 import functools
 from pathlib import Path

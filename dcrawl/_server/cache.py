@@ -1,4 +1,4 @@
-"""An answer that all who ask at about the same time share."""
+"""A cached value, shared by the requests that ask for it at about the same time."""
 
 import threading
 import time
@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 T = TypeVar("T")
 
 
-class _Kept(NamedTuple, Generic[T]):
+class _Cached(NamedTuple, Generic[T]):
     value: T
     version: object
     until: float
@@ -24,23 +24,23 @@ class CachedValue(Generic[T]):
         self._longest = longest
         self._cost_factor = cost_factor
         self._lock = threading.Lock()
-        self._kept: _Kept[T] | None = None
+        self._cached: _Cached[T] | None = None
 
     def get(self, compute: Callable[[], T], version: object = None) -> T:
-        """A value of another `version` is never given. One that is being renewed may be."""
-        kept = self._of(version)
-        if kept and self._lock.locked() and time.monotonic() < kept.until + self._longest:
-            return kept.value
+        """Return the value of this `version`. While one thread renews it, others get the old."""
+        cached = self._of_version(version)
+        if cached and self._lock.locked() and time.monotonic() < cached.until + self._longest:
+            return cached.value
         with self._lock:
             began = time.monotonic()
-            if (kept := self._of(version)) and began < kept.until:
-                return kept.value
+            if (cached := self._of_version(version)) and began < cached.until:
+                return cached.value
             value = compute()
             now = time.monotonic()
             life = min(max(self._cost_factor * (now - began), self._shortest), self._longest)
-            self._kept = _Kept(value, version, now + life)
+            self._cached = _Cached(value, version, now + life)
             return value
 
-    def _of(self, version: object) -> _Kept[T] | None:
-        kept = self._kept
-        return kept if kept and kept.version == version else None
+    def _of_version(self, version: object) -> _Cached[T] | None:
+        cached = self._cached
+        return cached if cached and cached.version == version else None

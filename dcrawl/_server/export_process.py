@@ -16,11 +16,11 @@ ExportKind = Literal["why", "report", "export"]
 
 
 class ExportRequest(Struct):
-    """Comes on standard input, so that no password shows in `ps`."""
+    """Sent on standard input, so that no password shows in `ps`."""
 
     redis_url: str
     crawl: str
-    task: ExportKind
+    kind: ExportKind
     path: str
     url: str
 
@@ -28,19 +28,19 @@ class ExportRequest(Struct):
 def main() -> None:
     os.nice(5)  # workers and the dashboard come first
     try:
-        _carry_out(msgspec.json.decode(sys.stdin.buffer.read(), type=ExportRequest))
+        _export(msgspec.json.decode(sys.stdin.buffer.read(), type=ExportRequest))
     except DcrawlError as error:
         sys.stdout.buffer.write(msgspec.json.encode([type(error).__name__, error.args]))
 
 
-def _carry_out(order: ExportRequest) -> None:
-    client = Client(order.redis_url, waits_for_redis=False)
-    source, path = CrawlSource(client.get(order.crawl)), Path(order.path)
-    match order.task:
+def _export(request: ExportRequest) -> None:
+    client = Client(request.redis_url, waits_for_redis=False)
+    source, path = CrawlSource(client.get(request.crawl)), Path(request.path)
+    match request.kind:
         case "why":
             from dcrawl._analysis.why import explain
 
-            path.write_bytes(msgspec.json.encode(explain(source, order.url)))
+            path.write_bytes(msgspec.json.encode(explain(source, request.url)))
         case "report":
             from dcrawl._analysis.report import write_html
 

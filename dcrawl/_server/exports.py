@@ -27,8 +27,8 @@ from dcrawl._server.export_process import ExportKind, ExportRequest
 from dcrawl._server.messages import HttpError
 from dcrawl._server.schema import documented
 
-MOST_RUNNING = 2
-MOST_ACCEPTED = 10  # running or waiting
+MAX_RUNNING = 2
+MAX_ACCEPTED = 10  # running or waiting
 _CHUNK = 256 * 1024
 _BINARY = "application/octet-stream"
 
@@ -43,38 +43,38 @@ async def explain_url(
 ) -> Response:
     """How a URL was reached, or which rule kept it out, as `dcrawl why --json` gives it."""
     try:
-        file = await _produce(request, name, "why", "why.json", url)
+        file = await _run_export(request, name, "why", "why.json", url)
     except InvalidInput as error:
         raise InvalidOption("url", f"is wrong: {error}") from None
-    return _sending(file, {"Content-Type": "application/json"})
+    return _file_response(file, {"Content-Type": "application/json"})
 
 
 @router.get("/report", response_class=HTMLResponse)
 async def get_report(request: Request, name: str) -> Response:
     """The site audit, as one HTML page."""
-    file = await _produce(request, name, "report", "report.html")
+    file = await _run_export(request, name, "report", "report.html")
     headers = {"Content-Type": "text/html; charset=utf-8"}
-    return _sending(file, headers | {"Content-Security-Policy": CONTENT_SECURITY_POLICY})
+    return _file_response(file, headers | {"Content-Security-Policy": CONTENT_SECURITY_POLICY})
 
 
 @router.get("/download", response_class=Response, responses={200: {"content": {_BINARY: {}}}})
 async def download_records(request: Request, name: str, format: Format = "jsonl") -> Response:
     """The records so far, as the file that `dcrawl export` writes."""
-    file = await _produce(request, name, "export", f"pages.{format}")
+    file = await _run_export(request, name, "export", f"pages.{format}")
     disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}.{format}"
     headers = {"Content-Type": _BINARY, "Content-Disposition": disposition}
-    return _sending(file, headers)
+    return _file_response(file, headers)
 
 
 class Exporter:
     def __init__(self, redis_url: str) -> None:
         self._redis_url = redis_url
-        self._running = asyncio.Semaphore(MOST_RUNNING)
+        self._running = asyncio.Semaphore(MAX_RUNNING)
         self._accepted = 0
 
-    async def run(self, name: str, task: ExportKind, file_name: str, url: str) -> BinaryIO:
-        """The file that the chore wrote: open, and already gone from the disk's folders."""
-        if self._accepted >= MOST_ACCEPTED:
+    async def run(self, name: str, kind: ExportKind, file_name: str, url: str) -> BinaryIO:
+        """Run an export in a child process. Return its file, open and already unlinked."""
+        if self._accepted >= MAX_ACCEPTED:
             raise HttpError(429, "too many reports and downloads are being made: try again later")
         self._accepted += 1
         try:
@@ -82,14 +82,14 @@ class Exporter:
                 with tempfile.TemporaryDirectory(prefix="dcrawl-") as folder:
                     path = Path(folder, file_name)
                     await _in_process(
-                        ExportRequest(self._redis_url, name, task, str(path), url), folder
+                        ExportRequest(self._redis_url, name, kind, str(path), url), folder
                     )
                     return path.open("rb")
         finally:
             self._accepted -= 1
 
 
-async def _in_process(order: ExportRequest, folder: str) -> None:
+async def _in_process(export: ExportRequest, folder: str) -> None:
     child = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", "dcrawl._server.export_process"),
         stdin=asyncio.subprocess.PIPE,
@@ -98,45 +98,45 @@ async def _in_process(order: ExportRequest, folder: str) -> None:
         process_group=0,  # Ctrl-C is for the server, which then ends its children
     )
     try:
-        complaint, _ = await child.communicate(msgspec.json.encode(order))
+        failure, _ = await child.communicate(msgspec.json.encode(export))
     finally:
         with contextlib.suppress(ProcessLookupError):
             child.kill()
         await child.wait()
-    if complaint:
-        kind, arguments = msgspec.json.decode(complaint)
-        error = getattr(errors, kind, DcrawlError)(*arguments)
+    if failure:
+        error_class, arguments = msgspec.json.decode(failure)
+        error = getattr(errors, error_class, DcrawlError)(*arguments)
         raise HttpError(500, str(error)) if type(error) is DcrawlError else error
     if child.returncode:
-        raise HttpError(500, f"the {order.task} failed: see the server's log")
+        raise HttpError(500, f"the {export.kind} failed: see the server's log")
 
 
-async def _produce(
-    request: Request, name: str, task: ExportKind, file_name: str, url: str = ""
+async def _run_export(
+    request: Request, name: str, kind: ExportKind, file_name: str, url: str = ""
 ) -> BinaryIO:
     state = request.app.state
     await run_in_threadpool(state.fleet.require, name)
-    chore = asyncio.create_task(state.exporter.run(name, task, file_name, url))
-    departure = asyncio.create_task(_departure(request))
+    export = asyncio.create_task(state.exporter.run(name, kind, file_name, url))
+    disconnect = asyncio.create_task(_wait_for_disconnect(request))
     try:
-        done, _ = await asyncio.wait([chore, departure], return_when=asyncio.FIRST_COMPLETED)
+        done, _ = await asyncio.wait([export, disconnect], return_when=asyncio.FIRST_COMPLETED)
     except asyncio.CancelledError:
         raise HttpError(503, "the server is stopping") from None
     finally:
-        chore.cancel()
-        departure.cancel()
-    if chore not in done:
+        export.cancel()
+        disconnect.cancel()
+    if export not in done:
         raise HttpError(400, "the client has left")
-    file: BinaryIO = chore.result()
+    file: BinaryIO = export.result()
     return file
 
 
-async def _departure(request: Request) -> None:
+async def _wait_for_disconnect(request: Request) -> None:
     while (await request.receive())["type"] != "http.disconnect":
         pass
 
 
-def _sending(file: BinaryIO, headers: Mapping[str, str]) -> Response:
+def _file_response(file: BinaryIO, headers: Mapping[str, str]) -> Response:
     def chunks() -> Iterator[bytes]:
         with file:
             while chunk := file.read(_CHUNK):

@@ -72,13 +72,13 @@ class Fleet:
         self._outage: str | None = None
         self._probing = threading.Lock()
         self._cached: dict[str, CachedCrawl] = {}
-        self._watching = threading.RLock()  # or two first requests would each start a count
+        self._cache_lock = threading.RLock()  # or two first requests would each start a count
         self._statuses = CachedValue[list[Status]]()
         self._workers = CachedValue[list[WorkerStatus]]()
 
     @contextlib.contextmanager
-    def reach(self) -> Iterator[Client]:
-        """For anything that needs Redis. While that is away, only one request waits for it."""
+    def connected(self) -> Iterator[Client]:
+        """Yield the client. During an outage, one request probes Redis and the others fail fast."""
         try:
             if self._client is None or self._outage:
                 self._probe()
@@ -102,41 +102,41 @@ class Fleet:
             self._probing.release()
 
     def check(self) -> None:
-        with self.reach() as client:
+        with self.connected() as client:
             client.check()
 
     def require(self, name: str) -> None:
-        with self.reach() as client:
+        with self.connected() as client:
             client.get(name)
 
     @contextlib.contextmanager
-    def watch(self, name: str) -> Iterator[CachedCrawl]:
-        with self.reach() as client:
+    def crawl(self, name: str) -> Iterator[CachedCrawl]:
+        with self.connected() as client:
             try:
-                yield self._watch(client.get(name))
+                yield self._cache(client.get(name))
             except UnknownCrawl:
-                with self._watching:
+                with self._cache_lock:
                     self._cached.pop(name, None)
                 raise
 
     def status(self, name: str) -> Status:
-        with self.watch(name) as cached:
+        with self.crawl(name) as cached:
             return self._status_of(cached)
 
     def statuses(self) -> list[Status]:
-        with self.reach() as client:
+        with self.connected() as client:
             live, names = client.registry.live(), client.registry.names()
             version = names, {crawl.id: crawl.state for crawl in live}
             return self._statuses.get(lambda: self._count_all(client), version)
 
     def workers(self) -> list[WorkerStatus]:
-        with self.reach() as client:
+        with self.connected() as client:
             return self._workers.get(client.workers)
 
     def _count_all(self, client: Client) -> list[Status]:
         crawls = client.crawls()
-        with self._watching:
-            self._cached = {crawl.name: self._watch(crawl) for crawl in crawls}
+        with self._cache_lock:
+            self._cached = {crawl.name: self._cache(crawl) for crawl in crawls}
             listed = list(self._cached.values())
         statuses = []
         for cached in listed:
@@ -152,9 +152,9 @@ class Fleet:
         workers = sum(worker.can_take(status.name) for worker in self.workers())
         return msgspec.structs.replace(status, workers=workers)
 
-    def _watch(self, crawl: CrawlClient) -> CachedCrawl:
+    def _cache(self, crawl: CrawlClient) -> CachedCrawl:
         entry = crawl.entry
-        with self._watching:
+        with self._cache_lock:
             cached = self._cached.get(crawl.name)
             if not cached or cached.entry.id != entry.id:
                 cached = self._cached[crawl.name] = CachedCrawl(crawl)

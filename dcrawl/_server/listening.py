@@ -30,7 +30,7 @@ def run(settings: Settings, port: int) -> None:
 
 
 def _try_redis(url: str) -> None:
-    """A wrong URL or password ends the command. A Redis that is only away does not."""
+    """Raise for a wrong URL or password. Only warn if Redis cannot be reached."""
     try:
         Fleet(url).check()
     except RedisUnavailable as error:

@@ -17,7 +17,7 @@ from dcrawl._model.errors import (
     UnsupportedCrawl,
 )
 
-MOST_BODY_BYTES = 4 * 1024 * 1024
+MAX_BODY_BYTES = 4 * 1024 * 1024
 
 
 class Problem(Struct):
@@ -81,13 +81,13 @@ def answer_errors(app: FastAPI) -> None:
         return answer(problem, error.status_code, error.headers)
 
 
-def check_size(size: int, most: int = MOST_BODY_BYTES) -> None:
+def check_size(size: int, most: int = MAX_BODY_BYTES) -> None:
     if size > most:
         raise HttpError(413, f"the body is larger than {most:,} bytes")
 
 
-async def read_body(request: Request, most: int = MOST_BODY_BYTES) -> bytes:
-    """It is counted as it comes, since a chunked body announces no length."""
+async def read_body(request: Request, most: int = MAX_BODY_BYTES) -> bytes:
+    """Read the body, checking its size as it comes, since a chunked one declares none."""
     body = bytearray()
     while True:
         message = await request.receive()

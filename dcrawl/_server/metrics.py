@@ -74,9 +74,9 @@ class FleetMetrics:
 
 
 def _work_left(crawl: Status) -> int:
-    """Never 0, or a fleet could shrink to nothing while the crawl still needs a worker.
+    """Return a running crawl's share of the queue depth, on which autoscalers act.
 
-    It does with an empty queue too: after a retry, it is a worker that queues the URLs.
+    It is at least 1, since a crawl with an empty queue may still need a worker, as after a retry.
     """
     return max(crawl.queued + crawl.in_flight, crawl.unfinished_sites, 1)
 
@@ -86,7 +86,7 @@ def _counter(name: str, meaning: str, label: str) -> CounterMetricFamily:
 
 
 def _by_class(statuses: Mapping[str, int]) -> Counter[str]:
-    """A site can answer with any of 900 codes, and each would be a series."""
+    """Group the counts as 2xx, 3xx and so on. Each of 900 possible codes would be a series."""
     classes = Counter[str]()
     for code, count in statuses.items():
         classes[f"{code[0]}xx"] += count

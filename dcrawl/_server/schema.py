@@ -93,7 +93,10 @@ def openapi(app: FastAPI) -> dict[str, Any]:
 def _request_schemas() -> dict[str, Any]:
     options = {option.name: _schema_of(option) for option in remote_options()}
     urls = {"type": "array", "items": {"type": "string"}, "minItems": 1, "description": "Seeds."}
-    name = {"type": "string", "description": "A name that no crawl has. Else one is made up."}
+    name = {
+        "type": "string",
+        "description": "The crawl's name, which must be new. Generated if left out.",
+    }
     closed = {"type": "object", "additionalProperties": False}
     new_crawl = {"properties": {"urls": urls, "name": name, **options}, "required": ["urls"]}
     adjustable = (option for option in remote_options() if option.about.adjustable)
@@ -107,7 +110,7 @@ def _schema_of(option: Declaration) -> dict[str, Any]:
 
 
 def _change_of(option: Declaration) -> dict[str, Any]:
-    """It has no default, since what is left out stays. Null restores the option's own."""
+    """Describe an option in a PATCH: left out, it stays; null restores its default."""
     return msgspec.json.schema(option.type | None) | {"description": option.about.help}
 
 

@@ -19,7 +19,7 @@ from dcrawl._server.messages import read_body
 
 COOKIE = "dcrawl_session"
 LIFETIME = 7 * 24 * 3600
-_MOST_FORM_BYTES = 16 * 1024
+_MAX_FORM_BYTES = 16 * 1024
 
 # Nothing else is served before the sign-in, so its page carries its own style.
 _PAGE = Path(__file__).with_name("sign_in.html").read_text(encoding="utf-8")
@@ -44,7 +44,7 @@ class SignIn:
         return _same(cookie.encode(), self._cookie(expiry).encode()) and int(expiry) > time.time()
 
     async def attempt(self, request: Request) -> Response:
-        form = (await read_body(request, _MOST_FORM_BYTES)).decode("latin-1")
+        form = (await read_body(request, _MAX_FORM_BYTES)).decode("latin-1")
         given = parse_qs(form).get("token", [""])[0]
         if not _same(given.strip().encode(), self._token):
             return sign_in_page("That is not the token.")
@@ -64,11 +64,11 @@ class SignIn:
         return f"{expiry}.{signature.hex()}"
 
 
-def sign_in_page(complaint: str = "") -> Response:
+def sign_in_page(problem: str = "") -> Response:
     headers = {"Content-Security-Policy": _POLICY, "WWW-Authenticate": "Bearer"}
-    return HTMLResponse(Template(_PAGE).substitute(complaint=complaint), 401, headers)
+    return HTMLResponse(Template(_PAGE).substitute(problem=problem), 401, headers)
 
 
 def _same(given: bytes, secret: bytes) -> bool:
-    """By their hashes, so that the time it takes tells not even the secret's length."""
+    """Compare hashes, so that the time taken does not reveal even the secret's length."""
     return hmac.compare_digest(hashlib.sha256(given).digest(), hashlib.sha256(secret).digest())

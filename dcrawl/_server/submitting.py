@@ -57,7 +57,7 @@ def _refuse_private(seeds: list[str], proxy: str | None) -> None:
 
 
 def _refuse_private_proxy(proxy: str) -> None:
-    """Workers check it too, but then every page would fail, and not this one request."""
+    """Refuse it now. Workers check it too, but then every page of the crawl would fail."""
     url = normalize(f"http://{proxy.partition('://')[2]}")
     if url and has_private_host(url):
         _refuse_hosts("proxy", [hostname_of(url)])
@@ -78,7 +78,7 @@ def _refuse_hosts(field: str, private: list[str]) -> None:
 
 
 def _look_up(hosts: set[str]) -> dict[str, list[str]]:
-    """The addresses of those that resolve in time."""
+    """Return the addresses of the hosts that resolve in time."""
     threads = ThreadPoolExecutor(_LOOK_UPS_AT_ONCE)
     asked = {threads.submit(socket.getaddrinfo, host.strip("[]"), None): host for host in hosts}
     answered, _ = wait(asked, _LOOK_UP_TIME)

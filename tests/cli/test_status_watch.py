@@ -148,14 +148,14 @@ def test_a_pipe_gets_plain_lines_and_the_exit_status_of_wait(fleet, crawl):
 
 def test_an_ended_crawl_is_counted_once(real_redis, crawl, monkeypatch):
     watcher = FleetWatcher(Client(real_redis.url))
-    assert watcher.look().crawls[0].state == "running"
+    assert watcher.poll().crawls[0].state == "running"
     crawl.cancel()
-    ended = watcher.look()
+    ended = watcher.poll()
 
     monkeypatch.delattr(CrawlClient, "status")
 
     assert ended.crawls[0].state == "cancelled"
-    assert watcher.look() == ended
+    assert watcher.poll() == ended
 
 
 def test_sites_come_with_their_verdicts(fleet, crawl, real_redis):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from dcrawl._analysis.diff import compare
-from dcrawl._model.status import SiteFacts
+from dcrawl._model.status import SiteInfo
 from dcrawl._results.metadata import Metadata
 from dcrawl._zstd import zstd
 from tests.explain.support import ORIGIN, crawled, page, result, url
@@ -94,7 +94,7 @@ def test_other_pages_whose_links_were_not_seen(diff, rest, verdict):
         ({"max_pages": 2, "status": {"skipped": {"max_pages": 1}}}, "max_pages"),
         ({"exclude": "/b"}, "exclude"),
         (
-            {"facts": {"site.test": SiteFacts(robots={ORIGIN: b"User-agent:*\nDisallow:/b"})}},
+            {"facts": {"site.test": SiteInfo(robots={ORIGIN: b"User-agent:*\nDisallow:/b"})}},
             "robots",
         ),
         ({"status": {"state": "cancelled", "queued": 1}}, "cancelled"),
@@ -131,7 +131,7 @@ def test_other_seeds_parameters_and_rendering_are_no_change(diff):
 )
 def test_a_page_known_from_a_sitemap_is_removed_only_if_that_was_read(diff, files, counts, verdict):
     old = [page("/"), page("/a", parent="/map.xml", depth=0)]
-    facts = SiteFacts(sitemaps={url(file): zstd.compress(url("/").encode()) for file in files})
+    facts = SiteInfo(sitemaps={url(file): zstd.compress(url("/").encode()) for file in files})
     after = {"facts": {"site.test": facts}, "status": {"sitemaps": counts}, "sitemaps": True}
     assert verdicts(diff(old, old[:1], {"sitemaps": True}, **after)) == {"/a": verdict}
 

@@ -7,7 +7,7 @@ from dcrawl._analysis.routes import Link
 from dcrawl._analysis.setup import Setup
 from dcrawl._analysis.skips import SkipRules
 from dcrawl._analysis.why import explain
-from dcrawl._model.status import SiteFacts
+from dcrawl._model.status import SiteInfo
 from dcrawl._results.metadata import Metadata
 from dcrawl._zstd import zstd
 from tests.explain.support import ORIGIN, page, result, url
@@ -55,7 +55,7 @@ def test_no_path_leads_over_a_link_that_was_not_followed(saved):
 
 
 def test_a_sitemap_is_a_short_cut_even_if_a_link_came_first(saved):
-    listed = SiteFacts(sitemaps={url("/map.xml"): zstd.compress(url("/a").encode())})
+    listed = SiteInfo(sitemaps={url("/map.xml"): zstd.compress(url("/a").encode())})
     source = saved(page("/", "/a"), page("/a"), facts={"site.test": listed}, sitemaps=True)
     assert path_of(explain(source, "/a")) == "None:/map.xml sitemap:/a"
 
@@ -179,7 +179,7 @@ def test_an_edited_record_is_refused_in_a_line(saved):
 
 
 def test_the_skip_rules_answer_from_the_metadata_alone(saved):
-    robots = SiteFacts(robots={ORIGIN: b"User-agent: *\nDisallow: /a # secret\n"})
+    robots = SiteInfo(robots={ORIGIN: b"User-agent: *\nDisallow: /a # secret\n"})
     source = saved(facts={"site.test": robots}, max_depth=1, status={"skipped": {"max_depth": 1}})
     rules = SkipRules(Setup(source.metadata()))
     assert rules.why_skipped(Link(url("/a"), depth=2)).sentence == (

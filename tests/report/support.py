@@ -8,7 +8,7 @@ from dcrawl._analysis.report.as_json import json_pieces
 from dcrawl._analysis.report.report import audit
 from dcrawl._model.options import Options
 from dcrawl._model.page import Audit, Page
-from dcrawl._model.status import SiteFacts, Status
+from dcrawl._model.status import SiteInfo, Status
 from dcrawl._results.jsonl import to_lines
 from dcrawl._results.metadata import Metadata
 from dcrawl._zstd import zstd
@@ -56,7 +56,7 @@ def audited(path, *anchors, ids=(), fields=None, **facts):
 
 def metadata(state="done", skipped=None, sitemap=None, robots=None, **options):
     status = Status(name="site", id="1", state=state, sites=1, skipped=skipped or {})
-    facts = SiteFacts(robots={SITE: robots} if robots else {})
+    facts = SiteInfo(robots={SITE: robots} if robots else {})
     if sitemap:
         facts.sitemaps = {url("/sitemap.xml"): zstd.compress("\n".join(urls(*sitemap)).encode())}
     made = Metadata.of([url("/")], Options.parse(options)).with_status(status)

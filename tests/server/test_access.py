@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from dcrawl._server import sign_in
-from dcrawl._server.messages import MOST_BODY_BYTES
+from dcrawl._server.messages import MAX_BODY_BYTES
 
 TOKEN = "the-token"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
@@ -93,7 +93,7 @@ def test_it_works_behind_a_proxy_that_speaks_tls(start_server, coordinator):
 def test_bodies_are_limited_also_when_chunked(start_server):
     server = start_server(token=TOKEN)
     headers = BEARER | {"Content-Type": "application/json"}
-    whole = f'{{"urls": ["{SEED}"]}}'.encode().ljust(MOST_BODY_BYTES)
+    whole = f'{{"urls": ["{SEED}"]}}'.encode().ljust(MAX_BODY_BYTES)
     server("POST", "/api/crawls", data=whole, headers=headers, code=201)
     server("POST", "/api/crawls", data=whole + b" ", headers=headers, code=413)
     server("POST", "/api/crawls", data=iter([whole, b" "]), headers=headers, code=413)

@@ -40,12 +40,12 @@ def test_they_take_turns_leave_the_rest_alone_and_end_with_their_client(api, cra
 
     monkeypatch.setattr(exports, "_in_process", endless)
     clients = []
-    for _ in range(exports.MOST_ACCEPTED + 1):
+    for _ in range(exports.MAX_ACCEPTED + 1):
         clients.append(socket.create_connection(("127.0.0.1", api.port)))
         clients[-1].sendall(b"GET /api/crawls/shop/report HTTP/1.1\r\nHost: localhost\r\n\r\n")
     (refused,), _, _ = select.select(clients, [], [], 60)
     assert refused.recv(100).startswith(b"HTTP/1.1 429")
-    assert len(running) == exports.MOST_RUNNING
+    assert len(running) == exports.MAX_RUNNING
     assert api.get("/api/crawls/shop")["state"] == "done"
 
     for client in clients:

@@ -42,7 +42,7 @@ def test_search_and_status_narrow_it_down(api, crawled, shop):
 
 def test_a_call_looks_at_a_bounded_part(api, crawled, monkeypatch):
     monkeypatch.setattr(pagination, "_RECORDS_PER_READ", 5)
-    monkeypatch.setattr(pagination, "MOST_RECORDS", 10)
+    monkeypatch.setattr(pagination, "MAX_RECORDS", 10)
     assert slices(api, search="in no page") == [[], [], [], []]
 
 

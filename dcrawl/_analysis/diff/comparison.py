@@ -12,7 +12,8 @@ from dcrawl._analysis.diff.changes import changes
 from dcrawl._analysis.graph import LinkGraph, Node
 from dcrawl._analysis.result import CrawlResult
 from dcrawl._analysis.skips import Skip
-from dcrawl._model.options import flag_of, options_that
+from dcrawl._model.declaration import flag_of
+from dcrawl._model.options import options_that
 from dcrawl._model.outcomes import is_half_rendered
 from dcrawl._results.absence import presence_of
 from dcrawl._results.source import Source

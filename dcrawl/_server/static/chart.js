@@ -4,7 +4,7 @@ import { el, patch } from "./dom.js";
 import { clock, rate } from "./format.js";
 import { card, empty, hasEnded } from "./parts.js";
 
-const TELLING_SECONDS = 2; // between two heartbeats of a worker
+const HEARTBEAT_SECONDS = 2; // between two heartbeats of a worker
 const ROUND = [1, 1.2, 1.6, 2, 2.4, 3, 4, 5, 6, 8, 10, 12];
 
 export function chart() {
@@ -47,8 +47,8 @@ export function chart() {
   }
 
   function show(activity, status) {
-    // Steps that are not over, or not yet told by every worker, would always look like a fall.
-    const open = hasEnded(status) ? 1 : 1 + Math.ceil(TELLING_SECONDS / activity.step);
+    // Steps that are not over, or not yet reported by every worker, would always look like a fall.
+    const open = hasEnded(status) ? 1 : 1 + Math.ceil(HEARTBEAT_SECONDS / activity.step);
     const settled = activity.rates.slice(0, -open);
     series = { ...activity, rates: settled.some(Boolean) ? settled : activity.rates };
     draw();
@@ -57,7 +57,7 @@ export function chart() {
   return { node: card("Pages a second", readout, plot), show };
 }
 
-/** To a number whose half is round too. */
+/** Rounds up to a number whose half is round too. */
 function roundUp(value) {
   const unit = 10 ** Math.floor(Math.log10(value));
   return unit * ROUND.find((times) => times * unit > value * 1.05);

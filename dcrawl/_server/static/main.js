@@ -1,4 +1,4 @@
-// The way in: the address chooses a view, and the view is refreshed until the address changes.
+// The entry point: the address chooses a view, and the view is refreshed until the address changes.
 
 import { ApiError, get, poll, send } from "./api.js";
 import { crawlView } from "./crawl.js";
