@@ -50,7 +50,7 @@ class Fleet(RuleBasedStateMachine):
         random, urls = Random(seed), [url for url in graph.links if url.startswith(HOME)]
         assets = [*urls, *(f"{HOME}{n}.png" for n in range(3))]
         self.assets = {url: random.sample(assets, 3) for url in urls}
-        self.failing = {url for url in assets if random.random() < 0.3}
+        self.failing = {url for url in assets if random.random() < 0.4} - {HOME}
 
         self.crawl = Coordinator(self.client).submit(HOME, max_depth=max_depth, max_pages=max_pages)
         self.site = Site(self.client, None, self.entry().id)
@@ -123,12 +123,14 @@ class Fleet(RuleBasedStateMachine):
         }
         assert set(self.site.places().get("records", [])) - before == pages
 
-    @rule(steps=st.integers(1, 20))
-    def work_soundly(self, steps):
+    @rule(steps=st.integers(1, 20), checks_are_slow=st.booleans())
+    def work_soundly(self, steps, checks_are_slow=True):
         """Without this, few examples would get as far as the checks or a retry."""
         this_round = self.site.limits.round
         for _ in range(steps):
-            outcomes = map(self.outcome_of, self.site.members("leases"))
+            leases = self.site.members("leases")
+            pages = [lease for lease in leases if " page:" not in lease]
+            outcomes = map(self.outcome_of, pages if checks_are_slow and pages else leases)
             self.site.let_retries_come_due()
             reply = self.send(*outcomes, want=5, is_idle=True)
             if reply.state != "running" or self.site.limits.round != this_round:
@@ -195,11 +197,11 @@ class Fleet(RuleBasedStateMachine):
             return
         if leases := self.site.members("leases"):
             self.site.expire(*leases)
-        self.failing.clear()
         if not self.entry().has_ended:
             self.registry.control(self.entry(), "resume")
             self.crawl.adjust(exclude=[])
         self.finish()
+        self.failing.clear()
         self.mend_some_and_retry(0)
         self.finish()
 
