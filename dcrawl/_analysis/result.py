@@ -7,17 +7,17 @@ from typing import Self
 from dcrawl._analysis.graph import LinkGraph, origin_if_url
 from dcrawl._analysis.routes import Link, Routes
 from dcrawl._analysis.setup import Setup
-from dcrawl._analysis.skips import NOFOLLOW, Skip, SkipRules
+from dcrawl._analysis.skips import NOFOLLOW, Cause, SkipRules
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.page import Page
 from dcrawl._results.source import Source
 
-_NO_RULE = Skip(
+_NO_RULE = Cause(
     "unknown",
     "No rule that the crawl ended with skips it. robots.txt or --exclude may have changed"
     " while it ran, or records are missing.",
 )
-_NO_METADATA = Skip(
+_NO_METADATA = Cause(
     "unknown",
     "It is linked, but has no record. The rule cannot be named without the .dcrawl.json file that"
     " -o writes beside a result.",
@@ -60,12 +60,12 @@ class CrawlResult:
             best[link.url] = min(best.get(link.url, link), link, key=Link.rank)
         return best
 
-    def why_skipped(self, link: Link) -> Skip:
+    def why_skipped(self, link: Link) -> Cause:
         """Return the reason why the link led to no record."""
         if self._rules:
             return self._rules.why_skipped(link) or _NO_RULE
         return NOFOLLOW if link.obstacle == "nofollow" else _NO_METADATA
 
-    def rule_against(self, url: str) -> Skip | None:
+    def rule_against(self, url: str) -> Cause | None:
         """Return the rule that would skip the URL wherever a link to it stood, if one is known."""
         return self._rules.rule_against(url) if self._rules else None

@@ -19,7 +19,7 @@ _MOST_NAMED = 3
 _SEE_TRAPS = "(see --ignore-traps)"
 
 
-class Skip(Struct, frozen=True):
+class Cause(Struct, frozen=True):
     """Why a URL has no record, or why `diff` cannot compare it."""
 
     code: str  # a key of SKIP_REASONS, or one of diff's own reasons
@@ -27,7 +27,7 @@ class Skip(Struct, frozen=True):
     or_else: tuple[str, ...] = ()  # other codes that are just as possible
 
 
-NOFOLLOW = Skip("nofollow", "The links to it are marked nofollow, and --nofollow obeys that.")
+NOFOLLOW = Cause("nofollow", "The links to it are marked nofollow, and --nofollow obeys that.")
 
 
 class SkipRules:
@@ -36,16 +36,16 @@ class SkipRules:
         self._options = setup.options
         self._exclusions = UrlPatterns(setup.options.exclude)
 
-    def why_skipped(self, link: Link) -> Skip | None:
+    def why_skipped(self, link: Link) -> Cause | None:
         """Return the reason why the link led to no record, or None if no known rule explains it."""
         if link.via == "asset":
             return self._unchecked_asset(link.url)
         if link.obstacle == "skip_duplicates":
             problem = "Only copies of other pages link to it"
-            return Skip(link.obstacle, f"{problem}, and --skip-duplicates follows no such link.")
+            return Cause(link.obstacle, f"{problem}, and --skip-duplicates follows no such link.")
         if link.obstacle == "max_redirects":
             limit = f"--max-redirects {self._options.max_redirects}"
-            return Skip(link.obstacle, f"The redirects that lead to it are more than {limit}.")
+            return Cause(link.obstacle, f"The redirects that lead to it are more than {limit}.")
         if skip := self._by_scope(link):
             is_to_check = self._options.check_external and skip.code in ("off_site", "scope")
             return (is_to_check and self._check_forbidden(link.url)) or skip
@@ -53,69 +53,69 @@ class SkipRules:
             return NOFOLLOW
         return self._by_trap(link) or self._by_robots(link.url) or self._by_limit(link)
 
-    def rule_against(self, url: str) -> Skip | None:
+    def rule_against(self, url: str) -> Cause | None:
         """Return the rule that would skip the URL wherever a link to it stood."""
         link = Link(url)
         return self._by_scope(link) or self._by_trap(link) or self._by_robots(url)
 
-    def _by_scope(self, link: Link) -> Skip | None:
+    def _by_scope(self, link: Link) -> Cause | None:
         url, options = link.url, self._options
         site = self._setup.site_of(url)
         if site is None:
             where = f"{hostname_of(url)} is not part of the crawl"
-            return Skip("off_site", f"It is off the site: {where} (--scope {options.scope}).")
+            return Cause("off_site", f"It is off the site: {where} (--scope {options.scope}).")
         if link.obstacle == "off_site":
             problem = "Only other sites of the crawl link to it"
-            return Skip("off_site", f"{problem}, and no link between sites is followed.")
-        match self._setup.scope(site).refusal(url, link.is_seeded):
+            return Cause("off_site", f"{problem}, and no link between sites is followed.")
+        match self._setup.scope(site).reason_to_skip(url, link.is_seeded):
             case "scope":
                 roots = _first_few(self._setup.roots(site))
-                return Skip("scope", f"It is outside --scope {options.scope}, which is {roots}.")
+                return Cause("scope", f"It is outside --scope {options.scope}, which is {roots}.")
             case "exclude":
                 return self._by_exclude(url)
             case "include":
                 patterns = _first_few([f"'{pattern}'" for pattern in options.include])
-                return Skip("include", f"It does not match --include {patterns}.")
+                return Cause("include", f"It does not match --include {patterns}.")
         return None
 
-    def _by_exclude(self, url: str) -> Skip | None:
+    def _by_exclude(self, url: str) -> Cause | None:
         pattern = self._exclusions.match(url)
-        return None if pattern is None else Skip("exclude", f"It matches --exclude '{pattern}'.")
+        return None if pattern is None else Cause("exclude", f"It matches --exclude '{pattern}'.")
 
-    def _by_lifted_exclusion(self, url: str) -> Skip | None:
+    def _by_lifted_exclusion(self, url: str) -> Cause | None:
         lifted = self._setup.info(self._setup.site_of(url) or "").lifted_exclusions
         if (pattern := UrlPatterns(lifted).match(url)) is None:
             return None
-        return Skip("exclude", f"It matched --exclude '{pattern}', before that was lifted.")
+        return Cause("exclude", f"It matched --exclude '{pattern}', before that was lifted.")
 
     def _is_guarded(self, link: Link) -> bool:
         return not (self._options.ignore_traps or link.is_seeded or link.via == "sitemap")
 
-    def _by_trap(self, link: Link) -> Skip | None:
+    def _by_trap(self, link: Link) -> Cause | None:
         trap = trap_in(link.url) if self._is_guarded(link) else None
         if trap is None:
             return None
         sign = "parts of it repeat"
         if trap == "long_url":
             sign = f"it has over {MAX_URL_LENGTH:,} characters"
-        return Skip(trap, f"It looks like a trap: {sign} {_SEE_TRAPS}.")
+        return Cause(trap, f"It looks like a trap: {sign} {_SEE_TRAPS}.")
 
-    def _by_robots(self, url: str) -> Skip | None:
+    def _by_robots(self, url: str) -> Cause | None:
         origin = origin_of(url)
         if status := self._setup.unavailable_robots.get(origin):
             sentence = f"{origin}/robots.txt answered {status}, which forbids everything."
-            return Skip("robots_unavailable", sentence)
+            return Cause("robots_unavailable", sentence)
         robots = self._setup.robots(origin)
         if line := robots and robots.line_against(url):
             rule = line.written.decode(errors="replace")
-            return Skip("robots", f"Line {line.number} of {origin}/robots.txt forbids it: {rule}")
+            return Cause("robots", f"Line {line.number} of {origin}/robots.txt forbids it: {rule}")
         return None
 
-    def _by_limit(self, link: Link) -> Skip | None:
+    def _by_limit(self, link: Link) -> Cause | None:
         limit = self._options.max_depth
         if limit is not None and link.depth is not None and link.depth > limit:
             clicks = counted(link.depth, "click")
-            return Skip("max_depth", f"It is {clicks} from a seed, past --max-depth {limit}.")
+            return Cause("max_depth", f"It is {clicks} from a seed, past --max-depth {limit}.")
         return self._by_lifted_exclusion(link.url) or _one_of(dict(self._possible_limits(link)))
 
     def _possible_limits(self, link: Link) -> Iterator[tuple[str, str]]:
@@ -148,35 +148,35 @@ class SkipRules:
             return "queued", "it is still queued: the crawl has not ended"
         return "queued", "it was still queued when the crawl stopped"
 
-    def _check_forbidden(self, url: str) -> Skip | None:
+    def _check_forbidden(self, url: str) -> Cause | None:
         if self._by_exclude(url) is None and (skip := self._by_robots(url)):
-            return Skip("check_robots", f"It was not checked. {skip.sentence}")
+            return Cause("check_robots", f"It was not checked. {skip.sentence}")
         return None
 
-    def _unchecked_asset(self, url: str) -> Skip | None:
+    def _unchecked_asset(self, url: str) -> Cause | None:
         if skip := self._by_exclude(url) or self._check_forbidden(url):
             return skip
         if len(url) > MAX_URL_LENGTH:
-            return Skip("long_url", f"No URL of over {MAX_URL_LENGTH:,} characters is checked.")
+            return Cause("long_url", f"No URL of over {MAX_URL_LENGTH:,} characters is checked.")
         status = self._setup.status
         if status is None or status.state != "done":
             return _one_of(dict([self._unfinished()]))
         if status.skipped.get("max_time"):
-            return Skip("max_time", "It was not checked before --max-time ran out.")
+            return Cause("max_time", "It was not checked before --max-time ran out.")
         if status.skipped.get("check_private"):
-            return Skip("check_private", "A public page may not have a private address checked.")
+            return Cause("check_private", "A public page may not have a private address checked.")
         return None
 
 
-def _one_of(clauses: dict[str, str]) -> Skip | None:
+def _one_of(clauses: dict[str, str]) -> Cause | None:
     """Join the possible reasons, given as clauses by code, into one sentence."""
     if not clauses:
         return None
     code, *others = clauses
     if not others:
-        return Skip(code, f"{clauses[code][0].upper()}{clauses[code][1:]}.")
+        return Cause(code, f"{clauses[code][0].upper()}{clauses[code][1:]}.")
     either = ", or ".join(clauses.values())
-    return Skip(code, f"Either {either}. The result does not tell which.", tuple(others))
+    return Cause(code, f"Either {either}. The result does not tell which.", tuple(others))
 
 
 def _first_few(names: list[str]) -> str:

@@ -84,7 +84,7 @@ class Scope:
     def set_exclusions(self, patterns: Sequence[str]) -> None:
         self._exclude = UrlPatterns(patterns)
 
-    def is_near(self, url: str) -> bool:
+    def has_host_or_twin(self, url: str) -> bool:
         """Whether `url` is on the site or its `www.` twin, to which robots.txt often redirects."""
         return self.has_host(url) or hostname_of(url) == self._twin
 
@@ -108,7 +108,7 @@ class Scope:
             self._kind == "subdomains" and hostname.endswith(self._suffix)
         )
 
-    def refusal(self, url: str, is_seed: bool = False) -> str | None:
+    def reason_to_skip(self, url: str, is_seed: bool = False) -> str | None:
         """Return the reason to skip `url`, or None if it is in scope."""
         if not self.has_host(url):
             return "off_site"

@@ -43,7 +43,7 @@ def family_of(url: str) -> tuple[str, int] | None:
     return calendar_of(url) or filter_space_of(url)
 
 
-def crowd_of(url: str) -> tuple[str, int] | None:
+def suspected_family_of(url: str) -> tuple[str, int] | None:
     """Return a key with no budget for a URL with many parameters, which may be unknown filters."""
     return (url.partition("?")[0], 0) if url.count("&") >= MIN_FILTERS - 1 else None
 

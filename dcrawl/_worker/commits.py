@@ -115,7 +115,7 @@ def _tallies(page: Page) -> list[str] | None:
 
 def _trouble_with_seed(page: Page, scope: Scope) -> str | None:
     target = page.redirect_to
-    if target and scope.refusal(target, is_seed=True) and not scope.is_in_twin_site(target):
+    if target and scope.reason_to_skip(target, is_seed=True) and not scope.is_in_twin_site(target):
         return f"{page.url} redirects out of the site: crawl {target} instead"
     if page.error:
         return f"{page.url} could not be fetched: {page.error}"

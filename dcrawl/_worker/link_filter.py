@@ -10,7 +10,7 @@ from dcrawl._web.params import ParamFilter
 from dcrawl._web.patterns import UrlPatterns
 from dcrawl._web.robots import Robots
 from dcrawl._web.scope import Scope
-from dcrawl._web.traps import crowd_of, family_of, trap_in
+from dcrawl._web.traps import family_of, suspected_family_of, trap_in
 from dcrawl._web.urls import origin_of
 
 # On a page or in a redirect; where a seed redirects to; in a sitemap.
@@ -78,7 +78,7 @@ class LinkFilter:
         self._robots.clear()
 
     def family(self, url: str) -> str:
-        return pack_family(family_of(url) or crowd_of(url)) if self._guards_traps else ""
+        return pack_family(family_of(url) or suspected_family_of(url)) if self._guards_traps else ""
 
     def sort(self, urls: Iterable[str], kind: LinkKind) -> SortedLinks:
         followed, skipped, unskipped = links = SortedLinks([], {}, [])
@@ -93,7 +93,7 @@ class LinkFilter:
         return links
 
     def _skip_reason(self, url: str, kind: LinkKind) -> str | None:
-        if reason := self.scope.refusal(url, is_seed=kind == "seed"):
+        if reason := self.scope.reason_to_skip(url, is_seed=kind == "seed"):
             return reason
         # What a site lists in its sitemap is finite, and meant to be found.
         if kind == "link" and self._guards_traps and (reason := trap_in(url)):

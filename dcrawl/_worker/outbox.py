@@ -116,7 +116,8 @@ class Outbox:
         if self._link_filter.options.max_depth is not None:
             links = [url for urls in skipped.values() for url in urls]
         for url in outcome.nofollow:
-            skipped.setdefault(self._link_filter.scope.refusal(url) or "nofollow", []).append(url)
+            reason = self._link_filter.scope.reason_to_skip(url) or "nofollow"
+            skipped.setdefault(reason, []).append(url)
         commit = structs.replace(
             outcome.commit,
             links=" ".join(followed) or None,

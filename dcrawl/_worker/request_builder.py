@@ -79,7 +79,7 @@ class RequestBuilder:
         if self._spec.is_foreign or (self._spec.is_secure and not url.startswith("https:")):
             return False
         if self._options.scope == "origin":
-            return self._scope.refusal(url, is_seed=True) is None
+            return self._scope.reason_to_skip(url, is_seed=True) is None
         return self._scope.has_host(url)
 
 

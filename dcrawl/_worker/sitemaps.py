@@ -26,7 +26,11 @@ def read(attempt: Attempt) -> Outcome:
     sitemap = read_sitemap(task.url, response.body)
     # robots.txt may name a sitemap anywhere. An index may not send the crawler on to third parties.
     host = hostname_of(task.url)
-    near = [url for url in sitemap.sitemaps if hostname_of(url) == host or site.scope.is_near(url)]
+    near = [
+        url
+        for url in sitemap.sitemaps
+        if hostname_of(url) == host or site.scope.has_host_or_twin(url)
+    ]
     problem = sitemap.problem or ("other_host" if len(near) < len(sitemap.sitemaps) else None)
     pages = site.link_filter.drop_ignored_params(sitemap.pages)
     return finish(attempt, problem or "read", pages, near)

@@ -31,14 +31,14 @@ def scope_of(seed, **options):
     ],
 )
 def test_what_belongs_to_a_site(kind, seed, url, refusal):
-    assert scope_of(seed, scope=kind).refusal(url) == refusal
+    assert scope_of(seed, scope=kind).reason_to_skip(url) == refusal
 
 
 def test_exclude_beats_include_and_seeds_are_exempt_from_both():
     scope = scope_of("https://a.test/", include="/docs/", exclude=[r"\.pdf$"])
     urls = "https://a.test/docs/x", "https://a.test/docs/x.pdf", "https://a.test/x"
-    assert [scope.refusal(url) for url in urls] == [None, "exclude", "include"]
-    assert [scope.refusal(url, is_seed=True) for url in urls] == [None] * 3
+    assert [scope.reason_to_skip(url) for url in urls] == [None, "exclude", "include"]
+    assert [scope.reason_to_skip(url, is_seed=True) for url in urls] == [None] * 3
 
 
 def test_with_subdomains_in_scope_no_two_sites_overlap():

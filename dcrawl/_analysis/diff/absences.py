@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dcrawl._analysis.graph import Node, id_of
 from dcrawl._analysis.result import CrawlResult
 from dcrawl._analysis.routes import Link
-from dcrawl._analysis.skips import Skip
+from dcrawl._analysis.skips import Cause
 from dcrawl._model.outcomes import sitemap_effect_of
 from dcrawl._model.page import Page, is_empty_shell
 from dcrawl._results.absence import may_hide_links, presence_of
@@ -29,7 +29,7 @@ class Absences:
         elif self._hides_links(other.page, node.page):
             self._links_unseen.append(node.page.url)
 
-    def pages(self) -> Iterator[tuple[str, Skip | None]]:
+    def pages(self) -> Iterator[tuple[str, Cause | None]]:
         """Yield each missing page with the reason why it was missed, or None if it is not there."""
         reasons = dict(self._skipped())
         self._add_pages_behind([*self._links_unseen, *reasons], reasons)
@@ -51,7 +51,7 @@ class Absences:
         setup = self._lacking.setup
         return setup is not None and setup.options.render != "never"
 
-    def _skipped(self) -> Iterator[tuple[str, Skip]]:
+    def _skipped(self) -> Iterator[tuple[str, Cause]]:
         links = self._lacking.best_links(self._missing.values())
         for url in self._missing.values():
             if (link := links.get(url)) and link.via != "asset":
@@ -59,20 +59,20 @@ class Absences:
             elif reason := self._by_rule(url) or self._as_start(url):
                 yield url, reason
 
-    def _by_rule(self, url: str) -> Skip | None:
+    def _by_rule(self, url: str) -> Cause | None:
         setup = self._lacking.setup
         if setup and setup.tidy(url) != url:
-            return Skip("ignore_param", "It has a parameter that --ignore-param takes off.")
+            return Cause("ignore_param", "It has a parameter that --ignore-param takes off.")
         return self._lacking.rule_against(url)
 
-    def _as_start(self, url: str) -> Skip | None:
+    def _as_start(self, url: str) -> Cause | None:
         """Return a reason if the page came from a seed or sitemap that `lacking` did not have."""
         node = self._having.graph.get(url)
         link = self._having.routes.link_to(node.page) if node else Link(url)
         if link.via == "seed":
-            return Skip("seed", "It is not a seed.")
+            return Cause("seed", "It is not a seed.")
         if link.via == "sitemap" and not self._has_read_sitemap(link):
-            return Skip("sitemaps", "The sitemap that lists it may not have been read.")
+            return Cause("sitemaps", "The sitemap that lists it may not have been read.")
         return None
 
     def _has_read_sitemap(self, entry: Link) -> bool:
@@ -85,10 +85,10 @@ class Absences:
         # The site has withdrawn that sitemap, unless something kept the crawl from requesting it.
         return effects == {"read"} and _STOPS_SITEMAPS.isdisjoint(setup.skipped(site))
 
-    def _add_pages_behind(self, unseen: list[str], reasons: dict[str, Skip]) -> None:
+    def _add_pages_behind(self, unseen: list[str], reasons: dict[str, Cause]) -> None:
         """Give a reason to each missing page that `having` reaches from one of the `unseen`."""
         for start in unseen:
-            behind = Skip("behind", f"It lies behind {start}, whose links were not seen.")
+            behind = Cause("behind", f"It lies behind {start}, whose links were not seen.")
             to_visit = [start]
             while to_visit and (node := self._having.graph.get(to_visit.pop())):
                 targets = [id_of(node.page.redirect_to)] if node.page.redirect_to else node.links

@@ -11,7 +11,7 @@ from dcrawl._analysis.diff.broken import Broken, newly_broken
 from dcrawl._analysis.diff.changes import changes
 from dcrawl._analysis.graph import LinkGraph, Node
 from dcrawl._analysis.result import CrawlResult
-from dcrawl._analysis.skips import Skip
+from dcrawl._analysis.skips import Cause
 from dcrawl._model.declaration import flag_of
 from dcrawl._model.options import options_that
 from dcrawl._model.outcomes import is_half_rendered
@@ -95,22 +95,22 @@ class _Comparison:
             case "gone" | "redirect", "page":
                 self._diff.added.append(url)
             case "page", "unread":
-                self._not_compared(url, "new", Skip("failed", f"It {answer_phrase(after.page)}."))
+                self._not_compared(url, "new", Cause("failed", f"It {answer_phrase(after.page)}."))
             case "unread", "page" | "gone" | "redirect":
-                self._not_compared(url, "old", Skip("failed", f"It {answer_phrase(before.page)}."))
+                self._not_compared(url, "old", Cause("failed", f"It {answer_phrase(before.page)}."))
 
     def _compare_pages(self, before: Node, after: Node) -> None:
         url = before.page.url
         if before.page.rendered != after.page.rendered and "render" in self._changed_options:
             side: Side = "new" if before.page.rendered else "old"
-            return self._not_compared(url, side, Skip("render", "It was not rendered."))
+            return self._not_compared(url, side, Cause("render", "It was not rendered."))
         parts = changes(before, after, "ignore_param" not in self._changed_options)
         if parts is None:
             lack = "It is a file without a size, tag or date to compare."
-            self._not_compared(url, "new", Skip("no_validator", lack))
+            self._not_compared(url, "new", Cause("no_validator", lack))
         elif parts and (half_rendered := _half_rendered(before, after)):
             side, cut = half_rendered
-            self._not_compared(url, side, Skip("failed", f"It was rendered only in part ({cut})."))
+            self._not_compared(url, side, Cause("failed", f"It was rendered only in part ({cut})."))
         elif parts:
             self._diff.changed.append(url)
             self._diff.details[url] = ", ".join(parts)
@@ -122,7 +122,7 @@ class _Comparison:
         self._diff.removed.append(url)
         self._diff.details[url] = how
 
-    def _not_compared(self, url: str, side: Side, reason: Skip) -> None:
+    def _not_compared(self, url: str, side: Side, reason: Cause) -> None:
         self._diff.not_compared.append(NotCompared(url, side, reason.code, reason.sentence))
 
     def _notes(self) -> Iterator[str]:

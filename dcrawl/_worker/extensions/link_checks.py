@@ -79,7 +79,9 @@ class CheckSender:
         if rules.options.check_external:
             links = self._seen_links.unsent([page.redirect_to] if page.redirect_to else page.links)
             self._seen_links.add(links)
-            found += [(u, "page:external") for u in links if rules.scope.refusal(u, is_seed=True)]
+            found += [
+                (u, "page:external") for u in links if rules.scope.reason_to_skip(u, is_seed=True)
+            ]
         assets = self._seen_assets.unsent(page.assets or [])
         self._seen_assets.add(assets)
         found += [(url, "page:asset") for url in assets]

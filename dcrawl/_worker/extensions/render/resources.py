@@ -104,7 +104,7 @@ class ResourceLoader:
         """Return the last response after retries and redirects, or None if a rule refuses it."""
         task = Task("resource", download.url)
         # --include picks pages, and says nothing of what they are made of.
-        while not site.scope.refusal(task.url, is_seed=True):
+        while not site.scope.reason_to_skip(task.url, is_seed=True):
             if task.url in site.link_filter.exclusions:
                 return None
             site.needs_exchange = True
