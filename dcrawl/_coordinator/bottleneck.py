@@ -18,11 +18,12 @@ def bottleneck(
     entry: CrawlEntry, sites: Collection[SiteCounts], workers: Sequence[WorkerStatus]
 ) -> Finding | None:
     serving = [worker for worker in workers if worker.serves(entry.name)]
-    able = [worker for worker in serving if worker.can_take(entry.name)]
+    able = [worker for worker in serving if worker.can_take(entry.name, entry.crawl_version)]
     if not serving:
         return "no_workers", "No worker is alive: start one with `dcrawl worker`."
     if not able:
-        why = serving[0].troubles.get(entry.name, "upgrade dcrawl")
+        too_old = f"dcrawl is too old for a crawl of version {entry.crawl_version}: upgrade dcrawl"
+        why = serving[0].troubles.get(entry.name, too_old)
         return "unsupported", f"No live worker can take this crawl. On {serving[0].id}, {why}."
     try:
         options = entry.options()

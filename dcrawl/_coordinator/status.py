@@ -55,7 +55,7 @@ def build_status(
     entry: CrawlEntry, sites: Collection[SiteCounts], workers: Sequence[WorkerStatus]
 ) -> Status:
     counters = group_counters(sites)
-    able = [worker for worker in workers if worker.can_take(entry.name)]
+    able = [worker for worker in workers if worker.can_take(entry.name, entry.crawl_version)]
     is_running = entry.state == "running"
     limiter, because = (is_running and bottleneck(entry, sites, workers)) or (None, None)
     unfinished = [site for site in sites if site.state == "running"]

@@ -99,12 +99,15 @@ class WorkerStatus(Struct, kw_only=True):
     troubles: dict[str, str] = {}  # by crawl, what keeps it from working on it
     unsupported: list[str] = []  # crawls that need a newer dcrawl; `troubles` says why
     last_heartbeat: float = 0.0  # seconds ago
+    crawl_version: int = 1  # the highest that it knows; the first release reports none
 
     def serves(self, crawl_name: str) -> bool:
         return self.crawls is None or crawl_name in self.crawls
 
-    def can_take(self, crawl_name: str) -> bool:
-        return self.serves(crawl_name) and crawl_name not in self.unsupported
+    def can_take(self, crawl_name: str, crawl_version: int) -> bool:
+        # The first release never sees a crawl of a later version, so cannot list it as unsupported.
+        is_supported = crawl_version <= self.crawl_version and crawl_name not in self.unsupported
+        return is_supported and self.serves(crawl_name)
 
 
 class RecentError(Struct):

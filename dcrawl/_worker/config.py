@@ -8,6 +8,7 @@ from typing import Any
 
 from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import Store
+from dcrawl._model.options import CRAWL_VERSION
 from dcrawl._model.status import WorkerStatus
 
 
@@ -23,7 +24,7 @@ class WorkerConfig:
 
     def announce(self, **figures: Any) -> None:
         """Report that the worker is alive, with these fields of its WorkerStatus."""
-        figures = {"open": 0, "finished": 0} | figures
+        figures = {"open": 0, "finished": 0, "crawl_version": CRAWL_VERSION} | figures
         status = WorkerStatus(id=self.id, slots=self.slots, crawls=self.crawls, **figures)
         Registry(self.store).announce(status, self.lease_ms)
 

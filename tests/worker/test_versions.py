@@ -2,16 +2,26 @@
 
 import json
 
+import msgspec
 import pytest
 from redis import ResponseError
 
 from dcrawl import Coordinator, CrawlExists, Worker
 from dcrawl._frontier import registry
 from dcrawl._frontier.keys import REGISTRY
+from dcrawl._frontier.store import Store
 from dcrawl._model.options import Options
+from dcrawl._worker import ManagedWorker
 from tests.support.waiting import eventually
 from tests.support.website import html
 from tests.support.workers import working
+
+
+class OldWorkerStatus(msgspec.Struct):
+    id: str
+    slots: int
+    open: int
+    finished: int
 
 
 def change_stored_options(client, name, **changes):
@@ -77,6 +87,24 @@ def test_a_crawl_of_a_later_version_waits_for_a_worker_that_knows_it(
     assert (crawl.status().state, crawl.status().finished) == ("done", 2)
     crawl.delete()
     assert redis_client.keys() == []
+
+
+def test_a_worker_that_reports_no_version_is_not_counted_for_a_later_crawl(
+    redis_client, submit_at_version_2, monkeypatch
+):
+    later = submit_at_version_2("http://site.test/", "later")
+    plain = Coordinator(redis_client).submit("http://site.test/", name="plain")
+    old = OldWorkerStatus(id="old", slots=1, open=0, finished=0)
+    registry.Registry(Store(redis_client)).announce(old, lease_ms=60_000)
+    status = later.status()
+    assert (status.workers, status.limited_by) == (0, "unsupported")
+    assert "On old, dcrawl is too old for a crawl of version 2" in status.limited_because
+    assert plain.status().workers == 1
+
+    monkeypatch.setattr("dcrawl._worker.config.CRAWL_VERSION", 2)
+    ManagedWorker(redis_client).announce()
+    assert later.status().workers == 1
+    assert later.status().limited_by != "unsupported"
 
 
 def test_it_is_listed_where_the_first_release_never_looks(redis_client, submit_at_version_2):
