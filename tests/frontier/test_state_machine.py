@@ -49,7 +49,7 @@ class Fleet(RuleBasedStateMachine):
         # Some assets are pages too, and some URLs fail until they are mended.
         random, urls = Random(seed), [url for url in graph.links if url.startswith(HOME)]
         assets = [*urls, *(f"{HOME}{n}.png" for n in range(3))]
-        self.assets = {url: random.sample(assets, 3) for url in urls}
+        self.assets = {url: random.sample(assets, 3) for url in urls} | {HOME: urls}
         self.failing = {url for url in assets if random.random() < 0.4} - {HOME}
 
         self.crawl = Coordinator(self.client).submit(HOME, max_depth=max_depth, max_pages=max_pages)
