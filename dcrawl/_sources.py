@@ -23,7 +23,7 @@ class CrawlSource:
 
     def metadata(self) -> Metadata:
         crawl = self.crawl
-        metadata = Metadata.of(crawl.seeds(), crawl.options()).with_status(crawl.status())
+        metadata = Metadata.of(crawl.seeds(), crawl.options(), crawl.status())
         metadata.sites, metadata.site_info = crawl.sites(), crawl.site_info()
         return metadata
 

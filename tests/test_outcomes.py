@@ -6,7 +6,7 @@ import pytest
 
 from dcrawl._model import outcomes
 from dcrawl._model.page import Page
-from dcrawl._model.status import Reason, Verdict
+from dcrawl._model.status import Reason
 from dcrawl._transport.messages import Failure
 
 RULES = {
@@ -65,7 +65,6 @@ def test_another_site_may_turn_away_only_crawlers():
 
 def test_the_tables_have_every_declared_code():
     assert set(get_args(Failure)) <= outcomes.ERRORS.keys()
-    assert list(outcomes.VERDICTS) == list(get_args(Verdict))
     assert list(outcomes.CRAWL_FAILURES) == list(get_args(Reason))
 
 

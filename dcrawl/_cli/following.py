@@ -21,7 +21,7 @@ from dcrawl._sources import CrawlSource
 
 def follow(crawl: CrawlClient, target: Target | None, overwrite: bool) -> Exit:
     status = crawl.status()
-    metadata = Metadata.of(crawl.seeds(), crawl.options()).with_status(status)
+    metadata = Metadata.of(crawl.seeds(), crawl.options(), status)
     earlier = _own_earlier_output(target, metadata, overwrite) if target else None
     with open_output(target) as output:
         written = _Written()

@@ -183,7 +183,7 @@ class SoloRun:
         return Exit.INTERRUPTED
 
     def _metadata(self, plan: _Plan, status: Status) -> Metadata:
-        metadata = Metadata.of(plan.seeds, plan.options).with_status(plan.over_all_runs(status))
+        metadata = Metadata.of(plan.seeds, plan.options, plan.over_all_runs(status))
         metadata.is_scratch = self.name is None
         return metadata.lacking_content(plan.earlier.drained if plan.earlier else 0)
 

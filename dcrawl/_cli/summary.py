@@ -8,7 +8,7 @@ from dcrawl._cli.console import Exit
 from dcrawl._model.errors import DcrawlError
 from dcrawl._model.outcomes import (
     CRAWL_FAILURES,
-    VERDICTS,
+    SITE_FAULTS,
     is_broken,
     is_server_failure,
     is_sitemap_gap,
@@ -105,7 +105,7 @@ def _answers(status: Status) -> str:
 
 def _bad_verdicts(sites: Sequence[SiteStatus]) -> Iterator[str]:
     """Describe what the totals do not show, such as a site that refused most of its URLs."""
-    bad = [site for site in sites if VERDICTS[site.verdict].is_site_fault]
+    bad = [site for site in sites if site.verdict in SITE_FAULTS]
     if len(sites) == 1:
         yield from (site.detail or site.verdict for site in bad)
         return

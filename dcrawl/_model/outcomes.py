@@ -4,7 +4,7 @@ The codes are stored, so a newer worker may report one that is not listed here. 
 functions then give the code itself as its words, and assume that something is missing.
 """
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from dcrawl._model.page import Page
 from dcrawl._model.status import Reason, Verdict
@@ -244,19 +244,10 @@ def is_sitemap_gap(code: str) -> bool:
 # How a site or a crawl ended
 
 
-class VerdictKind(NamedTuple):
-    words: str
-    is_site_fault: bool = False  # the site kept the crawl from its pages, and no option did
-
-
-# In the order in which they are shown.
-VERDICTS: dict[Verdict, VerdictKind] = {
-    "unfinished": VerdictKind("still has work, or had when the crawl was stopped"),
-    "complete": VerdictKind("was crawled as far as its links, the scope and robots.txt allow"),
-    "cut": VerdictKind("met a limit or a trap guard"),
-    "blocked": VerdictKind("forbids or refuses the crawl", is_site_fault=True),
-    "unreachable": VerdictKind("gave no page, or stopped answering", is_site_fault=True),
-}
+# In the order in which they are shown. docs/reference/records.md says what each means.
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+# With these, the site kept the crawl from its pages, and no option did.
+SITE_FAULTS: set[Verdict] = {"blocked", "unreachable"}
 
 CRAWL_FAILURES: dict[Reason, str] = {
     "no_seed_fetched": "no seed could be fetched",

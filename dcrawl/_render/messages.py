@@ -4,9 +4,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-Failure = Literal["browser_crashed", "render_timeout", "too_large", "no_browser"]
-Cut = Literal["render_timeout", "render_requests", "refused_request"]
-
 
 @dataclass(eq=False)
 class Job:
@@ -49,6 +46,7 @@ class Rendered:
     job: Job
     html: bytes | None = field(default=None, repr=False)  # UTF-8, whatever its `meta` says
     navigated_to: str | None = None  # where the page tried to go
-    cut: Cut | None = None  # why it may be incomplete
-    failure: Failure | None = None
+    # Why it may be incomplete.
+    cut: Literal["render_timeout", "render_requests", "refused_request"] | None = None
+    failure: Literal["browser_crashed", "render_timeout", "too_large", "no_browser"] | None = None
     detail: str = ""

@@ -29,11 +29,10 @@ class Metadata(msgspec.Struct, kw_only=True):
     is_scratch: bool = False  # its crawl was to be removed from Redis at the end
 
     @classmethod
-    def of(cls, seeds: list[str], options: Options) -> Self:
-        return cls(seeds=seeds, options=options.without_secrets(), secrets=options.secrets())
-
-    def with_status(self, status: Status) -> Self:
-        return msgspec.structs.replace(self, status=status)
+    def of(cls, seeds: list[str], options: Options, status: Status | None = None) -> Self:
+        return cls(
+            seeds=seeds, options=options.without_secrets(), secrets=options.secrets(), status=status
+        )
 
     def lacking_content(self, records: int) -> Self:
         """Set how many records of this result lack content: it may have what Redis has dropped."""

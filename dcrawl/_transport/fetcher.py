@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from dcrawl._model.parser import HtmlParser
 from dcrawl._transport.ca_bundles import CaBundles
 from dcrawl._transport.cookies import with_cookie
-from dcrawl._transport.curl import CurlTransport
+from dcrawl._transport.curl.multi import CurlTransport
 from dcrawl._transport.environment import Environment, normalize_proxy
 from dcrawl._transport.heads import encode_fields
 from dcrawl._transport.lookup import look_up
@@ -25,7 +25,7 @@ from dcrawl._web.urls import looks_normal
 if TYPE_CHECKING:
     import requests
 
-    from dcrawl._transport.requests import RequestsTransport
+    from dcrawl._transport.requests.session import RequestsTransport
 
 # Deadlines are checked in one sweep this often, which costs less than a timer for each request.
 _SWEEP_SECONDS = 0.05
@@ -154,7 +154,7 @@ class Fetcher:
     def _requests_transport(self) -> RequestsTransport:
         if self._requests is None:
             # Imported on first use, because that takes longer than a small crawl.
-            from dcrawl._transport.requests import RequestsTransport
+            from dcrawl._transport.requests.session import RequestsTransport
 
             self._requests = RequestsTransport(self._environment, self._session)
         return self._requests

@@ -1,5 +1,6 @@
 """Waits for sockets to become ready."""
 
+import contextlib
 import math
 import select
 
@@ -13,16 +14,14 @@ class Poller:
 
     def __init__(self) -> None:
         self._poll = select.poll()
-        self._watched: set[int] = set()
 
     def watch(self, fd: int, events: int) -> None:
         """Watch `fd` for `events`, or stop watching it if they are 0."""
         if events:
             self._poll.register(fd, events)
-            self._watched.add(fd)
-        elif fd in self._watched:
-            self._watched.remove(fd)
-            self._poll.unregister(fd)
+        else:
+            with contextlib.suppress(KeyError):  # it was not being watched
+                self._poll.unregister(fd)
 
     def wait(self, seconds: float) -> list[tuple[int, int]]:
         return self._poll.poll(max(0, math.ceil(seconds * 1000)))

@@ -59,7 +59,7 @@ def metadata(state="done", skipped=None, sitemap=None, robots=None, **options):
     facts = SiteInfo(robots={SITE: robots} if robots else {})
     if sitemap:
         facts.sitemaps = {url("/sitemap.xml"): zstd.compress("\n".join(urls(*sitemap)).encode())}
-    made = Metadata.of([url("/")], Options.parse(options)).with_status(status)
+    made = Metadata.of([url("/")], Options.parse(options), status)
     made.site_info = {"site.example": facts}
     return made
 

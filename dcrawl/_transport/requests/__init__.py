@@ -1,5 +1,1 @@
 """The transport on requests. It is slow to import, so the fetcher loads it on first use."""
-
-from dcrawl._transport.requests.session import RequestsTransport
-
-__all__ = ["RequestsTransport"]
