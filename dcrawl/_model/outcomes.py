@@ -115,6 +115,12 @@ def error_of(code: str) -> ErrorKind:
 Answer = Page | int | str
 
 
+def is_ok(answer: Answer) -> bool:
+    """Whether it has a 2xx status and no error."""
+    status, error = _status_and_error(answer)
+    return 200 <= status < 300 and not error
+
+
 def is_transient(answer: Answer) -> bool:
     """Whether asking again soon could give a better answer, so that the worker retries."""
     status, error = _status_and_error(answer)

@@ -68,6 +68,11 @@ OPTIONAL_FIELDS = Page.__struct_fields__[Page.__struct_fields__.index("script_sh
 CONTENT_FIELDS = "audit", "extracted", "markdown", "text", "html"
 
 
+def is_noindex(page: Page) -> bool:
+    """Whether the page asks to be left out of search. Only `--audit` finds that out."""
+    return page.audit is not None and not {"noindex", "none"}.isdisjoint(page.audit.robots)
+
+
 def is_empty_shell(page: Page) -> bool:
     """Whether the page is empty until its scripts run, and they were not run."""
     return page.script_shell and not page.rendered

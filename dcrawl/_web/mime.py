@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 XHTML = "application/xhtml+xml"
-_PAGE_TYPES = {"text/html", XHTML}
+PAGE_TYPES = {"text/html", XHTML}
 _UNKNOWN_TYPES = {None, "unknown/unknown", "application/unknown"}
 
 _TOKEN = r"[\w!#$%&'*+.^`|~-]+"
@@ -41,7 +41,7 @@ def charset(content_type: str | None) -> str | None:
 def may_be_page(content_type: str | None) -> bool:
     """Whether the body is worth downloading: it is a page, or only its bytes can tell."""
     declared = media_type(content_type)
-    return declared in _PAGE_TYPES or declared in _UNKNOWN_TYPES
+    return declared in PAGE_TYPES or declared in _UNKNOWN_TYPES
 
 
 def is_page(content_type: str | None, body: bytes) -> bool:
@@ -49,7 +49,7 @@ def is_page(content_type: str | None, body: bytes) -> bool:
     declared = media_type(content_type)
     if declared in _UNKNOWN_TYPES:
         return _HTML_OPENING.match(body, 0, _SNIFFED_BYTES) is not None
-    return declared in _PAGE_TYPES
+    return declared in PAGE_TYPES
 
 
 @lru_cache(maxsize=128)  # a site sends the same few values over and over

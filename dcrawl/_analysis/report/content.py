@@ -9,7 +9,7 @@ from xxhash import xxh3_64_hexdigest
 from dcrawl._analysis.report.section import INLINKS, MEMBERS, TITLE, URL, Column, Row, section
 from dcrawl._analysis.report.similar import near_groups
 from dcrawl._analysis.report.survey import Survey
-from dcrawl._model.page import Page, is_empty_shell
+from dcrawl._model.page import Page, is_empty_shell, is_noindex
 
 _NO_TEXT = xxh3_64_hexdigest(b"")
 _SIMHASH = re.compile(r"[0-9a-f]{16}")
@@ -127,7 +127,7 @@ def headings(survey: Survey) -> Iterator[Row]:
 )
 def indexing(survey: Survey) -> Iterator[Row]:
     for url, audit in survey.audits.items():
-        if _is_noindex(survey.records[url]):
+        if is_noindex(survey.records[url]):
             listed = url in survey.sitemap_of
             yield url, "noindex, yet in a sitemap" if listed else "noindex", audit.canonical
         elif audit.canonical:
@@ -139,7 +139,7 @@ def indexing(survey: Survey) -> Iterator[Row]:
 
 
 def indexable(survey: Survey) -> Iterator[Page]:
-    return (page for page in _originals(survey) if not _is_noindex(page))
+    return (page for page in _originals(survey) if not is_noindex(page))
 
 
 def _originals(survey: Survey) -> Iterator[Page]:
@@ -157,10 +157,6 @@ def _identity(page: Page) -> str | None:
     """Return the hash that copies share: of the text, or of the bytes if there is no text."""
     has_text = page.text_hash not in (None, _NO_TEXT) and not is_empty_shell(page)
     return page.text_hash if has_text else page.content_hash
-
-
-def _is_noindex(page: Page) -> bool:
-    return page.audit is not None and not {"noindex", "none"}.isdisjoint(page.audit.robots)
 
 
 def _description(page: Page) -> str | None:

@@ -7,7 +7,8 @@ from urllib.parse import unquote
 from dcrawl._analysis.answers import answer_label
 from dcrawl._analysis.health import LinkHealth
 from dcrawl._analysis.report.section import LINK_TEXTS, SOURCES, URL, Column, Row, section
-from dcrawl._analysis.report.survey import Survey, is_ok
+from dcrawl._analysis.report.survey import Survey
+from dcrawl._model.outcomes import is_ok
 from dcrawl._model.page import Page, is_empty_shell
 
 _STATUS, _ERROR = Column("status", "number"), Column("error", "text")

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dcrawl._analysis.answers import answer_label
 from dcrawl._analysis.report.content import indexable
 from dcrawl._analysis.report.section import INLINKS, TITLE, URL, Column, Row, section
-from dcrawl._analysis.report.survey import Survey, is_ok
+from dcrawl._analysis.report.survey import Survey
+from dcrawl._model.outcomes import is_ok
 
 MOST_CLICKS = 3
 SLOW_SECONDS = 1.0

@@ -11,8 +11,10 @@ from typing import NamedTuple
 from dcrawl._analysis.graph import UNREACHED, Node, id_of, origin_if_url
 from dcrawl._analysis.health import LinkHealth, health_of
 from dcrawl._analysis.result import CrawlResult
+from dcrawl._model.outcomes import is_ok
 from dcrawl._model.page import Audit, Page
 from dcrawl._results.source import Source
+from dcrawl._web.mime import PAGE_TYPES
 
 
 class Anchors(NamedTuple):
@@ -142,9 +144,5 @@ class Survey(CrawlResult):
         return (self.graph[self.graph.number_of(page.url)] for page in self.crawled)
 
 
-def is_ok(page: Page) -> bool:
-    return page.error is None and 200 <= (page.status or 0) < 300
-
-
 def _is_html(page: Page) -> bool:
-    return bool(page.encoding) or page.content_type in ("text/html", "application/xhtml+xml")
+    return bool(page.encoding) or page.content_type in PAGE_TYPES

@@ -15,7 +15,7 @@ from xxhash import xxh3_128_hexdigest
 
 from dcrawl._files import sync
 from dcrawl._model.errors import InvalidInput
-from dcrawl._model.outcomes import is_half_rendered
+from dcrawl._model.outcomes import is_half_rendered, is_ok
 from dcrawl._model.page import Page
 from dcrawl._results.absence import is_gone_for_good, may_hide_links
 from dcrawl._results.files import WriteFailed, lock
@@ -120,8 +120,7 @@ class _Update:
             self._ledger.mark([page.url], "gone")
             return
         had_file = self._ledger.mark([page.url], "present") > 0
-        is_fine = 200 <= (page.status or 0) < 300 and not page.error
-        is_fine &= not (had_file and is_half_rendered(page))
+        is_fine = is_ok(page) and not (had_file and is_half_rendered(page))
         if may_hide_links(page, had_file) or (had_file and not is_fine):
             self._coverage.doubt(page.url)
         if is_fine and (document := document_of(page)):

@@ -11,7 +11,7 @@ from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
-from dcrawl._model.page import Page
+from dcrawl._model.page import Page, is_noindex
 from dcrawl._results.files import WriteFailed, draft_for, put_in_place, replacing
 from dcrawl._results.formats.records import Records, in_ascii
 
@@ -106,14 +106,12 @@ def _is_part(path: Path) -> bool:
 
 
 def _is_listed(page: Page) -> bool:
-    if page.status != 200 or page.error or page.checked_as or page.redirect_to:
+    if page.status != 200 or page.error or page.checked_as or page.redirect_to or is_noindex(page):
         return False
-    if page.audit:
-        canonical = page.audit.canonical or page.url
-        # A canonical URL on another origin is ignored: on a staging site, every page has one.
-        has_better_url = canonical != page.url and _origin(canonical) == _origin(page.url)
-        if has_better_url or {"noindex", "none"}.intersection(page.audit.robots):
-            return False
+    canonical = (page.audit and page.audit.canonical) or page.url
+    # A canonical URL on another origin is ignored: on a staging site, every page has one.
+    if canonical != page.url and _origin(canonical) == _origin(page.url):
+        return False
     return page.content_type in _PAGE_TYPES and len(in_ascii(page.url)) <= _LONGEST_URL
 
 
