@@ -1,7 +1,7 @@
 """What a page asks of crawlers: in `rel`, in a robots `meta` tag, or in `X-Robots-Tag`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from dcrawl._web.robots import product_token
 
@@ -16,8 +16,8 @@ def rel_forbids_following(rel: str) -> bool:
     return _NOFOLLOW.search(rel) is not None
 
 
-def meta_forbids_following(name: str, content: str, user_agent: str) -> bool:
-    return meta_is_for(name, user_agent) and _forbid(content)
+def meta_forbids_following(meta: Mapping[str, str | None], user_agent: str) -> bool:
+    return meta_is_for(meta.get("name") or "", user_agent) and _forbid(meta.get("content") or "")
 
 
 def header_forbids_following(x_robots_tag: str, user_agent: str) -> bool:

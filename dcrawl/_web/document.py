@@ -8,10 +8,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, Selectola
 from xxhash import xxh3_64_hexdigest
 
 from dcrawl._web import mime, nesting, xhtml
-from dcrawl._web.directives import (
-    meta_forbids_following,
-    rel_forbids_following,
-)
+from dcrawl._web.directives import meta_forbids_following, rel_forbids_following
 from dcrawl._web.encodings import (
     declared_encoding,
     guess_encoding,
@@ -101,7 +98,7 @@ def read_document(
 
     if nofollow_agent is None:
         return document
-    if any(_forbids_following(meta, nofollow_agent) for meta in outline.metas):
+    if any(meta_forbids_following(meta, nofollow_agent) for meta in outline.metas):
         document.nofollow = frozenset(links)
     elif not all(outline.hrefs.values()):
         followed = resolve_links(filter(outline.hrefs.get, hrefs), base, encoding)
@@ -211,7 +208,3 @@ def _refresh_target(meta: _Attributes) -> str | None:
     match = _REFRESH.match(meta.get("content") or "")
     target = "".join(match.groups("")) if match else ""
     return target or None  # with no URL, the page only reloads itself
-
-
-def _forbids_following(meta: _Attributes, user_agent: str) -> bool:
-    return meta_forbids_following(meta.get("name") or "", meta.get("content") or "", user_agent)

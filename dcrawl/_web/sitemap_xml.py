@@ -4,12 +4,13 @@ Every `&` is escaped before Expat sees it, and the references in a URL are decod
 bare ampersand is no error, and no entity can be expanded or fetched, whatever the file declares.
 """
 
+import html
 import re
 from collections.abc import Iterator
+from html.entities import html5 as _NAMED_CHARACTERS
+from itertools import chain
 from typing import NamedTuple
 from xml.parsers import expat
-
-from dcrawl._web.references import decode_xml
 
 MAX_LOCATION_LENGTH = 4096  # twice what the protocol allows
 
@@ -30,6 +31,9 @@ _PATHS = {
 _DECLARATION = re.compile(r"<\?xml\s[^<>]*>")  # removed, as Expat rejects a comment before it
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _ENTITY = re.compile(r"&([^&;]+);")
+# Only references that end in a semicolon: `html.unescape` would read `?a=1&copy=2` as `?a=1©=2`.
+_REFERENCE = re.compile(r"&(?>#0*([0-9]+)|#[xX]0*([0-9a-fA-F]+)|([a-zA-Z0-9]{1,32}));")
+_ENOUGH_DIGITS = 8  # to be past the last code point
 _ABSOLUTE = re.compile(r"https?://|/", re.IGNORECASE)  # `example.com/a` is no relative path
 
 
@@ -39,10 +43,7 @@ class SitemapEntry(NamedTuple):
 
 
 class Unreadable(Exception):
-    """The file cannot be read any further."""
-
-    def __init__(self, problem: str) -> None:
-        self.problem = problem
+    """The file cannot be read any further. The message is a code for `Sitemap.problem`."""
 
 
 class _Finished(Exception):
@@ -51,10 +52,9 @@ class _Finished(Exception):
 
 def xml_entries(pieces: Iterator[str]) -> Iterator[SitemapEntry]:
     reader = _XmlReader()
+    head = _DECLARATION.sub("", next(pieces), count=1)
     try:
-        reader.feed(_DECLARATION.sub("", next(pieces), count=1))
-        yield from reader.take()
-        for piece in pieces:
+        for piece in chain([head], pieces):
             reader.feed(piece)
             yield from reader.take()
         reader.feed("", is_last=True)
@@ -143,8 +143,19 @@ class _XmlReader:
             and (self.root == "feed" or _ABSOLUTE.match(written))
             and self._entities.isdisjoint(_ENTITY.findall(written))
         )
-        location = decode_xml(written.strip()) if is_usable else None
+        location = _REFERENCE.sub(_character, written.strip()) if is_usable else None
         self._entries.append(SitemapEntry(location, is_sitemap=self.root == "sitemapindex"))
+
+
+def _character(reference: re.Match[str]) -> str:
+    """Decode a reference such as `&#233;` or `&amp;`, HTML's names included."""
+    decimal, hexadecimal, name = reference.groups()
+    if name:
+        return _NAMED_CHARACTERS.get(f"{name};", reference[0])
+    digits, base = (decimal, 10) if decimal else (hexadecimal, 16)
+    number = int(digits[:_ENOUGH_DIGITS], base)
+    # `unescape` drops control characters, which browsers keep.
+    return html.unescape(f"&#{number};") or chr(number)
 
 
 def _local(name: str) -> str:

@@ -52,7 +52,7 @@ def read_sitemap(url: str, body: bytes) -> Sitemap:
             else:
                 problem = "bad_url"
     except Unreadable as error:
-        problem = error.problem
+        problem = str(error)
     return Sitemap(list(pages), list(sitemaps), problem)
 
 
