@@ -1,23 +1,22 @@
 """The options' traits, and their stored form."""
 
 import json
-from typing import Annotated
 
 import msgspec
 import pytest
 
 from dcrawl import UnsupportedCrawl
-from dcrawl._model.declaration import About
+from dcrawl._model.declaration import declare
 from dcrawl._model.options import CRAWL_VERSION, Options, options_that
 
 
 class NewerOptions(Options, frozen=True, kw_only=True):
-    shiny: Annotated[bool, About("From a later dcrawl.", crawl_version=CRAWL_VERSION + 1)] = False
+    shiny: bool = declare(False, "From a later dcrawl.", crawl_version=CRAWL_VERSION + 1)
 
 
 def test_the_options_that_choose_pages_keep_their_order():
     """A folder export's ledger holds a hash of their values, in this order."""
-    assert options_that(lambda about: about.chooses_pages) == [
+    assert options_that(lambda option: option.chooses_pages) == [
         *("scope", "include", "exclude", "ignore_param", "sitemaps", "nofollow"),
         *("ignore_robots", "skip_duplicates", "render"),
     ]

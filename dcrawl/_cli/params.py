@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 
 import click
 
-from dcrawl._model.declaration import Declaration
+from dcrawl._model.declaration import Declaration, flag_of
 from dcrawl._model.options import Options
 from dcrawl._model.validators import Check, checked, whole_number
 
@@ -115,7 +115,8 @@ class InSections(click.Command):
 
 def crawl_options(command: Command) -> Command:
     for option in reversed(list(Options.declarations().values())):
-        command = click.option(*option.flags, **_click_settings(option))(command)
+        flags = filter(None, [option.short_flag, flag_of(option.name)])
+        command = click.option(*flags, **_click_settings(option))(command)
     return command
 
 
@@ -126,8 +127,8 @@ def only_given(options: Mapping[str, Any]) -> dict[str, Any]:
 def _click_settings(option: Declaration) -> dict[str, Any]:
     """Describe an option to click. It gets no default, so `--resume` can tell what was given."""
     shown = f"{option.default:g}" if isinstance(option.default, float) else option.default
-    help_text = option.about.help + (f"  [default: {shown}]" if option.default else "")
-    settings = {"help": help_text, "metavar": option.about.metavar}
+    help_text = option.help + (f"  [default: {shown}]" if option.default else "")
+    settings = {"help": help_text, "metavar": option.metavar}
     if option.type is bool:
         return settings | {"is_flag": True, "default": None}
     if option.choices:

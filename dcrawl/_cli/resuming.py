@@ -19,7 +19,7 @@ def resumed_options(first_run: Metadata, seeds: list[str], given: Mapping[str, A
         )
     before = Options.parse(first_run.options)
     options = Options.parse({**first_run.options, **given})
-    for name in given.keys() - options_that(lambda about: about.may_change_on_resume):
+    for name in given.keys() - options_that(lambda option: option.may_change_on_resume):
         if (earlier := getattr(before, name)) != getattr(options, name):
             had = _as_typed(name, earlier) or "none"
             raise InvalidOption(name, f"contradicts the first run, which had {had}")

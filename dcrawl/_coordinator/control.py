@@ -33,7 +33,7 @@ def cancel(crawl: CrawlClient) -> None:
 
 def adjust(crawl: CrawlClient, changes: Mapping[str, Any]) -> None:
     """Change adjustable options. None stands for the default."""
-    adjustable = options_that(lambda about: about.adjustable)
+    adjustable = options_that(lambda option: option.adjustable)
     for name in changes:
         if name not in adjustable:
             raise InvalidOption(name, f"cannot be changed; only {', '.join(adjustable)} can")

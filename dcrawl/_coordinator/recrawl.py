@@ -36,7 +36,7 @@ class EarlierResult:
 
     def _option_mismatch(self) -> str | None:
         had = self._metadata.options if self._metadata else {}
-        for name in options_that(lambda about: about.shapes_records):
+        for name in options_that(lambda option: option.shapes_records):
             if _set_of(had.get(name)) != _set_of(getattr(self._options, name)):
                 how = "was crawled with another" if had else "has no .dcrawl.json file to tell its"
                 return f"{how} {flag_of(name)}, so all is fetched anew"

@@ -1,21 +1,24 @@
 """What the declaration of a crawl option can say. The options themselves are in `options.py`."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, get_args, get_origin
+
+import msgspec
 
 from dcrawl._model.validators import Check
 
 
 @dataclass(frozen=True)
-class About:
-    """An option's help, the check of its value, and its traits."""
+class Declaration:
+    """An option's default and help, the check of its value, and its traits."""
 
+    default: Any
     help: str
     metavar: str | None = None
-    check: Check | None = None  # not needed for a bool or a Literal
+    validator: Check | None = None  # not needed for a bool or a Literal
     _: KW_ONLY
-    flags: tuple[str, ...] = ()  # only where they do not follow from the name
+    short_flag: str | None = None
 
     # It can be changed while the crawl runs.
     adjustable: bool = False
@@ -34,17 +37,13 @@ class About:
     # The first crawl version whose workers know the option.
     crawl_version: int = 1
 
+    # These come from the field that it declares.
+    name: str = ""
+    type: Any = None
 
-@dataclass(frozen=True)
-class Declaration:
-    name: str
-    type: Any
-    default: Any
-    about: About
-
-    @property
-    def flags(self) -> tuple[str, ...]:
-        return self.about.flags or (flag_of(self.name),)
+    def __call__(self) -> Any:
+        """Return the default: a declaration serves as its field's `default_factory`."""
+        return self.default
 
     @property
     def choices(self) -> tuple[str, ...]:
@@ -52,12 +51,24 @@ class Declaration:
 
     def check(self, value: object) -> object:
         """Return the value to keep, or raise ValueError."""
-        if self.about.check:
-            return self.about.check(value)
+        if self.validator:
+            return self.validator(value)
         allowed = self.choices or (True, False)
         if value not in allowed:
             raise ValueError(f"must be one of {', '.join(map(str, allowed))}, not {value!r}")
         return value if self.choices else bool(value)
+
+
+def declare(*args: Any, **traits: Any) -> Any:
+    """Return a Struct's field that carries a `Declaration` made of these arguments."""
+    return msgspec.field(default_factory=Declaration(*args, **traits))
+
+
+def declarations_of(struct: type[msgspec.Struct]) -> dict[str, Declaration]:
+    return {
+        field.name: replace(field.default_factory, name=field.name, type=field.type)
+        for field in msgspec.structs.fields(struct)
+    }
 
 
 def flag_of(name: str) -> str:

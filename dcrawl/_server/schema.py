@@ -99,19 +99,19 @@ def _request_schemas() -> dict[str, Any]:
     }
     closed = {"type": "object", "additionalProperties": False}
     new_crawl = {"properties": {"urls": urls, "name": name, **options}, "required": ["urls"]}
-    adjustable = (option for option in remote_options() if option.about.adjustable)
+    adjustable = (option for option in remote_options() if option.adjustable)
     changes = {"properties": {option.name: _change_of(option) for option in adjustable}}
     return {"NewCrawl": closed | new_crawl, "Changes": closed | changes}
 
 
 def _schema_of(option: Declaration) -> dict[str, Any]:
-    about = {"description": option.about.help, "default": option.default}
-    return msgspec.json.schema(option.type) | about | {"x-form": option.about.metavar}
+    about = {"description": option.help, "default": option.default}
+    return msgspec.json.schema(option.type) | about | {"x-form": option.metavar}
 
 
 def _change_of(option: Declaration) -> dict[str, Any]:
     """Describe an option in a PATCH: left out, it stays; null restores its default."""
-    return msgspec.json.schema(option.type | None) | {"description": option.about.help}
+    return msgspec.json.schema(option.type | None) | {"description": option.help}
 
 
 def _json_of(name: str) -> dict[str, Any]:

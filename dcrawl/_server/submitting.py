@@ -20,14 +20,14 @@ _LOOK_UPS_AT_ONCE = 32
 
 
 def remote_options() -> Iterator[Declaration]:
-    return (option for option in Options.declarations().values() if not option.about.local)
+    return (option for option in Options.declarations().values() if not option.local)
 
 
 def check_submission(body: dict[str, Any], public_only: bool) -> tuple[list[str], Options]:
     """Return the seeds and options of a request to start a crawl."""
     given = {key: value for key, value in body.items() if key not in ("urls", "name")}
     # First, since to check the value of such an option may be to open the file.
-    for name in options_that(lambda about: about.local):
+    for name in options_that(lambda option: option.local):
         if given.get(name) is not None:
             raise InvalidOption(name, "names a file, a folder or code: not over HTTP")
     options, seeds = Options.parse(given), _seeds(body.get("urls"))

@@ -92,7 +92,7 @@ def test_a_body_must_be_a_json_object(api):
 
 
 def test_options_that_name_files_or_code_are_refused_unread(api, coordinator, tmp_path):
-    local = options_that(lambda about: about.local)
+    local = options_that(lambda option: option.local)
     assert {"cookies", "cacert", "since", "warc", "on_page", "on_done"} <= set(local)
     for name in local:
         body = {"urls": [SEED], name: str(tmp_path / "absent")}
@@ -162,7 +162,7 @@ def test_openapi_describes_the_routes_and_every_option_that_is_taken(api):
     document = api.get("/openapi.json")
     OpenAPI.model_validate(document)
     schemas = document["components"]["schemas"]
-    taken = options_that(lambda about: not about.local)
+    taken = options_that(lambda option: not option.local)
     assert list(schemas["NewCrawl"]["properties"]) == ["urls", "name", *taken]
     references = json.dumps(document).split('"#/components/schemas/')[1:]
     assert {reference.partition('"')[0] for reference in references} <= set(schemas)

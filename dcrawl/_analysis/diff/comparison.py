@@ -21,7 +21,7 @@ from dcrawl._results.source import Source
 Side = Literal["old", "new"]
 
 # The options that decide which pages a crawl has, and what it sees of them.
-_SHAPING = options_that(lambda about: about.chooses_pages or about.sets_extent)
+_SHAPING = options_that(lambda option: option.chooses_pages or option.sets_extent)
 
 
 class NotCompared(Struct):

@@ -12,7 +12,7 @@ from dcrawl._web.scope import site_of_host
 from dcrawl._web.urls import hostname_of, normalize
 
 # Ledgers store a hash of these options' values, in this order.
-_CHOOSING_PAGES = options_that(lambda about: about.chooses_pages)
+_CHOOSING_PAGES = options_that(lambda option: option.chooses_pages)
 
 
 class Coverage:
