@@ -7,19 +7,13 @@ needs: a page under another name has neither the token nor the cookie.
 """
 
 import re
-from collections.abc import Awaitable, Callable, MutableMapping
-from typing import Any
 
 from fastapi import Request, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dcrawl._server.messages import HttpError, check_size, refuse
 from dcrawl._server.settings import Settings
 from dcrawl._server.sign_in import SignIn, sign_in_page
-
-Message = MutableMapping[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
-App = Callable[[Message, Receive, Send], Awaitable[None]]
 
 _LOOPBACK = re.compile(r"([\w-]+\.)*localhost|127(\.\d{1,3}){3}|\[::1\]")
 _PORT = re.compile(r":\d+$")
@@ -42,12 +36,12 @@ _HEADERS = {
 class AccessControl:
     """ASGI middleware that refuses requests, and adds security headers to every response."""
 
-    def __init__(self, app: App, settings: Settings) -> None:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._own_name = settings.host.lower()
         self._sign_in = SignIn(settings.token) if settings.token else None
 
-    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 own = dict(message["headers"])

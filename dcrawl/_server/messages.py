@@ -7,6 +7,7 @@ import msgspec
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from msgspec import Struct
+from starlette.requests import ClientDisconnect
 
 from dcrawl._model.errors import (
     CrawlExists,
@@ -39,28 +40,25 @@ def answer(value: object, status: int = 200, headers: Mapping[str, str] | None =
     return Response(msgspec.json.encode(value), status, headers, "application/json")
 
 
-def describe(error: DcrawlError) -> tuple[int, Problem]:
+def refuse(error: DcrawlError) -> Response:
+    field = None
     match error:
         case HttpError():
-            return error.status, Problem(str(error))
+            status = error.status
         case InvalidOption():
-            return 422, Problem(str(error), error.option)
+            status, field = 422, error.option
         case InvalidInput():
-            return 422, Problem(str(error))
+            status = 422
         case UnknownCrawl():
-            return 404, Problem(str(error))
+            status = 404
         case CrawlExists():
-            return 409, Problem(str(error), "name")
+            status, field = 409, "name"
         case UnsupportedCrawl():
-            return 409, Problem(str(error))
+            status = 409
         case _:  # Redis is away or full, refuses the password, or holds a newer format
-            return 503, Problem(str(error))
-
-
-def refuse(error: DcrawlError) -> Response:
-    status, problem = describe(error)
+            status = 503
     headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
-    return answer(problem, status, headers.get(status))
+    return answer(Problem(str(error), field), status, headers.get(status))
 
 
 def answer_errors(app: FastAPI) -> None:
@@ -89,14 +87,13 @@ def check_size(size: int, most: int = MAX_BODY_BYTES) -> None:
 async def read_body(request: Request, most: int = MAX_BODY_BYTES) -> bytes:
     """Read the body, checking its size as it comes, since a chunked one declares none."""
     body = bytearray()
-    while True:
-        message = await request.receive()
-        if message["type"] == "http.disconnect":
-            raise HttpError(400, "the body was cut short")
-        body += message.get("body", b"")
-        check_size(len(body), most)
-        if not message.get("more_body"):
-            return bytes(body)
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            check_size(len(body), most)
+    except ClientDisconnect:
+        raise HttpError(400, "the body was cut short") from None
+    return bytes(body)
 
 
 async def json_object(request: Request) -> dict[str, Any]:
