@@ -91,7 +91,6 @@ def check_importable(option: str, function: str) -> None:
 
 class _WorkerOnThread(SimpleWorker):
     death_penalty_class = TimerDeathPenalty
-    failures = 0
 
     def _install_signal_handlers(self) -> None:
         """Leave the signals to the crawl."""
@@ -101,7 +100,6 @@ class _WorkerOnThread(SimpleWorker):
 
     def handle_exception(self, job: Any, *exc_info: Any) -> None:
         if not job.retries_left:
-            self.failures += 1
             log.warning("%s failed on %s: %r", job.func_name, job.description, exc_info[1])
 
 

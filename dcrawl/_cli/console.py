@@ -1,13 +1,17 @@
-"""Standard error, which messages, logs and a live line of progress must share."""
+"""Printing. Messages, logs and a live line of progress must share standard error."""
 
 import contextlib
 import enum
+import json
 import logging
 import os
 import re
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+import click
+import msgspec
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _ERASE_LINE = "\r\x1b[K"
@@ -31,6 +35,14 @@ def printable(text: str) -> str:
 
 def is_terminal() -> bool:
     return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    click.echo("\n".join(map(printable, lines)))
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(msgspec.to_builtins(value), indent=2))
 
 
 def print_stderr(*lines: str) -> None:

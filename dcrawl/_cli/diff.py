@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from dcrawl._cli import params
-from dcrawl._cli.console import printable
+from dcrawl._cli.console import print_json, print_lines
 
 if TYPE_CHECKING:
     from dcrawl._analysis.diff import Diff
@@ -24,18 +24,14 @@ def diff(old: str, new: str, as_json: bool, redis_url: str) -> None:
 
     OLD and NEW are each a crawl's name or a result file.
     """
-    import json
-
-    import msgspec
-
     from dcrawl._analysis.diff import compare
     from dcrawl._sources import open_source
 
     found = compare(open_source(old, redis_url), open_source(new, redis_url))
     if as_json:
-        click.echo(json.dumps(msgspec.to_builtins(found), indent=2))
+        print_json(found)
     else:
-        click.echo("\n".join(map(printable, _lines(found, {"old": old, "new": new}))))
+        print_lines(_lines(found, {"old": old, "new": new}))
 
 
 def _lines(found: "Diff", names: dict[str, str]) -> Iterator[str]:

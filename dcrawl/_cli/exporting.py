@@ -62,7 +62,7 @@ def export_sites(source: FileSource | CrawlSource, target: Target | None, overwr
     if Metadata.path_for(target.path).exists():
         raise InvalidInput(f"{target} holds a crawl's records: give the sites another file")
     if not overwrite:
-        refuse_to_overwrite(target.path, "add --overwrite to replace it")
+        refuse_to_overwrite(target.path)
     write_sites(sites, target)
     print_count(len(sites), target, "site")
 
@@ -82,7 +82,7 @@ def protect_earlier_result(target: Target, new: Metadata | None, overwrite: bool
         earlier = None
     if not (new and earlier and earlier.is_of(new.status)):
         if not overwrite:
-            refuse_to_overwrite(target.path, "add --overwrite to replace it")
+            refuse_to_overwrite(target.path)
     elif target.holds_content and new.records_without_content > earlier.records_without_content:
         raise InvalidInput(f"{target} may hold content that has left Redis: export to another file")
 

@@ -70,7 +70,7 @@ def _own_earlier_output(target: Target, new: Metadata, overwrite: bool) -> Metad
         return earlier
     protect_earlier_result(target, new, overwrite)
     if not overwrite:
-        refuse_to_overwrite(target.working_file, "add --overwrite to replace it")
+        refuse_to_overwrite(target.working_file)
     return None
 
 

@@ -114,7 +114,7 @@ def unpack_to_resume(target: Target) -> None:
         export.write(Records(FileSource(target.path).batches, metadata), working)
 
 
-def refuse_to_overwrite(path: Path, remedy: str) -> None:
+def refuse_to_overwrite(path: Path, remedy: str = "add --overwrite to replace it") -> None:
     if holds_something(path):
         raise InvalidInput(f"{path} exists: {remedy}")
 

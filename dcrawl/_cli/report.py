@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from dcrawl._cli import params
-from dcrawl._cli.console import Exit, print_stderr, printable
+from dcrawl._cli.console import Exit, print_lines, print_stderr
 from dcrawl._model.errors import DcrawlError, InvalidInput
 
 _SECTIONS = {"broken": "broken", "fragments": "broken_fragments"}
@@ -58,7 +58,7 @@ def report(
     if as_json:
         sys.stdout.writelines(json_pieces(audited))
     else:
-        click.echo("\n".join(map(printable, text_lines(audited))))
+        print_lines(text_lines(audited))
     if fatal and not audited.url_count:
         raise DcrawlError(f"{audited.source} has no records, so --fail-on has nothing to check")
     return Exit.FINDINGS if any(finding.count for finding in fatal) else Exit.OK

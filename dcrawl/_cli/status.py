@@ -1,10 +1,16 @@
 """`dcrawl status`."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import click
+import msgspec
 
 from dcrawl._cli import params
-from dcrawl._cli.console import Exit
+from dcrawl._cli.console import Exit, print_lines
 from dcrawl._model.errors import InvalidInput
+
+T = TypeVar("T")
 
 
 @click.command()
@@ -15,7 +21,7 @@ from dcrawl._model.errors import InvalidInput
 @params.redis
 def status(name: str | None, sites: bool, watch: bool, as_json: bool, redis_url: str) -> Exit:
     """Show one crawl in detail, or all crawls and workers."""
-    from dcrawl._cli.status_tables import print_crawl, print_fleet, print_sites
+    from dcrawl._cli.status_tables import crawl_lines, fleet_lines, site_table
     from dcrawl._cli.status_views import FleetWatcher
     from dcrawl._coordinator.client import Client
 
@@ -29,9 +35,16 @@ def status(name: str | None, sites: bool, watch: bool, as_json: bool, redis_url:
 
         return watch_status(client, name, as_json)
     if name is None:
-        print_fleet(FleetWatcher(client).poll(), as_json)
+        _print(FleetWatcher(client).poll(), fleet_lines, as_json)
     elif sites:
-        print_sites(client.get(name).sites(), as_json)
+        _print(client.get(name).sites(), site_table, as_json)
     else:
-        print_crawl(client.get(name).status(), as_json)
+        _print(client.get(name).status(), crawl_lines, as_json)
     return Exit.OK
+
+
+def _print(value: T, lay_out: Callable[[T], list[str]], as_json: bool) -> None:
+    if as_json:
+        click.echo(msgspec.json.format(msgspec.json.encode(value)))
+    else:
+        print_lines(lay_out(value))

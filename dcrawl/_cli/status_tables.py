@@ -3,24 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 
-import click
-import msgspec
-
 from dcrawl._cli.console import printable
 from dcrawl._cli.progress import per_second
-from dcrawl._cli.status_views import FleetView
 from dcrawl._cli.summary import duration, listed, slowdowns
 from dcrawl._model.outcomes import CRAWL_FAILURES, VERDICTS, is_broken
-from dcrawl._model.status import SiteStatus, Status, WorkerStatus, count_matching
+from dcrawl._model.status import Overview, SiteStatus, Status, WorkerStatus, count_matching
 from dcrawl._words import counted
 
 Row = Sequence[str | int]
 
 
-def print_crawl(status: Status, as_json: bool) -> None:
-    if as_json:
-        _print_json(status)
-        return
+def crawl_lines(status: Status) -> list[str]:
     rows = [
         ("name", status.name),
         ("state", state_of(status)),
@@ -33,23 +26,13 @@ def print_crawl(status: Status, as_json: bool) -> None:
         ("finished", f"{status.finished:,}"),
         ("rate", f"{per_second(status.rate)} pages/s" if status.rate else ""),
     ]
-    _print(aligned([row for row in rows if row[1]] + details(status)))
+    return aligned([row for row in rows if row[1]] + details(status))
 
 
-def print_sites(sites: Sequence[SiteStatus], as_json: bool) -> None:
-    if as_json:
-        _print_json(sites)
-    else:
-        _print(site_table(sites))
-
-
-def print_fleet(fleet: FleetView, as_json: bool) -> None:
-    if as_json:
-        _print_json(fleet)
-        return
+def fleet_lines(fleet: Overview) -> list[str]:
     crawls = crawl_table(fleet.crawls) if fleet.crawls else ["No crawls."]
     workers = worker_table(fleet.workers) if fleet.workers else ["No workers."]
-    _print([*crawls, "", *workers])
+    return [*crawls, "", *workers]
 
 
 def details(status: Status) -> list[tuple[str, str]]:
@@ -117,7 +100,7 @@ def worker_table(workers: Sequence[WorkerStatus], name_width: int | None = None)
     return _table(heading, rows)
 
 
-def fleet_line(fleet: FleetView) -> str:
+def fleet_line(fleet: Overview) -> str:
     running = [crawl for crawl in fleet.crawls if crawl.state == "running"]
     return (
         f"{len(running):,} of {counted(len(fleet.crawls), 'crawl')} running,"
@@ -163,11 +146,3 @@ def _if_any(number: int, noun: str) -> str:
 
 def _size(size: int) -> str:
     return f"{size / 2**20:,.1f} MiB" if size >= 2**20 else f"{size / 2**10:,.1f} KiB"
-
-
-def _print_json(value: object) -> None:
-    click.echo(msgspec.json.format(msgspec.json.encode(value)))
-
-
-def _print(lines: Sequence[str]) -> None:
-    click.echo("\n".join(lines))

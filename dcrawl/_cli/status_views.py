@@ -8,14 +8,9 @@ from msgspec import Struct
 from dcrawl._coordinator.client import Client
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._model.errors import UnknownCrawl
-from dcrawl._model.status import Activity, SiteStatus, Status, WorkerStatus
+from dcrawl._model.status import Activity, Overview, SiteStatus, Status, WorkerStatus
 
 _SITES_PAUSE_FACTOR = 20  # the sites are listed again after this many times as long as it took
-
-
-class FleetView(Struct):
-    crawls: list[Status]
-    workers: list[WorkerStatus]
 
 
 class CrawlView(Struct):
@@ -30,7 +25,7 @@ class FleetWatcher:
         self._client = client
         self._known: dict[tuple[str, int | None], tuple[CrawlClient, Status]] = {}
 
-    def poll(self) -> FleetView:
+    def poll(self) -> Overview:
         """Keeps each crawl's client, which counts only what has changed, and each final status."""
         known = {}
         for listed in self._client.crawls():
@@ -41,7 +36,7 @@ class FleetWatcher:
                     status = crawl.status()
                 known[key] = crawl, status
         self._known = known
-        return FleetView([status for _, status in known.values()], self._client.workers())
+        return Overview([status for _, status in known.values()], self._client.workers())
 
 
 class CrawlWatcher:

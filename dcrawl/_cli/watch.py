@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TypeVar
 
 import click
@@ -13,16 +13,16 @@ import msgspec
 from dcrawl._cli.console import Exit, print_stderr, printable
 from dcrawl._cli.progress import progress_line
 from dcrawl._cli.status_tables import fleet_line
-from dcrawl._cli.status_views import CrawlView, CrawlWatcher, FleetView, FleetWatcher
+from dcrawl._cli.status_views import CrawlView, CrawlWatcher, FleetWatcher
 from dcrawl._cli.summary import exit_status, summary_of
 from dcrawl._coordinator.client import Client
 from dcrawl._frontier.outage import Outage
 from dcrawl._model.errors import RedisUnavailable
-from dcrawl._model.status import Status
+from dcrawl._model.status import Overview, Status
 
 View = TypeVar("View")
-Drawn = TypeVar("Drawn", CrawlView, FleetView)
-Listed = TypeVar("Listed", Status, FleetView)
+Drawn = TypeVar("Drawn", CrawlView, Overview)
+Listed = TypeVar("Listed", Status, Overview)
 
 _INTERVAL = 1.0
 _PAUSE_FACTOR = 4  # the pause after a poll is at least this many times as long as the poll
@@ -46,22 +46,31 @@ def watch_status(client: Client, name: str | None, as_json: bool) -> Exit:
     return exit_status(last)
 
 
-def _views(poll: Callable[[], View]) -> Iterator[View | RedisUnavailable]:
+def _watch(
+    poll: Callable[[], View],
+    show: Callable[[View], None],
+    warn: Callable[[RedisUnavailable], object],
+) -> View:
     """Poll until the crawl ends. Only the first poll raises an outage: the URL may be wrong."""
-    view: View | RedisUnavailable = poll()
-    took = 0.0
-    while True:
-        yield view
-        status = view.status if isinstance(view, CrawlView) else view
-        if isinstance(status, Status) and status.has_ended:
-            return
+    view, took = poll(), 0.0
+    show(view)
+    while not _has_ended(view):
         time.sleep(max(_INTERVAL - took, _PAUSE_FACTOR * took))
         began = time.monotonic()
         try:
             view = poll()
-            took = time.monotonic() - began
         except RedisUnavailable as error:
-            view, took = error, 0.0
+            took = 0.0
+            warn(error)
+        else:
+            took = time.monotonic() - began
+            show(view)
+    return view
+
+
+def _has_ended(view: object) -> bool:
+    status = view.status if isinstance(view, CrawlView) else view
+    return isinstance(status, Status) and status.has_ended
 
 
 def _on_screen(poll: Callable[[], Drawn]) -> Drawn:
@@ -69,27 +78,19 @@ def _on_screen(poll: Callable[[], Drawn]) -> Drawn:
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too restores the screen
     with Screen() as screen:
-        for view in _views(poll):
-            if isinstance(view, RedisUnavailable):
-                screen.warn(str(view))
-            else:
-                last = view
-                screen.show(view)
-    return last
+        return _watch(poll, screen.show, screen.warn)
 
 
 def _in_lines(poll: Callable[[], Listed], as_json: bool) -> Listed:
     outage = Outage()
-    for view in _views(poll):
-        if isinstance(view, RedisUnavailable):
-            outage.failed(view)
-        else:
-            outage.succeeded()
-            last = view
-            click.echo(msgspec.json.encode(view) if as_json else printable(_line(view)))
-    return last
+
+    def show(view: Listed) -> None:
+        outage.succeeded()
+        click.echo(msgspec.json.encode(view) if as_json else printable(_line(view)))
+
+    return _watch(poll, show, outage.failed)
 
 
-def _line(view: Status | FleetView) -> str:
+def _line(view: Status | Overview) -> str:
     words = progress_line(view, view.rate) if isinstance(view, Status) else fleet_line(view)
     return f"{time.strftime('%H:%M:%S')}  {words}"

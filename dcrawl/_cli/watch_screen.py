@@ -14,9 +14,9 @@ from rich.text import Text
 from dcrawl._cli import status_tables as tables
 from dcrawl._cli.console import printable
 from dcrawl._cli.progress import per_second
-from dcrawl._cli.status_views import CrawlView, FleetView
+from dcrawl._cli.status_views import CrawlView
 from dcrawl._cli.summary import duration
-from dcrawl._model.status import Activity, SiteStatus, Status
+from dcrawl._model.status import Activity, Overview, SiteStatus, Status
 from dcrawl._words import counted
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
@@ -37,9 +37,9 @@ class Screen:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")
         self._console = Console()
-        self._view: CrawlView | FleetView | None = None
+        self._view: CrawlView | Overview | None = None
         self._seen_at = 0.0
-        self._trouble: str | None = None
+        self._trouble: Exception | None = None
         # Its own thread draws, so a resize shows even while a poll waits for Redis.
         self._live = Live(
             console=self._console, screen=True, refresh_per_second=2, get_renderable=self._draw
@@ -52,11 +52,11 @@ class Screen:
     def __exit__(self, *_: object) -> None:
         self._live.stop()
 
-    def show(self, view: CrawlView | FleetView) -> None:
+    def show(self, view: CrawlView | Overview) -> None:
         self._view, self._seen_at, self._trouble = view, time.monotonic(), None
         self._live.refresh()
 
-    def warn(self, trouble: str) -> None:
+    def warn(self, trouble: Exception) -> None:
         self._trouble = trouble
 
     def _draw(self) -> Group:
@@ -73,20 +73,20 @@ class Screen:
     def _wrapped(self, words: str, style: str) -> list[Text]:
         return list(Text(printable(words), style).wrap(self._console, self._console.width))
 
-    def _lay_out(self, view: CrawlView | FleetView, width: int, height: int) -> list[Text]:
+    def _lay_out(self, view: CrawlView | Overview, width: int, height: int) -> list[Text]:
         name_width = max(12, width // 3)  # one long name must not push all figures off the screen
-        if isinstance(view, FleetView):
+        if isinstance(view, Overview):
             top = [_text(tables.fleet_line(view), "bold")]
             crawls = sorted(view.crawls, key=lambda crawl: crawl.has_ended)
             sections = [_Section(tables.crawl_table(crawls, name_width), len(crawls))]
         else:
-            top = self._overview(view, width, chart_height=max(1, min(6, (height - 12) // 4)))
+            top = self._header(view, width, chart_height=max(1, min(6, (height - 12) // 4)))
             sections = [_recent_errors(view.activity), _sites(view.sites, name_width)]
         workers = sorted(view.workers, key=lambda worker: not worker.troubles)
         sections.append(_Section(tables.worker_table(workers, name_width), len(workers)))
         return [*top, _text(""), *_share(height - len(top) - 1, [s for s in sections if s.total])]
 
-    def _overview(self, view: CrawlView, width: int, chart_height: int) -> list[Text]:
+    def _header(self, view: CrawlView, width: int, chart_height: int) -> list[Text]:
         status = view.status
         title = _text(f"{status.name}  ", "bold")
         title.append(tables.state_of(status), _STATE_STYLES.get(status.state))

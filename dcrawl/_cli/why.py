@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from dcrawl._cli import params
-from dcrawl._cli.console import printable
+from dcrawl._cli.console import print_json, print_lines
 
 if TYPE_CHECKING:
     from dcrawl._analysis.why import Explanation
@@ -22,18 +22,14 @@ def why(source: str, url: str, as_json: bool, redis_url: str) -> None:
 
     SOURCE is a crawl's name or a result file. URL may be just a path, such as /about.
     """
-    import json
-
-    import msgspec
-
     from dcrawl._analysis.why import explain
     from dcrawl._sources import open_source
 
     explanation = explain(open_source(source, redis_url), url)
     if as_json:
-        click.echo(json.dumps(msgspec.to_builtins(explanation), indent=2))
+        print_json(explanation)
     else:
-        click.echo("\n".join(map(printable, _lines(explanation))))
+        print_lines(_lines(explanation))
 
 
 def _lines(explanation: "Explanation") -> Iterator[str]:

@@ -110,6 +110,11 @@ class WorkerStatus(Struct, kw_only=True):
         return is_supported and self.serves(crawl_name)
 
 
+class Overview(Struct):
+    crawls: list[Status]
+    workers: list[WorkerStatus]
+
+
 class RecentError(Struct):
     """A page that failed, or that was answered with 400 or above."""
 

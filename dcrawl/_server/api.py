@@ -1,9 +1,8 @@
 """The routes under /api. A docstring here is the route's description in OpenAPI."""
 
-import contextlib
 from collections import Counter
-from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -13,14 +12,13 @@ from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.pagination import PageFilter, Slice
 from dcrawl._model.errors import DcrawlError
 from dcrawl._model.outcomes import VERDICTS
-from dcrawl._model.status import Activity, Status, Verdict
+from dcrawl._model.status import Activity, Overview, Status, Verdict
 from dcrawl._results.jsonl import as_written
 from dcrawl._server.fleet import Fleet
 from dcrawl._server.messages import HttpError, answer, json_object
 from dcrawl._server.schema import (
     CrawlOptions,
     FleetSummary,
-    Overview,
     Retried,
     Server,
     Sites,
@@ -40,6 +38,8 @@ async def _fleet(request: Request) -> Any:
 async def _settings(request: Request) -> Any:
     return request.app.state.settings
 
+
+T = TypeVar("T")
 
 TheFleet = Annotated[Fleet, Depends(_fleet)]
 TheSettings = Annotated[Settings, Depends(_settings)]
@@ -138,47 +138,41 @@ def get_options(name: str, fleet: TheFleet) -> Response:
 @router.patch("/crawls/{name}", **documented(CrawlOptions, takes="Changes"))
 def adjust_crawl(name: str, body: Body, fleet: TheFleet) -> Response:
     """Change the rate, concurrency or exclusions. Others stay, and null restores a default."""
-    with _controlling(fleet, name) as crawl:
-        control.adjust(crawl, body)
+    _control(fleet, name, lambda crawl: control.adjust(crawl, body))
     return get_options(name, fleet)
 
 
 @router.post("/crawls/{name}/pause", **documented(Status))
 def pause_crawl(name: str, fleet: TheFleet) -> Response:
     """Open requests finish, and no more start."""
-    with _controlling(fleet, name) as crawl:
-        control.pause(crawl)
+    _control(fleet, name, control.pause)
     return get_status(name, fleet)
 
 
 @router.post("/crawls/{name}/resume", **documented(Status))
 def resume_crawl(name: str, fleet: TheFleet) -> Response:
     """Continue a paused crawl."""
-    with _controlling(fleet, name) as crawl:
-        control.resume(crawl)
+    _control(fleet, name, control.resume)
     return get_status(name, fleet)
 
 
 @router.post("/crawls/{name}/cancel", **documented(Status))
 def cancel_crawl(name: str, fleet: TheFleet) -> Response:
     """End the crawl for good, and keep its records."""
-    with _controlling(fleet, name) as crawl:
-        control.cancel(crawl)
+    _control(fleet, name, control.cancel)
     return get_status(name, fleet)
 
 
 @router.post("/crawls/{name}/retry", **documented(Retried))
 def retry_failures(name: str, fleet: TheFleet) -> Response:
     """Queue the URLs that failed once more."""
-    with _controlling(fleet, name) as crawl:
-        return answer(Retried(control.retry(crawl)))
+    return answer(Retried(_control(fleet, name, control.retry)))
 
 
 @router.delete("/crawls/{name}", status_code=204)
 def delete_crawl(name: str, fleet: TheFleet) -> None:
     """Stop the crawl, and remove it and its records."""
-    with _controlling(fleet, name) as crawl:
-        control.delete(crawl)
+    _control(fleet, name, control.delete)
 
 
 @router.get("/workers", **documented(Workers))
@@ -193,13 +187,12 @@ async def get_server(settings: TheSettings) -> Response:
     return answer(Server(__version__, settings.token is not None, settings.public_only))
 
 
-@contextlib.contextmanager
-def _controlling(fleet: Fleet, name: str) -> Iterator[CrawlClient]:
-    """Find the crawl. If its state does not allow the block's command, answer 409."""
+def _control(fleet: Fleet, name: str, command: Callable[[CrawlClient], T]) -> T:
+    """Run a command on the crawl. If its state does not allow that, answer 409."""
     with fleet.connected() as client:
         crawl = client.get(name)
         try:
-            yield crawl
+            return command(crawl)
         except DcrawlError as error:
             if type(error) is DcrawlError:  # no subclass, so Redis is not at fault
                 raise HttpError(409, str(error)) from None

@@ -6,7 +6,7 @@ from pathlib import Path
 from fastapi import APIRouter, FastAPI, Response
 from fastapi.responses import FileResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from dcrawl._model.errors import DcrawlError
 from dcrawl._server import api, exports
@@ -62,7 +62,7 @@ def check_health(fleet: TheFleet) -> Response:
 def get_metrics(fleet: TheFleet) -> Response:
     """For Prometheus."""
     figures = FleetMetrics(fleet.statuses(), fleet.workers())
-    return Response(figures.as_text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(generate_latest(figures), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @_router.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
-from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from dcrawl._model.status import State, Status, WorkerStatus
@@ -24,9 +23,6 @@ _GAUGES_OF_A_CRAWL = {
 class FleetMetrics:
     crawls: Sequence[Status]
     workers: Sequence[WorkerStatus]
-
-    def as_text(self) -> bytes:
-        return generate_latest(self)
 
     def collect(self) -> Iterator[Metric]:
         yield from self._of_the_fleet()

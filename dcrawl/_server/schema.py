@@ -10,15 +10,10 @@ from msgspec import Struct
 from dcrawl._analysis.why import Explanation
 from dcrawl._coordinator.pagination import Slice
 from dcrawl._model.declaration import Declaration
-from dcrawl._model.status import Activity, SiteStatus, Status, WorkerStatus
+from dcrawl._model.status import Activity, Overview, SiteStatus, Status, WorkerStatus
 from dcrawl._server.messages import Problem
 from dcrawl._server.submitting import remote_options
 from dcrawl._server.summaries import CrawlSummary, SiteSummary
-
-
-class Overview(Struct):
-    crawls: list[Status]
-    workers: list[WorkerStatus]
 
 
 class FleetSummary(Struct):

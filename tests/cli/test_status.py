@@ -3,10 +3,11 @@
 import pytest
 from rich.cells import cell_len
 
-from dcrawl._cli.status_tables import print_crawl, print_fleet, print_sites
-from dcrawl._cli.status_views import CrawlView, FleetView
+from dcrawl._cli.console import print_lines
+from dcrawl._cli.status_tables import crawl_lines, fleet_lines, site_table
+from dcrawl._cli.status_views import CrawlView
 from dcrawl._cli.watch_screen import Screen
-from dcrawl._model.status import Activity, RecentError, SiteStatus, Status, WorkerStatus
+from dcrawl._model.status import Activity, Overview, RecentError, SiteStatus, Status, WorkerStatus
 
 HOSTILE = "\x1b]0;title\x07\x9b2J\n[bold]\u202e日本語"
 BARE = Status(name="docs", id="1", state="running")
@@ -70,10 +71,10 @@ def draw(monkeypatch, capsys):
 
 
 def test_a_crawl_shows_only_what_is_set(capsys):
-    print_crawl(BARE, as_json=False)
+    print_lines(crawl_lines(BARE))
     assert squeezed(capsys.readouterr().out)[-2:] == ["finished 0", ""]
 
-    print_crawl(BUSY, as_json=False)
+    print_lines(crawl_lines(BUSY))
     lines = squeezed(capsys.readouterr().out)
     assert {"rate 42 pages/s", "checks 200: 7", "script shells 1 page"} < set(lines)
     assert {"not modified 2,000 pages", "content 3.0 MiB waiting", "drained 40 records"} < set(
@@ -83,22 +84,22 @@ def test_a_crawl_shows_only_what_is_set(capsys):
 
 
 def test_workers_have_columns_only_for_what_is_set(capsys):
-    print_fleet(FleetView([], [WorkerStatus(id="w", slots=1, open=0, finished=0)]), as_json=False)
+    print_lines(fleet_lines(Overview([], [WorkerStatus(id="w", slots=1, open=0, finished=0)])))
     assert squeezed(capsys.readouterr().out)[2].endswith("HEARTBEAT")
 
-    print_fleet(FleetView([BUSY], [WORKER]), as_json=False)
+    print_lines(fleet_lines(Overview([BUSY], [WORKER])))
     assert squeezed(capsys.readouterr().out)[-2].startswith("w1 6,000 42 8 256 3 s ago yes docs: ")
 
 
 def test_every_site_is_listed(capsys):
-    print_sites(SITES, as_json=False)
+    print_lines(site_table(SITES))
     _, *rows, _ = squeezed(capsys.readouterr().out)
     assert len(rows) == 10_000
     assert rows[-2].startswith("shut.example blocked 0 0 1 0 \\x1b")
     assert rows[-1] == "busy.example unfinished 0 3,000 0 0"
 
 
-@pytest.mark.parametrize("view", [CRAWL, FleetView([BUSY] * 100, [WORKER] * 100)])
+@pytest.mark.parametrize("view", [CRAWL, Overview([BUSY] * 100, [WORKER] * 100)])
 @pytest.mark.parametrize(("width", "height"), [(40, 24), (80, 24), (200, 60)])
 def test_the_screen_fits(draw, view, width, height):
     screen = draw(view, width, height)
