@@ -131,11 +131,11 @@ class LinkGraph:
         self,
         starts: Iterable[int],
         links_of: Callable[[Node], Iterable[int]] = lambda node: node.links,
-        may_pass: Callable[[int, int], bool] = lambda source, target: True,
+        is_retryable: Callable[[int, int], bool] = lambda source, target: True,
     ) -> ShortestPaths:
         """Search breadth first from the nodes numbered `starts`. A redirect costs no click.
 
-        `links_of` gives the ids of the links to follow, and `may_pass` takes two node numbers.
+        `links_of` gives the ids of the links to follow, and `is_retryable` takes two node numbers.
         """
         clicks, previous = (array("i", [UNREACHED]) * len(self) for _ in range(2))
         queue = deque(starts)
@@ -150,7 +150,7 @@ class LinkGraph:
             else:
                 ids, depth, enqueue = links_of(node), clicks[number] + 1, queue.append
             for target in map(self.numbers.get, ids):
-                if target is not None and depth < clicks[target] and may_pass(number, target):
+                if target is not None and depth < clicks[target] and is_retryable(number, target):
                     clicks[target], previous[target] = depth, number
                     enqueue(target)
         return ShortestPaths(clicks, previous)

@@ -6,19 +6,24 @@ when it is lifted. One that came with the submit only counts the URLs that it sk
 
 from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import CrawlEntry
+from dcrawl._model.errors import UnsupportedCrawl
 
 
 def urls_to_readmit(entry: CrawlEntry, site: SiteCounts) -> int:
-    """Return how many URLs are still set aside, as the site had ended before the last lift."""
-    return site.excluded if site.excluded and site.lifts < len(entry.exclusions().lifted) else 0
+    """Return how many URLs are still set aside, as the site had ended before a lift."""
+    return site.excluded if site.excluded and _lifted(entry, site.excluded_by) else 0
 
 
 def lifted_patterns(entry: CrawlEntry, site: SiteCounts) -> list[str]:
     """Return the lifted patterns that may have left URLs of this site without a record."""
-    skipped = site.tallies.get("skipped:exclude", 0)
-    if not skipped:
+    patterns = site.excluded_by if site.excluded else []
+    if site.tallies.get("skipped:exclude", 0) > site.excluded:
+        patterns = [*patterns, *entry.first_exclusions()]
+    return _lifted(entry, patterns)
+
+
+def _lifted(entry: CrawlEntry, patterns: list[str]) -> list[str]:
+    try:
+        return [p for p in dict.fromkeys(patterns) if p not in entry.options().exclude]
+    except UnsupportedCrawl:  # its table of sites must still be readable
         return []
-    history, has_set_aside = entry.exclusions(), urls_to_readmit(entry, site) > 0
-    has_counted = skipped > site.excluded
-    lifted = dict.fromkeys(history.lifted)
-    return [p for p in lifted if (has_set_aside if p in history.added else has_counted)]

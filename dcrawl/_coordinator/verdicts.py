@@ -44,7 +44,7 @@ def _verdict(entry: CrawlEntry, site: SiteStatus, counts: SiteCounts) -> tuple[V
         return "cut", f"by {limit}"
     if lifted := lifted_patterns(entry, counts):
         remedy = "run `dcrawl retry`" if urls_to_readmit(entry, counts) else "crawl it again"
-        return "cut", f"by --exclude '{lifted[0]}', before that was lifted: {remedy}"
+        return "cut", f"it may lack URLs that the lifted --exclude '{lifted[0]}' matched: {remedy}"
     if "robots_unavailable" in skipped:
         return "blocked", "in part, by a robots.txt that could not be read"
     failed = sum(site.errors.values()) + count_matching(statuses, is_server_failure)

@@ -98,7 +98,8 @@ class Limits(Struct, omit_defaults=True):
     skip_duplicates: bool = False
     content_limit: int | None = None  # bytes; only if records have content
     dispatches_jobs: bool = False
-    lifts: int = 0  # exclusions that have been lifted so far
+    exclusions: tuple[str, ...] = ()
+    revision: int = 0  # of the crawl's options
     round: int = 0
     purpose: str | None = None  # of a round after the first: "checks" or "retry"
 
@@ -175,6 +176,7 @@ class CommitWithLinks(Commit, kw_only=True):
     links: str | None = None
     skips: dict[str, list[str]] | None = None  # reason -> ids
     unskips: dict[str, list[str]] | None = None  # the same, for URLs that are followed after all
+    excluded: dict[str, bool] | None = None  # the ids of those links that are to be set aside
 
 
 class AddLinks(CommitWithLinks, tag="add_links", kw_only=True):
@@ -209,6 +211,10 @@ class FinishRobots(Commit, tag="finish_robots", kw_only=True):
     sitemaps: SitemapList | None = None
 
 
+class SkipSitemap(Commit, tag="skip_sitemap"):
+    """Leaves a sitemap unread, since max_pages is reached. It comes back if there is room again."""
+
+
 class Skip(Commit, tag="skip", kw_only=True):
     """Takes out of the crawl a page that robots.txt turns out to forbid."""
 
@@ -220,7 +226,7 @@ class Skip(Commit, tag="skip", kw_only=True):
 class Exclude(Commit, tag="exclude", kw_only=True):
     """Sets a page aside until an exclusion is lifted."""
 
-    lifts: int  # as the worker knew them when it decided this
+    revision: int  # of the options by which the worker decided this
 
 
 class Requeue(Commit, tag="requeue", kw_only=True):
@@ -317,7 +323,6 @@ class SiteCounts(Struct):
     failed: int
     checks: int  # waiting for the next round
     excluded: int
-    lifts: int
     awaiting_browser: int
     backlog: Backlog
     round: int
@@ -328,6 +333,7 @@ class SiteCounts(Struct):
     held_for: int
     backoff: float
     tallies: dict[str, int] = {}
+    excluded_by: list[str] = []  # the patterns that were in force when it last looked
     crowded: str | None = None
     note: str | None = None
 

@@ -45,23 +45,11 @@ class LiveCrawl(Struct, kw_only=True):
         return self.state not in ("seeding", "running", "paused")
 
 
-class ExclusionHistory(Struct, frozen=True):
-    """What `adjust` has done to a crawl's exclusions."""
-
-    added: list[str] = []  # patterns that the submit did not have
-    lifted: list[str] = []  # one entry for each time
-
-    def after(self, before: Sequence[str], now: Sequence[str]) -> "ExclusionHistory":
-        added = [pattern for pattern in now if pattern not in (*before, *self.lifted)]
-        lifted = [pattern for pattern in before if pattern not in now]
-        return ExclusionHistory(self.added + added, self.lifted + lifted)
-
-
 class CrawlEntry(LiveCrawl, kw_only=True):
     """A crawl's hash in the registry. Times are Redis's, in milliseconds."""
 
     stored_options: str = field(name="options")
-    stored_exclusions: str = field(default="{}", name="exclusions")
+    stored_first_exclusions: str | None = field(default=None, name="first_exclusions")
     sites: int
     seeded: int  # the first so many sites; the others are only there for checks
     unfinished: int
@@ -82,8 +70,11 @@ class CrawlEntry(LiveCrawl, kw_only=True):
             )
         return Options.from_stored(self.stored_options)
 
-    def exclusions(self) -> ExclusionHistory:
-        return msgspec.json.decode(self.stored_exclusions, type=ExclusionHistory)
+    def first_exclusions(self) -> tuple[str, ...]:
+        """Return the --exclude patterns that the crawl is known to have been submitted with."""
+        if self.stored_first_exclusions is None:  # the first release did not store them
+            return () if self.revision else self.options().exclude
+        return msgspec.json.decode(self.stored_first_exclusions, type=tuple[str, ...])
 
     def limits(self) -> Limits:
         options, began = self.options(), self.retried or self.created
@@ -98,7 +89,8 @@ class CrawlEntry(LiveCrawl, kw_only=True):
             skip_duplicates=options.skip_duplicates,
             content_limit=options.content_limit * 2**20 if options.keeps_content else None,
             dispatches_jobs=options.on_page is not None,
-            lifts=len(self.exclusions().lifted),
+            exclusions=options.exclude,
+            revision=self.revision,
             round=self.round,
             purpose=self.purpose,
         )
@@ -142,6 +134,7 @@ class Registry:
             name,
             crawl_id,
             options=options.to_stored(),
+            first_exclusions=msgspec.json.encode(options.exclude).decode(),
             crawl_version=options.crawl_version,
             calls_back=bool(options.on_done) or None,
             timeout=SUBMIT_TIMEOUT_MS,
@@ -155,9 +148,8 @@ class Registry:
 
     def adjust(self, crawl: CrawlEntry, options: Options) -> CrawlEntry:
         """Replace the options, unless they are no longer those of this entry."""
-        history = crawl.exclusions().after(crawl.options().exclude, options.exclude)
-        exclusions = msgspec.json.encode(history).decode()
-        changes = {"options": options.to_stored(), "exclusions": exclusions}
+        first_exclusions = msgspec.json.encode(crawl.first_exclusions()).decode()
+        changes = {"options": options.to_stored(), "first_exclusions": first_exclusions}
         return self._run_for_entry(
             "adjust_crawl", crawl.name, crawl.id, before=crawl.stored_options, changes=changes
         )

@@ -79,10 +79,7 @@ class Scope:
         self._twin = twin_of(hostname)
         self._roots = {self._comparable(root) for root in roots}
         self._include = UrlPatterns(options.include)
-        self.set_exclusions(options.exclude)
-
-    def set_exclusions(self, patterns: Sequence[str]) -> None:
-        self._exclude = UrlPatterns(patterns)
+        self.exclusions = UrlPatterns(options.exclude)
 
     def has_host_or_twin(self, url: str) -> bool:
         """Whether `url` is on the site or its `www.` twin, to which robots.txt often redirects."""
@@ -116,7 +113,7 @@ class Scope:
             return "scope"
         if is_seed:
             return None
-        if self._exclude and url in self._exclude:
+        if self.exclusions and url in self.exclusions:
             return "exclude"
         if self._include and url not in self._include:
             return "include"

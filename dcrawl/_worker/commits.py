@@ -34,7 +34,7 @@ def finish_page(
     if not commit.fetched and has_failed(page):
         commit.retry_task = _from_scratch(task)
     outcome = Outcome(commit, encode_record(page), page=page)
-    if page.checked_as:  # a check leads nowhere
+    if page.checked_as:  # the links and redirects of a checked URL are not followed
         return outcome
 
     if page.content_hash:
@@ -75,7 +75,7 @@ def skip(lease: str, task: Task, robots: RobotsFile) -> Outcome:
 
 def exclude(lease: str, limits: Limits) -> Outcome:
     """Return the commit for a page that matches an exclusion which `adjust` has added."""
-    return Outcome(Exclude(lease, lifts=limits.lifts))
+    return Outcome(Exclude(lease, revision=limits.revision))
 
 
 def _from_scratch(task: Task) -> str:

@@ -11,7 +11,8 @@ class Extension:
     """One feature's part in one crawl. It overrides only the hooks that it needs.
 
     `on_request`, `before_exchange` and the three hooks that hold work back may call Redis. If that
-    raises, they are called again later. The async hooks must not, but may wait for a `Pending`.
+    raises, they are called again later. The async hooks must not call Redis, but they may wait for
+    a `Pending`.
     """
 
     # Why it holds work back, if the user should know. The heartbeat's thread reads this.
@@ -25,11 +26,14 @@ class Extension:
     def on_request(self, attempt: Attempt) -> None:
         """Change `attempt.request` before it is sent."""
 
-    async def on_response(self, attempt: Attempt) -> None:
+    def on_response(self, attempt: Attempt) -> None:
         """See every response: also those that are retried, and those that are no page."""
 
     async def on_page(self, attempt: Attempt) -> None:
         """Change or replace `attempt.page`, the record, before it is committed."""
+
+    async def before_commit(self, attempt: Attempt) -> None:
+        """Wait for whatever must be finished before the task's outcome is committed."""
 
     # The exchange with Redis
 

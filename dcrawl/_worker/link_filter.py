@@ -31,14 +31,15 @@ class OriginRules:
 class SortedLinks(NamedTuple):
     followed: list[str]  # each as "id url", for links.lua
     skipped: dict[str, list[str]]  # URLs by reason
+    excluded: list[str]  # those of the followed URLs that match an added exclusion
     unskipped: list[str]  # followed URLs that a lifted exclusion may have skipped before
 
 
 class LinkFilter:
     """A link that is skipped here leaves only a count in Redis, and cannot be queued later.
 
-    So rules that are likely to change apply only once a page is leased, when Redis can keep its
-    task: an exclusion that `adjust` has added, and a robots.txt that is unavailable.
+    So a link is not skipped for a rule that is likely to change. If it matches an exclusion that
+    `adjust` has added, or its robots.txt is unavailable, Redis gets its task and sets that aside.
     """
 
     def __init__(
@@ -58,10 +59,11 @@ class LinkFilter:
 
     def update(self, crawl: CrawlEntry) -> None:
         """Take up the crawl's present exclusions."""
-        self.options, history = crawl.options(), crawl.exclusions()
-        self.exclusions = UrlPatterns(self.options.exclude)
-        self.scope.set_exclusions([p for p in self.options.exclude if p not in history.added])
-        self._lifted = UrlPatterns(history.lifted)
+        self.options = crawl.options()
+        present, first = set(self.options.exclude), set(crawl.first_exclusions())
+        self.scope.exclusions = UrlPatterns(present & first)
+        self.exclusions = UrlPatterns(present)
+        self._added, self._lifted = UrlPatterns(present - first), UrlPatterns(first - present)
 
     def drop_ignored_params(self, urls: list[str]) -> list[str]:
         drop = self._without_params
@@ -81,14 +83,16 @@ class LinkFilter:
         return pack_family(family_of(url) or suspected_family_of(url)) if self._guards_traps else ""
 
     def sort(self, urls: Iterable[str], kind: LinkKind) -> SortedLinks:
-        followed, skipped, unskipped = links = SortedLinks([], {}, [])
-        has_lifted = bool(self._lifted)
+        followed, skipped, excluded, unskipped = links = SortedLinks([], {}, [], [])
+        is_adjusted = bool(self._added or self._lifted)
         for url in urls:
             if reason := self._skip_reason(url, kind):
                 skipped.setdefault(reason, []).append(url)
                 continue
             followed.append(f"{url_id(url)}{self.family(url) if kind == 'link' else ''} {url}")
-            if has_lifted and url in self._lifted:
+            if is_adjusted and kind != "seed" and url in self._added:
+                excluded.append(url)
+            if is_adjusted and url in self._lifted:
                 unskipped.append(url)
         return links
 

@@ -33,7 +33,7 @@ _UNREAD_WHEN_BUSY = 24
 
 # Responses come in bursts, and to read a whole burst before the next exchange would leave its slots
 # idle. So reading stops after this multiple of the last exchange's time, or after so many seconds.
-_READING_PER_EXCHANGING = 5
+_READING_TIME_FACTOR = 5
 _LONGEST_READING = 0.05
 
 
@@ -90,7 +90,7 @@ class Loop:
 
             slots.receive(0 if slots.unread else self._time_to_spare())
             self._is_busy = slots.unread >= _UNREAD_WHEN_BUSY
-            until = time.monotonic() + min(exchanging * _READING_PER_EXCHANGING, _LONGEST_READING)
+            until = time.monotonic() + min(exchanging * _READING_TIME_FACTOR, _LONGEST_READING)
             while slots.read_one() and time.monotonic() < until:
                 pass
 

@@ -112,7 +112,7 @@ class Outbox:
         """Return the commit with these links filtered into it, and those to remember."""
         if not links and not outcome.nofollow:
             return outcome.commit, links
-        followed, skipped, unskipped = self._link_filter.sort(links, outcome.link_kind)
+        followed, skipped, excluded, unskipped = self._link_filter.sort(links, outcome.link_kind)
         if self._link_filter.options.max_depth is not None:
             links = [url for urls in skipped.values() for url in urls]
         for url in outcome.nofollow:
@@ -122,6 +122,7 @@ class Outbox:
             outcome.commit,
             links=" ".join(followed) or None,
             skips=_ids_by_reason(skipped) if skipped else None,
+            excluded={url_id(url): True for url in excluded} or None,
             unskips=_ids_by_reason({"exclude": unskipped}) if unskipped else None,
         )
         return commit, links

@@ -16,7 +16,7 @@ PermitAnswer = Literal["granted", "forbidden", "expired"]
 
 
 @dataclass(eq=False)
-class _Application:
+class _PermitRequest:
     url: str
     gives_up_at: float  # if it is still waiting for robots.txt
     has_passed_robots: bool
@@ -28,45 +28,45 @@ class Permits:
 
     def __init__(self, link_filter: LinkFilter) -> None:
         self._link_filter = link_filter
-        self._waiting: list[_Application] = []
+        self._waiting: list[_PermitRequest] = []
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
 
     @property
     def wanted(self) -> int:
-        return sum(application.has_passed_robots for application in self._waiting)
+        return sum(request.has_passed_robots for request in self._waiting)
 
     @property
     def awaited_origins(self) -> list[str]:
         """The origins whose robots.txt some of the requests are waiting for."""
-        return list({origin_of(a.url) for a in self._waiting if not a.has_passed_robots})
+        return list({origin_of(r.url) for r in self._waiting if not r.has_passed_robots})
 
     async def acquire(self, url: str) -> PermitAnswer:
         """Wait for the answer. If it is "granted", the request must start at once."""
         options = self._link_filter.options
-        application = _Application(url, time.monotonic() + options.timeout, options.ignore_robots)
-        self._waiting.append(application)
+        request = _PermitRequest(url, time.monotonic() + options.timeout, options.ignore_robots)
+        self._waiting.append(request)
         try:
-            return await application.answer
+            return await request.answer
         finally:
-            self._waiting.remove(application)
+            self._waiting.remove(request)
 
     def apply_robots(self) -> None:
         """Apply robots.txt to the requests that are new. This may call Redis."""
-        for application in [a for a in self._waiting if not a.has_passed_robots]:
-            rules = self._link_filter.robots_for(application.url)
-            if rules and rules.allows(application.url):
-                application.has_passed_robots = True
+        for request in [r for r in self._waiting if not r.has_passed_robots]:
+            rules = self._link_filter.robots_for(request.url)
+            if rules and rules.allows(request.url):
+                request.has_passed_robots = True
             elif rules:
-                application.answer.resolve("forbidden")
-            elif time.monotonic() > application.gives_up_at:
-                application.answer.resolve("expired")
+                request.answer.resolve("forbidden")
+            elif time.monotonic() > request.gives_up_at:
+                request.answer.resolve("expired")
 
     def grant(self, count: int) -> None:
-        for application in [a for a in self._waiting if a.has_passed_robots][:count]:
-            application.answer.resolve("granted")
+        for request in [r for r in self._waiting if r.has_passed_robots][:count]:
+            request.answer.resolve("granted")
 
     def expire_all(self) -> None:
-        for application in list(self._waiting):
-            application.answer.resolve("expired")
+        for request in list(self._waiting):
+            request.answer.resolve("expired")

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from dcrawl._frontier.codec import RobotsFile
-from dcrawl._frontier.messages import HostReport
+from dcrawl._frontier.messages import HostReport, SkipSitemap
 from dcrawl._model.errors import DcrawlError
 from dcrawl._transport import Request, Response
 from dcrawl._worker import commits, retries, robots, sitemaps
@@ -29,7 +29,7 @@ async def process(attempt: Attempt, extensions: Sequence[Extension]) -> Outcome:
         attempt.host_report = HostReport(unrequested=True)
         return outcome
 
-    # The request and its response. A failure that may pass goes back to the queue.
+    # The request and its response. After a transient failure, the task goes back to the queue.
     response = await fetch(attempt, site.requests.build(task), extensions)
     if retries.should_retry(attempt):
         return retries.retry_later(attempt)
@@ -60,7 +60,7 @@ async def fetch(attempt: Attempt, request: Request, extensions: Sequence[Extensi
     attempt.response = await site.send(attempt.request)
     attempt.host_report = site.requests.learn_from(attempt.task, attempt.response)
     for extension in extensions:
-        await extension.on_response(attempt)
+        extension.on_response(attempt)
     return attempt.response
 
 
@@ -69,9 +69,11 @@ async def run_task(attempt: Attempt, extensions: Sequence[Extension]) -> None:
     outbox = attempt.site.outbox
     try:
         outcome = await process(attempt, extensions)
+        for extension in extensions:
+            await extension.before_commit(attempt)
     except EndAttempt as end:
         outcome = end.build_outcome(attempt)
-    except GeneratorExit:  # it was cancelled
+    except (GeneratorExit, KeyboardInterrupt, ImportError):  # it was cancelled, or the worker ends
         outbox.add(retries.hand_back(attempt))
         raise
     except Exception as error:
@@ -85,6 +87,8 @@ async def run_task(attempt: Attempt, extensions: Sequence[Extension]) -> None:
 
 def _outcome_without_request(attempt: Attempt) -> Outcome | None:
     site, task = attempt.site, attempt.task
+    if not (task.is_robots_or_sitemap or task.seeded) and task.url in site.link_filter.exclusions:
+        return commits.exclude(attempt.lease, site.crawl.limits)
     if task.losses >= _LOSSES_UNTIL_POISON:
         return _fail(attempt, "worker_lost", task.losses)
     if site.reply.is_circuit_open:
@@ -94,11 +98,10 @@ def _outcome_without_request(attempt: Attempt) -> Outcome | None:
     if task.kind == "robots":
         return None if obeys_robots else robots.finish(attempt, RobotsFile())
     if task.kind == "sitemap":
-        is_needless = site.reply.is_at_max_pages or not site.config.speaks_http
-        return sitemaps.finish(attempt, None) if is_needless else None
+        if not site.config.speaks_http:
+            return sitemaps.finish(attempt, None)
+        return Outcome(SkipSitemap(attempt.lease)) if site.reply.is_at_max_pages else None
 
-    if not task.seeded and task.url in site.link_filter.exclusions:
-        return commits.exclude(attempt.lease, site.crawl.limits)
     if not obeys_robots:
         return None
     rules = site.link_filter.robots_for(task.url)

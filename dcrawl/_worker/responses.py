@@ -25,7 +25,7 @@ def redirect_of(response: Response) -> str | None:
     return redirect_target(response.headers["location"], response.request.url)
 
 
-def may_pass(response: Response) -> bool:
+def is_retryable(response: Response) -> bool:
     """Return True if asking again could give a better answer."""
     return is_transient(response.failure or response.status or 0)
 
@@ -34,13 +34,13 @@ def health_of(response: Response) -> Health | None:
     """Return what the response shows of its host, for the circuit breaker in health.lua."""
     match response.status:
         case None:
-            return "silence" if may_pass(response) else None
+            return "silence" if is_retryable(response) else None
         case 429:
             return "throttle"
         case 503:
             return "busy"
         case status:
-            return "error" if status >= 500 and may_pass(response) else "fine"
+            return "error" if status >= 500 and is_retryable(response) else "fine"
 
 
 def retry_after_ms(response: Response) -> int | None:

@@ -7,14 +7,14 @@ from msgspec.structs import replace
 from dcrawl._frontier.messages import Redirect, Requeue, Task, url_id
 from dcrawl._worker.context import Attempt
 from dcrawl._worker.outbox import Outcome
-from dcrawl._worker.responses import may_pass, redirect_of
+from dcrawl._worker.responses import is_retryable, redirect_of
 
 _FIRST_DELAY = 0.5
 _LONGEST_DELAY = 30.0
 
 
 def should_retry(attempt: Attempt) -> bool:
-    return may_pass(attempt.response) and attempt.task.tries < attempt.site.options.retries
+    return is_retryable(attempt.response) and attempt.task.tries < attempt.site.options.retries
 
 
 def retry_later(attempt: Attempt) -> Outcome:

@@ -27,6 +27,7 @@ from dcrawl._worker.processor import run_task
 # However long a site says that it has nothing, it is asked again: its pace may have changed.
 _LONGEST_WAIT = 5.0  # seconds, for a worker that stays on the site
 _LONGEST_WAIT_ON_AGENDA = 30_000  # ms, for a site that it has left
+_WAIT_WHILE_HELD_BACK = 0.5
 
 
 class PendingExchange(NamedTuple):
@@ -70,7 +71,7 @@ class SiteWork:
         if site.is_leaving or self.has_ended:
             return 0
         most = self._crawl.limits.concurrency
-        # Where slots are short, a site must earn them by answering, or a few that hang take all.
+        # Then a site gets one slot more for each response, so that sites that hang cannot take all.
         if self.is_crowded:
             most = min(most, 1 + site.answers)
         for extension in self._extensions:
@@ -244,7 +245,9 @@ class SiteWork:
     def _choose_when_to_ask(self, pending: PendingExchange, reply: Reply) -> None:
         """If the site gave all that it was asked for, ask as soon as there is room for more."""
         gave_all = reply.has_work and len(reply.leases) + reply.permits == pending.slots
-        # With these there is always room, so to ask again at once for nothing would be a busy loop.
-        would_spin = pending.is_held_back or (self.context.permits and not pending.slots)
-        wait = 0 if gave_all and not would_spin else min(reply.wait / 1000, _LONGEST_WAIT)
+        wait = min(reply.wait / 1000, _LONGEST_WAIT)
+        if pending.is_held_back and not self.context.permits:
+            wait = max(wait, _WAIT_WHILE_HELD_BACK)
+        elif gave_all and (pending.slots or not self.context.permits):
+            wait = 0  # not if permits found no free slot: to ask again at once would be a busy loop
         self.ask_at = time.monotonic() + wait

@@ -37,17 +37,20 @@ def read(attempt: Attempt) -> Outcome:
 
 
 def finish(
-    attempt: Attempt, ending: str | None, pages: Sequence[str] = (), sitemaps: Sequence[str] = ()
+    attempt: Attempt,
+    counted_as: str | None,
+    pages: Sequence[str] = (),
+    sitemaps: Sequence[str] = (),
 ) -> Outcome:
-    """Return the commit. `ending` is what the sitemap is counted as: see SITEMAP_OUTCOMES."""
+    """Return the commit. `counted_as` is an error code, or one of SITEMAP_OUTCOMES."""
     task = attempt.task
     source = LinkSource(task.url, url_id(task.url, "sitemap"), depth=0, clicks=0, hops=0)
     commit = FinishSitemap(attempt.lease, source=source)
     if sitemaps and task.hops >= _MOST_HOPS:
-        ending = "too_deep"
+        counted_as = "too_deep"
     elif sitemaps:
         links = pack_links(sitemaps[:_MOST_LISTED], "sitemap")
         commit.sitemaps = SitemapList(links, task.hops + 1, task.url)
-    commit.tally = ending and f"sitemap:{ending}"
+    commit.tally = counted_as and f"sitemap:{counted_as}"
     listing = zstd.compress("\n".join(pages).encode()) if pages else b""
     return Outcome(commit, payload=listing, links=pages, link_kind="listed")

@@ -85,7 +85,7 @@ class Fleet(RuleBasedStateMachine):
         if task.kind == "robots":
             return answered(lease)
         if task.url in entry.options().exclude and not task.seeded:
-            return Exclude(lease, lifts=entry.limits().lifts), b""
+            return Exclude(lease, revision=entry.revision), b""
         if task.url in self.failing:
             return finished(lease, status=500)
         if task.checked_as or task.url in self.graph.broken:

@@ -186,3 +186,15 @@ def test_an_erased_site_stays_erased_whatever_workers_send(redis_client):
     assert site.exchange(finished(lease, [C]), want=1).state == "gone"
     site.frontier.renew("ann", [lease], AN_HOUR)
     assert redis_client.keys() == []
+
+
+def test_a_robots_txt_that_was_dropped_at_the_deadline_is_requested_in_a_retry(redis_client):
+    other = "http://site.test:8080/"
+    site = Site(redis_client, [A, B], ignore_robots=False)
+    first, second = site.exchange(answered(site.lease()[0]), want=2).leases
+    site.limits.deadline = 1
+    assert site.exchange(finished(first, [other]), finished(second, status=500)).state == "done"
+
+    site.limits.deadline, site.limits.round, site.limits.purpose = None, 1, "retry"
+    site.exchange(finished(site.lease()[0], [other + "new"]))
+    assert urls_of(site.lease()) == [other + "robots.txt"]

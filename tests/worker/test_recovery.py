@@ -2,6 +2,8 @@
 
 import itertools
 
+import pytest
+
 from dcrawl import Coordinator, Worker
 from dcrawl._frontier.messages import AddLinks
 from dcrawl._frontier.store import Store
@@ -65,3 +67,14 @@ def test_a_site_that_ends_just_before_an_outage_is_still_reported(redis_client, 
     with working(redis_client, html_parser=GraphParser(Graph({HOME: []}))):
         eventually(lambda: crawl.status().state == "done")  # `wait` would end it by itself
     assert outages
+
+
+def test_ctrl_c_in_the_middle_of_a_page_hands_it_back(redis_client, serve, monkeypatch):
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("dcrawl._worker.processor.read_response", interrupted)
+    crawl = Coordinator(redis_client).submit(serve({}).url())
+    with pytest.raises(KeyboardInterrupt):
+        Worker(redis_client).run()
+    assert (crawl.status().queued, crawl.status().in_flight) == (1, 0)

@@ -56,7 +56,7 @@ def test_a_failed_asset_that_a_mended_page_links_to_gets_one_record(redis_client
     site.routes["/page"] = html("/x", until=asked)
     assert crawl.retry() == 2
     with working(redis_client):
-        eventually(lambda: site.page_hits()["/x"] == 3 and crawl.status().finished == 3)
+        eventually(lambda: site.page_hits()["/x"] == 3 and crawl.status().in_flight == 1)
         release.set()
         status = crawl.wait(60)
     assert paths_of(crawl, site) == ["/", "/page", "/x"]
@@ -186,3 +186,38 @@ def test_a_sitemap_lists_a_calendar_that_links_have_taken_past_its_budget(
     Worker(real_redis.url).run(burst=True)
     assert paths_of(crawl, site) == ["/", *days[:3050]]
     assert crawl.status().skipped == {"endless": 10}
+
+
+def test_links_that_an_added_exclusion_matches_take_no_room_and_no_request(redis_client, serve):
+    other = serve({"*": html()})
+    excluded = [*(f"/x/{n}" for n in range(30)), other.url("/x/")]
+    site = serve({"/": html(*excluded, "/a"), "/a": html(), "/listed": html()})
+    site.routes["/sitemap.xml"] = plain(site.url("/listed"))
+    crawl = Coordinator(redis_client).submit(site.url(), sitemaps=True, max_pages=3)
+    crawl.adjust(exclude=["/x/"])
+    Worker(redis_client).run(burst=True)
+    assert paths_of(crawl, site) == ["/", "/a", "/listed"]
+    assert (crawl.status().skipped, other.log) == ({"exclude": 31}, [])
+    assert crawl.sites()[0].verdict == "complete"
+
+
+def test_a_sitemap_is_read_if_max_pages_was_reached_only_for_a_moment(redis_client, serve):
+    closed = serve({"/robots.txt": plain("User-agent: *\nDisallow: /")})
+    site = serve({"/": html(*(closed.url(f"/{n}") for n in range(5))), "/listed": html()})
+    site.routes["/sitemap.xml"] = plain(site.url("/listed"))
+    crawl = Coordinator(redis_client).submit(site.url(), sitemaps=True, max_pages=2)
+    Worker(redis_client).run(burst=True)
+    assert paths_of(crawl, site) == ["/", "/listed"]
+
+
+def test_an_asset_that_was_found_while_it_was_excluded_is_checked(redis_client, serve):
+    release = threading.Event()
+    site = serve({"/": Answer("<img src=/x.png><a href=/last></a>"), "/last": html(until=release)})
+    crawl = Coordinator(redis_client).submit(site.url(), assets=True)
+    crawl.adjust(exclude=["/x"])
+    with working(redis_client):
+        eventually(lambda: crawl.status().finished)
+        crawl.adjust(exclude=[])
+    release.set()
+    Worker(redis_client).run(burst=True)
+    assert crawl.status().checks == {"404": 1}

@@ -1,4 +1,4 @@
-"""--warc: writes every response to the archive, and lets a task go on only once it is safe there.
+"""--warc: writes every response to the archive, and commits a task only once it is safe there.
 
 While the archive cannot be written, the worker takes no more pages of the crawl.
 """
@@ -15,7 +15,7 @@ from dcrawl._worker.retries import hand_back
 from dcrawl._worker.runner import Pending
 
 if TYPE_CHECKING:
-    from dcrawl._archive import Archive
+    from dcrawl._archive import Archive, Receipt
 
 log = logging.getLogger("dcrawl")
 
@@ -28,7 +28,7 @@ class Archiving(Extension):
         super().__init__(crawl)
         self._location = str(crawl.options.warc)
         self._archive: Archive | None = None
-        self._record_ids: WeakKeyDictionary[Attempt, str] = WeakKeyDictionary()
+        self._receipts: WeakKeyDictionary[Attempt, Receipt] = WeakKeyDictionary()
         self._is_writable = False
         self._is_closed = threading.Event()
         self._start_probing(pause=0)
@@ -36,20 +36,23 @@ class Archiving(Extension):
     def on_request(self, attempt: Attempt) -> None:
         attempt.request.keeps_wire = attempt.task.kind != "page:external"
 
-    async def on_response(self, attempt: Attempt) -> None:
-        if attempt.response.wire is None:
+    def on_response(self, attempt: Attempt) -> None:
+        if attempt.response.wire:
+            self._receipts[attempt] = self._open().add(attempt.response)
+
+    async def on_page(self, attempt: Attempt) -> None:
+        if receipt := self._receipts.get(attempt):
+            attempt.page.warc_id = receipt.record_id
+
+    async def before_commit(self, attempt: Attempt) -> None:
+        if (receipt := self._receipts.get(attempt)) is None:
             return
-        receipt, written = self._open().add(attempt.response), Pending[None]()
-        post = self.crawl.worker.mailbox.post
+        written, post = Pending[None](), self.crawl.worker.mailbox.post
         receipt.safe.add_done_callback(lambda _: post(lambda: written.resolve(None)))
         await attempt.wait_for(written)
         if error := receipt.safe.exception():
             self._pause_after(error)
             raise EndAttempt(hand_back)
-        self._record_ids[attempt] = receipt.record_id
-
-    async def on_page(self, attempt: Attempt) -> None:
-        attempt.page.warc_id = self._record_ids.get(attempt)
 
     def holds_back(self) -> bool:
         is_behind = self._archive is not None and self._archive.waiting_bytes >= _MOST_WAITING_BYTES

@@ -86,7 +86,7 @@ class CheckSender:
         self._seen_assets.add(assets)
         found += [(url, "page:asset") for url in assets]
         for url, kind in found:
-            if len(url) <= MAX_URL_LENGTH and url not in rules.exclusions:
+            if len(url) <= MAX_URL_LENGTH and url not in rules.scope.exclusions:
                 yield url, kind
 
     def _send(self, by_host: dict[str, list[PendingCheck]]) -> None:

@@ -7,7 +7,7 @@
 
 local crawls = require('crawls')
 
-local PUT_OFF = 1000
+local CLAIM_MS = 1000
 
 local crawl = crawls.find(request.name, request.id)
 if not crawl or not crawls.is_live(crawl) then return '{}' end
@@ -42,7 +42,7 @@ else
   if request.count > 0 then
     reply.sites = unless_empty(call('ZRANGEBYSCORE', agenda, 0, now, 'LIMIT', 0, request.count))
   end
-  for _, site in ipairs(reply.sites or {}) do call('ZADD', agenda, now + PUT_OFF, site) end
+  for _, site in ipairs(reply.sites or {}) do call('ZADD', agenda, now + CLAIM_MS, site) end
   reply.wait = math.max(0, call('ZRANGE', agenda, 0, 0, 'WITHSCORES')[2] - now)
 end
 return cjson.encode(reply)

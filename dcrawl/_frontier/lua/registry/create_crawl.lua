@@ -15,9 +15,9 @@ if not crawl then
   if crawl.keys.marker then call('SET', crawl.keys.marker, request.crawl_version) end
   crawls.update(crawl, {
     name = request.name, id = request.id, crawl_version = request.crawl_version,
-    options = request.options, state = 'seeding', created = now,
-    seeding_until = now + request.timeout, sites = 0, seeded = 0,
-    calls_back = request.calls_back and 1,
+    options = request.options, first_exclusions = request.first_exclusions, state = 'seeding',
+    created = now, seeding_until = now + request.timeout, sites = 0, seeded = 0,
+    calls_back = request.calls_back and 1,  -- it has an on_done
   })
   call('SADD', crawl.index.names, crawl.name)
   call('SADD', crawl.index.live, crawl.name)

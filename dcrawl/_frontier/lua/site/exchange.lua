@@ -8,6 +8,7 @@
 local apply_commit = require('commit')
 local cookies = require('cookies')
 local ending = require('ending')
+local exclusions = require('exclusions')
 local health = require('health')
 local jobs = require('jobs')
 local key = require('keys')
@@ -36,7 +37,7 @@ local function refill_queue()
   robots.refresh()
   sitemaps.release()
   schedule.unpark()
-  schedule.readmit()
+  exclusions.readmit()
   links.revisit()
   rounds.schedule_checks()
   rounds.retry_failed()
@@ -57,6 +58,7 @@ local function exchange(reply)
   end
 
   limiter.read()
+  exclusions.catch_up()
   local acks = {}
   for i, commit in ipairs(request.commits) do acks[i] = apply_commit(commit, ARGV[1 + i]) end
   reply.acks = unless_empty(acks)
@@ -82,8 +84,8 @@ local function exchange(reply)
 end
 
 local reply = {}
-local is_whole = site.state == 'done' or site.state == 'running'
-if is_whole and (request.limits.round or 0) > site.round then rounds.begin() end
+local can_reopen = site.state == 'done' or site.state == 'running'
+if can_reopen and (request.limits.round or 0) > site.round then rounds.begin() end
 if site.state == 'running' then
   exchange(reply)
   site.save()

@@ -30,7 +30,7 @@ return cjson.encode({
   failed = call('LLEN', key.failed),
   checks = call('LLEN', key.checks),
   excluded = site.excluded,
-  lifts = site.lifts,
+  excluded_by = site.excluded_by and unless_empty(cjson.decode(site.excluded_by)) or nil,
   awaiting_browser = call('LLEN', key.for_browser),
   backlog = {site.content_added, site.content_drained},
   tallies = unless_empty(read_hash(key.tallies)),

@@ -18,7 +18,7 @@ from dcrawl._worker.context import Attempt, SiteContext
 from dcrawl._worker.extension import Extension
 from dcrawl._worker.extensions.render.pool import RenderPool
 from dcrawl._worker.processor import fetch
-from dcrawl._worker.responses import may_pass, redirect_of
+from dcrawl._worker.responses import is_retryable, redirect_of
 from dcrawl._worker.retries import should_retry
 from dcrawl._worker.runner import Pending, Routine
 
@@ -32,7 +32,7 @@ class OpenPage:
 
     attempt: Attempt
     end: Pending[Rendered] = field(default_factory=Pending)
-    cut: str | None = None  # set if a request of its own failed, and may pass another time
+    cut: str | None = None  # set if a request of its own had a transient failure
 
 
 @dataclass(eq=False)
@@ -85,7 +85,7 @@ class ResourceLoader:
     async def _run(self, site: SiteContext, download: _Download) -> None:
         try:
             response = await self._fetch(site, download)
-        except Exception as error:  # such as an archive that cannot be written: the pages end by it
+        except Exception as error:  # it costs the pages that wait for it, and not the worker
             del self._downloads[download]
             for page in download.askers.values():
                 page.end.fail(error)
@@ -122,7 +122,7 @@ class ResourceLoader:
             elif (target := redirect_of(response)) and task.hops < _MOST_REDIRECTS:
                 task = replace(task, url=target, hops=task.hops + 1)
             else:
-                self._note_failure(download, may_pass(response))
+                self._note_failure(download, is_retryable(response))
                 return response
         return None
 
@@ -135,8 +135,8 @@ class ResourceLoader:
         request.wants_body = lambda status, headers: True
         return request
 
-    def _note_failure(self, download: _Download, may_pass_later: bool) -> None:
-        if may_pass_later:
+    def _note_failure(self, download: _Download, is_transient: bool) -> None:
+        if is_transient:
             for page in download.askers.values():
                 page.cut = "failed_request"
 

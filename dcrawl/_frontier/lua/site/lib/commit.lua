@@ -4,6 +4,7 @@
 -- token check: removing it succeeds for one caller, so a replayed or late commit is refused.
 
 local cookies = require('cookies')
+local exclusions = require('exclusions')
 local health = require('health')
 local key = require('keys')
 local links = require('links')
@@ -17,8 +18,8 @@ local site = require('site')
 local sitemaps = require('sitemaps')
 local tasks = require('tasks')
 
--- Ms for a worker to learn that an exclusion has been lifted.
-local CATCHING_UP = 250
+-- Long enough for a worker to learn that the exclusions have changed.
+local STALE_EXCLUSION_DELAY_MS = 250
 
 -- The actions that end a lease. Each moves its task from 'leases'.
 local actions = {}
@@ -44,6 +45,10 @@ function actions.finish_sitemap(task, commit, listing)
   tasks.move(task, 'leases', nil)
 end
 
+function actions.skip_sitemap(task)
+  tasks.move(task, 'leases', not sitemaps.are_needless() and 'postponed' or nil)
+end
+
 function actions.skip(task, commit)
   redirects.end_chain(tasks.parse(task).url)
   schedule.remove(task, nil)
@@ -54,8 +59,8 @@ function actions.skip(task, commit)
 end
 
 function actions.exclude(task, commit)
-  if commit.lifts < site.lifts then
-    return tasks.move(task, 'leases', 'delayed', now + CATCHING_UP)
+  if not exclusions.accept(commit.revision) then
+    return tasks.move(task, 'leases', 'delayed', now + STALE_EXCLUSION_DELAY_MS)
   end
   redirects.end_chain(tasks.parse(task).url)
   schedule.remove(task, 'excluded')

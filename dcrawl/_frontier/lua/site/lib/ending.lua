@@ -3,6 +3,7 @@
 local jobs = require('jobs')
 local key = require('keys')
 local redirects = require('redirects')
+local robots = require('robots')
 local site = require('site')
 local tasks = require('tasks')
 
@@ -25,7 +26,11 @@ function ending.abandon_queue()
   for _, place in ipairs(tasks.waiting_places()) do
     for _, task in ipairs(room > 0 and place ~= 'held_back' and tasks.take(place, room) or {}) do
       tasks.move(task, place, nil)
-      if tasks.gets_record(task) then site.tally('skipped:max_time', 1) end
+      if tasks.gets_record(task) then
+        site.tally('skipped:max_time', 1)
+      elseif tasks.parse(task).kind == 'robots' then
+        robots.abandon(tasks.parse(task).parent)
+      end
       room = room - 1
     end
   end

@@ -16,7 +16,7 @@ local site = require('site')
 local health = {}
 
 local FAILURES_UNTIL_FAILING = 16
-local QUEUE_WORTH_SPARING = 64  -- with fewer left, errors that come at once simply run their course
+local LONG_QUEUE = 64  -- with fewer URLs left, a 5xx other than 503 is only retried
 
 -- Either of these opens the circuit. The second is for a site that keeps asking for time.
 local LONG_RUN = {failures = 24, ms = 30000}
@@ -38,7 +38,7 @@ end
 local function counts_as_failure(report)
   local kind = report.health
   if health.is_failing() or kind == 'throttle' or kind == 'busy' then return true end
-  return not report.is_retry and (kind == 'silence' or site.queued >= QUEUE_WORTH_SPARING)
+  return not report.is_retry and (kind == 'silence' or site.queued >= LONG_QUEUE)
 end
 
 local function has_lasted(limit)

@@ -51,9 +51,9 @@ end
 
 -- Takes one task from near either end of the queue. Reaching the middle of a long one is slow.
 local function take_at_random()
-  local reach = math.min(call('LLEN', key.queue), 10 * BATCH)
-  if reach == 0 then return {} end
-  local index = clock[2] % (2 * reach) - reach  -- the microseconds are random enough
+  local span = math.min(call('LLEN', key.queue), 10 * BATCH)
+  if span == 0 then return {} end
+  local index = clock[2] % (2 * span) - span  -- the microseconds are random enough
   local task = call('LINDEX', key.queue, index)
   call('LREM', key.queue, index < 0 and -1 or 1, task)
   return {task}

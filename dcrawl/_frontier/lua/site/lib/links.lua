@@ -5,7 +5,9 @@
 -- each URL's best depth (`depths`) and each finished page's links (`edges`). A page whose depth
 -- improves joins `revisits`, and its links are offered again from there, with no second request.
 
+local exclusions = require('exclusions')
 local key = require('keys')
+local records = require('records')
 local schedule = require('schedule')
 local seen = require('seen')
 local site = require('site')
@@ -14,7 +16,7 @@ local tasks = require('tasks')
 local links = {}
 
 -- The user is warned of a family with no budget once it has this many URLs.
-local CROWD = 10000
+local SUSPICIOUS_FAMILY_SIZE = 10000
 
 -- Notes the links' depth. Returns those that are within the limit and may be unclaimed.
 local function within_depth(ids, urls, depth)
@@ -64,7 +66,7 @@ local function is_within_budget(id, url, family)
   end
   local size = call('HINCRBY', key.families, family, 1)
   local budget = tonumber(string.match(family, '%d+$'))
-  if budget == 0 and size == CROWD then site.crowded = url end
+  if budget == 0 and size == SUSPICIOUS_FAMILY_SIZE then site.crowded = url end
   if budget == 0 or size <= budget then return true end
   seen.release(id)
   if seen.skip('endless', over_budget_id(id)) then site.over_budget = site.over_budget + 1 end
@@ -72,7 +74,8 @@ local function is_within_budget(id, url, family)
 end
 
 -- Claims links and schedules the new ones, as tasks with these fields. Returns how many came.
-function links.offer(packed, fields)
+-- `is_excluded` may have the ids of some that are to be set aside instead.
+function links.offer(packed, fields, is_excluded)
   local ids, urls, families = {}, {}, {}
   for id, family, url in string.gmatch(packed, '([-%d]+)(%S*) (%S+)') do
     ids[#ids + 1], urls[#urls + 1] = id, url
@@ -82,15 +85,19 @@ function links.offer(packed, fields)
   if request.limits.max_depth then ids, urls = within_depth(ids, urls, fields.depth) end
   local at = tonumber(fields.hops) > 0 and 'front' or nil  -- a redirect's target is fetched next
   for i, id in ipairs(ids) do
-    if seen.claim(id) and is_within_budget(id, urls[i], families[id]) then
+    local is_new = seen.claim(id)
+    if is_new and is_excluded and is_excluded[id] then
+      tasks.move(tasks.format('page', urls[i], fields), nil, 'excluded')
+    elseif is_new and is_within_budget(id, urls[i], families[id]) then
       if fields.depth > site.deepest then site.deepest = fields.depth end
-      schedule.add(tasks.format('page', urls[i], fields), nil, at, urls[i])
+      local is_queued = schedule.add(tasks.format('page', urls[i], fields), nil, at, urls[i])
+      if is_queued then records.replace_check(id) end
     end
   end
   return count
 end
 
-local function follow(packed, source)
+local function follow(packed, source, is_excluded)
   local depth = source.depth
   if request.limits.max_depth then
     depth = tonumber(call('HGET', key.depths, source.id)) or depth
@@ -102,7 +109,7 @@ local function follow(packed, source)
   end
   links.offer(packed, {
     depth = depth + source.clicks, hops = source.hops, seeded = source.seeded, parent = source.url,
-  })
+  }, is_excluded)
 end
 
 local function each_id(ids_by_reason, action)
@@ -114,7 +121,8 @@ end
 -- Follows the links of a commit, and counts those that the worker has skipped.
 function links.take(commit)
   if commit.source.adopts_twin then site.twins = 1 end
-  if commit.links then follow(commit.links, commit.source) end
+  local is_excluded = commit.excluded and exclusions.accept(request.limits.revision or 0)
+  if commit.links then follow(commit.links, commit.source, is_excluded and commit.excluded) end
   if commit.skips then each_id(commit.skips, seen.skip) end
   if commit.unskips then each_id(commit.unskips, seen.unskip) end
 end

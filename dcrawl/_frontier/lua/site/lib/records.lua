@@ -27,9 +27,10 @@ function records.withdraw(position, tally)
   return true
 end
 
--- A retry can find a link to a URL that is being checked, or was. The page's record then takes the
--- place of the check's, whichever finishes first. `checked` has 'page', or "position tally".
-local function replace_check(id)
+-- A retry can find a link to a URL that is being checked, or was. The page then takes the place of
+-- the check, whether that has finished or not. `checked` has 'page', or "position tally".
+function records.replace_check(id)
+  if site.round == 0 then return end
   local position, tally = string.match(call('HGET', key.checked, id) or '', '(%S+) (%S+)')
   if position and records.withdraw(position, tally) then tasks.move(tasks.CHECK, 'records', nil) end
   call('HSET', key.checked, id, 'page')
@@ -40,8 +41,8 @@ function records.store(task, from, commit, payload, original)
   local is_check = tasks.is_check(task)
   if is_check and call('HGET', key.checked, commit.source.id) == 'page' then
     return tasks.move(task, from, nil)
-  elseif not is_check and site.round > 0 then
-    replace_check(commit.source.id)
+  elseif not is_check then
+    records.replace_check(commit.source.id)
   end
 
   if commit.retry_task or is_check then

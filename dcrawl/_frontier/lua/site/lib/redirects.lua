@@ -2,7 +2,8 @@
 -- then needs a second request, and must still have one record. So a redirect's record is held back
 -- until its chain ends. Meanwhile it counts as queued, and its target is fetched next.
 --
--- `held_back` maps the target to a line of JSON, which describes the redirect, and its record.
+-- `held_back` maps the target to a line of JSON and the record. In the JSON, `again` is the task
+-- for a second request, and `cookies` a hash of those that the first one sent.
 
 local key = require('keys')
 local records = require('records')

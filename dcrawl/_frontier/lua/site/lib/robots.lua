@@ -60,6 +60,12 @@ function robots.refresh()
   note_next_refresh()
 end
 
+-- Notes that a file's task was dropped, so that `refresh` requests it if a page needs it later.
+function robots.abandon(origin)
+  call('ZADD', key.robots_due, now, origin)
+  note_next_refresh()
+end
+
 -- Requests the files that were unavailable, and makes their origins' pages wait for them.
 function robots.retry_unanswered()
   for _, origin in ipairs(call('SMEMBERS', key.unanswered)) do

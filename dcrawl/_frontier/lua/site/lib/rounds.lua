@@ -33,9 +33,8 @@ end
 
 -- Schedules a batch of checks. They come after the pages, so they can leave those out.
 function rounds.schedule_checks()
-  local count = math.min(site.to_check, BATCH)
+  local count = site.take_batch('to_check', BATCH)
   if count == 0 then return end
-  site.to_check = site.to_check - count
   for _, check in ipairs(call('LPOP', key.checks, count) or {}) do
     local id, reach, task = string.match(check, '^(%S+) (%S+) (.*)')
     -- A public page must not be able to send the crawler to a private address.
@@ -53,9 +52,8 @@ end
 -- when a robots.txt that was unavailable has answered.
 function rounds.retry_failed()
   local counter = site.to_retry > 0 and 'to_retry' or 'to_unskip'
-  local count = math.min(site[counter], RETRIED_AT_ONCE)
+  local count = site.take_batch(counter, RETRIED_AT_ONCE)
   if count == 0 then return end
-  site[counter] = site[counter] - count
   for _, entry in ipairs(call('LPOP', key.failed, count) or {}) do
     local where, tally, task = string.match(entry, '^(%S+) (%S+) (.*)')
     local reason = string.match(tally, '^skipped:(.*)')

@@ -15,14 +15,12 @@ function schedule.enqueue(task, from, at, url)
   end
 end
 
--- Queues a page if max_pages has room for it, and otherwise keeps it in reserve.
+-- Queues a page and returns true, if max_pages has room for it. Otherwise it goes in reserve.
 function schedule.add(task, from, at, url)
   local limit = request.limits.max_pages
-  if not limit or site.scheduled - site.checks < limit or tasks.is_check(task) then
-    schedule.enqueue(task, from, at, url)
-  else
-    tasks.move(task, from, 'reserve')
-  end
+  local has_room = not limit or site.scheduled - site.checks < limit or tasks.is_check(task)
+  if has_room then schedule.enqueue(task, from, at, url) else tasks.move(task, from, 'reserve') end
+  return has_room
 end
 
 -- Takes a leased page out of the crawl, and gives its place under max_pages to another.
@@ -36,21 +34,9 @@ end
 
 -- Looks again at a batch of the pages that were waiting for a robots.txt.
 function schedule.unpark()
-  local count = math.min(site.to_unpark, BATCH)
+  local count = site.take_batch('to_unpark', BATCH)
   if count == 0 then return end
-  site.to_unpark = site.to_unpark - count
   for _, task in ipairs(tasks.take('parked', count)) do schedule.enqueue(task, 'parked') end
-end
-
--- Once an exclusion is lifted, schedules the excluded pages again, a batch at a time. Lua cannot
--- match the patterns, so workers will return those that another exclusion still holds out.
-function schedule.readmit()
-  local lifts = request.limits.lifts or 0
-  if lifts > site.lifts then site.lifts, site.to_readmit = lifts, site.excluded end
-  local count = math.min(site.to_readmit, BATCH)
-  if count == 0 then return end
-  site.to_readmit = site.to_readmit - count
-  for _, task in ipairs(tasks.take('excluded', count)) do schedule.add(task, 'excluded') end
 end
 
 return schedule

@@ -30,7 +30,7 @@ local NUMBERS = {
   'failures', 'failing_since', 'circuit_open',    -- see health.lua
   'last_start', 'last_interval',                  -- of its own requests: see pace.lua
   'robots_version', 'cookie_version',             -- show workers that their copies are out of date
-  'lifts',         -- how many of the crawl's lifted exclusions the site has acted on
+  'excluded_revision',                            -- see exclusions.lua
   'over_budget',   -- URLs that the budget of their family has kept out
   'dictionaries',  -- 1 once the field 'dictionary' is set: see codec.py
   'deepest',       -- the greatest depth so far
@@ -43,6 +43,7 @@ local NUMBERS = {
 local TEXTS = {
   'state',         -- seeding, running, done, damaged, or gone while it is being erased
   'reach',         -- 'public' or 'private', by the address that first answered
+  'excluded_by',   -- a JSON list of patterns: see exclusions.lua
   'crowded',       -- for the user: a URL whose path has very many queries
   'note',          -- for the user: the first thing that went wrong with a seed
 }
@@ -92,6 +93,13 @@ function site.flush()
     call_with_all('ZADD', set, values)
     scored[set] = nil
   end
+end
+
+-- Subtracts up to `most` from one of the counts of work, and returns how much that was.
+function site.take_batch(counter, most)
+  local count = math.min(site[counter], most)
+  site[counter] = site[counter] - count
+  return count
 end
 
 -- The length that `records` must have.

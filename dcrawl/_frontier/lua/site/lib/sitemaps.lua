@@ -1,5 +1,6 @@
 -- Sitemaps are leased like pages, but get no record and do not count towards max_pages.
 
+local key = require('keys')
 local seen = require('seen')
 local site = require('site')
 local tasks = require('tasks')
@@ -23,10 +24,23 @@ function sitemaps.claim(list)
   end
 end
 
--- Queues them once the first page is finished. Until a seed's redirects have ended, it is not
--- known whether the entries on its www. twin are part of the site.
+local function has_unfinished_pages()
+  return site.scheduled > site.finished
+end
+
+-- True once max_pages is reached for good. Until then, a page that is skipped may yet make room.
+function sitemaps.are_needless()
+  return not has_unfinished_pages() and call('EXISTS', key.reserve) == 1
+end
+
+-- Queues the postponed ones. They wait while max_pages is reached, and for the first page: until a
+-- seed's redirects have ended, it is not known whether its www. twin is part of the site.
 function sitemaps.release()
-  if site.postponed == 0 or (site.finished == 0 and site.scheduled > 0) then return end
+  if site.postponed == 0 then return end
+  site.flush()
+  if has_unfinished_pages() and (site.finished == 0 or call('EXISTS', key.reserve) == 1) then
+    return
+  end
   for _, task in ipairs(tasks.take('postponed', BATCH)) do
     tasks.move(task, 'postponed', 'queue', 'front')
   end

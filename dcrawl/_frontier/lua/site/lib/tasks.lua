@@ -22,14 +22,14 @@ local PLACES = {
   queue = {counter = 'queued'},                            -- ready to be leased
   delayed = {counter = 'queued', type = 'zset'},           -- by the time of their next try
   parked = {counter = 'queued'},                           -- until their robots.txt has come
-  postponed = {counter = 'queued', length = 'postponed'},  -- sitemaps, until the first page is done
+  postponed = {counter = 'queued', length = 'postponed'},  -- see sitemaps.lua
   quarantine = {counter = 'queued'},                       -- they may be what kills workers
   for_browser = {counter = 'queued'},                      -- until a worker with a browser comes
   held_back = {counter = 'queued', length = 'held_back', type = 'hash'},  -- see redirects.lua
   leases = {counter = 'in_flight', type = 'zset'},         -- "token task", by when they run out
   records = {counter = 'finished'},
   reserve = {tally = 'skipped:max_pages'},                 -- found after max_pages was reached
-  excluded = {tally = 'skipped:exclude', length = 'excluded'},  -- until an exclusion is lifted
+  excluded = {tally = 'skipped:exclude', length = 'excluded'},  -- see exclusions.lua
 }
 
 -- A task is stored as "kind url depth hops seeded tries losses parent": see Task in messages.py.
@@ -54,7 +54,7 @@ function tasks.of_lease(lease)
 end
 
 -- The counters go by how a task begins, since a check's kind is 'page:external' or 'page:asset'.
--- These two also stand in for a task of which only the record is left.
+-- A caller that has a record but not its task passes one of these two to `move` instead.
 local PAGE, CHECK = 'page ', 'page:'
 tasks.PAGE, tasks.CHECK = PAGE, CHECK
 
