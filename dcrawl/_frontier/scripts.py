@@ -6,6 +6,7 @@ import re
 from importlib import resources
 from typing import NamedTuple
 
+_COMMENT_LINE = re.compile(r"^ *--.*$", re.MULTILINE)
 _REQUIRE = re.compile(r"\brequire\('(\w+)'\)")
 
 
@@ -27,7 +28,8 @@ def load_script(name: str) -> Script:
                 modules[module] = f"modules.{module} = (function()\n{body}end)()\n"
 
     add_required_by(entry_point)
-    source = "".join([_read("prelude"), *modules.values(), entry_point])
+    # Comments are dropped, since fakeredis compiles a script anew for every call.
+    source = _COMMENT_LINE.sub("", "".join([_read("prelude"), *modules.values(), entry_point]))
     return Script(source, hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest())
 
 

@@ -84,6 +84,7 @@ function links.offer(packed, fields, is_excluded)
   local count = #ids
   if request.limits.max_depth then ids, urls = within_depth(ids, urls, fields.depth) end
   local at = tonumber(fields.hops) > 0 and 'front' or nil  -- a redirect's target is fetched next
+  seen.verify(ids)
   for i, id in ipairs(ids) do
     local is_new = seen.claim(id)
     if is_new and is_excluded and is_excluded[id] then
@@ -114,6 +115,7 @@ end
 
 local function each_id(ids_by_reason, action)
   for reason, ids in pairs(ids_by_reason) do
+    seen.verify(ids)
     for _, id in ipairs(ids) do action(reason, id) end
   end
 end

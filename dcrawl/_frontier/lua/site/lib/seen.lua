@@ -38,12 +38,25 @@ local function split()
   if site.splits + 1 == 2 * level then level = 2 * level end
 end
 
+local is_verified = {}  -- by the number of a set
+
+-- Marks the site as damaged if a set that these ids belong in has vanished: after a split, none is
+-- anywhere near empty. `claim` does this too, but for many ids one command is cheaper.
+function seen.verify(ids)
+  if site.splits == 0 then return end
+  local sets = {}
+  for i = 1, math.min(#ids, BATCH) do
+    local number = set_of(ids[i])
+    if not is_verified[number] then is_verified[number], sets[#sets + 1] = true, key_of(number) end
+  end
+  if #sets > 0 and call('EXISTS', unpack(sets)) < #sets then site.state = 'damaged' end
+end
+
 -- Returns true for exactly one call with this id.
 function seen.claim(id)
-  local set = key_of(set_of(id))
-  if call('SADD', set, id) == 0 then return false end
-  -- After a split no set is anywhere near empty, so a set of one had vanished.
-  if site.splits > 0 and call('SCARD', set) == 1 then site.state = 'damaged' end
+  local number = set_of(id)
+  if not is_verified[number] then seen.verify({id}) end
+  if call('SADD', key_of(number), id) == 0 then return false end
   site.claimed = site.claimed + 1
   if site.claimed > IDS_PER_SET * (site.splits + 1) then split() end
   return true
