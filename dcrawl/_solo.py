@@ -13,6 +13,7 @@ from dcrawl._coordinator.client import Client
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.reader import Drain, read_batches
 from dcrawl._coordinator.seeding import parse_seeds
+from dcrawl._frontier.record_cache import record_cache
 from dcrawl._frontier.servers import in_process_redis
 from dcrawl._model.errors import DcrawlError
 from dcrawl._model.options import DEFAULT_SLOTS, Options
@@ -118,7 +119,8 @@ def working_in_background(worker: "Worker | WorkerPool") -> Iterator[Future[None
     thread = threading.Thread(target=run, name="dcrawl worker", daemon=True)
     thread.start()
     try:
-        yield work
+        with record_cache.enabled():
+            yield work
     finally:
         worker.stop(grace=0)
         thread.join()

@@ -17,6 +17,7 @@ from typing import NamedTuple, Self
 import msgspec
 from msgspec.structs import astuple
 
+from dcrawl._frontier.record_cache import record_cache
 from dcrawl._model.page import CONTENT_FIELDS, Audit, Page
 from dcrawl._zstd import zstd
 
@@ -124,7 +125,10 @@ class Packer:
         if len(self._samples) < _SAMPLES and not self.has_dictionary:
             self._samples.append(record.by_position[:_SAMPLE_BYTES])
         packed = self._compressor.compress(record.by_position, zstd.ZstdCompressor.FLUSH_FRAME)
-        return packed + zstd.compress(record.by_name, _LEVEL) if record.by_name else packed
+        if record.by_name:
+            return packed + zstd.compress(record.by_name, _LEVEL)
+        record_cache.add(packed, record.by_position)
+        return packed
 
     def propose_dictionary(self) -> bytes | None:
         """Return a dictionary for the site, once there are enough samples."""
@@ -149,6 +153,13 @@ class Unpacker:
         """Return the record, or None if Redis no longer has the dictionary that it needs."""
         # Only Redis knows which URL served a body first. It puts that URL in front.
         original, _, packed = stored.partition(b" ")
+        cached = record_cache.take(packed)
+        page = Page(*_decode(cached)) if cached else self._decompress(packed)
+        if page:
+            page.duplicate_of = original.decode() or None
+        return page
+
+    def _decompress(self, packed: bytes) -> Page | None:
         needed = zstd.get_frame_info(packed).dictionary_id
         if needed and not self._has(needed):
             content = self._load_dictionary()
@@ -157,7 +168,6 @@ class Unpacker:
                 return None
         frame = zstd.ZstdDecompressor(self._dictionary if needed else None)
         page = Page(*_decode(frame.decompress(packed)))
-        page.duplicate_of = original.decode() or None
         if frame.unused_data:
             _add_named_fields(page, frame.unused_data)
         return page

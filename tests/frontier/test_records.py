@@ -3,6 +3,7 @@ from msgspec import msgpack
 from dcrawl import Page
 from dcrawl._frontier.codec import Packer, Unpacker, encode_record
 from dcrawl._frontier.cursor import RecordCursor
+from dcrawl._frontier.record_cache import RecordCache
 from dcrawl._zstd import zstd
 from tests.support.frontier import HOME, Site, pack_page
 
@@ -67,3 +68,16 @@ def test_a_field_of_a_later_release_is_passed_over():
     later = zstd.compress(msgpack.encode({"error_detail": "known", "mood": "unknown"}))
     stored = b" " + pack_page(Page(HOME)) + later
     assert Unpacker(lambda: None).unpack(stored) == Page(HOME, error_detail="known")
+
+
+def test_only_the_latest_records_are_kept_at_hand_and_only_for_a_reader():
+    records = RecordCache()
+    records.add(b"unasked", b"flat")
+    with records.enabled():
+        assert records.take(b"unasked") is None
+        records.add(b"large", b"x" * 20_000)
+        assert records.take(b"large") is None
+        for n in range(3000):
+            records.add(b"%d" % n, b"flat %d" % n)
+        assert (records.take(b"0"), records.take(b"2999")) == (None, b"flat 2999")
+    assert records.take(b"2998") is None
