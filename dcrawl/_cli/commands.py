@@ -12,6 +12,7 @@ from dcrawl._cli.diff import diff
 from dcrawl._cli.export import export
 from dcrawl._cli.process import Process
 from dcrawl._cli.report import report
+from dcrawl._cli.retry import retry
 from dcrawl._cli.serve import serve
 from dcrawl._cli.status import status
 from dcrawl._cli.why import why
@@ -136,6 +137,6 @@ def submit(
 for _command in (
     *(worker, control.wait, status, export, report, why, diff, serve),
     *(control.pause, control.resume, control.adjust),
-    *(control.cancel, control.retry, control.delete),
+    *(control.cancel, retry, control.delete),
 ):
     dcrawl.add_command(_command)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @params.redis
 def wait(name: str, timeout: float | None, redis_url: str) -> Exit:
     """Wait until a crawl ends, and print its summary."""
-    return wait_for(_find(name, redis_url), timeout)
+    return wait_for(find_crawl(name, redis_url), timeout)
 
 
 def _simple_command(command: str, help_text: str) -> click.Command:
@@ -35,7 +35,7 @@ def _simple_command(command: str, help_text: str) -> click.Command:
     def run(name: str, redis_url: str) -> None:
         from dcrawl._coordinator import control
 
-        getattr(control, command)(_find(name, redis_url))
+        getattr(control, command)(find_crawl(name, redis_url))
 
     return run
 
@@ -66,7 +66,7 @@ def adjust(
 
     if rate is None and concurrency is None and not exclude and not unexclude:
         raise InvalidInput("give --rate, --concurrency, --exclude or --unexclude")
-    crawl = _find(name, redis_url)
+    crawl = find_crawl(name, redis_url)
     changes: dict[str, Any] = {} if rate is None else {"rate": rate or None}
     changes |= {} if concurrency is None else {"concurrency": concurrency}
     if exclude or unexclude:
@@ -77,22 +77,7 @@ def adjust(
     control.adjust(crawl, changes)
 
 
-@click.command()
-@click.argument("name")
-@click.option("--wait", "waits", is_flag=True, help="Wait until the crawl ends again.")
-@params.redis
-def retry(name: str, waits: bool, redis_url: str) -> Exit:
-    """Queue the failed URLs of a crawl again."""
-    from dcrawl._coordinator import control
-    from dcrawl._words import counted
-
-    crawl = _find(name, redis_url)
-    count = control.retry(crawl)
-    print_stderr(f"Queued {counted(count, 'URL')} again." if count else "No URL has failed.")
-    return wait_for(crawl, None) if waits and count else Exit.OK
-
-
-def _find(name: str, redis_url: str) -> "CrawlClient":
+def find_crawl(name: str, redis_url: str) -> "CrawlClient":
     from dcrawl._coordinator.client import Client
 
     return Client(redis_url).get(name)
