@@ -58,6 +58,9 @@ class Waiter:
             time.sleep(_POLL_INTERVAL)
 
     def poll(self) -> Status:
+        with contextlib.suppress(DcrawlError):
+            # Only a write shows that a failover has left this connection on a stale replica.
+            self._crawl.registry.require_room()
         entry, counts = self._crawl.read_counts()
         status = self._crawl.read_status(entry, counts)
         if status.reason == "keys_lost":

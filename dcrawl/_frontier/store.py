@@ -41,13 +41,14 @@ _SCRIPTS_PER_TRIP = 50
 _TRANSIENT_ERRORS = (
     exceptions.ConnectionError,
     exceptions.TimeoutError,
-    exceptions.ReadOnlyError,  # a replica, during a failover
     exceptions.ClusterError,
     exceptions.RedisClusterException,
     exceptions.TryAgainError,
     OSError,
 )
 _TRANSIENT_REPLIES = ("BUSY ", "MISCONF ", "NOREPLICAS ", "LOADING ", "READONLY ")
+# How a server that has lost its place in a failover may answer, or fail to.
+_FAILOVER_ERRORS = (exceptions.MasterDownError, exceptions.TimeoutError)
 
 
 class _UnknownScript(RedisUnavailable):
@@ -64,6 +65,7 @@ class Store:
         # `run_all` goes to the connection itself, but not behind a cluster's or a user's client.
         is_plain = isinstance(server, str) and not self.is_cluster
         self._pool = getattr(self.client, "connection_pool", None) if is_plain else None
+        self.reconnections = 0  # whoever holds a connection for long should follow suit
         self._has_warned = False
         self._retries_are_off = False
 
@@ -191,6 +193,8 @@ class Store:
         except DcrawlError:
             raise
         except _TRANSIENT_ERRORS as error:
+            if isinstance(error, _FAILOVER_ERRORS):
+                self._reconnect()
             raise RedisUnavailable(f"cannot reach {self._name}: {_cause(error)}") from error
         except exceptions.RedisError as error:
             raise self._explain(error) from error
@@ -201,7 +205,12 @@ class Store:
             return _UnknownScript(f"{self._name} has forgotten a script")
         if isinstance(error, exceptions.OutOfMemoryError) or "OOM command" in text:
             return RedisFull(f"{self._name} is full: raise its maxmemory, or delete a crawl")
-        if any(word in text for word in _TRANSIENT_REPLIES):
+        if "max number of clients" in text:  # redis-py does not know a Cluster's words for it
+            return RedisUnavailable(f"cannot reach {self._name}: {text}")
+        if isinstance(error, exceptions.ReadOnlyError) or any(
+            word in text for word in _TRANSIENT_REPLIES
+        ):
+            self._reconnect()
             return RedisUnavailable(f"{self._name} takes no writes: {text}")
         if newer := re.search(r"NEWERFORMAT (\d+)", text):
             return DcrawlError(
@@ -209,6 +218,18 @@ class Store:
                 f" format {FORMAT_VERSION}: upgrade dcrawl"
             )
         return DcrawlError(f"{self._name} refused a command: {text}")
+
+    def _reconnect(self) -> None:
+        """Have the next commands connect anew, since the address may lead to a new primary.
+
+        A connection in use is left alone: its user meets the same error. A Cluster's client has no
+        pool of its own, and finds new primaries by itself.
+        """
+        self.reconnections += 1
+        if pool := getattr(self.client, "connection_pool", None):
+            pool.disconnect(inuse_connections=False)
+        if only_connection := getattr(self.client, "connection", None):
+            only_connection.mark_for_reconnect()
 
 
 def _arguments(keys: Sequence[str], request: object, payloads: Sequence[bytes]) -> tuple[Any, ...]:

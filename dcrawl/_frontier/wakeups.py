@@ -14,13 +14,14 @@ _PAUSE = 0.5
 def listen(store: Store, worker: str, hear: Callable[[str], None], stop: threading.Event) -> None:
     """Call `hear` with the id of a site that has room, or with "" when a crawl changes state."""
     while not stop.is_set():
+        reconnections = store.reconnections
         with (
             contextlib.suppress(DcrawlError),
             store.plain_errors(),
             contextlib.closing(store.client.pubsub()) as channels,
         ):
             channels.subscribe(WAKE_CHANNEL, WAKE_CHANNEL + worker)
-            while not stop.is_set():
+            while not stop.is_set() and store.reconnections == reconnections:
                 if message := channels.get_message(timeout=_PAUSE):
                     hear(_text(message["data"]))
         stop.wait(_PAUSE)

@@ -19,7 +19,7 @@ class Relay(socketserver.ThreadingTCPServer):
         self.loses_reply_to = lambda request: False
         self.replies_lost = 0
         self.scripts_run = 0
-        self._redis_port = redis_port
+        self.redis_port = redis_port  # for new connections
         self._clients = set()
         self._is_down = False
         self._lock = threading.Lock()
@@ -53,7 +53,7 @@ class Relay(socketserver.ThreadingTCPServer):
             if self._is_down:
                 return
             self._clients.add(request)
-        address = "127.0.0.1", self._redis_port
+        address = "127.0.0.1", self.redis_port
         with contextlib.suppress(OSError), socket.create_connection(address) as redis:
             self._carry(request, redis)
         with self._lock:

@@ -6,6 +6,8 @@ import pytest
 from redis.crc import key_slot
 
 from dcrawl._frontier.keys import REGISTRY, SiteKeys
+from dcrawl._frontier.store import Store
+from dcrawl._model.errors import RedisUnavailable
 from tests.faults.support import wait_until_written
 from tests.support.commands import records_in
 from tests.support.redis_server import free_port
@@ -115,3 +117,17 @@ def test_checks_content_and_a_retry_cross_the_nodes(cluster, dcrawl_cli, serve):
     assert all(record["text"] for record in records if "checked_as" not in record)
     dcrawl_cli("delete", "wide")
     assert not any(node.client.keys("*.test*") for node in cluster.nodes)
+
+
+def test_a_client_limit_is_an_outage(cluster):
+    store = Store(cluster.url)
+    for node in cluster.nodes:
+        node.client.config_set("maxclients", 1)
+        node.client.client_kill_filter(_type="normal", skipme=True)
+
+    with pytest.raises(RedisUnavailable):
+        store.call("GET", "key")
+
+    for node in cluster.nodes:
+        node.client.config_set("maxclients", 100)
+    assert store.retrying(lambda: store.call("GET", "key")) is None
