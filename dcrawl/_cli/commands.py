@@ -41,6 +41,7 @@ def dcrawl() -> None:
 @params.output
 @params.overwrite
 @click.option("--resume", is_flag=True, help="Continue the unfinished crawl in the -o FILE.")
+@params.strict
 @params.crawl_options
 @params.processes
 @params.slots(None, f"{DEFAULT_SLOTS}, or the concurrency if that is more")
@@ -56,6 +57,7 @@ def crawl(
     output: Path | None,
     overwrite: bool,
     resume: bool,
+    strict: bool,
     processes: int,
     slots: int | None,
     redis_url: str | None,
@@ -68,7 +70,7 @@ def crawl(
 
     seeds = gather_seeds(urls, seed_lists, url_column)
     process.may_run_handlers = bool(options["on_page"] or options["on_done"] or resume)
-    run = SoloRun(output, redis_url, name, processes, slots)
+    run = SoloRun(output, redis_url, name, processes, slots, strict=strict)
     return run.crawl(seeds, params.only_given(options), overwrite=overwrite, resume=resume)
 
 
@@ -95,6 +97,7 @@ def demo(output: Path | None, overwrite: bool) -> Exit:
     "--name", metavar="NAME", help="The crawl's name, which must be new.  [default: generated]"
 )
 @click.option("--wait", "waits", is_flag=True, help="Wait until the crawl ends.")
+@params.strict
 @click.option(
     "--rq-jobs",
     type=int,
@@ -110,6 +113,7 @@ def submit(
     url_column: str | None,
     name: str | None,
     waits: bool,
+    strict: bool,
     rq_jobs: int | None,
     redis_url: str,
     **options: Any,
@@ -131,7 +135,7 @@ def submit(
             delete(submitted)
             raise
     click.echo(submitted.name)
-    return control.wait_for(submitted, None) if waits else Exit.OK
+    return control.wait_for(submitted, None, strict) if waits or strict else Exit.OK
 
 
 for _command in (

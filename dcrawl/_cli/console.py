@@ -24,7 +24,7 @@ class Exit(enum.IntEnum):
     OK = 0
     FAILED = 1
     USAGE = 2
-    FINDINGS = 3  # of the kinds that --fail-on names
+    FINDINGS = 3  # of the kinds that --fail-on names, or under --strict any gap
     INTERRUPTED = 130
 
 

@@ -22,10 +22,11 @@ if TYPE_CHECKING:
     callback=params.checking(number(0)),
     help="Give up after this many seconds. The crawl goes on.",
 )
+@params.strict
 @params.redis
-def wait(name: str, timeout: float | None, redis_url: str) -> Exit:
+def wait(name: str, timeout: float | None, strict: bool, redis_url: str) -> Exit:
     """Wait until a crawl ends, and print its summary."""
-    return wait_for(find_crawl(name, redis_url), timeout)
+    return wait_for(find_crawl(name, redis_url), timeout, strict)
 
 
 def _simple_command(command: str, help_text: str) -> click.Command:
@@ -83,12 +84,12 @@ def find_crawl(name: str, redis_url: str) -> "CrawlClient":
     return Client(redis_url).get(name)
 
 
-def wait_for(crawl: "CrawlClient", timeout: float | None) -> Exit:
+def wait_for(crawl: "CrawlClient", timeout: float | None, strict: bool) -> Exit:
     from dcrawl._cli.progress import Progress
-    from dcrawl._cli.summary import exit_status, summary_of
+    from dcrawl._cli.summary import exit_status, summary
     from dcrawl._coordinator.waiting import Waiter
 
     with Progress() as progress:
         final = Waiter(crawl).wait(timeout, progress.show)
-    print_stderr(*summary_of(crawl, final))
-    return exit_status(final)
+    print_stderr(*summary(final, crawl.name))
+    return exit_status(final, strict)

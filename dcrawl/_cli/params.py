@@ -77,6 +77,9 @@ url_column = click.option(
     help="The column of -i that holds the seeds: its heading, or its number from 1.",
 )
 overwrite = click.option("--overwrite", is_flag=True, help="Replace the -o FILE if it exists.")
+strict = click.option(
+    "--strict", is_flag=True, help="Exit with status 3 unless every site is complete."
+)
 processes = click.option(
     "--processes",
     type=int,

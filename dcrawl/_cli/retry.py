@@ -10,8 +10,9 @@ from dcrawl._cli.control import find_crawl, wait_for
 @click.command()
 @click.argument("name")
 @click.option("--wait", "waits", is_flag=True, help="Wait until the crawl ends again.")
+@params.strict
 @params.redis
-def retry(name: str, waits: bool, redis_url: str) -> Exit:
+def retry(name: str, waits: bool, strict: bool, redis_url: str) -> Exit:
     """Queue the failed URLs of a crawl again."""
     from dcrawl._coordinator import control
     from dcrawl._words import counted
@@ -19,4 +20,4 @@ def retry(name: str, waits: bool, redis_url: str) -> Exit:
     crawl = find_crawl(name, redis_url)
     count = control.retry(crawl)
     print_stderr(f"Queued {counted(count, 'URL')} again." if count else "No URL has failed.")
-    return wait_for(crawl, None) if waits and count else Exit.OK
+    return wait_for(crawl, None, strict) if strict or (waits and count) else Exit.OK

@@ -34,7 +34,7 @@ from dcrawl._model.errors import (
     hide_password,
 )
 from dcrawl._model.options import Options
-from dcrawl._model.status import SiteStatus, Status
+from dcrawl._model.status import Status
 from dcrawl._results import folder
 from dcrawl._results.files import WriteFailed, holds_something
 from dcrawl._results.jsonl import mend_last_line, read_pages
@@ -80,6 +80,7 @@ class SoloRun:
     processes: int = 1
     slots: int | None = None
     as_table: bool = False
+    strict: bool = False
 
     def __post_init__(self) -> None:
         self._target = Target.of(self.path) if self.path else None
@@ -95,9 +96,8 @@ class SoloRun:
         plan = _Plan(parse_seeds(urls) if urls or not resume else [], Options.parse(given))
         self._check_arguments(plan.options, overwrite, resume)
         if resume and self._target and (over := _already_over(self._target, plan, given)):
-            status, sites = over
-            print_stderr(*summary(status, sites))
-            return exit_status(status)
+            print_stderr(*summary(over, str(self._target)))
+            return exit_status(over, self.strict)
         with open_output(self._target, self.as_table) as output, self._server() as server:
             if resume:
                 plan = _resumed(plan, given, output)
@@ -168,16 +168,16 @@ class SoloRun:
                     if plan.options.max_time and time.monotonic() >= next_checkpoint:
                         output.write_metadata(self._metadata(plan, submitted.status()))
                         next_checkpoint = time.monotonic() + _CHECKPOINT
-            status, sites = self._finish(submitted, plan, output, overwrite)
+            status = self._finish(submitted, plan, output, overwrite)
         except (WriteFailed, RedisUnavailable) as error:
             if output.path is None:
                 raise
             print_stderr(f"dcrawl: {error}. To go on: {self._resume_command(plan)}")
             return Exit.INTERRUPTED if interruption.signal else Exit.FAILED
 
-        print_stderr(*summary(status, sites))
+        print_stderr(*summary(status, str(self._target) if output.path else self.name))
         if interruption.signal is None or status.has_ended:
-            return exit_status(status)
+            return exit_status(status, self.strict)
         if output.path:
             print_stderr(f"To go on: {self._resume_command(plan)}")
         return Exit.INTERRUPTED
@@ -189,7 +189,7 @@ class SoloRun:
 
     def _finish(
         self, submitted: CrawlClient, plan: _Plan, output: Output, overwrite: bool
-    ) -> tuple[Status, list[SiteStatus]]:
+    ) -> Status:
         status, sites = submitted.status(), submitted.sites()
         if output.path:
             metadata = self._metadata(plan, status)
@@ -200,7 +200,7 @@ class SoloRun:
                 is_over=_is_over(status),
                 has_drained=bool(self.name and status.drained),
             )
-        return plan.over_all_runs(status), sites
+        return plan.over_all_runs(status)
 
     def _resume_command(self, plan: _Plan) -> str:
         words = ["dcrawl", "crawl", "-o", str(self._target), "--resume"]
@@ -221,9 +221,7 @@ def _is_over(status: Status) -> bool:
     return status.state == "done" or status.reason == "no_seed_fetched"
 
 
-def _already_over(
-    target: Target, fresh: _Plan, given: Mapping[str, Any]
-) -> tuple[Status, list[SiteStatus]] | None:
+def _already_over(target: Target, fresh: _Plan, given: Mapping[str, Any]) -> Status | None:
     """Return how the first run ended, if it is over and its working file has been removed."""
     unpack_to_resume(target)
     if target.working_file.exists():
@@ -234,7 +232,7 @@ def _already_over(
     if not (first_run and first_run.status and _is_over(first_run.status)):
         raise InvalidInput(f"cannot resume {target}: {target.working_file} is missing")
     resumed_options(first_run, fresh.seeds, given)
-    return first_run.status, first_run.sites
+    return first_run.status
 
 
 def _resumed(fresh: _Plan, given: Mapping[str, Any], output: Output) -> _Plan:

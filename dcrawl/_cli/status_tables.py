@@ -1,14 +1,13 @@
 """Statuses as tables of plain text, for `dcrawl status` with and without `--watch`."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from dcrawl._cli.console import printable
 from dcrawl._cli.progress import per_second
-from dcrawl._cli.summary import duration, listed, slowdowns
-from dcrawl._model.outcomes import CRAWL_FAILURES, VERDICTS, is_broken
+from dcrawl._cli.summary import duration, slowdowns
+from dcrawl._model.outcomes import CRAWL_FAILURES, is_broken
 from dcrawl._model.status import Overview, SiteStatus, Status, WorkerStatus, count_matching
-from dcrawl._words import counted
+from dcrawl._words import counted, listed
 
 Row = Sequence[str | int]
 
@@ -50,6 +49,8 @@ def details(status: Status) -> list[tuple[str, str]]:
         ("not modified", _if_any(status.not_modified, "page")),
         ("content", f"{_size(status.content_bytes)} waiting" if status.content_bytes else ""),
         ("drained", _if_any(status.drained, "record")),
+        ("verdicts", verdicts(status.verdicts)),
+        *(("missing", f"{site}: {detail}") for site, detail in status.gaps.items()),
         *(("note", note) for note in status.notes),
     ]
     return [row for row in rows if row[1]]
@@ -110,9 +111,8 @@ def fleet_line(fleet: Overview) -> str:
     )
 
 
-def verdicts(sites: Sequence[SiteStatus]) -> str:
-    counts = Counter(site.verdict for site in sites)
-    return ", ".join(f"{counts[name]:,} {name}" for name in VERDICTS if counts[name])
+def verdicts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
 
 
 def state_of(status: Status) -> str:

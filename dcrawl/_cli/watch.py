@@ -14,7 +14,7 @@ from dcrawl._cli.console import Exit, print_stderr, printable
 from dcrawl._cli.progress import progress_line
 from dcrawl._cli.status_tables import fleet_line
 from dcrawl._cli.status_views import CrawlView, CrawlWatcher, FleetWatcher
-from dcrawl._cli.summary import exit_status, summary_of
+from dcrawl._cli.summary import exit_status, summary
 from dcrawl._coordinator.client import Client
 from dcrawl._frontier.outage import Outage
 from dcrawl._model.errors import RedisUnavailable
@@ -42,7 +42,7 @@ def watch_status(client: Client, name: str | None, as_json: bool) -> Exit:
         last = _on_screen(CrawlWatcher(client, crawl).poll).status
     else:
         last = _in_lines(crawl.status, as_json)
-    print_stderr(*summary_of(crawl, last))
+    print_stderr(*summary(last, name))
     return exit_status(last)
 
 

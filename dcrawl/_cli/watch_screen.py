@@ -16,6 +16,7 @@ from dcrawl._cli.console import printable
 from dcrawl._cli.progress import per_second
 from dcrawl._cli.status_views import CrawlView
 from dcrawl._cli.summary import duration
+from dcrawl._model.gaps import count_verdicts
 from dcrawl._model.status import Activity, Overview, SiteStatus, Status
 from dcrawl._words import counted
 
@@ -106,7 +107,7 @@ class Screen:
         shown_elsewhere = ("note", "held back") if status.limited_because else ("note",)
         rows = [row for row in tables.details(status) if row[0] not in shown_elsewhere]
         if len(view.sites) > _MAX_SITES:
-            rows.append(("sites", tables.verdicts(view.sites)))
+            rows.append(("sites", tables.verdicts(count_verdicts(view.sites))))
         return [*lines, *map(_text, tables.aligned(rows))]
 
 

@@ -11,6 +11,7 @@ from dcrawl._frontier.registry import FEW_SITES, CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
 from dcrawl._model.errors import UnknownCrawl
+from dcrawl._model.gaps import sum_up_verdicts
 from dcrawl._model.options import Options
 from dcrawl._model.status import Activity, SiteInfo, SiteStatus, Status
 
@@ -32,8 +33,7 @@ class CrawlClient:
         return self.store.retrying(lambda: self.read_status(*self.read_counts()))
 
     def sites(self) -> list[SiteStatus]:
-        entry, counts = self.store.retrying(self.read_counts)
-        return [status_of_site(entry, *site) for site in list(counts.items())[: entry.seeded]]
+        return _seeded_sites(*self.store.retrying(self.read_counts))
 
     def options(self) -> Options:
         return self.store.retrying(self.read_entry).options()
@@ -78,10 +78,17 @@ class CrawlClient:
         return entry, counts
 
     def read_status(self, entry: CrawlEntry, counts: dict[str, SiteCounts]) -> Status:
-        return build_status(entry, counts.values(), self.registry.workers())
+        status = build_status(entry, counts.values(), self.registry.workers())
+        if status.has_ended:
+            sum_up_verdicts(status, _seeded_sites(entry, counts))
+        return status
 
     def lost_keys_error(self) -> UnknownCrawl:
         return UnknownCrawl(f"crawl {self.name!r} is not whole: keys have vanished from Redis")
+
+
+def _seeded_sites(entry: CrawlEntry, counts: dict[str, SiteCounts]) -> list[SiteStatus]:
+    return [status_of_site(entry, *site) for site in list(counts.items())[: entry.seeded]]
 
 
 def _read_site_info(site: SiteFrontier, counts: SiteCounts, all_robots: bool) -> SiteInfo:

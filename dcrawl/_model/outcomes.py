@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple, get_args
 from dcrawl._model.page import Page
 from dcrawl._model.status import Reason, Verdict
 
+RETRY = "run `dcrawl retry`"  # the usual remedy
+
 # Why a URL was not requested
 
 
@@ -81,6 +83,7 @@ class ErrorKind(NamedTuple):
     words: str
     is_site_fault: bool = False  # a visitor would meet it too; otherwise it is the crawl's own
     is_transient: bool = False  # the worker tries again, up to --retries times
+    remedy: str = RETRY
 
 
 ERRORS = {
@@ -94,9 +97,11 @@ ERRORS = {
     "lookup": ErrorKind("The html_parser raised", is_transient=True),
     "browser_crashed": ErrorKind("Browser crashed", is_transient=True),
     "render_timeout": ErrorKind("Rendering timed out"),
-    "too_large": ErrorKind("Past --max-bytes"),
+    "too_large": ErrorKind("Past --max-bytes", remedy="crawl with a higher --max-bytes"),
     "headers_too_large": ErrorKind("Headers too large"),
-    "private_address": ErrorKind("Private address"),
+    "private_address": ErrorKind(
+        "Private address", remedy="crawl without --public-only, if you trust it"
+    ),
     "site_down": ErrorKind("Site given up"),
     "worker_lost": ErrorKind("Worker lost"),
     # Reading the response raised an exception in dcrawl, which the record's `error_detail` gives.
@@ -130,9 +135,9 @@ def is_transient(answer: Answer) -> bool:
 
 
 def has_failed(answer: Answer) -> bool:
-    """Whether `dcrawl retry` would run it again: after any error, or a transient status."""
+    """Whether `dcrawl retry` would run it again: after an error, a server failure or a refusal."""
     status, error = _status_and_error(answer)
-    return error is not None or is_transient(status)
+    return error is not None or is_server_failure(status) or is_refusal(status)
 
 
 def is_server_failure(answer: Answer) -> bool:
@@ -186,6 +191,7 @@ def _status_and_error(answer: Answer) -> tuple[int, str | None]:
 class Cut(NamedTuple):
     words: str  # they follow "It was read only in part:"
     is_half_rendered: bool = False  # it may show a spinner or an error in place of its content
+    remedy: str = "see the records that have `cut`"
 
 
 CUTS = {
@@ -199,7 +205,9 @@ CUTS = {
     "failed_request": Cut("a request that it made failed", is_half_rendered=True),
     "refused_request": Cut("a request that it made was not allowed", is_half_rendered=True),
     "render_requests": Cut("it requested too much", is_half_rendered=True),
-    "render_timeout": Cut("rendering it timed out", is_half_rendered=True),
+    "render_timeout": Cut(
+        "rendering it timed out", is_half_rendered=True, remedy="crawl with a longer --timeout"
+    ),
 }
 
 
@@ -252,8 +260,6 @@ def is_sitemap_gap(code: str) -> bool:
 
 # In the order in which they are shown. docs/reference/records.md says what each means.
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
-# With these, the site kept the crawl from its pages, and no option did.
-SITE_FAULTS: set[Verdict] = {"blocked", "unreachable"}
 
 CRAWL_FAILURES: dict[Reason, str] = {
     "no_seed_fetched": "no seed could be fetched",

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 State = Literal["running", "paused", "done", "failed", "cancelled"]
 Reason = Literal["no_seed_fetched", "submit_interrupted", "keys_lost"]
-Verdict = Literal["unfinished", "complete", "cut", "blocked", "unreachable"]
+Verdict = Literal["unfinished", "complete", "partial", "cut", "blocked", "unreachable"]
 Limiter = Literal[
     "no_workers",
     "unsupported",  # the live workers are too old for the crawl's options
@@ -61,6 +61,12 @@ class Status(Struct, kw_only=True):
     not_modified: int = 0  # pages that were taken over from the earlier result
     content_bytes: int = 0  # waiting in Redis
     drained: int = 0  # records whose content has left Redis
+    verdicts: dict[str, int] = {}  # once it has ended: its sites, by verdict
+    gaps: dict[str, str] = {}  # then also, for the first 20 sites that lack something, the `detail`
+
+    @property
+    def is_complete(self) -> bool:
+        return self.state == "done" and set(self.verdicts) == {"complete"}
 
     @property
     def has_ended(self) -> bool:
@@ -77,7 +83,7 @@ class SiteStatus(Struct, kw_only=True):
 
     site: str  # its hostname
     verdict: Verdict
-    detail: str | None = None  # why, in plain words
+    detail: str | None = None  # what is missing and what to do, in plain words
     scheduled: int = 0
     queued: int = 0
     in_flight: int = 0

@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Any, Self
 
 import msgspec
+from msgspec.structs import replace
 
 from dcrawl._model.errors import DcrawlError, InvalidInput
+from dcrawl._model.gaps import give_verdict, half_read, sum_up_verdicts, unfetched
 from dcrawl._model.options import Options
 from dcrawl._model.status import SiteInfo, SiteStatus, Status
 from dcrawl._results.files import replacing
@@ -24,6 +26,8 @@ class Metadata(msgspec.Struct, kw_only=True):
     secrets: list[str] = []  # the names of options that were given, but are not saved
     status: Status | None = None  # its `drained` counts the records here that lack their content
     sites: list[SiteStatus] = []
+    # Format 1 lacks the verdict `partial`. Such sites are stored as `cut`, and listed here.
+    partial_sites: list[str] = []
     # By hostname, also for hosts that were only checked.
     site_info: dict[str, SiteInfo] = msgspec.field(default_factory=dict, name="facts")
     is_scratch: bool = False  # its crawl was to be removed from Redis at the end
@@ -36,8 +40,8 @@ class Metadata(msgspec.Struct, kw_only=True):
 
     def lacking_content(self, records: int) -> Self:
         """Set how many records of this result lack content: it may have what Redis has dropped."""
-        status = self.status and msgspec.structs.replace(self.status, drained=records)
-        return msgspec.structs.replace(self, status=status)
+        status = self.status and replace(self.status, drained=records)
+        return replace(self, status=status)
 
     def is_of(self, crawl: Status | None) -> bool:
         return bool(self.status and crawl and self.status.id == crawl.id)
@@ -63,12 +67,40 @@ class Metadata(msgspec.Struct, kw_only=True):
                     f"{result} is in format {version}, and this dcrawl reads format"
                     f" {FORMAT_VERSION}: upgrade dcrawl"
                 )
-            return msgspec.json.decode(stored, type=cls)
+            return msgspec.json.decode(stored, type=cls).with_true_verdicts()
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise InvalidInput(f"{path} is damaged: {error}") from None
 
     def write(self, result: Path) -> None:
-        path, text = self.path_for(result), msgspec.json.format(msgspec.json.encode(self)) + b"\n"
+        path = self.path_for(result)
+        text = msgspec.json.format(msgspec.json.encode(self._as_stored())) + b"\n"
         if not (path.is_file() and path.read_bytes() == text):
             with replacing(path) as file:
                 file.write(text)
+
+    def _as_stored(self) -> Self:
+        partial = [site.site for site in self.sites if site.verdict == "partial"]
+        sites = [replace(s, verdict="cut") if s.verdict == "partial" else s for s in self.sites]
+        return replace(self, sites=sites, partial_sites=partial)
+
+    def with_true_verdicts(self) -> Self:
+        """Turn the verdicts as they are stored into those that are meant."""
+        partial, self.partial_sites = set(self.partial_sites), []
+        for site in self.sites:
+            if site.site in partial:
+                site.verdict = "partial"
+        if self.status and self.status.has_ended and not self.status.verdicts:
+            _judge_again(self.status, self.sites)
+        return self
+
+
+def _judge_again(status: Status, sites: list[SiteStatus]) -> None:
+    """Correct the verdicts of the first release, which called a site with gaps `complete`."""
+    # It counted these only for the whole crawl, so any of the sites may have them.
+    shared = list(half_read(status.cut, status.script_shells, status.sitemaps))
+    if len(sites) > 1:
+        shared = [gap._replace(words=f"on this or another site, {gap.words}") for gap in shared]
+    for site in sites:
+        if site.verdict == "complete":
+            give_verdict(site, [*unfetched(site), *shared])
+    sum_up_verdicts(status, sites)

@@ -1,6 +1,5 @@
 """The routes under /api. A docstring here is the route's description in OpenAPI."""
 
-from collections import Counter
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import quote
@@ -11,7 +10,7 @@ from dcrawl._coordinator import control
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.pagination import PageFilter, Slice
 from dcrawl._model.errors import DcrawlError
-from dcrawl._model.outcomes import VERDICTS
+from dcrawl._model.gaps import count_verdicts
 from dcrawl._model.status import Activity, Overview, Status, Verdict
 from dcrawl._results.jsonl import as_written
 from dcrawl._server.fleet import Fleet
@@ -114,10 +113,9 @@ def list_sites(
         sites = cached.sites()
     part = search.lower()
     found = [site for site in sites if part in site.site and verdict in ("", site.verdict)]
-    shown, counts = found[offset : offset + limit], Counter(site.verdict for site in sites)
-    verdicts: dict[str, int] = {each: counts[each] for each in VERDICTS if counts[each]}
+    shown = found[offset : offset + limit]
     summaries = {site.site: summarize_site(site) for site in shown}
-    return answer(Sites(shown, len(found), verdicts, summaries))
+    return answer(Sites(shown, len(found), count_verdicts(sites), summaries))
 
 
 @router.get("/crawls/{name}/activity", **documented(Activity))

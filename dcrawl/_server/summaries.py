@@ -5,9 +5,9 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from dcrawl._model.outcomes import CRAWL_FAILURES, is_broken, skip_reason_of
+from dcrawl._model.gaps import conclusion
+from dcrawl._model.outcomes import CRAWL_FAILURES, is_broken
 from dcrawl._model.status import STANDSTILLS, SiteStatus, Status, count_matching
-from dcrawl._words import counted
 
 Tone = Literal["good", "calm", "busy", "warn", "bad"]
 
@@ -34,8 +34,7 @@ def summarize_crawl(status: Status) -> CrawlSummary:
 
 
 def summarize_site(site: SiteStatus) -> SiteSummary:
-    explanation = f"cut {site.detail}" if site.verdict == "cut" else site.detail
-    return SiteSummary(_count_broken(site), explanation)
+    return SiteSummary(_count_broken(site), site.detail)
 
 
 def _count_broken(status: Status | SiteStatus) -> int:
@@ -51,22 +50,12 @@ def _situation(status: Status) -> tuple[Tone, str]:
         case "paused":
             return "warn", "No request starts until it is resumed."
         case "done":
-            return _ending(status)
+            is_as_asked = status.verdicts.keys() <= {"complete", "cut"} and not status.errors
+            tone: Tone = "good" if status.is_complete else "calm" if is_as_asked else "warn"
+            return tone, conclusion(status)
     if not status.limited_because:
         return "good", "Nothing limits it now."
     if status.limited_by in STANDSTILLS:
         return "bad", status.limited_because
     is_pushed_back = status.limited_by in ("retry_after", "pushback")
     return "warn" if is_pushed_back else "busy", status.limited_because
-
-
-def _ending(status: Status) -> tuple[Tone, str]:
-    limits = [
-        f"{reason.words} kept out {counted(count, 'URL')}"
-        for code, count in status.skipped.items()
-        if (reason := skip_reason_of(code)).effect == "limit"
-    ]
-    text = f"It ended at a limit: {', '.join(limits)}." if limits else "No work is left."
-    if failed := sum(status.errors.values()):
-        return "warn", f"{text} {counted(failed, 'URL')} could not be fetched."
-    return "calm" if limits else "good", text

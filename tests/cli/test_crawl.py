@@ -69,24 +69,25 @@ def test_the_summary_says_why_a_crawl_is_not_complete(
 @pytest.mark.parametrize(
     ("answer", "remark"),
     [
-        (Answer(status=500), "the server failed on 1 URL"),
-        (html(*"x" * 500), "1 URL could not be fetched"),  # past --max-bytes
+        (Answer(status=500), "the server failed on 1 URL: run `dcrawl retry out.csv`"),
+        (html(*"x" * 500), "(too_large: 1): crawl with a higher --max-bytes"),  # past --max-bytes
     ],
 )
-def test_a_url_that_fails_leaves_its_site_complete(dcrawl_cli, serve, tmp_path, answer, remark):
+def test_a_url_that_fails_makes_its_site_partial(dcrawl_cli, serve, tmp_path, answer, remark):
     options = "--retries", "0", "--max-bytes", "1000", "-o", "out.csv", "--resume"
     seed = serve(SMALL | {"/a": answer}).url()
     for _ in range(2):  # the second run has only the companion to go by
-        said = dcrawl_cli("crawl", seed, *options).stderr
-        assert said.endswith(f"The site was crawled to the end, but {remark}.\n")
+        said = dcrawl_cli("crawl", seed, *options, "--strict", code=3).stderr
+        assert "The site was not crawled completely" in said
+        assert said.endswith(f"{remark}.\n")
     assert ("too_large" in said) == (answer.status == 200)
-    assert [site.verdict for site in Metadata.read(tmp_path / "out.csv").sites] == ["complete"]
+    assert [site.verdict for site in Metadata.read(tmp_path / "out.csv").sites] == ["partial"]
 
 
 @pytest.mark.parametrize(
     ("others", "verdict", "ending"),
     [
-        (Answer(status=500), "complete", "The 2 sites were crawled to the end, but the server"),
+        (Answer(status=500), "partial", "127.0.0.2: the server failed on 2 URLs"),
         (Answer(status=403), "blocked", "Not every site was crawled completely: 1 site was block"),
     ],
 )
@@ -100,6 +101,8 @@ def test_the_summary_of_a_fleet_goes_by_the_verdicts(
     assert [site.verdict for site in crawl.sites()] == ["complete", verdict]
     assert ending in fleet("wait", "two").stderr
     assert ending in fleet("status", "two", "--watch").stderr
+    assert "`dcrawl retry two`" in fleet("wait", "two", "--strict", code=3).stderr
+    assert f"1 complete, 1 {verdict}" in fleet("status", "two").stdout
 
 
 def test_a_result_is_overwritten_only_when_asked(dcrawl_cli, serve, tmp_path, closed_port):

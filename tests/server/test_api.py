@@ -180,10 +180,13 @@ def test_openapi_describes_the_routes_and_every_option_that_is_taken(api):
 
 def test_a_summary_is_the_status_with_totals_and_sentences(api, crawled):
     status, summary = api.get("/api/crawls/shop"), api.get("/api/crawls/shop/summary")
-    situation = "No work is left. 1 URL could not be fetched."
+    detail = status["gaps"]["127.0.0.1"]
+    assert "1 URL could not be fetched" in detail
+    assert status["verdicts"] == {"partial": 1}
+    situation = f"The site was not crawled completely: {detail}."
     assert summary == status | {"broken": 2, "situation": situation, "tone": "warn"}
     assert api.get("/api/summary")["crawls"] == [summary]
-    site = {"broken": 2, "explanation": "but 1 of 36 URLs failed"}
+    site = {"broken": 2, "explanation": detail}
     assert api.get("/api/crawls/shop/sites")["summaries"] == {"127.0.0.1": site}
 
 

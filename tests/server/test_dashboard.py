@@ -84,7 +84,7 @@ def test_a_crawl_from_the_form_to_its_deletion(page, api, shop, real_redis, coor
         press(page, "Resume")
         expect(page.locator(".heading")).to_contain_text("Done")
         expect(card(page, "Recent errors").locator("tbody tr")).to_have_count(2)
-    expect(page.locator(".situation.warn")).to_contain_text("1 URL could not be fetched.")
+    expect(page.locator(".situation.warn")).to_contain_text("1 URL could not be fetched")
     expect(card(page, "Responses")).to_contain_text("exclude (1)")
     expect(card(page, "Pages a second").get_by_role("img")).to_be_visible()
     expect(card(page, "Pages").locator("tbody tr")).to_have_count(10)
@@ -169,7 +169,9 @@ def test_sites_are_filtered_by_the_verdicts_that_they_have(page, api, coordinato
     expect(verdict.locator("option")).to_have_text(["Any verdict", "Cut", "Unreachable"])
     verdict.select_option("Cut")
     after_a_refresh(page)
-    expect(card(page, "Sites").locator("tbody tr")).to_have_text([re.compile("Cut by --max-pages")])
+    expect(card(page, "Sites").locator("tbody tr")).to_have_text(
+        [re.compile("--max-pages kept out")]
+    )
 
 
 def test_a_crawl_of_a_newer_dcrawl_is_shown_and_controlled(page, api, coordinator, real_redis):

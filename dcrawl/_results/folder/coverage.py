@@ -34,7 +34,9 @@ class Coverage:
             reach = sorted(urls), bool(info and info.sitemaps), options
             self._reaches[hostname] = xxh3_64_hexdigest(msgspec.json.encode(reach))
         if status.state == "done" and has_read_all_sitemaps(status):
-            self._seen_whole = {site.site for site in metadata.sites if site.verdict == "complete"}
+            # Whether the gaps of a partial site can hide pages is for its records to show.
+            ended = "complete", "partial"
+            self._seen_whole = {site.site for site in metadata.sites if site.verdict in ended}
             self._expected_records = status.finished
 
     def reach(self, url: str) -> str:

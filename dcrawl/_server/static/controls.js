@@ -46,7 +46,8 @@ export function controls(name, onStatus) {
   }
 
   function show(status) {
-    const mayRetry = hasEnded(status) && status.state !== "cancelled" && status.broken > 0;
+    const mayLack = status.broken > 0 || Object.keys(status.gaps).length > 0;
+    const mayRetry = hasEnded(status) && status.state !== "cancelled" && mayLack;
     const label = { running: "Pause", paused: "Resume" }[status.state];
     patch(action, (label || mayRetry) && el("button", { onclick }, label ?? "Retry"));
     patch(ending, el("button.danger", { onclick }, hasEnded(status) ? "Delete" : "Cancel"));

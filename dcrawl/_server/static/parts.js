@@ -6,7 +6,7 @@ import { capital, count, words } from "./format.js";
 const TONES = {
   running: "busy", unfinished: "busy",
   done: "good", complete: "good",
-  paused: "warn", cut: "warn", blocked: "warn",
+  paused: "warn", partial: "warn", cut: "warn", blocked: "warn",
   failed: "bad", unreachable: "bad",
 };
 

@@ -1,0 +1,147 @@
+"""What a site's counts show to be missing, and what to do about it.
+
+A site is `complete` only if it has no gap. Otherwise its first gap gives the verdict.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from dcrawl._model.outcomes import (
+    CRAWL_FAILURES,
+    RETRY,
+    SITEMAP_OUTCOMES,
+    VERDICTS,
+    cut_of,
+    error_of,
+    has_failed,
+    is_refusal,
+    is_server_failure,
+    is_sitemap_gap,
+    skip_reason_of,
+)
+from dcrawl._model.status import SiteStatus, Status, Verdict, count_matching
+from dcrawl._words import counted, listed
+
+# A healthy site has some forbidden links, as to its admin pages: up to a tenth of its URLs, within
+# these bounds. With more, it is taken to have turned the crawler away.
+_FEW_REFUSALS, _MANY_REFUSALS = 5, 20
+_AFTER_REFUSALS = f"lower --rate or give a login, then {RETRY}"
+_MOST_SITES_NAMED = 20
+
+
+class Gap(NamedTuple):
+    words: str
+    remedy: str | None = None
+    verdict: Verdict = "partial"
+
+    def __str__(self) -> str:
+        return f"{self.words}: {self.remedy}" if self.remedy else self.words
+
+
+def give_verdict(site: SiteStatus, gaps: Sequence[Gap]) -> None:
+    """Set the verdict and detail of a site that has ended."""
+    site.verdict = gaps[0].verdict if gaps else "complete"
+    site.detail = "; ".join(map(str, gaps)) or None
+
+
+def sum_up_verdicts(status: Status, sites: Sequence[SiteStatus]) -> None:
+    """Set the `verdicts` and `gaps` of a crawl that has ended."""
+    status.verdicts = count_verdicts(sites)
+    lacking = [site for site in sites if site.detail][:_MOST_SITES_NAMED]
+    status.gaps = {site.site: site.detail or "" for site in lacking}
+
+
+def count_verdicts(sites: Sequence[SiteStatus]) -> dict[str, int]:
+    counts = Counter(site.verdict for site in sites)
+    return {verdict: counts[verdict] for verdict in VERDICTS if counts[verdict]}
+
+
+def conclusion(status: Status) -> str:
+    """Say in a sentence whether the crawl is complete, and if not, why."""
+    is_one = status.sites == 1
+    if status.is_complete:
+        subject = "The site was" if is_one else f"The {status.sites:,} sites were"
+        return f"{subject} crawled completely."
+    reasons = []
+    if status.reason:
+        reasons.append(CRAWL_FAILURES[status.reason])
+    elif status.state != "done":
+        how = "cancelled" if status.state == "cancelled" else "stopped"
+        reasons.append(
+            f"it was {how} with {counted(status.queued + status.in_flight, 'URL')} to go"
+        )
+    if is_one:
+        reasons += status.gaps.values()
+    else:
+        reasons += [
+            f"{counted(count, 'site')} {'was' if count == 1 else 'were'} {verdict}"
+            for verdict, count in status.verdicts.items()
+            if verdict != "complete"
+        ]
+        reasons += map(str, limits_met(status.skipped))
+    subject = "The site was not" if is_one else "Not every site was"
+    return f"{subject} crawled completely: {'; '.join(reasons)}."
+
+
+def limits_met(skipped: Mapping[str, int]) -> Iterator[Gap]:
+    for code, count in skipped.items():
+        if (reason := skip_reason_of(code)).effect == "limit":
+            yield Gap(f"{reason.words} kept out {counted(count, 'URL')}", verdict="cut")
+
+
+def unfetched(site: SiteStatus) -> Iterator[Gap]:
+    """Yield the gaps that URLs have left which gave no page. A broken link leaves none."""
+    for code, count in site.skipped.items():
+        if (reason := skip_reason_of(code)).effect == "gap":
+            words = f"{reason.words} kept out {counted(count, 'URL')}"
+            yield Gap(words, RETRY, "blocked") if code == "robots_unavailable" else Gap(words)
+
+    by_remedy: dict[str, dict[str, int]] = {}
+    for code, count in site.errors.items():
+        by_remedy.setdefault(error_of(code).remedy, {})[code] = count
+    for remedy, errors in by_remedy.items():
+        urls = counted(sum(errors.values()), "URL")
+        yield Gap(f"{urls} could not be fetched ({listed(errors)})", remedy)
+
+    if failed := count_matching(site.statuses, is_server_failure):
+        yield Gap(f"the server failed on {counted(failed, 'URL')}", RETRY)
+    if stopped := site.statuses.get("407", 0):
+        remedy = f"check the proxy's login, then {RETRY}"
+        yield Gap(f"the proxy refused {counted(stopped, 'URL')}", remedy)
+    refused = count_matching(site.statuses, _is_forbidden)
+    is_a_run = refused > min(max(site.finished // 10, _FEW_REFUSALS), _MANY_REFUSALS)
+    if is_a_run or (refused and is_mostly_refused(site)):
+        yield Gap(f"it refused {refused:,} of {counted(site.finished, 'URL')}", _AFTER_REFUSALS)
+
+
+def is_mostly_refused(site: SiteStatus) -> bool:
+    served = count_matching(site.statuses, lambda code: code[0] == "2")
+    return count_matching(site.statuses | site.errors, is_refusal) > served
+
+
+def half_read(
+    cut: Mapping[str, int], script_shells: int, sitemaps: Mapping[str, int]
+) -> Iterator[Gap]:
+    """Yield the gaps in pages and sitemaps, from counts like those of `Status`."""
+    if cut:
+        words = f"{counted(sum(cut.values()), 'page')} could be read only in part ({listed(cut)})"
+        remedies = dict.fromkeys(cut_of(code).remedy for code in cut)
+        yield Gap(words, ", and ".join(remedies))
+    if script_shells:
+        yield Gap(
+            f"scripts must build {counted(script_shells, 'page')}", "crawl with --render auto"
+        )
+    if unread := {code: count for code, count in sitemaps.items() if is_sitemap_gap(code)}:
+        files = counted(sum(unread.values()), "sitemap")
+        may_mend = any(map(_has_sitemap_failed, unread))
+        remedy = RETRY if may_mend else "give the missing URLs as seeds"
+        yield Gap(f"{files} could not be read whole ({listed(unread)})", remedy)
+
+
+def _is_forbidden(status: str) -> bool:
+    return is_refusal(status) and status != "407" and not is_server_failure(status)
+
+
+def _has_sitemap_failed(outcome: str) -> bool:
+    return outcome not in SITEMAP_OUTCOMES and has_failed(outcome.removeprefix("status_"))
