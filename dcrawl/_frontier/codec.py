@@ -49,6 +49,7 @@ class RobotsFile(msgspec.Struct, omit_defaults=True):
     server_error: int | None = None  # this status forbids the whole origin
     failure: str | None = None  # the origin did not answer, so its pages get this error too
     tries: int = 0
+    detail: str | None = None  # the failure's cause in words
 
     def pack(self) -> bytes:
         return _encode(self)

@@ -2,6 +2,7 @@
 
 fetcher       the event loop: starts transfers, waits for them, and enforces timeouts
 messages      Request and Response
+details       the cause of a failure in words, without secrets
 transfer      one request's progress, and the rules for its response that all transports share
 recording     a transfer that also keeps its raw bytes, for an archive
 curl/         the default transport
@@ -13,7 +14,8 @@ addresses, environment, ca_bundles  private addresses, proxies, and trusted cert
 poller, waker                       sleeping on sockets, and being woken
 """
 
+from dcrawl._transport.details import describe
 from dcrawl._transport.fetcher import Fetcher
 from dcrawl._transport.messages import Headers, Request, Response, Wire
 
-__all__ = ["Fetcher", "Headers", "Request", "Response", "Wire"]
+__all__ = ["Fetcher", "Headers", "Request", "Response", "Wire", "describe"]

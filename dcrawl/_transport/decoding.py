@@ -4,14 +4,18 @@ A body is decoded only once it has arrived. So an open request holds just the co
 a body with the wrong label can be tried another way.
 """
 
+import contextlib
 import re
+import struct
 import zlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import brotli
 
 from dcrawl._zstd import zstd
+
+_CODINGS = ("gzip", "x-gzip", "deflate", "br", "zstd")
 
 # Limits on stacked codings and gzip members, so that a server cannot waste our time.
 _MAX_LAYERS = 4
@@ -26,8 +30,9 @@ _PIECE_BYTES = 256 * 1024
 # Limit the memory that a frame may ask for to the 8 MB that RFC 9659 allows on the web.
 _ZSTD_OPTIONS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 23}
 
-_GZIP_MAGIC = re.compile(rb"\x1f\x8b")
-_ZSTD_MAGIC = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # a frame, or one to skip
+# A signature, or as much of one as came. zstd has a second, for frames that are to be skipped.
+_GZIP_MAGIC = re.compile(rb"\x1f(\x8b|\Z)")
+_ZSTD_MAGIC = re.compile(rb"\x28(\xb5\x2f\xfd|(\xb5\x2f?)?\Z)|[\x50-\x5f]\x2a\x4d\x18")
 _NEVER_IN_TEXT = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
@@ -35,24 +40,48 @@ class Undecodable(Exception):
     """The body is damaged: it is neither valid compressed data nor mislabelled plain text."""
 
 
-def decode(body: bytes, content_encoding: str, limit: int) -> tuple[bytes, bool]:
+class BrokenOff(Exception):
+    """The body ends in the middle of its compressed data."""
+
+
+class _Layer(NamedTuple):
+    """The result of undoing one coding."""
+
+    data: bytes
+    is_whole: bool = True
+    has_trailing_bytes: bool = False
+
+
+def is_coded(content_encoding: str) -> bool:
+    return any(coding.strip() in _CODINGS for coding in content_encoding.lower().split(","))
+
+
+def decode(
+    body: bytes, content_encoding: str, limit: int, *, is_cut: bool = False
+) -> tuple[bytes, bool]:
     """Return at most `limit` decoded bytes, and whether there were more.
 
-    As in a browser, an unknown coding is ignored, and a truncated stream gives what it has.
+    As in a browser, an unknown coding, trailing bytes and a missing checksum are ignored. Data that
+    stops short raises BrokenOff, unless `is_cut` says that the caller has cut it.
     """
     codings = content_encoding.lower().split(",")
     if len(codings) > _MAX_LAYERS:
-        raise Undecodable
+        raise Undecodable(f"it has over {_MAX_LAYERS} codings")
     overflowed = False
     for coding in reversed(codings):
-        body = _decode_layer(body, coding.strip(), limit + 1)
+        try:
+            body, is_whole, _ = _decode_layer(body, coding.strip(), limit + 1)
+        except (zlib.error, zstd.ZstdError, brotli.error) as error:
+            raise Undecodable(str(error).rpartition(": ")[2]) from error
         overflowed |= len(body) > limit
+        if not (is_whole or overflowed or is_cut):
+            raise BrokenOff
     return body[:limit], overflowed
 
 
-def _decode_layer(body: bytes, coding: str, limit: int) -> bytes:
-    if coding not in ("gzip", "x-gzip", "deflate", "br", "zstd"):
-        return body
+def _decode_layer(body: bytes, coding: str, limit: int) -> _Layer:
+    if coding not in _CODINGS:
+        return _Layer(body)
     if _GZIP_MAGIC.match(body):
         return _members(_GZIP_MAGIC, lambda: zlib.decompressobj(16 + zlib.MAX_WBITS), body, limit)
     if _ZSTD_MAGIC.match(body):
@@ -63,7 +92,7 @@ def _decode_layer(body: bytes, coding: str, limit: int) -> bytes:
         return _unless_plain_text(_unbrotli, body, limit)
     if coding == "deflate" or _has_zlib_header(body):
         return _unless_plain_text(_inflate, body, limit)
-    return body
+    return _Layer(body)
 
 
 def _has_zlib_header(body: bytes) -> bool:
@@ -71,54 +100,80 @@ def _has_zlib_header(body: bytes) -> bool:
 
 
 def _unless_plain_text(
-    decompress: Callable[[bytes, int], tuple[bytes, bool]], body: bytes, limit: int
-) -> bytes:
+    decompress: Callable[[bytes, int], _Layer], body: bytes, limit: int
+) -> _Layer:
     """Decompress `body`, or return it unchanged if it is mislabelled text.
 
     For formats with no signature, in which plain text may decode part of the way by chance.
     """
     is_text = not _NEVER_IN_TEXT.search(body, 0, 1024)
     try:
-        decoded, ended_cleanly = decompress(body, limit)
-    except (zlib.error, brotli.error) as error:
+        layer = decompress(body, limit)
+    except (zlib.error, brotli.error):
         if is_text:
-            return body
-        raise Undecodable from error
-    return body if is_text and not ended_cleanly and len(decoded) < limit else decoded
+            return _Layer(body)
+        raise
+    is_exact = (layer.is_whole and not layer.has_trailing_bytes) or len(layer.data) >= limit
+    # A few compressed bytes may well lack control characters, but are hardly ever ASCII too.
+    return _Layer(body) if is_text and not is_exact and body[:16].isascii() else layer
 
 
-def _unbrotli(body: bytes, limit: int) -> tuple[bytes, bool]:
+def _unbrotli(body: bytes, limit: int, careful_from: int | None = None) -> _Layer:
+    """brotli takes trailing bytes for damage. So a slice that fails is tried again bytewise."""
     stream = brotli.Decompressor()
     decoded = bytearray()
-    while len(decoded) < limit and not stream.is_finished():
-        piece = stream.process(body, output_buffer_limit=_PIECE_BYTES)
-        if not piece:
-            break
-        decoded += piece
-        body = b""
-    return bytes(decoded), stream.is_finished()
+    position = 0
+    while position < len(body) and len(decoded) < limit and not stream.is_finished():
+        is_careful = careful_from is not None and position >= careful_from
+        end = position + (1 if is_careful else _SLICE_BYTES)
+        try:
+            piece = stream.process(body[position:end], output_buffer_limit=_PIECE_BYTES)
+            decoded += piece
+            while piece and len(decoded) < limit and not stream.is_finished():
+                decoded += (piece := stream.process(b"", output_buffer_limit=_PIECE_BYTES))
+        except brotli.error:
+            if is_careful:
+                raise
+            return _unbrotli(body, limit, careful_from=position)
+        position = end
+    return _Layer(bytes(decoded), stream.is_finished(), position < len(body))
 
 
-def _inflate(body: bytes, limit: int) -> tuple[bytes, bool]:
-    stream = zlib.decompressobj(zlib.MAX_WBITS if _has_zlib_header(body) else -zlib.MAX_WBITS)
-    return stream.decompress(body, limit), stream.eof and not stream.unused_data
+def _inflate(body: bytes, limit: int) -> _Layer:
+    is_wrapped = _has_zlib_header(body)
+    stream = zlib.decompressobj(zlib.MAX_WBITS if is_wrapped else -zlib.MAX_WBITS)
+    data = stream.decompress(body, limit)
+    is_whole = stream.eof or (is_wrapped and _lacks_only(zlib.adler32(data).to_bytes(4), stream))
+    return _Layer(data, is_whole, bool(stream.unused_data))
 
 
 def _members(
     magic: re.Pattern[bytes], new_stream: Callable[[], Any], body: bytes, limit: int
-) -> bytes:
+) -> _Layer:
     """Decompress each gzip member or zstd frame in turn, and ignore any trailing bytes."""
     decoded = bytearray()
     position = 0
     for _ in range(_MAX_MEMBERS):
-        member = new_stream()
+        member, start = new_stream(), len(decoded)
         while not member.eof and position < len(body) and len(decoded) < limit:
             piece = body[position : position + _SLICE_BYTES]
-            try:
-                decoded += member.decompress(piece, limit - len(decoded))
-            except (zlib.error, zstd.ZstdError) as error:
-                raise Undecodable from error
+            decoded += member.decompress(piece, limit - len(decoded))
             position += len(piece) - len(member.unused_data)
         if len(decoded) >= limit or not magic.match(body, position):
-            return bytes(decoded)
-    raise Undecodable
+            data, is_whole = bytes(decoded), member.eof
+            if not is_whole and magic is _GZIP_MAGIC:
+                trailer = struct.pack("<II", zlib.crc32(data[start:]), (len(data) - start) % 2**32)
+                is_whole = _lacks_only(trailer, member)
+            return _Layer(data, is_whole)
+    raise Undecodable(f"it has over {_MAX_MEMBERS:,} parts")
+
+
+def _lacks_only(trailer: bytes, stream: Any) -> bool:
+    """Whether a zlib stream has had all its data, so that some end of `trailer` completes it."""
+    for received in range(len(trailer)):
+        trial = stream.copy()
+        with contextlib.suppress(zlib.error):
+            trial.decompress(trailer[received:])
+        if trial.eof:
+            return True
+    return False

@@ -14,7 +14,7 @@ from dcrawl._transport.curl.multi import CurlTransport
 from dcrawl._transport.environment import Environment, normalize_proxy
 from dcrawl._transport.heads import encode_fields
 from dcrawl._transport.lookup import look_up
-from dcrawl._transport.messages import Failure, Request, Response, Trust
+from dcrawl._transport.messages import PRIVATE_ADDRESS, TIMEOUT, Failure, Request, Response, Trust
 from dcrawl._transport.poller import READ, Poller
 from dcrawl._transport.recording import RecordedTransfer, for_replay
 from dcrawl._transport.threads import ThreadPool
@@ -113,25 +113,25 @@ class Fetcher:
     def _send(self, transfer: Transfer) -> Failure | None:
         request = transfer.request
         if not looks_normal(request.url):
-            return "protocol"
+            return Failure("protocol", "the URL cannot be sent")
         try:
             fields = encode_fields(tuple(request.headers.items()))
             if request.cookie:
                 fields = with_cookie(fields, request.cookie)
             if request.keeps_wire:
                 fields = for_replay(fields)
-        except ValueError:
-            return "protocol"
+        except ValueError as error:
+            return Failure("protocol", str(error))
         try:
             proxy = self._proxy_for(request)
-        except ValueError:
-            return "proxy"
+        except ValueError:  # whose message may quote the password
+            return Failure("proxy", "the proxy's URL is malformed, or of an unknown kind")
         if proxy and not transfer.mark_indirect():
-            return "private_address"
+            return PRIVATE_ADDRESS
         try:
             trust = self._trust_for(request)
-        except OSError:
-            return "tls"
+        except OSError as error:
+            return Failure("tls", f"--cacert cannot be written to a file: {error.strerror}")
         if request.transport == "curl" and self._session is None:
             self._curl.start(transfer, fields, proxy, trust)
         else:
@@ -191,4 +191,4 @@ class Fetcher:
         overdue = [transfer for transfer in self._open.values() if transfer.deadline <= now]
         for transfer in overdue:
             self.abort(transfer.request)
-        return [transfer.finish("timeout") for transfer in overdue]
+        return [transfer.finish(TIMEOUT) for transfer in overdue]

@@ -3,13 +3,17 @@
 import functools
 import re
 
-from dcrawl._transport.messages import Headers
+from dcrawl._transport.messages import Failure, Headers
 
 # Names and values. A value's characters are its bytes on the wire, as Latin-1.
 Fields = tuple[tuple[str, str], ...]
 
 # For a response's status line and headers, together with any 1xx heads before them.
 MAX_HEAD_BYTES = 64 * 1024
+
+HEAD_TOO_LARGE = Failure("headers_too_large", f"the headers take over {MAX_HEAD_BYTES:,} bytes")
+NOT_HTTP = "the answer is not HTTP"
+HEAD_UNFINISHED = "the connection ended before the headers did"
 
 DEFAULT_HEADERS = {
     "Accept": "text/html,application/xhtml+xml,*/*;q=0.8",
@@ -32,7 +36,7 @@ def encode_fields(fields: Fields) -> Fields:
     """Return the fields as they are sent. Raises ValueError for an invalid name or a line break."""
     for name, value in fields:
         if not _NAME.fullmatch(name) or _ENDS_A_VALUE.search(value):
-            raise ValueError(f"the header {name!r} cannot be sent")
+            raise ValueError("a header has an invalid name, or a line break in its value")
     return tuple((name, _as_latin1(value.strip(" \t"))) for name, value in fields)
 
 

@@ -3,6 +3,7 @@
 import logging
 
 from dcrawl._model.parser import HtmlParser
+from dcrawl._transport.details import describe
 from dcrawl._transport.messages import Failure
 from dcrawl._transport.threads import Canceller
 from dcrawl._transport.transfer import Transfer
@@ -16,5 +17,5 @@ def look_up(parser: HtmlParser, transfer: Transfer, _canceller: Canceller) -> Fa
         transfer.links = list(parser.get_urls(url))
     except BaseException as error:  # even SystemExit, which would only end this thread
         _log.warning("get_urls(%r) raised %s", url, " ".join(repr(error).split()))
-        return "lookup"
+        return Failure("lookup", describe(error))
     return None

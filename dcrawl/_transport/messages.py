@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 # Names are in lower case. Values are the bytes as sent, read as Latin-1. Repeats of set-cookie and
 # x-robots-tag are joined by "\n", and of content-type and content-encoding by ", ". For most other
@@ -13,7 +13,7 @@ Headers = dict[str, str]
 # The certificates that a request trusts: those at a path, any (False), or the default (None).
 Trust = str | Literal[False] | None
 
-Failure = Literal[
+ErrorCode = Literal[
     "dns",
     "connect",
     "private_address",  # the request is `public_only`, and was not sent
@@ -26,6 +26,27 @@ Failure = Literal[
     "decoding",  # the body is not in the Content-Encoding that it claims
     "lookup",  # the user's `get_urls` raised
 ]
+
+
+class Failure(NamedTuple):
+    code: ErrorCode
+    detail: str  # the cause in words. It goes into records, so it never holds a secret.
+
+
+PRIVATE_ADDRESS = Failure("private_address", "the host has no public address")
+TIMEOUT = Failure("timeout", "no answer came within --timeout")
+BODY_UNFINISHED = Failure("protocol", "the connection ended before the body did")
+
+
+def no_connection(reason: str, proxy: str | None) -> Failure:
+    if proxy:
+        return Failure("proxy", f"could not connect to the proxy: {reason}")
+    return Failure("connect", f"could not connect: {reason}")
+
+
+def proxy_refusal(status: int) -> Failure:
+    reason = ": it wants a valid login" if status == 407 else ""
+    return Failure("proxy", f"the proxy answered {status}{reason}")
 
 
 @dataclass(slots=True, eq=False)
@@ -71,7 +92,8 @@ class Response:
     status: int | None = None
     headers: Headers = field(default_factory=dict)
     body: bytes | None = None  # decoded; None if it was not wanted, or on a failure
-    failure: Failure | None = None
+    failure: ErrorCode | None = None
+    detail: str | None = None  # the failure's cause in words
     links: list[str] | None = None  # only from the user's `get_urls`, which has no status or body
     # Whether the site's address was public. None if that is unknown: there was no connection, or a
     # proxy hid the address and the URL does not show it to be private.

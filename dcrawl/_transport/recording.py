@@ -50,8 +50,8 @@ class RecordedTransfer(Transfer):
         if response.status is None:
             return response
         truncated = self._why_truncated(failure)
-        if truncated in ("time", "disconnect"):
-            response.failure = response.failure or failure  # the archive needed the whole body
+        if failure and truncated != "length" and not response.failure:
+            response.failure, response.detail = failure  # the archive needed the whole body
         body = b"".join(self._received)
         response.wire = Wire(
             self._date, self._address, self._sent, self.head, body, self._is_decoded, truncated
@@ -68,4 +68,4 @@ class RecordedTransfer(Transfer):
             return "length"
         if failure is None:
             return None
-        return "time" if failure == "timeout" else "disconnect"
+        return "time" if failure.code == "timeout" else "disconnect"

@@ -5,14 +5,23 @@ from collections.abc import Callable
 from time import monotonic
 
 from dcrawl._transport import addresses
-from dcrawl._transport.decoding import Undecodable, decode
-from dcrawl._transport.messages import Failure, Headers, Request, Response
+from dcrawl._transport.decoding import BrokenOff, Undecodable, decode, is_coded
+from dcrawl._transport.messages import (
+    PRIVATE_ADDRESS,
+    Failure,
+    Headers,
+    Request,
+    Response,
+    proxy_refusal,
+)
 
 # An unwanted body is read to its end if that is cheaper than opening another connection.
 DRAIN_BYTES = 16 * 1024
 DRAIN_SECONDS = 0.25
 
 _LENGTH = re.compile(r"[0-9]{1,18}")
+
+_BROKEN_OFF = Failure("protocol", "the compressed body breaks off")
 
 
 class Transfer:
@@ -97,20 +106,22 @@ class Transfer:
     def finish(self, failure: Failure | None) -> Response:
         """Build the Response. `failure` is ignored if all that was wanted had already arrived."""
         response = Response(self.request, monotonic() - self._started)
-        if failure != "private_address":
+        if failure is not PRIVATE_ADDRESS:
             response.from_public = self._from_public
         if self._status is None:
-            response.failure = failure
             response.links = None if failure else self.links
-            return response
-        response.status = self._status
-        response.headers = self._headers
-        if self._chunks is None:
-            return response
-        if failure and not self._overflowed:
-            response.failure = failure
+        elif self._status == 407 and not self.is_direct and self.request.url.startswith("http:"):
+            failure = proxy_refusal(407)  # for https, a proxy refuses the tunnel instead
         else:
-            response.body, response.failure = self._body(self._chunks)
+            response.status, response.headers = self._status, self._headers
+            if self._chunks is None:
+                failure = None
+            elif failure is None or self._overflowed:
+                response.body, failure = self._body(self._chunks)
+            elif failure.code == "timeout":
+                failure = Failure("timeout", "the body did not end within --timeout")
+        if failure:
+            response.failure, response.detail = failure
         return response
 
     def _on_unwanted_body(self, length: int | None) -> bool:
@@ -118,21 +129,36 @@ class Transfer:
         return length is not None and length <= DRAIN_BYTES
 
     def _body(self, chunks: list[bytes]) -> tuple[bytes | None, Failure | None]:
-        request = self.request
+        request, coding = self.request, self._content_encoding
         if self._overflowed and not request.truncate:
-            return None, "too_large"
+            return None, _too_large("the body", request)
         body = b"".join(chunks)
-        if not self._content_encoding:
+        if not coding:
             return body, None
+        if not body and self._status == 200 and self._ends_with_connection and is_coded(coding):
+            return None, _BROKEN_OFF
         try:
-            body, overflowed = decode(body, self._content_encoding, request.max_bytes)
-        except Undecodable:
-            return None, "decoding"
-        return (None, "too_large") if overflowed and not request.truncate else (body, None)
+            body, overflowed = decode(body, coding, request.max_bytes, is_cut=self._overflowed)
+        except BrokenOff:
+            return None, _BROKEN_OFF
+        except Undecodable as error:
+            return None, Failure("decoding", f"the body cannot be decompressed: {error}")
+        if overflowed and not request.truncate:
+            return None, _too_large("the decompressed body", request)
+        return body, None
+
+    @property
+    def _ends_with_connection(self) -> bool:
+        """Whether nothing but the connection's end marks the end of the body."""
+        return self._headers.keys().isdisjoint(("content-length", "transfer-encoding"))
 
 
 # What a transport calls when a transfer has ended. Safe to call from any thread.
 OnDone = Callable[[Transfer, Failure | None], None]
+
+
+def _too_large(what: str, request: Request) -> Failure:
+    return Failure("too_large", f"{what} is larger than --max-bytes ({request.max_bytes:,})")
 
 
 def _declared_length(status: int, headers: Headers) -> int | None:

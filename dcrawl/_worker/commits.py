@@ -118,5 +118,6 @@ def _trouble_with_seed(page: Page, scope: Scope) -> str | None:
     if target and scope.reason_to_skip(target, is_seed=True) and not scope.is_in_twin_site(target):
         return f"{page.url} redirects out of the site: crawl {target} instead"
     if page.error:
-        return f"{page.url} could not be fetched: {page.error}"
+        cause = f" ({page.error_detail})" if page.error_detail else ""
+        return f"{page.url} could not be fetched: {page.error}{cause}"
     return f"{page.url} answered {page.status}" if is_broken(page) else None

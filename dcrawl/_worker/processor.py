@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dcrawl._frontier.codec import RobotsFile
 from dcrawl._frontier.messages import HostReport, SkipSitemap
 from dcrawl._model.errors import DcrawlError
-from dcrawl._transport import Request, Response
+from dcrawl._transport import Request, Response, describe
 from dcrawl._worker import commits, retries, robots, sitemaps
 from dcrawl._worker.context import Attempt
 from dcrawl._worker.extension import EndAttempt, Extension
@@ -80,7 +80,7 @@ async def run_task(attempt: Attempt, extensions: Sequence[Extension]) -> None:
         if isinstance(error, DcrawlError) and not hasattr(attempt, "response"):
             raise  # Redis has failed before the request, and the task will be started again
         log.exception("could not read %s", attempt.task.url)
-        outcome = _fail(attempt, "unreadable", attempt.task.tries + 1, _describe(error))
+        outcome = _fail(attempt, "unreadable", attempt.task.tries + 1, describe(error))
     outcome.commit.host = attempt.host_report
     outbox.add(outcome)
 
@@ -90,9 +90,9 @@ def _outcome_without_request(attempt: Attempt) -> Outcome | None:
     if not (task.is_robots_or_sitemap or task.seeded) and task.url in site.link_filter.exclusions:
         return commits.exclude(attempt.lease, site.crawl.limits)
     if task.losses >= _LOSSES_UNTIL_POISON:
-        return _fail(attempt, "worker_lost", task.losses)
+        return _fail(attempt, "worker_lost", task.losses, "each worker that took it was lost")
     if site.reply.is_circuit_open:
-        return _fail(attempt, "site_down", task.tries)
+        return _fail(attempt, "site_down", task.tries, "too many requests to the site had failed")
 
     obeys_robots = site.config.speaks_http and not site.options.ignore_robots
     if task.kind == "robots":
@@ -108,14 +108,14 @@ def _outcome_without_request(attempt: Attempt) -> Outcome | None:
     if rules is None:  # Redis has lost the file since it gave the lease, as in a failover
         return retries.hand_back(attempt)
     if rules.file.failure:
-        return _fail(attempt, rules.file.failure, rules.file.tries)
+        return _fail(attempt, rules.file.failure, rules.file.tries, rules.file.detail)
     return None if rules.allows(task.url) else commits.skip(attempt.lease, task, rules.file)
 
 
 def _fail(attempt: Attempt, error: str, tries: int, detail: str | None = None) -> Outcome:
     site, task = attempt.site, attempt.task
     if task.kind == "robots":
-        return robots.finish(attempt, RobotsFile(failure=error, tries=tries))
+        return robots.finish(attempt, RobotsFile(failure=error, tries=tries, detail=detail))
     if task.kind == "sitemap":
         return sitemaps.finish(attempt, error)
     page = blank_record(task, site.config.id, tries, error)
@@ -123,8 +123,3 @@ def _fail(attempt: Attempt, error: str, tries: int, detail: str | None = None) -
     if hasattr(attempt, "response"):
         page.status = attempt.response.status
     return commits.finish_page(attempt.lease, task, page, site.link_filter)
-
-
-def _describe(error: Exception) -> str:
-    """Return the exception's type and message, short and fit to be encoded."""
-    return f"{type(error).__name__}: {error}"[:500].encode(errors="replace").decode()

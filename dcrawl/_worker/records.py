@@ -35,7 +35,7 @@ def read_response(
 ) -> tuple[Page, Document | None]:
     """Return the record, and the parsed page if the response is one."""
     page = blank_record(task, worker, task.tries + 1, response.failure)
-    page.elapsed = round(response.elapsed, 4)
+    page.elapsed, page.error_detail = round(response.elapsed, 4), response.detail
     if response.links is not None:  # from the user's `html_parser`
         links = (normalize(link, task.url) for link in response.links if isinstance(link, str))
         page.links = list(dict.fromkeys(filter(None, links)))

@@ -26,7 +26,7 @@ def read(attempt: Attempt) -> Outcome:
     if response.failure == "private_address" and task.hops:
         file = RobotsFile()  # a redirect that is not followed counts as no file
     elif response.failure:
-        file = RobotsFile(failure=response.failure, tries=task.tries + 1)
+        file = RobotsFile(failure=response.failure, tries=task.tries + 1, detail=response.detail)
     elif status == 429 or status >= 500:
         file = RobotsFile(server_error=status)
     else:

@@ -38,6 +38,35 @@ def test_a_damaged_body_fails_only_if_it_is_wanted(fetch, serve):
     assert fetch(site.url(), wants_body=unwanted).failure is None
 
 
+@pytest.mark.parametrize("framing", ["length", "chunks", "close", "close at once"])
+def test_a_compressed_body_that_breaks_off_fails(fetch, serve, framing):
+    half = gzip.compress(bytes(range(256)))[:128]
+    rest = {
+        "length": b"Content-Length: 128\r\n\r\n" + half,
+        "chunks": b"Transfer-Encoding: chunked\r\n\r\n80\r\n" + half + b"\r\n0\r\n\r\n",
+        "close": b"\r\n" + half,
+        "close at once": b"\r\n",
+    }[framing]
+    response = fetch(serve({"/": raw(OK + b"Content-Encoding: gzip\r\n" + rest)}).url())
+    assert (response.failure, response.body) == ("protocol", None)
+    assert response.detail == "the compressed body breaks off"
+
+
+@pytest.mark.parametrize(
+    "head", [b"204 No", b"304 Same", b"302 Go", b"200 OK\r\nContent-Length: 0"]
+)
+def test_an_empty_body_needs_no_compressed_data(fetch, serve, head):
+    answer = raw(b"HTTP/1.1 " + head + b"\r\nContent-Encoding: br\r\n\r\n")
+    response = fetch(serve({"/": answer}).url())
+    assert (response.failure, response.body) == (None, b"")
+
+
+def test_a_compressed_body_may_be_cut_at_the_limit(fetch, serve):
+    site = serve({"/": encoded(gzip.compress(b"x" * 500, compresslevel=0), "gzip")})
+    response = fetch(site.url(), max_bytes=115, truncate=True)
+    assert (response.failure, response.body) == (None, b"x" * 100)
+
+
 @pytest.mark.parametrize(
     "answer",
     [

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dcrawl._transport.decoding import Undecodable, decode, zstd
+from dcrawl._transport.decoding import BrokenOff, Undecodable, decode, zstd
 
 PAGE = b"<!doctype html>" + random.Random(0).randbytes(50_000).hex().encode()
 LIMIT = 1_000_000
@@ -77,8 +77,40 @@ def test_plain_text_under_a_false_label(coding, text):
 
 
 @each_format
-def test_a_stream_that_stops_short_gives_what_it_has(coding, compress):
-    body, overflowed = decode(compress(PAGE)[:-2000], coding, LIMIT)
+def test_a_stream_that_stops_short_is_refused_wherever_it_stops(coding, compress):
+    whole = compress(PAGE)
+    for end in [*range(2, 300), *range(300, len(whole) - 9, 997), len(whole) - 9]:
+        with pytest.raises(BrokenOff):
+            decode(whole[:end], coding, LIMIT)
+
+
+@pytest.mark.parametrize(
+    ("coding", "body"),
+    [
+        ("gzip", gzip.compress(PAGE) + gzip.compress(PAGE)[:500]),
+        ("gzip, br", quick_brotli(gzip.compress(PAGE)[:500])),
+    ],
+    ids=["member", "layer"],
+)
+def test_a_later_part_that_stops_short_is_refused(coding, body):
+    with pytest.raises(BrokenOff):
+        decode(body, coding, LIMIT)
+
+
+@each_format
+def test_trailing_bytes_are_ignored(coding, compress):
+    assert decode(compress(PAGE) + b"\n<!-- cached -->", coding, LIMIT) == (PAGE, False)
+
+
+@pytest.mark.parametrize("missing", [1, 3, 4])
+@pytest.mark.parametrize(("coding", "compress"), FORMATS[:2])
+def test_data_that_lacks_only_its_checksum_is_whole(coding, compress, missing):
+    assert decode(compress(PAGE)[:-missing], coding, LIMIT) == (PAGE, False)
+
+
+@each_format
+def test_a_stream_that_the_caller_has_cut_gives_what_it_has(coding, compress):
+    body, overflowed = decode(compress(PAGE)[:-2000], coding, LIMIT, is_cut=True)
     assert len(body) > len(PAGE) / 2
     assert PAGE.startswith(body)
     assert not overflowed

@@ -7,15 +7,27 @@ from typing import Any
 
 import pycurl
 
+from dcrawl._transport.details import tidy
 from dcrawl._transport.heads import (
     DEFAULT_HEADERS,
+    HEAD_TOO_LARGE,
+    HEAD_UNFINISHED,
     MAX_HEAD_BYTES,
+    NOT_HTTP,
     Fields,
     combine,
     parse_fields,
     parse_status,
 )
-from dcrawl._transport.messages import Failure, Trust
+from dcrawl._transport.messages import (
+    BODY_UNFINISHED,
+    PRIVATE_ADDRESS,
+    ErrorCode,
+    Failure,
+    Trust,
+    no_connection,
+    proxy_refusal,
+)
 from dcrawl._transport.recording import RecordedTransfer
 from dcrawl._transport.transfer import Transfer
 
@@ -24,17 +36,24 @@ _SUPPRESS_CONNECT_HEADERS = 265
 _E_PROXY = 97
 _E_TOO_LARGE = 100
 
-_FAILURES: dict[int, Failure] = {
+# Results that libcurl's own message explains. Any that is in neither table is a `protocol` error.
+_ERROR_CODES: dict[int, ErrorCode] = {
     pycurl.E_URL_MALFORMAT: "dns",  # libcurl parses only the origin, so the host is at fault
     pycurl.E_COULDNT_RESOLVE_HOST: "dns",
-    pycurl.E_COULDNT_CONNECT: "connect",
     pycurl.E_COULDNT_RESOLVE_PROXY: "proxy",
     _E_PROXY: "proxy",
     pycurl.E_SSL_CONNECT_ERROR: "tls",
     pycurl.E_PEER_FAILED_VERIFICATION: "tls",
     pycurl.E_SSL_CACERT_BADFILE: "tls",
     pycurl.E_OPERATION_TIMEDOUT: "timeout",
-    _E_TOO_LARGE: "headers_too_large",
+}
+_FAILURES = {
+    # libcurl reports success even if the connection ends in the middle of the head.
+    pycurl.E_OK: Failure("protocol", HEAD_UNFINISHED),
+    pycurl.E_GOT_NOTHING: Failure("protocol", HEAD_UNFINISHED),
+    pycurl.E_UNSUPPORTED_PROTOCOL: Failure("protocol", NOT_HTTP),
+    pycurl.E_PARTIAL_FILE: BODY_UNFINISHED,
+    _E_TOO_LARGE: HEAD_TOO_LARGE,
 }
 
 # libcurl caches only one parsed CA file. A small bundle is passed as a blob and parsed for each
@@ -65,6 +84,7 @@ class Handle:
         self._head = bytearray()
         self._head_room = MAX_HEAD_BYTES
         self._has_final_head = False
+        self._bad_head: Failure | None = None
         self._is_recording = False
         self._is_guarded = False
         self._refused_an_address = False
@@ -105,21 +125,25 @@ class Handle:
         self._head.clear()
         self._head_room = MAX_HEAD_BYTES
         self._has_final_head = False
+        self._bad_head = None
 
-    def failure(self, code: int) -> Failure | None:
-        if code == pycurl.E_OK:
-            # libcurl reports success even if the connection ends in the middle of the head.
-            return None if self._has_final_head else "protocol"
-        if self._head_room < 0:
-            return "headers_too_large"
+    def failure(self, code: int, message: str) -> Failure | None:
+        """Return what libcurl's result code and its message mean for the transfer."""
+        if code == pycurl.E_OK and self._has_final_head:
+            return None
+        if self._bad_head:
+            return self._bad_head
         if code == pycurl.E_ABORTED_BY_CALLBACK or (
             self._refused_an_address and not self._allowed_an_address
         ):
-            return "private_address"
-        failure = _FAILURES.get(code, "protocol")
-        if self._proxy and failure == "connect":
-            return "proxy"
-        return "proxy" if failure == "protocol" and self._was_denied_a_tunnel() else failure
+            return PRIVATE_ADDRESS
+        if code not in _ERROR_CODES and self._was_denied_a_tunnel():
+            status = self.easy.getinfo(pycurl.HTTP_CONNECTCODE)
+            return proxy_refusal(status) if status else Failure("proxy", tidy(message))
+        if code == pycurl.E_COULDNT_CONNECT:
+            errno = self.easy.getinfo(pycurl.OS_ERRNO)
+            return no_connection(os.strerror(errno) if errno else tidy(message), self._proxy)
+        return _FAILURES.get(code) or Failure(_ERROR_CODES.get(code, "protocol"), tidy(message))
 
     def _set_trust(self, trust: Trust, pem: str | None) -> None:
         """Set what to trust. libcurl reuses a connection only if all these options match."""
@@ -189,24 +213,28 @@ class Handle:
             return None  # a trailer
         self._head_room -= len(line)
         if self._head_room < 0:
-            return _ABORT
+            return self._refuse_head(HEAD_TOO_LARGE)
         if line != b"\r\n" and line != b"\n":
             self._head += line
             return None
         status = parse_status(self._head)
         if status is None:
-            return _ABORT
+            return self._refuse_head(Failure("protocol", NOT_HTTP))
         if status < 200:
             self._head.clear()
             return None
         try:
             headers = combine(parse_fields(self._head))
-        except ValueError:
-            return _ABORT
+        except ValueError as error:
+            return self._refuse_head(Failure("protocol", str(error)))
         self._has_final_head = True
         if isinstance(self.transfer, RecordedTransfer):
             self.transfer.head = bytes(self._head + line)
         return None if self.transfer.on_head(status, headers) else _ABORT
+
+    def _refuse_head(self, failure: Failure) -> int:
+        self._bad_head = failure
+        return _ABORT
 
     def _on_data(self, chunk: bytes) -> int | None:
         return None if self.transfer.on_data(chunk) else _ABORT

@@ -53,9 +53,9 @@ class CurlTransport:
     def report_ended(self) -> None:
         _, succeeded, failed = self._multi.info_read()
         for easy in succeeded:
-            self._end(self._handles[easy], pycurl.E_OK)
-        for easy, code, _message in failed:
-            self._end(self._handles[easy], code)
+            self._end(self._handles[easy], pycurl.E_OK, "")
+        for easy, code, message in failed:
+            self._end(self._handles[easy], code, message)
 
     def cancel(self, transfer: Transfer) -> None:
         """Remove a transfer. If it is unfinished, libcurl closes its connection."""
@@ -78,9 +78,9 @@ class CurlTransport:
         self._handles[handle.easy] = handle
         return handle
 
-    def _end(self, handle: Handle, code: int) -> None:
+    def _end(self, handle: Handle, code: int, message: str) -> None:
         transfer = handle.transfer
-        self._on_done(transfer, handle.failure(code))
+        self._on_done(transfer, handle.failure(code, message))
         self.cancel(transfer)
 
     def _watch(self, what: int, fd: int, _multi: object, _data: object) -> None:

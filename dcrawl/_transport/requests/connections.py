@@ -15,8 +15,15 @@ from urllib3.connection import HTTPConnection
 from urllib3.exceptions import HTTPError, MaxRetryError, ProtocolError
 from urllib3.util.connection import allowed_gai_family
 
-from dcrawl._transport.heads import MAX_HEAD_BYTES, combine, parse_fields, parse_status
-from dcrawl._transport.messages import Failure, Headers, Trust
+from dcrawl._transport.heads import (
+    HEAD_UNFINISHED,
+    MAX_HEAD_BYTES,
+    NOT_HTTP,
+    combine,
+    parse_fields,
+    parse_status,
+)
+from dcrawl._transport.messages import ErrorCode, Headers, Trust
 from dcrawl._transport.recording import RecordedTransfer
 from dcrawl._transport.threads import Canceller
 from dcrawl._transport.transfer import Transfer
@@ -31,7 +38,7 @@ class _CurrentRequest(threading.local):
         self.trust = trust
         self.target = ""
         self.may_be_stale = False  # the connection is reused, and has not answered yet
-        self.failure_on_error: Failure | None = None  # depends on the stage reached
+        self.failure_on_error: ErrorCode | None = None  # depends on the stage reached
 
     def end(self) -> None:
         self.canceller.detach()
@@ -125,12 +132,12 @@ class _LenientResponse(http.client.HTTPResponse):
             head += line
             status = parse_status(head)
             if status is None:
-                raise http.client.BadStatusLine(repr(line[:80]))
+                raise http.client.BadStatusLine(NOT_HTTP)
             if line in (b"\r\n", b"\n"):
                 if status >= 200:
                     return head
                 head.clear()
-        raise http.client.RemoteDisconnected("the connection ended before the head did")
+        raise http.client.RemoteDisconnected(HEAD_UNFINISHED)
 
     def _get_chunk_left(self) -> Any:
         if self.chunk_left == 0:

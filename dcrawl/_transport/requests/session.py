@@ -5,8 +5,7 @@ not to follow it, and it writes to the session's cookies.
 """
 
 import logging
-import socket
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import requests
@@ -22,7 +21,8 @@ from dcrawl._transport.heads import DEFAULT_HEADERS, Fields, combine
 from dcrawl._transport.messages import Failure, Headers, Trust
 from dcrawl._transport.recording import RecordedTransfer
 from dcrawl._transport.requests.adapters import Adapters
-from dcrawl._transport.requests.connections import HeadTooLarge, PrivateAddress, current
+from dcrawl._transport.requests.connections import PrivateAddress, current
+from dcrawl._transport.requests.failures import failure_of
 from dcrawl._transport.threads import Canceller
 from dcrawl._transport.transfer import Transfer
 
@@ -74,7 +74,7 @@ class RequestsTransport:
             if not isinstance(error, OSError | urllib3.exceptions.HTTPError):
                 # Not the network, so most likely the user's hook, auth or adapter.
                 _log.warning("fetching %s raised %r", request.url, error)
-            return _failure(error, proxy)
+            return failure_of(error, proxy)
         finally:
             current.end()
         return None
@@ -224,35 +224,3 @@ def _close(response: requests.Response) -> None:
     """Close the response, and its connection too unless the body was read to its end."""
     if response.raw is not None:
         response.close()
-
-
-def _failure(error: Exception, proxy: str | None) -> Failure:
-    causes = list(_causes(error))
-
-    def caused_by(*kinds: type[BaseException]) -> bool:
-        return any(isinstance(cause, kinds) for cause in causes)
-
-    if caused_by(PrivateAddress):
-        return "private_address"
-    if caused_by(HeadTooLarge):
-        return "headers_too_large"
-    if caused_by(TimeoutError, exceptions.Timeout):
-        return "timeout"
-    if caused_by(socket.gaierror, urllib3.exceptions.LocationValueError, exceptions.InvalidURL):
-        return "proxy" if proxy else "dns"
-    if current.failure_on_error is not None:
-        return (
-            "proxy" if proxy and current.failure_on_error == "connect" else current.failure_on_error
-        )
-    # None of our connections was reached, so there is only the kind of error to go by.
-    if isinstance(error, exceptions.SSLError):
-        return "tls"
-    if proxy and isinstance(error, exceptions.ProxyError):
-        return "proxy"
-    return "connect" if isinstance(error, exceptions.ConnectionError) else "protocol"
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error is not None:
-        yield error
-        error = error.__context__

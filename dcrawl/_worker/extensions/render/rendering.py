@@ -38,7 +38,7 @@ class Rendering(Extension):
             raise EndAttempt(retry_later)
 
         if rendered.html is None:
-            page.error = rendered.failure
+            page.error, page.error_detail = rendered.failure, rendered.detail or None
         else:
             # The record's size, hash and encoding stay those of the body that was served.
             page.rendered, headers = True, attempt.response.headers
