@@ -124,7 +124,7 @@ def submit(
     from dcrawl._coordinator.control import delete
     from dcrawl._coordinator.seeding import parse_seeds
 
-    seeds = parse_seeds(gather_seeds(urls, seed_lists, url_column))
+    seeds = parse_seeds(gather_seeds(urls, seed_lists, url_column), are_typed=True)
     submitted = Client(redis_url).submit(seeds, Options.parse(params.only_given(options)), name)
     if rq_jobs:
         from dcrawl.jobs import enqueue

@@ -93,7 +93,9 @@ class SoloRun:
         overwrite: bool = False,
         resume: bool = False,
     ) -> Exit:
-        plan = _Plan(parse_seeds(urls) if urls or not resume else [], Options.parse(given))
+        plan = _Plan(
+            parse_seeds(urls, are_typed=True) if urls or not resume else [], Options.parse(given)
+        )
         self._check_arguments(plan.options, overwrite, resume)
         if resume and self._target and (over := _already_over(self._target, plan, given)):
             print_stderr(*summary(over, str(self._target)))

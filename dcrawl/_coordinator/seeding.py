@@ -9,6 +9,7 @@ from dcrawl._frontier.messages import SiteSpec, pack_cookie
 from dcrawl._frontier.registry import CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier, seed_all
 from dcrawl._frontier.store import Call, Store
+from dcrawl._inputs.seed_list import parse_listed_seed
 from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._web.cookies import Cookie, belongs_to
 from dcrawl._web.scope import SeededSite
@@ -21,13 +22,15 @@ _SEEDS_PER_STEP = 1000
 _HEARTBEAT_INTERVAL = 1.0  # seconds; the registry takes a silent submit for dead
 
 
-def parse_seeds(urls: str | Iterable[str]) -> list[str]:
+def parse_seeds(urls: str | Iterable[str], *, are_typed: bool = False) -> list[str]:
+    """Normalise seeds. A word alone is a host only if a person typed it, and in a list is junk."""
     given = list(urls) if isinstance(urls, Iterable) and not isinstance(urls, str) else [urls]
     if not given:
         raise InvalidInput("no URL to crawl was given")
     if not all(isinstance(url, str) for url in given):
         raise InvalidInput("a URL must be a string")
-    return list(dict.fromkeys(parse_seed(url) for url in given))
+    parse = parse_seed if are_typed or isinstance(urls, str) else parse_listed_seed
+    return list(dict.fromkeys(map(parse, given)))
 
 
 class EarlierRun(Protocol):

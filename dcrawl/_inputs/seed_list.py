@@ -49,6 +49,13 @@ def read_seed_list(data: bytes, name: str, url_column: str | None = None) -> See
     return SeedList(list(urls), problems)
 
 
+def parse_listed_seed(text: str) -> str:
+    """Normalise one entry, or raise InvalidInput if `read_seed_list` would leave it out."""
+    if (url := _seed(text.strip())) is None:
+        raise InvalidInput(f"{_quote(text, text)} {_NOT_A_URL}")
+    return url
+
+
 def _addresses(text: str) -> list[str]:
     """Drop a trailing comment, and split the text if it consists only of addresses."""
     if _ONE_WORD.fullmatch(text):

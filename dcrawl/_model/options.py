@@ -118,7 +118,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     )
     user_agent: str = declare(
         f"dcrawl/{__version__}",
-        "The User-Agent header. Its first word picks the robots.txt group.",
+        "The User-Agent header. The crawler's name in it picks the robots.txt group.",
         "TEXT",
         validators.user_agent,
     )

@@ -1,22 +1,97 @@
-"""The regular expressions of --include and --exclude."""
+"""The regular expressions of --include and --exclude, in the syntax of Python's `re`.
 
+`re` itself can take years over `/(\\w+-?)+\\.pdf$` and a long URL, and cannot be interrupted.
+So RE2 searches, in linear time. What RE2 lacks, such as lookahead, goes to `regex` with a timeout.
+"""
+
+import contextlib
+import functools
+import logging
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Callable, Iterable
+from urllib.parse import unquote
+
+from ada_url import idna_to_unicode
+
+log = logging.getLogger("dcrawl")
+
+_LONGEST_SEARCH = 0.1  # seconds
+
+# What no normalised URL has: a character beyond ASCII, or a space. One in a set proves nothing.
+_ESCAPE_OR_SET = re.compile(r"\\[^ ]|\[\^?\]?(?:\\.|[^\]\\])*\]")
+_VERBOSE = re.compile(r"\(\?[a-z]*x")
+_ESCAPED_TEXT = re.compile(r"(?:%[89a-f][0-9a-f])+|%20", re.IGNORECASE)
+_PUNYCODE = re.compile(r"xn--[a-z0-9-]+")
+
+# Plain text to `re`, but a POSIX class or a fuzzy match to the other two.
+_OTHER_SYNTAX = re.compile(r"\\N\{|\\.|(?P<plain>(?<=\[):|\{(?![\d,]*\}))")
+_WORD_CLASS = re.compile(r"\\[wWbB]")  # RE2 knows only the words of ASCII
+
+_Search = Callable[[str], object]
 
 
 class UrlPatterns:
     def __init__(self, patterns: Iterable[str]) -> None:
-        self._compiled = [re.compile(pattern) for pattern in patterns]
+        self._searches = {pattern: _search_for(pattern) for pattern in patterns}
 
     def __bool__(self) -> bool:
-        return bool(self._compiled)
+        return bool(self._searches)
 
     def match(self, url: str) -> str | None:
         """Return the first pattern that is found in the URL. It may be the empty one."""
-        for pattern in self._compiled:
-            if pattern.search(url):
-                return pattern.pattern
+        for pattern, search in self._searches.items():
+            if search(url):
+                return pattern
         return None
 
     def __contains__(self, url: str) -> bool:
         return self.match(url) is not None
+
+
+@functools.lru_cache(256)  # all sites of a crawl have the same patterns
+def _search_for(pattern: str) -> _Search:
+    """A pattern such as `/menü/` is searched for in the URL as an address bar shows it.
+
+    No pattern is tried on both forms, since one that says "anything but" would match the other.
+    """
+    has_space = " " in _ESCAPE_OR_SET.sub("", pattern) and not _VERBOSE.search(pattern)
+    if pattern.isascii() and not has_space:
+        return _compile(pattern)
+    search = _compile(_as_shown(pattern))
+    return lambda url: search(_as_shown(url))
+
+
+def _as_shown(text: str) -> str:
+    text = _ESCAPED_TEXT.sub(lambda escapes: unquote(escapes[0]), text)
+    text = _PUNYCODE.sub(lambda label: idna_to_unicode(label[0]), text)
+    return unicodedata.normalize("NFC", text)
+
+
+def _compile(pattern: str) -> _Search:
+    import re2
+
+    portable = _OTHER_SYNTAX.sub(lambda m: f"\\{m[0]}" if m["plain"] else m[0], pattern)
+    # RE2 takes `{,3}` for plain text.
+    if "{," not in pattern and (pattern.isascii() or not _WORD_CLASS.search(pattern)):
+        options = re2.Options()
+        options.log_errors, options.never_capture = False, True
+        with contextlib.suppress(re2.error, UnicodeEncodeError):
+            search = re2.compile(portable.encode(), options).search
+            return lambda url: search(url.encode())
+    return _with_timeout(portable)
+
+
+def _with_timeout(pattern: str) -> _Search:
+    import regex
+
+    compiled = regex.compile(pattern)
+
+    def search(url: str) -> object:
+        try:
+            return compiled.search(url, timeout=_LONGEST_SEARCH)
+        except TimeoutError:
+            log.warning("the pattern '%s' takes too long, and counts as not in %s", pattern, url)
+            return None
+
+    return search

@@ -1,18 +1,14 @@
-"""What a robots.txt asks of one user agent (RFC 9309).
+"""What a robots.txt asks of one user agent (RFC 9309): reads the file, and picks the group."""
 
-Protego matches URLs against rules. Reading the file and picking the group happen here, because
-protego trips over byte order marks, ends lines at characters such as U+2028, lets any unknown line
-end a group, and gives `dcrawl` the group meant for `dc`.
-"""
-
+import contextlib
+import math
 import re
 import string
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from typing import NamedTuple
+from functools import lru_cache
 from urllib.parse import quote
 
-from protego import Protego
+from dcrawl._web.robots_rules import Line, RuleSet
 
 MAX_ROBOTS_BYTES = 512 * 1024
 MAX_CRAWL_DELAY = 300.0  # seconds; a crawl that waited for much longer would never end
@@ -30,65 +26,38 @@ _RECORD = re.compile(
 )
 _FIELDS = {"agent": "user-agent", "delay": "crawl-delay"}
 _PRODUCT_TOKEN = re.compile(r"[\w.-]+|\*(?![\w.-])", re.ASCII)
-_ESCAPED_HIGH_BYTE = re.compile(r"%([89a-f][0-9a-f])", re.IGNORECASE)
-
-
-class Line(NamedTuple):
-    """A line with a known field."""
-
-    field: str
-    value: str  # with all but printable ASCII percent-encoded
-    number: int
-    written: bytes
+# Where a crawler gives its name in an agent that begins as a browser's does.
+_AFTER_COMPATIBLE = re.compile(r"\bcompatible[;,]\s*(?!msie\b|https?:)(\w[\w.-]*)", re.ASCII)
+_NAMED_LIKE_A_BOT = re.compile(r"[ (;]([\w-]*(?:bot|crawl|spider)[\w-]*)/", re.ASCII)
 
 
 class Robots:
-    """The rules in `body` for the agent that the first token of `user_agent` names."""
+    """The rules in `body` for the crawler that `user_agent` names."""
 
     def __init__(self, body: bytes, user_agent: str) -> None:
         lines = list(_lines(body))
         self.sitemaps = [line.value for line in lines if line.field == "sitemap" and line.value]
         grouped = (line for line in lines if line.field != "sitemap")
         group = _within_wildcard_limit(_group_for(product_token(user_agent), grouped))
-        self._rules = _matcher(group)
-        self._disallows = [line for line in group if line.field == "disallow" and line.value]
-        self.crawl_delay = min(self._rules.crawl_delay("*") or 0.0, MAX_CRAWL_DELAY)
+        self._rules = RuleSet(group)
+        self.crawl_delay = _crawl_delay(group)
 
     def allows(self, url: str) -> bool:
         """Whether the normalised `url` may be fetched."""
-        return not self._disallows or self._rules.can_fetch(_distinguish_high_bytes(url), "*")
+        return self._rules.line_against(url) is None
 
     def line_against(self, url: str) -> Line | None:
         """The line that forbids `url`: of those that match, the longest."""
-        return None if self.allows(url) else self._search.first_match(_distinguish_high_bytes(url))
-
-    @cached_property
-    def _search(self) -> "_RuleSearch":
-        return _RuleSearch(sorted(self._disallows, key=lambda line: -len(line.value)))
+        return self._rules.line_against(url)
 
 
-class _RuleSearch:
-    """Finds the first rule that matches by bisection, since protego does not say which one did."""
-
-    def __init__(self, lines: list[Line]) -> None:
-        self._lines = lines
-
-    @cached_property
-    def _halves(self) -> tuple[Protego, "_RuleSearch", "_RuleSearch"]:
-        middle = len(self._lines) // 2
-        front, back = self._lines[:middle], self._lines[middle:]
-        return _matcher(front), _RuleSearch(front), _RuleSearch(back)
-
-    def first_match(self, url: str) -> Line:
-        if len(self._lines) == 1:
-            return self._lines[0]
-        front_rules, front, back = self._halves
-        return (back if front_rules.can_fetch(url, "*") else front).first_match(url)
-
-
-def _matcher(lines: Iterable[Line]) -> Protego:
-    rules = (f"{line.field}: {_distinguish_high_bytes(line.value)}" for line in lines)
-    return Protego.parse("\n".join(["user-agent: *", *rules]))
+def _crawl_delay(group: list[Line]) -> float:
+    """Return the last delay that is a valid number of seconds."""
+    for line in reversed(group):
+        with contextlib.suppress(ValueError):
+            if line.field == "crawl-delay" and 0 <= (seconds := float(line.value)) < math.inf:
+                return min(seconds, MAX_CRAWL_DELAY)
+    return 0.0
 
 
 def _group_for(token: str | None, lines: Iterable[Line]) -> list[Line]:
@@ -105,7 +74,7 @@ def _group_for(token: str | None, lines: Iterable[Line]) -> list[Line]:
             continue
         if has_rules:
             agents, has_rules = set(), False
-        if (named := product_token(line.value)) and named in (token, "*"):
+        if (named := _first_token(line.value)) and named in (token, "*"):
             agents.add(named)
             groups.setdefault(named, [])
     return groups[token] if token in groups else groups.get("*", [])
@@ -136,12 +105,18 @@ def _lines(body: bytes) -> Iterator[Line]:
             yield Line(field, value, number, written.strip())
 
 
+@lru_cache(16)
 def product_token(user_agent: str) -> str | None:
-    """Return a user agent's name: `dcrawl` for `DCrawl/1.0 (+https://example.com/)`."""
-    match = _PRODUCT_TOKEN.match(user_agent.lstrip())
+    """Return a crawler's name: `fern` for `Fern/1.0` or `Mozilla/5.0 (compatible; Fern/1.0)`."""
+    agent = user_agent.lower()
+    first = _first_token(agent)
+    if first == "mozilla" and (
+        bot := _AFTER_COMPATIBLE.search(agent) or _NAMED_LIKE_A_BOT.search(agent)
+    ):
+        return bot[1]
+    return first
+
+
+def _first_token(text: str) -> str | None:
+    match = _PRODUCT_TOKEN.match(text.lstrip())
     return match[0].lower() if match else None
-
-
-def _distinguish_high_bytes(text: str) -> str:
-    """Map each escaped high byte to its own letter. Protego treats all invalid UTF-8 as equal."""
-    return _ESCAPED_HIGH_BYTE.sub(lambda escape: chr(0x100 + int(escape[1], 16)), text)

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import dcrawl
 from dcrawl._files import read_stream
 from dcrawl._inputs.seed_list import SeedList, read_seed_list
 from dcrawl._model.errors import InvalidInput
@@ -202,3 +203,9 @@ def test_any_text_gives_distinct_normalised_urls(text):
         seeds = read_seed_list(text.encode(errors="surrogatepass"), "seeds")
         assert seeds.urls == list(dict.fromkeys(map(normalize, seeds.urls)))
         assert all(problem.isprintable() for problem in seeds.problems)
+
+
+@pytest.mark.parametrize("junk", ["n/a", "ann@example.com", "TBD", "12", "logo.png", "see a.test"])
+def test_junk_in_a_list_from_python_is_refused(junk):
+    with pytest.raises(InvalidInput, match=f"'{junk}' is not a valid"):
+        dcrawl.crawl(["localhost:1", junk])

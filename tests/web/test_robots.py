@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dcrawl._web.directives import header_forbids_following, meta_is_for
 from dcrawl._web.robots import MAX_CRAWL_DELAY, MAX_ROBOTS_BYTES, MAX_WILDCARDS, Robots
 from tests.web.strategies import jumbles
 
@@ -143,3 +144,39 @@ def test_the_line_against_a_url_is_the_longest_of_our_own_group():
     lines = [robots.line_against(f"http://site.test{path}") for path in paths]
     assert [line and line.number for line in lines] == [5, 6, None, 8, 9, None]
     assert lines[1].written == b"dissalow /a/b"
+
+
+@pytest.mark.parametrize(
+    ("rules", "path", "is_allowed"),
+    [
+        ("Disallow: /private/\nAllow: /*?page=", "/private/a?page=2", False),
+        ("Allow: /public/\nDisallow: /*?a&b", "/public/?a&b", True),
+        ("Allow: /éé\nDisallow: /*.html", "/%C3%A9%C3%A9.html", False),
+        ("Allow: /é\nDisallow: /%C3%A9", "/%C3%A9", True),
+        ("Disallow: /\nAllow: /$", "/", True),
+        ("Disallow: /\nAllow: /a/index.html", "/a/", True),
+        ("Disallow: /a%2fb", "/a/b", True),
+        ("Disallow: /a%2A", "/ab", True),
+        ("Disallow: /ab*b$", "/ab", True),
+        ("Disallow: /a*b$", "/abab", False),
+    ],
+)
+def test_the_rule_with_the_most_octets_wins(rules, path, is_allowed):
+    assert refused(EVERYONE + rules.encode(), path) == ("" if is_allowed else path)
+
+
+@pytest.mark.parametrize(
+    ("user_agent", "expected"),
+    [
+        ("Mozilla/5.0 (compatible; FernBot/0.1; +http://site.test/bot)", "/b"),
+        ("Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko; compatible; FernBot) Chrome/9", "/b"),
+        ("Mozilla/5.0 (X11; Linux) Chrome/120.0 Safari/537.36 FernBot/2", "/b"),
+        ("Mozilla/5.0 (compatible; MSIE 9.0; Windows NT 6.1)", "/a"),
+        ("Moss/1.0 (compatible; FernBot/0.1)", "/a"),
+    ],
+)
+def test_a_name_is_found_inside_an_agent_like_a_browsers(user_agent, expected):
+    body = EVERYONE + b"Disallow: /a\nUser-agent: FernBot\nUser-agent: MSIE\nDisallow: /b"
+    assert refused(body, user_agent=user_agent) == expected
+    assert header_forbids_following("fernbot: nofollow", user_agent) == (expected == "/b")
+    assert meta_is_for("FernBot", user_agent) == (expected == "/b")

@@ -2,6 +2,7 @@
 
 from dcrawl._analysis.graph import Node
 from dcrawl._model.page import Page
+from dcrawl._web.etags import is_same_version
 
 
 def changes(old: Node, new: Node, compares_links: bool) -> list[str] | None:
@@ -28,8 +29,7 @@ def _changes_of_file(before: Page, after: Page) -> list[str] | None:
     if has_sizes and before.size != after.size:
         return ["size"]
     if before.etag and after.etag:
-        # A server weakens the tag when it compresses the same file.
-        return [] if before.etag.removeprefix("W/") == after.etag.removeprefix("W/") else ["etag"]
+        return [] if is_same_version(before.etag, after.etag) else ["etag"]
     if before.last_modified and after.last_modified:
         return [] if before.last_modified == after.last_modified else ["last_modified"]
     return [] if has_sizes or before.status is None else None  # an html_parser gives links alone

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from dcrawl._frontier.codec import unpack_whole
 from dcrawl._model.page import Page
+from dcrawl._web.etags import if_none_match
 from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
 from dcrawl._worker.extension import Extension
 
@@ -21,7 +22,8 @@ class Recrawl(Extension):
         if attempt not in self._earlier:
             self._load_earlier_records(attempt.site)
         if earlier := self._earlier[attempt]:
-            conditions = {"If-None-Match": earlier.etag, "If-Modified-Since": earlier.last_modified}
+            tags = earlier.etag and if_none_match(earlier.etag)
+            conditions = {"If-None-Match": tags, "If-Modified-Since": earlier.last_modified}
             known = {name: value for name, value in conditions.items() if value}
             attempt.request.headers = {**attempt.request.headers, **known}
 
