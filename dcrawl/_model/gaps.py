@@ -3,7 +3,7 @@
 A site is `complete` only if it has no gap. Otherwise its first gap gives the verdict.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -97,12 +97,12 @@ def unfetched(site: SiteStatus) -> Iterator[Gap]:
             words = f"{reason.words} kept out {counted(count, 'URL')}"
             yield Gap(words, RETRY, "blocked") if code == "robots_unavailable" else Gap(words)
 
-    by_remedy: dict[str, dict[str, int]] = {}
+    alike: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
     for code, count in site.errors.items():
-        by_remedy.setdefault(error_of(code).remedy, {})[code] = count
-    for remedy, errors in by_remedy.items():
-        urls = counted(sum(errors.values()), "URL")
-        yield Gap(f"{urls} could not be fetched ({listed(errors)})", remedy)
+        kind = error_of(code)
+        alike[kind.fate, kind.remedy][code] = count
+    for (fate, remedy), errors in alike.items():
+        yield Gap(f"{counted(sum(errors.values()), 'URL')} {fate} ({listed(errors)})", remedy)
 
     if failed := count_matching(site.statuses, is_server_failure):
         yield Gap(f"the server failed on {counted(failed, 'URL')}", RETRY)

@@ -293,6 +293,11 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     def keeps_content(self) -> bool:
         return bool(self.content or self.extract or self.audit)
 
+    @property
+    def has_login(self) -> bool:
+        names = {line.partition(":")[0].lower() for line in self.header}
+        return bool(self.user or self.cookies or names & {"authorization", "cookie"})
+
     def secrets(self) -> list[str]:
         """Return the names of the options that hold a secret."""
         return [o.name for o in self._in_use() if o.secret_if(getattr(self, o.name))]

@@ -84,6 +84,7 @@ class ErrorKind(NamedTuple):
     is_site_fault: bool = False  # a visitor would meet it too; otherwise it is the crawl's own
     is_transient: bool = False  # the worker tries again, up to --retries times
     remedy: str = RETRY
+    fate: str = "could not be fetched"  # it follows a count: "3 URLs"
 
 
 ERRORS = {
@@ -103,10 +104,24 @@ ERRORS = {
         "Private address", remedy="crawl without --public-only, if you trust it"
     ),
     "site_down": ErrorKind("Site given up"),
+    "challenge": ErrorKind(
+        "Firewall challenge",
+        fate="met a firewall's challenge",
+        remedy=f"lower --rate or have the site allow this crawler, then {RETRY}",
+    ),
+    "login_required": ErrorKind(
+        "Login required",
+        fate="asked for a login again",
+        remedy=f"get a new login, then {RETRY} with it",
+    ),
     "worker_lost": ErrorKind("Worker lost"),
     # Reading the response raised an exception in dcrawl, which the record's `error_detail` gives.
     "unreadable": ErrorKind("Unreadable response"),
 }
+
+
+# With these, the response was a stand-in for the page, so its status says nothing of the page.
+STAND_INS = "challenge", "login_required"
 
 
 def error_of(code: str) -> ErrorKind:
@@ -147,9 +162,9 @@ def is_server_failure(answer: Answer) -> bool:
 
 
 def is_refusal(answer: Answer) -> bool:
-    """Whether the status turns the crawler away. A site that mostly does so is `blocked`."""
-    status, _ = _status_and_error(answer)
-    return status in (401, 403, 407, 429, 451)
+    """Whether it turns the crawler away. A site that mostly does so is `blocked`."""
+    status, error = _status_and_error(answer)
+    return status in (401, 403, 407, 429, 451) or error in STAND_INS
 
 
 def is_gone(answer: Answer) -> bool:
@@ -179,7 +194,7 @@ def is_broken_for_visitors(answer: Answer, is_foreign: bool = False) -> bool:
 def _status_and_error(answer: Answer) -> tuple[int, str | None]:
     """The status is 0 if there is none. A record has both if its body could not be read."""
     if isinstance(answer, Page):
-        return answer.status or 0, answer.error
+        return 0 if answer.error in STAND_INS else answer.status or 0, answer.error
     if isinstance(answer, int) or answer.isdecimal():
         return int(answer), None
     return 0, answer

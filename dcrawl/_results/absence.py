@@ -18,7 +18,7 @@ def presence_of(page: Page) -> Presence:
     """What the record shows at its URL. After a timeout or a 403, say, nobody knows: `unread`."""
     if is_gone(page):
         return "gone"
-    if page.redirect_to:
+    if page.redirect_to and not page.error:
         return "redirect"
     return "unread" if page.error or (page.status or 0) >= 300 else "page"
 

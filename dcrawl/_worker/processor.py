@@ -12,6 +12,7 @@ from dcrawl._worker.context import Attempt
 from dcrawl._worker.extension import EndAttempt, Extension
 from dcrawl._worker.outbox import Outcome
 from dcrawl._worker.records import blank_record, read_response
+from dcrawl._worker.stand_ins import is_challenge, reject_stand_in
 
 log = logging.getLogger("dcrawl")
 
@@ -40,10 +41,13 @@ async def process(attempt: Attempt, extensions: Sequence[Extension]) -> Outcome:
     if task.kind == "robots":
         return robots.read(attempt)
     if task.kind == "sitemap":
+        if is_challenge(response):
+            return sitemaps.finish(attempt, "challenge")
         return sitemaps.read(attempt)
 
     # The record, with the page's links. Extensions may render it, or add its content.
     attempt.page, attempt.document = read_response(task, response, site.config.id, site.options)
+    reject_stand_in(attempt)
     for extension in extensions:
         await extension.on_page(attempt)
 

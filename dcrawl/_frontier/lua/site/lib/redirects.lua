@@ -16,7 +16,7 @@ function redirects.hold_back(task, commit, record)
   local described = cjson.encode({
     url = commit.source.url, id = commit.source.id,
     again = commit.redirect.next_try, cookies = commit.redirect.cookies_sent,
-    fetched = commit.fetched, tallies = commit.tallies,
+    fetched = commit.fetched, tallies = commit.tallies, retry_task = commit.retry_task,
   })
   tasks.move(task, 'leases', 'held_back', commit.redirect.target, described .. '\n' .. record)
 end
@@ -47,7 +47,10 @@ function redirects.end_chain(url, last)
       -- Its edges are a redirect's, which add no depth. Those of the page to come will.
       if call('HEXISTS', key.edges, held.id) == 1 then call('HSET', key.edges, held.id, '') end
     else
-      local commit = {source = {id = held.id}, fetched = held.fetched, tallies = held.tallies}
+      local commit = {
+        source = {id = held.id},
+        fetched = held.fetched, tallies = held.tallies, retry_task = held.retry_task,
+      }
       records.store(tasks.PAGE, 'held_back', commit, held.record, '')
     end
   end

@@ -1,0 +1,104 @@
+"""Recognises the pages with which firewalls and CDNs answer a visitor whom they take for a bot."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser
+
+from dcrawl._web.document import Document
+
+# A challenge says little and leads hardly anywhere, so most pages are never searched.
+_MOST_LINKS = 10
+MAX_CHALLENGE_BYTES = 512 * 1024
+_MOST_TEXT = 2000
+
+# Sent only with a challenge or a block.
+_HEADERS = {
+    "cf-mitigated": "Cloudflare",
+    "x-amzn-waf-action": "AWS WAF",
+    "x-vercel-mitigated": "Vercel",
+    "x-dd-b": "DataDome",
+    "sg-captcha": "SiteGround",
+}
+_REDIRECTS = re.compile(
+    r"https?://(?:(?P<Radware>validate\.perfdrive\.com/)|(?P<DataDome>[\w.]+\.captcha-delivery\.com/)"
+    r"|[^/]+/(?:(?P<SiteGround>\.well-known/sgcaptcha)|(?P<Anubis>\.within\.website/)))"
+)
+
+
+class _Sign(NamedTuple):
+    vendor: str
+    marker: bytes
+    # Without a title, the marker must be in the page's code: an article would have it in its text.
+    title: str | None = None
+
+
+# These vendors also add scripts and captchas to ordinary pages. None of those is a sign.
+_SIGNS = (
+    _Sign("Cloudflare", b"_cf_chl_opt"),
+    _Sign("Cloudflare", b"/orchestrate/chl_page/"),
+    _Sign("Cloudflare", b"cf-browser-verification"),
+    _Sign("Cloudflare", b"/cdn-cgi/challenge-platform/", "Just a moment..."),
+    _Sign("Cloudflare", b"JavaScript and cookies", "Just a moment..."),
+    _Sign("Cloudflare", b"Checking ", "Just a moment..."),
+    _Sign("Cloudflare", b"Cloudflare", "Attention Required! | Cloudflare"),
+    _Sign("AWS WAF", b"window.gokuProps"),
+    _Sign("AWS WAF", b"awswaf.com", "Human Verification"),
+    _Sign("Akamai", b"sec-if-cpt-container"),
+    _Sign("Akamai", b"/_sec/cp_challenge/"),
+    _Sign("Akamai", b"bm-verify="),
+    _Sign("Akamai", b"edgesuite", "Access Denied"),
+    _Sign("Anubis", b"anubis_challenge"),
+    _Sign("Azure WAF", b"/.azwaf/"),
+    _Sign("DataDome", b"captcha-delivery.com"),
+    _Sign("DDoS-Guard", b"/ddos-guard/js-challenge"),
+    _Sign("DDoS-Guard", b"Checking your browser", "DDoS-Guard"),
+    _Sign("F5", b'window["bobcmn"]', ""),
+    _Sign("F5", b"Your support ID is", "Request Rejected"),
+    _Sign("Fastly", b"/_fs-ch-", "Client Challenge"),
+    _Sign("HUMAN", b"px-captcha"),
+    _Sign("Imperva", b"Incapsula incident ID"),
+    _Sign("Imperva", b"/_Incapsula_Resource", ""),
+    _Sign("Imperva", b"think you were a bot", "Pardon Our Interruption"),
+    _Sign("Imunify360", b"is being verified", "One moment, please..."),
+    _Sign("Kasada", b"KPSDK", ""),
+    _Sign("SiteGround", b"/.well-known/sgcaptcha"),
+    _Sign("Sucuri", b"sucuri_cloudproxy_js"),
+    _Sign("Sucuri", b"sucuri.net", "Sucuri WebSite Firewall - Access Denied"),
+    _Sign("Vercel", b"Vercel", "Vercel Security Checkpoint"),
+)
+_IN_CODE = [sign for sign in _SIGNS if sign.title is None]
+_TITLES = {sign.title for sign in _SIGNS}
+
+
+def challenger(
+    headers: Mapping[str, str], redirect_to: str | None, document: Document | None
+) -> str | None:
+    """Return the vendor whose challenge or block page this response is, if it is one."""
+    for name, vendor in _HEADERS.items():
+        if name in headers:
+            return vendor
+    if redirect_to:
+        match = _REDIRECTS.match(redirect_to)
+        return match.lastgroup if match else None
+    if document is None or len(document.links) > _MOST_LINKS or len(document.pieces) != 1:
+        return None
+    markup, title = document.pieces[0], document.title or ""
+    if len(markup) > MAX_CHALLENGE_BYTES:
+        return None
+    for sign in _SIGNS if title in _TITLES else _IN_CODE:
+        if sign.marker in markup and sign.title in (None, title) and _is_challenge(markup, sign):
+            return sign.vendor
+    return None
+
+
+def _is_challenge(markup: bytes, sign: _Sign) -> bool:
+    tree = LexborHTMLParser(markup)
+    # An article may also link to what it describes, or sum itself up in its head.
+    described = [node.html or "" for node in tree.css("a, meta[name], meta[property]")]
+    tree.strip_tags(["script", "style", "iframe"])
+    text = " ".join(tree.text().split())
+    if sign.title is not None:
+        return len(text) <= _MOST_TEXT if sign.title else not text
+    return len(text) <= _MOST_TEXT and sign.marker.decode() not in "".join([text, *described])

@@ -1,0 +1,110 @@
+"""A site is complete only if nothing is known to be missing, and `retry` mends what it can."""
+
+import json
+
+import pytest
+
+from dcrawl import Coordinator, Worker
+from dcrawl._model.gaps import unfetched
+from dcrawl._model.options import Options
+from dcrawl._model.status import SiteStatus, Status
+from dcrawl._results.absence import presence_of
+from dcrawl._results.metadata import Metadata
+from tests.support.website import Answer, html, moved
+
+FORM = Answer("<form><input name=user><input type=password></form>")
+CHALLENGE = "<script>window._cf_chl_opt={}</script><a href=/decoy></a>"
+LOGIN = {"header": ["Cookie: sid=7"]}
+
+
+def crawled(redis, site, **options):
+    crawl = Coordinator(redis).submit(site.url(), retries=0, **options)
+    Worker(redis).run(burst=True)
+    return crawl
+
+
+@pytest.mark.parametrize(
+    ("answer", "error"),
+    [
+        (Answer(status=501), None),
+        (Answer(status=407), None),
+        (Answer(CHALLENGE), "challenge"),
+        (Answer(CHALLENGE, status=404), "challenge"),
+        (Answer(status=401), "login_required"),
+        (FORM, "login_required"),
+        (moved("/login", 302), "login_required"),
+        (moved("/login?next=/a", 302), "login_required"),  # held back until its target is fetched
+    ],
+)
+def test_a_missing_page_makes_a_site_partial_until_it_is_retried(
+    redis_client, serve, answer, error
+):
+    site = serve({"/": html("/login", "/a"), "/a": answer, "/login": FORM, "/login?next=/a": FORM})
+    crawl = crawled(redis_client, site, **LOGIN)
+    [page] = [page for page in crawl.pages() if page.url == site.url("/a")]
+    assert (page.error, bool(page.error_detail), page.links) == (error, bool(error), [])
+    assert presence_of(page) == "unread"
+    [row] = crawl.sites()
+    assert (row.verdict, crawl.status().gaps) == ("partial", {row.site: row.detail})
+    assert "dcrawl retry" in row.detail
+
+    site.routes["/a"] = html()
+    assert crawl.retry() == 1
+    Worker(redis_client).run(burst=True)
+    assert crawl.status().is_complete
+
+
+@pytest.mark.parametrize(
+    ("answer", "options"),
+    [
+        (Answer(status=404), LOGIN),
+        (Answer(status=403), LOGIN),
+        (Answer(status=401, headers={"WWW-Authenticate": "Basic realm=staff"}), LOGIN),
+        (moved("/login", 302), {}),
+        (html("/login"), LOGIN),
+    ],
+)
+def test_a_healthy_site_is_complete(redis_client, serve, answer, options):
+    site = serve({"/": html("/a"), "/a": answer, "/login": FORM})
+    assert crawled(redis_client, site, **options).status().verdicts == {"complete": 1}
+
+
+def test_a_challenge_in_place_of_a_sitemap_is_a_gap(redis_client, serve):
+    site = serve({"/": html(), "/sitemap.xml": Answer(CHALLENGE)})
+    status = crawled(redis_client, site, sitemaps=True).status()
+    assert (status.sitemaps, status.verdicts) == ({"challenge": 1}, {"partial": 1})
+
+
+@pytest.mark.parametrize(
+    ("served", "refused", "is_gap"),
+    [(10, 5, False), (10, 6, True), (150, 12, False), (9000, 21, True), (1, 2, True)],
+)
+def test_a_run_of_refusals_is_a_gap_and_a_few_are_not(served, refused, is_gap):
+    statuses = {"200": served, "403": refused}
+    site = SiteStatus(site="a", verdict="complete", finished=served + refused, statuses=statuses)
+    assert any(unfetched(site)) == is_gap
+
+
+def stored(path, site, **counts):
+    status = Status(name="x", id="1", state="done", sites=1, **counts)
+    metadata = Metadata.of(["http://a/"], Options(), status)
+    metadata.sites = [site]
+    metadata.write(path)
+    return json.loads(Metadata.path_for(path).read_text())
+
+
+def test_partial_is_stored_as_a_verdict_that_the_first_release_knows(tmp_path):
+    site = SiteStatus(site="a", verdict="partial", detail="why")
+    assert stored(tmp_path / "a", site, verdicts={"partial": 1})["sites"][0]["verdict"] == "cut"
+    assert Metadata.read(tmp_path / "a").sites == [site]
+
+
+@pytest.mark.parametrize(
+    ("errors", "counts", "verdict"),
+    [({}, {}, "complete"), ({"timeout": 1}, {}, "partial"), ({}, {"script_shells": 1}, "partial")],
+)
+def test_the_first_release_is_not_believed_against_its_counts(tmp_path, errors, counts, verdict):
+    site = SiteStatus(site="a", verdict="complete", statuses={"200": 3}, errors=errors)
+    stored(tmp_path / "a", site, **counts)
+    metadata = Metadata.read(tmp_path / "a")
+    assert (metadata.sites[0].verdict, metadata.status.verdicts) == (verdict, {verdict: 1})
