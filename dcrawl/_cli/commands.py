@@ -40,6 +40,7 @@ def dcrawl() -> None:
 @params.url_column
 @params.output
 @params.overwrite
+@params.prune
 @click.option("--resume", is_flag=True, help="Continue the unfinished crawl in the -o FILE.")
 @params.strict
 @params.crawl_options
@@ -56,6 +57,7 @@ def crawl(
     url_column: str | None,
     output: Path | None,
     overwrite: bool,
+    prune: bool,
     resume: bool,
     strict: bool,
     processes: int,
@@ -70,21 +72,22 @@ def crawl(
 
     seeds = gather_seeds(urls, seed_lists, url_column)
     process.may_run_handlers = bool(options["on_page"] or options["on_done"] or resume)
-    run = SoloRun(output, redis_url, name, processes, slots, strict=strict)
+    run = SoloRun(output, redis_url, name, processes, slots, strict=strict, prune=prune)
     return run.crawl(seeds, params.only_given(options), overwrite=overwrite, resume=resume)
 
 
 @dcrawl.command()
 @params.output
 @params.overwrite
-def demo(output: Path | None, overwrite: bool) -> Exit:
+@params.prune
+def demo(output: Path | None, overwrite: bool, prune: bool) -> Exit:
     """Crawl a small built-in site, with no network."""
     from dcrawl._cli.solo import SoloRun
     from dcrawl._demo import demo_site
 
     os.environ["no_proxy"] = "127.0.0.1"
     with demo_site() as url:
-        status = SoloRun(output, as_table=True).crawl([url], {}, overwrite=overwrite)
+        status = SoloRun(output, as_table=True, prune=prune).crawl([url], {}, overwrite=overwrite)
     print_stderr("Now try a real one: dcrawl crawl example.com -o pages.jsonl")
     return status
 

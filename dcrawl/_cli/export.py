@@ -15,9 +15,16 @@ from dcrawl._model.errors import InvalidInput
 @click.option("--follow", is_flag=True, help="Write records as they come, until the crawl ends.")
 @click.option("--sites", is_flag=True, help="Write each site's verdict instead: .csv or .jsonl.")
 @params.overwrite
+@params.prune
 @params.redis
 def export(
-    source: str, output: Path | None, follow: bool, sites: bool, overwrite: bool, redis_url: str
+    source: str,
+    output: Path | None,
+    follow: bool,
+    sites: bool,
+    overwrite: bool,
+    prune: bool,
+    redis_url: str,
 ) -> Exit:
     """Write the records of a crawl, or of a result file.
 
@@ -29,7 +36,7 @@ def export(
 
     if follow and sites:
         raise InvalidInput("give --follow or --sites, not both")
-    target = Target.of(output) if output else None
+    target = Target.of(output, prune) if output else None
     opened = open_source(source, redis_url)
     if follow:
         if not isinstance(opened, CrawlSource):

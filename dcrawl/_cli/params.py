@@ -80,6 +80,11 @@ overwrite = click.option("--overwrite", is_flag=True, help="Replace the -o FILE 
 strict = click.option(
     "--strict", is_flag=True, help="Exit with status 3 unless every site is complete."
 )
+prune = click.option(
+    "--prune",
+    is_flag=True,
+    help="With -o DIR/, remove and replace files even where most of a site has gone at once.",
+)
 processes = click.option(
     "--processes",
     type=int,

@@ -81,9 +81,10 @@ class SoloRun:
     slots: int | None = None
     as_table: bool = False
     strict: bool = False
+    prune: bool = False
 
     def __post_init__(self) -> None:
-        self._target = Target.of(self.path) if self.path else None
+        self._target = Target.of(self.path, self.prune) if self.path else None
 
     def crawl(
         self,

@@ -40,7 +40,7 @@ def write(records: Records, target: Target, *, overwrite: bool = False) -> int:
         if records.is_pipe and target.format not in _READ_ONCE:
             records = stack.enter_context(_spooled(records))
         if target.format is Format.FOLDER:
-            return folder.write(records, target.path, overwrite)
+            return folder.write(records, target, overwrite)
         return _writer(target.format)(records, target.path)
 
 

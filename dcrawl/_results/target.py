@@ -43,12 +43,13 @@ _NOT_OFFERED = re.compile(
 class Target:
     path: Path
     format: Format
+    prune: bool = False  # a folder follows its site even where most of that has gone at once
 
     @classmethod
-    def of(cls, path: Path) -> Self:
+    def of(cls, path: Path, prune: bool = False) -> Self:
         with writing(path):
             if isinstance(path, Folder) or (path / BOOKKEEPING).is_dir():
-                return cls(Path(path), Format.FOLDER)
+                return cls(Path(path), Format.FOLDER, prune)
             if path.is_dir():
                 hint = f"for a file per page, write {path}/"
                 raise WriteFailed(f"cannot write {path}: it is a directory; {hint}")

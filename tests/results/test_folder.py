@@ -40,10 +40,10 @@ def folder(tmp_path):
 def update(folder):
     """Exports a crawl, complete unless told otherwise, and gives the names of the site's files."""
 
-    def run(*pages, overwrite=False, **crawl):
+    def run(*pages, overwrite=False, prune=False, **crawl):
         described = metadata(**{"finished": len(pages), "content": ["markdown"]} | crawl)
         records = export.records_of(Given(pages, described))
-        export.write(records, Target.of(Folder(folder)), overwrite=overwrite)
+        export.write(records, Target.of(Folder(folder), prune), overwrite=overwrite)
         return sorted(snapshot(folder / "site.test"))
 
     return run
@@ -236,3 +236,101 @@ def test_a_rendered_app_loses_its_unlinked_pages_and_keeps_its_good_files(update
     update(page("", links=["a"], **app), page("a", "Error", cut="failed_request", **app))
     front_matter, body = parsed((folder / "site.test/a.md").read_text())
     assert (body.strip(), "script_shell" in front_matter) == ("text", False)
+
+
+NAMES = [f"p{n}" for n in range(8)]
+ESSAY = "Ferns like shade and damp soil, and seldom need to be fed at all."
+
+
+def essay(name, **fields):
+    return page(name, f"{ESSAY} This is part {name or 'one'}.", **fields)
+
+
+def moved(name, to, status=301):
+    return page(name, None, status=status, redirect_to=to)
+
+
+def texts(folder):
+    return {name: file[0] for name, file in snapshot(folder / "site.test").items()}
+
+
+@pytest.mark.parametrize(
+    "now",
+    [
+        [page("", "Back soon")],
+        [page("", "", status=202)],
+        [page("", None, status=404)],
+        [page(name, "Back soon") for name in ["", *NAMES]],
+        [page(name, f"No access to /{name}. Id: 7f3a9c{n}") for n, name in enumerate(["", *NAMES])],
+        [page(name, None, status=410) for name in ["", *NAMES]],
+        [moved(name, "https://status.test/down") for name in ["", *NAMES]],
+        [page("", "Back soon", links=["status"]), page("status", "Working on it")],
+        [
+            *(moved(name, f"{HOME}check?next={name}") for name in ["", *NAMES]),
+            *(page(f"check?next={name}", "One moment") for name in ["", *NAMES]),
+        ],
+    ],
+)
+def test_what_answers_for_a_whole_site_costs_no_file_without_prune(update, folder, caplog, now):
+    update(essay("", links=NAMES), *map(essay, NAMES))
+    before = texts(folder)
+    for _ in range(2):
+        caplog.clear()
+        update(*now)
+        assert before.items() <= texts(folder).items()
+        assert "add --prune" in caplog.text
+    update(*now, prune=True)
+    assert not before.items() & texts(folder).items()
+
+
+@pytest.mark.parametrize(
+    ("names", "now"),
+    [([], page("", "")), ([], page("", None, status=404)), (["a"], page("", "Back soon"))],
+)
+def test_a_tiny_site_outlasts_a_stand_in(update, folder, names, now):
+    update(essay("", links=names), *map(essay, names))
+    before = texts(folder)
+    update(now)
+    assert texts(folder) == before
+
+
+@pytest.mark.parametrize(
+    ("names", "now"),
+    [
+        ([], [page("", "All new")]),
+        (["a"], [page("", "All new", links=["a"]), page("a", "New too")]),
+        (["a"], [essay("")]),
+        (["a"], [page("", "All new", links=["a"]), page("a", None, status=404)]),
+        (NAMES, [page(name, f"Rewritten {n}") for n, name in enumerate(["", *NAMES])]),
+        (NAMES, [essay(""), *(essay(f"v2/{name}") for name in NAMES)]),
+        (NAMES, [essay(""), *(moved(name, f"https://new.test/{name}") for name in NAMES)]),
+    ],
+)
+def test_small_rewritten_and_moved_sites_are_followed(update, folder, caplog, names, now):
+    update(essay("", links=names), *map(essay, names))
+    update(*now)
+    assert sorted(texts(folder).values()) == sorted(document_of(p)[1] for p in now if p.markdown)
+    assert "--prune" not in caplog.text
+
+
+@pytest.mark.parametrize("status", [403, 408])
+def test_pages_behind_a_redirect_that_is_refused_keep_their_files(update, status):
+    rest = essay("", links=["latest", *NAMES]), *map(essay, NAMES)
+    files = update(*rest, moved("latest", f"{HOME}v2", 302), essay("v2"))
+    for prune in False, False, True:
+        assert update(*rest, page("latest", None, status=status), prune=prune) == files
+    assert "v2.md" not in update(*rest, page("latest", None, status=404))
+
+
+@pytest.mark.parametrize(("status", "left"), [(403, 1), (503, 9)])
+def test_prune_overrules_a_refusal_but_no_failure(update, status, left):
+    update(essay("", links=["latest"]), moved("latest", f"{HOME}p0", 302), *map(essay, NAMES))
+    now = essay("", links=["latest"]), page("latest", None, status=status)
+    assert len(update(*now)) == 9
+    assert len(update(*now, prune=True)) == left
+
+
+def test_a_partial_site_still_loses_a_page_that_answers_404(update):
+    update(essay(""), essay("a"), essay("b"))
+    now = essay(""), page("a", None, status=404), page("b", None, status=500)
+    assert update(*now, verdict="partial") == ["b.md", "index.md"]

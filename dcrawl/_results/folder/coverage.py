@@ -7,12 +7,15 @@ from xxhash import xxh3_64_hexdigest
 
 from dcrawl._model.options import options_that
 from dcrawl._results.absence import has_read_all_sitemaps
+from dcrawl._results.folder.ledger import LedgerEntry
 from dcrawl._results.metadata import Metadata
 from dcrawl._web.scope import site_of_host
 from dcrawl._web.urls import hostname_of, normalize
 
 # Ledgers store a hash of these options' values, in this order.
 _CHOOSING_PAGES = options_that(lambda option: option.chooses_pages)
+_STOPPED_EARLY = "unfinished", "cut"
+_KEPT_OUT = "blocked", "unreachable"  # whether a partial site hides pages, its records show
 
 
 class Coverage:
@@ -20,8 +23,11 @@ class Coverage:
 
     def __init__(self, metadata: Metadata | None) -> None:
         self._reaches: dict[str, str] = {}
-        self._seen_whole: set[str] = set()
+        self._run_out: set[str] = set()  # sites whose crawl ended for want of links
+        self._failed: set[str] = set()
+        self._refused: set[str] = set()
         self._with_pages: set[str] = set()
+        self._with_gone: set[str] = set()
         self._expected_records = 0
         if metadata is None or (status := metadata.status) is None:
             return
@@ -33,36 +39,52 @@ class Coverage:
             info = metadata.site_info.get(hostname)
             reach = sorted(urls), bool(info and info.sitemaps), options
             self._reaches[hostname] = xxh3_64_hexdigest(msgspec.json.encode(reach))
-        if status.state == "done" and has_read_all_sitemaps(status):
-            # Whether the gaps of a partial site can hide pages is for its records to show.
-            ended = "complete", "partial"
-            self._seen_whole = {site.site for site in metadata.sites if site.verdict in ended}
+        if status.state == "done":
             self._expected_records = status.finished
+            self._run_out = {s.site for s in metadata.sites if s.verdict not in _STOPPED_EARLY}
+            self._refused = {s.site for s in metadata.sites if s.verdict in _KEPT_OUT}
+            self._failed = set() if has_read_all_sitemaps(status) else set(self._run_out)
 
-    def reach(self, url: str) -> str:
-        """Return a hash of the seeds and options that decide which pages the URL's site has."""
-        return self._reaches.get(self._site_of(url), "")
+    def site_of(self, url: str) -> str:
+        hostname = hostname_of(url) if "://" in url else ""
+        # The widest scope serves for all: a narrower crawl has no record of a subdomain's page.
+        return site_of_host(hostname, self._reaches, "subdomains") or hostname
 
-    def note_page(self, url: str) -> None:
-        """Note that the URL's site gave a page. One that gives none at all proves nothing gone."""
-        self._with_pages.add(self._site_of(url))
+    def reach(self, site: str) -> str:
+        """Return a hash of the seeds and options that decide which pages the site has."""
+        return self._reaches.get(site, "")
 
-    def doubt(self, url: str) -> None:
-        """Note that the crawl may have missed pages of the URL's site."""
-        self._seen_whole.discard(self._site_of(url))
+    def note_page(self, site: str) -> None:
+        self._with_pages.add(site)
+
+    def note_gone(self, site: str) -> None:
+        self._with_gone.add(site)
+
+    def note_failure(self, site: str) -> None:
+        """Note that the crawl failed at, or skipped, a URL that may lead to other pages."""
+        self._failed.add(site)
+
+    def note_refusal(self, site: str) -> None:
+        """Note that the site turned the crawl away from a URL that used to lead to other pages."""
+        self._refused.add(site)
 
     def check_record_count(self, count: int) -> None:
         """Doubt every site if the crawl had another count: its file was cut or filtered."""
         if count != self._expected_records:
-            self._seen_whole.clear()
+            self._run_out.clear()
 
-    def would_have_found(self, url: str, reach: str) -> bool:
-        """Whether this crawl saw all of the URL's site, with the `reach` of the one that had it."""
-        site = self._site_of(url)
-        is_seen_whole = site in self._seen_whole and site in self._with_pages
-        return is_seen_whole and self._reaches.get(site) == reach
+    def has_looked_for(self, entry: LedgerEntry) -> bool:
+        """Whether the crawl went as far as it could, with the reach of the one that had it."""
+        site = self.site_of(entry.url)
+        return site in self._run_out and self.reach(site) == entry.reach
 
-    def _site_of(self, url: str) -> str:
-        hostname = hostname_of(url) if "://" in url else ""
-        # The widest scope serves for all: a narrower crawl has no record of a subdomain's page.
-        return site_of_host(hostname, self._reaches, "subdomains") or ""
+    def saw_whole(self, site: str, trusts_site: bool) -> bool:
+        """Whether the crawl saw every link of the site.
+
+        That is doubted if the site refused a URL or gave no page, unless the user `trusts_site`.
+        """
+        if site in self._failed:
+            return False
+        if trusts_site:
+            return site in self._with_pages or site in self._with_gone
+        return site in self._with_pages and site not in self._refused

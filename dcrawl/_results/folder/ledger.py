@@ -16,9 +16,10 @@ from dcrawl._model.errors import InvalidInput
 from dcrawl._results.files import draft_for, put_in_place
 from dcrawl._results.folder.names import stem_of
 
-# What this export has learnt of a file's page: no record has come ("absent"), the file stays
-# ("present"), a new version waits to replace it ("staged"), or it is to be removed ("gone").
-FileState = Literal["absent", "present", "staged", "gone"]
+# What this export has learnt of a file's page: no record has come ("absent"), nor does anything
+# link to it ("unlinked"), the file stays ("present"), a new version waits to replace it ("staged"),
+# or it is to be removed ("gone").
+FileState = Literal["absent", "unlinked", "present", "staged", "gone"]
 
 
 class LedgerEntry(msgspec.Struct, omit_defaults=True):
@@ -69,10 +70,10 @@ class Ledger:
         row = entry.url, entry.suffix, msgspec.json.encode(entry), state
         self._database.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", row)
 
-    def mark(self, urls: Iterable[str], state: FileState) -> int:
-        """Set the state of the URLs' files that are still absent, and return their number."""
-        update = "UPDATE files SET state = ? WHERE url = ? AND state = 'absent'"
-        return self._database.executemany(update, ((state, url) for url in urls)).rowcount
+    def mark(self, urls: Iterable[str], state: FileState, was: FileState = "absent") -> int:
+        """Change the state of the URLs' files that are in the state `was`, and count them."""
+        update = "UPDATE files SET state = ? WHERE url = ? AND state = ?"
+        return self._database.executemany(update, ((state, url, was) for url in urls)).rowcount
 
     def entries(self, state: FileState) -> Iterator[LedgerEntry]:
         rows = self._database.execute("SELECT entry FROM files WHERE state = ?", (state,))

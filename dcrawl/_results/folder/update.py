@@ -6,7 +6,7 @@ import os
 import shutil
 import sqlite3
 import stat
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,14 +16,17 @@ from xxhash import xxh3_128_hexdigest
 from dcrawl._files import sync
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.outcomes import is_half_rendered, is_ok
-from dcrawl._model.page import Page
+from dcrawl._model.page import Page, is_empty_shell
 from dcrawl._results.absence import is_gone_for_good, may_hide_links
 from dcrawl._results.files import WriteFailed, lock
 from dcrawl._results.folder.coverage import Coverage
 from dcrawl._results.folder.document import document_of
-from dcrawl._results.folder.ledger import Ledger, LedgerEntry
+from dcrawl._results.folder.ledger import FileState, Ledger, LedgerEntry
+from dcrawl._results.folder.losses import Losses, has_moved
+from dcrawl._results.folder.redirects import Redirects
 from dcrawl._results.formats.records import Records
-from dcrawl._results.target import BOOKKEEPING
+from dcrawl._results.target import BOOKKEEPING, Target
+from dcrawl._words import counted
 
 log = logging.getLogger("dcrawl")
 
@@ -37,7 +40,8 @@ def require_content(folder: Path, has_content: object) -> None:
         raise InvalidInput(f"{folder}/ would get a file per page, which needs content: {remedy}")
 
 
-def write(records: Records, folder: Path, overwrite: bool) -> int:
+def write(records: Records, target: Target, overwrite: bool) -> int:
+    folder = target.path
     own_folder = folder / BOOKKEEPING
     try:
         with (
@@ -45,9 +49,10 @@ def write(records: Records, folder: Path, overwrite: bool) -> int:
             contextlib.closing(Ledger(own_folder / "files.jsonl")) as ledger,
         ):
             ledger.load()
-            update = _Update(records, folder, stage, ledger, overwrite)
+            update = _Update(records, target, stage, ledger, overwrite)
             update.stage()
             update.find_unlinked()
+            update.decide()
             update.apply()
     except sqlite3.Error as error:
         raise WriteFailed(f"cannot write a temporary file for {folder}/: {error}") from None
@@ -72,15 +77,19 @@ def _staging(own_folder: Path) -> Iterator[Path]:
 
 class _Update:
     def __init__(
-        self, records: Records, folder: Path, stage: Path, ledger: Ledger, overwrite: bool
+        self, records: Records, target: Target, stage: Path, ledger: Ledger, overwrite: bool
     ) -> None:
         self.counts: Counter[str] = Counter()
         self._records = records
-        self._folder = folder
+        self._folder = target.path
+        self._prune = target.prune
         self._stage = stage
         self._ledger = ledger
         self._overwrite = overwrite
         self._coverage = Coverage(records.metadata)
+        self._redirects = Redirects(target.path / BOOKKEEPING / "redirects.txt")
+        self._losses: dict[str, Losses] = defaultdict(Losses)  # by site
+        self._is_first = not any(ledger.entries("absent"))
 
     def stage(self) -> None:
         """Go through the records, and write the new and changed files to the staging folder."""
@@ -93,14 +102,58 @@ class _Update:
         require_content(self._folder, self.counts or self._records.option("content"))
 
     def find_unlinked(self) -> None:
-        """Mark as gone the files of pages that have no record, and to which nothing links."""
-        if not any(self._surely_absent()):
+        """Mark the files of pages that have no record, and to which nothing links."""
+        if not any(self._looked_for()):
             return
         for page in self._records.pages(content=False):
             # A page that is linked and has no record was skipped, and so may be pages behind it.
             if self._ledger.mark(filter(None, (*page.links, page.redirect_to)), "present"):
-                self._coverage.doubt(page.url)
-        self._ledger.mark(self._surely_absent(), "gone")
+                self._coverage.note_failure(self._coverage.site_of(page.url))
+        self._ledger.mark(self._looked_for(), "unlinked")
+        for entry in self._ledger.entries("unlinked"):
+            self._losses[self._coverage.site_of(entry.url)].unlinked += 1
+
+    def decide(self) -> None:
+        """Settle which files go, and take back the changes that rest on too little."""
+        site_of = self._coverage.site_of
+        emptied = {site for site, losses in self._losses.items() if losses.is_most_of_site()}
+        spared = set() if self._prune else emptied
+        kept = Counter[str]() if self._prune else self._take_back(spared)
+
+        def is_gone(url: str) -> bool:
+            site = site_of(url)
+            return site not in spared and self._coverage.saw_whole(
+                site, trusts_site=site in emptied
+            )
+
+        self._ledger.mark(filter(is_gone, self._urls("unlinked")), "gone", was="unlinked")
+        kept.update(map(site_of, self._urls("unlinked")))
+        self.counts += Counter(kept=kept.total())
+        for site, losses in self._losses.items():
+            if site in emptied and kept[site]:
+                self._warn_of_kept(site, kept[site], "vanished or turned into one text at once")
+            elif losses.blanked and not self._prune:
+                self._warn_of_kept(site, len(losses.blanked), "came without their text")
+
+    def _take_back(self, spared: set[str]) -> Counter[str]:
+        """Keep files whose pages came blank, and all that the spared sites would lose.
+
+        Those sites get no new files either, which would make the same loss look smaller next time.
+        Return the number of files that are kept from being replaced, by site.
+        """
+        site_of, kept = self._coverage.site_of, Counter[str]()
+        for site, losses in self._losses.items():
+            for entry in losses.blanked + (losses.rewritten() if site in spared else []):
+                self._ledger.put(entry, "present")
+                self._coverage.note_refusal(site)
+                kept[site] += 1
+        gone = (url for url in self._urls("gone") if site_of(url) in spared)
+        self._ledger.mark(gone, "unlinked", was="gone")
+        staged = self._ledger.entries("staged") if spared else ()
+        new = [e.url for e in staged if not e.earlier_digest and site_of(e.url) in spared]
+        self._ledger.mark(new, "gone", was="staged")
+        self.counts -= Counter(changed=kept.total(), new=len(new))
+        return kept
 
     def apply(self) -> None:
         """Remove and replace files, in an order that keeps the ledger true after a kill."""
@@ -109,6 +162,7 @@ class _Update:
         for entry in self._ledger.entries("gone"):
             if self._digest_at(entry.name) in (entry.digest, entry.earlier_digest):
                 self._remove(entry.name)
+        self._redirects.save(keep_earlier=any(self._urls("absent")) or self.counts["kept"] > 0)
         self._ledger.save()
         for entry in self._ledger.entries("staged"):
             path = self._folder / entry.name
@@ -116,22 +170,36 @@ class _Update:
             self._staged(entry).replace(path)
 
     def _take_record(self, page: Page) -> None:
-        if is_gone_for_good(page):
-            self._ledger.mark([page.url], "gone")
+        site = self._coverage.site_of(page.url)
+        losses = self._losses[site]
+        is_gone = is_gone_for_good(page)
+        files = self._ledger.mark([page.url], "gone" if is_gone else "present")
+        losses.recorded += files
+        if page.redirect_to:
+            self._redirects.current.add(page.url)
+        if is_gone:
+            self._coverage.note_gone(site)
+            if has_moved(page):
+                losses.is_alive = True
+            else:
+                losses.gone += files
             return
-        had_file = self._ledger.mark([page.url], "present") > 0
-        is_fine = is_ok(page) and not (had_file and is_half_rendered(page))
-        if may_hide_links(page, had_file) or (had_file and not is_fine):
-            self._coverage.doubt(page.url)
+        is_fine = is_ok(page) and not (files and is_half_rendered(page))
+        has_redirected = page.url in self._redirects.earlier and not page.redirect_to
+        if may_hide_links(page, had_content=False):
+            self._coverage.note_failure(site)
+        elif (files or has_redirected) and (page.status != 200 or is_empty_shell(page)):
+            self._coverage.note_refusal(site)
         if is_fine and (document := document_of(page)):
-            self._coverage.note_page(page.url)
+            self._coverage.note_page(site)
+            losses.is_alive = True
             suffix, content = document
-            reach = self._coverage.reach(page.url)
+            digest, reach = xxh3_128_hexdigest(content), self._coverage.reach(site)
             self._stage_if_changed(
-                LedgerEntry(page.url, suffix, xxh3_128_hexdigest(content), reach), content
+                page, site, LedgerEntry(page.url, suffix, digest, reach), content
             )
 
-    def _stage_if_changed(self, entry: LedgerEntry, content: bytes) -> None:
+    def _stage_if_changed(self, page: Page, site: str, entry: LedgerEntry, content: bytes) -> None:
         """Stage the content, unless the file has it already or is not ours to replace."""
         known, found = self._ledger.get(entry.url, entry.suffix), self._digest_at(entry.name)
         if found == entry.digest:
@@ -146,6 +214,12 @@ class _Update:
             self._staged(entry).write_bytes(content)
             self._ledger.put(replace(entry, earlier_digest=found or ""), "staged")
             self.counts["changed" if found else "new"] += 1
+            losses = self._losses[site]
+            if known and found:
+                old = (self._folder / entry.name).read_bytes()
+                losses.note_replacement(page, known, old, content)
+            elif not known and not self._is_first:
+                losses.note_new_file(page.url, content)
 
     def _may_replace(self, known: LedgerEntry, found: str) -> bool:
         return self._overwrite or found in (known.digest, known.earlier_digest)
@@ -155,10 +229,21 @@ class _Update:
         if self.counts["not written"] <= _MOST_WARNINGS:
             log.warning("%s is not written: %s", self._folder / entry.name, reason)
 
-    def _surely_absent(self) -> Iterator[str]:
-        for entry in self._ledger.entries("absent"):
-            if self._coverage.would_have_found(entry.url, entry.reach):
-                yield entry.url
+    def _warn_of_kept(self, site: str, count: int, cause: str) -> None:
+        remedy = (
+            "Even --prune keeps them while the site does not answer or a page of it fails"
+            if self._prune
+            else "If the site has really changed so, and no firewall or outage did it, add --prune"
+        )
+        files = counted(count, "file")
+        log.warning("kept %s in %s/: pages of %s %s. %s", files, self._folder, site, cause, remedy)
+
+    def _urls(self, state: FileState) -> Iterator[str]:
+        return (entry.url for entry in self._ledger.entries(state))
+
+    def _looked_for(self) -> Iterator[str]:
+        absent = self._ledger.entries("absent")
+        return (entry.url for entry in absent if self._coverage.has_looked_for(entry))
 
     def _staged(self, entry: LedgerEntry) -> Path:
         return self._stage / xxh3_128_hexdigest(f"{entry.suffix} {entry.url}".encode())
