@@ -43,6 +43,12 @@ class Relay(socketserver.ThreadingTCPServer):
         finally:
             self._is_down = False
 
+    @contextlib.contextmanager
+    def paused(self):
+        """Hold back all requests, and keep the connections."""
+        with self._lock:
+            yield
+
     def close(self):
         self.shutdown()
         self.cut()
