@@ -26,7 +26,7 @@ from dcrawl._words import counted, listed
 # A healthy site has some forbidden links, as to its admin pages: up to a tenth of its URLs, within
 # these bounds. With more, it is taken to have turned the crawler away.
 _FEW_REFUSALS, _MANY_REFUSALS = 5, 20
-_AFTER_REFUSALS = f"lower --rate or give a login, then {RETRY}"
+_AFTER_REFUSALS = f"{RETRY} later, or crawl with a lower --rate or a login"
 _MOST_SITES_NAMED = 20
 
 

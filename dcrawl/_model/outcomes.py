@@ -107,12 +107,12 @@ ERRORS = {
     "challenge": ErrorKind(
         "Firewall challenge",
         fate="met a firewall's challenge",
-        remedy=f"lower --rate or have the site allow this crawler, then {RETRY}",
+        remedy=f"have the site allow this crawler, then {RETRY}",
     ),
     "login_required": ErrorKind(
         "Login required",
-        fate="asked for a login again",
-        remedy=f"get a new login, then {RETRY} with it",
+        fate="asked for a login",
+        remedy="give a new login to `dcrawl retry FILE`, or crawl again with one",
     ),
     "worker_lost": ErrorKind("Worker lost"),
     # Reading the response raised an exception in dcrawl, which the record's `error_detail` gives.
