@@ -93,7 +93,9 @@ class _SiteRestorer:
         commit, outcome = self._finish(page, with_content=False)
         # The redirect that brought the twin in has no record if it was a round trip for a cookie.
         commit.source.adopts_twin |= self._link_filter.scope.adopt_if_twin(page.url)
-        outcome.commit = AddLinks("", source=commit.source, skips=commit.skips)
+        outcome.commit = AddLinks(
+            "", source=commit.source, skips=commit.skips, sitemaps=commit.sitemaps
+        )
         outcome.record = None
         self._outbox.add(outcome)
 

@@ -23,7 +23,7 @@ id_of = hash
 UNREACHED = 2**31 - 1
 
 _ORIGIN = re.compile(r"https?://[^/]+(?=/)")
-_LEFT_OUT: dict[str, object] = {"links": [], "nofollow": [], "assets": None}
+_LEFT_OUT: dict[str, object] = {"links": [], "nofollow": [], "assets": None, "declared": None}
 _LEFT_OUT |= dict.fromkeys(CONTENT_FIELDS)
 
 
@@ -36,10 +36,11 @@ def origin_if_url(text: str) -> str:
 class Node(msgspec.Struct, array_like=True, gc=False):
     """A record, with its lists of URLs as ids."""
 
-    page: Page  # without its content, and without the three lists below
+    page: Page  # without its content, and without the four lists below
     packed_links: bytes
     packed_nofollow: bytes
     packed_assets: bytes
+    packed_declared: bytes
 
     @property
     def links(self) -> Sequence[int]:
@@ -54,8 +55,17 @@ class Node(msgspec.Struct, array_like=True, gc=False):
         return memoryview(self.packed_assets).cast("q")
 
     @property
-    def links_and_assets(self) -> Sequence[int]:
-        return memoryview(self.packed_links + self.packed_assets).cast("q")
+    def declared(self) -> Sequence[int]:
+        return memoryview(self.packed_declared).cast("q")
+
+    @property
+    def links_and_declared(self) -> Sequence[int]:
+        return memoryview(self.packed_links + self.packed_declared).cast("q")
+
+    @property
+    def targets(self) -> Sequence[int]:
+        """All that it names: links, declared pages and assets."""
+        return memoryview(self.packed_links + self.packed_declared + self.packed_assets).cast("q")
 
 
 class ShortestPaths(NamedTuple):
@@ -156,7 +166,7 @@ class LinkGraph:
         return ShortestPaths(clicks, previous)
 
     def _add(self, page: Page) -> None:
-        lists = map(_pack, (page.links, page.nofollow, page.assets))
+        lists = map(_pack, (page.links, page.nofollow, page.assets, page.declared))
         size = self._file.write(_encode(Node(replace(page, **_LEFT_OUT), *lists)))
         self.numbers[id_of(page.url)] = len(self)
         self._offsets.append(self._offsets[-1] + size)

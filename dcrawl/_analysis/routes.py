@@ -103,7 +103,7 @@ class Routes:
             page = node.page
             if page.redirect_to and not page.checked_as and id_of(page.redirect_to) in wanted:
                 yield self._redirect(page, page.redirect_to)
-            if targets := wanted.keys() & node.links:
+            if targets := wanted.keys() & node.links_and_declared:
                 marked, depth = set(node.nofollow), self._depth(page) + 1
                 for target in targets:
                     obstacle = self._obstacle(page, wanted[target], target in marked)
@@ -156,5 +156,5 @@ class Routes:
         if self._skips_duplicates and node.page.duplicate_of:
             return ()
         if marked := set(node.nofollow):
-            return [link for link in node.links if link not in marked]
-        return node.links
+            return [link for link in node.links_and_declared if link not in marked]
+        return node.links_and_declared

@@ -10,9 +10,10 @@ from dcrawl._model.options import Options
 from dcrawl._model.outcomes import SKIP_REASONS
 from dcrawl._model.status import SiteInfo, SiteStatus, Status
 from dcrawl._results.metadata import Metadata
-from dcrawl._web.params import ParamFilter
 from dcrawl._web.robots import Robots
 from dcrawl._web.scope import Scope, group_into_sites, site_of_host
+from dcrawl._web.sessions import tidier_for
+from dcrawl._web.sitemaps import unpack_listing
 from dcrawl._web.urls import hostname_of
 from dcrawl._zstd import zstd
 
@@ -26,7 +27,8 @@ class Setup:
         except msgspec.ValidationError as error:
             raise InvalidInput(f"the crawl's saved options are damaged: {error}") from None
         self.status = metadata.status
-        self.tidy = ParamFilter(self.options.ignore_param)
+        self.names_a_login = not {"user", "cookies"}.isdisjoint(metadata.secrets)
+        self.tidy = tidier_for(self.options)
         self.seeds = dict.fromkeys(map(self.tidy, metadata.seeds))
         self._sites = {s.hostname: s for s in group_into_sites(self.seeds, self.options.scope)}
         self._rows = {row.site: row for row in metadata.sites}
@@ -88,10 +90,19 @@ class Setup:
         return self._robots.get(origin)
 
     def sitemaps(self) -> Iterator[tuple[str, str, list[str]]]:
-        """Yield each sitemap's site, its URL, and the pages that it lists."""
+        """Yield each sitemap's site, its URL, and the pages that it names."""
+        for site, url, pages, translations in self._listings():
+            yield site, url, pages + translations
+
+    def translations(self) -> set[str]:
+        """Return the pages that sitemaps name only as translations of their entries."""
+        named = {url for *_, translations in self._listings() for url in translations}
+        return named.difference(*(pages for _, _, pages, _ in self._listings())) if named else named
+
+    def _listings(self) -> Iterator[tuple[str, str, list[str], list[str]]]:
         for site, info in self._info.items():
             for url, packed in info.sitemaps.items():
                 try:
-                    yield site, url, zstd.decompress(packed).decode().split()
+                    yield site, url, *unpack_listing(packed)
                 except (zstd.ZstdError, UnicodeDecodeError):
                     raise InvalidInput(f"the saved copy of {url} is damaged") from None

@@ -11,6 +11,7 @@ from msgspec import Struct
 from dcrawl._analysis.routes import Link
 from dcrawl._analysis.setup import Setup
 from dcrawl._web.patterns import UrlPatterns
+from dcrawl._web.sessions import signs_out
 from dcrawl._web.traps import MAX_URL_LENGTH, family_of, trap_in
 from dcrawl._web.urls import hostname_of, origin_of
 from dcrawl._words import counted
@@ -28,6 +29,7 @@ class Cause(Struct, frozen=True):
 
 
 NOFOLLOW = Cause("nofollow", "The links to it are marked nofollow, and --nofollow obeys that.")
+_SIGN_OUT = Cause("sign_out", "It looks like a link that signs out, and the crawl had a login.")
 
 
 class SkipRules:
@@ -51,12 +53,21 @@ class SkipRules:
             return (is_to_check and self._check_forbidden(link.url)) or skip
         if link.obstacle == "nofollow":
             return NOFOLLOW
-        return self._by_trap(link) or self._by_robots(link.url) or self._by_limit(link)
+        return self._by_guards(link) or self._by_limit(link)
 
     def rule_against(self, url: str) -> Cause | None:
         """Return the rule that would skip the URL wherever a link to it stood."""
         link = Link(url)
-        return self._by_scope(link) or self._by_trap(link) or self._by_robots(url)
+        return self._by_scope(link) or self._by_guards(link)
+
+    def _by_guards(self, link: Link) -> Cause | None:
+        return self._by_sign_out(link.url) or self._by_trap(link) or self._by_robots(link.url)
+
+    def _by_sign_out(self, url: str) -> Cause | None:
+        site = self._setup.site_of(url) or ""
+        # A login by a header or a session shows only in the counts.
+        has_login = self._setup.names_a_login or self._setup.skipped(site).get("sign_out")
+        return _SIGN_OUT if has_login and signs_out(url) else None
 
     def _by_scope(self, link: Link) -> Cause | None:
         url, options = link.url, self._options
@@ -154,7 +165,7 @@ class SkipRules:
         return None
 
     def _unchecked_asset(self, url: str) -> Cause | None:
-        if skip := self._by_exclude(url) or self._check_forbidden(url):
+        if skip := self._by_exclude(url) or self._by_sign_out(url) or self._check_forbidden(url):
             return skip
         if len(url) > MAX_URL_LENGTH:
             return Cause("long_url", f"No URL of over {MAX_URL_LENGTH:,} characters is checked.")

@@ -26,12 +26,11 @@ from dcrawl._model.errors import (
 )
 from dcrawl._model.options import Options
 from dcrawl._model.status import WorkerStatus
-from dcrawl._web.params import ParamFilter
 from dcrawl._web.scope import group_into_sites
+from dcrawl._web.sessions import tidier_for
 
 log = logging.getLogger("dcrawl")
 
-_LOGIN = re.compile(r"(authorization|cookie):", re.IGNORECASE)
 _MAX_COOKIE_BYTES = 16 * 1024 * 1024
 _NAME = re.compile(r"\w[\w.:@+-]{0,127}")
 
@@ -52,8 +51,8 @@ class Client:
         earlier: EarlierRun | None = None,
     ) -> CrawlClient:
         """Create a crawl from seeds that `parse_seeds` has checked, and start it."""
-        sites = group_into_sites(map(ParamFilter(options.ignore_param), seeds), options.scope)
-        if len(sites) > 1 and (options.user or any(map(_LOGIN.match, options.header))):
+        sites = group_into_sites(map(tidier_for(options), seeds), options.scope)
+        if len(sites) > 1 and options.has_login_header:
             log.warning("the login will be sent to all %d sites", len(sites))
         cookies = []
         if path := options.cookies:  # only the cookies of the crawl's sites go to Redis

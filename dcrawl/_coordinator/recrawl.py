@@ -11,10 +11,11 @@ from dcrawl._frontier.site import SiteFrontier
 from dcrawl._model.declaration import flag_of
 from dcrawl._model.errors import InvalidOption
 from dcrawl._model.options import Options, options_that
-from dcrawl._model.page import Page
+from dcrawl._model.page import Page, links_and_declared, predates_declared
 from dcrawl._results.jsonl import read_batches
 from dcrawl._results.metadata import Metadata
 from dcrawl._web.scope import site_of_host
+from dcrawl._web.sitemaps import may_be_sitemap
 from dcrawl._web.urls import hostname_of, looks_normal, normalize
 
 log = logging.getLogger("dcrawl")
@@ -64,6 +65,8 @@ class EarlierResult:
         options, validators = self._options, (page.etag or "") + (page.last_modified or "")
         if page.status != 200 or page.error or page.checked_as or page.rendered:
             return False
+        if predates_declared(page) or self._may_be_unnoticed_sitemap(page):
+            return False
         if not validators or not validators.isprintable() or not _has_normal_urls(page):
             return False
         if page.encoding is None:  # it is not HTML, so no option adds to its record
@@ -72,6 +75,10 @@ class EarlierResult:
             return False
         has_all = all(getattr(page, name) is not None for name in self._wanted())
         return has_all and (page.size or 0) <= options.max_bytes
+
+    def _may_be_unnoticed_sitemap(self, page: Page) -> bool:
+        had_looked = self._metadata is not None and self._metadata.options.get("sitemaps")
+        return self._options.sitemaps and not had_looked and may_be_sitemap(page.content_type)
 
     def _wanted(self) -> list[str]:
         options = self._options
@@ -85,6 +92,7 @@ class EarlierResult:
             setattr(page, name, None)
         if not self._options.nofollow:  # only a metadata file would have shown that it was on
             page.nofollow = []
+        page.is_sitemap &= self._options.sitemaps
         return page
 
 
@@ -94,5 +102,5 @@ def _set_of(value: object) -> set[object]:
 
 def _has_normal_urls(page: Page) -> bool:
     """Check the record's URLs, since the file may have been edited and the scripts trust them."""
-    urls = [*page.links, *(page.assets or ())]
+    urls = [*links_and_declared(page), *(page.assets or ())]
     return normalize(page.url) == page.url and all(map(looks_normal, urls)) and not page.redirect_to

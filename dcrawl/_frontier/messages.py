@@ -177,6 +177,7 @@ class CommitWithLinks(Commit, kw_only=True):
     skips: dict[str, list[str]] | None = None  # reason -> ids
     unskips: dict[str, list[str]] | None = None  # the same, for URLs that are followed after all
     excluded: dict[str, bool] | None = None  # the ids of those links that are to be set aside
+    sitemaps: SitemapList | None = None  # those of an index, or the page itself if it is one
 
 
 class AddLinks(CommitWithLinks, tag="add_links", kw_only=True):
@@ -198,7 +199,6 @@ class FinishSitemap(CommitWithLinks, tag="finish_sitemap", kw_only=True):
     """The payload is the list of its pages."""
 
     tally: str | None = None
-    sitemaps: SitemapList | None = None
 
 
 class FinishRobots(Commit, tag="finish_robots", kw_only=True):

@@ -72,7 +72,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     )
     ignore_robots: bool = declare(False, "Neither fetch nor obey robots.txt.", chooses_pages=True)
     ignore_traps: bool = declare(
-        False, "Turn off the guards against endless URLs.", sets_extent=True
+        False, "Turn off the guards against endless URLs, and keep session ids.", sets_extent=True
     )
     skip_duplicates: bool = declare(
         False, "Follow no links from a body already seen on the site.", chooses_pages=True
@@ -294,9 +294,12 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         return bool(self.content or self.extract or self.audit)
 
     @property
+    def has_login_header(self) -> bool:
+        return not {"authorization", "cookie"}.isdisjoint(map(str.lower, self.site_headers()))
+
+    @property
     def has_login(self) -> bool:
-        names = {line.partition(":")[0].lower() for line in self.header}
-        return bool(self.user or self.cookies or names & {"authorization", "cookie"})
+        return bool(self.cookies) or self.has_login_header
 
     def secrets(self) -> list[str]:
         """Return the names of the options that hold a secret."""

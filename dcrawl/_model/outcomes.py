@@ -30,6 +30,7 @@ SKIP_REASONS = {
     "exclude": SkipReason("bound", "matching --exclude", "They match --exclude"),
     "robots": SkipReason("bound", "forbidden by robots.txt", "robots.txt forbids them"),
     "nofollow": SkipReason("bound", "marked nofollow", "Their links are marked nofollow"),
+    "sign_out": SkipReason("bound", "that would sign out", "They would end the crawl's login"),
     "check_robots": SkipReason(
         "bound",
         "not checked, as their own robots.txt forbids it",
@@ -256,6 +257,7 @@ SITEMAP_OUTCOMES: dict[str, SitemapEffect] = {
     "too_many_urls": "partial",
     "too_complex": "partial",
     "other_host": "unread",
+    "www_twin": "unread",  # its entries are on the `www.` twin, which is not part of the site
     "too_deep": "unread",
     "too_many_files": "unread",
 }

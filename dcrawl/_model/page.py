@@ -1,5 +1,6 @@
 """The record of one URL."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
@@ -61,11 +62,15 @@ class Page(Struct, gc=False):
     text: str | None = None
     html: str | None = None
     error_detail: str | None = None
+    declared: list[str] | None = None
+    is_sitemap: bool = False
 
 
 OPTIONAL_FIELDS = Page.__struct_fields__[Page.__struct_fields__.index("script_shell") :]
 # These can be as large as the page itself, so Redis keeps them only until they are drained.
 CONTENT_FIELDS = "audit", "extracted", "markdown", "text", "html"
+# The id of a worker of dcrawl 0.1.0. Later ones end in the crawl version that they know.
+_FIRST_RELEASE_WORKER = re.compile(r".*-\d+-[0-9a-f]{4}")
 
 
 def is_noindex(page: Page) -> bool:
@@ -76,3 +81,13 @@ def is_noindex(page: Page) -> bool:
 def is_empty_shell(page: Page) -> bool:
     """Whether the page is empty until its scripts run, and they were not run."""
     return page.script_shell and not page.rendered
+
+
+def links_and_declared(page: Page) -> list[str]:
+    """Return all the URLs to which a crawl goes on from the page."""
+    return page.links + page.declared if page.declared else page.links
+
+
+def predates_declared(page: Page) -> bool:
+    """Whether its worker looked for no declared pages or sitemaps, so that it may lack some."""
+    return _FIRST_RELEASE_WORKER.fullmatch(page.worker) is not None

@@ -23,7 +23,15 @@ DEFAULT_HEADERS = {
 # How repeated headers are joined. Cookies may hold commas, and an agent named in a robots tag
 # applies only to its own line, so those two are joined by newlines.
 _SEPARATORS = {"set-cookie": "\n", "x-robots-tag": "\n"} | dict.fromkeys(
-    ("connection", "content-encoding", "content-length", "content-type", "transfer-encoding"), ", "
+    (
+        "connection",
+        "content-encoding",
+        "content-length",
+        "content-type",
+        "link",
+        "transfer-encoding",
+    ),
+    ", ",
 )
 
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)

@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 # Names are in lower case. Values are the bytes as sent, read as Latin-1. Repeats of set-cookie and
-# x-robots-tag are joined by "\n", and of content-type and content-encoding by ", ". For most other
-# headers the last one wins.
+# x-robots-tag are joined by "\n", and of content-type, content-encoding and link by ", ". For most
+# other headers the last one wins.
 Headers = dict[str, str]
 
 # The certificates that a request trusts: those at a path, any (False), or the default (None).

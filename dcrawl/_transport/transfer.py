@@ -81,6 +81,7 @@ class Transfer:
         length = _declared_length(status, headers)
         if request.wants_body(status, headers):
             self._chunks = []
+            self._room = request.max_bytes  # `wants_body` may have lowered it
             if not already_decoded:
                 self._content_encoding = headers.get("content-encoding", "")
             self._overflowed = not request.truncate and (length or 0) > request.max_bytes

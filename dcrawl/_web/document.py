@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, Selectola
 from xxhash import xxh3_64_hexdigest
 
 from dcrawl._web import mime, nesting, xhtml
+from dcrawl._web.declared import names_a_page, refresh_target
 from dcrawl._web.directives import meta_forbids_following, rel_forbids_following
 from dcrawl._web.encodings import (
     declared_encoding,
@@ -30,10 +31,6 @@ _INVISIBLE_TAGS = {"script", "style", "iframe"}
 # One walk through the tree finds all of these.
 _SPECIAL_ELEMENTS = "meta, script, style, base, area, frame, iframe, [hidden]"
 _WORD = re.compile(r"[^\t\n\f\r ]+")
-_REFRESH = re.compile(
-    r"""\s*+ [\d.]++ (?=[\s;,]) \s*[;,]?\s* (?:url\s*=\s*)? (?: "([^"]*) | '([^']*) | (.*) )""",
-    re.ASCII | re.IGNORECASE | re.DOTALL | re.VERBOSE,
-)
 
 _Attributes = dict[str, str | None]
 
@@ -50,6 +47,8 @@ class Document:
     base: str | None = field(default=None, compare=False)  # what its links are relative to
     # Its markup in UTF-8, in pieces that are each safe to parse.
     pieces: list[bytes] = field(default_factory=list, compare=False)
+    declared: list[str] = field(default_factory=list)  # the pages that `link` elements name
+    is_nofollow: bool = field(default=False, compare=False)  # as a whole, by a robots `meta` tag
 
 
 @dataclass(slots=True)
@@ -57,6 +56,7 @@ class _Outline:
     """The parts of a page's markup that a Document is built from."""
 
     hrefs: dict[str, bool] = field(default_factory=dict)  # whether each may be followed
+    declared: dict[str, bool] = field(default_factory=dict)  # the same, of `link` elements
     metas: list[_Attributes] = field(default_factory=list)
     base: str | None = None
     title: bytes | None = None
@@ -91,7 +91,9 @@ def read_document(
     document.text_hash = xxh3_64_hexdigest(outline.text)
     document.is_script_shell = outline.is_script_shell
     document.base, document.pieces = base, outline.pieces
-    if len(hrefs) < len(outline.hrefs):
+    declared = _within_limits(outline.declared, base) if outline.declared else []
+    document.declared = resolve_links(declared, base, encoding) if declared else []
+    if len(hrefs) < len(outline.hrefs) or len(declared) < len(outline.declared):
         document.cut = "too_many_links"
     elif outline.title and len(outline.title) > MAX_TITLE_BYTES:
         document.cut = outline.cut or "long_title"
@@ -99,10 +101,11 @@ def read_document(
     if nofollow_agent is None:
         return document
     if any(meta_forbids_following(meta, nofollow_agent) for meta in outline.metas):
-        document.nofollow = frozenset(links)
-    elif not all(outline.hrefs.values()):
-        followed = resolve_links(filter(outline.hrefs.get, hrefs), base, encoding)
-        document.nofollow = frozenset(links).difference(followed)
+        document.nofollow, document.is_nofollow = frozenset(links), True
+    elif not (all(outline.hrefs.values()) and all(outline.declared.values())):
+        unmarked = [*filter(outline.hrefs.get, hrefs), *filter(outline.declared.get, declared)]
+        followed = resolve_links(unmarked, base, encoding)
+        document.nofollow = frozenset(links + document.declared).difference(followed)
     return document
 
 
@@ -155,6 +158,10 @@ def _add_piece(outline: _Outline, piece: bytes, checks_rel: bool) -> None:
         hrefs: dict[Any, bool] = outline.hrefs
         hrefs |= dict.fromkeys([a.attrs.sget("href", None) for a in tree.tags("a")], True)
         hrefs.pop(None, None)
+    for link in (node.attributes for node in tree.tags("link")):
+        if names_a_page(link) and (href := link.get("href")):
+            may_follow = not (checks_rel and rel_forbids_following(link["rel"] or ""))
+            outline.declared[href] = may_follow or outline.declared.get(href, False)
 
     for tag, node in reversed(found):  # the inner ones first
         if tag in _INVISIBLE_TAGS or (tag not in ("meta", "html") and "hidden" in node.attrs):
@@ -205,6 +212,4 @@ def _title(title: bytes | None) -> str | None:
 def _refresh_target(meta: _Attributes) -> str | None:
     if (meta.get("http-equiv") or "").lower() != "refresh":
         return None
-    match = _REFRESH.match(meta.get("content") or "")
-    target = "".join(match.groups("")) if match else ""
-    return target or None  # with no URL, the page only reloads itself
+    return refresh_target(meta.get("content") or "")

@@ -89,6 +89,12 @@ class Scope:
         """Whether `url` is on the `www.` twin, and that is a separate site of this crawl."""
         return not self._may_adopt_twin and hostname_of(url) == self._twin
 
+    def twin_that_has(self, urls: Sequence[str]) -> str | None:
+        """Return the `www.` twin's origin if the URLs lie there, in no site of the crawl."""
+        if not self._may_adopt_twin or any(map(self.has_host, urls)):
+            return None
+        return next((origin_of(url) for url in urls if hostname_of(url) == self._twin), None)
+
     def adopt_twin(self) -> None:
         self._hostnames.add(self._twin)
 

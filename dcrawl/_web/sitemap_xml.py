@@ -9,8 +9,10 @@ import re
 from collections.abc import Iterator
 from html.entities import html5 as _NAMED_CHARACTERS
 from itertools import chain
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from xml.parsers import expat
+
+from dcrawl._web.declared import names_a_page
 
 MAX_LOCATION_LENGTH = 4096  # twice what the protocol allows
 
@@ -37,9 +39,12 @@ _ENOUGH_DIGITS = 8  # to be past the last code point
 _ABSOLUTE = re.compile(r"https?://|/", re.IGNORECASE)  # `example.com/a` is no relative path
 
 
+EntryKind = Literal["page", "sitemap", "translation"]
+
+
 class SitemapEntry(NamedTuple):
     location: str | None  # None if it is of no use
-    is_sitemap: bool = False
+    kind: EntryKind = "page"
 
 
 class Unreadable(Exception):
@@ -113,7 +118,9 @@ class _XmlReader:
                 self._text = ""
                 self._parser.CharacterDataHandler = self._add_text
             elif attributes.get("rel", "alternate") == "alternate":
-                self._add_entry(attributes.get("href", ""))
+                self._add_entry(attributes.get("href", ""), "page")
+        elif self.root == "urlset" and _local(name) == "link" and names_a_page(attributes):
+            self._add_entry(attributes.get("href", ""), "translation")
 
     def _is_at_a_url(self) -> bool:
         """Whether the open element holds a URL. `image:loc` and `atom:link` differ in prefix."""
@@ -132,19 +139,19 @@ class _XmlReader:
     def _end(self, name: str) -> None:
         self._open.pop()
         if self._text is not None:
-            self._add_entry(self._text)
+            self._add_entry(self._text, "sitemap" if self.root == "sitemapindex" else "page")
             self._text = self._parser.CharacterDataHandler = None
         if not self._open:
             raise _Finished
 
-    def _add_entry(self, written: str) -> None:
+    def _add_entry(self, written: str, kind: EntryKind) -> None:
         is_usable = (
             len(written) <= 2 * MAX_LOCATION_LENGTH
             and (self.root == "feed" or _ABSOLUTE.match(written))
             and self._entities.isdisjoint(_ENTITY.findall(written))
         )
         location = _REFERENCE.sub(_character, written.strip()) if is_usable else None
-        self._entries.append(SitemapEntry(location, is_sitemap=self.root == "sitemapindex"))
+        self._entries.append(SitemapEntry(location, kind))
 
 
 def _character(reference: re.Match[str]) -> str:

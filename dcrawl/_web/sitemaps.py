@@ -5,24 +5,31 @@ The file passes through in pieces, from gzip to text to entries, and only the UR
 
 import re
 import zlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
 
 import webencodings
 
 from dcrawl._web.encodings import xml_encoding
+from dcrawl._web.mime import media_type
 from dcrawl._web.sitemap_xml import MAX_LOCATION_LENGTH, SitemapEntry, Unreadable, xml_entries
 from dcrawl._web.urls import normalize
+from dcrawl._zstd import zstd
 
 MAX_SITEMAP_BYTES = 50 * 1024 * 1024  # once inflated
 MAX_SITEMAP_URLS = 50_000
+SNIFFED_BYTES = 16 * 1024
 
 _PIECE_BYTES = 64 * 1024
 _GZIP_MAGIC = b"\x1f\x8b"
 _MAX_GZIP_MEMBERS = 10_000
 _BEFORE_CONTENT = "\ufeff\t\n\r "
 _URL_ON_A_LINE = re.compile(r"\n[ \t]*+(https?://[^\n]*)", re.IGNORECASE)
+_SITEMAP_TYPE = re.compile(r"[/+]xml$(?<!svg\+xml)|/plain$|gzip$|/octet-stream$")
+_ROOT = re.compile(r"(?:\s++|<!--.*?-->|<[?!][^>]*+>)*+<(?:[\w.-]++:)?([\w.-]++)", re.DOTALL)
+# The last line may be cut short.
+_LINES_OF_URLS = re.compile(r"(?:https?://\S++\s*+)++[htps:/]*", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -36,24 +43,58 @@ class Sitemap:
     pages: list[str]
     sitemaps: list[str]
     problem: str | None
+    translations: list[str] = field(default_factory=list)  # those without an entry of their own
 
 
 def read_sitemap(url: str, body: bytes) -> Sitemap:
     """Parse the response from the normalised `url`. Malformed input raises no error."""
     pages: dict[str, None] = {}
     sitemaps: dict[str, None] = {}
-    problem = None
+    translations: dict[str | None, None] = {}  # as written: each is repeated for every language
+    problem, count = None, 0
     try:
-        for count, entry in enumerate(_entries(_decoded(_capped(body))), 1):
-            if count > MAX_SITEMAP_URLS:
+        for entry in _entries(_decoded(_capped(body))):
+            if entry.kind == "translation":
+                translations[entry.location] = None
+            elif (count := count + 1) > MAX_SITEMAP_URLS:
                 raise Unreadable("too_many_urls")
-            if location := _resolve(entry.location, url):
-                (sitemaps if entry.is_sitemap else pages)[location] = None
+            elif location := _resolve(entry.location, url):
+                (sitemaps if entry.kind == "sitemap" else pages)[location] = None
             else:
                 problem = "bad_url"
     except Unreadable as error:
         problem = str(error)
-    return Sitemap(list(pages), list(sitemaps), problem)
+    resolved = dict.fromkeys(_resolve(location, url) for location in translations)
+    unlisted = [location for location in resolved if location and location not in pages]
+    return Sitemap(list(pages), list(sitemaps), problem, unlisted)
+
+
+def may_be_sitemap(content_type: str | None) -> bool:
+    """Whether servers give this type to XML, plain text or gzip, or to what they do not know."""
+    return _SITEMAP_TYPE.search(media_type(content_type) or "") is not None
+
+
+def begins_as_sitemap(body: bytes, or_feed: bool) -> bool:
+    """Whether the body, which may be cut short, is a URL set, an index or only lines of URLs."""
+    try:
+        head = next(_decoded(_capped(body[:SNIFFED_BYTES]))).lstrip(_BEFORE_CONTENT)
+    except Unreadable:
+        return False
+    if root := _ROOT.match(head):
+        name = root[1].lower()
+        return name in ("urlset", "sitemapindex") or (or_feed and name in ("rss", "rdf", "feed"))
+    return _LINES_OF_URLS.fullmatch(head) is not None
+
+
+def pack_listing(pages: Sequence[str], translations: Sequence[str]) -> bytes:
+    """Return a sitemap's URLs as a crawl keeps them. An empty line comes before translations."""
+    lines = [*pages, "", *translations] if translations else pages
+    return zstd.compress("\n".join(lines).encode()) if pages else b""
+
+
+def unpack_listing(packed: bytes) -> tuple[list[str], list[str]]:
+    pages, _, translations = zstd.decompress(packed).decode().partition("\n\n")
+    return pages.split(), translations.split()
 
 
 def _resolve(location: str | None, url: str) -> str | None:

@@ -10,12 +10,14 @@ from dcrawl._frontier.messages import (
     Limits,
     LinkSource,
     Redirect,
+    SitemapList,
     Skip,
     Task,
+    pack_links,
     url_id,
 )
 from dcrawl._model.outcomes import has_failed, is_broken
-from dcrawl._model.page import Page, is_empty_shell
+from dcrawl._model.page import Page, is_empty_shell, links_and_declared
 from dcrawl._web.scope import Scope
 from dcrawl._web.urls import origin_of
 from dcrawl._worker.link_filter import LinkFilter
@@ -28,7 +30,7 @@ def finish_page(
     lease: str, task: Task, page: Page, link_filter: LinkFilter, redirect: Redirect | None = None
 ) -> Outcome:
     """Return the commit that stores this record, with the links that lead on from it."""
-    _drop_ignored_params(page, link_filter)
+    link_filter.tidy_record(page)
     source = LinkSource(page.url, url_id(page.url), page.depth, clicks=1, hops=0)
     commit = FinishPage(lease, source=source, tallies=_tallies(page), fetched=not is_broken(page))
     if not commit.fetched and has_failed(page):
@@ -42,7 +44,9 @@ def finish_page(
     if link_filter.options.keeps_content:
         outcome.payload = pack_content(page)
         commit.content_size = len(outcome.payload) or None
-    outcome.links = page.links
+    if page.is_sitemap and link_filter.options.sitemaps:
+        commit.sitemaps = SitemapList(pack_links([page.url], "sitemap"))
+    outcome.links = links_and_declared(page)
     if target := page.redirect_to:
         commit.redirect = redirect and replace(redirect, target=target)
         source.clicks, source.hops, source.seeded = 0, task.hops + 1, task.seeded
@@ -53,7 +57,7 @@ def finish_page(
         source.adopts_twin = task.seeded and link_filter.scope.adopt_if_twin(target)
     elif page.nofollow:
         marked = set(page.nofollow)
-        outcome.links = [url for url in page.links if url not in marked]
+        outcome.links = [url for url in outcome.links if url not in marked]
         outcome.nofollow = page.nofollow
     if task.seeded:
         commit.note = _trouble_with_seed(page, link_filter.scope)
@@ -80,14 +84,6 @@ def exclude(lease: str, limits: Limits) -> Outcome:
 
 def _from_scratch(task: Task) -> str:
     return str(replace(task, tries=0, losses=0))
-
-
-def _drop_ignored_params(page: Page, link_filter: LinkFilter) -> None:
-    drop = link_filter.drop_ignored_params
-    page.links, page.nofollow = drop(page.links), drop(page.nofollow)
-    # A site that redirects only to add a parameter will not answer without it.
-    if page.redirect_to and (target := drop([page.redirect_to])[0]) != page.url:
-        page.redirect_to = target
 
 
 def _body_id(page: Page) -> str:

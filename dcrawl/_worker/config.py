@@ -21,6 +21,7 @@ class WorkerConfig:
     crawls: list[str] | None  # the only ones that it works on
     speaks_http: bool  # False with an `html_parser`
     public_only: bool
+    has_session: bool = False  # the user's own, which may be logged in
 
     def announce(self, **figures: Any) -> None:
         """Report that the worker is alive, with these fields of its WorkerStatus."""
@@ -33,4 +34,4 @@ class WorkerConfig:
 
 
 def new_worker_id() -> str:
-    return f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
+    return f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}-v{CRAWL_VERSION}"

@@ -71,7 +71,7 @@ class SiteContext:
         self.options = replace(crawl.options, sitemaps=False) if spec.is_foreign else crawl.options
         self.scope = Scope(hostname, spec.roots, spec.may_adopt_twin, self.options)
         self.link_filter = LinkFilter(
-            self.scope, crawl.entry, config.speaks_http, self.frontier.robots
+            self.scope, crawl.entry, config.speaks_http, self.frontier.robots, config.has_session
         )
         self.requests = RequestBuilder(self.scope, self.options, spec, config.public_only)
         self.outbox = Outbox(self.link_filter)

@@ -6,10 +6,12 @@ from typing import Literal, NamedTuple
 from dcrawl._frontier.codec import RobotsFile
 from dcrawl._frontier.messages import pack_family, url_id
 from dcrawl._frontier.registry import CrawlEntry
+from dcrawl._model.page import Page, links_and_declared
 from dcrawl._web.params import ParamFilter
 from dcrawl._web.patterns import UrlPatterns
 from dcrawl._web.robots import Robots
 from dcrawl._web.scope import Scope
+from dcrawl._web.sessions import signs_out, tidier_for, without_session_ids
 from dcrawl._web.traps import family_of, suspected_family_of, trap_in
 from dcrawl._web.urls import origin_of
 
@@ -48,13 +50,16 @@ class LinkFilter:
         crawl: CrawlEntry,
         guards_traps: bool,
         load_robots: Callable[[str], RobotsFile | None],
+        has_session: bool = False,
     ) -> None:
         self._load_robots = load_robots
         self._robots: dict[str, OriginRules] = {}  # by origin, those that have been loaded
         self.scope = scope
         self.update(crawl)
         options = self.options
+        self._has_login = has_session or options.has_login
         self._guards_traps = guards_traps and not options.ignore_traps
+        self._tidy_target = tidier_for(options)
         self._without_params = ParamFilter(options.ignore_param) if options.ignore_param else None
 
     def update(self, crawl: CrawlEntry) -> None:
@@ -65,9 +70,28 @@ class LinkFilter:
         self.exclusions = UrlPatterns(present)
         self._added, self._lifted = UrlPatterns(present - first), UrlPatterns(first - present)
 
-    def drop_ignored_params(self, urls: list[str]) -> list[str]:
+    def tidy(self, urls: list[str]) -> list[str]:
+        """Remove session ids and ignored parameters from one response's links."""
+        urls = without_session_ids(urls) if self._guards_traps else urls
         drop = self._without_params
         return list(dict.fromkeys(map(drop, urls))) if drop else urls
+
+    def tidy_record(self, page: Page) -> None:
+        """Tidy a record's URLs, and leave in `declared` only those that it has nowhere else."""
+        page.links = self.tidy(page.links)
+        if page.declared:
+            others = dict.fromkeys(url for url in self.tidy(page.declared) if url != page.url)
+            linked = others.keys() & page.links if others else ()
+            page.declared = [url for url in others if url not in linked] or None
+        if page.nofollow:
+            marked = {*page.nofollow, *self.tidy(page.nofollow)}
+            page.nofollow = [url for url in links_and_declared(page) if url in marked]
+        # A site that redirects only to add a parameter will not answer without it.
+        if page.redirect_to and (target := self._tidy_target(page.redirect_to)) != page.url:
+            page.redirect_to = target
+
+    def would_sign_out(self, url: str) -> bool:
+        return self._has_login and signs_out(url)
 
     def robots_for(self, url: str) -> OriginRules | None:
         """Return the rules for the URL's origin, or None if Redis does not have them yet."""
@@ -99,6 +123,8 @@ class LinkFilter:
     def _skip_reason(self, url: str, kind: LinkKind) -> str | None:
         if reason := self.scope.reason_to_skip(url, is_seed=kind == "seed"):
             return reason
+        if self.would_sign_out(url):
+            return "sign_out"
         # What a site lists in its sitemap is finite, and meant to be found.
         if kind == "link" and self._guards_traps and (reason := trap_in(url)):
             return reason

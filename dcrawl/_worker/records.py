@@ -8,12 +8,13 @@ from xxhash import xxh3_128_hexdigest
 from dcrawl._frontier.messages import Task
 from dcrawl._model.options import Options
 from dcrawl._model.outcomes import is_broken
-from dcrawl._model.page import Page
+from dcrawl._model.page import Page, links_and_declared
 from dcrawl._transport import Headers, Response
+from dcrawl._web.declared import declared_in_headers
 from dcrawl._web.directives import header_forbids_following
 from dcrawl._web.document import Document, read_document
 from dcrawl._web.mime import media_type
-from dcrawl._web.urls import normalize
+from dcrawl._web.urls import normalize, redirect_target
 from dcrawl._worker.responses import redirect_of
 
 
@@ -45,7 +46,10 @@ def read_response(
         if (body := response.body) is not None:
             page.size, page.content_hash = len(body), xxh3_128_hexdigest(body)
             content_type = response.headers.get("content-type")
-            return page, read_markup(page, body, content_type, response.headers, options)
+            if document := read_markup(page, body, content_type, response.headers, options):
+                return page, document
+        if not (page.redirect_to or is_broken(page)):
+            _add_links(page, None, response.headers, options)
     return page, None
 
 
@@ -61,12 +65,23 @@ def read_markup(
     page.cut, page.text_hash = document.cut, document.text_hash
     # An error page stands in for any URL, so its relative links would lead on for ever.
     if not is_broken(page):
-        page.links = document.links
+        _add_links(page, document, headers, options)
         page.script_shell = page.script_shell if page.rendered else document.is_script_shell
-        if agent:
-            is_all = header_forbids_following(headers.get("x-robots-tag", ""), agent)
-            page.nofollow = [url for url in page.links if is_all or url in document.nofollow]
     return document
+
+
+def _add_links(page: Page, document: Document | None, headers: Headers, options: Options) -> None:
+    """Add the links, and the other pages that the markup or the headers declare."""
+    page.links, declared = (document.links, document.declared) if document else ([], [])
+    if "link" in headers or "refresh" in headers:
+        targets = (redirect_target(target, page.url) for target in declared_in_headers(headers))
+        declared = [*declared, *filter(None, targets)]
+    page.declared = declared or None
+    if options.nofollow:
+        is_all = header_forbids_following(headers.get("x-robots-tag", ""), options.user_agent)
+        is_all |= document is not None and document.is_nofollow
+        marked = document.nofollow if document else ()
+        page.nofollow = [url for url in links_and_declared(page) if is_all or url in marked]
 
 
 def _add_head(page: Page, status: int, headers: Headers) -> None:

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 from dcrawl._frontier.messages import FinishSitemap, LinkSource, SitemapList, pack_links, url_id
-from dcrawl._web.sitemaps import read_sitemap
+from dcrawl._web.sitemaps import pack_listing, read_sitemap
 from dcrawl._web.urls import hostname_of
 from dcrawl._worker.context import Attempt
 from dcrawl._worker.outbox import Outcome
 from dcrawl._worker.responses import redirect_of
-from dcrawl._zstd import zstd
 
 # Indexes and redirects on the way to a sitemap. The protocol has one index, and no redirects.
 _MOST_HOPS = 8
@@ -32,8 +31,13 @@ def read(attempt: Attempt) -> Outcome:
         if hostname_of(url) == host or site.scope.has_host_or_twin(url)
     ]
     problem = sitemap.problem or ("other_host" if len(near) < len(sitemap.sitemaps) else None)
-    pages = site.link_filter.drop_ignored_params(sitemap.pages)
-    return finish(attempt, problem or "read", pages, near)
+    pages, translations = map(site.link_filter.tidy, (sitemap.pages, sitemap.translations))
+    twin = site.scope.twin_that_has(pages)
+    outcome = finish(attempt, "www_twin" if twin else problem or "read", pages, near, translations)
+    if twin:
+        remedy = f"crawl {twin}/ instead, or use --scope subdomains"
+        outcome.commit.note = f"{task.url} lists pages of {twin}, which is another site: {remedy}"
+    return outcome
 
 
 def finish(
@@ -41,6 +45,7 @@ def finish(
     counted_as: str | None,
     pages: Sequence[str] = (),
     sitemaps: Sequence[str] = (),
+    translations: Sequence[str] = (),
 ) -> Outcome:
     """Return the commit. `counted_as` is an error code, or one of SITEMAP_OUTCOMES."""
     task = attempt.task
@@ -52,5 +57,5 @@ def finish(
         links = pack_links(sitemaps[:_MOST_LISTED], "sitemap")
         commit.sitemaps = SitemapList(links, task.hops + 1, task.url)
     commit.tally = counted_as and f"sitemap:{counted_as}"
-    listing = zstd.compress("\n".join(pages).encode()) if pages else b""
-    return Outcome(commit, payload=listing, links=pages, link_kind="listed")
+    listing = pack_listing(pages, translations)
+    return Outcome(commit, payload=listing, links=[*pages, *translations], link_kind="listed")

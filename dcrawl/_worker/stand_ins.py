@@ -24,7 +24,7 @@ def reject_stand_in(attempt: Attempt) -> None:
     else:
         return
     # A redirect is still followed, since it may renew a cookie and come back.
-    attempt.document, page.links, page.nofollow = None, [], []
+    attempt.document, page.declared, page.links, page.nofollow = None, None, [], []
     page.content_hash = page.text_hash = page.etag = page.last_modified = page.cut = None
     page.script_shell = False
 

@@ -49,6 +49,7 @@ class Worker:
         self._config = WorkerConfig(
             Store(redis_client),
             id=new_worker_id(),
+            has_session=session is not None,
             slots=checked("slots", slots, whole_number(1, 10_000)),
             lease_ms=math.ceil(1000 * checked("lease_timeout", lease_timeout, number(0.1))),
             crawls=None if crawls is None else [crawls] if isinstance(crawls, str) else [*crawls],

@@ -7,11 +7,12 @@ from dcrawl._analysis.result import CrawlResult
 from dcrawl._analysis.routes import Link
 from dcrawl._analysis.skips import Cause
 from dcrawl._model.outcomes import sitemap_effect_of
-from dcrawl._model.page import Page, is_empty_shell
+from dcrawl._model.page import Page, is_empty_shell, predates_declared
 from dcrawl._results.absence import may_hide_links, presence_of
 
 # After a skip for one of these reasons, a sitemap may not have been requested either.
 _STOPS_SITEMAPS = {"max_pages", "max_time", "robots_unavailable"}
+_DECLARED = Cause("declared", "The site only declares it, and dcrawl 0.1.0 followed only links.")
 
 
 class Absences:
@@ -21,6 +22,9 @@ class Absences:
         self._having, self._lacking = having, lacking
         self._missing: dict[int, str] = {}  # by id; redirects too, since paths lead through them
         self._links_unseen: list[str] = []  # pages whose links `lacking` did not get to see
+        self._lacks_declared = False  # dcrawl 0.1.0 made records of `lacking`
+        self._has_unnoticed_sitemap = False  # one of them is of a sitemap
+        self._declared_unseen: set[int] = set()  # by id, what those pages declare
 
     def add(self, node: Node, other: Node | None) -> None:
         """Note a record of `having`, with the one that `lacking` has for the same URL."""
@@ -28,14 +32,26 @@ class Absences:
             self._missing[id_of(node.page.url)] = node.page.url
         elif self._hides_links(other.page, node.page):
             self._links_unseen.append(node.page.url)
+        if other and predates_declared(other.page):
+            self._lacks_declared = True
+            self._has_unnoticed_sitemap |= node.page.is_sitemap
+            self._declared_unseen.update(node.declared)
 
     def pages(self) -> Iterator[tuple[str, Cause | None]]:
         """Yield each missing page with the reason why it was missed, or None if it is not there."""
-        reasons = dict(self._skipped())
+        reasons = dict.fromkeys(self._only_declared(), _DECLARED) | dict(self._skipped())
         self._add_pages_behind([*self._links_unseen, *reasons], reasons)
         for url in self._missing.values():
             if (node := self._having.graph.get(url)) and presence_of(node.page) == "page":
                 yield url, reasons.get(url)
+
+    def _only_declared(self) -> Iterator[str]:
+        """Yield the missing pages that are named where `lacking` did not look."""
+        setup = self._having.setup
+        translations = setup.translations() if setup and self._lacks_declared else set()
+        for url_id, url in self._missing.items():
+            if url_id in self._declared_unseen or url in translations:
+                yield url
 
     def _hides_links(self, page: Page, seen_as: Page) -> bool:
         """Whether `lacking`, whose record is `page`, may have missed links that `seen_as` has."""
@@ -82,6 +98,8 @@ class Absences:
         site, effects = setup.site_of(entry.url) or "", set(map(sitemap_effect_of, status.sitemaps))
         if entry.source in setup.info(site).sitemaps:
             return "partial" not in effects
+        if self._has_unnoticed_sitemap:  # it may be this one, or its index
+            return False
         # The site has withdrawn that sitemap, unless something kept the crawl from requesting it.
         return effects == {"read"} and _STOPS_SITEMAPS.isdisjoint(setup.skipped(site))
 
@@ -91,7 +109,11 @@ class Absences:
             behind = Cause("behind", f"It lies behind {start}, whose links were not seen.")
             to_visit = [start]
             while to_visit and (node := self._having.graph.get(to_visit.pop())):
-                targets = [id_of(node.page.redirect_to)] if node.page.redirect_to else node.links
+                targets = (
+                    [id_of(node.page.redirect_to)]
+                    if node.page.redirect_to
+                    else node.links_and_declared
+                )
                 for url in map(self._missing.get, targets):
                     if url and url not in reasons:
                         reasons[url] = behind

@@ -7,7 +7,7 @@ from msgspec import Struct
 from dcrawl._analysis.answers import answer_phrase
 from dcrawl._analysis.graph import LinkGraph, id_of
 from dcrawl._analysis.health import LinkHealth, health_of
-from dcrawl._model.page import Page
+from dcrawl._model.page import Page, predates_declared
 from dcrawl._results.absence import presence_of
 
 
@@ -36,11 +36,13 @@ def newly_broken(old: LinkGraph, new: LinkGraph, unseen: Container[str]) -> list
                 worked.add(id_of(url))
 
     for node in new if broken else ():
-        if targets := broken.keys() & node.links_and_assets:
+        if targets := broken.keys() & node.targets:
             if node.page.url in unseen:
                 targets &= worked
             elif before := old.get(node.page.url):
-                targets -= set(before.links_and_assets) - worked
+                targets -= set(before.targets) - worked
+                if predates_declared(before.page):
+                    targets -= set(node.declared) - worked
             for target in targets:
                 broken[target].sources.append(node.page.url)
     for link in broken.values():

@@ -15,8 +15,10 @@ from dcrawl._analysis.skips import Cause
 from dcrawl._model.declaration import flag_of
 from dcrawl._model.options import options_that
 from dcrawl._model.outcomes import is_half_rendered
+from dcrawl._model.page import Page
 from dcrawl._results.absence import presence_of
 from dcrawl._results.source import Source
+from dcrawl._web.sessions import without_session_id, without_session_ids
 
 Side = Literal["old", "new"]
 
@@ -45,8 +47,22 @@ class Diff(Struct):
 
 
 def compare(old: Source, new: Source) -> Diff:
-    with CrawlResult(old) as before, CrawlResult(new) as after:
+    with _ComparedResult(old) as before, _ComparedResult(new) as after:
         return _Comparison(before, after).run()
+
+
+class _ComparedResult(CrawlResult):
+    """Its records lack the session ids that some have kept, which differ from crawl to crawl."""
+
+    def _read(self, source: Source) -> Iterator[Page]:
+        for page in super()._read(source):
+            page.url, page.links = without_session_id(page.url), without_session_ids(page.links)
+            page.parent = page.parent and without_session_id(page.parent)
+            if target := page.redirect_to:
+                page.redirect_to = without_session_id(target)
+                if page.redirect_to == page.url != target:  # it only adds an id
+                    continue
+            yield page
 
 
 class _Comparison:

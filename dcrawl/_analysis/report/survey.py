@@ -12,7 +12,7 @@ from dcrawl._analysis.graph import UNREACHED, Node, id_of, origin_if_url
 from dcrawl._analysis.health import LinkHealth, health_of
 from dcrawl._analysis.result import CrawlResult
 from dcrawl._model.outcomes import is_ok
-from dcrawl._model.page import Audit, Page
+from dcrawl._model.page import Audit, Page, links_and_declared
 from dcrawl._results.source import Source
 from dcrawl._web.mime import PAGE_TYPES
 
@@ -46,11 +46,11 @@ class Survey(CrawlResult):
                 self._keep(page)  # only after the graph has taken its links
 
     def _keep(self, page: Page) -> None:
-        self._linked_urls.update(page.links, page.assets or ())
+        self._linked_urls.update(links_and_declared(page), page.assets or ())
         page.links, page.nofollow = [], []
-        page.assets = page.extracted = page.markdown = page.text = page.html = None
+        page.declared = page.assets = page.extracted = page.markdown = page.text = page.html = None
         if audit := page.audit:
-            if self.was_given("ignore_param"):
+            if self.setup:
                 audit.anchors = [(self._tidy(href), text) for href, text in audit.anchors]
             columns = zip(*audit.anchors, strict=True)
             self.anchors[page.url] = Anchors(*(tuple(map(intern, column)) for column in columns))
@@ -58,7 +58,9 @@ class Survey(CrawlResult):
         self.records[page.url] = page
 
     def _tidy(self, href: str) -> str:
-        """Take off the parameters that --ignore-param took off the records' URLs."""
+        """Take off the session ids and ignored parameters, as the crawl did."""
+        if "=" not in href and not self.was_given("ignore_param"):
+            return href
         url, mark, fragment = href.partition("#")
         return self.setup.tidy(url) + mark + fragment if self.setup and origin_if_url(url) else href
 
@@ -76,7 +78,7 @@ class Survey(CrawlResult):
         sources: dict[int, list[str]] = {id_of(url): [] for url in urls}
         wanted = set(sources)
         for node in self._crawled_nodes() if wanted else ():
-            for target in wanted.intersection(node.links_and_assets):
+            for target in wanted.intersection(node.targets):
                 sources[target].append(node.page.url)
         for url in self.sitemap_of.keys() & urls:
             sources[id_of(url)].append(self.sitemap_of[url])
@@ -109,7 +111,7 @@ class Survey(CrawlResult):
         links: Counter[int] = Counter()
         assets: Counter[int] = Counter()
         for node in self._crawled_nodes():
-            links.update(node.links)
+            links.update(node.links_and_declared)
             assets.update(node.assets)
             if (own := id_of(node.page.url)) in node.links:
                 links[own] -= 1

@@ -14,6 +14,7 @@ from dcrawl._model.outcomes import cut_of
 from dcrawl._model.page import Page, is_empty_shell
 from dcrawl._results.absence import presence_of
 from dcrawl._results.source import Source
+from dcrawl._web.sessions import without_session_ids
 from dcrawl._web.urls import normalize, origin_of
 
 
@@ -51,21 +52,33 @@ def _on_first_origin(result: CrawlResult, path: str) -> str:
 
 def _explain(result: CrawlResult, readings: list[str]) -> Explanation:
     graph, setup = result.graph, result.setup
-    urls = [setup.tidy(url) if setup and not graph.get(url) else url for url in readings]
+    tidied = setup.tidy(readings[0]) if setup else readings[0]
+    urls = [form for url in readings for form in _forms_of(result, url)]
     if recorded := next(filter(None, map(graph.get, urls)), None):
         answer = _recorded(result, recorded.page)
     else:
         link = next(filter(None, map(result.best_links(urls).get, urls)), None)
-        answer = _not_followed(result, link) if link else _not_linked(result, urls[0])
+        answer = _not_followed(result, link) if link else _not_linked(result, tidied)
         answer.near = near_spellings(answer.url, (node.page for node in graph))
     if answer.path:
         target, others = id_of(answer.url), (node for node in graph if node.page.url != answer.url)
-        answer.linked_from = sum(target in node.links_and_assets for node in others)
+        answer.linked_from = sum(target in node.targets for node in others)
     if answer.url not in readings:
-        answer.notes.insert(0, "--ignore-param takes a parameter off the URL that you gave.")
+        has_id = without_session_ids(readings) != readings
+        removal = "The crawl takes a session id" if has_id else "--ignore-param takes a parameter"
+        answer.notes.insert(0, f"{removal} off the URL that you gave.")
+    source = graph.get(answer.path[-2].url) if answer.path[1:] else None
+    if source and id_of(answer.url) in source.declared:
+        answer.notes.append(f"{source.page.url} names it in a `link` element or a header.")
     if answer.path and answer.path[0].via not in ("seed", None):
         answer.notes.append("Records are missing, so the path does not reach back to a seed.")
     return answer
+
+
+def _forms_of(result: CrawlResult, url: str) -> list[str]:
+    """Return the URL, and what the crawl may have made of it by taking off parameters."""
+    tidied = result.setup.tidy(url) if result.setup else url
+    return [url, tidied, *without_session_ids([tidied])]
 
 
 def _recorded(result: CrawlResult, page: Page) -> Explanation:
@@ -100,6 +113,8 @@ def _remarks(result: CrawlResult, page: Page) -> Iterator[str]:
             yield "So --skip-duplicates followed none of its links."
     if page.cut:
         yield f"It was read only in part: {cut_of(page.cut).words} ({page.cut})."
+    if page.is_sitemap:
+        yield "It is a sitemap, so --sitemaps read it as one."
     if page.not_modified:
         yield "It had not changed, so --since took over its earlier record."
     if page.rendered:

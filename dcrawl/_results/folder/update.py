@@ -16,7 +16,7 @@ from xxhash import xxh3_128_hexdigest
 from dcrawl._files import sync
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.outcomes import is_half_rendered, is_ok
-from dcrawl._model.page import Page, is_empty_shell
+from dcrawl._model.page import Page, is_empty_shell, links_and_declared
 from dcrawl._results.absence import is_gone_for_good, may_hide_links
 from dcrawl._results.files import WriteFailed, lock
 from dcrawl._results.folder.coverage import Coverage
@@ -107,7 +107,8 @@ class _Update:
             return
         for page in self._records.pages(content=False):
             # A page that is linked and has no record was skipped, and so may be pages behind it.
-            if self._ledger.mark(filter(None, (*page.links, page.redirect_to)), "present"):
+            targets = filter(None, (*links_and_declared(page), page.redirect_to))
+            if self._ledger.mark(targets, "present"):
                 self._coverage.note_failure(self._coverage.site_of(page.url))
         self._ledger.mark(self._looked_for(), "unlinked")
         for entry in self._ledger.entries("unlinked"):

@@ -8,6 +8,7 @@ from dcrawl._worker.extensions.jobs import HandlerJobs
 from dcrawl._worker.extensions.link_checks import LinkChecks
 from dcrawl._worker.extensions.recrawl import Recrawl
 from dcrawl._worker.extensions.render import Rendering, RenderPool
+from dcrawl._worker.extensions.sitemaps import SitemapSniffing
 
 
 class ExtensionFactory:
@@ -24,6 +25,8 @@ class ExtensionFactory:
             extensions.append(Recrawl(crawl))
         if options.warc:
             extensions.append(Archiving(crawl))
+        if options.sitemaps:
+            extensions.append(SitemapSniffing(crawl))
         if options.render != "never":
             # The requests of a page in the browser pass through the extensions above.
             extensions.append(Rendering(crawl, self.render_pool, tuple(extensions)))

@@ -86,7 +86,8 @@ class CheckSender:
         self._seen_assets.add(assets)
         found += [(url, "page:asset") for url in assets]
         for url, kind in found:
-            if len(url) <= MAX_URL_LENGTH and url not in rules.scope.exclusions:
+            is_barred = url in rules.scope.exclusions or rules.would_sign_out(url)
+            if len(url) <= MAX_URL_LENGTH and not is_barred:
                 yield url, kind
 
     def _send(self, by_host: dict[str, list[PendingCheck]]) -> None:

@@ -35,6 +35,7 @@ class Recrawl(Extension):
                 earlier,
                 depth=page.depth,
                 parent=page.parent,
+                declared=[*(earlier.declared or ()), *(page.declared or ())] or None,
                 etag=page.etag or earlier.etag,
                 last_modified=page.last_modified or earlier.last_modified,
                 fetched_at=page.fetched_at,

@@ -105,7 +105,7 @@ class ResourceLoader:
         task = Task("resource", download.url)
         # --include picks pages, and says nothing of what they are made of.
         while not site.scope.reason_to_skip(task.url, is_seed=True):
-            if task.url in site.link_filter.exclusions:
+            if task.url in site.link_filter.exclusions or site.link_filter.would_sign_out(task.url):
                 return None
             site.needs_exchange = True
             permit = await site.permits.acquire(task.url)

@@ -40,7 +40,6 @@ end
 
 function actions.finish_sitemap(task, commit, listing)
   if listing ~= '' then call('HSET', key.listings, commit.source.url, listing) end
-  if commit.sitemaps then sitemaps.claim(commit.sitemaps) end
   if commit.tally then site.tally(commit.tally, 1) end
   tasks.move(task, 'leases', nil)
 end

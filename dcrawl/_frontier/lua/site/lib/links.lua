@@ -11,6 +11,7 @@ local records = require('records')
 local schedule = require('schedule')
 local seen = require('seen')
 local site = require('site')
+local sitemaps = require('sitemaps')
 local tasks = require('tasks')
 
 local links = {}
@@ -125,6 +126,7 @@ function links.take(commit)
   if commit.source.adopts_twin then site.twins = 1 end
   local is_excluded = commit.excluded and exclusions.accept(request.limits.revision or 0)
   if commit.links then follow(commit.links, commit.source, is_excluded and commit.excluded) end
+  if commit.sitemaps then sitemaps.claim(commit.sitemaps) end
   if commit.skips then each_id(commit.skips, seen.skip) end
   if commit.unskips then each_id(commit.unskips, seen.unskip) end
 end
