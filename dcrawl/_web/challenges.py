@@ -11,7 +11,7 @@ from dcrawl._web.document import Document
 # A challenge says little and leads hardly anywhere, so most pages are never searched.
 _MOST_LINKS = 10
 MAX_CHALLENGE_BYTES = 512 * 1024
-_MOST_TEXT = 2000
+_MOST_TEXT_BYTES = 2000
 
 # Sent only with a challenge or a block.
 _HEADERS = {
@@ -30,7 +30,8 @@ _REDIRECTS = re.compile(
 class _Sign(NamedTuple):
     vendor: str
     marker: bytes
-    # Without a title, the marker must be in the page's code: an article would have it in its text.
+    # None: any title, but the marker must be in the page's code. An article has it in its text.
+    # "": the page must be blank, with neither title nor text.
     title: str | None = None
 
 
@@ -85,7 +86,7 @@ def challenger(
     if document is None or len(document.links) > _MOST_LINKS or len(document.pieces) != 1:
         return None
     markup, title = document.pieces[0], document.title or ""
-    if len(markup) > MAX_CHALLENGE_BYTES:
+    if document.text_size > _MOST_TEXT_BYTES or len(markup) > MAX_CHALLENGE_BYTES:
         return None
     for sign in _SIGNS if title in _TITLES else _IN_CODE:
         if sign.marker in markup and sign.title in (None, title) and _is_challenge(markup, sign):
@@ -94,11 +95,13 @@ def challenger(
 
 
 def _is_challenge(markup: bytes, sign: _Sign) -> bool:
+    if sign.title:
+        return True
     tree = LexborHTMLParser(markup)
     # An article may also link to what it describes, or sum itself up in its head.
     described = [node.html or "" for node in tree.css("a, meta[name], meta[property]")]
     tree.strip_tags(["script", "style", "iframe"])
-    text = " ".join(tree.text().split())
-    if sign.title is not None:
-        return len(text) <= _MOST_TEXT if sign.title else not text
-    return len(text) <= _MOST_TEXT and sign.marker.decode() not in "".join([text, *described])
+    text = tree.text().strip()
+    if sign.title == "":
+        return not text
+    return sign.marker.decode() not in "".join([text, *described])

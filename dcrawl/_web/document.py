@@ -43,6 +43,7 @@ class Document:
     cut: str | None = None  # "too_many_links", "long_title", or a reason from `nesting.split`
     nofollow: frozenset[str] = frozenset()
     text_hash: str = field(default="", compare=False)  # of the visible text, without white space
+    text_size: int = field(default=0, compare=False)  # of the same, in bytes
     is_script_shell: bool = False
     base: str | None = field(default=None, compare=False)  # what its links are relative to
     # Its markup in UTF-8, in pieces that are each safe to parse.
@@ -89,6 +90,7 @@ def read_document(
 
     document = Document(encoding, _title(outline.title), links, outline.cut)
     document.text_hash = xxh3_64_hexdigest(outline.text)
+    document.text_size = len(outline.text)
     document.is_script_shell = outline.is_script_shell
     document.base, document.pieces = base, outline.pieces
     declared = _within_limits(outline.declared, base) if outline.declared else []

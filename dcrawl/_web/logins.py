@@ -61,7 +61,7 @@ def is_login_form(url: str, document: Document) -> bool:
     passwords = tree.css("input[type=password i]")
     if len(passwords) != 1 or passwords[0].attrs.sget("autocomplete") == "new-password":
         return False
-    heading = tree.css_first("h1")
+    heading = tree.css_first("h1, h2")
     is_named = _SAYS_LOG_IN.search(f"{document.title or ''} {heading.text() if heading else ''}")
     text = "".join(tree.body.text().split()) if tree.body else ""
     if is_named:
