@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from dcrawl._model.errors import (
+    CrawlBusy,
     CrawlExists,
     DcrawlError,
     InvalidInput,
@@ -27,6 +28,7 @@ __all__ = [
     "Audit",
     "Coordinator",
     "Crawl",
+    "CrawlBusy",
     "CrawlExists",
     "DcrawlError",
     "HtmlParser",

@@ -1,14 +1,15 @@
 """What `dcrawl export` does without --follow: it writes all records, or the table of sites."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from dcrawl._cli.console import print_stderr
 from dcrawl._cli.output import open_output, refuse_to_overwrite
-from dcrawl._model.errors import DcrawlError, InvalidInput
+from dcrawl._model.errors import InvalidInput
 from dcrawl._model.page import Page
 from dcrawl._results import export
-from dcrawl._results.files import holds_something, is_stream, locked_if_there
+from dcrawl._results.earlier import EarlierResult
+from dcrawl._results.files import is_stream, locked_if_there
 from dcrawl._results.formats.records import Records
 from dcrawl._results.jsonl import json_lines
 from dcrawl._results.metadata import Metadata
@@ -29,14 +30,12 @@ def export_records(
     if target is None or is_stream(target.path):
         count = _stream(records, target)
     else:
-        protect_earlier_result(target, metadata, overwrite)
-        if isinstance(source, CrawlSource):
-            records = _recounting_drained(
-                records, source, lambda: protect_earlier_result(target, metadata, overwrite)
-            )
+        earlier = EarlierResult(target, metadata, overwrite)
+        earlier.check_untouched()
+        earlier.check_drained()
         with locked_if_there(target.path):
-            count = export.write(records, target, overwrite=overwrite)
-        target.describe(metadata)
+            checked = _checked(records, source, earlier)
+            count = export.write_described(checked, target, overwrite=overwrite)
 
     status = metadata.status if metadata and isinstance(source, CrawlSource) else None
     remark = f"; the crawl is still {status.state}" if status and not status.has_ended else ""
@@ -67,26 +66,6 @@ def export_sites(source: FileSource | CrawlSource, target: Target | None, overwr
     print_count(len(sites), target, "site")
 
 
-def protect_earlier_result(target: Target, new: Metadata | None, overwrite: bool) -> None:
-    """Raise if the target must be kept. An export of the same crawl may be replaced unasked.
-
-    Not even --overwrite replaces one whose content has since left Redis.
-    """
-    if not holds_something(target.path):
-        return
-    try:
-        earlier = Metadata.read(target.path)
-    except DcrawlError:
-        if not overwrite:
-            raise
-        earlier = None
-    if not (new and earlier and earlier.is_of(new.status)):
-        if not overwrite:
-            refuse_to_overwrite(target.path)
-    elif target.holds_content and new.records_without_content > earlier.records_without_content:
-        raise InvalidInput(f"{target} may hold content that has left Redis: export to another file")
-
-
 def print_count(count: int, target: Target | None, noun: str, remark: str = "") -> None:
     if target or remark:
         print_stderr(f"Wrote {counted(count, noun)}{f' to {target}' if target else ''}{remark}.")
@@ -110,15 +89,17 @@ def _stream(records: Records, target: Target | None) -> int:
     return count
 
 
-def _recounting_drained(
-    records: Records, source: CrawlSource, check: Callable[[], None]
-) -> Records:
-    """Count the drained records again after reading, as a follower may drain some meanwhile."""
+def _checked(records: Records, source: FileSource | CrawlSource, earlier: EarlierResult) -> Records:
+    """Check the earlier result again after reading, just before it is replaced.
+
+    Meanwhile a user may have edited it, or a follower may have drained content.
+    """
 
     def batches(content: bool) -> Iterator[list[Page]]:
-        yield from records.batches(content)
-        if records.metadata and (status := records.metadata.status):
-            status.drained = source.crawl.status().drained
-            check()
+        yield from earlier.checking(records.batches(content))
+        if isinstance(source, CrawlSource) and records.metadata and records.metadata.status:
+            records.metadata.status.drained = source.crawl.status().drained
+        earlier.check_drained()
+        earlier.check_untouched()
 
     return dataclasses.replace(records, batches=batches)

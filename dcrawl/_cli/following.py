@@ -1,20 +1,25 @@
 """`dcrawl export --follow`. It drains content from Redis, so its file may be the only copy."""
 
+import contextlib
+import socket
 from pathlib import Path
 
 from dcrawl._cli.console import Exit
-from dcrawl._cli.exporting import print_count, protect_earlier_result, warn_of_drained
+from dcrawl._cli.exporting import print_count, warn_of_drained
 from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_resume
 from dcrawl._cli.signals import Interruption
 from dcrawl._cli.summary import exit_status
 from dcrawl._coordinator.crawl import CrawlClient
+from dcrawl._coordinator.draining import DrainLock
 from dcrawl._coordinator.reader import Drain, read_batches
 from dcrawl._model.errors import RedisUnavailable
 from dcrawl._model.page import Page
 from dcrawl._results import folder
+from dcrawl._results.earlier import EarlierResult
 from dcrawl._results.files import holds_something, replacing, writing
-from dcrawl._results.jsonl import mend_last_line, read_pages, to_lines
+from dcrawl._results.jsonl import mend_last_line, read_lines, read_pages
 from dcrawl._results.metadata import Metadata
+from dcrawl._results.source import FileSource
 from dcrawl._results.target import Format, Target
 from dcrawl._sources import CrawlSource
 
@@ -23,7 +28,8 @@ def follow(crawl: CrawlClient, target: Target | None, overwrite: bool) -> Exit:
     status = crawl.status()
     metadata = Metadata.of(crawl.seeds(), crawl.options(), status)
     earlier = _own_earlier_output(target, metadata, overwrite) if target else None
-    with open_output(target) as output:
+    with open_output(target) as output, _drain_lock(crawl, output) as lock:
+        status = crawl.status()  # until now, another reader could drain
         written = _Written()
         if earlier and output.path:
             written.load(output, output.path)
@@ -36,7 +42,7 @@ def follow(crawl: CrawlClient, target: Target | None, overwrite: bool) -> Exit:
 
         interruption = Interruption(crawl.store.stop_retrying)
         try:
-            for batch in read_batches(crawl, follow=True, drain=Drain(output.sync)):
+            for batch in read_batches(crawl, follow=True, drain=Drain(output.sync, lock=lock)):
                 output.write(written.new_records(batch))
                 if interruption.signal:
                     break
@@ -48,6 +54,8 @@ def follow(crawl: CrawlClient, target: Target | None, overwrite: bool) -> Exit:
         status = last.status or status
         if output.path and written.has_repeats:
             written.drop_superseded(output.path)
+        if target and output.path and target.format is not Format.JSONL:
+            _check_before_converting(target, last, overwrite)
         output.finish(
             last.lacking_content(metadata.records_without_content),
             overwrite=overwrite,
@@ -60,15 +68,37 @@ def follow(crawl: CrawlClient, target: Target | None, overwrite: bool) -> Exit:
     return Exit.INTERRUPTED if interruption.signal else exit_status(status)
 
 
+def _drain_lock(
+    crawl: CrawlClient, output: Output
+) -> contextlib.AbstractContextManager[DrainLock | None]:
+    """A file has a lock of its own, so an earlier reader with the same file has surely ended."""
+    if not crawl.options().keeps_content:
+        return contextlib.nullcontext()
+    file = output.path and output.path.stat()
+    return DrainLock(crawl, f"{socket.gethostname()} {file.st_dev} {file.st_ino}" if file else None)
+
+
+def _check_before_converting(target: Target, new: Metadata, overwrite: bool) -> None:
+    """Raise if the target was edited meanwhile, or has more than the working file."""
+    earlier = EarlierResult(target, new, overwrite)
+    earlier.check_untouched()
+    if holds_something(target.path):
+        for _ in earlier.checking(FileSource(target.working_file).batches()):
+            pass
+
+
 def _own_earlier_output(target: Target, new: Metadata, overwrite: bool) -> Metadata | None:
     """Return the metadata of an export to continue. Raise if a new one would destroy a file."""
     if target.format is Format.FOLDER:
         folder.require_content(target.path, new.options["content"])
+    result = EarlierResult(target, new, overwrite)
+    if target.format is not Format.JSONL:  # that is continued, so an edit stays
+        result.check_untouched()
     if _of_same_crawl(target.path, new):
         unpack_to_resume(target)
     if earlier := _of_same_crawl(target.working_file, new):
         return earlier
-    protect_earlier_result(target, new, overwrite)
+    result.check_drained()
     if not overwrite:
         refuse_to_overwrite(target.working_file)
     return None
@@ -105,6 +135,6 @@ class _Written:
 
     def drop_superseded(self, path: Path) -> None:
         with writing(path), replacing(path) as file:
-            for page in read_pages(path):
+            for page, line in read_lines(path):
                 if self._fetched_at.get(page.url, page.fetched_at) == page.fetched_at:
-                    file.write(to_lines([page]))
+                    file.write(line)

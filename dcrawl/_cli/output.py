@@ -68,8 +68,7 @@ class Output:
         if target is None or target.format is Format.JSONL:
             return
         records = Records(FileSource(target.working_file).batches, metadata)
-        export.write(records, target, overwrite=overwrite)
-        target.describe(metadata)
+        export.write_described(records, target, overwrite=overwrite)
         if has_drained and target.format is not Format.GZIP:
             print_stderr(
                 f"Content has left Redis, so the whole records are kept in {target.working_file}."

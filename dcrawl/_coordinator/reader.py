@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from dcrawl._coordinator.counts import SiteList, next_poll_time
 from dcrawl._coordinator.crawl import CrawlClient
+from dcrawl._coordinator.draining import DrainLock
 from dcrawl._coordinator.status import has_lost_keys
 from dcrawl._coordinator.waiting import Waiter
 from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._frontier.messages import Backlog
 from dcrawl._frontier.registry import FEW_SITES, CrawlEntry
 from dcrawl._frontier.site import SiteFrontier
-from dcrawl._model.errors import RedisFull
+from dcrawl._model.errors import CrawlBusy, RedisFull
 from dcrawl._model.page import Page
 
 _BYTES_KEPT_WHEN_EAGER = 8 * 1024 * 1024
@@ -34,6 +35,7 @@ class Drain(NamedTuple):
 
     sync: Callable[[], None] = lambda: None  # makes what has been read durable, before it goes
     eager: bool = False  # nobody else will read the crawl, so keep little
+    lock: DrainLock | None = None  # if the caller holds it already
 
 
 def read_batches(
@@ -46,43 +48,40 @@ def read_batches(
 ) -> Iterator[list[Page]]:
     """Yield the records so far, or with `follow` all as they come, until the crawl ends.
 
-    An empty batch means that there is nothing new for the moment.
+    An empty batch means that there is nothing new for the moment. A retry withdraws records and
+    makes new ones, so only a follower that begins after it gets each URL once. Any other reader
+    that meets a retry raises CrawlBusy.
     """
-    retrying = crawl.store.retrying
-    entry = retrying(crawl.read_entry)
+    entry = crawl.store.retrying(crawl.read_entry)
+    if entry.is_being_retried and not follow:
+        raise CrawlBusy(
+            f"crawl {crawl.name!r} is being retried, so some URLs have no record for now:"
+            f" try again after `dcrawl wait {crawl.name}`"
+        )
     content = content and entry.options().keeps_content
     drain = drain if content else None
-    if drain:
-        retrying(partial(crawl.registry.control, entry, "follow"))
-    reader = _Reader(crawl, follow, content, drain)
-    waiter = Waiter(crawl, has_own_workers=has_own_workers, is_draining=drain is not None)
-    next_poll = time.monotonic() + _POLL_INTERVAL / 4
-    while True:
-        began, had_records = time.monotonic(), False
-        for batch in reader.read_new(entry):
-            yield batch
-            began, had_records = time.monotonic(), True
-        if (entry.has_ended or not follow) and reader.has_read_all():
-            return
-        yield []
-        if entry.has_ended or not had_records:
-            entry = retrying(crawl.read_entry)
-        interval = _READ_INTERVAL if entry.sites <= FEW_SITES else _READ_INTERVAL_MANY_SITES
-        next_read = next_poll_time(began, interval)
-        if (began := time.monotonic()) >= next_poll:
-            retrying(waiter.poll)
-            next_poll = next_poll_time(began, _POLL_INTERVAL)
-        time.sleep(_READ_INTERVAL if entry.has_ended else max(0, next_read - time.monotonic()))
+    with contextlib.ExitStack() as stack:
+        if drain and not drain.lock:
+            drain = drain._replace(lock=stack.enter_context(DrainLock(crawl)))
+        reader = _Reader(crawl, entry, follow, content, drain)
+        waiter = Waiter(crawl, has_own_workers=has_own_workers, is_draining=drain is not None)
+        yield from reader.read_to_end(entry, waiter)
 
 
 class _Reader:
     """Holds a cursor for each site."""
 
     def __init__(
-        self, crawl: CrawlClient, follows: bool, content: bool, drain: Drain | None
+        self,
+        crawl: CrawlClient,
+        entry: CrawlEntry,
+        follows: bool,
+        content: bool,
+        drain: Drain | None,
     ) -> None:
         self._crawl = crawl
         self._store = crawl.store
+        self._retried = entry.retried
         self._follows = follows
         self._content = content
         self._drain = drain
@@ -90,7 +89,28 @@ class _Reader:
         self._cursors: dict[str, RecordCursor] = {}
         self._next_drain = 0.0
 
-    def read_new(self, entry: CrawlEntry) -> Iterator[list[Page]]:
+    def read_to_end(self, entry: CrawlEntry, waiter: Waiter) -> Iterator[list[Page]]:
+        next_poll = time.monotonic() + _POLL_INTERVAL / 4
+        while True:
+            began, had_records = time.monotonic(), False
+            for batch in self._read_new(entry):
+                yield batch
+                began, had_records = time.monotonic(), True
+            if (entry.has_ended or not self._follows) and self._has_read_all():
+                break
+            yield []
+            if entry.has_ended or not had_records:
+                entry = self._store.retrying(self._crawl.read_entry)
+                self._check_undisturbed(entry)
+            interval = _READ_INTERVAL if entry.sites <= FEW_SITES else _READ_INTERVAL_MANY_SITES
+            next_read = next_poll_time(began, interval)
+            if (began := time.monotonic()) >= next_poll:
+                self._store.retrying(waiter.poll)
+                next_poll = next_poll_time(began, _POLL_INTERVAL)
+            time.sleep(_READ_INTERVAL if entry.has_ended else max(0, next_read - time.monotonic()))
+        yield from filter(None, (cursor.not_superseded() for cursor in self._cursors.values()))
+
+    def _read_new(self, entry: CrawlEntry) -> Iterator[list[Page]]:
         """Yield what is new. While a large crawl runs, some sites are left for a later call."""
         choose = self._sites.changed if self._follows and not entry.has_ended else self._sites.all
         for site in self._store.retrying(partial(choose, entry)):
@@ -103,18 +123,31 @@ class _Reader:
                 if cursor.has_caught_up:
                     break
 
-    def has_read_all(self) -> bool:
+    def _has_read_all(self) -> bool:
         """Raises UnknownCrawl if records have vanished meanwhile."""
         entry, counts = self._store.retrying(partial(self._crawl.read_counts, in_full=True))
         if entry.state == "deleting" or has_lost_keys(entry, counts.values()):
             raise self._crawl.lost_keys_error()
+        self._check_undisturbed(entry)
+        self._confirm_lock()
         read = sum(cursor.position for cursor in self._cursors.values())
         stored = sum(count.records for count in counts.values())
         return not self._follows or (entry.has_ended and read == stored)
 
+    def _check_undisturbed(self, entry: CrawlEntry) -> None:
+        if entry.retried != self._retried:
+            raise CrawlBusy(
+                f"a retry of crawl {entry.name!r} began while it was being read, so URLs may be"
+                f" missing or doubled: read it again after `dcrawl wait {entry.name}`"
+            )
+
+    def _confirm_lock(self) -> None:
+        if self._drain and self._drain.lock:
+            self._drain.lock.confirm()
+
     def _open(self, site: SiteFrontier, entry: CrawlEntry) -> RecordCursor:
         cursor = self._cursors[site.hostname] = RecordCursor(site, self._follows, self._content)
-        is_retried = self._follows and entry.purpose == "retry" and not entry.has_ended
+        is_retried = entry.is_being_retried
         if is_retried or (self._drain and entry.backlog):
             counts = self._store.retrying(site.counts)
             if is_retried:
@@ -133,6 +166,7 @@ class _Reader:
         undrained = sum(cursor.undrained for cursor in cursors.values())
         if undrained > kept or (undrained and self._store.retrying(self._is_redis_full)):
             drain.sync()
+            self._confirm_lock()
             for site, cursor in cursors.items():
                 backlog = self._store.retrying(partial(cursor.drain, limits))
                 self._report_backlog(entry, site, backlog)

@@ -8,7 +8,7 @@ from dcrawl._frontier.codec import Unpacker, add_content
 from dcrawl._frontier.messages import Backlog, Limits
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._model.errors import UnknownCrawl
-from dcrawl._model.outcomes import has_failed
+from dcrawl._model.outcomes import may_be_superseded
 from dcrawl._model.page import Page
 
 _RECORDS_PER_READ = 500
@@ -29,7 +29,8 @@ class RecordCursor:
         self.position = 0
         self.has_caught_up = False
         self.undrained = 0  # bytes of content that it has read
-        self.retried_before = 0  # failures before this position are about to be withdrawn
+        self.retried_before = 0  # a retry may supersede records before this position
+        self._held_back: dict[str, Page] = {}  # such records, by URL
         self._content = content
         self._unpacker = Unpacker(site.dictionary)
         self._last: bytes | None = None
@@ -54,7 +55,11 @@ class RecordCursor:
             self.position += len(contents)
             self.undrained += sum(map(len, contents))
             self._last = stored[len(contents) - 1]
-        return pages if self._returned is None else self._not_yet_returned(pages, self._returned)
+        return self._not_yet_returned(pages)
+
+    def not_superseded(self) -> list[Page]:
+        """Return the records that were held back for a retry, which has ended without new ones."""
+        return self._not_yet_returned(list(self._held_back.values()))
 
     def drain(self, limits: Limits) -> Backlog:
         """Delete the content of all that has been read from Redis."""
@@ -73,7 +78,10 @@ class RecordCursor:
                 page = self._unpacker.unpack(record)
                 if page is None or not add_content(page, content):
                     return None
-                if position >= self.retried_before or not has_failed(page):
+                if position < self.retried_before and may_be_superseded(page):
+                    self._held_back[page.url] = page
+                else:
+                    self._held_back.pop(page.url, None)
                     pages.append(page)
         return None if stored and not contents else pages
 
@@ -86,11 +94,13 @@ class RecordCursor:
             self.position, self._last = 0, None
         return self.site.records(self.position, count)
 
-    def _not_yet_returned(self, pages: list[Page], returned: "array[int]") -> list[Page]:
+    def _not_yet_returned(self, pages: list[Page]) -> list[Page]:
+        if self._returned is None:
+            return pages
         fresh = []
         for page in pages:
             url_hash = xxh3_64_intdigest(page.url.encode())
             if url_hash not in self._returned_before_rollback:
-                returned.append(url_hash)
+                self._returned.append(url_hash)
                 fresh.append(page)
         return fresh

@@ -17,7 +17,7 @@ from dcrawl._version import __version__
 T = TypeVar("T")
 
 CrawlState = Literal["seeding", "running", "paused", "done", "failed", "cancelled", "deleting"]
-Command = Literal["start", "pause", "resume", "cancel", "retry", "follow", "delete"]
+Command = Literal["start", "pause", "resume", "cancel", "retry", "delete"]
 
 # Every worker stays on all sites of a crawl that has no more unfinished ones than this.
 FEW_SITES = 16
@@ -61,6 +61,10 @@ class CrawlEntry(LiveCrawl, kw_only=True):
     round: int = 0
     purpose: str | None = None  # of the round: "checks" or "retry"
 
+    @property
+    def is_being_retried(self) -> bool:
+        return self.purpose == "retry" and not self.has_ended
+
     def options(self) -> Options:
         """Return the crawl's options, or raise UnsupportedCrawl."""
         if self.crawl_version > CRAWL_VERSION:
@@ -94,6 +98,12 @@ class CrawlEntry(LiveCrawl, kw_only=True):
             round=self.round,
             purpose=self.purpose,
         )
+
+
+class DrainLease(Struct):
+    reader: str
+    since: int
+    deadline: int
 
 
 class HostAssignment(NamedTuple):
@@ -166,6 +176,9 @@ class Registry:
     def claim_done_job(self, crawl: LiveCrawl, enqueued: bool) -> str:
         timeout = SUBMIT_TIMEOUT_MS
         return self._run_on(crawl, "claim_done_job", str, enqueued=enqueued, timeout=timeout)
+
+    def lease_drain(self, crawl: LiveCrawl, reader: str, since: int | None, ms: int) -> DrainLease:
+        return self._run_on(crawl, "lease_drain", DrainLease, reader=reader, since=since, ms=ms)
 
     def lane(self, crawl: LiveCrawl, lane: int, move_to: int = 0) -> int:
         """Return the turn that a chain of RQ jobs has reached."""

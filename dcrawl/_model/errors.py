@@ -38,6 +38,10 @@ class CrawlExists(DcrawlError):
     """The name is taken by another crawl."""
 
 
+class CrawlBusy(DcrawlError):
+    """The crawl cannot be read whole for now: it is being retried, or another reader drains it."""
+
+
 class UnknownCrawl(DcrawlError, LookupError):
     """No crawl has that name, or its keys are gone."""
 

@@ -156,6 +156,11 @@ def has_failed(answer: Answer) -> bool:
     return error is not None or is_server_failure(status) or is_refusal(status)
 
 
+def may_be_superseded(page: Page) -> bool:
+    """Whether a retry can give the URL another record: it failed, or was only checked."""
+    return has_failed(page) or page.checked_as is not None
+
+
 def is_server_failure(answer: Answer) -> bool:
     """Whether the status says that the server could not serve the page: 408, 429 or any 5xx."""
     status, _ = _status_and_error(answer)

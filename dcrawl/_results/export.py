@@ -1,12 +1,17 @@
 """Writing a source's records in the format that a path's extension names."""
 
 import contextlib
+import dataclasses
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from dcrawl._model.page import Page
 from dcrawl._results import folder
-from dcrawl._results.files import is_stream, writing
+from dcrawl._results.earlier import has_lasting_content
+from dcrawl._results.files import digest_of, is_stream, writing
 from dcrawl._results.formats import lines, sitemap, spreadsheet, sqlite
 from dcrawl._results.formats.records import Records
 from dcrawl._results.source import FileSource, Source
@@ -32,6 +37,28 @@ def records_of(source: Source) -> Records:
         match_options=source.is_crawl,
         is_pipe=isinstance(source, FileSource) and is_stream(source.path),
     )
+
+
+def write_described(records: Records, target: Target, *, overwrite: bool) -> int:
+    """Write the records and their metadata file, and return their number."""
+    with_content = 0
+
+    def counting(content: bool) -> Iterator[list[Page]]:
+        nonlocal with_content
+        count = 0
+        for batch in records.batches(content):
+            count += sum(map(has_lasting_content, batch))
+            yield batch
+        with_content = max(with_content, count)
+
+    count = write(dataclasses.replace(records, batches=counting), target, overwrite=overwrite)
+    with writing(target):
+        digest = None if target.format is Format.FOLDER else digest_of(target.path)
+    metadata = records.metadata
+    target.describe(
+        metadata and replace(metadata, digest=digest, records_with_content=with_content)
+    )
+    return count
 
 
 def write(records: Records, target: Target, *, overwrite: bool = False) -> int:

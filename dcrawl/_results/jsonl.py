@@ -57,16 +57,16 @@ def json_lines(values: Sequence[object]) -> bytes:
 
 def read_pages(path: Path) -> Iterator[Page]:
     """Read a plain or gzipped file. A last line that was cut short is left out with a warning."""
-    return (page for page, _ in _pages_with_lengths(path))
+    return (page for page, _ in read_lines(path))
 
 
 def read_batches(path: Path, size: int) -> Iterator[list[Page]]:
     """Read the records in batches of `size`, or of fewer if they are large."""
     batch: list[Page] = []
     held = 0
-    for page, length in _pages_with_lengths(path):
+    for page, line in read_lines(path):
         batch.append(page)
-        held += length
+        held += len(line)
         if len(batch) == size or held >= _BYTES_PER_BATCH:
             yield batch
             batch, held = [], 0
@@ -74,13 +74,14 @@ def read_batches(path: Path, size: int) -> Iterator[list[Page]]:
         yield batch
 
 
-def _pages_with_lengths(path: Path) -> Iterator[tuple[Page, int]]:
+def read_lines(path: Path) -> Iterator[tuple[Page, bytes]]:
+    """Yield each record with the line that it was read from."""
     with path.open("rb") as file:
         for number, line in enumerate(_lines(file, path), 1):
             if line.isspace():
                 continue
             try:
-                yield _decode(line), len(line)
+                yield _decode(line), line
             except (msgspec.DecodeError, UnicodeDecodeError) as error:
                 if problem := _problem_with(line, number, error):
                     raise InvalidInput(f"{path}{problem}") from None

@@ -25,6 +25,9 @@ class Metadata(msgspec.Struct, kw_only=True):
     options: dict[str, Any]
     secrets: list[str] = []  # the names of options that were given, but are not saved
     status: Status | None = None  # its `drained` counts the records here that lack their content
+    # Of a file that was written in one go. They tell a later export whether it may replace that.
+    digest: str | None = None
+    records_with_content: int = 0
     sites: list[SiteStatus] = []
     # Format 1 lacks the verdict `partial`. Such sites are stored as `cut`, and listed here.
     partial_sites: list[str] = []

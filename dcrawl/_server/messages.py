@@ -10,6 +10,7 @@ from msgspec import Struct
 from starlette.requests import ClientDisconnect
 
 from dcrawl._model.errors import (
+    CrawlBusy,
     CrawlExists,
     DcrawlError,
     InvalidInput,
@@ -53,7 +54,7 @@ def refuse(error: DcrawlError) -> Response:
             status = 404
         case CrawlExists():
             status, field = 409, "name"
-        case UnsupportedCrawl():
+        case UnsupportedCrawl() | CrawlBusy():
             status = 409
         case _:  # Redis is away or full, refuses the password, or holds a newer format
             status = 503

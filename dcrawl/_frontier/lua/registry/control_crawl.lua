@@ -1,5 +1,5 @@
--- Starts, pauses, resumes, cancels, retries or begins to delete a crawl, or notes that a reader
--- drains its content. With no command, it only reads the crawl.
+-- Starts, pauses, resumes, cancels, retries or begins to delete a crawl. With no command, it only
+-- reads the crawl.
 --
 -- Out:  the crawl as it then is. A command that does not apply to its state changes nothing.
 
@@ -14,14 +14,9 @@ local TRANSITIONS = {
 local crawl = crawls.find(request.name, request.id)
 if not crawl then return crawls.encode(nil) end
 
--- A full Redis checks only a script's first write, and this one can use no memory.
-local function allow_writes_even_if_full()
-  call('SREM', crawl.index.live, '')
-end
-
 local transition = TRANSITIONS[request.command or '']
 if transition and crawl.state == transition.from then
-  allow_writes_even_if_full()
+  crawls.allow_writes_even_if_full(crawl)
   crawls.update(crawl, {state = transition.to})
   crawls.wake_workers()
 elseif request.command == 'cancel' and crawls.is_live(crawl) then
@@ -34,9 +29,6 @@ elseif request.command == 'retry' then
     crawls.update(crawl, {state = 'running', retried = now})
     call('SADD', crawl.index.live, crawl.name)
   end
-elseif request.command == 'follow' then
-  allow_writes_even_if_full()
-  crawls.update(crawl, {is_followed = 1})
 elseif request.command == 'delete' then
   crawls.finish(crawl, 'deleting')
 end

@@ -23,6 +23,11 @@ function crawls.update(crawl, changes)
   end
 end
 
+-- A full Redis checks only a script's first write, and this one can use no memory.
+function crawls.allow_writes_even_if_full(crawl)
+  call('SREM', crawl.index.live, '')
+end
+
 function crawls.wake_workers()
   wake(request.channel, '')
 end

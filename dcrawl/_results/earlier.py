@@ -1,0 +1,118 @@
+"""What an export may replace: only an untouched export of its crawl, and none with more content."""
+
+from collections.abc import Iterator
+
+from dcrawl._model.errors import DcrawlError, InvalidInput
+from dcrawl._model.outcomes import may_be_superseded
+from dcrawl._model.page import CONTENT_FIELDS, Page
+from dcrawl._results.files import digest_of, holds_something
+from dcrawl._results.jsonl import read_lines, to_lines
+from dcrawl._results.metadata import Metadata
+from dcrawl._results.target import Format, Target
+
+_REMEDY = "add --overwrite to replace it"
+
+
+def has_lasting_content(page: Page) -> bool:
+    """Whether it has content that no retry can take away."""
+    has_content = any(getattr(page, field) is not None for field in CONTENT_FIELDS)
+    return has_content and not may_be_superseded(page)
+
+
+class EarlierResult:
+    """Whatever is at a target. Each check raises InvalidInput if that must be kept.
+
+    `overwrite` allows all but one thing: to replace a result of the same crawl that has content
+    which the new one lacks, since it may be the only copy.
+    """
+
+    def __init__(self, target: Target, new: Metadata | None, overwrite: bool) -> None:
+        self._target = target
+        self._new = new
+        self._overwrite = overwrite
+        self._is_read_back = target.format in (Format.JSONL, Format.GZIP)
+        self._exists = holds_something(target.path)
+        try:
+            earlier = Metadata.read(target.path) if self._exists else None
+        except DcrawlError:
+            if not overwrite:
+                raise
+            earlier = None
+        self._of_same_crawl = earlier if new and earlier and earlier.is_of(new.status) else None
+
+    def check_untouched(self) -> None:
+        if self._overwrite or not self._exists:
+            return
+        if self._of_same_crawl is None:
+            raise InvalidInput(f"{self._target} exists: {_REMEDY}")
+        path = self._target.path
+        if self._of_same_crawl.digest:
+            is_untouched = self._of_same_crawl.digest == digest_of(path)
+        else:
+            # A file that was appended to has no digest, nor has one of the first release. Either
+            # `checking` compares its records, or it must be older than its metadata file.
+            described_at = Metadata.path_for(path).stat().st_mtime_ns
+            is_untouched = self._is_read_back or path.stat().st_ctime_ns <= described_at
+        if not is_untouched:
+            raise self._changed()
+
+    def check_drained(self) -> None:
+        """Go by the counts of drained records, which tell before any record is read."""
+        earlier, new = self._of_same_crawl, self._new
+        is_poorer = (
+            new and earlier and new.records_without_content > earlier.records_without_content
+        )
+        if is_poorer and self._target.holds_content:
+            raise self._has_more_content()
+
+    def checking(self, batches: Iterator[list[Page]]) -> Iterator[list[Page]]:
+        """Pass the new records on, and raise after the last if the file has more than they do."""
+        earlier = self._of_same_crawl
+        if earlier is None or not self._target.holds_content:
+            yield from batches
+            return
+        # Both hold hashes, from which those of the new records are taken away.
+        lines, with_content = self._read_back(earlier) if self._is_read_back else (set(), set())
+        count = 0
+        for batch in batches:
+            if lines:
+                lines.difference_update(map(hash, to_lines(batch).splitlines()))
+            urls = [hash(page.url) for page in batch if has_lasting_content(page)]
+            with_content.difference_update(urls)
+            count += len(urls)
+            yield batch
+        if with_content or count < earlier.records_with_content:
+            raise self._has_more_content()
+        if lines:
+            raise InvalidInput(
+                f"{self._target} has records that differ from the new ones: {_REMEDY}"
+            )
+
+    def _read_back(self, earlier: Metadata) -> tuple[set[int], set[int]]:
+        """Return the lines that must come again, and the URLs that must come with content."""
+        lines, with_content, count = set(), set(), 0
+        try:
+            for page, line in read_lines(self._target.path):
+                count += 1
+                if not (may_be_superseded(page) and line == to_lines([page])):
+                    lines.add(hash(line.removesuffix(b"\n")))
+                if has_lasting_content(page):
+                    with_content.add(hash(page.url))
+        except InvalidInput:
+            if not self._overwrite:
+                raise self._changed() from None
+        if self._overwrite:
+            return set(), with_content
+        status = earlier.status
+        is_whole = earlier.sites and status and status.state == "done" and not earlier.digest
+        if is_whole and status and count < status.finished:
+            raise self._changed()
+        return lines, with_content
+
+    def _changed(self) -> InvalidInput:
+        return InvalidInput(f"{self._target} may have changed since dcrawl wrote it: {_REMEDY}")
+
+    def _has_more_content(self) -> InvalidInput:
+        return InvalidInput(
+            f"{self._target} may hold content that this export lacks: export to another file"
+        )
