@@ -4,6 +4,7 @@ fetcher       the event loop: starts transfers, waits for them, and enforces tim
 messages      Request and Response
 details       the cause of a failure in words, without secrets
 transfer      one request's progress, and the rules for its response that all transports share
+budget        the bound on the bytes of the bodies that are held
 recording     a transfer that also keeps its raw bytes, for an archive
 curl/         the default transport
 requests/     the transport for a user's Session

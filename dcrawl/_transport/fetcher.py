@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import functools
+import math
+import sys
 from collections import deque
 from time import monotonic
 from typing import TYPE_CHECKING
 
 from dcrawl._model.parser import HtmlParser
+from dcrawl._transport.budget import BodyBudget
 from dcrawl._transport.ca_bundles import CaBundles
 from dcrawl._transport.cookies import with_cookie
 from dcrawl._transport.curl.multi import CurlTransport
@@ -47,6 +50,7 @@ class Fetcher:
         self._html_parser = html_parser
         self._environment = Environment()
         self._ca_bundles = CaBundles()
+        self._budget = BodyBudget()
         self._open: dict[Request, Transfer] = {}
         self._ended: deque[tuple[Transfer, Failure | None]] = deque()
         self._next_sweep = 0.0
@@ -61,21 +65,24 @@ class Fetcher:
 
     def start(self, request: Request) -> None:
         """Start a request without blocking. One that cannot be sent ends as a failed Response."""
-        transfer = RecordedTransfer(request) if request.keeps_wire else Transfer(request)
-        self._open[request] = transfer
+        transfer = self._open_transfer(request)
         if self._html_parser is not None:
             self._threads.start(transfer, functools.partial(look_up, self._html_parser, transfer))
         elif failure := self._send(transfer):
             self._on_done(transfer, failure)
 
-    def wait(self, timeout: float) -> list[Response]:
-        """Drive I/O until a request has ended, `wake` is called, or `timeout` seconds are up."""
+    def wait(self, timeout: float, room: float = math.inf) -> list[Response]:
+        """Drive I/O until a request has ended, `wake` is called, or `timeout` seconds are up.
+
+        Once the responses have `room` bytes of bodies, the rest stay compressed for a later call.
+        With no room at all, `timeout` should be 0.
+        """
         now = monotonic()
         give_up = now + timeout
         while True:
             longest = self._next_sweep - now if self._open else _LONGEST_SLEEP_SECONDS
             self._poll(min(give_up - now, longest))
-            responses = self._collect()
+            responses = self._collect(room)
             now = monotonic()
             if now >= self._next_sweep:
                 responses += self._sweep(now)
@@ -85,6 +92,17 @@ class Fetcher:
             if responses or now >= give_up:
                 return responses
 
+    @property
+    def is_holding_back(self) -> bool:
+        """Whether any request waits for room, either for its body or for its response."""
+        return bool(self._ended) or self._budget.has_waiters
+
+    def discount(self, seconds: float) -> None:
+        """Give the open requests back time in which the caller did not drive them."""
+        for transfer in self._open.values():
+            if transfer.stopped_at is None:
+                transfer.discount(seconds)
+
     def wake(self) -> None:
         """End the current `wait`, or else the next. Safe from any thread or signal handler."""
         self._woken = True
@@ -93,8 +111,10 @@ class Fetcher:
     def abort(self, request: Request) -> None:
         """Cancel `request` and close its connection. No Response will come for it."""
         if transfer := self._open.pop(request, None):
-            self._curl.cancel(transfer)
+            transfer.is_abandoned = True
             self._threads.cancel(transfer)
+            self._budget.release(transfer)
+            self._curl.cancel(transfer)
 
     def close(self) -> None:
         """Abort what is open and close every connection. Leftover threads end by themselves."""
@@ -109,6 +129,19 @@ class Fetcher:
         self._curl.close()
         self._ca_bundles.close()
         self._waker.close()
+
+    def _open_transfer(self, request: Request) -> Transfer:
+        kind = RecordedTransfer if request.keeps_wire else Transfer
+        transfer = self._open[request] = kind(request, self._budget)
+        return transfer
+
+    def _send_in_lane(self, transfer: Transfer) -> None:
+        """Send a request once it has a lane, so that its server is never kept waiting."""
+        again = functools.partial(self._send_in_lane, transfer)
+        if transfer.is_abandoned or not self._budget.take(transfer, sys.maxsize, again):
+            return
+        if failure := self._send(transfer):
+            self._on_done(transfer, failure)
 
     def _send(self, transfer: Transfer) -> Failure | None:
         request = transfer.request
@@ -160,6 +193,7 @@ class Fetcher:
         return self._requests
 
     def _on_done(self, transfer: Transfer, failure: Failure | None) -> None:
+        transfer.stop_clock()
         self._ended.append((transfer, failure))
 
     def _on_done_in_thread(self, transfer: Transfer, failure: Failure | None) -> None:
@@ -176,19 +210,26 @@ class Fetcher:
                 self._curl.on_ready(fd, events)
         self._curl.report_ended()
 
-    def _collect(self) -> list[Response]:
+    def _collect(self, room: float) -> list[Response]:
         responses = []
-        while self._ended:
+        while self._ended and room > 0:
             transfer, failure = self._ended.popleft()
             # A thread may still report on a transfer that was aborted or has timed out.
-            if self._open.get(transfer.request) is transfer:
-                del self._open[transfer.request]
-                responses.append(transfer.finish(failure))
+            if self._open.get(transfer.request) is not transfer:
+                continue
+            if transfer in self._budget:
+                self._budget.release(transfer)
+                if transfer.was_dropped(failure):
+                    self._send_in_lane(self._open_transfer(transfer.request))
+                    continue
+            del self._open[transfer.request]
+            responses.append(response := transfer.finish(failure))
+            room -= response.size
         return responses
 
     def _sweep(self, now: float) -> list[Response]:
         self._next_sweep = now + _SWEEP_SECONDS
-        overdue = [transfer for transfer in self._open.values() if transfer.deadline <= now]
+        overdue = [t for t in self._open.values() if t.deadline <= now and t.stopped_at is None]
         for transfer in overdue:
             self.abort(transfer.request)
         return [transfer.finish(TIMEOUT) for transfer in overdue]

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import Literal
 
+from dcrawl._transport.budget import BodyBudget
 from dcrawl._transport.heads import Fields
 from dcrawl._transport.messages import Failure, Headers, Request, Response, Wire
 from dcrawl._transport.transfer import Transfer
@@ -16,8 +17,8 @@ def for_replay(fields: Fields) -> Fields:
 class RecordedTransfer(Transfer):
     """Reads every body up to `max_bytes`. Transports set `head` before they call `on_head`."""
 
-    def __init__(self, request: Request) -> None:
-        super().__init__(request)
+    def __init__(self, request: Request, budget: BodyBudget) -> None:
+        super().__init__(request, budget)
         self.head = b""
         self._date = datetime.now(UTC)
         self._address: str | None = None

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from time import monotonic
 
 from dcrawl._transport import addresses
+from dcrawl._transport.budget import FREE_BYTES, BodyBudget
 from dcrawl._transport.decoding import BrokenOff, Undecodable, decode, is_coded
 from dcrawl._transport.messages import (
     PRIVATE_ADDRESS,
@@ -19,6 +20,9 @@ from dcrawl._transport.messages import (
 DRAIN_BYTES = 16 * 1024
 DRAIN_SECONDS = 0.25
 
+# A server may hang up on a client that reads nothing for this long. Most wait for a minute.
+_SERVER_PATIENCE_SECONDS = 25.0
+
 _LENGTH = re.compile(r"[0-9]{1,18}")
 
 _BROKEN_OFF = Failure("protocol", "the compressed body breaks off")
@@ -28,24 +32,34 @@ class Transfer:
     """Receives a transport's callbacks. If `on_head` or `on_data` returns False, it disconnects."""
 
     __slots__ = (
+        "_budget",
         "_chunks",
         "_content_encoding",
+        "_free_bytes",
         "_from_public",
         "_headers",
         "_overflowed",
         "_room",
         "_started",
         "_status",
+        "_waited",
         "deadline",
+        "is_abandoned",
         "is_direct",
         "links",
         "request",
+        "stopped_at",
     )
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, budget: BodyBudget) -> None:
         self.request = request
+        self._budget = budget
+        self._free_bytes = FREE_BYTES
         self._started = monotonic()
         self.deadline = self._started + request.timeout
+        self.stopped_at: float | None = None  # while it waits for room, and once it has ended
+        self._waited = 0.0  # in the middle of the body
+        self.is_abandoned = False
         self.links: list[str] | None = None
         self.is_direct = True  # the peer is the site, rather than a proxy
         self._from_public: bool | None = None
@@ -93,6 +107,34 @@ class Transfer:
         self._status = status
         return read_on
 
+    def has_room_for(self, size: int, resume: Callable[[], None]) -> bool:
+        """Whether `on_data` may be given `size` bytes. If not, `resume` says when to ask again."""
+        self._free_bytes -= size
+        return self._free_bytes >= 0 or self._budget.take(self, size, resume)
+
+    def stop_clock(self) -> None:
+        self.stopped_at = monotonic()
+
+    def start_clock(self) -> None:
+        if self.stopped_at is not None:
+            waited, self.stopped_at = monotonic() - self.stopped_at, None
+            if self._status is not None:
+                self._waited += waited
+            self.discount(waited)
+
+    def discount(self, seconds: float) -> None:
+        """Leave time that was not the server's out of the timeout and of `elapsed`."""
+        self._started += seconds
+        self.deadline += seconds
+
+    def was_dropped(self, failure: Failure | None) -> bool:
+        """Whether the server may have hung up because the transfer was kept waiting."""
+        if self._overflowed or not self._waited:
+            return False
+        if failure:
+            return failure.code == "protocol"
+        return self._waited >= _SERVER_PATIENCE_SECONDS and self._ends_with_connection
+
     def on_data(self, chunk: bytes) -> bool:
         if self._chunks is None:
             return True
@@ -106,7 +148,7 @@ class Transfer:
 
     def finish(self, failure: Failure | None) -> Response:
         """Build the Response. `failure` is ignored if all that was wanted had already arrived."""
-        response = Response(self.request, monotonic() - self._started)
+        response = Response(self.request, (self.stopped_at or monotonic()) - self._started)
         if failure is not PRIVATE_ADDRESS:
             response.from_public = self._from_public
         if self._status is None:

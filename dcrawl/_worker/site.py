@@ -191,7 +191,10 @@ class SiteWork:
     def renew_leases(self) -> None:
         """Called from the heartbeat's thread."""
         site, now = self.context, time.monotonic()
-        if leases := [lease for lease, until in site.leases.copy().items() if now < until]:
+        # Time spent waiting behind large bodies is no sign that a task is stuck.
+        is_delayed = now < self._crawl.worker.slots.delayed_at + self._crawl.longest_attempt
+        held = site.leases.copy().items()
+        if leases := [lease for lease, until in held if is_delayed or now < until]:
             site.frontier.renew(site.config.id, leases, site.config.lease_ms)
 
     def _next_batch(self) -> tuple[Batch, bytes | None]:

@@ -1,10 +1,17 @@
 """A worker's slots for requests. A request takes one from its start until its response is read."""
 
 import math
+import time
 from collections import deque
 
 from dcrawl._transport import Fetcher, Request, Response
 from dcrawl._worker.runner import Pending
+
+# Once the unread responses have so many bytes, further ones stay in the fetcher, compressed.
+_UNREAD_BYTES = 16 * 1024 * 1024
+
+# To read a body of this size takes long enough to matter to the other requests' timeouts.
+_LARGE_BODY = 1024 * 1024
 
 
 class Slots:
@@ -12,7 +19,9 @@ class Slots:
         self._fetcher = fetcher
         self._waiting: dict[Request, Pending[Response]] = {}
         self._unread: deque[Response] = deque()
+        self._unread_bytes = 0
         self.count = count
+        self.delayed_at = -math.inf  # when large bodies last kept requests waiting
 
     @property
     def taken(self) -> int:
@@ -33,13 +42,22 @@ class Slots:
 
     def receive(self, timeout: float) -> None:
         """Drive the network until a response comes, the loop is woken, or the seconds are up."""
-        self._unread += self._fetcher.wait(timeout)
+        for response in self._fetcher.wait(timeout, _UNREAD_BYTES - self._unread_bytes):
+            self._unread.append(response)
+            self._unread_bytes += response.size
+        if self._fetcher.is_holding_back:
+            self.delayed_at = time.monotonic()
 
     def read_one(self, most_bytes: float = math.inf) -> bool:
         """Give the oldest response to its task. Return False if there is none that small."""
         if not self._unread or len(self._unread[0].body or b"") > most_bytes:
             return False
         response = self._unread.popleft()
+        size, started = response.size, time.monotonic()
+        self._unread_bytes -= size
         if pending := self._waiting.pop(response.request, None):  # unless it was aborted
             pending.resolve(response)
+        if size >= _LARGE_BODY:
+            self.delayed_at = time.monotonic()
+            self._fetcher.discount(self.delayed_at - started)
         return True

@@ -1,9 +1,11 @@
 """A libcurl easy handle: sets its options for a transfer, and handles its callbacks."""
 
+import contextlib
 import os
 import socket
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import pycurl
 
@@ -116,6 +118,16 @@ class Handle:
         # libcurl would respell the path of a URL, but sends a request target as it is.
         is_forwarded = self._has_http_proxy() and url.startswith("http:")
         self.easy.setopt(pycurl.REQUEST_TARGET, url if is_forwarded else url[path_start:])
+
+    def forget_hosts(self, hosts: list[str]) -> None:
+        """Have the next transfer first remove each HOST:PORT from the shared DNS cache."""
+        self.easy.setopt(pycurl.RESOLVE, [f"-{host}" for host in hosts])
+
+    @property
+    def peer(self) -> str:
+        """The HOST:PORT that it connects to."""
+        url = urlsplit(self._proxy or self._origin)
+        return f"{url.hostname}:{url.port or (443 if url.scheme == 'https' else 80)}"
 
     def unload(self) -> None:
         if self._has_final_head or self._has_connected():
@@ -237,7 +249,13 @@ class Handle:
         return _ABORT
 
     def _on_data(self, chunk: bytes) -> int | None:
+        if not self.transfer.has_room_for(len(chunk), self._resume):
+            return pycurl.WRITEFUNC_PAUSE  # libcurl will offer the chunk again
         return None if self.transfer.on_data(chunk) else _ABORT
+
+    def _resume(self) -> None:
+        with contextlib.suppress(pycurl.error):  # the multi handle reports how the transfer ends
+            self.easy.pause(pycurl.PAUSE_CONT)
 
 
 def _new_easy(trusted_roots: str) -> pycurl.Curl:

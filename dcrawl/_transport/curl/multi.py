@@ -26,6 +26,7 @@ class CurlTransport:
         self._handles: dict[pycurl.Curl, Handle] = {}
         self._busy: dict[Transfer, Handle] = {}
         self._spare: list[Handle] = []
+        self._unknown_hosts: list[str] = []
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
         self._multi.setopt(pycurl.M_MAXCONNECTS, environment.kept_connections)
@@ -33,6 +34,9 @@ class CurlTransport:
     def start(self, transfer: Transfer, fields: Fields, proxy: str | None, trust: Trust) -> None:
         handle = self._spare.pop() if self._spare else self._new_handle()
         handle.load(transfer, fields, proxy, trust)
+        if self._unknown_hosts:
+            handle.forget_hosts(self._unknown_hosts)
+            self._unknown_hosts = []
         self._busy[transfer] = handle
         self._multi.add_handle(handle.easy)
 
@@ -80,6 +84,9 @@ class CurlTransport:
 
     def _end(self, handle: Handle, code: int, message: str) -> None:
         transfer = handle.transfer
+        # libcurl remembers "no such name" for longer than all the retries of a URL take.
+        if code in (pycurl.E_COULDNT_RESOLVE_HOST, pycurl.E_COULDNT_RESOLVE_PROXY):
+            self._unknown_hosts.append(handle.peer)
         self._on_done(transfer, handle.failure(code, message))
         self.cancel(transfer)
 

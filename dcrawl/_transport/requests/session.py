@@ -5,6 +5,7 @@ not to follow it, and it writes to the session's cookies.
 """
 
 import logging
+import threading
 from collections.abc import Iterable
 from typing import Any, Literal
 
@@ -186,7 +187,10 @@ def _receive(response: requests.Response, transfer: Transfer, canceller: Cancell
         chunks = response.iter_content(_CHUNK_BYTES)
     else:
         chunks = [response.content or b""]
+    resumed = threading.Semaphore(0)
     for chunk in chunks:
+        while not transfer.has_room_for(len(chunk), resumed.release):
+            resumed.acquire()
         if canceller.is_cancelled or not transfer.on_data(chunk):
             return
 
