@@ -1,16 +1,28 @@
 """What an export may replace: only an untouched export of its crawl, and none with more content."""
 
+import hashlib
 from collections.abc import Iterator
 
 from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._model.outcomes import may_be_superseded
 from dcrawl._model.page import CONTENT_FIELDS, Page
-from dcrawl._results.files import digest_of, holds_something
+from dcrawl._results.files import holds_something
+from dcrawl._results.formats import sitemap
 from dcrawl._results.jsonl import read_lines, to_lines
 from dcrawl._results.metadata import Metadata
 from dcrawl._results.target import Format, Target
 
 _REMEDY = "add --overwrite to replace it"
+
+
+def digest_of(target: Target) -> str:
+    """Return a digest of the target's file, and of its parts if it is a large sitemap."""
+    parts = sitemap.parts_of(target.path) if target.format is Format.SITEMAP else ()
+    digest = hashlib.sha256()
+    for path in target.path, *parts:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()
 
 
 def has_lasting_content(page: Page) -> bool:
@@ -47,7 +59,7 @@ class EarlierResult:
             raise InvalidInput(f"{self._target} exists: {_REMEDY}")
         path = self._target.path
         if self._of_same_crawl.digest:
-            is_untouched = self._of_same_crawl.digest == digest_of(path)
+            is_untouched = self._of_same_crawl.digest == digest_of(self._target)
         else:
             # A file that was appended to has no digest, nor has one of the first release. Either
             # `checking` compares its records, or it must be older than its metadata file.

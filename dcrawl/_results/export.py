@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from dcrawl._model.page import Page
 from dcrawl._results import folder
-from dcrawl._results.earlier import has_lasting_content
-from dcrawl._results.files import digest_of, is_stream, writing
+from dcrawl._results.earlier import digest_of, has_lasting_content
+from dcrawl._results.files import is_stream, writing
 from dcrawl._results.formats import lines, sitemap, spreadsheet, sqlite
 from dcrawl._results.formats.records import Records
 from dcrawl._results.source import FileSource, Source
@@ -53,7 +53,7 @@ def write_described(records: Records, target: Target, *, overwrite: bool) -> int
 
     count = write(dataclasses.replace(records, batches=counting), target, overwrite=overwrite)
     with writing(target):
-        digest = None if target.format is Format.FOLDER else digest_of(target.path)
+        digest = None if target.format is Format.FOLDER else digest_of(target)
     metadata = records.metadata
     target.describe(
         metadata and replace(metadata, digest=digest, records_with_content=with_content)

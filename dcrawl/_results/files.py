@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import hashlib
 import os
 import secrets
 import shutil
@@ -26,11 +25,6 @@ def is_stream(path: Path) -> bool:
 
 def holds_something(path: Path) -> bool:
     return not is_stream(path) and path.is_file() and path.stat().st_size > 0
-
-
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def open_to_append(path: Path) -> BinaryIO:

@@ -11,6 +11,7 @@ from dcrawl._cli.exporting import export_records
 from dcrawl._cli.following import follow
 from dcrawl._coordinator import draining
 from dcrawl._coordinator.draining import DrainLock
+from dcrawl._results.formats import sitemap
 from dcrawl._results.jsonl import read_pages, to_lines
 from dcrawl._results.metadata import Metadata
 from dcrawl._results.target import Target
@@ -55,6 +56,15 @@ def test_only_an_untouched_export_is_replaced(tmp_path, name, has_digest):
     assert_refused(path, "--overwrite")
     export(path, overwrite=True)
     assert b"my notes" not in path.read_bytes()
+
+
+def test_an_edited_part_of_a_sitemap_stays(tmp_path, monkeypatch):
+    monkeypatch.setattr(sitemap, "MOST_URLS", 2)
+    for _ in range(2):
+        export(path := tmp_path / "o.xml")
+    part = tmp_path / "o-2.xml"
+    part.write_text(part.read_text().replace("</loc>", "</loc><priority>1</priority>"))
+    assert_refused(path, "--overwrite")
 
 
 def test_a_table_that_was_added_to_a_database_stays(tmp_path):

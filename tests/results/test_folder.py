@@ -285,12 +285,17 @@ def test_what_answers_for_a_whole_site_costs_no_file_without_prune(update, folde
 
 @pytest.mark.parametrize(
     ("names", "now"),
-    [([], page("", "")), ([], page("", None, status=404)), (["a"], page("", "Back soon"))],
+    [
+        ([], [page("", "")]),
+        ([], [page("", None, status=404)]),
+        (["a"], [page("", "Back soon")]),
+        (["a"], [moved("", f"{HOME}down"), page("down", "Back soon")]),
+    ],
 )
 def test_a_tiny_site_outlasts_a_stand_in(update, folder, names, now):
     update(essay("", links=names), *map(essay, names))
     before = texts(folder)
-    update(now)
+    update(*now)
     assert texts(folder) == before
 
 

@@ -75,7 +75,8 @@ class Losses:
         A single file counts only if the site has served nothing, since a small site changes too.
         """
         lost = self.gone + self.unlinked + len(self.blanked) + self._turned_into_one()
-        lost -= len(self._arrivals)
+        if len(self._arrivals) > 1 or not self.gone:  # a lone new page may be where all redirect
+            lost -= len(self._arrivals)
         return lost * 2 > self.recorded + self.unlinked and (lost > 1 or not self.is_alive)
 
     def _turned_into_one(self) -> int:

@@ -93,6 +93,10 @@ def _put_parts_in_place(drafts: list[Path], path: Path, origin: str) -> None:
             put_in_place(draft, part)
 
 
+def parts_of(index: Path) -> Iterator[Path]:
+    return itertools.takewhile(_is_part, _part_paths(index, 1))
+
+
 def _part_paths(path: Path, first: int) -> Iterator[Path]:
     return (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(first))
 
