@@ -2,7 +2,6 @@
 
 import json
 
-import msgspec
 import pytest
 
 from dcrawl import UnsupportedCrawl
@@ -38,7 +37,8 @@ def test_a_url_is_a_secret_only_with_a_login():
 )
 def test_stored_options_read_back_the_same(given):
     options = Options.parse(given)
-    assert options.to_stored() == msgspec.json.encode(options).decode()
+    left_out = Options.declarations().keys() - json.loads(options.to_stored()).keys()
+    assert left_out == {"patience", "keep_cookies"}  # which the first release does not know
     assert Options.from_stored(options.to_stored()) == options
     assert options.crawl_version == 1
 

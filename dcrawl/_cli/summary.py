@@ -53,6 +53,8 @@ def summary(status: Status, source: str | None) -> list[str]:
 def slowdowns(status: Status) -> Iterator[str]:
     if status.held_for:
         yield f"waiting {duration(status.held_for)} for a Retry-After"
+    if status.away_sites:
+        yield f"waiting for {counted(status.away_sites, 'site')} to come back"
     if status.slowed_sites:
         yield f"{counted(status.slowed_sites, 'site')} slowed after errors"
 

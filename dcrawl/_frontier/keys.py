@@ -36,6 +36,7 @@ class SiteKeys:
         self.declared = self.site, self.limiter, f"{host}:absent"  # the KEYS of each script
         self.records = f"{self.site}:records"
         self.seeds = f"{self.site}:seeds"
+        self.held_back = f"{self.site}:held_back"
         self.earlier = f"{self.site}:earlier"
         self.listings = f"{self.site}:listings"
         self.robots = f"{self.site}:robots"

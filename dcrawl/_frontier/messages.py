@@ -6,18 +6,18 @@ A field at its default is left out of the JSON, where Lua reads it as nil.
 from collections.abc import Iterable
 from typing import Literal, Self, cast
 
-from msgspec import Struct, json
+from msgspec import Struct, json, structs
 from xxhash import xxh3_64_intdigest
 
 from dcrawl._model.page import CheckedAs
 from dcrawl._web.cookies import Cookie
 
-# A "resource" is what a page requests as it is rendered. It has no lease, and is never stored.
+# A "resource" is requested with a permit, as by a rendered page. It is never stored.
 TaskKind = Literal["page", "page:external", "page:asset", "robots", "sitemap", "resource"]
 Backlog = tuple[int, int]  # bytes of content that a site has ever stored, and ever drained
 Reach = Literal["public", "private"]  # the kind of address that a site has
 SiteState = Literal["seeding", "running", "done", "damaged", "gone"]
-Health = Literal["fine", "throttle", "busy", "error", "silence"]  # see health.lua
+Health = Literal["fine", "throttle", "busy", "error", "silence", "away", "back"]  # see health.lua
 
 # "duplicate": accepted, but its links were ignored, as another page has the same body.
 # "refused": its lease had ended.
@@ -65,6 +65,9 @@ class Task(Struct, frozen=True):
     def checked_as(self) -> CheckedAs | None:
         return cast(CheckedAs, self.kind.partition(":")[2]) or None
 
+    def from_scratch(self) -> Self:
+        return structs.replace(self, tries=0, losses=0)
+
     @classmethod
     def of_lease(cls, lease: str) -> Self:
         _, kind, url, depth, hops, seeded, tries, losses, parent = lease.split(" ")
@@ -93,6 +96,7 @@ class Limits(Struct, omit_defaults=True):
     max_pages: int | None = None
     max_depth: int | None = None
     deadline: int | None = None
+    patience: int = 0
     ignore_robots: bool = False
     sitemaps: bool = False
     skip_duplicates: bool = False
@@ -154,6 +158,7 @@ class Redirect(Struct, omit_defaults=True):
     cookies_sent: str  # a hash of those sent with its request
     cookies_now: str  # and of those that its target would get now
     next_try: str | None = None  # its task, if it has a try left
+    cookies: dict[str, str] | None = None  # those of its chain so far, as changes for cookies.lua
 
 
 # Commits. Each tag names an action in commit.lua.
@@ -199,6 +204,7 @@ class FinishSitemap(CommitWithLinks, tag="finish_sitemap", kw_only=True):
     """The payload is the list of its pages."""
 
     tally: str | None = None
+    retry_task: str | None = None  # what `retry` is to queue, if it could not be fetched
 
 
 class FinishRobots(Commit, tag="finish_robots", kw_only=True):
@@ -294,6 +300,9 @@ class Reply(Struct):
     robots_version: int = 0
     cookie_version: int = 0
     cookies: list[str] = []  # all of them, if the version is not the worker's
+    has_chain_cookies: bool = False  # some redirect has set cookies for its target alone
+    good_url: str | None = None  # the last page that was answered with 200
+    is_away: bool = False
     is_circuit_open: bool = False
     is_at_max_pages: bool = False
 
@@ -331,6 +340,7 @@ class SiteCounts(Struct):
     crawl_delay: int
     deepest: int
     held_for: int
+    away_for: int
     backoff: float
     tallies: dict[str, int] = {}
     excluded_by: list[str] = []  # the patterns that were in force when it last looked

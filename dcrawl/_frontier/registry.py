@@ -88,6 +88,7 @@ class CrawlEntry(LiveCrawl, kw_only=True):
             max_pages=options.max_pages,
             max_depth=options.max_depth,
             deadline=began + round(options.max_time * 1000) if options.max_time else None,
+            patience=round(options.patience * 1000),
             ignore_robots=options.ignore_robots,
             sitemaps=options.sitemaps,
             skip_duplicates=options.skip_duplicates,

@@ -118,6 +118,12 @@ class SiteFrontier:
         stored = self._read_hash(self._keys.robots)
         return {origin: RobotsFile.unpack(file) for origin, file in stored.items() if file}
 
+    def chain_cookies(self, url: str) -> list[str]:
+        """Return the cookies of the redirects that have led to this URL: see redirects.lua."""
+        entry = self._store.call("HGET", self._keys.held_back, url) or b"{}"
+        changes = msgspec.json.decode(entry.partition(b"\n")[0]).get("chain_cookies", {})
+        return [packed for packed in changes.values() if packed]
+
     def listings(self) -> dict[str, bytes]:
         return self._read_hash(self._keys.listings)
 

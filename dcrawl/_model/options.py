@@ -109,6 +109,14 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         whole_number(0, 1000),
         may_change_on_resume=True,
     )
+    patience: float = declare(
+        300.0,
+        "Seconds to wait for a site that has answered and then goes away.",
+        "S",
+        number(0),
+        may_change_on_resume=True,
+        crawl_version=2,
+    )
     max_bytes: int = declare(
         32 * 1024 * 1024,
         "Largest body, after decompression.",
@@ -148,6 +156,9 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         may_change_on_resume=True,
         local=True,
         secret_if=bool,
+    )
+    keep_cookies: Literal["needed", "all", "none"] = declare(
+        "needed", "Which of the cookies that a site sets are sent back.", crawl_version=2
     )
     cacert: str | None = declare(
         None,
@@ -276,13 +287,16 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         return cls(**values)
 
     def to_stored(self) -> str:
-        """Return JSON for Redis. Newer options are left out if unused, for older workers' sake."""
-        stored = {
+        """Return JSON for Redis."""
+        return msgspec.json.encode(self.storable()).decode()
+
+    def storable(self) -> dict[str, Any]:
+        """Return the options by name, less the unused ones that an older dcrawl does not know."""
+        return {
             name: getattr(self, name)
             for name, option in self.declarations().items()
             if option.crawl_version == 1 or getattr(self, name) != option.default
         }
-        return msgspec.json.encode(stored).decode()
 
     @property
     def crawl_version(self) -> int:

@@ -16,7 +16,7 @@ Limiter = Literal[
     "handlers",  # their jobs have piled up
     "archive",  # it cannot be written
     "retry_after",
-    "pushback",  # 429, 503 or a run of errors
+    "pushback",  # 429, 503, a run of errors, or an outage
     "crawl_delay",
     "rate",
     "concurrency",
@@ -48,6 +48,7 @@ class Status(Struct, kw_only=True):
     crowded: str | None = None  # a URL whose path has been found with very many queries
     held_for: float = 0.0  # seconds until the longest Retry-After is over
     slowed_sites: int = 0  # whose hosts have pushed back, and are asked more slowly for now
+    away_sites: int = 0  # that have stopped answering, and are waited for
     notes: list[str] = []  # what went wrong with seeds
     sites: int = 0
     unfinished_sites: int = 0

@@ -37,9 +37,9 @@ class Metadata(msgspec.Struct, kw_only=True):
 
     @classmethod
     def of(cls, seeds: list[str], options: Options, status: Status | None = None) -> Self:
-        return cls(
-            seeds=seeds, options=options.without_secrets(), secrets=options.secrets(), status=status
-        )
+        secrets = options.secrets()
+        saved = {name: value for name, value in options.storable().items() if name not in secrets}
+        return cls(seeds=seeds, options=saved, secrets=secrets, status=status)
 
     def lacking_content(self, records: int) -> Self:
         """Set how many records of this result lack content: it may have what Redis has dropped."""

@@ -44,6 +44,7 @@ class Cookie(msgspec.Struct, frozen=True):
     expires: float | None = None  # None lasts as long as the crawl
     created: float = 0.0
     http_only: bool = False  # hidden from scripts
+    set_by: str | None = None  # "seed" or "site"; None for the user's cookies and their renewals
 
     def __post_init__(self) -> None:
         if _UNSENDABLE.search(self.name + self.value) or "=" in self.name:

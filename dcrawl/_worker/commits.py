@@ -34,7 +34,7 @@ def finish_page(
     source = LinkSource(page.url, url_id(page.url), page.depth, clicks=1, hops=0)
     commit = FinishPage(lease, source=source, tallies=_tallies(page), fetched=not is_broken(page))
     if not commit.fetched and has_failed(page):
-        commit.retry_task = _from_scratch(task)
+        commit.retry_task = str(task.from_scratch())
     outcome = Outcome(commit, encode_record(page), page=page)
     if page.checked_as:  # the links and redirects of a checked URL are not followed
         return outcome
@@ -71,7 +71,7 @@ def skip(lease: str, task: Task, robots: RobotsFile) -> Outcome:
     commit = Skip(lease, reason=reason, id=url_id(task.url, reason))
     note = f"robots.txt forbids {task.url}"
     if status := robots.server_error:
-        commit.retry_task = _from_scratch(task)
+        commit.retry_task = str(task.from_scratch())
         note = f"{origin_of(task.url)}/robots.txt answered {status}, which forbids it all"
     commit.note = note if task.seeded else None
     return Outcome(commit)
@@ -80,10 +80,6 @@ def skip(lease: str, task: Task, robots: RobotsFile) -> Outcome:
 def exclude(lease: str, limits: Limits) -> Outcome:
     """Return the commit for a page that matches an exclusion which `adjust` has added."""
     return Outcome(Exclude(lease, revision=limits.revision))
-
-
-def _from_scratch(task: Task) -> str:
-    return str(replace(task, tries=0, losses=0))
 
 
 def _body_id(page: Page) -> str:

@@ -21,6 +21,7 @@ class WorkerConfig:
     crawls: list[str] | None  # the only ones that it works on
     speaks_http: bool  # False with an `html_parser`
     public_only: bool
+    session_cookies: frozenset[str]  # the names of those that the user's session sends
     has_session: bool = False  # the user's own, which may be logged in
 
     def announce(self, **figures: Any) -> None:

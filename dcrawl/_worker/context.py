@@ -3,7 +3,7 @@
 import math
 import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -16,6 +16,7 @@ from dcrawl._transport import Request, Response
 from dcrawl._web.document import Document
 from dcrawl._web.scope import Scope
 from dcrawl._worker.config import WorkerConfig
+from dcrawl._worker.cookies import Cookies
 from dcrawl._worker.link_filter import LinkFilter
 from dcrawl._worker.outbox import Outbox, Outcome
 from dcrawl._worker.permits import Permits
@@ -60,6 +61,15 @@ class CrawlContext:
         return SiteFrontier(self.worker.config.store, self.entry.id, hostname)
 
 
+@dataclass
+class FailedRequest:
+    """A failed request, while it is not known whether its page or its whole site is at fault."""
+
+    requests_sent: int  # to the site, by the time that it failed
+    has_seen_outage: bool
+    is_away: Pending[bool] = field(default_factory=Pending)
+
+
 class SiteContext:
     """A worker's state for one site of a crawl."""
 
@@ -73,7 +83,7 @@ class SiteContext:
         self.link_filter = LinkFilter(
             self.scope, crawl.entry, config.speaks_http, self.frontier.robots, config.has_session
         )
-        self.requests = RequestBuilder(self.scope, self.options, spec, config.public_only)
+        self.requests = RequestBuilder(self.scope, self.options, spec, config)
         self.outbox = Outbox(self.link_filter)
         self.permits = Permits(self.link_filter)
         self.runner = Runner()
@@ -81,10 +91,13 @@ class SiteContext:
         self.reply = Reply("running", fetched=0)  # to the last exchange
         self.leases: dict[str, float] = {}  # those held, and when to stop renewing each
         self.unstarted: deque[Attempt] = deque()
+        self.requests_sent = 0
         self.open_requests = 0
         self.answers = 0  # responses since the last timeout
         self.needs_exchange = False  # even if there is nothing to commit or to ask for
         self.is_leaving = False  # the worker finishes what it holds here, and takes no more
+        self.failures: dict[Attempt, FailedRequest] = {}  # these two are for outages.py
+        self.is_probing = False
         # Goes up whenever Redis may have lost writes, or the rules have changed. Whoever leaves
         # things out because they were sent before must then send them again.
         self.resets = 0
@@ -92,6 +105,7 @@ class SiteContext:
     async def send(self, request: Request) -> Response:
         """Make a request for which the host limiter has given a lease or a permit."""
         slots = self.crawl.worker.slots
+        self.requests_sent += 1
         self.open_requests += 1
         try:
             response = await slots.start(request)
@@ -106,6 +120,7 @@ class Attempt:
     """One try at a task. The processor fills in the later attributes as it goes."""
 
     request: Request
+    number: int  # of the request, among those that the worker has sent to the site
     response: Response
     page: Page
 
@@ -113,6 +128,7 @@ class Attempt:
         self.site = site
         self.lease = lease
         self.task = task
+        self.cookies: Cookies = {}  # the local ones: see cookies.py
         self.document: Document | None = None  # if the response is a page that was parsed
         self.host_report: HostReport | None = None  # until it is sent
 

@@ -1,57 +1,129 @@
-"""A worker's copy of one site's cookies."""
+"""A worker's copy of one site's cookies, and the rule for which of them the site may set.
 
+One link must not change what other pages say, as `/?lang=de` would. So by default the fleet keeps
+only the cookies that a crawl needs. The others are *local*: they go on along the redirect or into
+the browser with the task that got them, and no further.
+"""
+
+import re
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from urllib.parse import unquote
 
 import msgspec
 from msgspec.structs import replace
 
-from dcrawl._frontier.messages import pack_cookie
+from dcrawl._frontier.messages import Task, pack_cookie
+from dcrawl._model.options import Options
 from dcrawl._web.cookies import Cookie, cookie_header, parse_set_cookie
+from dcrawl._web.urls import origin_of
+
+Cookies = dict[str, Cookie]  # by key
 
 # Many sites push a cookie's expiry on with every response. That is not worth telling the fleet.
 _SAME_EXPIRY = 60.0
 _MOST_PER_RESPONSE = 200
 
+# Limits on those that the site has set. nginx and Apache refuse a header of over 8 KiB.
+_MOST_BYTES, _MOST_COOKIES = 6000, 150
+
 _decode = msgspec.json.Decoder(Cookie).decode
 
 
+def unpack_cookies(packed: Iterable[str]) -> Cookies:
+    return {cookie.key: cookie for cookie in map(_decode, packed)}
+
+
+def names_in_header(header: str) -> list[str]:
+    return [pair.partition("=")[0].strip() for pair in header.split(";") if "=" in pair]
+
+
 class Jar:
-    def __init__(self) -> None:
+    def __init__(self, options: Options, session_cookies: Collection[str] = ()) -> None:
+        """`session_cookies` are the names of those that a user's own session sends."""
+        self._policy = options.keep_cookies
+        headers = {name.lower(): value for name, value in options.site_headers().items()}
+        self._given_names = {*session_cookies, *names_in_header(headers.get("cookie", ""))}
+        self._cookies: Cookies = {}
         self.version = 0
-        self._cookies: dict[str, Cookie] = {}
 
-    def header_for(self, url: str) -> str | None:
-        return cookie_header(self._cookies.values(), url, time.time()) if self._cookies else None
+    def header_for(self, url: str, local: Cookies) -> str | None:
+        if not (self._cookies or local):
+            return None
+        return cookie_header((self._cookies | local).values(), url, time.time())
 
-    def for_scripts(self, url: str) -> list[tuple[str, str]]:
+    def for_scripts(self, url: str, local: Cookies) -> list[tuple[str, str]]:
         """Return the names and values that a page at this URL sees in `document.cookie`."""
-        shown = (cookie for cookie in self._cookies.values() if not cookie.http_only)
+        shown = (cookie for cookie in (self._cookies | local).values() if not cookie.http_only)
         header = cookie_header(shown, url, time.time()) or ""
         pairs = (pair.partition("=") for pair in header.split("; "))
         return [(name, value) for name, is_named, value in pairs if is_named]
 
     def replace(self, version: int, packed: Iterable[str]) -> None:
-        self.version = version
-        self._cookies = {cookie.key: cookie for cookie in map(_decode, packed)}
+        self.version, self._cookies = version, unpack_cookies(packed)
 
-    def take(self, set_cookie: str, url: str) -> dict[str, str]:
-        """Keep what a response sets. Return the changes, in the form that cookies.lua takes."""
-        now, changes = time.time(), {}
+    def take(self, set_cookie: str, task: Task, local: Cookies, comes_back: bool) -> dict[str, str]:
+        """Keep what a response sets, or add it to `local`. Return the changes for cookies.lua.
+
+        If the response redirects to its own URL (`comes_back`), the site needs all its cookies.
+        """
+        if self._policy == "none":
+            return {}
+        now, source = time.time(), "seed" if task.seeded else "site"
+        needs_all = task.seeded or task.is_robots_or_sitemap or comes_back or self._policy == "all"
+        changes: dict[str, str] = {}
         for line in set_cookie.split("\n")[:_MOST_PER_RESPONSE]:
-            cookie = parse_set_cookie(line, url, now)
-            if cookie is None:
-                continue
-            if cookie.has_expired(now):
-                if self._cookies.pop(cookie.key, None):
-                    changes[cookie.key] = ""
-            elif not _is_same(cookie, self._cookies.get(cookie.key)):
-                self._cookies[cookie.key] = cookie
-                changes[cookie.key] = pack_cookie(cookie)
+            if cookie := parse_set_cookie(line, task.url, now):
+                cookie = replace(cookie, set_by=None if self._is_users(cookie) else source)
+                if needs_all or self._is_renewal(cookie, task.url, now):
+                    local.pop(cookie.key, None)
+                    changes |= self._keep(cookie, now)
+                else:
+                    local[cookie.key] = cookie
+        if changes:
+            for key in self._too_many({}):
+                del self._cookies[key]
+                changes[key] = ""
         return changes
 
+    def changes_to_keep(self, local: Cookies) -> dict[str, str]:
+        """Return the changes that would keep local cookies, should their redirects come back."""
+        changes = {key: pack_cookie(cookie) for key, cookie in local.items()}
+        return changes | dict.fromkeys(self._too_many(local), "")
 
-def _is_same(new: Cookie, old: Cookie | None) -> bool:
-    if old is None or abs((new.expires or 0) - (old.expires or 0)) > _SAME_EXPIRY:
-        return False
-    return replace(new, expires=old.expires, created=old.created) == old
+    def _too_many(self, coming: Cookies) -> list[str]:
+        """Return the keys of the site's cookies that pass the limits: the oldest, a seed's last."""
+        set_by_site = [cookie for cookie in (self._cookies | coming).values() if cookie.set_by]
+        set_by_site.sort(key=lambda cookie: (cookie.set_by == "seed", cookie.created), reverse=True)
+        size, dropped = 0, []
+        for count, cookie in enumerate(set_by_site, 1):
+            size += len(f"{cookie.name}={cookie.value}; ")
+            if size > _MOST_BYTES or count > _MOST_COOKIES:
+                dropped.append(cookie.key)
+        return dropped
+
+    def _is_users(self, cookie: Cookie) -> bool:
+        given = (kept.name for kept in self._cookies.values() if not kept.set_by)
+        return cookie.name in self._given_names or cookie.name in given
+
+    def _is_renewal(self, cookie: Cookie, url: str, now: float) -> bool:
+        """Return True if it only prolongs a cookie, or is a new token for one of the user's."""
+        if cookie.has_expired(now):
+            return False
+        if (kept := self._cookies.get(cookie.key)) and kept.value == cookie.value:
+            return True
+        # A value that the URL names is a choice that the link makes, and no token.
+        words = re.split(r"[/?&=;]", unquote(url.removeprefix(origin_of(url))).lower())
+        return not cookie.set_by and cookie.value.lower() not in words
+
+    def _keep(self, cookie: Cookie, now: float) -> dict[str, str]:
+        old = self._cookies.get(cookie.key)
+        if cookie.has_expired(now):
+            return {cookie.key: ""} if self._cookies.pop(cookie.key, None) else {}
+        if old and old.value == cookie.value:
+            cookie = replace(cookie, created=old.created, set_by=old.set_by)
+            is_as_lasting = abs((cookie.expires or 0) - (old.expires or 0)) <= _SAME_EXPIRY
+            if is_as_lasting and replace(cookie, expires=old.expires) == old:
+                return {}
+        self._cookies[cookie.key] = cookie
+        return {cookie.key: pack_cookie(cookie)}

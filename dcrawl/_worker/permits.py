@@ -42,10 +42,11 @@ class Permits:
         """The origins whose robots.txt some of the requests are waiting for."""
         return list({origin_of(r.url) for r in self._waiting if not r.has_passed_robots})
 
-    async def acquire(self, url: str) -> PermitAnswer:
+    async def acquire(self, url: str, obeys_robots: bool = True) -> PermitAnswer:
         """Wait for the answer. If it is "granted", the request must start at once."""
         options = self._link_filter.options
-        request = _PermitRequest(url, time.monotonic() + options.timeout, options.ignore_robots)
+        is_exempt = options.ignore_robots or not obeys_robots
+        request = _PermitRequest(url, time.monotonic() + options.timeout, is_exempt)
         self._waiting.append(request)
         try:
             return await request.answer

@@ -7,8 +7,9 @@ from dcrawl._frontier.codec import RobotsFile
 from dcrawl._frontier.messages import HostReport, SkipSitemap
 from dcrawl._model.errors import DcrawlError
 from dcrawl._transport import Request, Response, describe
-from dcrawl._worker import commits, retries, robots, sitemaps
+from dcrawl._worker import commits, outages, retries, robots, sitemaps
 from dcrawl._worker.context import Attempt
+from dcrawl._worker.cookies import unpack_cookies
 from dcrawl._worker.extension import EndAttempt, Extension
 from dcrawl._worker.outbox import Outcome
 from dcrawl._worker.records import blank_record, read_response
@@ -31,7 +32,11 @@ async def process(attempt: Attempt, extensions: Sequence[Extension]) -> Outcome:
         return outcome
 
     # The request and its response. After a transient failure, the task goes back to the queue.
-    response = await fetch(attempt, site.requests.build(task), extensions)
+    if task.hops and site.reply.has_chain_cookies:
+        attempt.cookies = unpack_cookies(site.frontier.chain_cookies(task.url))
+    response = await fetch(attempt, site.requests.build(task, attempt.cookies), extensions)
+    if await outages.is_part_of_outage(attempt):
+        return retries.hand_back(attempt)
     if retries.should_retry(attempt):
         return retries.retry_later(attempt)
     if retries.redirects_to_itself_for_a_cookie(attempt):
@@ -61,8 +66,9 @@ async def fetch(attempt: Attempt, request: Request, extensions: Sequence[Extensi
     site, attempt.request = attempt.site, request
     for extension in extensions:
         extension.on_request(attempt)
+    attempt.number = site.requests_sent + 1
     attempt.response = await site.send(attempt.request)
-    attempt.host_report = site.requests.learn_from(attempt.task, attempt.response)
+    attempt.host_report = site.requests.learn_from(attempt.task, attempt.response, attempt.cookies)
     for extension in extensions:
         extension.on_response(attempt)
     return attempt.response
@@ -121,7 +127,7 @@ def _fail(attempt: Attempt, error: str, tries: int, detail: str | None = None) -
     if task.kind == "robots":
         return robots.finish(attempt, RobotsFile(failure=error, tries=tries, detail=detail))
     if task.kind == "sitemap":
-        return sitemaps.finish(attempt, error)
+        return sitemaps.fail(attempt, error)
     page = blank_record(task, site.config.id, tries, error)
     page.error_detail = detail
     if hasattr(attempt, "response"):

@@ -10,22 +10,25 @@ from dcrawl._transport import Headers, Request, Response
 from dcrawl._web.robots import MAX_ROBOTS_BYTES
 from dcrawl._web.scope import Scope
 from dcrawl._web.sitemaps import MAX_SITEMAP_BYTES
-from dcrawl._worker.cookies import Jar
-from dcrawl._worker.responses import health_of, retry_after_ms, wants_page_body
+from dcrawl._worker.config import WorkerConfig
+from dcrawl._worker.cookies import Cookies, Jar
+from dcrawl._worker.responses import health_of, redirect_of, retry_after_ms, wants_page_body
 
 
 class RequestBuilder:
-    def __init__(self, scope: Scope, options: Options, spec: SiteSpec, public_only: bool) -> None:
+    def __init__(
+        self, scope: Scope, options: Options, spec: SiteSpec, config: WorkerConfig
+    ) -> None:
         self._spec = spec
         self._scope = scope
         self._options = options
-        self._public_only = public_only or options.public_only
+        self._public_only = config.public_only or options.public_only
         self._site_headers = options.site_headers()
         self._has_sent_bad_http = False
-        self.jar = Jar()
+        self.jar = Jar(options, config.session_cookies)
         self.reach: Reach | None = None
 
-    def build(self, task: Task) -> Request:
+    def build(self, task: Task, local_cookies: Cookies) -> Request:
         options = self._options
         request = Request(
             task.url,
@@ -48,16 +51,18 @@ class RequestBuilder:
         if is_external or not self._may_carry_login(task.url):
             request.headers, request.anonymous = {"User-Agent": options.user_agent}, True
         if not is_external:
-            request.cookie = self.cookie_for(task, task.url)
+            request.cookie = self.cookie_for(task, task.url, local_cookies)
         # A site that has shown itself public cannot lead to a private address, by DNS or otherwise.
         is_guarded = self.reach == "public" if self._is_on_site(task) else self.reach != "private"
         request.public_only = self._public_only or is_guarded
         return request
 
-    def cookie_for(self, task: Task, url: str) -> str | None:
-        return self.jar.header_for(url) if self._is_on_site(task) else None
+    def cookie_for(self, task: Task, url: str, local_cookies: Cookies) -> str | None:
+        return self.jar.header_for(url, local_cookies) if self._is_on_site(task) else None
 
-    def learn_from(self, task: Task, response: Response) -> HostReport | None:
+    def learn_from(
+        self, task: Task, response: Response, local_cookies: Cookies
+    ) -> HostReport | None:
         """Keep the response's cookies and the like, and return what the fleet must hear of it."""
         if not self._is_on_site(task):
             return None
@@ -65,7 +70,8 @@ class RequestBuilder:
         if report.health in ("throttle", "busy"):
             report.retry_after = retry_after_ms(response)
         if set_cookie := response.headers.get("set-cookie"):
-            report.cookies = self.jar.take(set_cookie, task.url) or None
+            comes_back = redirect_of(response) == task.url
+            report.cookies = self.jar.take(set_cookie, task, local_cookies, comes_back) or None
         if self.reach is None and (response.status is not None or response.from_public):
             self.reach = report.reach = "private" if response.from_public is False else "public"
         self._has_sent_bad_http |= response.failure == "protocol"

@@ -47,9 +47,10 @@ def describe_redirect(attempt: Attempt) -> Redirect | None:
     target = redirect_of(attempt.response)
     if target is None or task.checked_as:
         return None
-    sent, now = attempt.request.cookie, site.requests.cookie_for(task, target)
+    sent, now = attempt.request.cookie, site.requests.cookie_for(task, target, attempt.cookies)
     next_try = _next_try(task) if task.tries <= site.options.retries else None
-    return Redirect(target, url_id(sent or ""), url_id(now or ""), next_try)
+    cookies = site.requests.jar.changes_to_keep(attempt.cookies) if attempt.cookies else None
+    return Redirect(target, url_id(sent or ""), url_id(now or ""), next_try, cookies)
 
 
 def _next_try(task: Task) -> str:

@@ -18,7 +18,7 @@ from dcrawl._frontier.messages import (
     Task,
 )
 from dcrawl._frontier.store import Call
-from dcrawl._worker import retries
+from dcrawl._worker import outages, retries
 from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
 from dcrawl._worker.extension import Extension
 from dcrawl._worker.outbox import Batch
@@ -51,6 +51,7 @@ class SiteWork:
         self._token = next(self._tokens)
         self._previous_token: str | None = None
         self._is_unanswered = False
+        self._expects_more_tasks = False
 
         self.joined = time.monotonic()
         self.last_leased = 0.0
@@ -68,7 +69,7 @@ class SiteWork:
     def room(self) -> int:
         """How many more tasks of the site this worker could take."""
         site = self.context
-        if site.is_leaving or self.has_ended:
+        if site.is_leaving or self.has_ended or outages.holds_back(site):
             return 0
         most = self._crawl.limits.concurrency
         # Then a site gets one slot more for each response, so that sites that hang cannot take all.
@@ -180,6 +181,8 @@ class SiteWork:
         while site.unstarted:
             site.runner.start(run_task(site.unstarted[0], self._extensions))
             site.unstarted.popleft()
+        if site.failures:
+            outages.probe_if_needed(site, self._expects_more_tasks)
 
     def hand_back(self) -> None:
         """Return all unfinished tasks to the queue."""
@@ -247,6 +250,9 @@ class SiteWork:
 
     def _choose_when_to_ask(self, pending: PendingExchange, reply: Reply) -> None:
         """If the site gave all that it was asked for, ask as soon as there is room for more."""
+        self._expects_more_tasks = bool(
+            reply.has_work and pending.slots and not reply.has_quarantined
+        )
         gave_all = reply.has_work and len(reply.leases) + reply.permits == pending.slots
         wait = min(reply.wait / 1000, _LONGEST_WAIT)
         if pending.is_held_back and not self.context.permits:

@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from dcrawl._frontier.messages import FinishSitemap, LinkSource, SitemapList, pack_links, url_id
+from dcrawl._model.outcomes import has_failed
 from dcrawl._web.sitemaps import pack_listing, read_sitemap
 from dcrawl._web.urls import hostname_of
 from dcrawl._worker.context import Attempt
@@ -20,7 +23,8 @@ def read(attempt: Attempt) -> Outcome:
     if target := redirect_of(response):
         return finish(attempt, None, sitemaps=[target])
     if response.body is None:
-        return finish(attempt, response.failure or f"status_{response.status}")
+        end = fail if has_failed(response.failure or response.status or 0) else finish
+        return end(attempt, response.failure or f"status_{response.status}")
 
     sitemap = read_sitemap(task.url, response.body)
     # robots.txt may name a sitemap anywhere. An index may not send the crawler on to third parties.
@@ -37,6 +41,13 @@ def read(attempt: Attempt) -> Outcome:
     if twin:
         remedy = f"crawl {twin}/ instead, or use --scope subdomains"
         outcome.commit.note = f"{task.url} lists pages of {twin}, which is another site: {remedy}"
+    return outcome
+
+
+def fail(attempt: Attempt, counted_as: str) -> Outcome:
+    """Return the commit for a sitemap that `retry` is to fetch again."""
+    outcome = finish(attempt, counted_as)
+    outcome.commit = replace(outcome.commit, retry_task=str(attempt.task.from_scratch()))
     return outcome
 
 

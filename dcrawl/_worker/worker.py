@@ -13,6 +13,7 @@ from dcrawl._model.parser import HtmlParser
 from dcrawl._model.validators import checked, number, whole_number
 from dcrawl._transport import Fetcher
 from dcrawl._worker.config import WorkerConfig, new_worker_id
+from dcrawl._worker.cookies import names_in_header
 from dcrawl._worker.extensions.render import has_browser
 from dcrawl._worker.loop import Loop
 
@@ -55,6 +56,7 @@ class Worker:
             crawls=None if crawls is None else [crawls] if isinstance(crawls, str) else [*crawls],
             speaks_http=html_parser is None,
             public_only=public_only,
+            session_cookies=_cookie_names(session) if session else frozenset(),
         )
         self._session = session
         self._html_parser = html_parser
@@ -90,6 +92,11 @@ class Worker:
                 loop.run(burst)
             finally:
                 self._loop = self._stop_grace = None
+
+
+def _cookie_names(session: "requests.Session") -> frozenset[str]:
+    in_header = names_in_header(str(session.headers.get("Cookie") or ""))
+    return frozenset([*(cookie.name for cookie in session.cookies), *in_header])
 
 
 class ManagedWorker(Worker):

@@ -1,6 +1,6 @@
 """Stores a half-finished crawl in today's formats: `python -m tests.formats.record`.
 
-Run it when a format's version goes up, and keep the files of the earlier versions.
+Run it when the highest crawl version or the result format goes up. It adds the missing files.
 """
 
 import base64
@@ -14,7 +14,9 @@ from itertools import chain
 from pathlib import Path
 
 from dcrawl import Coordinator
-from dcrawl._frontier import keys
+from dcrawl._frontier.registry import Registry
+from dcrawl._frontier.store import Store
+from dcrawl._model.options import CRAWL_VERSION
 from dcrawl._results import metadata
 from tests.formats.site import HOME, routes
 from tests.support.commands import Commands
@@ -42,7 +44,8 @@ def command_that_rebuilds(client, key):
 
 def crawl_halfway(dcrawl, server, proxy):
     dcrawl.env |= {"http_proxy": proxy.origin, "no_proxy": "", "DCRAWL_REDIS_URL": server.url}
-    crawl = Coordinator(server.url).submit(HOME, name="stored", max_depth=20)
+    crawl = Coordinator(server.url).submit(HOME, name="stored", max_depth=20, patience=60)
+    assert Registry(Store(server.url)).get("stored").crawl_version == CRAWL_VERSION
     # Under a name that says nothing of this machine.
     nameless = "import socket; socket.gethostname = lambda: 'host'; import dcrawl.__main__"
     worker = dcrawl.start("-c", nameless, "worker", "--lease-timeout=1", program=sys.executable)
@@ -63,11 +66,13 @@ def record(folder):
         proxy.close()
 
     text = json.dumps([[base64.b64encode(word).decode() for word in words] for words in commands])
-    (HERE / f"redis-{keys.FORMAT_VERSION}.json.gz").write_bytes(gzip.compress(text.encode()))
+    if not (dump := HERE / f"redis-{CRAWL_VERSION}.json.gz").exists():
+        dump.write_bytes(gzip.compress(text.encode()))
     result = HERE / f"result-{metadata.FORMAT_VERSION}"
-    result.mkdir(exist_ok=True)
-    for file in folder.glob("pages.jsonl*"):
-        shutil.copy(file, result)
+    if not result.exists():
+        result.mkdir()
+        for file in folder.glob("pages.jsonl*"):
+            shutil.copy(file, result)
 
 
 if __name__ == "__main__":

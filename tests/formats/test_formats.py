@@ -10,6 +10,7 @@ import pytest
 
 from dcrawl import Coordinator, DcrawlError, Worker
 from dcrawl._frontier import keys
+from dcrawl._model.options import CRAWL_VERSION
 from dcrawl._results import metadata
 from tests.formats.site import HOME, URLS, routes
 
@@ -23,7 +24,7 @@ def proxy(serve, monkeypatch):
     return site
 
 
-@pytest.mark.parametrize("version", range(1, keys.FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(1, CRAWL_VERSION + 1))
 def test_a_crawl_in_redis(redis_client, proxy, version):
     for command in json.loads(gzip.decompress((HERE / f"redis-{version}.json.gz").read_bytes())):
         name, *arguments = map(base64.b64decode, command)

@@ -9,6 +9,8 @@ import trustme
 
 import dcrawl
 from dcrawl import Coordinator
+from dcrawl._frontier.messages import Task
+from dcrawl._model.options import Options
 from dcrawl._worker.cookies import Jar
 from tests.support.website import Answer, html, in_turn, moved, plain
 from tests.support.workers import working
@@ -138,7 +140,9 @@ def test_a_private_authority_is_trusted_only_when_named(serve, crawl, tmp_path):
 
 
 def test_scripts_are_not_shown_a_cookie_that_is_only_for_http():
-    jar = Jar()
-    jar.take("session=secret; HttpOnly\ntheme=dark", "http://site.test/")
-    assert jar.header_for("http://site.test/") == "session=secret; theme=dark"
-    assert jar.for_scripts("http://site.test/") == [("theme", "dark")]
+    jar, local = Jar(Options()), {}
+    jar.take(
+        "session=secret; HttpOnly\ntheme=dark", Task("page", "http://site.test/"), local, False
+    )
+    assert jar.header_for("http://site.test/", local) == "session=secret; theme=dark"
+    assert jar.for_scripts("http://site.test/", local) == [("theme", "dark")]

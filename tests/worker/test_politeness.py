@@ -83,7 +83,7 @@ def test_a_site_that_was_given_up_gets_records_but_no_more_requests(redis_client
     key = SiteKeys(crawl.status().id, "127.0.0.1").site
     with working(redis_client):
         eventually(lambda: int(redis_client.hget(key, "troubles") or 0) >= 24)
-        redis_client.hincrby(key, "troubled_since", -60_000)
+        redis_client.hincrby(key, "troubled_since", -300_000)
         status = crawl.wait(timeout=60)
     assert status.statuses["200"] == 1 + 6
     assert status.errors["site_down"] > 400

@@ -10,11 +10,13 @@ from dcrawl import Coordinator, CrawlExists, Worker
 from dcrawl._frontier import registry
 from dcrawl._frontier.keys import REGISTRY
 from dcrawl._frontier.store import Store
-from dcrawl._model.options import Options
+from dcrawl._model.options import CRAWL_VERSION, Options
 from dcrawl._worker import ManagedWorker
 from tests.support.waiting import eventually
 from tests.support.website import html
 from tests.support.workers import working
+
+LATER = CRAWL_VERSION + 1
 
 
 class OldWorkerStatus(msgspec.Struct):
@@ -31,11 +33,11 @@ def change_stored_options(client, name, **changes):
 
 
 @pytest.fixture
-def submit_at_version_2(redis_client, monkeypatch):
+def submit_later_version(redis_client, monkeypatch):
     def submit(url, name):
         with monkeypatch.context() as patch:
-            patch.setattr(Options, "crawl_version", 2)
-            patch.setattr(registry, "CRAWL_VERSION", 2)
+            patch.setattr(Options, "crawl_version", LATER)
+            patch.setattr(registry, "CRAWL_VERSION", LATER)
             return Coordinator(redis_client).submit(url, name=name)
 
     return submit
@@ -72,17 +74,17 @@ def test_a_worker_leaves_a_crawl_that_gets_an_unknown_value_and_returns_after(re
 
 
 def test_a_crawl_of_a_later_version_waits_for_a_worker_that_knows_it(
-    redis_client, serve, submit_at_version_2, monkeypatch
+    redis_client, serve, submit_later_version, monkeypatch
 ):
     site = serve({"/": html("/a"), "/a": html()})
-    crawl = submit_at_version_2(site.url(), "later")
+    crawl = submit_later_version(site.url(), "later")
     Worker(redis_client).run(burst=True)
     assert site.log == []
     assert [found.name for found in Coordinator(redis_client).crawls()] == ["later"]
     with pytest.raises(CrawlExists):
         Coordinator(redis_client).submit(site.url(), name="later")
 
-    monkeypatch.setattr(registry, "CRAWL_VERSION", 2)
+    monkeypatch.setattr(registry, "CRAWL_VERSION", LATER)
     Worker(redis_client).run(burst=True)
     assert (crawl.status().state, crawl.status().finished) == ("done", 2)
     crawl.delete()
@@ -90,25 +92,25 @@ def test_a_crawl_of_a_later_version_waits_for_a_worker_that_knows_it(
 
 
 def test_a_worker_that_reports_no_version_is_not_counted_for_a_later_crawl(
-    redis_client, submit_at_version_2, monkeypatch
+    redis_client, submit_later_version, monkeypatch
 ):
-    later = submit_at_version_2("http://site.test/", "later")
+    later = submit_later_version("http://site.test/", "later")
     plain = Coordinator(redis_client).submit("http://site.test/", name="plain")
     old = OldWorkerStatus(id="old", slots=1, open=0, finished=0)
     registry.Registry(Store(redis_client)).announce(old, lease_ms=60_000)
     status = later.status()
     assert (status.workers, status.limited_by) == (0, "unsupported")
-    assert "On old, dcrawl is too old for a crawl of version 2" in status.limited_because
+    assert f"On old, dcrawl is too old for a crawl of version {LATER}" in status.limited_because
     assert plain.status().workers == 1
 
-    monkeypatch.setattr("dcrawl._worker.config.CRAWL_VERSION", 2)
+    monkeypatch.setattr("dcrawl._worker.config.CRAWL_VERSION", LATER)
     ManagedWorker(redis_client).announce()
     assert later.status().workers == 1
     assert later.status().limited_by != "unsupported"
 
 
-def test_it_is_listed_where_the_first_release_never_looks(redis_client, submit_at_version_2):
-    submit_at_version_2("http://site.test/", "later")
+def test_it_is_listed_where_the_first_release_never_looks(redis_client, submit_later_version):
+    submit_later_version("http://site.test/", "later")
     Coordinator(redis_client).submit("http://site.test/", name="plain")
     for index in "names", "live":
         assert redis_client.smembers(f"{REGISTRY}:{index}") == {b"plain"}

@@ -95,6 +95,9 @@ reply.has_twin = site.twins > 0
 reply.has_dictionary = site.dictionaries > 0
 reply.reach = site.reach or nil
 reply.robots_version = site.robots_version
+reply.has_chain_cookies = site.has_chain_cookies > 0
+reply.good_url = site.good_url or nil
+reply.is_away = health.is_away()
 reply.is_circuit_open = health.is_circuit_open()
 reply.is_at_max_pages = request.limits.sitemaps and call('EXISTS', key.reserve) == 1 or nil
 reply.fetched = site.fetched

@@ -2,6 +2,7 @@
 --
 -- Out:  SiteCounts (see messages.py). Writes nothing.
 
+local health = require('health')
 local key = require('keys')
 local pace = require('pace')
 local site = require('site')
@@ -19,6 +20,7 @@ return cjson.encode({
   fetched = site.fetched,
   deepest = site.deepest,
   held_for = math.max(0, pace.held_until - now),
+  away_for = health.is_away() and math.max(1, now - site.away_since) or 0,
   backoff = pace.backoff,
   crawl_delay = site.crawl_delay,
   has_twin = site.twins > 0,
@@ -27,7 +29,7 @@ return cjson.encode({
   records = call('LLEN', key.records),
   withdrawn = site.withdrawn,
   dispatched = site.dispatched,
-  failed = call('LLEN', key.failed),
+  failed = call('LLEN', key.failed) + site.failed_sitemaps,
   checks = call('LLEN', key.checks),
   excluded = site.excluded,
   excluded_by = site.excluded_by and unless_empty(cjson.decode(site.excluded_by)) or nil,

@@ -86,7 +86,7 @@ class Rendering(Extension):
             user_agent=options.user_agent,
             timeout=options.timeout,
             max_bytes=options.max_bytes,
-            cookies=site.requests.jar.for_scripts(attempt.task.url),
+            cookies=site.requests.jar.for_scripts(attempt.task.url, attempt.cookies),
         )
         loader = self._loader(site)
         loader.pages.add(open_page)

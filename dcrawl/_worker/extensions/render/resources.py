@@ -42,9 +42,9 @@ class _Download:
     askers: dict[Wanted, OpenPage]
 
     @property
-    def lease(self) -> str:
-        """A lease to send the host report under: that of any page which is still waiting."""
-        return next(iter(self.askers.values())).attempt.lease
+    def page(self) -> Attempt:
+        """Any page that is still waiting. The download uses its lease and its local cookies."""
+        return next(iter(self.askers.values())).attempt
 
 
 class ResourceLoader:
@@ -113,9 +113,10 @@ class ResourceLoader:
                 self._note_failure(download, permit == "expired")
                 return None
 
-            attempt = Attempt(site, download.lease, task)
+            attempt = Attempt(site, download.page.lease, task)
+            attempt.cookies = download.page.cookies
             response = await fetch(attempt, self._request(site, task, download), self._extensions)
-            attempt.lease = download.lease
+            attempt.lease = download.page.lease
             attempt.send_host_report()
             if should_retry(attempt):
                 task = replace(task, tries=task.tries + 1)
@@ -128,7 +129,8 @@ class ResourceLoader:
 
     def _request(self, site: SiteContext, task: Task, download: _Download) -> Request:
         """Build the request, with those of the browser's headers that the crawl does not set."""
-        request, asked = site.requests.build(task), next(iter(download.askers)).headers
+        request = site.requests.build(task, download.page.cookies)
+        asked = next(iter(download.askers)).headers
         ours = {name.lower() for name in request.headers}
         theirs = {name: value for name, value in asked.items() if name.lower() not in ours}
         request.headers = {**theirs, **request.headers}

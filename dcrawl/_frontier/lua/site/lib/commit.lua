@@ -40,6 +40,7 @@ end
 
 function actions.finish_sitemap(task, commit, listing)
   if listing ~= '' then call('HSET', key.listings, commit.source.url, listing) end
+  if commit.retry_task then sitemaps.note_failure(commit.tally, commit.retry_task) end
   if commit.tally then site.tally(commit.tally, 1) end
   tasks.move(task, 'leases', nil)
 end

@@ -90,8 +90,11 @@ function leases.grant(reply)
   reply.permits = math.min(room, permits_wanted)
 
   local granted = {}
-  if not content.is_full() then
-    local taken, from = take(room - reply.permits, reply)
+  local is_pausing = health.is_away() and now < site.ask_at
+  if not (content.is_full() or is_pausing) then
+    room = room - reply.permits
+    local taken, from = take(health.is_away() and math.min(room, 1) or room, reply)
+    if health.is_away() and #taken > 0 then health.pause() end
     local expiry = tostring(now + request.lease_ms)
     for i, task in ipairs(taken) do
       granted[i] = request.token .. ' ' .. task
@@ -109,6 +112,7 @@ function leases.grant(reply)
     and call('EXISTS', key.queue, key.quarantine, key.leases) == 0 then
     reply.wait = next_retry
   end
+  if is_pausing and not reply.has_work then reply.wait = site.ask_at - now end
 end
 
 return leases

@@ -57,6 +57,7 @@ function records.store(task, from, commit, payload, original)
     local is_kept = size and (original == '' or not request.limits.skip_duplicates)
     content.store(is_kept and string.sub(payload, -size) or '')
   end
+  if commit.source.may_be_original then site.good_url = commit.source.url end
   if commit.fetched then site.fetched = site.fetched + 1 end
   for _, name in ipairs(commit.tallies or {}) do site.tally(name, 1) end
 end

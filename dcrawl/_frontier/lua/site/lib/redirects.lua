@@ -3,8 +3,10 @@
 -- until its chain ends. Meanwhile it counts as queued, and its target is fetched next.
 --
 -- `held_back` maps the target to a line of JSON and the record. In the JSON, `again` is the task
--- for a second request, and `cookies` a hash of those that the first one sent.
+-- for a second request, and `cookies` a hash of those that the first one sent. `chain_cookies`
+-- are those set on the way. The target gets them, and the whole site only if the chain comes back.
 
+local cookies = require('cookies')
 local key = require('keys')
 local records = require('records')
 local site = require('site')
@@ -17,7 +19,9 @@ function redirects.hold_back(task, commit, record)
     url = commit.source.url, id = commit.source.id,
     again = commit.redirect.next_try, cookies = commit.redirect.cookies_sent,
     fetched = commit.fetched, tallies = commit.tallies, retry_task = commit.retry_task,
+    chain_cookies = commit.redirect.cookies,
   })
+  if commit.redirect.cookies then site.has_chain_cookies = 1 end
   tasks.move(task, 'leases', 'held_back', commit.redirect.target, described .. '\n' .. record)
 end
 
@@ -43,6 +47,7 @@ function redirects.end_chain(url, last)
   for _, held in ipairs(chain_to(url)) do
     call('HDEL', key.held_back, held.target)
     if last and last.target == held.url and held.again and last.cookies_now ~= held.cookies then
+      if last.cookies then cookies.change(last.cookies) end
       tasks.move(held.again, 'held_back', 'queue', 'front')
       -- Its edges are a redirect's, which add no depth. Those of the page to come will.
       if call('HEXISTS', key.edges, held.id) == 1 then call('HSET', key.edges, held.id, '') end

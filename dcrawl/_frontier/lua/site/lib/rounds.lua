@@ -11,6 +11,7 @@ local robots = require('robots')
 local schedule = require('schedule')
 local seen = require('seen')
 local site = require('site')
+local sitemaps = require('sitemaps')
 
 local rounds = {}
 
@@ -24,7 +25,8 @@ function rounds.begin()
     return
   end
   site.to_retry = call('LLEN', key.failed)
-  if site.to_retry > 0 then
+  if site.to_retry + site.failed_sitemaps > 0 then
+    sitemaps.retry_failed()
     site.note = false
     health.reset()
     robots.retry_unanswered()

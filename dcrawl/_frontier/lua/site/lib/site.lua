@@ -28,6 +28,9 @@ local NUMBERS = {
   'dispatched', 'dispatching_until',              -- see jobs.lua
   'claimed', 'splits',                            -- see seen.lua
   'failures', 'failing_since', 'circuit_open',    -- see health.lua
+  'away_since', 'ask_at',                         -- likewise
+  'failed_sitemaps',                              -- see sitemaps.lua
+  'has_chain_cookies',                            -- see redirects.lua
   'last_start', 'last_interval',                  -- of its own requests: see pace.lua
   'robots_version', 'cookie_version',             -- show workers that their copies are out of date
   'excluded_revision',                            -- see exclusions.lua
@@ -43,6 +46,7 @@ local NUMBERS = {
 local TEXTS = {
   'state',         -- seeding, running, done, damaged, or gone while it is being erased
   'reach',         -- 'public' or 'private', by the address that first answered
+  'good_url',      -- the last page that was answered with 200: see health.lua
   'excluded_by',   -- a JSON list of patterns: see exclusions.lua
   'crowded',       -- for the user: a URL whose path has very many queries
   'note',          -- for the user: the first thing that went wrong with a seed

@@ -46,4 +46,20 @@ function sitemaps.release()
   end
 end
 
+-- Those that could not be fetched are kept for a retry, in numbered fields of the site's hash.
+function sitemaps.note_failure(tally, task)
+  site.failed_sitemaps = site.failed_sitemaps + 1
+  call('HSET', key.site, 'failed_sitemap:' .. site.failed_sitemaps, tally .. ' ' .. task)
+end
+
+function sitemaps.retry_failed()
+  for number = 1, site.take_batch('failed_sitemaps', MOST_FILES) do
+    local field = 'failed_sitemap:' .. number
+    local tally, task = string.match(call('HGET', key.site, field), '^(%S+) (.*)')
+    call('HDEL', key.site, field)
+    site.tally(tally, -1)
+    tasks.move(task, nil, 'postponed')
+  end
+end
+
 return sitemaps
