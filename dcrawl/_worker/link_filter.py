@@ -57,7 +57,7 @@ class LinkFilter:
         self.scope = scope
         self.update(crawl)
         options = self.options
-        self._has_login = has_session or options.has_login
+        self.has_login = has_session or options.has_login
         self._guards_traps = guards_traps and not options.ignore_traps
         self._tidy_target = tidier_for(options)
         self._without_params = ParamFilter(options.ignore_param) if options.ignore_param else None
@@ -91,7 +91,7 @@ class LinkFilter:
             page.redirect_to = target
 
     def would_sign_out(self, url: str) -> bool:
-        return self._has_login and signs_out(url)
+        return self.has_login and signs_out(url)
 
     def robots_for(self, url: str) -> OriginRules | None:
         """Return the rules for the URL's origin, or None if Redis does not have them yet."""

@@ -19,7 +19,7 @@ def reject_stand_in(attempt: Attempt) -> None:
         return
     if vendor := challenger(attempt.response.headers, page.redirect_to, attempt.document):
         page.error, page.error_detail = "challenge", f"{vendor} answered in place of the site"
-    elif attempt.site.options.has_login and (how := _how_it_asks_for_a_login(attempt)):
+    elif attempt.site.link_filter.has_login and (how := _how_it_asks_for_a_login(attempt)):
         page.error, page.error_detail = "login_required", how
     else:
         return

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import requests
 
 from dcrawl import Coordinator, Worker
 from dcrawl._model.gaps import unfetched
@@ -67,6 +68,12 @@ def test_a_missing_page_makes_a_site_partial_until_it_is_retried(
 def test_a_healthy_site_is_complete(redis_client, serve, answer, options):
     site = serve({"/": html("/a"), "/a": answer, "/login": FORM})
     assert crawled(redis_client, site, **options).status().verdicts == {"complete": 1}
+
+
+def test_a_session_of_the_user_counts_as_a_login(redis_client, serve):
+    crawl = Coordinator(redis_client).submit(serve({"/": html("/a"), "/a": FORM}).url())
+    Worker(redis_client, crawls=[crawl.name], session=requests.Session()).run(burst=True)
+    assert crawl.status().errors == {"login_required": 1}
 
 
 def test_a_challenge_in_place_of_a_sitemap_is_a_gap(redis_client, serve):
