@@ -134,8 +134,7 @@ def half_read(
         )
     if unread := {code: count for code, count in sitemaps.items() if is_sitemap_gap(code)}:
         files = counted(sum(unread.values()), "sitemap")
-        may_mend = any(map(_has_sitemap_failed, unread))
-        remedy = RETRY if may_mend else "give the missing URLs as seeds"
+        remedy = ", and ".join(dict.fromkeys(map(_remedy_for_sitemap, unread)))
         yield Gap(f"{files} could not be read whole ({listed(unread)})", remedy)
 
 
@@ -143,5 +142,8 @@ def _is_forbidden(status: str) -> bool:
     return is_refusal(status) and status != "407" and not is_server_failure(status)
 
 
-def _has_sitemap_failed(outcome: str) -> bool:
-    return outcome not in SITEMAP_OUTCOMES and has_failed(outcome.removeprefix("status_"))
+def _remedy_for_sitemap(outcome: str) -> str:
+    if outcome == "www_twin":
+        return "crawl the `www.` twin instead, or use --scope subdomains"
+    may_mend = outcome not in SITEMAP_OUTCOMES and has_failed(outcome.removeprefix("status_"))
+    return RETRY if may_mend else "give the missing URLs as seeds"

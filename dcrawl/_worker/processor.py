@@ -13,7 +13,8 @@ from dcrawl._worker.cookies import unpack_cookies
 from dcrawl._worker.extension import EndAttempt, Extension
 from dcrawl._worker.outbox import Outcome
 from dcrawl._worker.records import blank_record, read_response
-from dcrawl._worker.stand_ins import is_challenge, reject_stand_in
+from dcrawl._worker.responses import is_challenge
+from dcrawl._worker.stand_ins import reject_stand_in
 
 log = logging.getLogger("dcrawl")
 

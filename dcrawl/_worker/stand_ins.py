@@ -1,12 +1,9 @@
 """Keeps what a site serves in place of a page from passing as that page."""
 
 from dcrawl._model.outcomes import is_gone
-from dcrawl._transport import Response
-from dcrawl._web.challenges import MAX_CHALLENGE_BYTES, challenger
-from dcrawl._web.document import read_document
+from dcrawl._web.challenges import challenger
 from dcrawl._web.logins import is_login_form, is_login_redirect
 from dcrawl._worker.context import Attempt
-from dcrawl._worker.responses import redirect_of
 
 # HTTP's own ways to log in. A 401 that asks for one is not about a session's cookie.
 _HTTP_SCHEMES = "basic", "digest", "negotiate", "ntlm"
@@ -27,13 +24,6 @@ def reject_stand_in(attempt: Attempt) -> None:
     attempt.document, page.declared, page.links, page.nofollow = None, None, [], []
     page.content_hash = page.text_hash = page.etag = page.last_modified = page.cut = None
     page.script_shell = False
-
-
-def is_challenge(response: Response) -> bool:
-    """Whether a response that gets no record, such as a sitemap's, is a challenge."""
-    start, headers = (response.body or b"")[:MAX_CHALLENGE_BYTES], response.headers
-    document = read_document(response.request.url, headers.get("content-type"), start)
-    return challenger(headers, redirect_of(response), document) is not None
 
 
 def _how_it_asks_for_a_login(attempt: Attempt) -> str | None:

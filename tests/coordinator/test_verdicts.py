@@ -11,7 +11,7 @@ from dcrawl._model.options import Options
 from dcrawl._model.status import SiteStatus, Status
 from dcrawl._results.absence import presence_of
 from dcrawl._results.metadata import Metadata
-from tests.support.website import Answer, html, moved
+from tests.support.website import Answer, html, in_turn, moved
 
 FORM = Answer("<form><input name=user><input type=password></form>")
 CHALLENGE = "<script>window._cf_chl_opt={}</script><a href=/decoy></a>"
@@ -74,6 +74,13 @@ def test_a_session_of_the_user_counts_as_a_login(redis_client, serve):
     crawl = Coordinator(redis_client).submit(serve({"/": html("/a"), "/a": FORM}).url())
     Worker(redis_client, crawls=[crawl.name], session=requests.Session()).run(burst=True)
     assert crawl.status().errors == {"login_required": 1}
+
+
+def test_a_challenge_with_the_status_503_is_no_outage(redis_client, serve):
+    wall = Answer(CHALLENGE, status=503)
+    site = serve({"/": in_turn(html("/a"), wall), "/a": wall})
+    assert crawled(redis_client, site, patience=1).status().errors == {"challenge": 1}
+    assert site.page_hits() == {"/": 1, "/a": 1}
 
 
 def test_a_challenge_in_place_of_a_sitemap_is_a_gap(redis_client, serve):
