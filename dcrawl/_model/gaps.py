@@ -132,7 +132,11 @@ def half_read(
         yield Gap(
             f"scripts must build {counted(script_shells, 'page')}", "crawl with --render auto"
         )
-    if unread := {code: count for code, count in sitemaps.items() if is_sitemap_gap(code)}:
+    unread = {code: count for code, count in sitemaps.items() if is_sitemap_gap(code)}
+    if on_twin := unread.pop("www_twin", 0):
+        words = f"the pages of {counted(on_twin, 'sitemap')} lie on the site's www. twin"
+        yield Gap(words, "crawl that name instead, or use --scope subdomains")
+    if unread:
         files = counted(sum(unread.values()), "sitemap")
         remedy = ", and ".join(dict.fromkeys(map(_remedy_for_sitemap, unread)))
         yield Gap(f"{files} could not be read whole ({listed(unread)})", remedy)

@@ -76,9 +76,13 @@ def calendar_of(url: str) -> tuple[str, int] | None:
 
 def _may_have_a_date(url: str) -> bool:
     """A quick test that most URLs fail."""
-    if "cal" in url.lower() or _SOME_YEAR.search(url):
+    lower = url.lower()
+    if "cal" in lower:
         return True
-    return "?" in url and Role.DATE in map(role_of, _NAME.findall(url))
+    if "?" in url:
+        return bool(_SOME_YEAR.search(url)) or Role.DATE in map(role_of, _NAME.findall(url))
+    # Many a number looks like a year, but outside a calendar only a whole date counts.
+    return bool(_SOME_YEAR.search(url) and ("kalend" in lower or _DATE.search(lower)))
 
 
 def _without_dates(query: str, is_calendar: bool) -> tuple[str | None, bool]:

@@ -158,10 +158,11 @@ def _add_piece(outline: _Outline, piece: bytes, checks_rel: bool) -> None:
         _add_every_link(outline.hrefs, tree, checks_rel)
     else:
         hrefs: dict[Any, bool] = outline.hrefs
-        hrefs |= dict.fromkeys([a.attrs.sget("href", None) for a in tree.tags("a")], True)
+        for anchor in tree.tags("a"):
+            hrefs[anchor.attrs.sget("href", None)] = True
         hrefs.pop(None, None)
-    for link in (node.attributes for node in tree.tags("link")):
-        if names_a_page(link) and (href := link.get("href")):
+    for node in tree.tags("link"):
+        if names_a_page(link := node.attributes) and (href := link.get("href")):
             may_follow = not (checks_rel and rel_forbids_following(link["rel"] or ""))
             outline.declared[href] = may_follow or outline.declared.get(href, False)
 

@@ -42,27 +42,32 @@ def resolve_base(href: str, url: str, encoding: str) -> str | None:
 def resolve_links(hrefs: Iterable[str], base: str | None, encoding: str) -> list[str]:
     """The distinct http(s) URLs that `hrefs` lead to, in order. `base` is a normalised URL."""
     root, directory = _root_and_directory(base) if base else (None, None)
-    plain_paths = _plain_paths_under(root)
+    known = _known_under(root)
     links: dict[str | None, None] = {}
     others: set[str] = set()
     for href in hrefs:
-        if link := plain_paths.get(href):
+        if link := known.get(href):
             links[link] = None
-        elif root and _is_plain_path(href):
-            links[link := root + href[1:]] = None
-            if len(plain_paths) < _CACHED_PATHS and len(link) <= _LONGEST_CACHED:
-                plain_paths[href] = link
+            continue
+        if root and _is_plain_path(href):
+            link = root + href[1:]
         elif href[:1] == "#":
-            links[base] = None
+            link = base
         # The `#` itself stays: without it, a space before it would be trimmed and not escaped.
-        elif (href := href[: href.find("#") + 1] or href) not in others:
-            others.add(href)
-            links[_resolve(href, encoding, base, root, directory)] = None
+        elif (address := href[: href.find("#") + 1] or href) not in others:
+            others.add(address)
+            link = _resolve(address, encoding, base, root, directory)
+        links[link] = None
+        is_same_everywhere = href.startswith(("/", "https://", "http://")) and href.isascii()
+        has_room = len(known) < _CACHED_PATHS and len(href) + len(link or "") <= _LONGEST_CACHED
+        if link and is_same_everywhere and has_room:
+            known[href] = link
     return list(filter(None, links))
 
 
 @lru_cache(_CACHED_ROOTS)
-def _plain_paths_under(root: str | None) -> dict[str, str]:
+def _known_under(root: str | None) -> dict[str, str]:
+    """The links of the hrefs that mean the same on every page of an origin."""
     return {}
 
 
