@@ -1,5 +1,7 @@
 """What the fault tests share."""
 
+import re
+
 from tests.support.waiting import eventually
 
 SLOTS = 4
@@ -23,7 +25,7 @@ def submit(coordinator, tree, **options):
 
 
 def pid_of(worker_id):
-    return int(worker_id.split("-")[-2])
+    return int(re.search(r"-(\d+)-[0-9a-f]{4}(-v\d+)?$", worker_id)[1])
 
 
 def worker_pids(coordinator):
