@@ -5,6 +5,7 @@ import logging
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeAlias, TypeVar, cast
 
 import msgspec
@@ -38,6 +39,12 @@ PATIENCE = 300.0
 
 _SCRIPTS_PER_TRIP = 50
 
+# A request above this many bytes gets time to travel, on top of the client's timeout.
+_LARGE_REQUEST = 16 * 1024
+# The link's speed in bytes a second: what is assumed at first, and the least after timeouts.
+_ASSUMED_SPEED = 128 * 1024
+_LEAST_SPEED = 2 * 1024
+
 _TRANSIENT_ERRORS = (
     exceptions.ConnectionError,
     exceptions.TimeoutError,
@@ -66,6 +73,7 @@ class Store:
         is_plain = isinstance(server, str) and not self.is_cluster
         self._pool = getattr(self.client, "connection_pool", None) if is_plain else None
         self.reconnections = 0  # whoever holds a connection for long should follow suit
+        self._speed = _ASSUMED_SPEED
         self._has_warned = False
         self._retries_are_off = False
 
@@ -79,11 +87,29 @@ class Store:
     ) -> bytes:
         script = load_script(name)
         arguments = _arguments(keys, request, payloads)
+        call = partial(self._call_large, keys[0]) if _is_large(arguments) else self.call
         try:
-            reply: bytes = self.call("EVALSHA", script.sha, *arguments)
+            reply: bytes = call("EVALSHA", script.sha, *arguments)
         except _UnknownScript:
-            reply = self.call("EVAL", script.source, *arguments)
+            reply = call("EVAL", script.source, *arguments)
         return reply
+
+    def _call_large(self, key: str, *command: Any) -> Any:
+        """Like `call`, but on a connection itself, since a client has no timeout per command."""
+        client = self.client
+        if self.is_cluster:
+            self.call("EXISTS", key)  # so that the client finds out where the key is
+            with self.plain_errors():
+                client = client.get_redis_connection(client.get_node_from_key(key))
+        [reply] = self._pipeline(client.connection_pool, [command])
+        if isinstance(reply, exceptions.AskError) and self.is_cluster:  # the key is being moved
+            return self.call(*command)
+        return self._unless_refused(reply)
+
+    def transact(self, commands: Sequence[Sequence[Any]]) -> None:
+        """Run all of the commands or none, however large they are. Not for a Cluster."""
+        for reply in self._pipeline(self.client.connection_pool, [["MULTI"], *commands, ["EXEC"]]):
+            self._unless_refused(reply)
 
     def run_all(
         self, name: str, calls: Sequence[Call], meanwhile: Callable[[], bool] = lambda: False
@@ -104,27 +130,52 @@ class Store:
             for call, reply in zip(some, replies, strict=True):
                 if isinstance(reply, exceptions.NoScriptError):
                     yield self.run(name, *call)
-                elif isinstance(reply, exceptions.ResponseError):
-                    with self.plain_errors():
-                        raise reply
                 else:
-                    yield reply
+                    yield self._unless_refused(reply)
+
+    def _unless_refused(self, reply: _Reply) -> bytes:
+        if isinstance(reply, exceptions.ResponseError):
+            with self.plain_errors():
+                raise reply
+        return reply
 
     def _pipeline(
-        self, pool: Any, commands: Sequence[Any], meanwhile: Callable[[], bool]
+        self, pool: Any, commands: Sequence[Any], meanwhile: Callable[[], bool] = lambda: False
     ) -> list[_Reply]:
         """Send the commands together. The client's own pipeline could not call `meanwhile`."""
         with self.plain_errors():
             connection = pool.get_connection()
         try:
-            with self.plain_errors():
-                connection.send_packed_command(connection.pack_commands(commands))
-            return [self._next_reply(connection, meanwhile) for _ in commands]
+            packed = connection.pack_commands(commands)
+            with self._time_to_send(connection, sum(map(len, packed))):
+                with self.plain_errors():
+                    connection.send_packed_command(packed)
+                return [self._next_reply(connection, meanwhile) for _ in commands]
         except BaseException:
             connection.disconnect()  # or its next user would read these replies
             raise
         finally:
             pool.release(connection)
+
+    @contextlib.contextmanager
+    def _time_to_send(self, connection: Any, size: int) -> Iterator[None]:
+        """Lengthen the timeout for a large request, and further each time that one times out.
+
+        That holds for the reply too, as buffers on the way hide how much of a request has arrived.
+        A large reply needs no such help: the timeout starts over with each part of it.
+        """
+        if size <= _LARGE_REQUEST or not (usual := connection.socket_timeout):
+            yield
+            return
+        connection.update_current_socket_timeout(usual + size / self._speed)
+        try:
+            yield
+        except RedisUnavailable as error:
+            if isinstance(error.__cause__, exceptions.TimeoutError):
+                self._speed = max(self._speed // 4, _LEAST_SPEED)
+            raise
+        finally:
+            connection.update_current_socket_timeout(usual)
 
     def _next_reply(self, connection: Any, meanwhile: Callable[[], bool]) -> _Reply:
         while not self._has_reply(connection) and meanwhile():
@@ -234,6 +285,10 @@ class Store:
 
 def _arguments(keys: Sequence[str], request: object, payloads: Sequence[bytes]) -> tuple[Any, ...]:
     return len(keys), *keys, msgspec.json.encode(request), *payloads
+
+
+def _is_large(arguments: Sequence[Any]) -> bool:
+    return sum(len(part) for part in arguments if isinstance(part, bytes)) > _LARGE_REQUEST
 
 
 def _cause(error: BaseException) -> str:

@@ -5,6 +5,7 @@ import select
 import socket
 import socketserver
 import threading
+import time
 
 
 class Relay(socketserver.ThreadingTCPServer):
@@ -17,6 +18,7 @@ class Relay(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), socketserver.BaseRequestHandler)
         self.url = f"redis://127.0.0.1:{self.server_address[1]}/0"
         self.loses_reply_to = lambda request: False
+        self.bytes_per_second = None
         self.replies_lost = 0
         self.scripts_run = 0
         self.redis_port = redis_port  # for new connections
@@ -73,6 +75,8 @@ class Relay(socketserver.ThreadingTCPServer):
             source = select.select([client, redis], [], [])[0][0]
             if not (data := source.recv(65536)):
                 return
+            if self.bytes_per_second:
+                time.sleep(len(data) / self.bytes_per_second)
             if source is client:
                 request += data
                 with self._lock:

@@ -119,6 +119,14 @@ def test_checks_content_and_a_retry_cross_the_nodes(cluster, dcrawl_cli, serve):
     assert not any(node.client.keys("*.test*") for node in cluster.nodes)
 
 
+def test_a_large_request_finds_its_node(cluster):
+    store = Store(cluster.url)
+    for seed in SEEDS:
+        store.run("site/read_counts", SiteKeys("any", seed).declared, {}, [bytes(100_000)])
+
+    assert all(node.client.info("commandstats")["cmdstat_eval"] for node in cluster.nodes)
+
+
 def test_a_client_limit_is_an_outage(cluster):
     store = Store(cluster.url)
     for node in cluster.nodes:
