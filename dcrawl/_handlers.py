@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from rq import Queue, Retry, SimpleWorker
+from rq import SimpleWorker
 from rq.serializers import JSONSerializer
 from rq.timeouts import TimerDeathPenalty
 
 from dcrawl._coordinator.crawl import CrawlClient
+from dcrawl._frontier.handler_jobs import CrawlJobs, queue_in
 from dcrawl._frontier.registry import LiveCrawl, Registry
 from dcrawl._frontier.store import Store
 from dcrawl._model.errors import InvalidOption, UnknownCrawl, UnsupportedCrawl
@@ -24,26 +25,14 @@ from dcrawl._results.jsonl import as_written
 
 log = logging.getLogger("dcrawl")
 
-_RETRIES = 3
-_JOB_OVERHEAD = 500  # bytes that RQ keeps of a job beside its arguments
 _POLL_INTERVAL = 0.05
 
 
-def queue_in(store: Store) -> Queue:
-    return Queue("dcrawl", connection=store.client, serializer=JSONSerializer)
-
-
-def bytes_waiting(store: Store, job_size: int) -> int:
-    """Estimate the queue's size in Redis, from the size of one job."""
-    with store.plain_errors():
-        return queue_in(store).count * (job_size + _JOB_OVERHEAD)
-
-
-def enqueue_page_jobs(store: Store, function: str, pages: Sequence[Page]) -> int:
-    """Enqueue an --on-page job for each record, and return the mean size of a job."""
+def enqueue_page_jobs(jobs: CrawlJobs, function: str, hostname: str, pages: Sequence[Page]) -> int:
+    """Enqueue an --on-page job for each of a site's records, and return their size in bytes."""
     records = [msgspec.to_builtins(as_written(page)) for page in pages]
-    _enqueue(store, function, [(record, record["url"]) for record in records])
-    return len(msgspec.json.encode(records)) // max(1, len(records))
+    jobs.enqueue(function, hostname, [(record, record["url"]) for record in records])
+    return len(msgspec.json.encode(records))
 
 
 def enqueue_done_job(store: Store, crawl: LiveCrawl) -> bool:
@@ -60,20 +49,9 @@ def enqueue_done_job(store: Store, crawl: LiveCrawl) -> bool:
     claim = registry.claim_done_job(crawl, enqueued=False)
     if claim == "yours":
         status = msgspec.to_builtins(ended.read_status(*ended.read_counts()))
-        _enqueue(store, str(function), [(status, crawl.name)])
+        CrawlJobs(store, crawl.id).enqueue(str(function), "", [(status, crawl.name)])
         claim = registry.claim_done_job(crawl, enqueued=True)
     return claim == "settled"
-
-
-def _enqueue(store: Store, function: str, calls: Sequence[tuple[object, str]]) -> None:
-    jobs = [
-        Queue.prepare_data(
-            function, (argument,), description=subject, result_ttl=0, retry=Retry(max=_RETRIES)
-        )
-        for argument, subject in calls
-    ]
-    with store.plain_errors():
-        queue_in(store).enqueue_many(jobs)
 
 
 def check_importable(option: str, function: str) -> None:

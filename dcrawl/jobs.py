@@ -13,9 +13,10 @@ import time
 
 from rq import Retry, get_current_job
 
+from dcrawl._frontier.handler_jobs import queue_in
 from dcrawl._frontier.registry import CrawlEntry, Registry
 from dcrawl._frontier.store import RedisLike, Store
-from dcrawl._handlers import enqueue_done_job, queue_in
+from dcrawl._handlers import enqueue_done_job
 from dcrawl._model.errors import InvalidInput, UnknownCrawl
 from dcrawl._model.validators import checked, number, whole_number
 from dcrawl._worker import ManagedWorker

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from dcrawl import Coordinator, Worker, _handlers
+from dcrawl._frontier.handler_jobs import CrawlJobs
 from dcrawl._frontier.store import Store
 from dcrawl._model.errors import RedisUnavailable
 from tests.support.waiting import eventually
@@ -128,7 +129,7 @@ def test_records_of_a_worker_that_died_as_it_handed_over_go_to_another(
 def test_the_job_for_the_end_outlasts_an_outage_and_comes_after_a_cancel_too(
     redis_client, site, monkeypatch
 ):
-    enqueue, failures = _handlers._enqueue, [RedisUnavailable("cut")]
+    enqueue, failures = CrawlJobs.enqueue, [RedisUnavailable("cut")]
 
     def unreliable(*arguments):
         if failures:
@@ -136,7 +137,7 @@ def test_the_job_for_the_end_outlasts_an_outage_and_comes_after_a_cancel_too(
             raise failures.pop()
         enqueue(*arguments)
 
-    monkeypatch.setattr(_handlers, "_enqueue", unreliable)
+    monkeypatch.setattr(CrawlJobs, "enqueue", unreliable)
     crawl = Coordinator(redis_client).submit(site.url(), name="it", on_done="mine.done")
     crawl.pause()
     with working(redis_client):

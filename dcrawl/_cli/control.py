@@ -84,12 +84,15 @@ def find_crawl(name: str, redis_url: str) -> "CrawlClient":
     return Client(redis_url).get(name)
 
 
-def wait_for(crawl: "CrawlClient", timeout: float | None, strict: bool) -> Exit:
+def wait_for(
+    crawl: "CrawlClient", timeout: float | None, strict: bool, *, with_jobs: bool = False
+) -> Exit:
+    """Wait for the crawl's end. Under --strict or `with_jobs`, wait for its handler jobs too."""
     from dcrawl._cli.progress import Progress
-    from dcrawl._cli.summary import exit_status, summary
+    from dcrawl._cli.summary import exit_status, last_job_failure, summary
     from dcrawl._coordinator.waiting import Waiter
 
     with Progress() as progress:
-        final = Waiter(crawl).wait(timeout, progress.show)
-    print_stderr(*summary(final, crawl.name))
+        final = Waiter(crawl).wait(timeout, progress.show, with_jobs=strict or with_jobs)
+    print_stderr(*last_job_failure(crawl), *summary(final, crawl.name))
     return exit_status(final, strict)

@@ -118,7 +118,7 @@ class SoloRun:
                 if self.redis_url and not self.name:
                     submitted.store.stop_retrying()
                     with contextlib.suppress(DcrawlError):
-                        control.delete(submitted)
+                        control.delete(submitted, keep_jobs=True)
 
     def _server(self) -> contextlib.AbstractContextManager[RedisLike]:
         if self.redis_url is None and self.processes > 1:

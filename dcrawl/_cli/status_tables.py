@@ -51,6 +51,8 @@ def details(status: Status) -> list[tuple[str, str]]:
         ("drained", _if_any(status.drained, "record")),
         ("verdicts", verdicts(status.verdicts)),
         *(("missing", f"{site}: {detail}") for site, detail in status.gaps.items()),
+        ("handlers", _if_any(status.jobs_waiting, "waiting job")),
+        ("handlers", _if_any(status.jobs_failed, "failed job")),
         *(("note", note) for note in status.notes),
     ]
     return [row for row in rows if row[1]]

@@ -2,12 +2,16 @@
 
 import shlex
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from dcrawl._cli.console import Exit
 from dcrawl._model.gaps import conclusion
 from dcrawl._model.outcomes import RETRY, is_broken, skip_reason_of
 from dcrawl._model.status import Status, count_matching
 from dcrawl._words import counted, listed
+
+if TYPE_CHECKING:
+    from dcrawl._coordinator.crawl import CrawlClient
 
 _MAX_NOTES = 5
 _MAX_SITES = 5
@@ -40,6 +44,10 @@ def summary(status: Status, source: str | None) -> list[str]:
         lines.append(f"Checked: {listed(status.checks)}.")
     if status.not_modified:
         lines.append(f"Not modified since the earlier result: {status.not_modified:,}.")
+    if status.jobs_waiting or status.jobs_failed:
+        lines.append(
+            f"Handler jobs: {status.jobs_waiting:,} waiting, {status.jobs_failed:,} failed."
+        )
     notes = [note for note in status.notes if note not in "".join(status.gaps.values())]
     lines += notes[:_MAX_NOTES]
     if len(notes) > _MAX_NOTES:
@@ -48,6 +56,12 @@ def summary(status: Status, source: str | None) -> list[str]:
         lines += [f"{site}: {detail}." for site, detail in status.gaps.items()][:_MAX_SITES]
     retry = f"run `dcrawl retry {shlex.quote(source)}`" if source else "crawl it again"
     return [line.replace(RETRY, retry) for line in [*lines, conclusion(status)]]
+
+
+def last_job_failure(crawl: "CrawlClient") -> list[str]:
+    """Return the lines of the traceback of the last handler job to fail for good, if any has."""
+    failure = crawl.store.retrying(crawl.jobs.last_failure) if crawl.jobs else None
+    return failure.splitlines() if failure else []
 
 
 def slowdowns(status: Status) -> Iterator[str]:

@@ -7,7 +7,7 @@ from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import FEW_SITES, CrawlEntry
 from dcrawl._model.errors import UnsupportedCrawl
 from dcrawl._model.options import Options
-from dcrawl._model.status import HANDLERS_LAG, Limiter, WorkerStatus
+from dcrawl._model.status import HANDLERS_FAIL, HANDLERS_LAG, REDIS_IS_FULL, Limiter, WorkerStatus
 
 Finding = tuple[Limiter, str]
 
@@ -15,8 +15,13 @@ _NEARLY_ALL = 0.85  # the share of a resource from which it counts as used up
 
 
 def bottleneck(
-    entry: CrawlEntry, sites: Collection[SiteCounts], workers: Sequence[WorkerStatus]
+    entry: CrawlEntry,
+    sites: Collection[SiteCounts],
+    workers: Sequence[WorkerStatus],
+    is_redis_full: bool,
 ) -> Finding | None:
+    if is_redis_full:  # first, since live workers may be unable to send their heartbeats
+        return "redis_full", _what_makes_room(entry, sites)
     serving = [worker for worker in workers if worker.serves(entry.name)]
     able = [worker for worker in serving if worker.can_take(entry.name, entry.crawl_version)]
     if not serving:
@@ -30,6 +35,15 @@ def bottleneck(
     except UnsupportedCrawl:  # the workers are newer than this dcrawl
         return _worker_trouble(entry, able)
     return _standstill(entry, options, sites, able) or _slowdown(options, sites, able)
+
+
+def _what_makes_room(entry: CrawlEntry, sites: Collection[SiteCounts]) -> str:
+    remedies = ["raise its maxmemory", "delete a crawl"]
+    if any(site.dispatched for site in sites):
+        remedies.append("have RQ workers run its jobs")
+    elif not entry.is_followed and any(site.content_bytes for site in sites):
+        remedies.append(f"drain its content with `dcrawl export {entry.name} -o FILE --follow`")
+    return f"{REDIS_IS_FULL}: {', or '.join(remedies)}."
 
 
 def _standstill(
@@ -59,6 +73,11 @@ def _worker_trouble(entry: CrawlEntry, workers: Sequence[WorkerStatus]) -> Findi
             return "handlers", (
                 "Jobs for --on-page have piled up to the --content-limit:"
                 " start `rq worker dcrawl --serializer json`, or more of them."
+            )
+        if trouble == HANDLERS_FAIL:
+            return "failed_jobs", (
+                "Failed jobs for --on-page have piled up to the --content-limit:"
+                f" mend the handler, then run `dcrawl retry {entry.name}`."
             )
         if trouble:
             return "archive", f"Worker {worker.id} holds back: {trouble}."

@@ -49,9 +49,15 @@ def adjust(crawl: CrawlClient, changes: Mapping[str, Any]) -> None:
 
 
 def retry(crawl: CrawlClient) -> int:
-    """Queue the failed URLs of a crawl that has ended again, and return their number."""
+    """Queue the failed URLs of a crawl that has ended again, and return their number.
+
+    Failed handler jobs are queued again too, whatever the crawl's state.
+    """
+    jobs = crawl.store.retrying(crawl.jobs.retry_failed) if crawl.jobs else 0
     entry, counts = crawl.store.retrying(crawl.read_counts)
     if entry.state != "done" and entry.reason != "no_seed_fetched":
+        if jobs:
+            return 0
         state = "running" if entry.state == "seeding" else entry.state
         raise DcrawlError(f"cannot retry crawl {crawl.name!r}: it is {state}")
     failed = {name: urls for name, count in counts.items() if (urls := urls_to_retry(entry, count))}
@@ -69,9 +75,10 @@ def urls_to_retry(entry: CrawlEntry, site: SiteCounts) -> int:
     return site.failed + urls_to_readmit(entry, site)
 
 
-def delete(crawl: CrawlClient) -> None:
+def delete(crawl: CrawlClient, *, keep_jobs: bool = False) -> None:
     entry = _send(crawl, "delete")
-    _erase(crawl, crawl.store.retrying(partial(crawl.read_frontiers, entry)))
+    sites = crawl.store.retrying(partial(crawl.read_frontiers, entry))
+    _erase(crawl, sites, keep_jobs=keep_jobs)
 
 
 def discard(crawl: CrawlClient, hostnames: Sequence[str]) -> None:
@@ -82,9 +89,11 @@ def discard(crawl: CrawlClient, hostnames: Sequence[str]) -> None:
         _erase(crawl, [crawl.frontier(hostname) for hostname in hostnames])
 
 
-def _erase(crawl: CrawlClient, sites: Sequence[SiteFrontier]) -> None:
+def _erase(crawl: CrawlClient, sites: Sequence[SiteFrontier], *, keep_jobs: bool = False) -> None:
     for some, _ in in_parts(sites, _SITES_PER_STEP):
         crawl.store.retrying(partial(erase_all, crawl.store, some))
+    if crawl.jobs and not keep_jobs:
+        crawl.store.retrying(crawl.jobs.delete)
     crawl.store.retrying(partial(crawl.registry.remove, crawl.entry))
 
 

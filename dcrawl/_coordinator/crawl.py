@@ -1,6 +1,9 @@
 """Reading the state of one crawl."""
 
-from functools import partial
+import contextlib
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from dcrawl._coordinator.counts import SiteCounter
 from dcrawl._coordinator.exclusions import lifted_patterns
@@ -10,10 +13,13 @@ from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import FEW_SITES, CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
-from dcrawl._model.errors import UnknownCrawl
+from dcrawl._model.errors import DcrawlError, RedisFull, UnknownCrawl, UnsupportedCrawl
 from dcrawl._model.gaps import sum_up_verdicts
 from dcrawl._model.options import Options
-from dcrawl._model.status import Activity, SiteInfo, SiteStatus, Status
+from dcrawl._model.status import REDIS_IS_FULL, Activity, SiteInfo, SiteStatus, Status, WorkerStatus
+
+if TYPE_CHECKING:
+    from dcrawl._frontier.handler_jobs import CrawlJobs
 
 
 class CrawlClient:
@@ -29,11 +35,22 @@ class CrawlClient:
         self.name = entry.name
         self._counter = SiteCounter(store)
 
+    @cached_property
+    def jobs(self) -> "CrawlJobs | None":
+        """The jobs of its handlers, if it has any."""
+        with contextlib.suppress(UnsupportedCrawl):
+            options = self.entry.options()
+            if options.on_page or options.on_done:
+                from dcrawl._frontier.handler_jobs import CrawlJobs
+
+                return CrawlJobs(self.store, self.entry.id)
+        return None
+
     def status(self) -> Status:
         return self.store.retrying(lambda: self.read_status(*self.read_counts()))
 
     def sites(self) -> list[SiteStatus]:
-        return _seeded_sites(*self.store.retrying(self.read_counts))
+        return self.store.retrying(lambda: self._read_seeded_sites(*self.read_counts()))
 
     def options(self) -> Options:
         return self.store.retrying(self.read_entry).options()
@@ -78,17 +95,38 @@ class CrawlClient:
         return entry, counts
 
     def read_status(self, entry: CrawlEntry, counts: dict[str, SiteCounts]) -> Status:
-        status = build_status(entry, counts.values(), self.registry.workers())
+        workers = self.registry.workers()
+        is_full = not entry.has_ended and self.read_is_redis_full(workers)
+        status = build_status(entry, counts.values(), workers, is_full)
+        if jobs := self.jobs:
+            status.jobs_waiting, status.jobs_failed = jobs.count_waiting(), jobs.count_failed()
         if status.has_ended:
-            sum_up_verdicts(status, _seeded_sites(entry, counts))
+            sum_up_verdicts(status, self._read_seeded_sites(entry, counts))
         return status
+
+    def read_is_redis_full(self, workers: Sequence[WorkerStatus]) -> bool:
+        """Whether Redis refuses the smallest write, or a worker finds no room for a larger one.
+
+        The write also shows if a failover has left this connection on a replica, which may be
+        stale. The store then connects anew.
+        """
+        try:
+            self.registry.require_room()
+        except RedisFull:
+            return True
+        except DcrawlError:
+            pass  # a replica, or a user who may only read
+        return any(worker.troubles.get(self.name) == REDIS_IS_FULL for worker in workers)
 
     def lost_keys_error(self) -> UnknownCrawl:
         return UnknownCrawl(f"crawl {self.name!r} is not whole: keys have vanished from Redis")
 
-
-def _seeded_sites(entry: CrawlEntry, counts: dict[str, SiteCounts]) -> list[SiteStatus]:
-    return [status_of_site(entry, *site) for site in list(counts.items())[: entry.seeded]]
+    def _read_seeded_sites(
+        self, entry: CrawlEntry, counts: dict[str, SiteCounts]
+    ) -> list[SiteStatus]:
+        seeded = list(counts)[: entry.seeded]
+        failed = self.jobs.count_failed_by_site(seeded) if self.jobs else {}
+        return [status_of_site(entry, site, counts[site], failed.get(site, 0)) for site in seeded]
 
 
 def _read_site_info(site: SiteFrontier, counts: SiteCounts, all_robots: bool) -> SiteInfo:

@@ -14,6 +14,7 @@ from dcrawl._coordinator.waiting import Waiter
 from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._frontier.messages import Backlog
 from dcrawl._frontier.registry import FEW_SITES, CrawlEntry
+from dcrawl._frontier.room import Room
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._model.errors import CrawlBusy, RedisFull
 from dcrawl._model.page import Page
@@ -87,6 +88,7 @@ class _Reader:
         self._drain = drain
         self._sites = SiteList(crawl.store)
         self._cursors: dict[str, RecordCursor] = {}
+        self._room = Room(crawl.store)
         self._next_drain = 0.0
 
     def read_to_end(self, entry: CrawlEntry, waiter: Waiter) -> Iterator[list[Page]]:
@@ -173,11 +175,8 @@ class _Reader:
         self._next_drain = time.monotonic() + _DRAIN_INTERVAL
 
     def _is_redis_full(self) -> bool:
-        try:
-            self._crawl.registry.require_room()
-        except RedisFull:
-            return True
-        return False
+        crawl = self._crawl
+        return self._room.is_short or crawl.read_is_redis_full(crawl.registry.workers())
 
     def _report_backlog(self, entry: CrawlEntry, site: str, backlog: Backlog) -> None:
         report = partial(self._crawl.registry.report_statistics, entry, {site: backlog})

@@ -52,12 +52,16 @@ def group_counters(sites: Iterable[SiteCounts]) -> defaultdict[str, dict[str, in
 
 
 def build_status(
-    entry: CrawlEntry, sites: Collection[SiteCounts], workers: Sequence[WorkerStatus]
+    entry: CrawlEntry,
+    sites: Collection[SiteCounts],
+    workers: Sequence[WorkerStatus],
+    is_redis_full: bool,
 ) -> Status:
     counters = group_counters(sites)
     able = [worker for worker in workers if worker.can_take(entry.name, entry.crawl_version)]
     is_running = entry.state == "running"
-    limiter, because = (is_running and bottleneck(entry, sites, workers)) or (None, None)
+    finding = bottleneck(entry, sites, workers, is_redis_full) if is_running else None
+    limiter, because = finding or (None, None)
     unfinished = [site for site in sites if site.state == "running"]
     lost = has_lost_keys(entry, sites)
     return Status(

@@ -16,9 +16,12 @@ from dcrawl._model.gaps import (
 )
 from dcrawl._model.outcomes import RETRY
 from dcrawl._model.status import SiteStatus, count_matching
+from dcrawl._words import counted
 
 
-def status_of_site(entry: CrawlEntry, hostname: str, counts: SiteCounts) -> SiteStatus:
+def status_of_site(
+    entry: CrawlEntry, hostname: str, counts: SiteCounts, failed_jobs: int
+) -> SiteStatus:
     counters = group_counters([counts])
     site = SiteStatus(
         site=hostname,
@@ -38,6 +41,9 @@ def status_of_site(entry: CrawlEntry, hostname: str, counts: SiteCounts) -> Site
             *unfetched(site),
             *half_read(counters["cut"], shells, counters["sitemap"]),
         ]
+        if failed_jobs:
+            remedy = f"mend the handler, then {RETRY}"
+            gaps.append(Gap(f"{counted(failed_jobs, 'handler job')} failed", remedy))
         give_verdict(site, gaps)
     return site
 

@@ -12,9 +12,10 @@ from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._frontier.messages import SiteCounts, SiteReport
 from dcrawl._frontier.registry import CrawlEntry
 from dcrawl._frontier.store import PATIENCE
-from dcrawl._model.errors import DcrawlError, RedisFull, UnsupportedCrawl, WaitTimeout
+from dcrawl._model.errors import RedisFull, UnsupportedCrawl, WaitTimeout
 from dcrawl._model.status import STANDSTILLS, Status
 from dcrawl._model.validators import checked, number
+from dcrawl._words import counted
 
 log = logging.getLogger("dcrawl")
 
@@ -39,7 +40,13 @@ class Waiter:
         self._is_draining = is_draining
         self._stuck_since: float | None = None
 
-    def wait(self, timeout: float | None, on_progress: Callable[[Status], None] | None) -> Status:
+    def wait(
+        self,
+        timeout: float | None,
+        on_progress: Callable[[Status], None] | None,
+        *,
+        with_jobs: bool = False,
+    ) -> Status:
         seconds = math.inf if timeout is None else checked("timeout", timeout, number(0))
         deadline, next_count = time.monotonic() + seconds, 0.0
         crawl, retrying = self._crawl, self._crawl.store.retrying
@@ -48,7 +55,10 @@ class Waiter:
             patience = min(PATIENCE, deadline - began)
             if began >= next_count or retrying(crawl.read_entry, patience).has_ended:
                 status = retrying(self.poll, patience)
-                if status.has_ended:
+                if status.has_ended and with_jobs and crawl.jobs:
+                    if wait_for_jobs(crawl, gives_up=lambda: time.monotonic() >= deadline):
+                        return crawl.status()
+                elif status.has_ended:
                     return status
                 if on_progress:
                     on_progress(status)
@@ -58,9 +68,6 @@ class Waiter:
             time.sleep(_POLL_INTERVAL)
 
     def poll(self) -> Status:
-        with contextlib.suppress(DcrawlError):
-            # Only a write shows that a failover has left this connection on a stale replica.
-            self._crawl.registry.require_room()
         entry, counts = self._crawl.read_counts()
         status = self._crawl.read_status(entry, counts)
         if status.reason == "keys_lost":
@@ -93,7 +100,11 @@ class Waiter:
 
     def _warn_of_standstill(self, status: Status) -> None:
         now, limiter = time.monotonic(), status.limited_by
-        if limiter not in STANDSTILLS or (limiter == "content" and self._is_draining):
+        # A reader that drains makes room by itself, as long as there is content.
+        makes_room = self._is_draining and (
+            limiter == "content" or (limiter == "redis_full" and status.content_bytes)
+        )
+        if limiter not in STANDSTILLS or makes_room:
             self._stuck_since = None
         elif self._stuck_since is None:
             self._stuck_since = now
@@ -104,15 +115,33 @@ class Waiter:
                 self._stuck_since = math.inf  # no more warnings until the crawl has moved again
 
     def _why_no_worker(self) -> str | None:
-        try:
-            self._crawl.registry.require_room()
-        except RedisFull as error:  # live workers cannot send their heartbeats then
-            return str(error)
-        except DcrawlError:
-            pass
         if self._has_own_workers:
             return None
         return f"no worker is alive for crawl {self._crawl.name}: start one with `dcrawl worker`"
+
+
+def wait_for_jobs(
+    crawl: CrawlClient, *, gives_up: Callable[[], bool], runs_them: bool = False
+) -> bool:
+    """Wait until the crawl's handler jobs have ended, or nobody is there to run them.
+
+    Returns False if it has given up before that.
+    """
+    jobs, retrying = crawl.jobs, crawl.store.retrying
+    warn_at = time.monotonic() + _WARN_AFTER
+    while jobs and (runs_them or retrying(jobs.has_rq_worker)):
+        began = time.monotonic()
+        # One count can miss a job that moves meanwhile.
+        if not (waiting := retrying(jobs.count_waiting) or retrying(jobs.count_waiting)):
+            break
+        if gives_up():
+            return False
+        if began >= warn_at:
+            crawled, left = counted(crawl.status().finished, "URL"), counted(waiting, "handler job")
+            log.warning("Crawled %s; waiting for %s", crawled, left)
+            warn_at = math.inf
+        time.sleep(max(0, next_poll_time(began, _POLL_INTERVAL) - time.monotonic()))
+    return True
 
 
 def _has_work(entry: CrawlEntry, site: SiteCounts) -> bool:

@@ -4,7 +4,7 @@ import logging
 import random
 import time
 
-from dcrawl._model.errors import RedisUnavailable
+from dcrawl._model.errors import RedisFull, RedisUnavailable
 
 log = logging.getLogger("dcrawl")
 
@@ -15,6 +15,7 @@ class Outage:
     def __init__(self) -> None:
         self._began: float | None = None
         self._pause = 0.0
+        self.is_redis_full = False
 
     @property
     def duration(self) -> float:
@@ -22,6 +23,7 @@ class Outage:
 
     def failed(self, error: RedisUnavailable) -> float:
         """Return the seconds to wait before the next try."""
+        self.is_redis_full = isinstance(error, RedisFull)
         if self._began is None:
             self._began, self._pause = time.monotonic(), 0.025
             log.warning("%s; waiting for it", error)
@@ -31,4 +33,4 @@ class Outage:
     def succeeded(self) -> None:
         if self._began is not None:
             log.info("Redis is back after %.1f s", self.duration)
-            self._began = None
+            self._began, self.is_redis_full = None, False

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import re
+import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -164,7 +165,9 @@ class Store:
         That holds for the reply too, as buffers on the way hide how much of a request has arrived.
         A large reply needs no such help: the timeout starts over with each part of it.
         """
-        if size <= _LARGE_REQUEST or not (usual := connection.socket_timeout):
+        usual = connection.socket_timeout if size > _LARGE_REQUEST else None
+        # fakeredis has a timeout, but no socket to change it on.
+        if not usual or not isinstance(connection._get_socket(), socket.socket):  # noqa: SLF001
             yield
             return
         connection.update_current_socket_timeout(usual + size / self._speed)
@@ -216,14 +219,21 @@ class Store:
         """Make `retrying` give up at the first failure, as it should after Ctrl-C."""
         self._retries_are_off = True
 
-    def warn_of_eviction(self) -> None:
+    def memory(self) -> dict[str, Any]:
+        """Return the fields of `INFO memory`, or none if the server does not let its users ask."""
         try:
             with self.plain_errors():
-                memory = self.client.info("memory")
+                return dict(self.client.info("memory"))
         except RedisUnavailable:
             raise
         except DcrawlError:
-            return  # not every server lets its users ask
+            return {}
+
+    def full_error(self) -> RedisFull:
+        return RedisFull(f"{self._name} is full: raise its maxmemory, or delete a crawl")
+
+    def warn_of_eviction(self) -> None:
+        memory = self.memory()
         policy = memory.get("maxmemory_policy", "noeviction")
         if memory.get("maxmemory") and policy != "noeviction" and not self._has_warned:
             self._has_warned = True
@@ -255,7 +265,7 @@ class Store:
         if isinstance(error, exceptions.NoScriptError):
             return _UnknownScript(f"{self._name} has forgotten a script")
         if isinstance(error, exceptions.OutOfMemoryError) or "OOM command" in text:
-            return RedisFull(f"{self._name} is full: raise its maxmemory, or delete a crawl")
+            return self.full_error()
         if "max number of clients" in text:  # redis-py does not know a Cluster's words for it
             return RedisUnavailable(f"cannot reach {self._name}: {text}")
         if isinstance(error, exceptions.ReadOnlyError) or any(

@@ -14,6 +14,8 @@ Limiter = Literal[
     "no_browser",
     "content",  # it has reached --content-limit, and no reader drains it
     "handlers",  # their jobs have piled up
+    "failed_jobs",  # so have those that failed for good
+    "redis_full",
     "archive",  # it cannot be written
     "retry_after",
     "pushback",  # 429, 503, a run of errors, or an outage
@@ -23,9 +25,15 @@ Limiter = Literal[
     "workers",  # too few
 ]
 # Under these the crawl makes no progress until somebody acts.
-STANDSTILLS = "no_workers", "unsupported", "no_browser", "content", "handlers", "archive"
+STANDSTILLS = (
+    *("no_workers", "unsupported", "no_browser", "content"),
+    *("handlers", "failed_jobs", "redis_full", "archive"),
+)
 
+# The troubles of a worker that have a limiter of their own.
 HANDLERS_LAG = "jobs for --on-page have piled up in Redis"
+HANDLERS_FAIL = "failed jobs for --on-page have piled up in Redis"
+REDIS_IS_FULL = "Redis is full"
 
 
 class Status(Struct, kw_only=True):
@@ -62,6 +70,8 @@ class Status(Struct, kw_only=True):
     not_modified: int = 0  # pages that were taken over from the earlier result
     content_bytes: int = 0  # waiting in Redis
     drained: int = 0  # records whose content has left Redis
+    jobs_waiting: int = 0  # for handlers: queued, running, or pausing before another try
+    jobs_failed: int = 0  # at every try
     verdicts: dict[str, int] = {}  # once it has ended: its sites, by verdict
     gaps: dict[str, str] = {}  # then also, for the first 20 sites that lack something, the `detail`
 

@@ -84,7 +84,10 @@ class Metadata(msgspec.Struct, kw_only=True):
     def _as_stored(self) -> Self:
         partial = [site.site for site in self.sites if site.verdict == "partial"]
         sites = [replace(s, verdict="cut") if s.verdict == "partial" else s for s in self.sites]
-        return replace(self, sites=sites, partial_sites=partial)
+        status = self.status
+        if status and status.limited_by in ("failed_jobs", "redis_full"):  # not in format 1 either
+            status = replace(status, limited_by=None)
+        return replace(self, status=status, sites=sites, partial_sites=partial)
 
     def with_true_verdicts(self) -> Self:
         """Turn the verdicts as they are stored into those that are meant."""

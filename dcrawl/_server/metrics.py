@@ -16,6 +16,8 @@ _GAUGES_OF_A_CRAWL = {
     "pages_per_second": ("rate", "The pace over the last few seconds."),
     "unfinished_sites": ("unfinished_sites", "Sites with work left."),
     "content_bytes": ("content_bytes", "Content that waits in Redis."),
+    "jobs_waiting": ("jobs_waiting", "Handler jobs that are queued, running or pausing."),
+    "jobs_failed": ("jobs_failed", "Handler jobs that have failed at every try."),
 }
 
 

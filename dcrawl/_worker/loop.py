@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from dcrawl._frontier.outage import Outage
 from dcrawl._frontier.wakeups import listen
 from dcrawl._model.errors import DcrawlError, RedisUnavailable
+from dcrawl._model.status import REDIS_IS_FULL
 from dcrawl._transport import Fetcher
 from dcrawl._worker.config import WorkerConfig
 from dcrawl._worker.context import WorkerContext
@@ -158,12 +159,14 @@ class Loop:
             site.renew_leases()
         crawls, unsupported = self._scheduler.crawls(), self._scheduler.unsupported()
         rates, busy = self._meter.read({c.name: c.context.statistics.finished for c in crawls})
+        # Redis may take a heartbeat, though it refuses a larger write.
+        full = REDIS_IS_FULL if self._outage.is_redis_full else None
         self._config.announce(
             open=self._open_after_leasing,
             finished=self._scheduler.pages_finished(),
             rates=rates,
             busy=busy,
             renders=self._extensions.render_pool.has_browser,
-            troubles={c.name: trouble for c in crawls if (trouble := c.trouble)} | unsupported,
+            troubles={c.name: why for c in crawls if (why := full or c.trouble)} | unsupported,
             unsupported=list(unsupported),
         )

@@ -80,11 +80,11 @@ class Outbox:
         self._outcomes.extendleft(reversed(self._sent_ahead))
         self._sent_ahead.clear()
 
-    def next_batch(self) -> Batch:
+    def next_batch(self, *, only_one: bool = False) -> Batch:
         """Return the oldest commits. They stay in the outbox until they are acknowledged."""
         batch, room = Batch(), _LINKS_PER_BATCH
         for outcome in self._outcomes:
-            if room <= 0:
+            if room <= 0 or (only_one and batch.outcomes):
                 break
             links = outcome.links
             if outcome.link_kind == "link":  # the other kinds may pass where a link did not

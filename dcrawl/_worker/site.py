@@ -125,7 +125,7 @@ class SiteWork:
         Until a reply is given to `settle`, the next exchange repeats it under the same token.
         """
         site, config = self.context, self.context.config
-        if self._is_unanswered:
+        if is_repeat := self._is_unanswered:
             site.resets += 1  # Redis may be back from an outage without its last writes
         self._is_unanswered = True
 
@@ -134,7 +134,7 @@ class SiteWork:
         site.permits.apply_robots()
         permits = min(site.permits.wanted, free_slots)
         slots = min(want + permits, max(want, free_slots))
-        batch, dictionary = self._next_batch()
+        batch, dictionary = self._next_batch(is_repeat)
         exchange = Exchange(
             site=site.frontier.id,
             worker=config.id,
@@ -200,13 +200,14 @@ class SiteWork:
         if leases := [lease for lease, until in held if is_delayed or now < until]:
             site.frontier.renew(site.config.id, leases, site.config.lease_ms)
 
-    def _next_batch(self) -> tuple[Batch, bytes | None]:
+    def _next_batch(self, is_repeat: bool) -> tuple[Batch, bytes | None]:
         """Also return a dictionary for the site's records, if the worker has just made one."""
         site, packer = self.context, self.context.outbox.packer
         lacks_dictionary = site.reply.has_dictionary and not packer.has_dictionary
         if lacks_dictionary and self._previous_token and site.outbox:
             packer.use(site.frontier.dictionary())
-        return site.outbox.next_batch(), packer.propose_dictionary()
+        # One commit may get through where many were too much for Redis's memory or for the link.
+        return site.outbox.next_batch(only_one=is_repeat), packer.propose_dictionary()
 
     def _start_over(self) -> None:
         site = self.context

@@ -1,5 +1,6 @@
 """The features that plug into the worker, and the one list of which crawls get which."""
 
+from dcrawl._frontier.room import Room
 from dcrawl._worker.context import CrawlContext, WorkerContext
 from dcrawl._worker.extension import Extension
 from dcrawl._worker.extensions.archive import Archiving
@@ -8,6 +9,7 @@ from dcrawl._worker.extensions.jobs import HandlerJobs
 from dcrawl._worker.extensions.link_checks import LinkChecks
 from dcrawl._worker.extensions.recrawl import Recrawl
 from dcrawl._worker.extensions.render import Rendering, RenderPool
+from dcrawl._worker.extensions.reserve import MemoryReserve
 from dcrawl._worker.extensions.sitemaps import SitemapSniffing
 
 
@@ -34,9 +36,10 @@ class ExtensionFactory:
             extensions.append(Content(crawl))
         if options.check_external or options.assets:
             extensions.append(LinkChecks(crawl))
+        room = Room(crawl.worker.config.store, only_for_rq_workers=not options.on_page)
         if options.on_page:
-            extensions.append(HandlerJobs(crawl))
-        return extensions
+            extensions.append(HandlerJobs(crawl, room))
+        return [*extensions, MemoryReserve(crawl, room)]
 
     def close(self) -> None:
         self.render_pool.close()

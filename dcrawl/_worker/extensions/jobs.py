@@ -1,9 +1,10 @@
 """--on-page and --on-done: enqueues RQ jobs for the user's handlers. See jobs.lua.
 
-A job holds a whole record, so the jobs that wait are kept to the crawl's --content-limit.
-`dcrawl._handlers` is imported on use, since RQ is slow to import.
+A job holds a whole record, so the jobs that wait or have failed are kept to the crawl's
+--content-limit. The modules that need RQ are imported on use, since it is slow to import.
 """
 
+import secrets
 import time
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
@@ -11,9 +12,10 @@ from weakref import WeakKeyDictionary
 from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._frontier.messages import Exchange, Reply
 from dcrawl._frontier.registry import LiveCrawl, Registry
+from dcrawl._frontier.room import Room
 from dcrawl._frontier.store import Store
 from dcrawl._model.errors import UnknownCrawl
-from dcrawl._model.status import HANDLERS_LAG
+from dcrawl._model.status import HANDLERS_FAIL, HANDLERS_LAG
 from dcrawl._worker.context import CrawlContext, SiteContext
 from dcrawl._worker.extension import Extension
 from dcrawl._worker.outbox import Outcome
@@ -21,6 +23,10 @@ from dcrawl._worker.outbox import Outcome
 _MEASURE_INTERVAL = 0.25
 _DRAIN_INTERVAL = 1.0
 _MOST_SITES_DRAINED = 500
+
+# The bytes that RQ keeps of a job beside its record, roughly.
+_JOB_OVERHEAD = 500
+_FAILED_JOB_OVERHEAD = 2000
 
 
 def dispatch_done_job(store: Store, crawl: LiveCrawl) -> bool:
@@ -31,65 +37,102 @@ def dispatch_done_job(store: Store, crawl: LiveCrawl) -> bool:
 
 
 class HandlerJobs(Extension):
-    def __init__(self, crawl: CrawlContext) -> None:
+    def __init__(self, crawl: CrawlContext, room: Room) -> None:
+        from dcrawl._frontier.handler_jobs import CrawlJobs
+
         super().__init__(crawl)
         self._store = crawl.worker.config.store
-        # The position and number of the records that each site has asked this worker to dispatch.
-        self._ranges: WeakKeyDictionary[SiteContext, tuple[int, int] | None] = WeakKeyDictionary()
+        self._room = room
+        self._jobs = CrawlJobs(self._store, crawl.entry.id)
+        # The records that each site has asked this worker to dispatch, and that have no job yet.
+        self._ranges: WeakKeyDictionary[SiteContext, range] = WeakKeyDictionary()
         self._job_size = 0
+        self._all_failed = self._own_failed = 0  # jobs, when the crawl's own were last counted
         self._measure_at = 0.0
         self._drain_at = 0.0
 
     def before_exchange(
         self, site: SiteContext, exchange: Exchange, outcomes: Sequence[Outcome]
     ) -> None:
-        if to_dispatch := self._ranges.get(site):
-            exchange.dispatched = self._dispatch(site, *to_dispatch)
-        exchange.can_dispatch = not site.is_leaving and not self.holds_back()
+        if (records := self._ranges.get(site)) is not None:
+            exchange.dispatched = position = self._dispatch(site, records)
+            self._ranges[site] = range(position, position)  # in case the exchange is repeated
+        has_room = self._room.for_jobs > self._job_size
+        exchange.can_dispatch = has_room and not site.is_leaving and not self.holds_back()
+
+        is_short = self._room.is_short
+        if is_short and exchange.dispatched:
+            self._report_dispatched(site, exchange)
         # With no reader to wait for, content that is in a job makes way for more.
         live, limit = self.crawl.live, self.crawl.limits.content_limit
         if limit is not None and not live.is_followed:
-            exchange.drains_dispatched = live.backlog >= limit / 2
-            if live.backlog >= limit:
+            exchange.drains_dispatched = is_short or live.backlog >= limit / 2
+            if is_short or live.backlog >= limit:
                 self._drain_all_sites()
 
     def after_exchange(self, site: SiteContext, reply: Reply) -> None:
-        self._ranges[site] = reply.to_dispatch
-        site.needs_exchange |= reply.to_dispatch is not None
+        self._ranges.pop(site, None)
+        if reply.to_dispatch:
+            start, count = reply.to_dispatch
+            self._ranges[site], site.needs_exchange = range(start, start + count), True
 
     def holds_back(self) -> bool:
         if (now := time.monotonic()) >= self._measure_at:
-            from dcrawl._handlers import bytes_waiting
-
-            limit = self.crawl.options.content_limit * 2**20
-            is_full = bytes_waiting(self._store, self._job_size) >= limit
-            self.trouble = HANDLERS_LAG if is_full else None
+            self.trouble = self._find_trouble()
             self._measure_at = now + _MEASURE_INTERVAL
         return self.trouble is not None
 
     def needs_exchanges(self) -> bool:
         return not self.holds_back()
 
-    def _dispatch(self, site: SiteContext, start: int, count: int) -> int:
-        """Enqueue a job for each of these records. Return the position that it got to."""
+    def _find_trouble(self) -> str | None:
+        """Estimate the jobs' size in Redis from that of the latest, and compare it to the limit."""
+        waiting, all_failed = self._jobs.count_of_all_crawls()
+        limit = self.crawl.options.content_limit * 2**20
+        waiting_bytes = waiting * (self._job_size + _JOB_OVERHEAD)
+        failed_size = self._job_size + _FAILED_JOB_OVERHEAD
+        if waiting_bytes + all_failed * failed_size < limit:
+            return None
+        if all_failed != self._all_failed:  # other crawls' failures must not stop this one
+            self._all_failed, self._own_failed = all_failed, self._jobs.count_failed()
+        if (failed_bytes := self._own_failed * failed_size) >= limit:
+            return HANDLERS_FAIL
+        return HANDLERS_LAG if waiting_bytes + failed_bytes >= limit else None
+
+    def _dispatch(self, site: SiteContext, records: range) -> int:
+        """Enqueue jobs for the first of these records and all that fit. Return where it stopped."""
         from dcrawl._handlers import enqueue_page_jobs
 
+        if not records:
+            return records.start
+        fit = self._room.for_jobs / (self._job_size + _JOB_OVERHEAD) if self._job_size else 1
         options = self.crawl.options
         cursor = RecordCursor(site.frontier, follows=False, content=options.keeps_content)
-        cursor.position = start
+        cursor.position = records.start
         try:
-            pages = cursor.read(count)
+            pages = cursor.read(max(1, int(min(fit, len(records)))))
         except UnknownCrawl:  # the exchange finds that out too, and fails the crawl
-            return start
+            return records.start
         if pages:
-            self._job_size = enqueue_page_jobs(self._store, str(options.on_page), pages)
+            size = enqueue_page_jobs(
+                self._jobs, str(options.on_page), site.frontier.hostname, pages
+            )
+            self._room.take_for_jobs(size)
+            self._job_size = size // len(pages)
         return cursor.position
+
+    def _report_dispatched(self, site: SiteContext, exchange: Exchange) -> None:
+        """Report the jobs ahead of the commits, which may not fit until content is drained."""
+        token = secrets.token_urlsafe(6)
+        empty = Exchange(exchange.site, "-", exchange.channel, exchange.limits, token, 1, [], 0, 0)
+        empty.dispatched = exchange.dispatched
+        site.frontier.exchange(empty, [])
 
     def _drain_all_sites(self) -> None:
         """Drain those too that ended before content piled up, and so get no more exchanges."""
-        crawl = self.crawl
+        crawl, backlogs = self.crawl, self.crawl.statistics.backlogs
         if time.monotonic() >= self._drain_at:
-            sites = Registry(self._store).sites_with_content(crawl.entry)
-            for hostname in sites[:_MOST_SITES_DRAINED]:
-                crawl.statistics.backlogs[hostname] = crawl.frontier(hostname).drain(crawl.limits)
+            reported = Registry(self._store).sites_with_content(crawl.entry)
+            for hostname in {*backlogs, *reported[:_MOST_SITES_DRAINED]}:
+                backlogs[hostname] = crawl.frontier(hostname).drain(crawl.limits)
             self._drain_at = time.monotonic() + _DRAIN_INTERVAL
