@@ -6,54 +6,107 @@ not recorded is still to do.
 
 import contextlib
 import socket
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
+from typing import cast
 
 from msgspec.structs import replace
 
 from dcrawl._coordinator.seeding import Seeding
-from dcrawl._frontier.messages import Ack, AddLinks, FinishPage, Reach, Task
+from dcrawl._frontier.codec import RobotsFile
+from dcrawl._frontier.messages import Ack, AddLinks, FinishPage, Reach, Task, TaskKind, url_id
+from dcrawl._frontier.registry import HostAssignment, Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._model.errors import InvalidInput, RedisUnavailable
+from dcrawl._model.options import Options
+from dcrawl._model.outcomes import has_failed, is_ok
 from dcrawl._model.page import CONTENT_FIELDS, Page
-from dcrawl._results.jsonl import read_batches
+from dcrawl._model.status import SiteInfo
+from dcrawl._results.jsonl import read_batches, read_pages
+from dcrawl._results.metadata import Metadata
 from dcrawl._transport.addresses import has_private_host, is_public
-from dcrawl._web.scope import Scope, SeededSite, site_of_host
+from dcrawl._web.scope import Scope, SeededSite, names_of_site, site_of_host
 from dcrawl._web.urls import hostname_of
 from dcrawl._worker.commits import finish_page
 from dcrawl._worker.extensions.link_checks import CheckSender
 from dcrawl._worker.link_filter import LinkFilter
-from dcrawl._worker.outbox import Outbox, Outcome
+from dcrawl._worker.outbox import Batch, Outbox, Outcome
 
 _PAGES_PER_STEP = 200
 
 
 class Restorer:
-    """Reads the file twice: for the records, and then for their links. See restore_records.lua."""
+    """Reads the file twice: for the records, and then for their links. See restore_records.lua.
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    With `retries`, the URLs that failed are queued again.
+    """
+
+    def __init__(self, path: Path, first_run: Metadata, *, retries: bool) -> None:
+        self.path = path
+        self.first_run = first_run
+        self.retries = retries
+        # The --on-page handler has had the records. `--resume` cannot know that, as its jobs
+        # outlast the crawl, and resuming is how to run those that a kill has lost.
+        self.is_handled = retries and bool(first_run.status and first_run.status.has_ended)
+        self.cookies: dict[str, dict[str, str]] = {}
+        self.failed = 0  # records
+        self._stamps: dict[str, int] = {}  # by URL
         self._sites: dict[str, _SiteRestorer] = {}
-        self._checked: set[str] = set()
+
+    def index(self) -> None:
+        """Note which records the file has."""
+        self._stamps, self.failed = {}, 0
+        for page in read_pages(self.path):
+            self._stamps.setdefault(page.url, _stamp(page))
+            self.failed += has_failed(page)
+
+    def new(self, pages: Sequence[Page]) -> list[Page]:
+        """Return those whose URLs the file did not have."""
+        return [page for page in pages if page.url not in self._stamps]
+
+    def replacing(self, pages: Sequence[Page]) -> list[Page]:
+        """Return those for whose URLs the file had another record."""
+        return [page for page in pages if self._stamps.get(page.url) not in (None, _stamp(page))]
 
     def restore_records(self, seeding: Seeding) -> None:
-        self._sites = {s.hostname: _SiteRestorer(seeding, s, self._checked) for s in seeding.sites}
-        self._restore(seeding, _SiteRestorer.add_record)
+        self._sites = {s.hostname: _SiteRestorer(self, seeding, s) for s in seeding.sites}
+        for batch in read_batches(self.path, _PAGES_PER_STEP):
+            self._restore(seeding, batch, _SiteRestorer.add_record)
+            # A check that is left out is enqueued again, with the links of its page.
+            checks = [p for p in batch if p.checked_as and not (self.retries and has_failed(p))]
+            if checks:
+                seeding.send(partial(self._restore_checks, seeding, checks))
 
     def restore_links(self, seeding: Seeding) -> None:
-        self._restore(seeding, _SiteRestorer.add_links)
+        for batch in read_batches(self.path, _PAGES_PER_STEP):
+            self._restore(seeding, batch, _SiteRestorer.add_links)
 
-    def _restore(self, seeding: Seeding, add: "Callable[[_SiteRestorer, Page], None]") -> None:
+    def _restore(
+        self, seeding: Seeding, batch: list[Page], add: "Callable[[_SiteRestorer, Page], None]"
+    ) -> None:
         scope = seeding.entry.options().scope
-        for batch in read_batches(self._path, _PAGES_PER_STEP):
-            self._checked.update(page.url for page in batch if page.checked_as)
-            batch = [page for page in batch if not page.checked_as]
-            sites = [self._site_of(page.url, scope) for page in batch]
-            for site, page in zip(sites, batch, strict=True):
-                add(site, page)
-            for site in sites:
-                site.flush()
+        pages = [page for page in batch if not page.checked_as]
+        sites = [self._site_of(page.url, scope) for page in pages]
+        for site, page in zip(sites, pages, strict=True):
+            add(site, page)
+        for site in sites:
+            site.flush()
+        seeding.send_heartbeat()
+
+    def _restore_checks(self, seeding: Seeding, checks: list[Page]) -> None:
+        """Store each with the site of its host, which is made if it has no seeds."""
+        entry, registry = seeding.entry, Registry(seeding.store)
+        names = [names_of_site(hostname_of(page.url), entry.options().scope) for page in checks]
+        by_site: defaultdict[HostAssignment, list[Page]] = defaultdict(list)
+        for site, page in zip(registry.assign_hosts(entry, names) or [], checks, strict=False):
+            by_site[site].append(page)
+        for (hostname, has_seeds), pages in by_site.items():
+            frontier = SiteFrontier(seeding.store, entry.id, hostname)
+            frontier.enqueue_checks([], may_create=not has_seeds)
+            next(iter(self._sites.values())).restore_checks(frontier, pages)
+        registry.add_to_next_round(entry, [hostname for hostname, _ in by_site])
 
     def _site_of(self, url: str, scope: str) -> "_SiteRestorer":
         if name := site_of_host(hostname_of(url), self._sites, scope):
@@ -63,18 +116,32 @@ class Restorer:
         )
 
 
+def needs_saved_robots(options: Options) -> bool:
+    """Whether the first run's robots.txt must be applied as its links are restored.
+
+    Otherwise a forbidden link that lies past a limit would count as cut off by that limit.
+    """
+    return options.max_depth is not None or options.max_pages is not None
+
+
+def _stamp(page: Page) -> int:
+    """Return a number that tells this record from another of the same URL."""
+    return hash((page.fetched_at, page.worker, page.elapsed))
+
+
 class _SiteRestorer:
     """Builds from each record the commit that a worker would have, and sends it with no lease."""
 
-    def __init__(self, seeding: Seeding, site: SeededSite, checked: set[str]) -> None:
+    def __init__(self, restorer: Restorer, seeding: Seeding, site: SeededSite) -> None:
+        self._restorer = restorer
         self._seeding = seeding
-        self._checked = checked
         self._seed = site.seeds[0]
         self._options = options = seeding.entry.options()
         self._frontier = SiteFrontier(seeding.store, seeding.entry.id, site.hostname)
+        self._info = restorer.first_run.site_info.get(site.hostname) or SiteInfo()
         scope = Scope(site.hostname, site.roots, site.may_adopt_twin, options)
         self._link_filter = LinkFilter(
-            scope, seeding.entry, guards_traps=True, load_robots=lambda origin: None
+            scope, seeding.entry, guards_traps=True, load_robots=self._saved_robots
         )
         self._outbox = Outbox(self._link_filter)
         self._check_sender = self._new_check_sender()
@@ -83,13 +150,19 @@ class _SiteRestorer:
 
     def add_record(self, page: Page) -> None:
         # Its content is in the file. Only a handler that may not have had it needs it in Redis.
-        commit, outcome = self._finish(page, with_content=self._options.on_page is not None)
-        commit.family = self._link_filter.family(page.url) or None
+        keeps_content = self._options.on_page is not None and not self._restorer.is_handled
+        commit, outcome = self._finish(page, keeps_content)
+        if self._has_content(page) and not commit.content_size:
+            commit.tallies = [*(commit.tallies or ()), "content:drained"]
+        commit.source.may_be_original &= page.duplicate_of is None
+        task = self._task_of(page)
+        if not task.seeded and (task.depth or task.hops):  # no seed, and in no sitemap
+            commit.family = self._link_filter.family(page.url) or None
         self._outbox.add(Outcome(commit, outcome.record, outcome.payload))
 
     def add_links(self, page: Page) -> None:
-        if self._options.skip_duplicates and page.duplicate_of:
-            return
+        if needs_saved_robots(self._options):
+            self._link_filter.robots_for(page.url)
         commit, outcome = self._finish(page, with_content=False)
         # The redirect that brought the twin in has no record if it was a round trip for a cookie.
         commit.source.adopts_twin |= self._link_filter.scope.adopt_if_twin(page.url)
@@ -97,26 +170,52 @@ class _SiteRestorer:
             "", source=commit.source, skips=commit.skips, sitemaps=commit.sitemaps
         )
         outcome.record = None
+        if self._options.skip_duplicates and page.duplicate_of:
+            outcome.links = outcome.nofollow = ()
         self._outbox.add(outcome)
+
+    def restore_checks(self, frontier: SiteFrontier, pages: list[Page]) -> None:
+        """Store checks with any site: their commits do not depend on this one's rules."""
+        outbox = Outbox(self._link_filter)
+        for page in pages:
+            commit, outcome = self._finish(page, with_content=False)
+            commit.check_id = url_id(page.url, "check")
+            outbox.add(outcome)
+        self._send(frontier, outbox.next_batch())
 
     def flush(self) -> None:
         seeding, options = self._seeding, self._options
         while self._outbox:
             batch = self._outbox.next_batch()
-            seeding.send(
-                partial(self._frontier.restore, batch.commits, batch.payloads, seeding.limits)
-            )
+            seeding.send(partial(self._send, self._frontier, batch))
             pages = [outcome.page for outcome in batch.outcomes if outcome.page]
             if pages and (options.check_external or options.assets):
                 seeding.send(partial(self._enqueue_checks, pages))
             accepted: list[Ack] = ["accepted"]
             self._outbox.acknowledge(batch, accepted * len(batch.commits))
 
-    def _finish(self, page: Page, with_content: bool) -> tuple[FinishPage, Outcome]:
+    def _send(self, frontier: SiteFrontier, batch: Batch) -> None:
+        how = {"retries": self._restorer.retries, "is_handled": self._restorer.is_handled}
+        frontier.restore(batch.commits, batch.payloads, self._seeding.limits, **how)
+
+    def _saved_robots(self, origin: str) -> RobotsFile | None:
+        body = self._info.robots.get(origin)
+        return RobotsFile(body) if body else None
+
+    def _has_content(self, page: Page) -> bool:
+        """Whether it came with content. If the file lacks some, any good page may have."""
+        is_in_file = any(getattr(page, name) is not None for name in CONTENT_FIELDS)
+        return is_in_file or (self._restorer.first_run.records_without_content > 0 and is_ok(page))
+
+    def _task_of(self, page: Page) -> Task:
         hops, is_seed = self._chains.get((page.parent, page.url), (0, page.parent is None))
+        kind = cast(TaskKind, f"page:{page.checked_as}" if page.checked_as else "page")
+        return Task(kind, page.url, page.depth, hops, is_seed, parent=page.parent)
+
+    def _finish(self, page: Page, with_content: bool) -> tuple[FinishPage, Outcome]:
+        task = self._task_of(page)
         if page.redirect_to:
-            self._chains[page.url, page.redirect_to] = hops + 1, is_seed
-        task = Task("page", page.url, page.depth, hops, is_seed, parent=page.parent)
+            self._chains[page.url, page.redirect_to] = task.hops + 1, task.seeded
         if not with_content:
             page = replace(page, **dict.fromkeys(CONTENT_FIELDS))
         outcome = finish_page("", task, page, self._link_filter)
@@ -125,7 +224,7 @@ class _SiteRestorer:
 
     def _enqueue_checks(self, pages: list[Page]) -> None:
         try:
-            self._check_sender.enqueue(pages, self._reach, unless=self._checked)
+            self._check_sender.enqueue(pages, self._reach)
         except RedisUnavailable:
             self._check_sender = self._new_check_sender()
             raise

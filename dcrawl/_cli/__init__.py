@@ -9,6 +9,7 @@ import click
 from dcrawl._cli.commands import dcrawl
 from dcrawl._cli.console import Exit, print_stderr, start_logging
 from dcrawl._cli.process import Process, collect_seldom, skip_last_collection
+from dcrawl._cli.signals import unwinding_on_sigterm
 from dcrawl._model.declaration import flag_of
 from dcrawl._model.errors import DcrawlError, InvalidInput, InvalidOption, hide_password
 
@@ -18,7 +19,8 @@ def main() -> NoReturn:
     start_logging()
     process = Process()
     try:
-        status = _run(sys.argv[1:], process)
+        with unwinding_on_sigterm():
+            status = _run(sys.argv[1:], process)
         if sys.stdout:
             sys.stdout.flush()
     except BrokenPipeError:

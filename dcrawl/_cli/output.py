@@ -18,6 +18,7 @@ from dcrawl._results.files import holds_something, is_stream, open_to_append, wr
 from dcrawl._results.formats.records import Records
 from dcrawl._results.jsonl import to_lines
 from dcrawl._results.metadata import Metadata
+from dcrawl._results.replacements import Replacements
 from dcrawl._results.source import FileSource
 from dcrawl._results.target import Format, Target
 
@@ -28,6 +29,7 @@ class Output:
         self._name = target.working_file if target else "standard output"
         self._target = target if target and not is_stream(target.path) else None
         self.path = self._target.working_file if self._target else None  # only of a real file
+        self._replacements = Replacements(self.path) if self.path else None
         self.is_converted = False  # the working file has been converted for good
         self._is_terminal = file.isatty()
         self._format = _table_rows if as_table and self._is_terminal else to_lines
@@ -40,11 +42,28 @@ class Output:
                 self.file.write(self._format(pages))
                 self.file.flush()
 
+    def replace(self, pages: Sequence[Page]) -> None:
+        """Write records that are to take the places of others in the file."""
+        if pages and self._replacements is not None:
+            self._replacements.add(pages)
+
+    def merge_replacements(self) -> bool:
+        """Bring the records of `replace` into the file. Return whether there were any."""
+        if not (self.path and self._replacements):
+            return False
+        self.file.flush()
+        self._replacements.merge()
+        with self.file:  # the path leads to another file, so the lock must be taken anew
+            self.file = open_to_append(self.path)
+        return True
+
     def sync(self) -> None:
         """Make what has been written survive a power cut."""
         if self.path:
             with writing(self._name):
                 os.fsync(self.file.fileno())
+        if self._replacements:
+            self._replacements.sync()
 
     def write_metadata(self, metadata: Metadata) -> None:
         if self.path:
@@ -54,6 +73,8 @@ class Output:
     def empty(self) -> None:
         if self.path:
             self.file.truncate(0)
+        if self._replacements:
+            self._replacements.discard()
 
     def finish(
         self, metadata: Metadata, *, overwrite: bool, is_over: bool, has_drained: bool
@@ -63,6 +84,7 @@ class Output:
         The working file is kept unless the crawl `is_over`, and also if the crawl stays in Redis
         and `has_drained` content, since this file is then the only whole copy.
         """
+        self.merge_replacements()
         self.write_metadata(metadata)
         target = self._target
         if target is None or target.format is Format.JSONL:
@@ -85,16 +107,16 @@ def open_output(target: Target | None, as_table: bool = False) -> Iterator[Outpu
     removed only as the block ends, since handlers may not have had its records before then.
     """
     if target is None:
-        with _closing_quietly(open(sys.stdout.fileno(), "wb", closefd=False)) as file:
-            yield Output(file, None, as_table)
+        stdout = open(sys.stdout.fileno(), "wb", closefd=False)  # noqa: SIM115
+        with _closing_quietly(Output(stdout, None, as_table)) as output:
+            yield output
         return
     path = target.working_file
     is_new = not os.path.lexists(path)
-    with target.prepared(), _closing_quietly(open_to_append(path)) as file:
-        output = Output(file, target)
+    with target.prepared(), _closing_quietly(Output(open_to_append(path), target)) as output:
         try:
             yield output
-        except DcrawlError:
+        except (DcrawlError, KeyboardInterrupt):
             if is_new and not holds_something(path) and not Metadata.path_for(path).exists():
                 path.unlink(missing_ok=True)
             raise
@@ -119,13 +141,13 @@ def refuse_to_overwrite(path: Path, remedy: str = "add --overwrite to replace it
 
 
 @contextlib.contextmanager
-def _closing_quietly(file: BinaryIO) -> Iterator[BinaryIO]:
+def _closing_quietly(output: Output) -> Iterator[Output]:
     """Ignore an error on closing: every write was flushed, so it has been reported already."""
     try:
-        yield file
+        yield output
     finally:
         with contextlib.suppress(OSError):
-            file.close()
+            output.file.close()
 
 
 def _table_rows(pages: Sequence[Page]) -> bytes:

@@ -121,11 +121,17 @@ class InSections(click.Command):
                 formatter.write_dl(rows, col_max=22)
 
 
-def crawl_options(command: Command) -> Command:
+def crawl_options(command: Command, shows_all: bool = True) -> Command:
     for option in reversed(list(Options.declarations().values())):
         flags = filter(None, [option.short_flag, flag_of(option.name)])
-        command = click.option(*flags, **_click_settings(option))(command)
+        is_hidden = not (shows_all or option.may_change_on_resume)
+        command = click.option(*flags, hidden=is_hidden, **_click_settings(option))(command)
     return command
+
+
+def fetch_options(command: Command) -> Command:
+    """Add the crawl options, but show only those that may differ from an earlier run's."""
+    return crawl_options(command, shows_all=False)
 
 
 def only_given(options: Mapping[str, Any]) -> dict[str, Any]:

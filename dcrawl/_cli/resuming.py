@@ -1,31 +1,158 @@
-"""The options of a crawl that `--resume` continues."""
+"""What `crawl --resume` and `retry FILE` take over from the run that wrote a result."""
 
+import logging
+import os
 import shlex
+import sys
 from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
+from dcrawl._cli.output import Output, unpack_to_resume
 from dcrawl._model.declaration import flag_of
 from dcrawl._model.errors import InvalidInput, InvalidOption
 from dcrawl._model.options import Options, options_that
+from dcrawl._model.outcomes import has_failed, is_sitemap_gap
+from dcrawl._model.status import Status
+from dcrawl._results.files import holds_something
+from dcrawl._results.jsonl import mend_last_line
 from dcrawl._results.metadata import Metadata
+from dcrawl._results.target import Format, Target
+from dcrawl._resume import Restorer
+
+log = logging.getLogger("dcrawl")
 
 
-def resumed_options(first_run: Metadata, seeds: list[str], given: Mapping[str, Any]) -> Options:
+@dataclass
+class Plan:
+    """What to crawl, and what an earlier run has done of it."""
+
+    seeds: list[str]
+    options: Options
+    first_run: Metadata | None = None
+    restorer: Restorer | None = None
+    seconds_spent: float = 0.0
+    has_site_cookies: bool = False
+
+    def options_with_time_left(self) -> Options:
+        if self.options.max_time is None:
+            return self.options
+        left = max(self.options.max_time - self.seconds_spent, 0.001)
+        return replace(self.options, max_time=left)
+
+    def adjust(self, before: Options, after: Options) -> bool:
+        """Take up what `dcrawl adjust` has changed between the two. Return whether it has."""
+        changes = {
+            name: getattr(after, name)
+            for name in options_that(lambda option: option.adjustable)
+            if getattr(after, name) != getattr(before, name)
+        }
+        self.options = replace(self.options, **changes)
+        return bool(changes)
+
+    def over_all_runs(self, status: Status) -> Status:
+        return replace(status, elapsed=status.elapsed + self.seconds_spent)
+
+
+def is_over(status: Status | None) -> bool:
+    """Whether `--resume` would find nothing to do."""
+    return status is not None and (status.state == "done" or status.reason == "no_seed_fetched")
+
+
+def has_failures(status: Status) -> bool:
+    """Whether `retry` would find something to try again."""
+    return (
+        any(map(has_failed, [*status.errors, *status.statuses, *status.checks]))
+        or any(map(is_sitemap_gap, status.sitemaps))
+        or "robots_unavailable" in status.skipped
+    )
+
+
+def is_kept_only_for_retry(target: Target) -> bool:
+    """Whether the working file is of a finished crawl, and has been converted to the target."""
+    if target.format is Format.JSONL or not target.working_file.exists():
+        return False
+    working, converted = Metadata.read(target.working_file), Metadata.read(target.described)
+    if not (working and working.status and converted and converted.status == working.status):
+        return False
+    return working.is_scratch and is_over(working.status) and has_failures(working.status)
+
+
+def already_over(target: Target, seeds: list[str], given: Mapping[str, Any]) -> Status | None:
+    """Return how the first run ended, if it is over and its working file has been removed."""
+    unpack_to_resume(target)
+    if target.working_file.exists():
+        return None
+    if not holds_something(target.path) and (seeds or target.format is not Format.FOLDER):
+        return None  # a first run, or the next update of a folder
+    first_run = Metadata.read(target.described)
+    if not (first_run and is_over(first_run.status)):
+        raise InvalidInput(f"cannot resume {target}: {target.working_file} is missing")
+    _options_after(first_run, seeds, given)
+    return first_run.status
+
+
+def resumed(fresh: Plan, given: Mapping[str, Any], output: Output, retries: bool) -> Plan:
+    """Return the plan that continues the output, and make that ready to be appended to."""
+    path = output.path
+    if path is None:
+        raise InvalidInput("--resume needs a file, not a pipe or a device")
+    first_run = Metadata.read(path)
+    if first_run is None:
+        if path.stat().st_size:
+            raise InvalidInput(f"cannot resume {path}: {Metadata.path_for(path)} is missing")
+        if not fresh.seeds:
+            raise InvalidInput(f"there is nothing to resume in {path}, and no URL was given")
+        return fresh
+    options = _options_after(first_run, fresh.seeds, given)
+    restorer = Restorer(path, first_run, retries=retries)
+    restorer.index()  # before the file is changed, since this refuses one that is damaged
+    mend_last_line(output.file, path)
+    if output.merge_replacements():
+        restorer.index()
+    if first_run.started_in:
+        sys.path.append(first_run.started_in)  # for the handlers' modules
+    if options.since:
+        folders = [first_run.started_in or ".", ".", str(path.parent)]
+        options = replace(options, since=_find_earlier_result(options.since, folders, path))
+    spent = first_run.status.elapsed if first_run.status and not retries else 0.0
+    return Plan(first_run.seeds, options, first_run, restorer, spent, first_run.has_site_cookies)
+
+
+def _find_earlier_result(since: str, folders: list[str], result: Path) -> str | None:
+    for folder in folders:
+        path = Path(folder, Path(since).expanduser())
+        if path.is_file() and not path.samefile(result):
+            return str(path.absolute())
+    log.warning("%s, the first run's --since, is gone, so the rest is fetched anew", since)
+    return None
+
+
+def _options_after(first_run: Metadata, seeds: list[str], given: Mapping[str, Any]) -> Options:
     if seeds and set(seeds) != set(first_run.seeds):
         raise InvalidInput(
             f"the first run had other seeds ({first_run.seeds[0]} first): to resume it, give none"
         )
     before = Options.parse(first_run.options)
     options = Options.parse({**first_run.options, **given})
-    for name in given.keys() - options_that(lambda option: option.may_change_on_resume):
+    if set(options.exclude) < set(before.exclude):  # the first command line, and `adjust` since
+        log.info("keeping %s", _as_typed("exclude", before.exclude))
+        options = replace(options, exclude=before.exclude)
+    if before.since and options.since:
+        had = Path(first_run.started_in or ".", Path(before.since).expanduser())
+        if os.path.realpath(had) == os.path.realpath(Path(options.since).expanduser()):
+            before = replace(before, since=options.since)
+    free = *options_that(lambda option: option.may_change_on_resume), *first_run.secrets
+    for name in given.keys() - free:
         if (earlier := getattr(before, name)) != getattr(options, name):
-            had = _as_typed(name, earlier) or "none"
-            raise InvalidOption(name, f"contradicts the first run, which had {had}")
+            had_typed = _as_typed(name, earlier) or "none"
+            raise InvalidOption(name, f"contradicts the first run, which had {had_typed}")
     for name in first_run.secrets:
         if name not in given:
-            raise InvalidOption(name, "must be given again to resume: secrets are not saved")
+            raise InvalidOption(name, "must be given again: secrets are not saved")
     return options
 
 
@@ -34,9 +161,3 @@ def _as_typed(name: str, value: object) -> str:
         return flag_of(name) if value else ""
     values = value if isinstance(value, tuple) else () if value is None else (value,)
     return " ".join(f"{flag_of(name)} {shlex.quote(str(one))}" for one in values)
-
-
-def with_time_left(options: Options, seconds_spent: float) -> Options:
-    if options.max_time is None:
-        return options
-    return replace(options, max_time=max(options.max_time - seconds_spent, 0.001))

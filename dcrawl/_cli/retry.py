@@ -1,19 +1,59 @@
-"""`dcrawl retry`: tries again what has failed in a crawl."""
+"""`dcrawl retry`: tries again what has failed in a crawl, or in a result file."""
+
+from pathlib import Path
+from typing import Any
 
 import click
 
 from dcrawl._cli import params
 from dcrawl._cli.console import Exit, print_stderr
 from dcrawl._cli.control import find_crawl, wait_for
+from dcrawl._cli.process import Process
+from dcrawl._model.errors import InvalidInput, InvalidOption, hide_password
+from dcrawl._model.options import DEFAULT_SLOTS
 
 
 @click.command()
-@click.argument("name")
+@click.argument("source")
 @click.option("--wait", "waits", is_flag=True, help="Wait until the crawl ends again.")
 @params.strict
 @params.redis
-def retry(name: str, waits: bool, strict: bool, redis_url: str) -> Exit:
-    """Queue the failed URLs of a crawl again."""
+@params.fetch_options
+@params.processes
+@params.slots(None, f"{DEFAULT_SLOTS}, or the concurrency if that is more")
+@click.pass_obj
+def retry(
+    process: Process,
+    /,
+    source: str,
+    waits: bool,
+    strict: bool,
+    redis_url: str,
+    processes: int,
+    slots: int | None,
+    **options: Any,
+) -> Exit:
+    """Try the failed URLs of a crawl, or of a result file, again.
+
+    SOURCE is a crawl's name or a result file. A file is mended here, with its own options and no
+    Redis server. The options from --concurrency on are only for a file.
+    """
+    from dcrawl._results.target import BOOKKEEPING
+
+    path, given = Path(source), params.only_given(options)
+    if path.is_file() or (path / BOOKKEEPING).is_dir():
+        from dcrawl._cli.solo import SoloRun
+
+        process.may_run_handlers = True
+        return SoloRun(path, processes=processes, slots=slots, strict=strict).retry(given)
+    if "/" in source or source.endswith((".jsonl", ".gz")):
+        raise InvalidInput(f"there is no result at {hide_password(source)}")
+    for name in params.only_given(given | {"processes": processes > 1 or None, "slots": slots}):
+        raise InvalidOption(name, "is only for a result file, not for a crawl's name")
+    return _retry_crawl(source, redis_url, waits, strict)
+
+
+def _retry_crawl(name: str, redis_url: str, waits: bool, strict: bool) -> Exit:
     from dcrawl._coordinator import control
     from dcrawl._words import counted
 

@@ -3,22 +3,29 @@
 import contextlib
 import os
 import shlex
-import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from concurrent.futures import Future
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
+from dcrawl._cli.checkpoints import Checkpoints
 from dcrawl._cli.console import Exit, print_stderr
 from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_resume
 from dcrawl._cli.progress import Progress
-from dcrawl._cli.resuming import resumed_options, with_time_left
+from dcrawl._cli.resuming import (
+    Plan,
+    already_over,
+    has_failures,
+    is_kept_only_for_retry,
+    is_over,
+    resumed,
+)
 from dcrawl._cli.summary import exit_status, summary
 from dcrawl._cli.workers import make_workers, stop_on_signals
+from dcrawl._cookie_renewal import renew_cookies
 from dcrawl._coordinator import control
-from dcrawl._coordinator.client import Client
+from dcrawl._coordinator.client import Client, read_cookies
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.reader import Drain
 from dcrawl._coordinator.seeding import parse_seeds
@@ -36,11 +43,10 @@ from dcrawl._model.errors import (
 from dcrawl._model.options import Options
 from dcrawl._model.status import Status
 from dcrawl._results import folder
-from dcrawl._results.files import WriteFailed, holds_something
-from dcrawl._results.jsonl import mend_last_line, read_pages
+from dcrawl._results.files import WriteFailed, is_stream
+from dcrawl._results.jsonl import read_pages
 from dcrawl._results.metadata import Metadata
 from dcrawl._results.target import Format, Target
-from dcrawl._resume import Restorer
 from dcrawl._solo import (
     check_capabilities,
     default_slots,
@@ -48,28 +54,10 @@ from dcrawl._solo import (
     running_handlers,
     working_in_background,
 )
+from dcrawl._words import counted
+from dcrawl._worker.pool import WorkerPool
 
 _GRACE = 2.0  # seconds for open requests after Ctrl-C
-_CHECKPOINT = 1.0  # seconds between two saves of the time spent, for --max-time after --resume
-
-
-@dataclass
-class _Plan:
-    """What to crawl, and what an earlier run has done of it."""
-
-    seeds: list[str]
-    options: Options
-    restorer: Restorer | None = None
-    recorded: set[str] = field(default_factory=set)
-    earlier: Status | None = None
-    earlier_was_scratch: bool = False
-
-    @property
-    def seconds_spent(self) -> float:
-        return self.earlier.elapsed if self.earlier else 0.0
-
-    def over_all_runs(self, status: Status) -> Status:
-        return replace(status, elapsed=status.elapsed + self.seconds_spent)
 
 
 @dataclass
@@ -85,6 +73,8 @@ class SoloRun:
 
     def __post_init__(self) -> None:
         self._target = Target.of(self.path, self.prune) if self.path else None
+        self._retries = False
+        self._redis_ended: Future[None] = Future()  # only a private Redis is watched
 
     def crawl(
         self,
@@ -94,20 +84,50 @@ class SoloRun:
         overwrite: bool = False,
         resume: bool = False,
     ) -> Exit:
-        plan = _Plan(
-            parse_seeds(urls, are_typed=True) if urls or not resume else [], Options.parse(given)
-        )
+        seeds = parse_seeds(urls, are_typed=True) if urls or not resume else []
+        plan = Plan(seeds, Options.parse(given))
         self._check_arguments(plan.options, overwrite, resume)
-        if resume and self._target and (over := _already_over(self._target, plan, given)):
-            print_stderr(*summary(over, str(self._target)))
-            return exit_status(over, self.strict)
-        with open_output(self._target, self.as_table) as output, self._server() as server:
+        if resume and (target := self._target):
+            if urls and target.format is Format.FOLDER and is_kept_only_for_retry(target):
+                resume = False  # the next update of the folder
+            elif over := already_over(target, plan.seeds, given):
+                return self._conclude(over)
+        with open_output(self._target, self.as_table) as output:
             if resume:
-                plan = _resumed(plan, given, output)
-            if self._target and self._target.format is Format.FOLDER:
-                folder.require_content(self._target.path, plan.options.content)
-            check_capabilities(plan.options)
-            submitted = self._submit(Client(server), plan)
+                plan = resumed(plan, given, output, retries=False)
+            return self._carry_out(plan, output, overwrite)
+
+    def retry(self, given: Mapping[str, Any]) -> Exit:
+        """Try again what failed in the result, and finish its crawl if that was interrupted."""
+        target, self._retries = self._target, True
+        assert target
+        has_working_file = target.working_file.exists()
+        path = target.working_file if has_working_file else target.described
+        if (first_run := Metadata.read(path)) is None:
+            raise InvalidInput(f"cannot retry {target}: {Metadata.path_for(path)} is missing")
+        status = first_run.status
+        if status and is_over(status) and not has_failures(status):
+            print_stderr("No URL has failed.")
+            return self._conclude(status) if self.strict else Exit.OK
+        if not has_working_file and target.format is not Format.GZIP:
+            raise InvalidInput(
+                f"cannot retry {target}: it cannot be read back, and {target.working_file} is gone"
+            )
+        unpack_to_resume(target)
+        with open_output(target) as output:
+            plan = resumed(Plan([], Options()), given, output, retries=True)
+            if plan.restorer and plan.restorer.failed:
+                print_stderr(f"Queued {counted(plan.restorer.failed, 'URL')} again.")
+            return self._carry_out(plan, output, overwrite=False)
+
+    def _carry_out(self, plan: Plan, output: Output, overwrite: bool) -> Exit:
+        if self._target and self._target.format is Format.FOLDER:
+            folder.require_content(self._target.path, plan.options.content)
+        check_capabilities(plan.options)
+        with self._server() as server:
+            client = Client(server)
+            self._redis_ended.add_done_callback(lambda _: client.store.stop_retrying())
+            submitted = self._submit(client, plan)
             try:
                 # A handler that cannot be imported raises here, before the output is emptied.
                 with running_handlers(submitted, locally=self.redis_url is None):
@@ -122,7 +142,7 @@ class SoloRun:
 
     def _server(self) -> contextlib.AbstractContextManager[RedisLike]:
         if self.redis_url is None and self.processes > 1:
-            return private_redis()
+            return private_redis(self._redis_ended)
         return contextlib.nullcontext(self.redis_url or in_process_redis())
 
     def _check_arguments(self, options: Options, overwrite: bool, resume: bool) -> None:
@@ -132,81 +152,97 @@ class SoloRun:
             raise InvalidInput("--resume needs the file of the first run: give it with -o")
         if self.name and not self.redis_url:
             raise InvalidInput("--name needs a Redis to keep the crawl in: give one with --redis")
-        for path in (self._target.working_file, self._target.path) if self._target else ():
+        if (target := self._target) is None:
+            return
+        for path in target.working_file, target.path:
             if options.since and os.path.realpath(options.since) == os.path.realpath(path):
                 raise InvalidOption("since", f"reads {path}, so -o must name another file")
-            if not resume and not overwrite:
-                refuse_to_overwrite(path, "add --resume to continue it, or --overwrite")
+            if resume or overwrite or (path != target.path and is_kept_only_for_retry(target)):
+                continue
+            refuse_to_overwrite(path, "add --resume to continue it, or --overwrite")
 
-    def _submit(self, client: Client, plan: _Plan) -> CrawlClient:
-        if plan.earlier and (plan.earlier_was_scratch or plan.earlier.name == self.name):
-            # A run that was killed leaves its crawl in Redis, where workers would do it again.
+    def _submit(self, client: Client, plan: Plan) -> CrawlClient:
+        cookies = read_cookies(plan.options)
+        if plan.first_run and plan.restorer:
+            self._take_over(client, plan, plan.first_run)
+            if plan.has_site_cookies and (self._retries or not is_over(plan.first_run.status)):
+                pages = read_pages(plan.restorer.path)
+                plan.restorer.cookies = renew_cookies(
+                    client, plan.seeds, plan.options, cookies, pages
+                )
+        options = plan.options_with_time_left()
+        return client.submit(plan.seeds, options, self.name, plan.restorer, cookies)
+
+    def _take_over(self, client: Client, plan: Plan, first_run: Metadata) -> None:
+        """Delete the crawl that the first run left in Redis, where workers would do it again."""
+        earlier = first_run.status
+        if earlier and (first_run.is_scratch or earlier.name == self.name):
             with contextlib.suppress(UnknownCrawl):
-                left_behind = client.get(plan.earlier.name)
-                if left_behind.entry.id == plan.earlier.id:
+                left_behind = client.get(earlier.name)
+                if left_behind.entry.id == earlier.id:
+                    plan.adjust(Options.parse(first_run.options), left_behind.options())
                     control.delete(left_behind)
-        options = with_time_left(plan.options, plan.seconds_spent)
-        return client.submit(plan.seeds, options, self.name, plan.restorer)
 
     def _run(
         self,
         server: RedisLike,
         submitted: CrawlClient,
-        plan: _Plan,
+        plan: Plan,
         output: Output,
         overwrite: bool,
     ) -> Exit:
-        output.write_metadata(self._metadata(plan, submitted.status()))
+        checkpoints = Checkpoints(submitted, plan, output, self.name is None)
         slots = self.slots or default_slots(plan.options)
         workers = make_workers(server, self.processes, slots=slots, crawls=[submitted.name])
         interruption = stop_on_signals(workers, _GRACE, then=submitted.store.stop_retrying)
+        if isinstance(workers, WorkerPool):
+            self._redis_ended.add_done_callback(lambda _: workers.kill())
         drain = Drain(output.sync, eager=self.name is None)
-        next_checkpoint = time.monotonic() + _CHECKPOINT
+        restorer = plan.restorer
         try:
             with working_in_background(workers) as work, Progress() as progress:
                 for batch in read_while_working(submitted, work, drain):
-                    output.write([page for page in batch if page.url not in plan.recorded])
+                    checkpoints.save_if_due(batch)
+                    output.replace(restorer.replacing(batch) if restorer else [])
+                    output.write(restorer.new(batch) if restorer else batch)
                     if interruption.signal is None:
                         progress.poll(submitted.status)
-                    if plan.options.max_time and time.monotonic() >= next_checkpoint:
-                        output.write_metadata(self._metadata(plan, submitted.status()))
-                        next_checkpoint = time.monotonic() + _CHECKPOINT
-            status = self._finish(submitted, plan, output, overwrite)
+            status = submitted.status()
+            if output.path:
+                self._finish(output, checkpoints.last_metadata(status), status, overwrite)
         except (WriteFailed, RedisUnavailable) as error:
+            has_died = self._redis_ended.done()
+            cause = "the crawl's private Redis server has died" if has_died else str(error)
             if output.path is None:
-                raise
-            print_stderr(f"dcrawl: {error}. To go on: {self._resume_command(plan)}")
+                raise DcrawlError(cause) from None
+            print_stderr(f"dcrawl: {cause}. To go on: {self._resume_command(plan)}")
             return Exit.INTERRUPTED if interruption.signal else Exit.FAILED
 
-        print_stderr(*summary(status, str(self._target) if output.path else self.name))
+        exit_code = self._conclude(plan.over_all_runs(status))
         if interruption.signal is None or status.has_ended:
-            return exit_status(status, self.strict)
+            return exit_code
         if output.path:
             print_stderr(f"To go on: {self._resume_command(plan)}")
         return Exit.INTERRUPTED
 
-    def _metadata(self, plan: _Plan, status: Status) -> Metadata:
-        metadata = Metadata.of(plan.seeds, plan.options, plan.over_all_runs(status))
-        metadata.is_scratch = self.name is None
-        return metadata.lacking_content(plan.earlier.drained if plan.earlier else 0)
+    def _finish(self, output: Output, result: Metadata, status: Status, overwrite: bool) -> None:
+        # `retry` needs the working file, unless it can read the result itself.
+        is_readable = self._target is not None and self._target.format is Format.GZIP
+        output.finish(
+            result,
+            overwrite=overwrite,
+            is_over=is_over(status) and (is_readable or not has_failures(status)),
+            has_drained=bool(self.name and status.drained),
+        )
 
-    def _finish(
-        self, submitted: CrawlClient, plan: _Plan, output: Output, overwrite: bool
-    ) -> Status:
-        status, sites = submitted.status(), submitted.sites()
-        if output.path:
-            metadata = self._metadata(plan, status)
-            metadata.sites, metadata.site_info = sites, submitted.site_info()
-            output.finish(
-                metadata,
-                overwrite=overwrite,
-                is_over=_is_over(status),
-                has_drained=bool(self.name and status.drained),
-            )
-        return plan.over_all_runs(status)
+    def _conclude(self, status: Status) -> Exit:
+        has_file = self._target and not is_stream(self._target.path)
+        print_stderr(*summary(status, str(self._target) if has_file else self.name))
+        return exit_status(status, self.strict)
 
-    def _resume_command(self, plan: _Plan) -> str:
-        words = ["dcrawl", "crawl", "-o", str(self._target), "--resume"]
+    def _resume_command(self, plan: Plan) -> str:
+        target = str(self._target)
+        words = ["retry", target] if self._retries else ["crawl", "-o", target, "--resume"]
         is_in_environment = self.redis_url == os.environ.get("DCRAWL_REDIS_URL")
         settings = {
             "redis": self.redis_url and not is_in_environment and hide_password(self.redis_url),
@@ -216,43 +252,4 @@ class SoloRun:
         }
         for name, value in (settings | dict.fromkeys(plan.options.secrets(), "...")).items():
             words += [flag_of(name), str(value)] if value else []
-        return shlex.join(words)
-
-
-def _is_over(status: Status) -> bool:
-    """Whether `--resume` would find nothing to do."""
-    return status.state == "done" or status.reason == "no_seed_fetched"
-
-
-def _already_over(target: Target, fresh: _Plan, given: Mapping[str, Any]) -> Status | None:
-    """Return how the first run ended, if it is over and its working file has been removed."""
-    unpack_to_resume(target)
-    if target.working_file.exists():
-        return None
-    if not holds_something(target.path) and (fresh.seeds or target.format is not Format.FOLDER):
-        return None  # a first run, or the next update of a folder
-    first_run = Metadata.read(target.described)
-    if not (first_run and first_run.status and _is_over(first_run.status)):
-        raise InvalidInput(f"cannot resume {target}: {target.working_file} is missing")
-    resumed_options(first_run, fresh.seeds, given)
-    return first_run.status
-
-
-def _resumed(fresh: _Plan, given: Mapping[str, Any], output: Output) -> _Plan:
-    path = output.path
-    if path is None:
-        raise InvalidInput("--resume needs a file, not a pipe or a device")
-    first_run = Metadata.read(path)
-    if first_run is None:
-        if path.stat().st_size:
-            raise InvalidInput(f"cannot resume {path}: {Metadata.path_for(path)} is missing")
-        if not fresh.seeds:
-            raise InvalidInput(f"there is nothing to resume in {path}, and no URL was given")
-        return fresh
-    options = resumed_options(first_run, fresh.seeds, given)
-    recorded = {page.url for page in read_pages(path)}
-    mend_last_line(output.file, path)
-    restorer = Restorer(path)
-    return _Plan(
-        first_run.seeds, options, restorer, recorded, first_run.status, first_run.is_scratch
-    )
+        return shlex.join(["dcrawl", *words])

@@ -8,6 +8,7 @@ import contextlib
 import logging
 import re
 import secrets
+from collections.abc import Sequence
 
 from dcrawl._coordinator import control
 from dcrawl._coordinator.crawl import CrawlClient
@@ -26,6 +27,7 @@ from dcrawl._model.errors import (
 )
 from dcrawl._model.options import Options
 from dcrawl._model.status import WorkerStatus
+from dcrawl._web.cookies import Cookie
 from dcrawl._web.scope import group_into_sites
 from dcrawl._web.sessions import tidier_for
 
@@ -33,6 +35,11 @@ log = logging.getLogger("dcrawl")
 
 _MAX_COOKIE_BYTES = 16 * 1024 * 1024
 _NAME = re.compile(r"\w[\w.:@+-]{0,127}")
+
+
+def read_cookies(options: Options) -> list[Cookie]:
+    path = options.cookies
+    return read_cookie_file(read_file(path, _MAX_COOKIE_BYTES), path) if path else []
 
 
 class Client:
@@ -49,14 +56,16 @@ class Client:
         options: Options,
         name: str | None = None,
         earlier: EarlierRun | None = None,
+        cookies: Sequence[Cookie] | None = None,
     ) -> CrawlClient:
-        """Create a crawl from seeds that `parse_seeds` has checked, and start it."""
+        """Create a crawl from seeds that `parse_seeds` has checked, and start it.
+
+        Pass `cookies` if the options' file has been read already: it may be a pipe.
+        """
         sites = group_into_sites(map(tidier_for(options), seeds), options.scope)
         if len(sites) > 1 and options.has_login_header:
             log.warning("the login will be sent to all %d sites", len(sites))
-        cookies = []
-        if path := options.cookies:  # only the cookies of the crawl's sites go to Redis
-            cookies = read_cookie_file(read_file(path, _MAX_COOKIE_BYTES), path)
+        cookies = read_cookies(options) if cookies is None else cookies
         if self.store.is_cluster and (options.on_page or options.on_done):
             raise InvalidInput("handlers are RQ jobs, and RQ does not run on Redis Cluster")
         load = EarlierResult(options).load if options.since else None

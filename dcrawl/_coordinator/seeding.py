@@ -36,6 +36,8 @@ def parse_seeds(urls: str | Iterable[str], *, are_typed: bool = False) -> list[s
 class EarlierRun(Protocol):
     """What a resumed crawl starts from: first its records, then the seeds, then its links."""
 
+    cookies: dict[str, dict[str, str]]  # that the sites have set, by hostname and key
+
     def restore_records(self, seeding: "Seeding") -> None: ...
 
     def restore_links(self, seeding: "Seeding") -> None: ...
@@ -52,6 +54,7 @@ class Seeding:
         cookies: Sequence[Cookie],
     ) -> None:
         self._cookies = cookies
+        self._site_cookies: dict[str, dict[str, str]] = {}
         self.store = store
         self.entry = entry
         self.sites = sites
@@ -60,6 +63,7 @@ class Seeding:
         self.limits = entry.limits()
 
     def run(self, earlier: EarlierRun | None, load: Callable[["Seeding"], None] | None) -> None:
+        self._site_cookies = earlier.cookies if earlier else {}
         if earlier or load:
             self._seed_all(with_seeds=False, last=False)
         if load:
@@ -108,6 +112,7 @@ class Seeding:
         is_secure = all(seed.startswith("https:") for seed in site.seeds)
         spec = SiteSpec(site.roots, site.may_adopt_twin, is_secure)
         cookies = {c.key: pack_cookie(c) for c in self._cookies if belongs_to(c, site.hostname)}
+        cookies |= self._site_cookies.get(site.hostname, {})
         for part, is_last_part in in_parts(seeds, _SEEDS_PER_STEP):
             ends, sitemaps = last and is_last_part, self._default_sitemaps(part)
             yield frontier.seeding(part, self.limits, spec, ends, sitemaps, cookies), len(part)

@@ -42,13 +42,14 @@ def has_lost_keys(entry: CrawlEntry, sites: Collection[SiteCounts]) -> bool:
 
 
 def group_counters(sites: Iterable[SiteCounts]) -> defaultdict[str, dict[str, int]]:
-    """Add up the sites' `group:key` counters by group, the largest count first."""
+    """Add up the sites' `group:key` counters by group, the largest count first, then by key."""
     groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for site in sites:
         for name, count in site.tallies.items():
             group, _, key = name.partition(":")
             groups[group][key] += count
-    return defaultdict(dict, {name: dict((+group).most_common()) for name, group in groups.items()})
+    ranked = {name: Counter(dict(sorted((+group).items()))) for name, group in groups.items()}
+    return defaultdict(dict, {name: dict(group.most_common()) for name, group in ranked.items()})
 
 
 def build_status(

@@ -39,4 +39,5 @@ class SiteKeys:
         self.held_back = f"{self.site}:held_back"
         self.earlier = f"{self.site}:earlier"
         self.listings = f"{self.site}:listings"
+        self.cookies = f"{self.site}:cookies"
         self.robots = f"{self.site}:robots"

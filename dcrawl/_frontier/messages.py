@@ -198,6 +198,7 @@ class FinishPage(CommitWithLinks, tag="finish_page", kw_only=True):
     retry_task: str | None = None  # what `retry` is to queue, if it has failed
     redirect: Redirect | None = None
     family: str | None = None  # only when a record is restored
+    check_id: str | None = None  # only when a check's record is restored
 
 
 class FinishSitemap(CommitWithLinks, tag="finish_sitemap", kw_only=True):

@@ -5,8 +5,10 @@ import shutil
 import ssl
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, parse_qsl, urlsplit
@@ -20,10 +22,12 @@ _TIMEOUT_SECONDS = 5
 _LONGEST_SOCKET_PATH = 100
 _START_UP_SECONDS = 10.0
 
-# Runs the server until the shell's input closes, which it does however this process ends.
+# Runs the server until the shell's input closes, which it does however this process ends. Only the
+# server holds the shell's output open, so that closes when the server dies.
 _SUPERVISOR_SCRIPT = """
 folder=$1; shift
-"$@" >"$folder/log" 2>&1 </dev/null & server=$!
+"$@" 3>&1 >"$folder/log" 2>&1 </dev/null & server=$!
+exec >/dev/null
 trap '' INT TERM HUP
 read -r _
 kill -9 "$server"; wait "$server"; rm -rf "$folder"
@@ -93,8 +97,11 @@ def in_process_redis() -> redis.Redis:
 
 
 @contextlib.contextmanager
-def private_redis() -> Iterator[str]:
-    """Yield the URL of a new server that only this user can reach. It ends with this process."""
+def private_redis(ended: Future[None]) -> Iterator[str]:
+    """Yield the URL of a new server that only this user can reach. It ends with this process.
+
+    `ended` gets its result as soon as the server is gone, for whatever reason.
+    """
     program = shutil.which("redis-server") or shutil.which("valkey-server")
     if program is None:
         raise DcrawlError(
@@ -105,15 +112,28 @@ def private_redis() -> Iterator[str]:
     folder = Path(tempfile.mkdtemp(prefix="dcrawl-", dir=None if has_room else "/tmp"))
     socket = folder / "socket"
     settings = ["--port", "0", "--unixsocket", str(socket), "--save", "", "--dir", str(folder)]
-    with subprocess.Popen(
+    supervisor = subprocess.Popen(
         ["/bin/sh", "-c", _SUPERVISOR_SCRIPT, "dcrawl-redis", str(folder), program, *settings],
         stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         start_new_session=True,  # Ctrl-C is for the crawl, which needs Redis to wind down
-    ):
+    )
+
+    def watch() -> None:
+        assert supervisor.stdout
+        with supervisor.stdout:
+            supervisor.stdout.read()
+        ended.set_result(None)
+
+    threading.Thread(target=watch, name="dcrawl redis", daemon=True).start()
+    try:
         _wait_until_up(f"unix://{socket}", program)
         yield f"unix://{socket}"
+    finally:
+        assert supervisor.stdin
+        supervisor.stdin.close()
+        supervisor.wait()
 
 
 def _wait_until_up(url: str, program: str) -> None:

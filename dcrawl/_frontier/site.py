@@ -56,8 +56,10 @@ class SiteFrontier:
         request |= {"cookies": cookies} if cookies else {}
         return self.call(request, [msgspec.json.encode(spec)])
 
-    def restore(self, commits: Sequence[Commit], payloads: Sequence[bytes], limits: Limits) -> None:
-        self._run("restore_records", {"commits": commits, "limits": limits}, payloads)
+    def restore(
+        self, commits: Sequence[Commit], payloads: Sequence[bytes], limits: Limits, **how: bool
+    ) -> None:
+        self._run("restore_records", {"commits": commits, "limits": limits, **how}, payloads)
 
     def store_earlier(self, records: Mapping[str, bytes]) -> None:
         self._run("store_earlier", {"ids": list(map(url_id, records))}, list(records.values()))
@@ -123,6 +125,10 @@ class SiteFrontier:
         entry = self._store.call("HGET", self._keys.held_back, url) or b"{}"
         changes = msgspec.json.decode(entry.partition(b"\n")[0]).get("chain_cookies", {})
         return [packed for packed in changes.values() if packed]
+
+    def cookies(self) -> dict[str, str]:
+        stored = self._store.call("HGETALL", self._keys.cookies)
+        return {key.decode(): text.decode() for key, text in stored.items()}
 
     def listings(self) -> dict[str, bytes]:
         return self._read_hash(self._keys.listings)

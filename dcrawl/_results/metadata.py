@@ -34,6 +34,8 @@ class Metadata(msgspec.Struct, kw_only=True):
     # By hostname, also for hosts that were only checked.
     site_info: dict[str, SiteInfo] = msgspec.field(default_factory=dict, name="facts")
     is_scratch: bool = False  # its crawl was to be removed from Redis at the end
+    has_site_cookies: bool = False  # a site had set cookies, which a resumed crawl must get again
+    started_in: str | None = None  # the folder in which to look for --since and handlers
 
     @classmethod
     def of(cls, seeds: list[str], options: Options, status: Status | None = None) -> Self:

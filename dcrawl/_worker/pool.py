@@ -54,6 +54,7 @@ class WorkerPool:
             self._grace = grace
 
     def kill(self) -> None:
+        self.stop(0)
         for child in list(self._children):
             child.kill()
 

@@ -1,11 +1,16 @@
 import codecs
 import json
+import os
 import resource
 import shlex
 import signal
+import subprocess
+import tempfile
 import threading
+from pathlib import Path
 
 import pytest
+import redis
 
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, in_turn, moved, plain
@@ -187,3 +192,72 @@ def test_a_twin_that_came_in_on_a_detour_is_still_part_of_the_site(dcrawl_cli, s
     (tmp_path / "out.jsonl").write_text("".join(lines[:2]))
     dcrawl_cli("crawl", "-o", "out.jsonl", "--resume")
     assert dcrawl_cli.records("out.jsonl")[-1]["url"] == f"{www}a"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_adjustments_are_kept(fleet, serve, tmp_path, number):
+    release = threading.Event()
+    site = serve({"/": html("/cart/", "/a", "/b", until=release), "*": html()})
+    command = "crawl", site.url(), "-o", "out.jsonl", "--exclude=/b", "--resume"
+    process = fleet.start(*command, "--name=x")
+    eventually(site.page_hits)
+    fleet("adjust", "x", "--exclude=/cart/", "--rate=50")
+    metadata = tmp_path / "out.jsonl.dcrawl.json"
+    eventually(lambda: number == signal.SIGINT or "/cart/" in metadata.read_text())
+    process.send_signal(number)
+    process.wait()
+    release.set()
+    fleet.env.clear()
+    fleet(*command)
+    assert set(site.page_hits()) == {"/", "/a"}
+    assert json.loads(metadata.read_text())["options"]["rate"] == 50
+
+
+def test_a_restored_crawl_knows_that_it_lacks_the_content(fleet, serve, tmp_path):
+    site = serve({"/": Answer("<p>The only copy")})
+    for _ in range(2):
+        fleet("crawl", site.url(), "--name=x", "--content=text", "-o", "out.jsonl", "--resume")
+    assert fleet.status("x")["drained"] == 1
+    assert "may hold content" in fleet("export", "x", "-o", "out.jsonl", code=2).stderr
+    assert "The only copy" in (tmp_path / "out.jsonl").read_text()
+
+
+def test_a_cookie_from_a_round_trip_is_fetched_again_and_never_saved(dcrawl_cli, serve, tmp_path):
+    def guarded(*links):
+        return lambda hit: html(*links) if hit.headers["Cookie"] else moved("/gate", 302)
+
+    gate = Answer(status=302, headers={"Location": "/a", "Set-Cookie": "pass=s3cret"})
+    release = threading.Event()
+    routes = {"/": html("/a"), "/a": guarded("/b"), "/b": html(until=release), "/gate": gate}
+    site = serve(routes)
+    process = dcrawl_cli.start("crawl", site.url(), "-o", "out.jsonl")
+    eventually(lambda: site.log and (tmp_path / "out.jsonl").read_text().count("\n") == 3)
+    process.kill()
+    process.wait()
+    routes["/b"] = guarded()
+    # The site is also away for a moment, as the cookie is asked for.
+    routes["/a"] = in_turn(Answer(status=503), moved("/gate", 302), html("/b"))
+    dcrawl_cli("crawl", "-o", "out.jsonl", "--resume", "--retries=0")
+    assert [record["status"] for record in dcrawl_cli.records("out.jsonl")] == [200, 302, 200, 200]
+    assert not any("s3cret" in path.read_text() for path in tmp_path.iterdir())
+
+
+def test_a_crawl_ends_at_once_if_its_private_redis_dies(dcrawl_cli, serve, start_redis):
+    site = serve({"/": html(until=threading.Event())})
+    with tempfile.TemporaryDirectory(dir="/tmp") as scratch:  # short enough for a socket's path
+        dcrawl_cli.env["TMPDIR"] = scratch
+        process = dcrawl_cli.start("crawl", site.url(), "-o", "out.jsonl", "--processes=2")
+        eventually(site.page_hits)
+        with redis.Redis(unix_socket_path=str(next(Path(scratch).glob("*/socket")))) as server:
+            os.kill(server.info()["process_id"], signal.SIGKILL)
+        assert process.wait(60) == 1
+    assert "private Redis server has died. To go on: dcrawl crawl" in process.log.read_text()
+
+
+def test_sigterm_leaves_no_draft(dcrawl_cli, tmp_path):
+    process = dcrawl_cli.start("export", "/dev/stdin", "-o", "out.jsonl", stdin=subprocess.PIPE)
+    eventually(lambda: list(tmp_path.glob(".dcrawl-*")))
+    process.terminate()
+    assert process.wait() == -signal.SIGTERM
+    process.stdin.close()
+    assert list(tmp_path.iterdir()) == [process.log]

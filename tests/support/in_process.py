@@ -31,6 +31,8 @@ class QuickCommands(Commands):
 
     def _run(self, arguments, settings):
         is_simple = arguments and arguments[0] in IN_PROCESS and not HANDLES_SIGNALS & {*arguments}
+        if is_simple and arguments[0] == "retry":  # with a file, it crawls
+            is_simple = not any((self.folder / word).exists() for word in arguments[1:])
         # Python and libraries read variables such as PYTHONPATH and TZ only as they start.
         is_usual = not settings and all(name.startswith("DCRAWL_") for name in self.env)
         if is_simple and is_usual:

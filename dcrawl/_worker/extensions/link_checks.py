@@ -5,7 +5,7 @@ enqueued with that host's site before its page is committed, and made in the cra
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from weakref import WeakKeyDictionary
 
@@ -61,14 +61,13 @@ class CheckSender:
         self._seen_links, self._seen_assets = SentLinks(), SentLinks()
         self._sites: dict[str, str] = {}  # by hostname, those that are in the next round
 
-    def enqueue(self, pages: Iterable[Page], reach: Reach, unless: Container[str] = ()) -> None:
+    def enqueue(self, pages: Iterable[Page], reach: Reach) -> None:
         by_host: defaultdict[str, list[PendingCheck]] = defaultdict(list)
         for page in pages:
             for url, kind in self._new_on(page):
-                if url not in unless:
-                    task = Task(kind, url, page.depth + 1, parent=page.url)
-                    check = PendingCheck(url_id(url), url_id(url, "check"), str(task), reach)
-                    by_host[hostname_of(url)].append(check)
+                task = Task(kind, url, page.depth + 1, parent=page.url)
+                check = PendingCheck(url_id(url), url_id(url, "check"), str(task), reach)
+                by_host[hostname_of(url)].append(check)
         hosts = iter(by_host)
         while some := list(islice(hosts, _PER_SCRIPT)):
             self._send({host: by_host[host] for host in some})

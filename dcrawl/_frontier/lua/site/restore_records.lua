@@ -1,28 +1,43 @@
--- Loads what an earlier run recorded into a resumed crawl, while its site is still seeding.
+-- Loads what an earlier run recorded into a resumed crawl, before any worker sees that.
 --
 -- In:   commits without leases. First come all the records (FinishPage), and only then their links
---       (AddLinks), so that no recorded page can be queued again.
+--       (AddLinks), so that no recorded page can be queued again. With `retries`, a page that
+--       failed is queued instead of stored. With `is_handled`, the records get no handler jobs.
 -- Guarantee: safe to repeat.
 
 local key = require('keys')
 local links = require('links')
 local records = require('records')
+local robots = require('robots')
+local schedule = require('schedule')
 local seen = require('seen')
 local site = require('site')
 local tasks = require('tasks')
 
-if site.state == 'seeding' then
+local function restore_page(commit, payload)
+  local source, limits = commit.source, request.limits
+  if limits.max_depth then call('HSET', key.depths, source.id, source.depth) end
+  if commit.family then links.count_in_family(commit.family, source.url) end
+  site.deepest = math.max(site.deepest, source.depth)
+  -- Each origin's robots.txt lists sitemaps, and no page may be left that would ask for it.
+  if limits.sitemaps and not limits.ignore_robots then robots.ensure(source.url) end
+  if request.retries and commit.retry_task then return schedule.enqueue(commit.retry_task) end
+  site.note = site.note or commit.note or false
+  records.store(tasks.PAGE, nil, commit, payload, records.original_of(source))
+end
+
+-- A site that is only there for checks is 'done' until their round.
+if site.state == 'seeding' or site.state == 'done' then
   for i, commit in ipairs(request.commits) do
-    local source = commit.source
     if commit.action == 'add_links' then
       links.take(commit)
-    elseif seen.claim(source.id) then
-      if request.limits.max_depth then call('HSET', key.depths, source.id, source.depth) end
-      if commit.family then call('HINCRBY', key.families, commit.family, 1) end
-      site.note = site.note or commit.note or false
-      records.store(tasks.PAGE, nil, commit, ARGV[1 + i], records.original_of(source))
+    elseif commit.check_id then
+      if seen.claim(commit.check_id) then records.store(tasks.CHECK, nil, commit, ARGV[1 + i], '') end
+    elseif seen.claim(commit.source.id) then
+      restore_page(commit, ARGV[1 + i])
     end
   end
+  if request.is_handled then site.dispatched = site.record_count() end
   site.save()
 end
 return '{}'

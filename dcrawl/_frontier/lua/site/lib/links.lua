@@ -56,8 +56,16 @@ local function over_budget_id(id)
   return string.sub(id, 1, 1) == '-' and string.sub(id, 2) or '-' .. id
 end
 
--- Counts a URL that has just been claimed against its family, which is ":key:budget". A URL past
--- the budget gives up its claim, since a sitemap may yet list it, and then it has no family.
+-- Counts a URL against its family, which is ":key:budget". Returns whether it is within the budget.
+function links.count_in_family(family, url)
+  local size = call('HINCRBY', key.families, family, 1)
+  local budget = tonumber(string.match(family, '%d+$'))
+  if budget == 0 and size == SUSPICIOUS_FAMILY_SIZE then site.crowded = url end
+  return budget == 0 or size <= budget
+end
+
+-- Checks a URL that has just been claimed. One past its family's budget gives up its claim, since a
+-- sitemap may yet list it, and then it has no family.
 local function is_within_budget(id, url, family)
   if not family then
     if site.over_budget > 0 and seen.unskip('endless', over_budget_id(id)) then
@@ -65,10 +73,7 @@ local function is_within_budget(id, url, family)
     end
     return true
   end
-  local size = call('HINCRBY', key.families, family, 1)
-  local budget = tonumber(string.match(family, '%d+$'))
-  if budget == 0 and size == SUSPICIOUS_FAMILY_SIZE then site.crowded = url end
-  if budget == 0 or size <= budget then return true end
+  if links.count_in_family(family, url) then return true end
   seen.release(id)
   if seen.skip('endless', over_budget_id(id)) then site.over_budget = site.over_budget + 1 end
   return false

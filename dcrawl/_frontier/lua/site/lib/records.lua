@@ -30,7 +30,7 @@ end
 -- A retry can find a link to a URL that is being checked, or was. The page then takes the place of
 -- the check, whether that has finished or not. `checked` has 'page', or "position tally".
 function records.replace_check(id)
-  if site.round == 0 then return end
+  if site.round == 0 and site.checks == 0 then return end  -- unless restored, checks come later
   local position, tally = string.match(call('HGET', key.checked, id) or '', '(%S+) (%S+)')
   if position and records.withdraw(position, tally) then tasks.move(tasks.CHECK, 'records', nil) end
   call('HSET', key.checked, id, 'page')

@@ -1,0 +1,106 @@
+"""Keeps in a running crawl's metadata file what `--resume` cannot tell from the records."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dcrawl._cli.output import Output
+from dcrawl._cli.resuming import Plan
+from dcrawl._coordinator.crawl import CrawlClient
+from dcrawl._frontier.registry import FEW_SITES
+from dcrawl._model.page import Page
+from dcrawl._model.status import SiteInfo, Status
+from dcrawl._results.metadata import Metadata
+from dcrawl._resume import needs_saved_robots
+from dcrawl._web.scope import group_into_sites, site_of_host
+from dcrawl._web.urls import hostname_of, origin_of
+from dcrawl._worker.cookies import unpack_cookies
+
+# In seconds.
+_ADJUST_INTERVAL = 0.1  # between two looks for what `dcrawl adjust` has changed
+_CLOCK_INTERVAL = 1.0  # between two saves of the time spent, under --max-time
+
+
+class Checkpoints:
+    """Saves the metadata at the start, and again whenever there is more to remember."""
+
+    def __init__(self, crawl: CrawlClient, plan: Plan, output: Output, is_scratch: bool) -> None:
+        self._crawl = crawl
+        self._plan = plan
+        self._output = output
+        self._is_scratch = is_scratch
+        self._sites = {site.hostname for site in group_into_sites(plan.seeds, plan.options.scope)}
+        self._origins: set[str] = set()
+        self._site_info = dict(plan.first_run.site_info) if plan.first_run else {}
+        self._next_look = 0.0
+        self._save()
+
+    def save_if_due(self, pages: Sequence[Page]) -> None:
+        """Call this before the pages are written, so that no kill comes between them and it."""
+        if not self._output.path:
+            return
+        news = self._notice_cookies(pages), self._notice_robots(pages), self._notice_adjustment()
+        if any(news) or self._is_clock_due():
+            self._save()
+
+    def last_metadata(self, status: Status) -> Metadata:
+        """Return the metadata in full, as it is written at the end of a run."""
+        self._read_site_info()
+        return replace(self._metadata(status), sites=self._crawl.sites())
+
+    def _read_site_info(self) -> None:
+        """Keep the robots.txt files of an earlier run too, which this one may not have needed."""
+        for hostname, info in self._crawl.site_info().items():
+            earlier = self._site_info.get(hostname, SiteInfo()).robots
+            self._site_info[hostname] = replace(info, robots=earlier | info.robots)
+
+    def _metadata(self, status: Status) -> Metadata:
+        plan, earlier = self._plan, self._plan.first_run
+        plan.adjust(plan.options, self._crawl.options())
+        metadata = Metadata.of(plan.seeds, plan.options, plan.over_all_runs(status))
+        metadata.is_scratch, metadata.has_site_cookies = self._is_scratch, plan.has_site_cookies
+        metadata.site_info = self._site_info
+        if plan.options.since or plan.options.on_page or plan.options.on_done:
+            metadata.started_in = (earlier and earlier.started_in) or str(Path.cwd())
+        return metadata.lacking_content(earlier.records_without_content if earlier else 0)
+
+    def _save(self) -> None:
+        status = self._crawl.status()
+        if status.has_ended:  # but its last records have yet to be written
+            status = replace(status, state="running", reason=None, verdicts={}, gaps={})
+        self._output.write_metadata(self._metadata(status))
+        self._saved_at = time.monotonic()
+
+    def _notice_cookies(self, pages: Sequence[Page]) -> bool:
+        """Return True the first time that the pages' site has a cookie which it has set itself."""
+        plan = self._plan
+        if plan.has_site_cookies or not pages:
+            return False
+        # A batch is of one site.
+        if site := site_of_host(hostname_of(pages[0].url), self._sites, plan.options.scope):
+            jar = self._crawl.store.retrying(self._crawl.frontier(site).cookies)
+            plan.has_site_cookies = any(c.set_by for c in unpack_cookies(jar.values()).values())
+        return plan.has_site_cookies
+
+    def _notice_robots(self, pages: Sequence[Page]) -> bool:
+        """Read the robots.txt files if the pages have a new origin, unless there are very many."""
+        is_few = max(len(self._sites), len(self._origins)) <= FEW_SITES
+        if not (is_few and needs_saved_robots(self._plan.options)):
+            return False
+        new = {origin_of(page.url) for page in pages if not page.checked_as} - self._origins
+        if new:
+            self._origins |= new
+            self._read_site_info()
+        return bool(new)
+
+    def _notice_adjustment(self) -> bool:
+        if time.monotonic() < self._next_look:
+            return False
+        self._next_look = time.monotonic() + _ADJUST_INTERVAL
+        return self._plan.adjust(self._plan.options, self._crawl.options())
+
+    def _is_clock_due(self) -> bool:
+        is_timed = self._plan.options.max_time is not None
+        return is_timed and time.monotonic() >= self._saved_at + _CLOCK_INTERVAL

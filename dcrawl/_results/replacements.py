@@ -1,0 +1,47 @@
+"""New records for URLs that a result file has already, as a retry makes them.
+
+They are appended to a file beside the result, and merged in by one rename. So whenever the process
+is killed, the result has one record for each URL, and the next run finds the new ones.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from dcrawl._files import sync
+from dcrawl._model.page import Page
+from dcrawl._results.files import replacing, writing
+from dcrawl._results.jsonl import mend_last_line, read_lines, to_lines
+
+
+class Replacements:
+    def __init__(self, result: Path) -> None:
+        self._result = result
+        self._path = result.with_name(f"{result.name}.retried")
+
+    def __bool__(self) -> bool:
+        return self._path.exists()
+
+    def add(self, pages: Sequence[Page]) -> None:
+        with writing(self._path), self._path.open("ab") as file:
+            file.write(to_lines(pages))
+
+    def sync(self) -> None:
+        with writing(self._path):
+            sync(self._path)
+
+    def merge(self) -> None:
+        """Put each new record in the place of the old one. All other lines stay as they are."""
+        with writing(self._result), self._path.open("a+b") as new, replacing(self._result) as draft:
+            mend_last_line(new, self._path)
+            new.flush()
+            offsets, offset = {}, 0
+            for page, line in read_lines(self._path):
+                offsets[page.url], offset = offset, offset + len(line)
+            for page, line in read_lines(self._result):
+                if page.url in offsets:
+                    new.seek(offsets[page.url])
+                draft.write(new.readline() if page.url in offsets else line)
+        self.discard()
+
+    def discard(self) -> None:
+        self._path.unlink(missing_ok=True)

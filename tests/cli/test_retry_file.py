@@ -1,0 +1,111 @@
+import gzip
+import json
+import signal
+import threading
+
+import pytest
+
+from tests.support.waiting import eventually
+from tests.support.website import Answer, html, plain
+
+OOPS = Answer("oops", 500)
+
+
+@pytest.fixture
+def failed(dcrawl_cli, serve):
+    """Crawls a site whose page /2 fails, and then mends that page. Gives the site."""
+
+    def run(output, *options):
+        site = serve({"/": html("/2", "/ok"), "/ok": html(), "/2": OOPS})
+        dcrawl_cli("crawl", site.url(), "--retries=0", "-o", output, *options)
+        site.routes |= {"/2": html("/3", "/4"), "/3": html(title="3"), "/4": html(title="4")}
+        site.log.clear()
+        return site
+
+    return run
+
+
+def answers(dcrawl_cli, site):
+    records = dcrawl_cli.records("out.jsonl")
+    return sorted((r["url"].removeprefix(site.origin), r["status"]) for r in records)
+
+
+def test_failed_records_are_replaced_and_their_links_followed_within_limits(dcrawl_cli, failed):
+    site = failed("out.jsonl", "--max-pages=4", "-H", "Key: secret")
+    assert "--header must be given again" in dcrawl_cli("retry", "out.jsonl", code=2).stderr
+    done = dcrawl_cli("retry", "out.jsonl", "-H", "Key: secret", "--strict", code=3)
+    assert "Queued 1 URL again" in done.stderr
+    assert answers(dcrawl_cli, site) == [("/", 200), ("/2", 200), ("/3", 200), ("/ok", 200)]
+    assert site.page_hits() == {"/2": 1, "/3": 1}
+    assert "No URL has failed" in dcrawl_cli("retry", "out.jsonl").stderr
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl.gz"])
+def test_a_converted_result_can_be_mended(dcrawl_cli, failed, tmp_path, name):
+    site = failed(name)
+    dcrawl_cli("retry", name, "--strict")
+    data = (tmp_path / name).read_bytes()
+    assert site.url("/4").encode() in (gzip.decompress(data) if name.endswith(".gz") else data)
+    assert {path.name for path in tmp_path.iterdir()} == {name, f"{name}.dcrawl.json"}
+
+
+@pytest.mark.parametrize("options", [[], ["--resume"]])
+def test_what_is_kept_for_a_retry_does_not_hinder_a_folders_update(dcrawl_cli, failed, options):
+    site = failed("docs/", "--content=text")
+    dcrawl_cli("crawl", site.url(), "--content=text", "-o", "docs/", *options)
+    assert "/4" in site.page_hits()
+
+
+def test_a_kill_loses_nothing_and_doubles_nothing(dcrawl_cli, failed, tmp_path):
+    site, release = failed("out.jsonl"), threading.Event()
+    site.routes["/4"].until = release
+    process = dcrawl_cli.start("retry", "out.jsonl")
+    eventually(lambda: (tmp_path / "out.jsonl").read_text().count("\n") == 4)
+    process.send_signal(signal.SIGKILL)
+    process.wait()
+    assert [path for path, _ in answers(dcrawl_cli, site)] == ["/", "/2", "/3", "/ok"]
+    release.set()
+    dcrawl_cli("retry", "out.jsonl", "--strict")
+    assert answers(dcrawl_cli, site) == [(p, 200) for p in ("/", "/2", "/3", "/4", "/ok")]
+    assert site.page_hits() == {"/2": 1, "/3": 1, "/4": 2}
+    assert not (tmp_path / "out.jsonl.retried").exists()
+
+
+def test_sitemaps_and_checks_are_tried_again_and_a_page_replaces_its_check(dcrawl_cli, serve):
+    home = html()
+    home.body += '<img src="/both"><img src="/broken"><img src="/fine">'
+    site = serve({"/": home, "/sitemap.xml": OOPS, "/broken": OOPS, "*": plain("fine")})
+    dcrawl_cli("crawl", site.url(), "--sitemaps", "--assets", "--retries=0", "-o", "out.jsonl")
+    site.routes |= {"/sitemap.xml": plain(site.url("/both")), "/broken": plain("mended")}
+    site.log.clear()
+    done = dcrawl_cli("retry", "out.jsonl", "--strict")
+    assert answers(dcrawl_cli, site) == [(p, 200) for p in ("/", "/both", "/broken", "/fine")]
+    assert site.page_hits() == {"/sitemap.xml": 1, "/both": 1, "/broken": 1}
+    assert "Crawled 2 URLs" in done.stderr
+    assert "Checked: 200: 2." in done.stderr
+
+
+def test_an_unavailable_robots_txt_is_tried_again(dcrawl_cli, serve):
+    site = serve({"/robots.txt": OOPS, "/": html()})
+    dcrawl_cli("crawl", site.url(), "--retries=0", "-o", "out.jsonl", code=1)
+    del site.routes["/robots.txt"]
+    dcrawl_cli("retry", "out.jsonl", "--strict")
+    assert answers(dcrawl_cli, site) == [("/", 200)]
+
+
+def test_a_handler_gets_only_the_new_records(dcrawl_cli, failed, tmp_path):
+    handler = "def save(page):\n    print(page['url'], file=open('handled', 'a'), flush=True)\n"
+    (tmp_path / "handlers.py").write_text(handler)
+    site = failed("out.jsonl", "--on-page=handlers.save")
+    dcrawl_cli.folder = tmp_path / "elsewhere"
+    dcrawl_cli.folder.mkdir()
+    dcrawl_cli("retry", "../out.jsonl")
+    handled = (dcrawl_cli.folder / "handled").read_text().split()
+    assert sorted(handled) == [site.url(path) for path in ("/2", "/3", "/4")]
+
+
+def test_what_cannot_be_retried_is_refused(dcrawl_cli, tmp_path):
+    assert "there is no result" in dcrawl_cli("retry", "out.jsonl", code=2).stderr
+    (tmp_path / "out.jsonl").write_text(json.dumps({"url": "http://site.test/"}))
+    assert "dcrawl.json is missing" in dcrawl_cli("retry", "out.jsonl", code=2).stderr
+    assert "--rate is only for a result file" in dcrawl_cli("retry", "x", "--rate=1", code=2).stderr
