@@ -26,6 +26,7 @@ _PUNYCODE = re.compile(r"xn--[a-z0-9-]+")
 
 # Plain text to `re`, but a POSIX class or a fuzzy match to the other two.
 _OTHER_SYNTAX = re.compile(r"\\N\{|\\.|(?P<plain>(?<=\[):|\{(?![\d,]*\}))")
+_ODD_REPEAT = re.compile(r"\{,|[{,]0\d")  # RE2 takes `{,3}` and `{03}` for plain text
 _WORD_CLASS = re.compile(r"\\[wWbB]")  # RE2 knows only the words of ASCII
 
 _Search = Callable[[str], object]
@@ -72,8 +73,8 @@ def _compile(pattern: str) -> _Search:
     import re2
 
     portable = _OTHER_SYNTAX.sub(lambda m: f"\\{m[0]}" if m["plain"] else m[0], pattern)
-    # RE2 takes `{,3}` for plain text.
-    if "{," not in pattern and (pattern.isascii() or not _WORD_CLASS.search(pattern)):
+    needs_unicode = not pattern.isascii() and _WORD_CLASS.search(pattern)
+    if not (needs_unicode or _ODD_REPEAT.search(pattern)):
         options = re2.Options()
         options.log_errors, options.never_capture = False, True
         with contextlib.suppress(re2.error, UnicodeEncodeError):

@@ -37,7 +37,17 @@ def test_urls_match_as_people_type_them(pattern, found_in, not_in):
 @pytest.mark.parametrize(
     "pattern",
     [
-        *("", "%C3%BC", "^(?!.*%C3%BC)", "/[^ ]+b$", r"(?x) /a \Z", r"/(\w)\1", "/a{,2}$", "a{2}"),
+        *(
+            "",
+            "%C3%BC",
+            "^(?!.*%C3%BC)",
+            "/[^ ]+b$",
+            r"(?x) /a \Z",
+            r"/(\w)\1",
+            "/a{,2}$",
+            "a{2}",
+            "a{02}",
+        ),
         *(
             "[[:alpha:]]",
             "/{id}",
