@@ -5,7 +5,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from dcrawl._coordinator.client import Client
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.reader import Drain, read_batches
 from dcrawl._coordinator.seeding import parse_seeds
+from dcrawl._coordinator.waiting import wait_for_jobs
 from dcrawl._frontier.record_cache import record_cache
 from dcrawl._frontier.servers import in_process_redis
 from dcrawl._model.errors import DcrawlError
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("dcrawl")
 
 _POLL_INTERVAL = 0.05
-_BROWSER_CHECK_INTERVAL = 1.0
+_STUCK_CHECK_INTERVAL = 1.0
 
 
 def crawl(
@@ -89,13 +90,26 @@ def running_handlers(submitted: CrawlClient, locally: bool) -> Iterator[None]:
     if not functions:
         yield
         return
-    from dcrawl._handlers import enqueue_done_job, running_jobs
+    from dcrawl._handlers import running_jobs
 
-    store = submitted.store
-    with running_jobs(store, functions) if locally else contextlib.nullcontext():
+    with running_jobs(submitted.store, functions) if locally else contextlib.nullcontext():
         yield
-        while options.on_done and not enqueue_done_job(store, submitted.entry):
-            time.sleep(_POLL_INTERVAL)
+        _enqueue_done_job(submitted)
+
+
+def finish_jobs(submitted: CrawlClient, locally: bool, gives_up: Callable[[], bool]) -> None:
+    """Wait for the jobs of the crawl's handlers, which count in its verdict."""
+    if submitted.jobs:
+        _enqueue_done_job(submitted)
+        wait_for_jobs(submitted, runs_them=locally, gives_up=gives_up)
+
+
+def _enqueue_done_job(submitted: CrawlClient) -> None:
+    from dcrawl._handlers import enqueue_done_job
+
+    has_handler = submitted.entry.options().on_done
+    while has_handler and not enqueue_done_job(submitted.store, submitted.entry):
+        time.sleep(_POLL_INTERVAL)
 
 
 def default_slots(options: Options) -> int:
@@ -131,15 +145,25 @@ def read_while_working(
 ) -> Iterator[list[Page]]:
     """Yield the records until the crawl ends, or the workers stop and all of theirs are read."""
     work_had_ended = False
-    next_check = math.inf if submitted.entry.options().render == "never" else 0.0
+    options = submitted.entry.options()
+    next_check = 0.0 if options.render != "never" or options.on_page else math.inf
     for batch in read_batches(submitted, follow=True, drain=drain, has_own_workers=True):
         yield batch
         if not batch:
             if time.monotonic() >= next_check:
-                if submitted.status().limited_by == "no_browser":
-                    raise DcrawlError("pages need a browser, and it could not be started")
-                next_check = time.monotonic() + _BROWSER_CHECK_INTERVAL
+                _raise_if_stuck(submitted)
+                next_check = time.monotonic() + _STUCK_CHECK_INTERVAL
             if work_had_ended:
                 work.result()
                 return
             work_had_ended = work.done()
+
+
+def _raise_if_stuck(submitted: CrawlClient) -> None:
+    limiter = submitted.status().limited_by
+    if limiter == "no_browser":
+        raise DcrawlError("pages need a browser, and it could not be started")
+    if limiter == "failed_jobs":
+        for line in submitted.last_job_failure():
+            log.warning("%s", line)
+        raise DcrawlError("failed jobs for --on-page have piled up to the --content-limit")

@@ -1,6 +1,7 @@
 """Handler jobs that fail."""
 
 import itertools
+import subprocess
 import time
 
 import pytest
@@ -118,3 +119,45 @@ def test_failed_jobs_count_against_the_limit(real_redis, serve, run_jobs):
 
     assert crawl.status().is_complete
     assert len({url for url, _ in calls}) == PAGES
+
+
+@pytest.fixture
+def broken_handler(tmp_path):
+    """`mine.keep` raises until the file `mended` exists. A `crawl` that imports it never pauses."""
+    (tmp_path / "mine.py").write_text(
+        "import os, dcrawl._job_retries\n"
+        "dcrawl._job_retries.PAUSES = 0, 0, 0\n"
+        "def keep(record): os.stat('mended')\n"
+    )
+    return "--on-page", "mine.keep"
+
+
+def test_crawl_fails_with_the_traceback_and_retry_mends_it(dcrawl_cli, serve, broken_handler):
+    crawl = dcrawl_cli.start(
+        "crawl", serve({"*": html("/1")}).url(), "-o", "x.csv", *broken_handler
+    )
+
+    assert crawl.wait() == 1
+    assert 'mine.py", line 3, in keep' in crawl.log.read_text()
+    assert "2 handler jobs failed" in crawl.log.read_text()
+
+    (dcrawl_cli.folder / "mended").touch()
+    assert "crawled completely." in dcrawl_cli("retry", "x.csv", "--strict").stderr
+
+
+def test_crawl_ends_when_failed_jobs_reach_the_limit(dcrawl_cli, serve, broken_handler):
+    options = "--content", "text", "--content-limit", 1, "--rate", 10
+    crawl = dcrawl_cli.start(
+        "crawl", serve({"*": bulky}).url(), *options, *broken_handler, stdout=subprocess.DEVNULL
+    )
+
+    assert crawl.wait() == 1
+    assert "FileNotFoundError" in crawl.log.read_text()
+    assert "piled up" in crawl.log.read_text()
+
+
+def test_the_jobs_of_a_nameless_crawl_outlast_it(fleet, real_redis, serve):
+    said = fleet("crawl", serve({"*": html("/1")}).url(), "--on-page", HANDLER).stderr
+
+    assert "2 waiting" in said
+    assert queue_in(Store(real_redis.client)).count == 2

@@ -89,10 +89,10 @@ def wait_for(
 ) -> Exit:
     """Wait for the crawl's end. Under --strict or `with_jobs`, wait for its handler jobs too."""
     from dcrawl._cli.progress import Progress
-    from dcrawl._cli.summary import exit_status, last_job_failure, summary
+    from dcrawl._cli.summary import exit_status, summary
     from dcrawl._coordinator.waiting import Waiter
 
     with Progress() as progress:
         final = Waiter(crawl).wait(timeout, progress.show, with_jobs=strict or with_jobs)
-    print_stderr(*last_job_failure(crawl), *summary(final, crawl.name))
+    print_stderr(*crawl.last_job_failure(), *summary(final, crawl.name))
     return exit_status(final, strict)

@@ -68,6 +68,7 @@ def has_failures(status: Status) -> bool:
         any(map(has_failed, [*status.errors, *status.statuses, *status.checks]))
         or any(map(is_sitemap_gap, status.sitemaps))
         or "robots_unavailable" in status.skipped
+        or status.jobs_failed > 0
     )
 
 

@@ -58,6 +58,10 @@ def _retry_crawl(name: str, redis_url: str, waits: bool, strict: bool) -> Exit:
     from dcrawl._words import counted
 
     crawl = find_crawl(name, redis_url)
-    count = control.retry(crawl)
-    print_stderr(f"Queued {counted(count, 'URL')} again." if count else "No URL has failed.")
-    return wait_for(crawl, None, strict) if strict or (waits and count) else Exit.OK
+    jobs = crawl.status().jobs_failed
+    urls = control.retry(crawl)
+    queued = [counted(n, noun) for n, noun in [(urls, "URL"), (jobs, "handler job")] if n]
+    print_stderr(f"Queued {' and '.join(queued)} again." if queued else "No URL has failed.")
+    if strict or (waits and queued):
+        return wait_for(crawl, None, strict, with_jobs=True)
+    return Exit.OK

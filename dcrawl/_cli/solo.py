@@ -50,6 +50,7 @@ from dcrawl._results.target import Format, Target
 from dcrawl._solo import (
     check_capabilities,
     default_slots,
+    finish_jobs,
     read_while_working,
     running_handlers,
     working_in_background,
@@ -207,6 +208,8 @@ class SoloRun:
                     output.write(restorer.new(batch) if restorer else batch)
                     if interruption.signal is None:
                         progress.poll(submitted.status)
+            finish_jobs(submitted, not self.redis_url, lambda: bool(interruption.signal))
+            print_stderr(*submitted.last_job_failure())
             status = submitted.status()
             if output.path:
                 self._finish(output, checkpoints.last_metadata(status), status, overwrite)
@@ -238,7 +241,7 @@ class SoloRun:
     def _conclude(self, status: Status) -> Exit:
         has_file = self._target and not is_stream(self._target.path)
         print_stderr(*summary(status, str(self._target) if has_file else self.name))
-        return exit_status(status, self.strict)
+        return Exit.FAILED if status.jobs_failed else exit_status(status, self.strict)
 
     def _resume_command(self, plan: Plan) -> str:
         target = str(self._target)

@@ -2,16 +2,12 @@
 
 import shlex
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from dcrawl._cli.console import Exit
 from dcrawl._model.gaps import conclusion
 from dcrawl._model.outcomes import RETRY, is_broken, skip_reason_of
 from dcrawl._model.status import Status, count_matching
 from dcrawl._words import counted, listed
-
-if TYPE_CHECKING:
-    from dcrawl._coordinator.crawl import CrawlClient
 
 _MAX_NOTES = 5
 _MAX_SITES = 5
@@ -56,12 +52,6 @@ def summary(status: Status, source: str | None) -> list[str]:
         lines += [f"{site}: {detail}." for site, detail in status.gaps.items()][:_MAX_SITES]
     retry = f"run `dcrawl retry {shlex.quote(source)}`" if source else "crawl it again"
     return [line.replace(RETRY, retry) for line in [*lines, conclusion(status)]]
-
-
-def last_job_failure(crawl: "CrawlClient") -> list[str]:
-    """Return the lines of the traceback of the last handler job to fail for good, if any has."""
-    failure = crawl.store.retrying(crawl.jobs.last_failure) if crawl.jobs else None
-    return failure.splitlines() if failure else []
 
 
 def slowdowns(status: Status) -> Iterator[str]:

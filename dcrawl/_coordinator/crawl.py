@@ -71,6 +71,10 @@ class CrawlClient:
             info.lifted_exclusions = lifted_patterns(entry, count)
         return {hostname: info for hostname, info in infos.items() if info != SiteInfo()}
 
+    def last_job_failure(self) -> list[str]:
+        """Return the lines of the traceback of the last handler job to fail for good, if any."""
+        return self.store.retrying(self.jobs.last_failure).splitlines() if self.jobs else []
+
     def activity(self) -> Activity:
         return self.store.retrying(lambda: self.registry.activity(self.read_entry()))
 

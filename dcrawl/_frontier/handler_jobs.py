@@ -78,7 +78,7 @@ class CrawlJobs:
         listed = self._store.call("SMEMBERS", f"rq:workers:{self._queue.name}")
         return bool(listed and self._store.call("EXISTS", *listed))
 
-    def last_failure(self) -> str | None:
+    def last_failure(self) -> str:
         """Describe the job that was the last to fail for good, with its traceback."""
         with self._store.plain_errors():
             last = self._members(self._failed)[-1:]
@@ -86,7 +86,7 @@ class CrawlJobs:
                 result = job.latest_result()
                 traceback = result.exc_string if result else None
                 return f"{job.func_name} failed on {job.description}:\n{traceback or ''}".rstrip()
-        return None
+        return ""
 
     def retry_failed(self) -> int:
         """Give each failed job all its tries again, and return their number."""
