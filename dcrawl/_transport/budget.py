@@ -30,9 +30,6 @@ class BodyBudget:
         self._lanes: set[Transfer] = set()
         self._waiting: dict[Transfer, Callable[[], None]] = {}
 
-    def __contains__(self, transfer: Transfer) -> bool:
-        return transfer in self._shares
-
     @property
     def has_waiters(self) -> bool:
         return bool(self._waiting)
@@ -42,6 +39,7 @@ class BodyBudget:
         with self._lock:
             if transfer in self._lanes or transfer.is_abandoned:
                 return True
+            transfer.is_large = True
             self._shares.setdefault(transfer, 0)
             if size <= self._room:
                 self._room -= size

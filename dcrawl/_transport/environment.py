@@ -26,6 +26,7 @@ class Environment:
         self.kept_connections = _kept_connections()
         self._http_proxy = _setting("http_proxy") or _setting("all_proxy")
         self._https_proxy = _setting("https_proxy") or _setting("all_proxy")
+        self.has_proxy = bool(self._http_proxy or self._https_proxy)
         self._no_proxy = _setting("no_proxy").lower().replace(",", " ").split()
 
     def proxy_for(self, url: str) -> str | None:

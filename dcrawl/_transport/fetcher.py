@@ -49,6 +49,7 @@ class Fetcher:
         self._session = session
         self._html_parser = html_parser
         self._environment = Environment()
+        self._may_have_proxy = session is not None or self._environment.has_proxy
         self._ca_bundles = CaBundles()
         self._budget = BodyBudget()
         self._open: dict[Request, Transfer] = {}
@@ -156,7 +157,7 @@ class Fetcher:
         except ValueError as error:
             return Failure("protocol", str(error))
         try:
-            proxy = self._proxy_for(request)
+            proxy = self._proxy_for(request) if request.proxy or self._may_have_proxy else None
         except ValueError:  # whose message may quote the password
             return Failure("proxy", "the proxy's URL is malformed, or of an unknown kind")
         if proxy and not transfer.mark_indirect():
@@ -217,7 +218,7 @@ class Fetcher:
             # A thread may still report on a transfer that was aborted or has timed out.
             if self._open.get(transfer.request) is not transfer:
                 continue
-            if transfer in self._budget:
+            if transfer.is_large:
                 self._budget.release(transfer)
                 if transfer.was_dropped(failure):
                     self._send_in_lane(self._open_transfer(transfer.request))

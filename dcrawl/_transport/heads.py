@@ -36,6 +36,7 @@ _SEPARATORS = {"set-cookie": "\n", "x-robots-tag": "\n"} | dict.fromkeys(
 
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _ENDS_A_VALUE = re.compile(r"[\r\n\0]")
+_FOLD = re.compile(r"\n[ \t]")
 _STATUS_LINE = re.compile(rb"HTTP/1\.\d[ \t]+([1-9]\d\d)\s")
 
 
@@ -57,23 +58,33 @@ def _as_latin1(value: str) -> str:
 
 def parse_status(head: bytes | bytearray) -> int | None:
     """Return the status code, or None unless `head` starts with an HTTP/1 status line."""
+    if head.startswith(b"HTTP/1.1 200 "):
+        return 200
     match = _STATUS_LINE.match(head)
     return int(match[1]) if match else None
 
 
 def parse_fields(head: bytes | bytearray) -> list[tuple[str, str]]:
     """The fields after the status line, with names in lower case."""
-    fields: list[tuple[str, str]] = []
-    text = head.decode("latin-1")
-    has_folds = "\n " in text or "\n\t" in text
-    for line in text.split("\n")[1:]:
+    text = head.decode("latin-1").rstrip("\r\n")
+    lines = text.split("\n")[1:]
+    fields = []
+    for line in _unfold(lines) if _FOLD.search(text) else lines:
         name, colon, value = line.partition(":")
-        # A bare `strip()` would also take 0x85 and 0xA0, which end many UTF-8 characters.
-        if has_folds and name.startswith((" ", "\t")) and fields:
-            name, value = fields.pop()
-            fields.append((name, (value + " " + line.strip(" \t\r")).strip(" ")))
-        elif colon:
+        if colon:
+            # A bare `strip()` would also take 0x85 and 0xA0, which end many UTF-8 characters.
             fields.append((name.lower(), value.strip(" \t\r")))
+    return fields
+
+
+def _unfold(lines: list[str]) -> list[str]:
+    """Join each line that starts with white space to the field before it."""
+    fields: list[str] = []
+    for line in lines:
+        if line.startswith((" ", "\t")) and fields:
+            fields[-1] = fields[-1].rstrip(" \t\r") + " " + line.lstrip(" \t\r")
+        elif ":" in line:
+            fields.append(line)
     return fields
 
 

@@ -99,8 +99,4 @@ class Response:
     # proxy hid the address and the URL does not show it to be private.
     from_public: bool | None = None
     wire: Wire | None = None  # with `keeps_wire`, whenever there is a status
-
-    @property
-    def size(self) -> int:
-        """The bytes of body that it holds."""
-        return len(self.body or b"") + (len(self.wire.body) if self.wire else 0)
+    size: int = 0  # the bytes that `body` and `wire` hold

@@ -54,6 +54,7 @@ class RecordedTransfer(Transfer):
         if failure and truncated != "length" and not response.failure:
             response.failure, response.detail = failure  # the archive needed the whole body
         body = b"".join(self._received)
+        response.size += len(body)
         response.wire = Wire(
             self._date, self._address, self._sent, self.head, body, self._is_decoded, truncated
         )

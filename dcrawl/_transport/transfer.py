@@ -1,6 +1,5 @@
 """One request's progress. A transport reports what arrives, and this builds the Response."""
 
-import re
 from collections.abc import Callable
 from time import monotonic
 
@@ -23,8 +22,6 @@ DRAIN_SECONDS = 0.25
 # A server may hang up on a client that reads nothing for this long. Most wait for a minute.
 _SERVER_PATIENCE_SECONDS = 25.0
 
-_LENGTH = re.compile(r"[0-9]{1,18}")
-
 _BROKEN_OFF = Failure("protocol", "the compressed body breaks off")
 
 
@@ -46,6 +43,7 @@ class Transfer:
         "deadline",
         "is_abandoned",
         "is_direct",
+        "is_large",
         "links",
         "request",
         "stopped_at",
@@ -59,6 +57,7 @@ class Transfer:
         self.deadline = self._started + request.timeout
         self.stopped_at: float | None = None  # while it waits for room, and once it has ended
         self._waited = 0.0  # in the middle of the body
+        self.is_large = False  # the budget knows of it
         self.is_abandoned = False
         self.links: list[str] | None = None
         self.is_direct = True  # the peer is the site, rather than a proxy
@@ -161,6 +160,7 @@ class Transfer:
                 failure = None
             elif failure is None or self._overflowed:
                 response.body, failure = self._body(self._chunks)
+                response.size = len(response.body or b"")
             elif failure.code == "timeout":
                 failure = Failure("timeout", "the body did not end within --timeout")
         if failure:
@@ -208,6 +208,6 @@ def _declared_length(status: int, headers: Headers) -> int | None:
     if status in (204, 304):
         return 0
     length = headers.get("content-length", "")
-    if "transfer-encoding" in headers or not _LENGTH.fullmatch(length):
+    if "transfer-encoding" in headers or not length.isdecimal() or len(length) > 18:
         return None
     return int(length)

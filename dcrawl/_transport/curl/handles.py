@@ -97,7 +97,8 @@ class Handle:
 
     def load(self, transfer: Transfer, fields: Fields, proxy: str | None, trust: Trust) -> None:
         self.transfer = transfer
-        url = transfer.request.url
+        request = transfer.request
+        url = request.url
         path_start = url.index("/", 8)
         origin = url[:path_start]
         if origin != self._origin:
@@ -107,11 +108,11 @@ class Handle:
             self._proxy = proxy
             self.easy.setopt(pycurl.PROXY, proxy or "")
         if trust != self._trust:
-            self._set_trust(trust, transfer.request.ca_pem)
-        if transfer.request.public_only != self._is_guarded:
-            self._set_guard(transfer.request.public_only)
-        if transfer.request.keeps_wire != self._is_recording:
-            self._set_recording(transfer.request.keeps_wire)
+            self._set_trust(trust, request.ca_pem)
+        if request.public_only != self._is_guarded:
+            self._set_guard(request.public_only)
+        if request.keeps_wire != self._is_recording:
+            self._set_recording(request.keeps_wire)
         if fields is not self._fields:
             self._fields = fields
             self.easy.setopt(pycurl.HTTPHEADER, _header_lines(fields))
@@ -221,27 +222,31 @@ class Handle:
         return self._proxy is not None and self._proxy.startswith("http")
 
     def _on_head_line(self, line: bytes) -> int | None:
+        head = self._head
+        head += line
+        if len(line) > 2 and len(head) <= self._head_room:
+            return None
         if self._has_final_head:
-            return None  # a trailer
-        self._head_room -= len(line)
-        if self._head_room < 0:
+            head.clear()  # trailers
+            return None
+        if len(head) > self._head_room:
             return self._refuse_head(HEAD_TOO_LARGE)
         if line != b"\r\n" and line != b"\n":
-            self._head += line
             return None
-        status = parse_status(self._head)
+        status = parse_status(head)
         if status is None:
             return self._refuse_head(Failure("protocol", NOT_HTTP))
         if status < 200:
-            self._head.clear()
+            self._head_room -= len(head)
+            head.clear()
             return None
         try:
-            headers = combine(parse_fields(self._head))
+            headers = combine(parse_fields(head))
         except ValueError as error:
             return self._refuse_head(Failure("protocol", str(error)))
         self._has_final_head = True
         if isinstance(self.transfer, RecordedTransfer):
-            self.transfer.head = bytes(self._head + line)
+            self.transfer.head = bytes(head)
         return None if self.transfer.on_head(status, headers) else _ABORT
 
     def _refuse_head(self, failure: Failure) -> int:
