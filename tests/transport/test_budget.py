@@ -3,9 +3,11 @@
 import gzip
 import time
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
+from dcrawl._worker.site import SiteWork
 from dcrawl._worker.slots import Slots
 from tests.support.website import Answer, plain
 from tests.transport.support import (
@@ -135,3 +137,17 @@ def test_reading_a_large_body_is_on_no_other_requests_clock(
         assert slots.read_one()
         skip_time(2 * PATIENCE)
         assert fetcher.wait(0) == []
+
+
+def test_an_overdue_lease_is_renewed_while_bodies_wait(fetcher, transport, serve, blocker):
+    slots = Slots(fetcher, 10)
+    site = Mock()
+    site.context.leases = {"overdue": 0.0}
+    site._crawl.worker.slots, site._crawl.longest_attempt = slots, 90
+    SiteWork.renew_leases(site)
+    site.context.frontier.renew.assert_not_called()
+
+    start_waiting(fetcher, make_request(serve({"/": plain(LARGE)}).url(), transport))
+    slots.receive(0)
+    SiteWork.renew_leases(site)
+    assert site.context.frontier.renew.call_args.args[1] == ["overdue"]
