@@ -227,10 +227,12 @@ class Chaos:
 
     def fail_over(self):
         self.redis.wait_until_replicating()
-        if self.struck[self.fail_over] % 2 == 0:
-            self.redis.promote()
-        self.wait_for_moment()
-        self.redis.fail_over()
+        loses_stretch = self.struck[self.fail_over] % 2 == 0
+        if not loses_stretch:
+            self.wait_for_moment()
+        with self.redis.failing_over():
+            if loses_stretch:
+                self.wait_for_moment()
 
     def outage(self):
         self.is_mid_outage = False  # one outage does not begin within another

@@ -1,5 +1,6 @@
 """A primary Redis and its replica behind one address, for restarts and failovers."""
 
+import contextlib
 import os
 
 from tests.faults.relay import Relay
@@ -58,17 +59,19 @@ class RedisPair:
 
         eventually(has_caught_up)
 
-    def promote(self):
-        """The replica gets none of the writes that follow."""
-        self.replica.client.replicaof("NO", "ONE")
+    @contextlib.contextmanager
+    def failing_over(self):
+        """Promote the replica. On leaving, demote the old primary and move the address.
 
-    def fail_over(self):
-        """Swap the roles, and move the address. Open connections stay with the old primary."""
+        What the old primary is sent in between is forgotten. Its connections stay open.
+        """
         with self.relay.paused():
-            self.promote()
-            records = self._count_records(self.primary)
+            self.replica.client.replicaof("NO", "ONE")
+            kept = self._count_records(self.replica)
+        yield
+        with self.relay.paused():
+            self.forgotten += self._count_records(self.primary) - kept
             self.primary, self.replica = self.replica, self.primary
-            self.forgotten += max(0, records - self._count_records(self.primary))
             self._replicate()
             self.relay.redis_port = self.primary.port
 
