@@ -11,6 +11,7 @@ from rq.serializers import JSONSerializer
 from dcrawl import Coordinator, Worker, _job_retries
 from dcrawl._frontier.handler_jobs import queue_in
 from dcrawl._frontier.store import Store
+from dcrawl._server.metrics import FleetMetrics
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html
 from tests.support.workers import working
@@ -67,6 +68,8 @@ def test_failed_jobs_make_their_site_partial_until_a_retry(fleet, real_redis, se
 
     run_jobs()
     assert [site.verdict for site in crawl.sites()] == ["complete", "partial"]
+    metrics = {metric.name: metric for metric in FleetMetrics([crawl.status()], []).collect()}
+    assert metrics["dcrawl_crawl_jobs_failed"].samples[0].value == 2
     waiter = fleet.start("wait", crawl.name, "--strict")
     assert waiter.wait() == 3
     said = waiter.log.read_text()

@@ -13,6 +13,7 @@ from rq.serializers import JSONSerializer
 
 import dcrawl
 from dcrawl.jobs import enqueue
+from tests.faults.support import pid_of
 from tests.support.commands import DCRAWL
 from tests.support.waiting import eventually
 from tests.support.website import html
@@ -162,7 +163,7 @@ def test_the_crawl_survives_a_kill(begin, serve, rq_workers, coordinator, queue,
     if victim == "whole worker":
         rq_workers(1)
         process.kill()
-    os.kill(int(at_work.id.split("-")[-2]), signal.SIGKILL)  # the id is HOST-PID-TOKEN
+    os.kill(pid_of(at_work.id), signal.SIGKILL)
     killed.set()
 
     assert crawl.wait().statuses == {"200": 2}
