@@ -6,7 +6,7 @@ from typing import Literal
 from dcrawl._transport.budget import BodyBudget
 from dcrawl._transport.heads import Fields
 from dcrawl._transport.messages import Failure, Headers, Request, Response, Wire
-from dcrawl._transport.transfer import Transfer
+from dcrawl._transport.transfer import Chunk, Transfer
 
 
 def for_replay(fields: Fields) -> Fields:
@@ -23,7 +23,7 @@ class RecordedTransfer(Transfer):
         self._date = datetime.now(UTC)
         self._address: str | None = None
         self._sent = b""
-        self._received: list[bytes] = []
+        self._received: list[Chunk] = []
         self._received_bytes = 0
         self._is_decoded = False
 
@@ -40,7 +40,7 @@ class RecordedTransfer(Transfer):
         super().on_head(status, headers, already_decoded=already_decoded)
         return True
 
-    def on_data(self, chunk: bytes) -> bool:
+    def on_data(self, chunk: Chunk) -> bool:
         super().on_data(chunk)
         self._received.append(chunk[: self.request.max_bytes - self._received_bytes])
         self._received_bytes += len(chunk)

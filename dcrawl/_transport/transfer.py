@@ -22,6 +22,8 @@ DRAIN_SECONDS = 0.25
 # A server may hang up on a client that reads nothing for this long. Most wait for a minute.
 _SERVER_PATIENCE_SECONDS = 25.0
 
+Chunk = bytes | memoryview
+
 _BROKEN_OFF = Failure("protocol", "the compressed body breaks off")
 
 
@@ -65,7 +67,7 @@ class Transfer:
         self._status: int | None = None
         self._headers: Headers = {}
         self._content_encoding = ""
-        self._chunks: list[bytes] | None = None  # a list once the body is known to be wanted
+        self._chunks: list[Chunk] | None = None  # a list once the body is known to be wanted
         self._room = request.max_bytes
         self._overflowed = False
 
@@ -134,7 +136,7 @@ class Transfer:
             return failure.code == "protocol"
         return self._waited >= _SERVER_PATIENCE_SECONDS and self._ends_with_connection
 
-    def on_data(self, chunk: bytes) -> bool:
+    def on_data(self, chunk: Chunk) -> bool:
         if self._chunks is None:
             return True
         if len(chunk) > self._room:
@@ -171,7 +173,7 @@ class Transfer:
         self.deadline = min(self.deadline, monotonic() + DRAIN_SECONDS)
         return length is not None and length <= DRAIN_BYTES
 
-    def _body(self, chunks: list[bytes]) -> tuple[bytes | None, Failure | None]:
+    def _body(self, chunks: list[Chunk]) -> tuple[bytes | None, Failure | None]:
         request, coding = self.request, self._content_encoding
         if self._overflowed and not request.truncate:
             return None, _too_large("the body", request)

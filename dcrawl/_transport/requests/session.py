@@ -5,8 +5,9 @@ not to follow it, and it writes to the session's cookies.
 """
 
 import logging
+import mmap
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 import requests
@@ -25,11 +26,12 @@ from dcrawl._transport.requests.adapters import Adapters
 from dcrawl._transport.requests.connections import PrivateAddress, current
 from dcrawl._transport.requests.failures import failure_of
 from dcrawl._transport.threads import Canceller
-from dcrawl._transport.transfer import Transfer
+from dcrawl._transport.transfer import Chunk, Transfer
 
 _log = logging.getLogger("dcrawl")
 
 _CHUNK_BYTES = 64 * 1024
+_BLOCK_BYTES = 1024 * 1024
 _REQUESTS_DEFAULT_HEADERS = default_headers()
 
 # Sockets refuse an infinite or very distant timeout.
@@ -188,11 +190,28 @@ def _receive(response: requests.Response, transfer: Transfer, canceller: Cancell
     else:
         chunks = [response.content or b""]
     resumed = threading.Semaphore(0)
-    for chunk in chunks:
+    for chunk in _off_the_heap(chunks, transfer):
         while not transfer.has_room_for(len(chunk), resumed.release):
             resumed.acquire()
         if canceller.is_cancelled or not transfer.on_data(chunk):
             return
+
+
+def _off_the_heap(chunks: Iterable[bytes], transfer: Transfer) -> Iterator[Chunk]:
+    """Copy a large body into mapped blocks, which go back to the system when they are freed.
+
+    malloc gives threads heaps of their own, and each would stay as large as its largest body.
+    """
+    block = memoryview(b"")
+    for chunk in chunks:
+        if not (transfer.is_large and 0 < len(chunk) <= _BLOCK_BYTES):
+            yield chunk
+            continue
+        if len(chunk) > len(block):
+            block = memoryview(mmap.mmap(-1, _BLOCK_BYTES, flags=mmap.MAP_PRIVATE))
+        copy, block = block[: len(chunk)], block[len(chunk) :]
+        copy[:] = chunk
+        yield copy
 
 
 def _record_heads(
