@@ -147,7 +147,5 @@ def _is_forbidden(status: str) -> bool:
 
 
 def _remedy_for_sitemap(outcome: str) -> str:
-    if outcome == "www_twin":
-        return "crawl the `www.` twin instead, or use --scope subdomains"
     may_mend = outcome not in SITEMAP_OUTCOMES and has_failed(outcome.removeprefix("status_"))
     return RETRY if may_mend else "give the missing URLs as seeds"

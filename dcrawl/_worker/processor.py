@@ -13,7 +13,6 @@ from dcrawl._worker.cookies import unpack_cookies
 from dcrawl._worker.extension import EndAttempt, Extension
 from dcrawl._worker.outbox import Outcome
 from dcrawl._worker.records import blank_record, read_response
-from dcrawl._worker.responses import is_challenge
 from dcrawl._worker.stand_ins import reject_stand_in
 
 log = logging.getLogger("dcrawl")
@@ -47,8 +46,6 @@ async def process(attempt: Attempt, extensions: Sequence[Extension]) -> Outcome:
     if task.kind == "robots":
         return robots.read(attempt)
     if task.kind == "sitemap":
-        if is_challenge(response):
-            return sitemaps.finish(attempt, "challenge")
         return sitemaps.read(attempt)
 
     # The record, with the page's links. Extensions may render it, or add its content.

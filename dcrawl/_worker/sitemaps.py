@@ -10,7 +10,7 @@ from dcrawl._web.sitemaps import pack_listing, read_sitemap
 from dcrawl._web.urls import hostname_of
 from dcrawl._worker.context import Attempt
 from dcrawl._worker.outbox import Outcome
-from dcrawl._worker.responses import redirect_of
+from dcrawl._worker.responses import is_challenge, redirect_of
 
 # Indexes and redirects on the way to a sitemap. The protocol has one index, and no redirects.
 _MOST_HOPS = 8
@@ -20,6 +20,8 @@ _MOST_LISTED = 10_001
 
 def read(attempt: Attempt) -> Outcome:
     site, task, response = attempt.site, attempt.task, attempt.response
+    if is_challenge(response):
+        return fail(attempt, "challenge")
     if target := redirect_of(response):
         return finish(attempt, None, sitemaps=[target])
     if response.body is None:
