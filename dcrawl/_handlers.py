@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import redis
 from rq import SimpleWorker
 from rq.serializers import JSONSerializer
 from rq.timeouts import TimerDeathPenalty
@@ -101,14 +102,15 @@ def running_jobs(store: Store, functions: Mapping[str, str]) -> Iterator[None]:
             imported.set_exception(error)
             return
         imported.set_result(None)
-        while True:
-            was_over = is_over.is_set()
-            if queue.count:
-                worker.work(burst=True, logging_level="CRITICAL")
-            elif was_over:
-                return
-            else:
-                is_over.wait(_POLL_INTERVAL)
+        with contextlib.suppress(redis.ConnectionError):  # Redis has died, which the crawl reports
+            while True:
+                was_over = is_over.is_set()
+                if queue.count:
+                    worker.work(burst=True, logging_level="CRITICAL")
+                elif was_over:
+                    return
+                else:
+                    is_over.wait(_POLL_INTERVAL)
 
     thread = threading.Thread(target=run, name="dcrawl handlers", daemon=True)
     thread.start()

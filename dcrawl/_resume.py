@@ -47,9 +47,10 @@ class Restorer:
         self.path = path
         self.first_run = first_run
         self.retries = retries
-        # The --on-page handler has had the records. `--resume` cannot know that, as its jobs
-        # outlast the crawl, and resuming is how to run those that a kill has lost.
-        self.is_handled = retries and bool(first_run.status and first_run.status.has_ended)
+        # Whether the --on-page handler has had all the records. `--resume` never assumes so.
+        status = first_run.status
+        is_done = status and status.has_ended and not (status.jobs_failed or status.jobs_waiting)
+        self.is_handled = retries and bool(is_done)
         self.cookies: dict[str, dict[str, str]] = {}
         self.failed = 0  # records
         self._stamps: dict[str, int] = {}  # by URL

@@ -214,11 +214,12 @@ class SoloRun:
             if output.path:
                 self._finish(output, checkpoints.last_metadata(status), status, overwrite)
         except (WriteFailed, RedisUnavailable) as error:
-            has_died = self._redis_ended.done()
-            cause = "the crawl's private Redis server has died" if has_died else str(error)
+            hint = f". To go on: {self._resume_command(plan)}" if output.path else ""
+            if self._redis_ended.done():
+                raise DcrawlError(f"the crawl's private Redis server has died{hint}") from None
             if output.path is None:
-                raise DcrawlError(cause) from None
-            print_stderr(f"dcrawl: {cause}. To go on: {self._resume_command(plan)}")
+                raise
+            print_stderr(f"dcrawl: {error}{hint}")
             return Exit.INTERRUPTED if interruption.signal else Exit.FAILED
 
         exit_code = self._conclude(plan.over_all_runs(status))

@@ -5,6 +5,7 @@ import resource
 import shlex
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 from pathlib import Path
@@ -244,14 +245,16 @@ def test_a_cookie_from_a_round_trip_is_fetched_again_and_never_saved(dcrawl_cli,
 
 def test_a_crawl_ends_at_once_if_its_private_redis_dies(dcrawl_cli, serve, start_redis):
     site = serve({"/": html(until=threading.Event())})
+    options = "-o", "out.jsonl", "--processes=2", "--on-done=builtins.len"
     with tempfile.TemporaryDirectory(dir="/tmp") as scratch:  # short enough for a socket's path
         dcrawl_cli.env["TMPDIR"] = scratch
-        process = dcrawl_cli.start("crawl", site.url(), "-o", "out.jsonl", "--processes=2")
+        process = dcrawl_cli.start("crawl", site.url(), *options)
         eventually(site.page_hits)
         with redis.Redis(unix_socket_path=str(next(Path(scratch).glob("*/socket")))) as server:
             os.kill(server.info()["process_id"], signal.SIGKILL)
         assert process.wait(60) == 1
     assert "private Redis server has died. To go on: dcrawl crawl" in process.log.read_text()
+    assert "Traceback" not in process.log.read_text()
 
 
 def test_sigterm_leaves_no_draft(dcrawl_cli, tmp_path):
@@ -261,3 +264,32 @@ def test_sigterm_leaves_no_draft(dcrawl_cli, tmp_path):
     assert process.wait() == -signal.SIGTERM
     process.stdin.close()
     assert list(tmp_path.iterdir()) == [process.log]
+
+
+def test_sitemaps_are_missed_if_robots_txt_fails_with_no_page_left(dcrawl_cli, serve, tmp_path):
+    site = serve({"/": html(), "/listed": html()})
+    site.routes["/sitemap.xml"] = plain(site.url("/listed"))
+    dcrawl_cli("crawl", site.url(), "--sitemaps", "--retries=0", "-o", "out.jsonl")
+    result = tmp_path / "out.jsonl"
+    result.write_text(result.read_text().splitlines(keepends=True)[0])
+    site.routes["/robots.txt"] = Answer(status=500)
+    done = dcrawl_cli("crawl", "-o", "out.jsonl", "--resume", "--strict", code=3)
+    assert "dcrawl retry out.jsonl" in done.stderr
+    del site.routes["/robots.txt"]
+    dcrawl_cli("retry", "out.jsonl", "--strict")
+    assert dcrawl_cli.records("out.jsonl")[-1]["url"] == site.url("/listed")
+
+
+def test_a_second_signal_leaves_no_draft(tmp_path):
+    program = (
+        "import pathlib, signal\n"
+        "from dcrawl._cli.signals import Interruption\n"
+        "from dcrawl._results.files import replacing\n"
+        "Interruption(lambda: print('stopping', flush=True))\n"
+        "with replacing(pathlib.Path('out.csv')):\n"
+        "    signal.raise_signal(signal.SIGTERM)\n"
+        "    signal.raise_signal(signal.SIGTERM)\n"
+    )
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
+    assert done.stdout == b"stopping\n"
+    assert list(tmp_path.iterdir()) == []

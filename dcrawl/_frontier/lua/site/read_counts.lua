@@ -5,9 +5,12 @@
 local health = require('health')
 local key = require('keys')
 local pace = require('pace')
+local robots = require('robots')
 local site = require('site')
 
 pace.read(call('HGET', key.limiter, 'pace'))
+local tallies, unknown_sitemaps = read_hash(key.tallies), robots.count_hiding_sitemaps()
+if unknown_sitemaps > 0 then tallies['sitemap:robots_unavailable'] = unknown_sitemaps end
 
 return cjson.encode({
   state = site.state ~= 'gone' and site.has_lost_keys() and 'damaged' or site.state or 'gone',
@@ -29,11 +32,11 @@ return cjson.encode({
   records = call('LLEN', key.records),
   withdrawn = site.withdrawn,
   dispatched = site.dispatched,
-  failed = call('LLEN', key.failed) + site.failed_sitemaps,
+  failed = call('LLEN', key.failed) + site.failed_sitemaps + unknown_sitemaps,
   checks = call('LLEN', key.checks),
   excluded = site.excluded,
   excluded_by = site.excluded_by and unless_empty(cjson.decode(site.excluded_by)) or nil,
   awaiting_browser = call('LLEN', key.for_browser),
   backlog = {site.content_added, site.content_drained},
-  tallies = unless_empty(read_hash(key.tallies)),
+  tallies = unless_empty(tallies),
 })

@@ -19,8 +19,9 @@ local function restore_page(commit, payload)
   if limits.max_depth then call('HSET', key.depths, source.id, source.depth) end
   if commit.family then links.count_in_family(commit.family, source.url) end
   site.deepest = math.max(site.deepest, source.depth)
-  -- Each origin's robots.txt lists sitemaps, and no page may be left that would ask for it.
-  if limits.sitemaps and not limits.ignore_robots then robots.ensure(source.url) end
+  if limits.sitemaps and not limits.ignore_robots and commit.fetched then
+    robots.ensure_for_sitemaps(source.url)
+  end
   if request.retries and commit.retry_task then return schedule.enqueue(commit.retry_task) end
   site.note = site.note or commit.note or false
   records.store(tasks.PAGE, nil, commit, payload, records.original_of(source))

@@ -28,6 +28,25 @@ function robots.ensure(url)
   return is_known[origin]
 end
 
+-- Requests the file for a restored page's origin: it names the sitemaps, and no page may be left
+-- that would ask for it. For the same reason no page would fail with it, so the origin is noted.
+function robots.ensure_for_sitemaps(url)
+  local origin = string.match(url, '^%l+://[^/]+')
+  if is_known[origin] == nil then call('HSET', key.site, 'restored:' .. origin, 1) end
+  site.has_restored_origins = 1
+  robots.ensure(url)
+end
+
+-- Returns how many of those files are unavailable, so that their sitemaps are unknown.
+function robots.count_hiding_sitemaps()
+  if site.has_restored_origins == 0 then return 0 end
+  local count = 0
+  for _, origin in ipairs(call('SMEMBERS', key.unanswered)) do
+    count = count + call('HEXISTS', key.site, 'restored:' .. origin)
+  end
+  return count
+end
+
 -- Stores the file that came with a FinishRobots commit.
 function robots.store(commit, file)
   local origin = commit.origin

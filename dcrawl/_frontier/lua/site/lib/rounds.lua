@@ -25,7 +25,7 @@ function rounds.begin()
     return
   end
   site.to_retry = call('LLEN', key.failed)
-  if site.to_retry + site.failed_sitemaps > 0 then
+  if site.to_retry + site.failed_sitemaps + robots.count_hiding_sitemaps() > 0 then
     sitemaps.retry_failed()
     site.note = false
     health.reset()
