@@ -1,6 +1,7 @@
 """The options' traits, and their stored form."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,11 @@ from dcrawl._model.options import CRAWL_VERSION, Options, options_that
 
 class NewerOptions(Options, frozen=True, kw_only=True):
     shiny: bool = declare(False, "From a later dcrawl.", crawl_version=CRAWL_VERSION + 1)
+
+
+def options_of_the_first_release():
+    metadata = Path(__file__).parent / "formats/result-1/pages.jsonl.dcrawl.json"
+    return json.loads(metadata.read_text())["options"].keys()
 
 
 def test_the_options_that_choose_pages_keep_their_order():
@@ -37,8 +43,7 @@ def test_a_url_is_a_secret_only_with_a_login():
 )
 def test_stored_options_read_back_the_same(given):
     options = Options.parse(given)
-    left_out = Options.declarations().keys() - json.loads(options.to_stored()).keys()
-    assert left_out == {"patience", "keep_cookies"}  # which the first release does not know
+    assert json.loads(options.to_stored()).keys() == options_of_the_first_release()
     assert Options.from_stored(options.to_stored()) == options
     assert options.crawl_version == 1
 

@@ -21,7 +21,7 @@ class Extension:
     def __init__(self, crawl: CrawlContext) -> None:
         self.crawl = crawl
 
-    # The way of a task
+    # The steps of a task
 
     def on_request(self, attempt: Attempt) -> None:
         """Change `attempt.request` before it is sent."""

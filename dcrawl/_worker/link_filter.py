@@ -30,7 +30,7 @@ class OriginRules:
         return not (self.file.failure or self.file.server_error) and self.parsed.allows(url)
 
 
-class SortedLinks(NamedTuple):
+class ClassifiedLinks(NamedTuple):
     followed: list[str]  # each as "id url", for links.lua
     skipped: dict[str, list[str]]  # URLs by reason
     excluded: list[str]  # those of the followed URLs that match an added exclusion
@@ -106,8 +106,8 @@ class LinkFilter:
     def family(self, url: str) -> str:
         return pack_family(family_of(url) or suspected_family_of(url)) if self._guards_traps else ""
 
-    def sort(self, urls: Iterable[str], kind: LinkKind) -> SortedLinks:
-        followed, skipped, excluded, unskipped = links = SortedLinks([], {}, [], [])
+    def classify(self, urls: Iterable[str], kind: LinkKind) -> ClassifiedLinks:
+        followed, skipped, excluded, unskipped = links = ClassifiedLinks([], {}, [], [])
         is_adjusted = bool(self._added or self._lifted)
         for url in urls:
             if reason := self._skip_reason(url, kind):

@@ -87,7 +87,8 @@ class Outbox:
             if room <= 0 or (only_one and batch.outcomes):
                 break
             links = outcome.links
-            if outcome.link_kind == "link":  # the other kinds may pass where a link did not
+            # Fewer rules apply to seeds and the like, so they are sent even if a link has been.
+            if outcome.link_kind == "link":
                 links = self._sent.unsent(links)
             commit, to_remember = self._with_links(outcome, links)
             record = self.packer.pack(outcome.record) if outcome.record else b""
@@ -112,7 +113,9 @@ class Outbox:
         """Return the commit with these links filtered into it, and those to remember."""
         if not links and not outcome.nofollow:
             return outcome.commit, links
-        followed, skipped, excluded, unskipped = self._link_filter.sort(links, outcome.link_kind)
+        followed, skipped, excluded, unskipped = self._link_filter.classify(
+            links, outcome.link_kind
+        )
         if self._link_filter.options.max_depth is not None:
             links = [url for urls in skipped.values() for url in urls]
         for url in outcome.nofollow:

@@ -1,4 +1,4 @@
-"""The way of one task: from its lease to a request, a response, a record and a commit."""
+"""The steps of one task: from its lease to a request, a response, a record and a commit."""
 
 import logging
 from collections.abc import Sequence
@@ -17,8 +17,8 @@ from dcrawl._worker.stand_ins import reject_stand_in
 
 log = logging.getLogger("dcrawl")
 
-# A task that was lost with two workers among others, and then with two more while it ran alone in
-# quarantine, is what kills them.
+# After two workers have died while they held a task, it goes to quarantine and runs alone. If two
+# more die then, the task is taken for the cause, and is given up.
 _LOSSES_UNTIL_POISON = 4
 
 

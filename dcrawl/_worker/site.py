@@ -72,7 +72,7 @@ class SiteWork:
         if site.is_leaving or self.has_ended or outages.holds_back(site):
             return 0
         most = self._crawl.limits.concurrency
-        # Then a site gets one slot more for each response, so that sites that hang cannot take all.
+        # When slots are scarce, a site earns one with each response. So sites that hang get few.
         if self.is_crowded:
             most = min(most, 1 + site.answers)
         for extension in self._extensions:

@@ -1,7 +1,8 @@
 -- The site's hash, as a table. A script changes the table, and ends with `site.save()`.
 --
--- Lua does not roll back. A full Redis refuses a script only at its first write, and only if that
--- write can use memory. So each script checks first, and its first write is one that can.
+-- A script that fails halfway is not rolled back, so each one checks its input before it writes.
+-- A full Redis stops a script only if its first write is a command that may use memory, such as
+-- HSET, and lets it run on otherwise. So each script begins its writes with such a command.
 
 local key = require('keys')
 
