@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import pytest
 
 import dcrawl
+from tests.faults.support import pid_of
 from tests.support.commands import records_in
 from tests.support.waiting import eventually
 from tests.support.website import html
@@ -48,7 +49,7 @@ def test_children_log_as_json_each_under_its_id(fleet, real_redis, serve):
     eventually(lambda: len(coordinator.workers()) == 2)
     victim, survivor = (worker.id for worker in coordinator.workers())
 
-    os.kill(int(victim.split("-")[-2]), signal.SIGKILL)
+    os.kill(pid_of(victim), signal.SIGKILL)
     eventually(lambda: pool.log.read_text().count("joined") == 3)
     pool.terminate()
 
