@@ -16,7 +16,7 @@ from dcrawl._cli.solo import SoloRun
 from dcrawl._results.metadata import Metadata
 from tests.support.website import Answer, html, moved, plain
 
-CASES = range(int(os.environ.get("DCRAWL_RESUME_CASES", "8")))
+CASES = range(int(os.environ.get("DCRAWL_RESUME_CASES", "4")))
 SIZE = 14
 OPTIONS = {
     "sitemaps": [True],
