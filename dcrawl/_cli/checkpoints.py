@@ -1,5 +1,6 @@
 """Keeps in a running crawl's metadata file what `--resume` cannot tell from the records."""
 
+import math
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,7 +27,9 @@ _CLOCK_INTERVAL = 1.0  # between two saves of the time spent, under --max-time
 class Checkpoints:
     """Saves the metadata at the start, and again whenever there is more to remember."""
 
-    def __init__(self, crawl: CrawlClient, plan: Plan, output: Output, is_scratch: bool) -> None:
+    def __init__(
+        self, crawl: CrawlClient, plan: Plan, output: Output, *, is_scratch: bool, is_shared: bool
+    ) -> None:
         self._crawl = crawl
         self._plan = plan
         self._output = output
@@ -34,7 +37,7 @@ class Checkpoints:
         self._sites = {site.hostname for site in group_into_sites(plan.seeds, plan.options.scope)}
         self._origins: set[str] = set()
         self._site_info = dict(plan.first_run.site_info) if plan.first_run else {}
-        self._next_look = 0.0
+        self._next_look = 0.0 if is_shared else math.inf  # a private crawl cannot be adjusted
         self._save()
 
     def save_if_due(self, pages: Sequence[Page]) -> None:

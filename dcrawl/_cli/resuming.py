@@ -69,7 +69,6 @@ def has_failures(status: Status) -> bool:
         or any(map(is_sitemap_gap, status.sitemaps))
         or "robots_unavailable" in status.skipped
         or status.jobs_failed > 0
-        or status.jobs_failed > 0
     )
 
 

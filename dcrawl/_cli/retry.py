@@ -38,10 +38,10 @@ def retry(
     SOURCE is a crawl's name or a result file. A file is mended here, with its own options and no
     Redis server. The options from --concurrency on are only for a file.
     """
-    from dcrawl._results.target import BOOKKEEPING
+    from dcrawl._results.target import is_result
 
     path, given = Path(source), params.only_given(options)
-    if path.is_file() or (path / BOOKKEEPING).is_dir():
+    if is_result(path):
         from dcrawl._cli.solo import SoloRun
 
         process.may_run_handlers = True

@@ -43,6 +43,7 @@ from dcrawl._model.errors import (
 from dcrawl._model.options import Options
 from dcrawl._model.status import Status
 from dcrawl._results import folder
+from dcrawl._results.earlier import refuse_if_edited
 from dcrawl._results.files import WriteFailed, is_stream
 from dcrawl._results.jsonl import read_pages
 from dcrawl._results.metadata import Metadata
@@ -93,6 +94,7 @@ class SoloRun:
                 resume = False  # the next update of the folder
             elif over := already_over(target, plan.seeds, given):
                 return self._conclude(over)
+            refuse_if_edited(target)
         with open_output(self._target, self.as_table) as output:
             if resume:
                 plan = resumed(plan, given, output, retries=False)
@@ -114,6 +116,7 @@ class SoloRun:
             raise InvalidInput(
                 f"cannot retry {target}: it cannot be read back, and {target.working_file} is gone"
             )
+        refuse_if_edited(target)
         unpack_to_resume(target)
         with open_output(target) as output:
             plan = resumed(Plan([], Options()), given, output, retries=True)
@@ -192,7 +195,9 @@ class SoloRun:
         output: Output,
         overwrite: bool,
     ) -> Exit:
-        checkpoints = Checkpoints(submitted, plan, output, self.name is None)
+        checkpoints = Checkpoints(
+            submitted, plan, output, is_scratch=self.name is None, is_shared=bool(self.redis_url)
+        )
         slots = self.slots or default_slots(plan.options)
         workers = make_workers(server, self.processes, slots=slots, crawls=[submitted.name])
         interruption = stop_on_signals(workers, _GRACE, then=submitted.store.stop_retrying)

@@ -25,6 +25,17 @@ def digest_of(target: Target) -> str:
     return digest.hexdigest()
 
 
+def refuse_if_edited(target: Target) -> None:
+    """Raise InvalidInput if converting the working file again would undo the user's changes."""
+    if target.format in (Format.JSONL, Format.GZIP) or not target.path.is_file():
+        return  # their records are read back, and a folder guards each of its files
+    earlier = Metadata.read(target.path)
+    if earlier and earlier.digest and earlier.digest != digest_of(target):
+        raise InvalidInput(
+            f"{target} has changed since dcrawl wrote it, and would be replaced: rename it first"
+        )
+
+
 def has_lasting_content(page: Page) -> bool:
     """Whether it has content that no retry can take away."""
     has_content = any(getattr(page, field) is not None for field in CONTENT_FIELDS)

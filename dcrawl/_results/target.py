@@ -14,6 +14,13 @@ from dcrawl._results.files import WriteFailed, draft_for, is_stream, writing
 from dcrawl._results.metadata import Metadata
 
 BOOKKEEPING = ".dcrawl"  # dcrawl's own folder among the pages; no URL's file begins with a dot
+_WORKING_SUFFIX = ".partial.jsonl"
+
+
+def is_result(path: Path) -> bool:
+    """Whether there is a file or a folder of dcrawl's at the path, or a working file for one."""
+    has_working_file = Path(f"{path}{_WORKING_SUFFIX}").is_file()
+    return path.is_file() or has_working_file or (path / BOOKKEEPING).is_dir()
 
 
 class Folder(PosixPath):
@@ -76,7 +83,7 @@ class Target:
         """The file that takes records during a crawl: JSON Lines, which can be appended to."""
         if self.format is Format.JSONL:
             return self.path
-        return self.described.with_name(f"{self.described.name}.partial.jsonl")
+        return self.described.with_name(f"{self.described.name}{_WORKING_SUFFIX}")
 
     @property
     def holds_content(self) -> bool:

@@ -1,6 +1,8 @@
+import contextlib
 import gzip
 import json
 import signal
+import sqlite3
 import threading
 
 import pytest
@@ -47,6 +49,22 @@ def test_a_converted_result_can_be_mended(dcrawl_cli, failed, tmp_path, name):
     data = (tmp_path / name).read_bytes()
     assert site.url("/4").encode() in (gzip.decompress(data) if name.endswith(".gz") else data)
     assert {path.name for path in tmp_path.iterdir()} == {name, f"{name}.dcrawl.json"}
+
+
+@pytest.mark.parametrize("command", [["retry", "out.db"], ["crawl", "--resume", "-o", "out.db"]])
+def test_a_converted_result_that_the_user_has_changed_is_kept(
+    dcrawl_cli, failed, tmp_path, command
+):
+    site = failed("out.db")
+    with contextlib.closing(sqlite3.connect(tmp_path / "out.db")) as database:
+        database.execute("CREATE TABLE notes (text)")
+    edited = (tmp_path / "out.db").read_bytes()
+    assert "rename it first" in dcrawl_cli(*command, code=2).stderr
+    assert (tmp_path / "out.db").read_bytes() == edited
+
+    (tmp_path / "out.db").rename(tmp_path / "mine.db")
+    dcrawl_cli("retry", "out.db", "--strict")
+    assert site.url("/4").encode() in (tmp_path / "out.db").read_bytes()
 
 
 @pytest.mark.parametrize("options", [[], ["--resume"]])
