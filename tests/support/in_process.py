@@ -16,6 +16,7 @@ from unittest import mock
 import pytest
 
 from dcrawl._cli import main
+from dcrawl._results.target import is_result
 from tests.support.commands import Commands
 
 # These only read and write files or Redis. They start no worker and handle no signal.
@@ -32,7 +33,7 @@ class QuickCommands(Commands):
     def _run(self, arguments, settings):
         is_simple = arguments and arguments[0] in IN_PROCESS and not HANDLES_SIGNALS & {*arguments}
         if is_simple and arguments[0] == "retry":  # with a file, it crawls
-            is_simple = not any((self.folder / word).exists() for word in arguments[1:])
+            is_simple = not any(is_result(self.folder / word) for word in arguments[1:])
         # Python and libraries read variables such as PYTHONPATH and TZ only as they start.
         is_usual = not settings and all(name.startswith("DCRAWL_") for name in self.env)
         if is_simple and is_usual:
