@@ -27,8 +27,16 @@ _RECORD = re.compile(
 _FIELDS = {"agent": "user-agent", "delay": "crawl-delay"}
 _PRODUCT_TOKEN = re.compile(r"[\w.-]+|\*(?![\w.-])", re.ASCII)
 # Where a crawler gives its name in an agent that begins as a browser's does.
-_AFTER_COMPATIBLE = re.compile(r"\bcompatible[;,]\s*(?!msie\b|https?:)(\w[\w.-]*)", re.ASCII)
-_NAMED_LIKE_A_BOT = re.compile(r"[ (;]([\w-]*(?:bot|crawl|spider)[\w-]*)/", re.ASCII)
+_ADDRESS_OR_PLATFORM = (
+    r"(?:\+|https?:|www\.|mailto:|[\w.+-]+@"
+    r"|(?:android|freebsd|ipad|iphone|linux|macintosh|u|win64|windows|x11|x64)[\s;,)])"
+)
+_AFTER_COMPATIBLE = re.compile(
+    rf"\bcompatible[;,]\s*(?:(?={_ADDRESS_OR_PLATFORM})[^;,)]*[;,]\s*)*"
+    rf"(?!msie\b|{_ADDRESS_OR_PLATFORM})(\w[\w.-]*)",
+    re.ASCII,
+)
+_NAMED_LIKE_A_BOT = re.compile(r"[ (;](?!www\.)([\w.-]*(?:bot|crawl|spider)[\w-]*)/", re.ASCII)
 
 
 class Robots:

@@ -3,7 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dcrawl._web.directives import header_forbids_following, meta_is_for
-from dcrawl._web.robots import MAX_CRAWL_DELAY, MAX_ROBOTS_BYTES, MAX_WILDCARDS, Robots
+from dcrawl._web.robots import (
+    MAX_CRAWL_DELAY,
+    MAX_ROBOTS_BYTES,
+    MAX_WILDCARDS,
+    Robots,
+    product_token,
+)
 from tests.web.strategies import jumbles
 
 EVERYONE = b"User-agent: *\n"
@@ -180,3 +186,20 @@ def test_a_name_is_found_inside_an_agent_like_a_browsers(user_agent, expected):
     assert refused(body, user_agent=user_agent) == expected
     assert header_forbids_following("fernbot: nofollow", user_agent) == (expected == "/b")
     assert meta_is_for("FernBot", user_agent) == (expected == "/b")
+
+
+@pytest.mark.parametrize(
+    ("comment", "token"),
+    [
+        ("compatible; Linux x86_64; Mail.RU_Bot/2.0; +http://site.test/bot", "mail.ru_bot"),
+        ("compatible; +http://site.test; Fern/1.0", "fern"),
+        ("compatible; me@site.test; X11; U; Windows NT 10.0; Fern", "fern"),
+        ("compatible; Fern; like MossBot/2.1", "fern"),
+        ("compatible; Linux-Fern/1.0", "linux-fern"),
+        ("compatible; MSIE 9.0; Windows NT 6.1; Trident/5.0; Fern.Bot/1", "fern.bot"),
+        ("compatible; MSIE 9.0; Windows NT 6.1; Trident/5.0", "mozilla"),
+        ("compatible; Linux; http://site.test/bot/", "mozilla"),
+    ],
+)
+def test_a_platform_or_an_address_is_not_the_name(comment, token):
+    assert product_token(f"Mozilla/5.0 ({comment})") == token
