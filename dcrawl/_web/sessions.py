@@ -15,9 +15,10 @@ _without_id_parameters = ParamFilter(
 )
 _ASP_NET_SEGMENT = re.compile(r"/\(S\([a-z0-5]{24}\)\)(?=/)")
 # These names also number stories and talks, so the value must look like a session's too.
-_LIKELY_ID = re.compile(
-    r"[?&;](sid|sessid|session_?id)=(?:[0-9a-f]{32}|[0-9a-v]{26})(?![^&;])", re.I
-)
+_LIKELY_ID = re.compile(r"[?&;](sid|sessid|session_?id)=([0-9a-f]{32}|[0-9a-v]{26})(?![^&;])", re.I)
+# A menu leads to several pages, a few times each. A list of stories has many ids at one address.
+_MIN_TARGETS = 3
+_MAX_LINKS_PER_TARGET = 3  # on average
 
 _SIGN_OUT = re.compile(
     r"""(?<=[/?&;=:.!]) (?<![?&][qs]=) (?<![?&]query=) (?<![?&]search=)
@@ -49,13 +50,44 @@ def without_session_id(url: str) -> str:
 def without_session_ids(links: list[str]) -> list[str]:
     """Remove the session ids from one response's links, and then any repeats.
 
-    A response has one session. So a likely id stays if it is all that tells two links apart.
+    Where a likely id is all that tells two links apart, it names content, and stays on all links
+    to that path. The exception is a site that makes up a new id for each link.
     """
     if not _may_have_id(" ".join(links)):
         return links
     shortened = {url: _without_likely_id(url) for url in map(without_session_id, links)}
     spellings = Counter(short for url, short in shortened.items() if short != url)
-    return list(dict.fromkeys(s if spellings[s] == 1 else url for url, s in shortened.items()))
+    content = {_before_parameters(short) for short, count in spellings.items() if count > 1}
+    if not content or _has_new_id_on_each_link(shortened):
+        return list(dict.fromkeys(shortened.values()))
+    return list(
+        dict.fromkeys(
+            url if _before_parameters(short) in content else short
+            for url, short in shortened.items()
+        )
+    )
+
+
+def _has_new_id_on_each_link(shortened: dict[str, str]) -> bool:
+    """Whether no id comes twice, and they are spread over most of the site's linked paths.
+
+    `shortened` maps each link to what is left of it without its likely id.
+    """
+    ids = [found[2] for url in shortened if (found := _LIKELY_ID.search(url))]
+    targets = {short for url, short in shortened.items() if short != url}
+    origins = set(map(origin_of, targets))
+    paths = {
+        _before_parameters(short) for short in shortened.values() if origin_of(short) in origins
+    }
+    return (
+        len(set(ids)) == len(ids) <= _MAX_LINKS_PER_TARGET * len(targets)
+        and len(targets) >= _MIN_TARGETS
+        and len(set(map(_before_parameters, targets))) > len(paths) / 2
+    )
+
+
+def _before_parameters(url: str) -> str:
+    return url.partition("?")[0]
 
 
 def _without_likely_id(url: str) -> str:

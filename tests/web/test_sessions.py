@@ -42,5 +42,38 @@ def test_session_ids_are_removed_and_other_ids_are_not(paths, expected):
     assert links == [SITE + path for path in (expected or paths).split()]
 
 
+def with_new_ids(paths):
+    """Return the paths as URLs, with a different id in place of each `*`."""
+    return [SITE + path.replace("*", f"{n:032x}") for n, path in enumerate(paths.split())]
+
+
+@pytest.mark.parametrize(
+    ("paths", "expected"),
+    [
+        ("/a?sid=* /b?sid=* /c?sid=* /a?SESSID=*", "/a /b /c"),
+        ("/?sid=* /a?sid=* /b?sid=* /terms.pdf " * 2, "/ /a /b /terms.pdf"),
+        ("/?p=1&sid=* /?p=2&sid=* /?p=3&sid=* /?p=1&sid=*", "/?p=1 /?p=2 /?p=3"),
+    ],
+)
+def test_a_new_id_on_each_link_is_removed(paths, expected):
+    elsewhere = [f"http://other.test/{n}" for n in range(9)]
+    links = without_session_ids(with_new_ids(paths) + elsewhere)
+    assert links == with_new_ids(expected) + elsewhere
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        "/story?sid=* /talk?sid=* " * 2,
+        "/story?sid=* /talk?sid=* /film?sid=* " * 4,
+        "/story?sid=* /talk?sid=* /film?sid=* " * 2 + "/ /about /help",
+        "/ /story?in=a&sid=* /story?in=a&sid=* /story?in=b&sid=* /story?in=c&sid=*",
+        " ".join(f"/{view}?sid={sid}" for view in ("a", "b", "c") for sid in (TOKEN, OTHER)),
+    ],
+)
+def test_ids_of_content_stay(paths):
+    assert without_session_ids(with_new_ids(paths)) == with_new_ids(paths)
+
+
 def test_a_url_alone_loses_only_what_must_be_a_session_id():
     assert without_session_id(f"{SITE}/;jsessionid=1?sid={TOKEN}") == f"{SITE}/?sid={TOKEN}"
