@@ -24,6 +24,13 @@ _VERBOSE = re.compile(r"\(\?[a-z]*x")
 _ESCAPED_TEXT = re.compile(r"(?:%[89a-f][0-9a-f])+|%20", re.IGNORECASE)
 _PUNYCODE = re.compile(r"xn--[a-z0-9-]+")
 
+# Punctuation that is no delimiter in a URL, and that browsers and sites escape or not as they like.
+_PUNCTUATION = frozenset("[]{}<>|^`'\",")
+_ESCAPE = re.compile(r"%([0-9a-f]{2})", re.IGNORECASE)
+_ESCAPE_IN_PATTERN = re.compile(r"\\[^%]|\\?%([0-9a-f]{2})", re.IGNORECASE)
+# As in `%5[BD]` and `[\w%]`, which are about how a URL is escaped.
+_PART_OF_AN_ESCAPE = re.compile(r"%(?![0-9a-f]{2})|(?<!\\)\[[^\[\]]*%", re.IGNORECASE)
+
 # Plain text to `re`, but a POSIX class or a fuzzy match to the other two.
 _OTHER_SYNTAX = re.compile(r"\\N\{|\\.|(?P<plain>(?<=\[):|\{(?![\d,]*\}))")
 _ODD_REPEAT = re.compile(r"\{,|[{,]0\d")  # RE2 takes `{,3}` and `{03}` for plain text
@@ -58,8 +65,8 @@ def _search_for(pattern: str) -> _Search:
     """
     has_space = " " in _ESCAPE_OR_SET.sub("", pattern) and not _VERBOSE.search(pattern)
     if pattern.isascii() and not has_space:
-        return _compile(pattern)
-    search = _compile(_as_shown(pattern))
+        return _compile_for_any_escaping(pattern)
+    search = _compile_for_any_escaping(_as_shown(pattern))
     return lambda url: search(_as_shown(url))
 
 
@@ -67,6 +74,21 @@ def _as_shown(text: str) -> str:
     text = _ESCAPED_TEXT.sub(lambda escapes: unquote(escapes[0]), text)
     text = _PUNYCODE.sub(lambda label: idna_to_unicode(label[0]), text)
     return unicodedata.normalize("NFC", text)
+
+
+def _compile_for_any_escaping(pattern: str) -> _Search:
+    """Spell the escapes of pattern and URL alike, so that `%5b`, `%5B` and `[` are the same."""
+    if _PART_OF_AN_ESCAPE.search(pattern):
+        return _compile(pattern)
+    search = _compile(
+        _ESCAPE_IN_PATTERN.sub(lambda m: re.escape(_respelled(m)) if m[1] else m[0], pattern)
+    )
+    return lambda url: search(_ESCAPE.sub(_respelled, url) if "%" in url else url)
+
+
+def _respelled(escape: re.Match[str]) -> str:
+    character = chr(int(escape[1], 16))
+    return character if character in _PUNCTUATION else f"%{escape[1].upper()}"
 
 
 def _compile(pattern: str) -> _Search:

@@ -27,6 +27,17 @@ def matches(pattern, path):
         ("//bücher\\.test/", "//bücher.test/", "/"),
         ("/menü/|/caf%C3%A9/", "/café/", "/"),
         ("^(?!.*/menü/)", "/a", "/menü/"),
+        ("/men%c3%bc/", "/menü/", "/menu/"),
+        ("/men%C3%BC/", "/men%c3%bc/", "/MEN%c3%bc/"),
+        ("=a%2fb", "/?to=a%2Fb", "/?to=a/b"),
+        (r"filter\[color\]", "/?filter%5Bcolor%5d=red", "/?filter%255Bcolor%255D=red"),
+        (r"filter%5Bcolor\%5d", "/?filter[color]=red", "/?filterc=red"),
+        (r"filter\[größe\]", "/?filter%5Bgr%C3%B6%C3%9Fe%5D=1", "/"),
+        (r"^(?!.*filter\[)", "/a", "/?filter%5Bcolor%5D=red"),
+        ("/{id}", "/{id}", "/id"),
+        ('q="it\'s"', '/?q="it\'s"', "/?q=its"),
+        ("%5[BD]", "/?a%5B", "/?a["),
+        (r"=[\w%ab]+$", "/?q=a%5B", "/?q=a["),
     ],
 )
 def test_urls_match_as_people_type_them(pattern, found_in, not_in):
