@@ -1,10 +1,12 @@
 """What `dcrawl export` does without --follow: it writes all records, or the table of sites."""
 
+import contextlib
 import dataclasses
 from collections.abc import Iterator
 
 from dcrawl._cli.console import print_stderr
 from dcrawl._cli.output import open_output, refuse_to_overwrite
+from dcrawl._cli.resuming import is_kept_only_for_retry
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.page import Page
 from dcrawl._results import export
@@ -33,9 +35,9 @@ def export_records(
         earlier = EarlierResult(target, metadata, overwrite)
         earlier.check_untouched()
         earlier.check_drained()
-        with locked_if_there(target.path):
+        with locked_if_there(target.path), _ending_retries(target):
             checked = _checked(records, source, earlier)
-            count = export.write_described(checked, target, overwrite=overwrite)
+            count = export.write_described(checked, target, overwrite=overwrite).records
 
     status = metadata.status if metadata and isinstance(source, CrawlSource) else None
     remark = f"; the crawl is still {status.state}" if status and not status.has_ended else ""
@@ -78,6 +80,22 @@ def warn_of_drained(metadata: Metadata | None, target: Target | None) -> None:
             f"dcrawl: content is missing from {counted(count, 'record')}:"
             " it was drained into the file of an earlier `export --follow` or `crawl`"
         )
+
+
+@contextlib.contextmanager
+def _ending_retries(target: Target) -> Iterator[None]:
+    """Remove a working file that was kept for `retry`, if the block replaces that crawl's result.
+
+    A retry would otherwise bring the older crawl back.
+    """
+    if not is_kept_only_for_retry(target):
+        yield
+        return
+    with locked_if_there(target.working_file):
+        yield
+        if not is_kept_only_for_retry(target):
+            target.working_file.unlink()
+            Metadata.path_for(target.working_file).unlink()
 
 
 def _stream(records: Records, target: Target | None) -> int:

@@ -7,6 +7,7 @@ from pathlib import Path
 from dcrawl._cli.console import Exit
 from dcrawl._cli.exporting import print_count, warn_of_drained
 from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_resume
+from dcrawl._cli.resuming import is_kept_only_for_retry
 from dcrawl._cli.signals import Interruption
 from dcrawl._cli.summary import exit_status
 from dcrawl._coordinator.crawl import CrawlClient
@@ -99,7 +100,7 @@ def _own_earlier_output(target: Target, new: Metadata, overwrite: bool) -> Metad
     if earlier := _of_same_crawl(target.working_file, new):
         return earlier
     result.check_drained()
-    if not overwrite:
+    if not (overwrite or is_kept_only_for_retry(target)):
         refuse_to_overwrite(target.working_file)
     return None
 

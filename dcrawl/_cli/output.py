@@ -31,6 +31,7 @@ class Output:
         self.path = self._target.working_file if self._target else None  # only of a real file
         self._replacements = Replacements(self.path) if self.path else None
         self.is_converted = False  # the working file has been converted for good
+        self.is_held_back = False  # see `Written`
         self._is_terminal = file.isatty()
         self._format = _table_rows if as_table and self._is_terminal else to_lines
 
@@ -90,7 +91,8 @@ class Output:
         if target is None or target.format is Format.JSONL:
             return
         records = Records(FileSource(target.working_file).batches, metadata)
-        export.write_described(records, target, overwrite=overwrite)
+        written = export.write_described(records, target, overwrite=overwrite)
+        self.is_held_back = written.is_held_back
         if has_drained and target.format is not Format.GZIP:
             print_stderr(
                 f"Content has left Redis, so the whole records are kept in {target.working_file}."

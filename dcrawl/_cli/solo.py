@@ -227,7 +227,7 @@ class SoloRun:
             print_stderr(f"dcrawl: {error}{hint}")
             return Exit.INTERRUPTED if interruption.signal else Exit.FAILED
 
-        exit_code = self._conclude(plan.over_all_runs(status))
+        exit_code = self._conclude(plan.over_all_runs(status), output.is_held_back)
         if interruption.signal is None or status.has_ended:
             return exit_code
         if output.path:
@@ -244,10 +244,10 @@ class SoloRun:
             has_drained=bool(self.name and status.drained),
         )
 
-    def _conclude(self, status: Status) -> Exit:
+    def _conclude(self, status: Status, is_held_back: bool = False) -> Exit:
         has_file = self._target and not is_stream(self._target.path)
-        print_stderr(*summary(status, str(self._target) if has_file else self.name))
-        return Exit.FAILED if status.jobs_failed else exit_status(status, self.strict)
+        print_stderr(*summary(status, str(self._target) if has_file else self.name, is_held_back))
+        return Exit.FAILED if status.jobs_failed else exit_status(status, self.strict, is_held_back)
 
     def _resume_command(self, plan: Plan) -> str:
         target = str(self._target)

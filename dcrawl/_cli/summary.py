@@ -11,18 +11,20 @@ from dcrawl._words import counted, listed
 
 _MAX_NOTES = 5
 _MAX_SITES = 5
+_HELD_BACK = "The folder is not up to date: it kept files whose pages may only be out of reach."
 
 
-def exit_status(status: Status, strict: bool = False) -> Exit:
+def exit_status(status: Status, strict: bool = False, is_held_back: bool = False) -> Exit:
     if status.state != "done":
         return Exit.FAILED
-    return Exit.FINDINGS if strict and not status.is_complete else Exit.OK
+    return Exit.FINDINGS if strict and (is_held_back or not status.is_complete) else Exit.OK
 
 
-def summary(status: Status, source: str | None) -> list[str]:
+def summary(status: Status, source: str | None, is_held_back: bool = False) -> list[str]:
     """Return the lines that `crawl` and `wait` print at the end.
 
     `source` is the crawl's name or file for `dcrawl retry`, if anything of it is kept.
+    `is_held_back` says that a folder kept files, since their pages look like an outage.
     """
     crawled = status.finished - sum(status.checks.values())
     lines = [f"Crawled {counted(crawled, 'URL')} in {duration(status.elapsed)}"]
@@ -51,7 +53,8 @@ def summary(status: Status, source: str | None) -> list[str]:
     if status.sites > 1:
         lines += [f"{site}: {detail}." for site, detail in status.gaps.items()][:_MAX_SITES]
     retry = f"run `dcrawl retry {shlex.quote(source)}`" if source else "crawl it again"
-    return [line.replace(RETRY, retry) for line in [*lines, conclusion(status)]]
+    lines.append(_HELD_BACK if is_held_back and status.is_complete else conclusion(status))
+    return [line.replace(RETRY, retry) for line in lines]
 
 
 def slowdowns(status: Status) -> Iterator[str]:

@@ -13,7 +13,7 @@ from dcrawl._results import folder
 from dcrawl._results.earlier import digest_of, has_lasting_content
 from dcrawl._results.files import is_stream, writing
 from dcrawl._results.formats import lines, sitemap, spreadsheet, sqlite
-from dcrawl._results.formats.records import Records
+from dcrawl._results.formats.records import Records, Written
 from dcrawl._results.source import FileSource, Source
 from dcrawl._results.target import Format, Target
 
@@ -26,7 +26,7 @@ def export_to(source: Source, path: Path) -> int:
 
     No metadata file is written. A large sitemap puts its parts beside `path`.
     """
-    return write(records_of(source), Target.of(path))
+    return write(records_of(source), Target.of(path)).records
 
 
 def records_of(source: Source) -> Records:
@@ -39,8 +39,8 @@ def records_of(source: Source) -> Records:
     )
 
 
-def write_described(records: Records, target: Target, *, overwrite: bool) -> int:
-    """Write the records and their metadata file, and return their number."""
+def write_described(records: Records, target: Target, *, overwrite: bool) -> Written:
+    """Write the records and their metadata file."""
     with_content = 0
 
     def counting(content: bool) -> Iterator[list[Page]]:
@@ -51,24 +51,24 @@ def write_described(records: Records, target: Target, *, overwrite: bool) -> int
             yield batch
         with_content = max(with_content, count)
 
-    count = write(dataclasses.replace(records, batches=counting), target, overwrite=overwrite)
+    written = write(dataclasses.replace(records, batches=counting), target, overwrite=overwrite)
     with writing(target):
         digest = None if target.format is Format.FOLDER else digest_of(target)
     metadata = records.metadata
     target.describe(
         metadata and replace(metadata, digest=digest, records_with_content=with_content)
     )
-    return count
+    return written
 
 
-def write(records: Records, target: Target, *, overwrite: bool = False) -> int:
-    """Write the records, and return their number. `overwrite` replaces a folder's edited files."""
+def write(records: Records, target: Target, *, overwrite: bool = False) -> Written:
+    """Write the records. `overwrite` replaces a folder's edited files."""
     with target.prepared(), writing(target), contextlib.ExitStack() as stack:
         if records.is_pipe and target.format not in _READ_ONCE:
             records = stack.enter_context(_spooled(records))
         if target.format is Format.FOLDER:
             return folder.write(records, target, overwrite)
-        return _writer(target.format)(records, target.path)
+        return Written(_writer(target.format)(records, target.path))
 
 
 def _writer(format: Format) -> Callable[[Records, Path], int]:

@@ -89,6 +89,16 @@ def test_a_folder_survives_kill_9_and_follows_its_site(dcrawl_cli, serve, tmp_pa
     assert sorted(path.name for path in tmp_path.glob("docs/127*/*")) == ["a.md", "index.md"]
 
 
+def test_a_folder_that_keeps_a_vanished_site_fails_strict(dcrawl_cli, serve):
+    site = serve({"/": html("/a", "/b"), "/a": html(), "/b": html()})
+    crawl = "crawl", site.url(), "--content", "markdown", "-o", "docs/"
+    dcrawl_cli(*crawl)
+    site.routes["/"] = html()
+    assert "crawled completely" not in dcrawl_cli(*crawl, "--strict", code=3).stderr
+    assert "not up to date" in dcrawl_cli(*crawl).stderr
+    assert "crawled completely" in dcrawl_cli(*crawl, "--strict", "--prune").stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "code", "cause"),
     [

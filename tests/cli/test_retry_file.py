@@ -74,6 +74,17 @@ def test_what_is_kept_for_a_retry_does_not_hinder_a_folders_update(dcrawl_cli, f
     assert "/4" in site.page_hits()
 
 
+@pytest.mark.parametrize("name", ["docs/", "out.csv"])
+def test_no_retry_undoes_a_later_export(dcrawl_cli, failed, tmp_path, name):
+    site = failed(name, "--content=text")
+    [working_file] = tmp_path.rglob("*.partial.jsonl")
+    dcrawl_cli("export", str(working_file), "-o", name)
+    assert working_file.exists()
+    dcrawl_cli("crawl", site.url(), "--content=text", "-o", "newer.jsonl")
+    dcrawl_cli("export", "newer.jsonl", "-o", name, "--overwrite")
+    assert not list(tmp_path.rglob("*.partial.*"))
+
+
 def test_a_kill_loses_nothing_and_doubles_nothing(dcrawl_cli, failed, tmp_path):
     site, release = failed("out.jsonl"), threading.Event()
     site.routes["/4"].until = release

@@ -339,3 +339,100 @@ def test_a_partial_site_still_loses_a_page_that_answers_404(update):
     update(essay(""), essay("a"), essay("b"))
     now = essay(""), page("a", None, status=404), page("b", None, status=500)
     assert update(*now, verdict="partial") == ["b.md", "index.md"]
+
+
+TOPICS = ["fern", "moss", "palm", "reed", "rose", "sage", "vine", "yew"]
+SORRY = "Sorry, we are down for maintenance."
+
+
+def article(path, topic, links=()):
+    """A page that shares no word with those on other topics."""
+    return page(path, " ".join(topic + letter for letter in "abcdefghijklmnop"), links)
+
+
+def section(name, folder=None):
+    folder = folder or f"{name}/"
+    paths = {folder + topic: name + topic for topic in TOPICS[:4]}
+    return [article(folder, name, paths), *(article(*item) for item in paths.items())]
+
+
+FRONT = article("", "home", ["a/", "b/", "c/"])
+A, B, C = map(section, "abc")
+MENU = [f"help/{topic}" for topic in TOPICS]
+
+
+def sorry(paths, text=SORRY):
+    return [page(path, text.format(n=n, path=path)) for n, path in enumerate(paths)]
+
+
+def paths_of(pages):
+    return [record.url.removeprefix(HOME) for record in pages]
+
+
+@pytest.mark.parametrize(
+    ("now", "crawl"),
+    [
+        (sorry(["", *MENU]), {}),
+        (sorry(["", *MENU], SORRY + " [Status](/x{path}y) Wait {n} s."), {}),
+        (sorry(["", *MENU]), {"verdict": "cut"}),
+        ([moved("", f"{HOME}help/fern"), *sorry(MENU, SORRY + " Visitor {n}.")], {}),
+        ([FRONT, *sorry(paths_of(A + B + C), "You are number {n} in the queue.")], {}),
+        ([FRONT, *A, *B, *C[:2], *sorry(paths_of(C[2:]))], {}),
+        ([FRONT, *A, *B, *sorry(["c/"])], {}),
+    ],
+    ids=["menu", "varying menu", "endless menu", "parked", "counter", "late", "section"],
+)
+def test_a_stand_in_changes_nothing_without_prune(update, folder, caplog, now, crawl):
+    update(FRONT, *A, *B, *C)
+    before = texts(folder)
+    for _ in range(2):
+        caplog.clear()
+        update(*now, **crawl)
+        assert texts(folder) == before
+        assert "add --prune" in caplog.text
+    update(*now, **crawl, prune=True)
+    assert document_of(now[-1])[1] in texts(folder).values()
+
+
+def test_a_stand_in_for_a_hub_costs_none_of_the_pages_to_which_its_file_links(update):
+    hub = article("archive", "archive")
+    hub.markdown += "".join(f" [more]({record.url})" for record in C)
+    assert update(FRONT, *A, *B, hub, *C) == update(FRONT, *A, *B, *sorry(["archive"]))
+
+
+def test_pages_behind_a_hub_that_gives_no_document_keep_their_files(update):
+    assert update(FRONT, *A, *B, *C) == update(FRONT, *A, *B, page("c/", None))
+
+
+def numbered(folder, text):
+    return [page(f"{folder}/{n}", text.format(n=n, id=n + 10**6)) for n in range(20)]
+
+
+ALIASES = [article(path, "old") for path in ("x", "x/", "x.html")]
+OTHER_ESSAY = "Cacti want sun and grit, so water them rarely during cold months."
+
+
+@pytest.mark.parametrize(
+    ("earlier", "now"),
+    [
+        (A + B + C, section("a", "x/") + section("b", "y/") + section("c", "z/")),
+        (A + B, section("a", "x/") + section("b", "y/") + sorry(paths_of(A + B), "Moved")),
+        (A + B + C, [*A, *B, article("c/", "c")]),
+        (A + B + C, [article("a/", "new"), *A[1:], *B]),
+        (A + B, [*A, article("b/", "new"), *section("d", "b/d/")]),
+        (numbered("a", "{n}"), numbered("a", "0")),
+        (numbered("a", ESSAY + " {n}"), numbered("a", OTHER_ESSAY + " {n}")),
+        (numbered("a", ESSAY + " {n}"), numbered("b", OTHER_ESSAY + " {n}")),
+        (numbered("a", ESSAY + " {id}"), numbered("b", ESSAY + " {id}")),
+        (ALIASES, [article(path, "new") for path in paths_of(ALIASES)]),
+    ],
+    ids=[
+        *("moved", "moved with signposts", "deleted", "rewritten and deleted", "new entries"),
+        *("numbers change", "numbered rewritten", "numbered replaced", "ids moved", "aliases"),
+    ],
+)
+def test_a_healthy_update_is_followed(update, folder, caplog, earlier, now):
+    update(page(""), *earlier)
+    update(page(""), *now)
+    assert sorted(texts(folder).values()) == sorted(document_of(p)[1] for p in [page(""), *now])
+    assert "--prune" not in caplog.text

@@ -79,6 +79,16 @@ class Ledger:
         rows = self._database.execute("SELECT entry FROM files WHERE state = ?", (state,))
         return (_decode(entry) for (entry,) in rows)
 
+    def urls_beneath(self, prefix: str) -> set[str]:
+        """Return the URLs that go on from the prefix, but for those whose files are new."""
+        query = "SELECT entry, state FROM files WHERE url > ?1 AND url < ?1 || char(0x10ffff)"
+        rows = ((_decode(e), state) for e, state in self._database.execute(query, (prefix,)))
+        return {entry.url for entry, state in rows if state != "staged" or entry.earlier_digest}
+
+    def has(self, url: str, state: FileState) -> bool:
+        query = "SELECT 1 FROM files WHERE url = ? AND state = ?"
+        return self._database.execute(query, (url, state)).fetchone() is not None
+
     def save(self) -> None:
         query = "SELECT entry FROM files WHERE state != 'gone' ORDER BY url, suffix"
         with draft_for(self._path) as draft:

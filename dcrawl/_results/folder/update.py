@@ -3,11 +3,13 @@
 import contextlib
 import logging
 import os
+import re
 import shutil
 import sqlite3
 import stat
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -24,7 +26,8 @@ from dcrawl._results.folder.document import document_of
 from dcrawl._results.folder.ledger import FileState, Ledger, LedgerEntry
 from dcrawl._results.folder.losses import Losses, has_moved
 from dcrawl._results.folder.redirects import Redirects
-from dcrawl._results.formats.records import Records
+from dcrawl._results.folder.texts import urls_in
+from dcrawl._results.formats.records import Records, Written
 from dcrawl._results.target import BOOKKEEPING, Target
 from dcrawl._words import counted
 
@@ -32,6 +35,7 @@ log = logging.getLogger("dcrawl")
 
 _MOST_WARNINGS = 10
 _IN_THE_WAY = "in the way"  # stands for a digest where something other than a file is found
+_END_OF_HUB = re.compile(r"(/index)?\.\w+\Z")  # /a, /a.html and /a/index.html all head /a/
 
 
 def require_content(folder: Path, has_content: object) -> None:
@@ -40,7 +44,7 @@ def require_content(folder: Path, has_content: object) -> None:
         raise InvalidInput(f"{folder}/ would get a file per page, which needs content: {remedy}")
 
 
-def write(records: Records, target: Target, overwrite: bool) -> int:
+def write(records: Records, target: Target, overwrite: bool) -> Written:
     folder = target.path
     own_folder = folder / BOOKKEEPING
     try:
@@ -59,7 +63,7 @@ def write(records: Records, target: Target, overwrite: bool) -> int:
     counts = update.counts
     if summary := ", ".join(f"{count:,} {what}" for what, count in counts.items()):
         log.info("files in %s/: %s", folder, summary)
-    return counts["new"] + counts["changed"] + counts["unchanged"]
+    return Written(counts["new"] + counts["changed"] + counts["unchanged"], update.is_held_back)
 
 
 @contextlib.contextmanager
@@ -80,6 +84,7 @@ class _Update:
         self, records: Records, target: Target, stage: Path, ledger: Ledger, overwrite: bool
     ) -> None:
         self.counts: Counter[str] = Counter()
+        self.is_held_back = False
         self._records = records
         self._folder = target.path
         self._prune = target.prune
@@ -117,9 +122,12 @@ class _Update:
     def decide(self) -> None:
         """Settle which files go, and take back the changes that rest on too little."""
         site_of = self._coverage.site_of
+        for entry in chain(self._ledger.entries("gone"), self._ledger.entries("unlinked")):
+            if document := self._read(entry):
+                self._losses[site_of(entry.url)].note_vanished_file(entry.url, document)
         emptied = {site for site, losses in self._losses.items() if losses.is_most_of_site()}
         spared = set() if self._prune else emptied
-        kept = Counter[str]() if self._prune else self._take_back(spared)
+        doubted = Counter[str]() if self._prune else self._take_back(spared)
 
         def is_gone(url: str) -> bool:
             site = site_of(url)
@@ -128,33 +136,47 @@ class _Update:
             )
 
         self._ledger.mark(filter(is_gone, self._urls("unlinked")), "gone", was="unlinked")
-        kept.update(map(site_of, self._urls("unlinked")))
+        kept = doubted + Counter(map(site_of, self._urls("unlinked")))
         self.counts += Counter(kept=kept.total())
         for site, losses in self._losses.items():
-            if site in emptied and kept[site]:
-                self._warn_of_kept(site, kept[site], "vanished or turned into one text at once")
-            elif losses.blanked and not self._prune:
-                self._warn_of_kept(site, len(losses.blanked), "came without their text")
+            if kept[site] and (site in emptied or site in doubted):
+                is_blank = site not in emptied and doubted[site] == len(losses.blanked)
+                self._warn_of_kept(site, kept[site], is_blank)
 
     def _take_back(self, spared: set[str]) -> Counter[str]:
-        """Keep files whose pages came blank, and all that the spared sites would lose.
+        """Keep files whose pages came blank or as a stand-in, and all that spared sites would lose.
 
         Those sites get no new files either, which would make the same loss look smaller next time.
         Return the number of files that are kept from being replaced, by site.
         """
-        site_of, kept = self._coverage.site_of, Counter[str]()
+        site_of, kept, new = self._coverage.site_of, Counter[str](), list[str]()
         for site, losses in self._losses.items():
-            for entry in losses.blanked + (losses.rewritten() if site in spared else []):
+            if site in spared:
+                replaced = losses.rewritten()
+            else:
+                replaced, new_urls = losses.stand_ins(self._count_orphans)
+                new += new_urls
+            for entry in losses.blanked + replaced:
                 self._ledger.put(entry, "present")
                 self._coverage.note_refusal(site)
                 kept[site] += 1
         gone = (url for url in self._urls("gone") if site_of(url) in spared)
         self._ledger.mark(gone, "unlinked", was="gone")
         staged = self._ledger.entries("staged") if spared else ()
-        new = [e.url for e in staged if not e.earlier_digest and site_of(e.url) in spared]
+        new += (e.url for e in staged if not e.earlier_digest and site_of(e.url) in spared)
         self._ledger.mark(new, "gone", was="staged")
         self.counts -= Counter(changed=kept.total(), new=len(new))
         return kept
+
+    def _count_orphans(self, hub: LedgerEntry) -> int:
+        """Count the unlinked pages that lie beneath the page, or to which its file links.
+
+        None count if most pages beneath it are still there, since it has then cut no section off.
+        """
+        beneath = self._ledger.urls_beneath(_END_OF_HUB.sub("", hub.url).rstrip("/") + "/")
+        linked = urls_in(self._read(hub))
+        orphans = sum(self._ledger.has(url, "unlinked") for url in linked | beneath)
+        return orphans if orphans * 2 > len(beneath) else 0
 
     def apply(self) -> None:
         """Remove and replace files, in an order that keeps the ledger true after a kill."""
@@ -186,12 +208,14 @@ class _Update:
                 losses.gone += files
             return
         is_fine = is_ok(page) and not (files and is_half_rendered(page))
+        document = document_of(page) if is_fine else None
+        is_page = document and page.status == 200 and not is_empty_shell(page)
         has_redirected = page.url in self._redirects.earlier and not page.redirect_to
         if may_hide_links(page, had_content=False):
             self._coverage.note_failure(site)
-        elif (files or has_redirected) and (page.status != 200 or is_empty_shell(page)):
+        elif (files or has_redirected) and not is_page:
             self._coverage.note_refusal(site)
-        if is_fine and (document := document_of(page)):
+        if document:
             self._coverage.note_page(site)
             losses.is_alive = True
             suffix, content = document
@@ -230,7 +254,11 @@ class _Update:
         if self.counts["not written"] <= _MOST_WARNINGS:
             log.warning("%s is not written: %s", self._folder / entry.name, reason)
 
-    def _warn_of_kept(self, site: str, count: int, cause: str) -> None:
+    def _warn_of_kept(self, site: str, count: int, is_blank: bool) -> None:
+        self.is_held_back = True
+        cause = (
+            "came without their text" if is_blank else "vanished or turned into one text at once"
+        )
         remedy = (
             "Even --prune keeps them while the site does not answer or a page of it fails"
             if self._prune
@@ -248,6 +276,11 @@ class _Update:
 
     def _staged(self, entry: LedgerEntry) -> Path:
         return self._stage / xxh3_128_hexdigest(f"{entry.suffix} {entry.url}".encode())
+
+    def _read(self, entry: LedgerEntry) -> bytes:
+        """Return what the file holds, or nothing if it is missing or is not a file."""
+        is_file = self._digest_at(entry.name) not in (None, _IN_THE_WAY)
+        return (self._folder / entry.name).read_bytes() if is_file else b""
 
     def _digest_at(self, name: str) -> str | None:
         """Return the file's digest, or None if there is none. Symbolic links are not followed."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from dcrawl._model.page import Page
@@ -11,6 +11,11 @@ from dcrawl._results.metadata import Metadata
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _NOT_IN_URLS = re.compile(r"[^!-~]+")
+
+
+class Written(NamedTuple):
+    records: int
+    is_held_back: bool = False  # a folder kept files, since their pages look like an outage
 
 
 @dataclass(frozen=True)
