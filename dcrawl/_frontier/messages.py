@@ -17,7 +17,8 @@ TaskKind = Literal["page", "page:external", "page:asset", "robots", "sitemap", "
 Backlog = tuple[int, int]  # bytes of content that a site has ever stored, and ever drained
 Reach = Literal["public", "private"]  # the kind of address that a site has
 SiteState = Literal["seeding", "running", "done", "damaged", "gone"]
-Health = Literal["fine", "throttle", "busy", "error", "silence", "away", "back"]  # see health.lua
+# health.lua explains these.
+Health = Literal["fine", "throttle", "busy", "error", "silence", "away", "back", "up"]
 
 # "duplicate": accepted, but its links were ignored, as another page has the same body.
 # "refused": its lease had ended.

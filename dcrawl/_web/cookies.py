@@ -45,6 +45,7 @@ class Cookie(msgspec.Struct, frozen=True):
     created: float = 0.0
     http_only: bool = False  # hidden from scripts
     set_by: str | None = None  # "seed" or "site"; None for the user's cookies and their renewals
+    offered_by: str | None = None  # the page that set it, if it is kept only as a spare
 
     def __post_init__(self) -> None:
         if _UNSENDABLE.search(self.name + self.value) or "=" in self.name:
@@ -55,7 +56,7 @@ class Cookie(msgspec.Struct, frozen=True):
     @property
     def key(self) -> str:
         """A cookie replaces the one with the same key."""
-        return f"{self.name}={self.domain}{self.path}"
+        return f"{self.name}={self.domain}{self.path}{';spare' if self.offered_by else ''}"
 
     def has_expired(self, now: float) -> bool:
         return self.expires is not None and self.expires <= now

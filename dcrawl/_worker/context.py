@@ -102,6 +102,10 @@ class SiteContext:
         # things out because they were sent before must then send them again.
         self.resets = 0
 
+    def prolong_lease(self, lease: str) -> None:
+        """Give a task that has had to wait the time for a whole attempt again."""
+        self.leases[lease] = time.monotonic() + self.crawl.longest_attempt
+
     async def send(self, request: Request) -> Response:
         """Make a request for which the host limiter has given a lease or a permit."""
         slots = self.crawl.worker.slots

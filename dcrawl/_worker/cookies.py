@@ -3,6 +3,9 @@
 One link must not change what other pages say, as `/?lang=de` would. So by default the fleet keeps
 only the cookies that a crawl needs. The others are *local*: they go on along the redirect or into
 the browser with the task that got them, and no further.
+
+Some pages turn a visitor back to an entry page until they get its cookie. For those, the first
+value of each local cookie is also kept as a *spare*, which only they get, with a second request.
 """
 
 import re
@@ -26,6 +29,10 @@ _MOST_PER_RESPONSE = 200
 
 # Limits on those that the site has set. nginx and Apache refuse a header of over 8 KiB.
 _MOST_BYTES, _MOST_COOKIES = 6000, 150
+_MOST_SPARES = 30
+
+# Cookies with such names hold a visitor's choice, so a new value is no renewal.
+_CHOICE = re.compile(r"lang|locale|currency|country|region|theme", re.IGNORECASE)
 
 _decode = msgspec.json.Decoder(Cookie).decode
 
@@ -45,6 +52,7 @@ class Jar:
         headers = {name.lower(): value for name, value in options.site_headers().items()}
         self._given_names = {*session_cookies, *names_in_header(headers.get("cookie", ""))}
         self._cookies: Cookies = {}
+        self._spares: Cookies = {}
         self.version = 0
 
     def header_for(self, url: str, local: Cookies) -> str | None:
@@ -60,16 +68,23 @@ class Jar:
         return [(name, value) for name, is_named, value in pairs if is_named]
 
     def replace(self, version: int, packed: Iterable[str]) -> None:
-        self.version, self._cookies = version, unpack_cookies(packed)
+        self.version, self._cookies, self._spares = version, {}, {}
+        for key, cookie in unpack_cookies(packed).items():
+            (self._spares if cookie.offered_by else self._cookies)[key] = cookie
 
-    def take(self, set_cookie: str, task: Task, local: Cookies, comes_back: bool) -> dict[str, str]:
-        """Keep what a response sets, or add it to `local`. Return the changes for cookies.lua.
+    def spares_from(self, url: str) -> Cookies:
+        """Return the spare cookies that the page at this URL has set."""
+        spares = (replace(c, offered_by=None) for c in self._spares.values() if c.offered_by == url)
+        return {cookie.key: cookie for cookie in spares}
 
-        If the response redirects to its own URL (`comes_back`), the site needs all its cookies.
-        """
+    def take(
+        self, set_cookie: str, task: Task, local: Cookies, redirect: str | None
+    ) -> dict[str, str]:
+        """Keep what a response sets, or add it to `local`. Return the changes for cookies.lua."""
         if self._policy == "none":
             return {}
         now, source = time.time(), "seed" if task.seeded else "site"
+        comes_back = redirect == task.url
         needs_all = task.seeded or task.is_robots_or_sitemap or comes_back or self._policy == "all"
         changes: dict[str, str] = {}
         for line in set_cookie.split("\n")[:_MOST_PER_RESPONSE]:
@@ -80,6 +95,8 @@ class Jar:
                     changes |= self._keep(cookie, now)
                 else:
                     local[cookie.key] = cookie
+                    if redirect is None and task.kind == "page" and not cookie.has_expired(now):
+                        changes |= self._keep_spare(cookie, task.url)
         if changes:
             for key in self._too_many({}):
                 del self._cookies[key]
@@ -114,7 +131,14 @@ class Jar:
             return True
         # A value that the URL names is a choice that the link makes, and no token.
         words = re.split(r"[/?&=;]", unquote(url.removeprefix(origin_of(url))).lower())
-        return not cookie.set_by and cookie.value.lower() not in words
+        return not (cookie.set_by or cookie.value.lower() in words or _CHOICE.search(cookie.name))
+
+    def _keep_spare(self, cookie: Cookie, url: str) -> dict[str, str]:
+        cookie = replace(cookie, offered_by=url, set_by=None)
+        if cookie.key in self._spares or len(self._spares) >= _MOST_SPARES:
+            return {}
+        self._spares[cookie.key] = cookie
+        return {cookie.key: pack_cookie(cookie)}
 
     def _keep(self, cookie: Cookie, now: float) -> dict[str, str]:
         old = self._cookies.get(cookie.key)

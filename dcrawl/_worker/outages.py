@@ -6,8 +6,6 @@ URLs have failed, the worker probes the site: it requests something that has bee
 health.lua keeps the site's side of this, and gives up after --patience.
 """
 
-import time
-
 from dcrawl._frontier.messages import HostReport, Task
 from dcrawl._web.urls import origin_of
 from dcrawl._worker.context import Attempt, FailedRequest, SiteContext
@@ -15,9 +13,6 @@ from dcrawl._worker.responses import is_retryable
 
 # So many failures with no answer between them call for a probe at once.
 _MANY_FAILURES = 4
-
-# A proxy gives these for an application that is down, and may still serve robots.txt itself.
-_GATEWAY_STATUSES = 502, 503, 504
 
 
 async def is_part_of_outage(attempt: Attempt) -> bool:
@@ -50,7 +45,7 @@ def probe_if_needed(site: SiteContext, expects_more_tasks: bool) -> None:
     for attempt, failure in site.failures.items():
         failure.has_seen_outage |= site.reply.is_away
         # Under a slow pace, the evidence may be long in coming.
-        site.leases[attempt.lease] = time.monotonic() + site.crawl.longest_attempt
+        site.prolong_lease(attempt.lease)
     has_sent_more = all(f.requests_sent < site.requests_sent for f in site.failures.values())
     is_evidence_coming = (has_sent_more and site.open_requests) or expects_more_tasks
     if not site.is_probing and (holds_back(site) or site.reply.is_away or not is_evidence_coming):
@@ -69,6 +64,10 @@ async def _probe(site: SiteContext) -> None:
             request.wants_body = lambda status, headers: False
             response = await site.send(request)
             is_away = is_retryable(response) and response.status != 429
+            if not is_retryable(response) and site.failures:
+                waiting = next(iter(site.failures))
+                waiting.host_report = HostReport("up")
+                waiting.send_host_report()
     finally:
         site.is_probing = False
     site.needs_exchange = True
@@ -76,16 +75,20 @@ async def _probe(site: SiteContext) -> None:
 
 
 def _url_to_probe(site: SiteContext) -> str | None:
-    """Choose robots.txt, which costs the site least, unless only a page can give the answer."""
+    """Choose robots.txt, which costs the site least, unless only a page can give the answer.
+
+    None means no probe: under --ignore-robots, a page that has tries left just uses one.
+    """
     page = str(site.reply.good_url)
     robots = f"{origin_of(page)}/robots.txt"
     if site.reply.is_away or len(site.failures) >= _MANY_FAILURES:
         return page
     for failed in site.failures:
         status, is_last_try = failed.response.status, failed.task.tries >= site.options.retries
-        if failed.task.url == robots or (is_last_try and status in _GATEWAY_STATUSES):
-            return page
-        if status is None and site.options.ignore_robots:
+        # A web server may still serve robots.txt while the application behind it is down.
+        may_be_application = is_last_try and status is not None and status >= 500
+        cannot_use_robots = failed.task.url == robots or (site.options.ignore_robots and not status)
+        if may_be_application or cannot_use_robots:
             return page
     return None if site.options.ignore_robots else robots
 

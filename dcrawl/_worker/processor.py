@@ -9,7 +9,7 @@ from dcrawl._model.errors import DcrawlError
 from dcrawl._transport import Request, Response, describe
 from dcrawl._worker import commits, outages, retries, robots, sitemaps
 from dcrawl._worker.context import Attempt
-from dcrawl._worker.cookies import unpack_cookies
+from dcrawl._worker.cookies import Cookies, unpack_cookies
 from dcrawl._worker.extension import EndAttempt, Extension
 from dcrawl._worker.outbox import Outcome
 from dcrawl._worker.records import blank_record, read_response
@@ -35,6 +35,8 @@ async def process(attempt: Attempt, extensions: Sequence[Extension]) -> Outcome:
     if task.hops and site.reply.has_chain_cookies:
         attempt.cookies = unpack_cookies(site.frontier.chain_cookies(task.url))
     response = await fetch(attempt, site.requests.build(task, attempt.cookies), extensions)
+    if spares := retries.cookies_it_may_have_lacked(attempt):
+        response = await _fetch_again_with(spares, attempt, extensions)
     if await outages.is_part_of_outage(attempt):
         return retries.hand_back(attempt)
     if retries.should_retry(attempt):
@@ -70,6 +72,17 @@ async def fetch(attempt: Attempt, request: Request, extensions: Sequence[Extensi
     for extension in extensions:
         extension.on_response(attempt)
     return attempt.response
+
+
+async def _fetch_again_with(
+    cookies: Cookies, attempt: Attempt, extensions: Sequence[Extension]
+) -> Response:
+    site, task = attempt.site, attempt.task
+    attempt.send_host_report()
+    if await site.permits.acquire(task.url, obeys_robots=False) != "granted":
+        raise EndAttempt(retries.hand_back)
+    site.prolong_lease(attempt.lease)
+    return await fetch(attempt, site.requests.build(task, attempt.cookies | cookies), extensions)
 
 
 async def run_task(attempt: Attempt, extensions: Sequence[Extension]) -> None:

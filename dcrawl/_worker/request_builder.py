@@ -70,8 +70,8 @@ class RequestBuilder:
         if report.health in ("throttle", "busy"):
             report.retry_after = retry_after_ms(response)
         if set_cookie := response.headers.get("set-cookie"):
-            comes_back = redirect_of(response) == task.url
-            report.cookies = self.jar.take(set_cookie, task, local_cookies, comes_back) or None
+            redirect = redirect_of(response)
+            report.cookies = self.jar.take(set_cookie, task, local_cookies, redirect) or None
         if self.reach is None and (response.status is not None or response.from_public):
             self.reach = report.reach = "private" if response.from_public is False else "public"
         self._has_sent_bad_http |= response.failure == "protocol"

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from dcrawl._frontier.messages import Redirect, Requeue, Task, url_id
 from dcrawl._worker.context import Attempt
+from dcrawl._worker.cookies import Cookies
 from dcrawl._worker.outbox import Outcome
 from dcrawl._worker.responses import is_retryable, redirect_of
 
@@ -39,6 +40,13 @@ def redirects_to_itself_for_a_cookie(attempt: Attempt) -> bool:
         return False
     has_try_left = task.tries < max(attempt.site.options.retries, 1)
     return has_try_left and redirect.cookies_now != redirect.cookies_sent
+
+
+def cookies_it_may_have_lacked(attempt: Attempt) -> Cookies:
+    """Return the spare cookies of the page that it was sent back to, or after a 403 came from."""
+    jar, task, response = attempt.site.requests.jar, attempt.task, attempt.response
+    entry_page = task.parent if response.status == 403 else redirect_of(response)
+    return jar.spares_from(entry_page) if entry_page and task.kind == "page" else {}
 
 
 def describe_redirect(attempt: Attempt) -> Redirect | None:

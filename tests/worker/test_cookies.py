@@ -57,6 +57,26 @@ def test_the_users_cookies_are_renewed_but_not_chosen_or_deleted_by_a_link(
     assert sent_to(site, "/a") + sent_to(site, "/last") == ["id=first", "id=second"]
 
 
+def test_a_link_does_not_change_the_users_language(serve):
+    site = serve({"/": html("/de/"), "/de/": sets("locale=de_DE; Path=/", "/last")})
+    crawl(site, header="Cookie: locale=en_US")
+    assert sent_to(site, "/last") == ["locale=en_US"]
+
+
+@pytest.mark.parametrize("refusal", [redirects("/shop"), Answer(status=403)])
+@pytest.mark.parametrize("concurrency", [1, 8])
+def test_pages_that_need_their_entry_pages_cookie_get_it_and_no_others_do(
+    serve, refusal, concurrency
+):
+    def gated(hit):
+        return html("/free") if hit.headers["Cookie"] == "in=1" else refusal
+
+    routes = {"/": html("/deutsch"), "/deutsch": sets("lang=de", "/shop"), "/free": html()}
+    site = serve(routes | {"/shop": sets("in=1", "/1", "/2"), "/1": gated, "/2": gated})
+    assert {page.status for page in crawl(site, concurrency=concurrency).values()} == {200}
+    assert sent_to(site, "/1") + sent_to(site, "/free") == [None, "in=1", None]
+
+
 def test_a_redirects_cookie_reaches_its_target_and_nothing_else(serve):
     routes = {"/": html("/go"), "/go": redirects("/there", "via=go"), "/there": html("/last")}
     site = serve(routes)

@@ -35,6 +35,8 @@ class Flaky:
         (40, Answer(status=500), ["/robots.txt"]),
         (1, Raw([]), ()),
         (1, Answer(status=502), ["/robots.txt"]),
+        (1, Answer(status=500), ["/robots.txt"]),
+        (1, Answer(status=522), ["/robots.txt"]),
     ],
 )
 def test_an_outage_uses_up_no_try(real_redis, serve, pages, failure, spares):
@@ -88,7 +90,17 @@ def test_bad_pages_are_no_outage(real_redis, serve, bad, options):
     Worker(real_redis.url).run(burst=True)
     assert crawl.status().statuses == {"200": 2, "500": bad}
     assert [site.page_hits()[f"/{n}"] for n in range(bad)] == [2] * bad
-    assert bad > 1 or site.page_hits()["/"] == site.page_hits()["/good"] == 1
+    assert bad > 1 or site.page_hits()["/"] + site.page_hits()["/good"] <= 3  # one probe at most
+
+
+def test_bad_pages_at_the_end_do_not_make_a_site_that_passes_its_probes_count_as_down(
+    redis_client, serve
+):
+    site = serve({"/": html(*range(40)), "/robots.txt": plain(""), "*": Raw([])})
+    crawl = Coordinator(redis_client).submit(site.url(), retries=0, patience=0.5)
+    Worker(redis_client).run(burst=True)
+    assert "site_down" not in crawl.status().errors
+    assert len(site.page_hits()) == 41
 
 
 def test_another_origin_that_never_answered_is_not_waited_for(redis_client, serve):

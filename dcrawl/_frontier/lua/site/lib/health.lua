@@ -12,6 +12,8 @@
 --
 -- A site that has served a page is waited for until --patience runs out. When a worker's probe (see
 -- outages.py) finds it 'away', it gets one task now and then, until a request finds it 'back'.
+-- A probe that finds it 'up' counts as a good answer only once few URLs are left. Before that, the
+-- risk is too great that it came from a cache, and that a long queue would use up its tries.
 
 local pace = require('pace')
 local site = require('site')
@@ -69,6 +71,7 @@ end
 -- Takes in a HostReport (see messages.py).
 function health.note(report)
   local kind = report.health
+  if kind == 'up' then kind = site.queued < LONG_QUEUE and not health.is_away() and 'fine' end
   if kind == 'fine' or kind == 'back' then
     pace.speed_up(health.is_failing() or health.is_away())
     site.failures, site.away_since = 0, 0
