@@ -1,6 +1,6 @@
 """Whether a site was crawled completely, and if not, why."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from dcrawl._coordinator.exclusions import lifted_patterns, urls_to_readmit
 from dcrawl._coordinator.status import group_counters
@@ -35,11 +35,11 @@ def status_of_site(
         skipped=counters["skipped"],
     )
     if counts.state == "done":
-        shells = counters["pages"].get("script_shells", 0)
+        pages = counters["pages"]
         gaps = [
-            *_stops(entry, site, counts),
-            *unfetched(site),
-            *half_read(counters["cut"], shells, counters["sitemap"]),
+            *_stops(entry, site, counts, pages),
+            *unfetched(site, pages),
+            *half_read(counters["cut"], pages.get("script_shells", 0), counters["sitemap"]),
         ]
         if failed_jobs:
             remedy = f"mend the handler, then {RETRY}"
@@ -48,13 +48,15 @@ def status_of_site(
     return site
 
 
-def _stops(entry: CrawlEntry, site: SiteStatus, counts: SiteCounts) -> Iterator[Gap]:
+def _stops(
+    entry: CrawlEntry, site: SiteStatus, counts: SiteCounts, pages: Mapping[str, int]
+) -> Iterator[Gap]:
     """Yield what kept the crawl from the site's end: the site itself, and then the limits."""
     statuses, note = site.statuses, counts.note
     # Pages from an `html_parser` have no status.
     good = count_matching(statuses, lambda code: code[0] == "2") if statuses else counts.fetched
     limits = list(limits_met(site.skipped))
-    if is_mostly_refused(site):
+    if is_mostly_refused(site, pages):
         yield Gap(note or "it turned the crawler away", verdict="blocked")
     elif not good and "robots" in site.skipped:
         yield Gap(note or "robots.txt forbids where its seeds lead", verdict="blocked")

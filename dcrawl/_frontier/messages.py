@@ -149,7 +149,7 @@ class HostReport(Struct, omit_defaults=True):
 class SitemapList(Struct):
     links: str
     hops: int = 0
-    parent: str = "-"
+    parent: str = "-"  # what names them; a /sitemap.xml that is only guessed has none
 
 
 class Redirect(Struct, omit_defaults=True):
@@ -197,6 +197,7 @@ class FinishPage(CommitWithLinks, tag="finish_page", kw_only=True):
     fetched: bool = False
     content_size: int | None = None
     retry_task: str | None = None  # what `retry` is to queue, if it has failed
+    refusal: Literal["expected", "unexpected"] | None = None  # see records.lua
     redirect: Redirect | None = None
     family: str | None = None  # only when a record is restored
     check_id: str | None = None  # only when a check's record is restored

@@ -15,6 +15,7 @@ from dcrawl._model.outcomes import (
     cut_of,
     error_of,
     has_failed,
+    is_forbidden,
     is_refusal,
     is_server_failure,
     is_sitemap_gap,
@@ -26,6 +27,7 @@ from dcrawl._words import counted, listed
 # A healthy site has some forbidden links, as to its admin pages: up to a tenth of its URLs, within
 # these bounds. With more, it is taken to have turned the crawler away.
 _FEW_REFUSALS, _MANY_REFUSALS = 5, 20
+_FEW_REFUSALS_AT_END = 3  # it takes fewer if they end the crawl: see records.lua
 _AFTER_REFUSALS = f"{RETRY} later, or crawl with a lower --rate or a login"
 _MOST_SITES_NAMED = 20
 
@@ -90,8 +92,11 @@ def limits_met(skipped: Mapping[str, int]) -> Iterator[Gap]:
             yield Gap(f"{reason.words} kept out {counted(count, 'URL')}", verdict="cut")
 
 
-def unfetched(site: SiteStatus) -> Iterator[Gap]:
-    """Yield the gaps that URLs have left which gave no page. A broken link leaves none."""
+def unfetched(site: SiteStatus, pages: Mapping[str, int]) -> Iterator[Gap]:
+    """Yield the gaps that URLs have left which gave no page. A broken link leaves none.
+
+    `pages` has the site's tallies of that group: see commits.py and records.lua.
+    """
     for code, count in site.skipped.items():
         if (reason := skip_reason_of(code)).effect == "gap":
             words = f"{reason.words} kept out {counted(count, 'URL')}"
@@ -109,15 +114,25 @@ def unfetched(site: SiteStatus) -> Iterator[Gap]:
     if stopped := site.statuses.get("407", 0):
         remedy = f"check the proxy's login, then {RETRY}"
         yield Gap(f"the proxy refused {counted(stopped, 'URL')}", remedy)
-    refused = count_matching(site.statuses, _is_forbidden)
-    is_a_run = refused > min(max(site.finished // 10, _FEW_REFUSALS), _MANY_REFUSALS)
-    if is_a_run or (refused and is_mostly_refused(site)):
-        yield Gap(f"it refused {refused:,} of {counted(site.finished, 'URL')}", _AFTER_REFUSALS)
+
+    of_all, few = f"of {counted(site.finished, 'URL')}", max(site.finished // 10, _FEW_REFUSALS)
+    refused = count_matching(site.statuses, is_forbidden)
+    if refused > min(few, _MANY_REFUSALS) or (refused and is_mostly_refused(site, pages)):
+        yield Gap(f"it refused {refused:,} {of_all}", _AFTER_REFUSALS)
+    elif min(refused, pages.get("refused_at_end", 0)) > _FEW_REFUSALS_AT_END:
+        yield Gap(f"it refused {refused:,} {of_all}, and ended on a run of them", _AFTER_REFUSALS)
+    if (looping := pages.get("redirect_to_self", 0)) > few:
+        remedy = "crawl again, with --cookies from a browser if the pages load there"
+        yield Gap(f"{looping:,} {of_all} redirect to themselves", remedy)
+    if (sent_home := pages.get("sent_home", 0)) > few:
+        words = f"{sent_home:,} {of_all} redirect to the home page, as if the login were lost"
+        yield Gap(words, "crawl again with a new login")
 
 
-def is_mostly_refused(site: SiteStatus) -> bool:
+def is_mostly_refused(site: SiteStatus, pages: Mapping[str, int]) -> bool:
     served = count_matching(site.statuses, lambda code: code[0] == "2")
-    return count_matching(site.statuses | site.errors, is_refusal) > served
+    expected = min(pages.get("closed", 0), _FEW_REFUSALS) if served else 0
+    return count_matching(site.statuses | site.errors, is_refusal) - expected > served
 
 
 def half_read(
@@ -142,10 +157,6 @@ def half_read(
         yield Gap(f"{files} could not be read whole ({listed(unread)})", remedy)
 
 
-def _is_forbidden(status: str) -> bool:
-    return is_refusal(status) and status != "407" and not is_server_failure(status)
-
-
 def _remedy_for_sitemap(outcome: str) -> str:
     may_mend = outcome not in SITEMAP_OUTCOMES and has_failed(outcome.removeprefix("status_"))
-    return RETRY if may_mend else "give the missing URLs as seeds"
+    return RETRY if may_mend or outcome == "invalid" else "give the missing URLs as seeds"

@@ -115,6 +115,9 @@ ERRORS = {
         fate="asked for a login",
         remedy="give a new login to `dcrawl retry FILE`, or crawl again with one",
     ),
+    "maintenance": ErrorKind(
+        "Maintenance notice", fate="met a maintenance notice", remedy=f"{RETRY} later"
+    ),
     "worker_lost": ErrorKind("Worker lost"),
     # Reading the response raised an exception in dcrawl, which the record's `error_detail` gives.
     "unreadable": ErrorKind("Unreadable response"),
@@ -122,7 +125,7 @@ ERRORS = {
 
 
 # With these, the response was a stand-in for the page, so its status says nothing of the page.
-STAND_INS = "challenge", "login_required"
+STAND_INS = "challenge", "login_required", "maintenance"
 
 
 def error_of(code: str) -> ErrorKind:
@@ -134,6 +137,8 @@ def error_of(code: str) -> ErrorKind:
 # A record; or an HTTP status or an error code alone, such as a key of `Status.statuses`,
 # `Status.errors` or `Status.checks`.
 Answer = Page | int | str
+
+TEMPORARY_REDIRECTS = 302, 303, 307
 
 
 def is_ok(answer: Answer) -> bool:
@@ -170,7 +175,13 @@ def is_server_failure(answer: Answer) -> bool:
 def is_refusal(answer: Answer) -> bool:
     """Whether it turns the crawler away. A site that mostly does so is `blocked`."""
     status, error = _status_and_error(answer)
-    return status in (401, 403, 407, 429, 451) or error in STAND_INS
+    return status in (407, 429) or is_forbidden(status) or error in ("challenge", "login_required")
+
+
+def is_forbidden(answer: Answer) -> bool:
+    """Whether it is a 4xx that may be meant for this one URL, or for the crawler as a whole."""
+    status, _ = _status_and_error(answer)
+    return 400 <= status < 500 and status not in (404, 407, 408, 410, 429)
 
 
 def is_gone(answer: Answer) -> bool:
@@ -245,7 +256,7 @@ def is_half_rendered(page: Page) -> bool:
 SitemapEffect = Literal[
     "read",
     "absent",  # the site has no such file
-    "unusable",  # it was read to its end, but all or some of it names no page
+    "unusable",  # all or some of it names no page, but none is known to be missing
     "partial",  # reading stopped in the middle of it
     "unread",  # it, or a sitemap that it names, was not read at all
 ]
@@ -255,12 +266,15 @@ SITEMAP_OUTCOMES: dict[str, SitemapEffect] = {
     "read": "read",
     "status_404": "absent",
     "status_410": "absent",
+    # These two are for a /sitemap.xml that the site does not name, and so may not have.
+    "guess_refused": "unusable",
     "not_a_sitemap": "unusable",
     "bad_url": "unusable",
     "malformed": "partial",
     "too_large": "partial",
     "too_many_urls": "partial",
     "too_complex": "partial",
+    "invalid": "unread",  # the site names it, but served something else, such as an error page
     "other_host": "unread",
     "www_twin": "unread",  # its entries are on the `www.` twin, which is not part of the site
     "too_deep": "unread",

@@ -110,5 +110,5 @@ def _judge_again(status: Status, sites: list[SiteStatus]) -> None:
         shared = [gap._replace(words=f"on this or another site, {gap.words}") for gap in shared]
     for site in sites:
         if site.verdict == "complete":
-            give_verdict(site, [*unfetched(site), *shared])
+            give_verdict(site, [*unfetched(site, {}), *shared])
     sum_up_verdicts(status, sites)

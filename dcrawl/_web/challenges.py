@@ -72,6 +72,18 @@ _SIGNS = (
 _IN_CODE = [sign for sign in _SIGNS if sign.title is None]
 _TITLES = {sign.title for sign in _SIGNS}
 
+# A site's own challenge has a captcha, says why, and asks for nothing else.
+_CAPTCHA = ".g-recaptcha, .h-captcha, .cf-turnstile, [src*=captcha i], input[name*=captcha i]"
+_OTHER_FIELD = (
+    ":is(input, textarea, select):not([name*=captcha i], [type=hidden i], [type=submit i])"
+)
+_ASKS_FOR_A_HUMAN = re.compile(
+    r"are you (?:an? )?(?:human|robot|bot)\b|you(?: are|.re) (?:(?:a )?human|not a (?:ro)?bot)"
+    r"|(?:human|bot) (?:verification|check)|security check"
+    r"|(?:unusual|automated) (?:traffic|requests)",
+    re.IGNORECASE,
+)
+
 
 def challenger(
     headers: Mapping[str, str], redirect_to: str | None, document: Document | None
@@ -91,13 +103,26 @@ def challenger(
     for sign in _SIGNS if title in _TITLES else _IN_CODE:
         if sign.marker in markup and sign.title in (None, title) and _is_challenge(markup, sign):
             return sign.vendor
-    return None
+    may_have_captcha = b"aptcha" in markup or b"cf-turnstile" in markup
+    return "A captcha" if may_have_captcha and _is_bare_captcha(document) else None
+
+
+def _is_bare_captcha(document: Document) -> bool:
+    tree = LexborHTMLParser(document.pieces[0])
+    if not tree.css_first(_CAPTCHA) or tree.css_first(_OTHER_FIELD):
+        return False
+    tree.strip_tags(["script", "style"])
+    is_about_captchas = "captcha" in (document.base or "").lower()
+    return not is_about_captchas and _ASKS_FOR_A_HUMAN.search(tree.text(separator=" ")) is not None
 
 
 def _is_challenge(markup: bytes, sign: _Sign) -> bool:
     if sign.title:
         return True
     tree = LexborHTMLParser(markup)
+    tree.strip_tags(["link"])  # any page may prepare a connection to the vendor
+    if sign.marker.decode() not in (tree.html or ""):
+        return False
     # An article may also link to what it describes, or sum itself up in its head.
     described = [node.html or "" for node in tree.css("a, meta[name], meta[property]")]
     tree.strip_tags(["script", "style", "iframe"])

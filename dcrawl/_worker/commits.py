@@ -1,5 +1,8 @@
 """Builds the commit for a page: one that is finished, or one that a rule keeps out after all."""
 
+import re
+from urllib.parse import urlsplit
+
 from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
@@ -16,7 +19,7 @@ from dcrawl._frontier.messages import (
     pack_links,
     url_id,
 )
-from dcrawl._model.outcomes import has_failed, is_broken
+from dcrawl._model.outcomes import TEMPORARY_REDIRECTS, has_failed, is_broken, is_forbidden
 from dcrawl._model.page import Page, is_empty_shell, links_and_declared
 from dcrawl._web.scope import Scope
 from dcrawl._web.urls import origin_of
@@ -24,6 +27,11 @@ from dcrawl._worker.link_filter import LinkFilter
 from dcrawl._worker.outbox import Outcome
 
 _BODY_ID_DIGITS = 20  # 80 bits: the most that Redis fits in its 24-byte allocation
+_USUALLY_CLOSED = re.compile(
+    r"(?<![a-z])(?:admin(?:istrator)?|private|internal|staff|secret|restricted|forbidden|members?"
+    r"|account|dashboard|login|edit|delete|cgi-bin)(?![a-z])",
+    re.IGNORECASE,
+)
 
 
 def finish_page(
@@ -32,9 +40,13 @@ def finish_page(
     """Return the commit that stores this record, with the links that lead on from it."""
     link_filter.tidy_record(page)
     source = LinkSource(page.url, url_id(page.url), page.depth, clicks=1, hops=0)
-    commit = FinishPage(lease, source=source, tallies=_tallies(page), fetched=not is_broken(page))
+    tallies = _tallies(page, link_filter.has_login)
+    commit = FinishPage(lease, source=source, tallies=tallies, fetched=not is_broken(page))
     if not commit.fetched and has_failed(page):
         commit.retry_task = str(task.from_scratch())
+        if is_forbidden(page) and not page.checked_as:
+            is_closed = _USUALLY_CLOSED.search(page.url, len(origin_of(page.url)))
+            commit.refusal = "expected" if is_closed else "unexpected"
     outcome = Outcome(commit, encode_record(page), page=page)
     if page.checked_as:  # the links and redirects of a checked URL are not followed
         return outcome
@@ -45,7 +57,7 @@ def finish_page(
         outcome.payload = pack_content(page)
         commit.content_size = len(outcome.payload) or None
     if page.is_sitemap and link_filter.options.sitemaps:
-        commit.sitemaps = SitemapList(pack_links([page.url], "sitemap"))
+        commit.sitemaps = SitemapList(pack_links([page.url], "sitemap"), parent=page.url)
     outcome.links = links_and_declared(page)
     if target := page.redirect_to:
         commit.redirect = redirect and replace(redirect, target=target)
@@ -89,7 +101,7 @@ def _body_id(page: Page) -> str:
     return str(page.content_hash)[:_BODY_ID_DIGITS]
 
 
-def _tallies(page: Page) -> list[str] | None:
+def _tallies(page: Page, has_login: bool) -> list[str] | None:
     """Return the names that the page is counted under. The first says how it ended."""
     if page.checked_as:
         return [f"check:{page.error or page.status}"]
@@ -102,7 +114,15 @@ def _tallies(page: Page) -> list[str] | None:
         tallies.append("pages:script_shells")
     if page.not_modified:
         tallies.append("pages:not_modified")
+    if page.redirect_to == page.url:
+        tallies.append("pages:redirect_to_self")
+    elif has_login and page.status in TEMPORARY_REDIRECTS and _is_sent_home(page):
+        tallies.append("pages:sent_home")
     return tallies or None
+
+
+def _is_sent_home(page: Page) -> bool:
+    return urlsplit(page.redirect_to or "").path == "/" != urlsplit(page.url).path
 
 
 def _trouble_with_seed(page: Page, scope: Scope) -> str | None:

@@ -46,11 +46,13 @@ def finish(attempt: Attempt, file: RobotsFile) -> Outcome:
         unanswered=unanswered,
     )
     if options.sitemaps and not unanswered:
-        commit.sitemaps = SitemapList(pack_links(_sitemaps(robots, origin), "sitemap"))
+        commit.sitemaps = _sitemaps(robots, origin)
     return Outcome(commit, payload=file.pack())
 
 
-def _sitemaps(robots: Robots, origin: str) -> list[str]:
+def _sitemaps(robots: Robots, origin: str) -> SitemapList:
     listed = [url for value in robots.sitemaps if (url := normalize(value, f"{origin}/"))]
+    if listed:
+        return SitemapList(pack_links(listed, "sitemap"), parent=f"{origin}/robots.txt")
     usual = f"{origin}/sitemap.xml"
-    return listed or ([usual] if robots.allows(usual) else [])
+    return SitemapList(pack_links([usual] if robots.allows(usual) else [], "sitemap"))

@@ -1,11 +1,12 @@
 """From the response for a sitemap to its commit, with the pages and sitemaps that it lists."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from dcrawl._frontier.messages import FinishSitemap, LinkSource, SitemapList, pack_links, url_id
-from dcrawl._model.outcomes import has_failed
+from dcrawl._model.outcomes import has_failed, is_forbidden
 from dcrawl._web.sitemaps import pack_listing, read_sitemap
 from dcrawl._web.urls import hostname_of
 from dcrawl._worker.context import Attempt
@@ -16,6 +17,7 @@ from dcrawl._worker.responses import is_challenge, redirect_of
 _MOST_HOPS = 8
 # One more than a site may have in all, so that sitemaps.lua counts the excess.
 _MOST_LISTED = 10_001
+_ROOT_TAG = re.compile(rb"<(?:urlset|sitemapindex)\b")  # as after a warning from a script
 
 
 def read(attempt: Attempt) -> Outcome:
@@ -24,11 +26,16 @@ def read(attempt: Attempt) -> Outcome:
         return fail(attempt, "challenge")
     if target := redirect_of(response):
         return finish(attempt, None, sitemaps=[target])
+    is_guess = task.parent is None
+    if is_guess and is_forbidden(response.status or 0):  # some hosts answer so for any missing file
+        return finish(attempt, "guess_refused")
     if response.body is None:
         end = fail if has_failed(response.failure or response.status or 0) else finish
         return end(attempt, response.failure or f"status_{response.status}")
 
     sitemap = read_sitemap(task.url, response.body)
+    if sitemap.problem == "not_a_sitemap" and (not is_guess or _ROOT_TAG.search(response.body)):
+        return fail(attempt, "invalid")
     # robots.txt may name a sitemap anywhere. An index may not send the crawler on to third parties.
     host = hostname_of(task.url)
     near = [
@@ -68,7 +75,10 @@ def finish(
         counted_as = "too_deep"
     elif sitemaps:
         links = pack_links(sitemaps[:_MOST_LISTED], "sitemap")
-        commit.sitemaps = SitemapList(links, task.hops + 1, task.url)
+        named_by = (
+            task.url if counted_as else task.parent
+        )  # a guess stays one when it is redirected
+        commit.sitemaps = SitemapList(links, task.hops + 1, named_by or "-")
     commit.tally = counted_as and f"sitemap:{counted_as}"
     listing = pack_listing(pages, translations)
     return Outcome(commit, payload=listing, links=[*pages, *translations], link_kind="listed")

@@ -31,6 +31,11 @@ def crawled(redis, site, **options):
         (Answer(status=407), None),
         (Answer(CHALLENGE), "challenge"),
         (Answer(CHALLENGE, status=404), "challenge"),
+        (moved("/captcha?from=/a", 302), "challenge"),
+        (Answer("<title>Down for maintenance</title><a href=/decoy></a>"), "maintenance"),
+        (moved("/maintenance.html", 302), "maintenance"),
+        (Answer("<h1>Session expired</h1>"), "login_required"),
+        (Answer("<meta http-equiv=refresh content='0;url=/login'>"), "login_required"),
         (Answer(status=401), "login_required"),
         (FORM, "login_required"),
         (moved("/login", 302), "login_required"),
@@ -63,6 +68,11 @@ def test_a_missing_page_makes_a_site_partial_until_it_is_retried(
         (Answer(status=401, headers={"WWW-Authenticate": "Basic realm=staff"}), LOGIN),
         (moved("/login", 302), {}),
         (html("/login"), LOGIN),
+        (Answer(status=400), {}),
+        (moved("/a", 302), {}),
+        (moved("/", 302), LOGIN),
+        (moved("/maintenance", 301), {}),
+        (Answer("<h1>Session expired</h1>"), {}),
     ],
 )
 def test_a_healthy_site_is_complete(redis_client, serve, answer, options):
@@ -96,7 +106,93 @@ def test_a_challenge_in_place_of_a_sitemap_is_a_gap(redis_client, serve):
 def test_a_run_of_refusals_is_a_gap_and_a_few_are_not(served, refused, is_gap):
     statuses = {"200": served, "403": refused}
     site = SiteStatus(site="a", verdict="complete", finished=served + refused, statuses=statuses)
-    assert any(unfetched(site)) == is_gap
+    assert any(unfetched(site, {})) == is_gap
+
+
+def paths(count, under="/p/"):
+    return [f"{under}{n}" for n in range(count)]
+
+
+def site_of(serve, answers):
+    """Serve a home page that links to the paths in their order, with a page unless one is given."""
+    return serve({"/": html(*answers), **{path: it or html() for path, it in answers.items()}})
+
+
+GOOD = dict.fromkeys(paths(8))
+REFUSED = dict.fromkeys(paths(4, "/q/"), Answer(status=403))
+
+
+@pytest.mark.parametrize("status", [400, 406, 418])
+def test_a_run_of_any_refusal_is_a_gap_until_it_is_retried(redis_client, serve, status):
+    site = site_of(serve, GOOD | dict.fromkeys(REFUSED, Answer(status=status)))
+    crawl = crawled(redis_client, site, concurrency=1)
+    assert crawl.status().verdicts == {"partial": 1}
+    site.routes |= dict.fromkeys(REFUSED, html())
+    assert crawl.retry() == 4
+    Worker(redis_client).run(burst=True)
+    assert crawl.status().is_complete
+
+
+ORDERS = [
+    (GOOD | REFUSED, "partial"),
+    (REFUSED | GOOD, "complete"),
+    (GOOD | dict.fromkeys(paths(4, "/admin/"), Answer(status=403)), "complete"),
+    (dict.fromkeys(["/admin", "/private"], Answer(status=403)), "complete"),
+    (dict.fromkeys(["/news", "/shop"], Answer(status=403)), "blocked"),
+]
+
+
+@pytest.mark.parametrize(("answers", "verdict"), ORDERS)
+def test_a_few_refusals_are_judged_by_order_and_name_and_alike_after_a_retry(
+    redis_client, serve, answers, verdict
+):
+    crawl = crawled(redis_client, site_of(serve, answers), concurrency=1)
+    assert crawl.status().verdicts == {verdict: 1}
+    assert crawl.retry()
+    Worker(redis_client).run(burst=True)
+    assert crawl.status().verdicts == {verdict: 1}
+
+
+@pytest.mark.parametrize(
+    ("answer_to", "options", "verdict"),
+    [
+        (lambda path: moved(path, 302), {}, "partial"),
+        (lambda path: moved("/", 302), LOGIN, "partial"),
+        (lambda path: moved("/", 301), LOGIN, "complete"),
+        (lambda path: moved("/", 302), {}, "complete"),
+    ],
+)
+def test_many_redirects_that_lead_to_no_page(redis_client, serve, answer_to, options, verdict):
+    site = site_of(serve, {path: answer_to(path) for path in paths(6)})
+    assert crawled(redis_client, site, **options).status().verdicts == {verdict: 1}
+
+
+@pytest.mark.parametrize(
+    ("is_named", "answer", "outcome", "is_gap"),
+    [
+        (True, Answer("<b>Fatal error</b>"), "invalid", True),
+        (True, Answer(""), "invalid", True),
+        (True, moved("/", 302), "invalid", True),
+        (True, Answer(status=403), "status_403", True),
+        (True, Answer(status=404), "status_404", False),
+        (False, Answer("<b>Warning</b><urlset></urlset>"), "invalid", True),
+        (False, moved("/", 302), "not_a_sitemap", False),
+        (False, Answer(status=403), "guess_refused", False),
+    ],
+)
+def test_an_unusable_sitemap_is_a_gap_if_the_site_names_it(
+    redis_client, serve, is_named, answer, outcome, is_gap
+):
+    robots = Answer("Sitemap: /sitemap.xml" if is_named else "")
+    site = serve({"/": html(), "/robots.txt": robots, "/sitemap.xml": answer})
+    crawl = crawled(redis_client, site, sitemaps=True)
+    assert (crawl.status().sitemaps, crawl.status().is_complete) == ({outcome: 1}, not is_gap)
+    if is_gap:
+        site.routes["/sitemap.xml"] = Answer("<urlset></urlset>")
+        site.routes["/"] = site.routes["/sitemap.xml"]
+        crawl.retry()
+        Worker(redis_client).run(burst=True)
+        assert crawl.status().is_complete
 
 
 def stored(path, site, **counts):

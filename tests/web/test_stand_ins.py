@@ -5,10 +5,12 @@ import pytest
 from dcrawl._web.challenges import challenger
 from dcrawl._web.document import read_document
 from dcrawl._web.logins import is_login_form, is_login_redirect
+from dcrawl._web.notices import MAINTENANCE
 
 SITE = "https://site.test"
 PROSE = "<p>Ferns like shade and damp soil, and want little else in winter.</p>" * 4
 FORM = "<form method=post><input name=user><input type=password name=secret></form>"
+CAPTCHA = "<div class=g-recaptcha></div>"
 
 
 def parsed(markup):
@@ -32,10 +34,30 @@ def parsed(markup):
         ("<script src=/cdn-cgi/challenge-platform/scripts/jsd/main.js></script>Pots", None),
         ("<title>Write</title><form><div class='g-recaptcha cf-turnstile'></div></form>", None),
         (f"{PROSE * 10}<div id=px-captcha></div>", None),
+        ("<link rel=preconnect href=https://ct.captcha-delivery.com>Pots", None),
+        (f"<title>Are you a robot?</title><form>{CAPTCHA}<input type=submit></form>", "A captcha"),
+        (f"<form><textarea></textarea>Show that you are human {CAPTCHA}</form>", None),
+        (f"<form>Vote for this fern {CAPTCHA}</form>", None),
+        ("<title>Are you a robot?</title>A captcha would tell.", None),
     ],
 )
 def test_a_challenge_is_known_by_its_markup(markup, vendor):
     assert challenger({}, None, parsed(markup)) == vendor
+
+
+@pytest.mark.parametrize(
+    ("path", "markup", "expected"),
+    [
+        ("/a", "<title>Ferns | Maintenance mode</title>", True),
+        ("/a", "<title>Ferns</title><h1>Sorry, we're down for scheduled maintenance!</h1>", True),
+        ("/maintenance.html", "<title>Down for maintenance</title>", False),
+        ("/a", "<title>Why we were down for maintenance</title>", False),
+        ("/a", "<title>Garden maintenance</title>", False),
+        ("/a", f"<title>Down for maintenance</title>{PROSE * 4}", False),
+    ],
+)
+def test_a_maintenance_notice_is_known_by_its_heading(path, markup, expected):
+    assert MAINTENANCE.is_shown(SITE + path, parsed(markup)) == expected
 
 
 def test_a_challenge_is_known_by_a_header_or_a_redirect():

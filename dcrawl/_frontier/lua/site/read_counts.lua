@@ -11,6 +11,7 @@ local site = require('site')
 pace.read(call('HGET', key.limiter, 'pace'))
 local tallies, unknown_sitemaps = read_hash(key.tallies), robots.count_hiding_sitemaps()
 if unknown_sitemaps > 0 then tallies['sitemap:robots_unavailable'] = unknown_sitemaps end
+if site.refused_at_end > 0 then tallies['pages:refused_at_end'] = site.refused_at_end end
 
 return cjson.encode({
   state = site.state ~= 'gone' and site.has_lost_keys() and 'damaged' or site.state or 'gone',

@@ -22,7 +22,11 @@ local function restore_page(commit, payload)
   if limits.sitemaps and not limits.ignore_robots and commit.fetched then
     robots.ensure_for_sitemaps(source.url)
   end
-  if request.retries and commit.retry_task then return schedule.enqueue(commit.retry_task) end
+  if request.retries and commit.retry_task then
+    site.retries_file = 1
+    records.count_refusal(commit)
+    return schedule.enqueue(commit.retry_task)
+  end
   site.note = site.note or commit.note or false
   records.store(tasks.PAGE, nil, commit, payload, records.original_of(source))
 end

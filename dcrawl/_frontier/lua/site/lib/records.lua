@@ -36,6 +36,14 @@ function records.replace_check(id)
   call('HSET', key.checked, id, 'page')
 end
 
+-- A site that turns the crawler away for good ends on a run of refusals. `refused_at_end` rises with
+-- each, and falls with each page that is served, since pages finish a little out of order. Refusals
+-- of URLs that are usually closed, such as /admin, are counted apart.
+function records.count_refusal(commit)
+  if commit.refusal == 'expected' then site.tally('pages:closed', 1) end
+  if commit.refusal == 'unexpected' then site.refused_at_end = site.refused_at_end + 1 end
+end
+
 -- Stores the record of a FinishPage commit. The payload is the record, and then its content.
 function records.store(task, from, commit, payload, original)
   local is_check = tasks.is_check(task)
@@ -58,7 +66,12 @@ function records.store(task, from, commit, payload, original)
     content.store(is_kept and string.sub(payload, -size) or '')
   end
   if commit.source.may_be_original then site.good_url = commit.source.url end
-  if commit.fetched then site.fetched = site.fetched + 1 end
+  if commit.fetched then
+    site.fetched = site.fetched + 1
+    if site.refused_at_end > 0 and not is_check then site.refused_at_end = site.refused_at_end - 1 end
+  elseif site.round + site.retries_file == 0 then  -- a retry repeats all the refusals in a row
+    records.count_refusal(commit)
+  end
   for _, name in ipairs(commit.tallies or {}) do site.tally(name, 1) end
 end
 

@@ -31,6 +31,7 @@ local NUMBERS = {
   'failures', 'failing_since', 'circuit_open',    -- see health.lua
   'away_since', 'ask_at',                         -- likewise
   'has_restored_origins',                         -- see robots.lua
+  'refused_at_end', 'retries_file',               -- see records.lua
   'failed_sitemaps',                              -- see sitemaps.lua
   'has_chain_cookies',                            -- see redirects.lua
   'last_start', 'last_interval',                  -- of its own requests: see pace.lua
