@@ -114,6 +114,14 @@ def test_sitemaps_and_checks_are_tried_again_and_a_page_replaces_its_check(dcraw
     assert "Checked: 200: 2." in done.stderr
 
 
+@pytest.mark.parametrize(("order", "exit_status"), [("abcd1234", 3), ("1234abcd", 0)])
+def test_refusals_are_judged_by_their_order_in_the_first_run(dcrawl_cli, serve, order, exit_status):
+    answers = {f"/{name}": Answer(status=403) if name.isdigit() else html() for name in order}
+    site = serve({"/": html(*answers), **answers})
+    dcrawl_cli("crawl", site.url(), "--concurrency", "1", "-o", "out.jsonl")
+    dcrawl_cli("retry", "out.jsonl", "--strict", code=exit_status)
+
+
 def test_an_unavailable_robots_txt_is_tried_again(dcrawl_cli, serve):
     site = serve({"/robots.txt": OOPS, "/": html()})
     dcrawl_cli("crawl", site.url(), "--retries=0", "-o", "out.jsonl", code=1)
