@@ -13,12 +13,13 @@ _LOG_IN = (
 )
 # Anywhere in a URL, these show that a login form is to be expected there.
 _ABOUT_LOGINS = re.compile(
-    rf"(?:{_LOG_IN}|(?:log|sign)[-_]?(?:out|off|up)|register|password|sso|saml2?|o?auth2?"
-    r"|authori[sz]e|authenticate|sessions?/new)(?![a-z])",
+    rf"(?:{_LOG_IN}|(?:log|sign)[-_]?(?:out|off|up)|password|authori[sz]e|authenticate"
+    r"|sessions?/new|(?<![a-z])(?:sso|saml2?|o?auth2?)|(?<![a-z-])register)(?![a-z])",
     re.IGNORECASE,
 )
 _LOGIN_PATH = re.compile(
-    rf"/(?:(?:wp-|user|service)?(?:{_LOG_IN})|sso|authorize|sessions?/new)(?:\.\w+)?/?(?:;|$)",
+    rf"/(?:(?:wp-|user|service)?(?:{_LOG_IN})|sso|auth(?:orize|enticate)?|sessions?/new)"
+    r"(?:\.\w+)?/?(?:;|$)",
     re.IGNORECASE,
 )
 _LOGIN_HOST = re.compile(r"(?:login|signin|sso|auth|idp)\.")

@@ -22,10 +22,11 @@ _MAX_LINKS_PER_TARGET = 3  # on average
 
 _SIGN_OUT = re.compile(
     r"""(?<=[/?&;=:.!]) (?<![?&][qs]=) (?<![?&]query=) (?<![?&]search=)
-        (?: (?:account|admin|auth|customer|do|member|my|saml|sso|user|wp) [-_]? )?
+        (?: (?:account|admin|auth|customer|do|member|my|saml|sso|user|wp
+              | j_spring_security | j_security) [-_]? )?
         (?: (?:log|sign) [-_]? (?:out|off) | end[-_]?session | sessions?/(?:destroy|end)
           | abmelden | abmeldung | ausloggen | d[eé]connexion | uitloggen | cerrar[-_]?sesi[oó]n )
-        (?: [-_]? (?:action|all|handler|now|page|servlet|user) )?
+        (?: [-_]? (?:action|all|confirm|handler|now|oidc|page|servlet|user) )?
         (?![^/?&;=.])""",
     re.IGNORECASE | re.VERBOSE,
 )

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from dcrawl._frontier.codec import RobotsFile
 from dcrawl._frontier.messages import pack_family, url_id
 from dcrawl._frontier.registry import CrawlEntry
@@ -58,6 +60,8 @@ class LinkFilter:
         self.update(crawl)
         options = self.options
         self.has_login = has_session or options.has_login
+        # The password of --user goes with every request, so there is no session to lose.
+        self.has_login_that_can_end = has_session or replace(options, user=None).has_login
         self._guards_traps = guards_traps and not options.ignore_traps
         self._tidy_target = tidier_for(options)
         self._without_params = ParamFilter(options.ignore_param) if options.ignore_param else None

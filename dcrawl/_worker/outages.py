@@ -86,7 +86,8 @@ def _url_to_probe(site: SiteContext) -> str | None:
     for failed in site.failures:
         status, is_last_try = failed.response.status, failed.task.tries >= site.options.retries
         # A web server may still serve robots.txt while the application behind it is down.
-        may_be_application = is_last_try and status is not None and status >= 500
+        # A lone 500 is nearly always the page's own fault, and no reason to fetch another twice.
+        may_be_application = is_last_try and status is not None and status > 500
         cannot_use_robots = failed.task.url == robots or (site.options.ignore_robots and not status)
         if may_be_application or cannot_use_robots:
             return page

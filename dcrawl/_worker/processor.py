@@ -11,7 +11,6 @@ from dcrawl._worker import commits, outages, retries, robots, sitemaps
 from dcrawl._worker.context import Attempt
 from dcrawl._worker.cookies import Cookies, unpack_cookies
 from dcrawl._worker.extension import EndAttempt, Extension
-from dcrawl._worker.notices import reject_notice
 from dcrawl._worker.outbox import Outcome
 from dcrawl._worker.records import blank_record, read_response
 from dcrawl._worker.stand_ins import reject_stand_in
@@ -54,7 +53,6 @@ async def process(attempt: Attempt, extensions: Sequence[Extension]) -> Outcome:
     # The record, with the page's links. Extensions may render it, or add its content.
     attempt.page, attempt.document = read_response(task, response, site.config.id, site.options)
     reject_stand_in(attempt)
-    reject_notice(attempt)
     for extension in extensions:
         await extension.on_page(attempt)
 

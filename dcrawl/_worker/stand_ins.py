@@ -1,8 +1,9 @@
 """Keeps what a site serves in place of a page from passing as that page."""
 
-from dcrawl._model.outcomes import is_gone
+from dcrawl._model.outcomes import TEMPORARY_REDIRECTS, is_gone
 from dcrawl._web.challenges import challenger
 from dcrawl._web.logins import is_login_form, is_login_redirect
+from dcrawl._web.notices import CAPTCHA, EXPIRED_SESSION, MAINTENANCE, refreshes_to_login
 from dcrawl._worker.context import Attempt
 
 # HTTP's own ways to log in. A 401 that asks for one is not about a session's cookie.
@@ -10,20 +11,41 @@ _HTTP_SCHEMES = "basic", "digest", "negotiate", "ntlm"
 
 
 def reject_stand_in(attempt: Attempt) -> None:
-    """If the response is a challenge or asks for the login again, make its record a failure."""
+    """Make the record a failure if the response is a challenge, a notice or a call to log in."""
     page = attempt.page
     if page.error or page.checked_as:
         return
-    if vendor := challenger(attempt.response.headers, page.redirect_to, attempt.document):
-        page.error, page.error_detail = "challenge", f"{vendor} answered in place of the site"
+    if how := _how_it_challenges(attempt):
+        page.error = "challenge"
+    elif how := _how_it_announces_maintenance(attempt):
+        page.error = "maintenance"
     elif attempt.site.link_filter.has_login and (how := _how_it_asks_for_a_login(attempt)):
-        page.error, page.error_detail = "login_required", how
+        page.error = "login_required"
     else:
         return
+    page.error_detail = how
     # A redirect is still followed, since it may renew a cookie and come back.
     attempt.document, page.declared, page.links, page.nofollow = None, None, [], []
     page.content_hash = page.text_hash = page.etag = page.last_modified = page.cut = None
     page.script_shell = False
+
+
+def _how_it_challenges(attempt: Attempt) -> str | None:
+    page = attempt.page
+    if vendor := challenger(attempt.response.headers, page.redirect_to, attempt.document):
+        return f"{vendor} answered in place of the site"
+    if (target := _temporary_target(attempt)) and CAPTCHA.is_target(page.url, target):
+        return "it redirects to a captcha"
+    return None
+
+
+def _how_it_announces_maintenance(attempt: Attempt) -> str | None:
+    page, document = attempt.page, attempt.document
+    if document and page.status == 200 and MAINTENANCE.is_shown(page.url, document):
+        return "a maintenance notice came in place of the page"
+    if (target := _temporary_target(attempt)) and MAINTENANCE.is_target(page.url, target):
+        return "it redirects to a maintenance notice"
+    return None
 
 
 def _how_it_asks_for_a_login(attempt: Attempt) -> str | None:
@@ -33,8 +55,22 @@ def _how_it_asks_for_a_login(attempt: Attempt) -> str | None:
         has_sent_one = any(name.lower() == "authorization" for name in attempt.request.headers)
         is_for_another = asked.startswith(_HTTP_SCHEMES) and not has_sent_one
         return None if is_for_another else "the site did not accept the login"
+    if not attempt.site.link_filter.has_login_that_can_end:
+        return None
     if page.redirect_to and is_login_redirect(page.url, page.redirect_to):
         return "it redirects to a login page"
-    if document and not is_gone(page) and is_login_form(page.url, document):
+    if (target := _temporary_target(attempt)) and EXPIRED_SESSION.is_target(page.url, target):
+        return "it redirects to a notice that the session has expired"
+    if document is None or is_gone(page):
+        return None
+    if is_login_form(page.url, document):
         return "a login form came in place of the page"
+    if page.status == 200 and EXPIRED_SESSION.is_shown(page.url, document):
+        return "it says that the session has expired"
+    if page.status == 200 and refreshes_to_login(page.url, document):
+        return "it refreshes to a login page"
     return None
+
+
+def _temporary_target(attempt: Attempt) -> str | None:
+    return attempt.page.redirect_to if attempt.page.status in TEMPORARY_REDIRECTS else None

@@ -12,6 +12,7 @@ TOKEN, OTHER = "0123456789abcdef" * 2, "fedcba9876543210" * 2
         *("/logout", "/users/sign_out", "/Account/LogOff/", "/logout.php?t=1", "/doLogout.do"),
         *("/wp-login.php?action=logout&n=1", "/?logout", "/?q=user/logout", "/?r=site%2Flogout"),
         *("/my-account/customer-logout/", "/wiki/Special:UserLogout", "/d%C3%A9connexion"),
+        *("/j_spring_security_logout", "/logout_confirm", "/signout-oidc"),
     ],
 )
 def test_urls_that_sign_out(path):

@@ -73,6 +73,8 @@ def test_a_challenge_is_known_by_a_header_or_a_redirect():
         ("/a", SITE + "/wp-login.php?reauth=1", True),
         ("/a?b=1", SITE + "/gate?ReturnUrl=%2Fa%3Fb%3D1", True),
         ("/a", "https://sso.company.test/start", True),
+        ("/espresso/1", SITE + "/login", True),
+        ("/cash-register/1", SITE + "/auth", True),
         ("/signin", SITE + "/login", False),
         ("/logout", SITE + "/login", False),
         ("/a", SITE + "/blog/how-to-login", False),

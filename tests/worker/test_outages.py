@@ -35,7 +35,6 @@ class Flaky:
         (40, Answer(status=500), ["/robots.txt"]),
         (1, Raw([]), ()),
         (1, Answer(status=502), ["/robots.txt"]),
-        (1, Answer(status=500), ["/robots.txt"]),
         (1, Answer(status=522), ["/robots.txt"]),
     ],
 )
@@ -90,7 +89,7 @@ def test_bad_pages_are_no_outage(real_redis, serve, bad, options):
     Worker(real_redis.url).run(burst=True)
     assert crawl.status().statuses == {"200": 2, "500": bad}
     assert [site.page_hits()[f"/{n}"] for n in range(bad)] == [2] * bad
-    assert bad > 1 or site.page_hits()["/"] + site.page_hits()["/good"] <= 3  # one probe at most
+    assert bad > 1 or site.page_hits()["/"] == site.page_hits()["/good"] == 1
 
 
 def test_bad_pages_at_the_end_do_not_make_a_site_that_passes_its_probes_count_as_down(
