@@ -21,12 +21,13 @@ from dcrawl._frontier.registry import HostAssignment, Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._model.errors import InvalidInput, RedisUnavailable
 from dcrawl._model.options import Options
-from dcrawl._model.outcomes import has_failed, is_ok
+from dcrawl._model.outcomes import has_failed, is_ok, is_sitemap_gap
 from dcrawl._model.page import CONTENT_FIELDS, Page
 from dcrawl._model.status import SiteInfo
 from dcrawl._results.jsonl import read_batches, read_pages
 from dcrawl._results.metadata import Metadata
 from dcrawl._transport.addresses import has_private_host, is_public
+from dcrawl._web.logins import is_login_redirect
 from dcrawl._web.scope import Scope, SeededSite, names_of_site, site_of_host
 from dcrawl._web.urls import hostname_of
 from dcrawl._worker.commits import finish_page
@@ -52,27 +53,47 @@ class Restorer:
         is_done = status and status.has_ended and not (status.jobs_failed or status.jobs_waiting)
         self.is_handled = retries and bool(is_done)
         self.cookies: dict[str, dict[str, str]] = {}
-        self.failed = 0  # records
+        # Whether pages that the sitemaps list may still lack a record.
+        self.needs_sitemaps = not (
+            status and status.state == "done" and not any(map(is_sitemap_gap, status.sitemaps))
+        )
+        # With `retries`: the URLs that have failed, until they have a new record.
+        self.to_retry: set[str] = set()
+        # With `retries`: where a lost login has led. One that is also linked is fetched anew.
+        self.login_pages: set[str] = set()
         self._stamps: dict[str, int] = {}  # by URL
         self._sites: dict[str, _SiteRestorer] = {}
 
     def index(self) -> None:
         """Note which records the file has."""
-        self._stamps, self.failed = {}, 0
+        self._stamps, self.to_retry, self.login_pages = {}, set(), set()
+        wanted: dict[tuple[str | None, str], str] = {}  # by a redirect's ends, the page asked for
         for page in read_pages(self.path):
             self._stamps.setdefault(page.url, _stamp(page))
-            self.failed += has_failed(page)
+            if not self.retries:
+                continue
+            if has_failed(page):
+                self.to_retry.add(page.url)
+            asked_for = wanted.get((page.parent, page.url))
+            if asked_for and is_login_redirect(asked_for, page.url):
+                self.login_pages.add(page.url)
+            if page.redirect_to and (asked_for or page.error == "login_required"):
+                wanted[page.url, page.redirect_to] = asked_for or page.url
 
     def new(self, pages: Sequence[Page]) -> list[Page]:
         """Return those whose URLs the file did not have."""
         return [page for page in pages if page.url not in self._stamps]
 
     def replacing(self, pages: Sequence[Page]) -> list[Page]:
-        """Return those for whose URLs the file had another record."""
+        """Return those for whose URLs the file had another record, and tick them off."""
+        self.to_retry.difference_update(page.url for page in pages)
         return [page for page in pages if self._stamps.get(page.url) not in (None, _stamp(page))]
 
     def restore_records(self, seeding: Seeding) -> None:
         self._sites = {s.hostname: _SiteRestorer(self, seeding, s) for s in seeding.sites}
+        if self.needs_sitemaps:
+            for site in self._sites.values():
+                site.expect_sitemaps()
         for batch in read_batches(self.path, _PAGES_PER_STEP):
             self._restore(seeding, batch, _SiteRestorer.add_record)
             # A check that is left out is enqueued again, with the links of its page.
@@ -149,6 +170,11 @@ class _SiteRestorer:
         # From a redirect's two ends to the hops so far, and whether they began at a seed.
         self._chains: dict[tuple[str | None, str], tuple[int, bool]] = {}
 
+    def expect_sitemaps(self) -> None:
+        # The first release saved only the sitemaps' listings.
+        if count := max(self._info.sitemaps_read, len(self._info.sitemaps)):
+            self._seeding.send(partial(self._frontier.expect_sitemaps, count))
+
     def add_record(self, page: Page) -> None:
         # Its content is in the file. Only a handler that may not have had it needs it in Redis.
         keeps_content = self._options.on_page is not None and not self._restorer.is_handled
@@ -171,7 +197,9 @@ class _SiteRestorer:
             "", source=commit.source, skips=commit.skips, sitemaps=commit.sitemaps
         )
         outcome.record = None
-        if self._options.skip_duplicates and page.duplicate_of:
+        # A redirect that is tried again may lead elsewhere, or nowhere.
+        is_outdated = page.redirect_to and page.url in self._restorer.to_retry
+        if is_outdated or (self._options.skip_duplicates and page.duplicate_of):
             outcome.links = outcome.nofollow = ()
         self._outbox.add(outcome)
 

@@ -1,6 +1,7 @@
 """--on-page and --on-done."""
 
 import json
+import signal
 import sqlite3
 import sys
 from contextlib import closing
@@ -165,3 +166,36 @@ def test_jobs_that_nobody_runs_do_not_fill_redis(real_redis, serve):
     take_jobs()
     assert len(seen) == PAGES
     assert min(seen.values()) > 100_000
+
+
+def test_jobs_that_nobody_has_run_fail_a_strict_crawl(fleet, serve):
+    done = fleet("crawl", serve({"/": html()}).url(), "--on-page=any.save", "--strict", code=3)
+    assert "but not every handler job has run" in done.stderr
+
+
+@pytest.mark.parametrize("is_cut_off", [False, True])
+def test_ctrl_c_waits_for_the_jobs_and_retry_runs_those_cut_off(
+    dcrawl_cli, serve, tmp_path, is_cut_off
+):
+    (tmp_path / "held.py").write_text(
+        "import os, time\n"
+        "def save(page):\n"
+        "    open('begun', 'w').close()\n"
+        "    while not os.path.exists('go'):\n"
+        "        time.sleep(0.01)\n"
+        "    open('handled', 'w').close()\n"
+    )
+    site = serve({"/": html()})
+    process = dcrawl_cli.start("crawl", site.url(), "--on-page=held.save", "-o", "out.csv")
+    eventually((tmp_path / "begun").exists)
+    process.send_signal(signal.SIGINT)
+    eventually(lambda: "Waiting for 1 handler job. Press Ctrl-C" in process.log.read_text())
+    if is_cut_off:
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130
+        assert "To go on" in process.log.read_text()
+    (tmp_path / "go").touch()
+    process.wait()
+    assert (tmp_path / "handled").exists() != is_cut_off
+    assert ("No URL has failed" in dcrawl_cli("retry", "out.csv", "--strict").stderr) != is_cut_off
+    assert (tmp_path / "handled").exists()

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 
 from dcrawl._cli.output import Output
 from dcrawl._cli.resuming import Plan
+from dcrawl._coordinator import sitemaps
+from dcrawl._coordinator.counts import next_poll_time
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._frontier.registry import FEW_SITES
 from dcrawl._model.page import Page
@@ -21,6 +23,7 @@ from dcrawl._worker.cookies import unpack_cookies
 
 # In seconds.
 _ADJUST_INTERVAL = 0.1  # between two looks for what `dcrawl adjust` has changed
+_SITEMAP_INTERVAL = 0.1  # at least, between two counts of the sitemaps that have been read
 _CLOCK_INTERVAL = 1.0  # between two saves of the time spent, under --max-time
 
 
@@ -38,6 +41,7 @@ class Checkpoints:
         self._origins: set[str] = set()
         self._site_info = dict(plan.first_run.site_info) if plan.first_run else {}
         self._next_look = 0.0 if is_shared else math.inf  # a private crawl cannot be adjusted
+        self._next_count = 0.0 if plan.options.sitemaps else math.inf
         self._save()
 
     def save_if_due(self, pages: Sequence[Page]) -> None:
@@ -45,8 +49,12 @@ class Checkpoints:
         if not self._output.path:
             return
         news = self._notice_cookies(pages), self._notice_robots(pages), self._notice_adjustment()
-        if any(news) or self._is_clock_due():
+        began = time.monotonic()
+        counts_sitemaps = began >= self._next_count
+        if (counts_sitemaps and self._notice_sitemaps()) or any(news) or self._is_clock_due():
             self._save()
+        if counts_sitemaps:
+            self._next_count = next_poll_time(began, _SITEMAP_INTERVAL)
 
     def last_metadata(self, status: Status) -> Metadata:
         """Return the metadata in full, as it is written at the end of a run."""
@@ -65,6 +73,8 @@ class Checkpoints:
         metadata = Metadata.of(plan.seeds, plan.options, plan.over_all_runs(status))
         metadata.is_scratch, metadata.has_site_cookies = self._is_scratch, plan.has_site_cookies
         metadata.site_info = self._site_info
+        metadata.earlier_ids = earlier.crawl_ids if earlier else []
+        metadata.overwrites = earlier.overwrites if earlier else plan.overwrites
         if plan.options.since or plan.options.on_page or plan.options.on_done:
             metadata.started_in = (earlier and earlier.started_in) or str(Path.cwd())
         return metadata.lacking_content(earlier.records_without_content if earlier else 0)
@@ -97,6 +107,16 @@ class Checkpoints:
             self._origins |= new
             self._read_site_info()
         return bool(new)
+
+    def _notice_sitemaps(self) -> bool:
+        """Return True if a site has had more sitemaps read than the metadata says."""
+        _, counts = self._crawl.store.retrying(self._crawl.read_counts)
+        has_news = False
+        for hostname, site in counts.items():
+            info = self._site_info.get(hostname, SiteInfo())
+            if (read := sitemaps.count_read(site)) > info.sitemaps_read:
+                self._site_info[hostname], has_news = replace(info, sitemaps_read=read), True
+        return has_news
 
     def _notice_adjustment(self) -> bool:
         if time.monotonic() < self._next_look:

@@ -6,7 +6,7 @@ The working file is JSON Lines. If another format was asked for, it is converted
 import contextlib
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -48,12 +48,15 @@ class Output:
         if pages and self._replacements is not None:
             self._replacements.add(pages)
 
-    def merge_replacements(self) -> bool:
-        """Bring the records of `replace` into the file. Return whether there were any."""
-        if not (self.path and self._replacements):
+    def merge_replacements(self, without: Collection[str] = ()) -> bool:
+        """Bring the records of `replace` into the file, and drop those of the URLs `without`.
+
+        Returns whether there were any of either.
+        """
+        if self.path is None or self._replacements is None or not (self._replacements or without):
             return False
         self.file.flush()
-        self._replacements.merge()
+        self._replacements.merge(without)
         with self.file:  # the path leads to another file, so the lock must be taken anew
             self.file = open_to_append(self.path)
         return True

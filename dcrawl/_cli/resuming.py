@@ -36,6 +36,7 @@ class Plan:
     restorer: Restorer | None = None
     seconds_spent: float = 0.0
     has_site_cookies: bool = False
+    overwrites: str | None = None  # as in `Metadata`
 
     def options_with_time_left(self) -> Options:
         if self.options.max_time is None:
@@ -68,7 +69,7 @@ def has_failures(status: Status) -> bool:
         any(map(has_failed, [*status.errors, *status.statuses, *status.checks]))
         or any(map(is_sitemap_gap, status.sitemaps))
         or "robots_unavailable" in status.skipped
-        or status.jobs_failed > 0
+        or status.jobs_failed + status.jobs_waiting > 0
     )
 
 
@@ -112,7 +113,7 @@ def resumed(fresh: Plan, given: Mapping[str, Any], output: Output, retries: bool
     restorer = Restorer(path, first_run, retries=retries)
     restorer.index()  # before the file is changed, since this refuses one that is damaged
     mend_last_line(output.file, path)
-    if output.merge_replacements():
+    if output.merge_replacements(without=restorer.login_pages):
         restorer.index()
     if first_run.started_in:
         sys.path.append(first_run.started_in)  # for the handlers' modules

@@ -43,7 +43,7 @@ from dcrawl._model.errors import (
 from dcrawl._model.options import Options
 from dcrawl._model.status import Status
 from dcrawl._results import folder
-from dcrawl._results.earlier import refuse_if_edited
+from dcrawl._results.earlier import digest_to_overwrite, refuse_if_edited
 from dcrawl._results.files import WriteFailed, is_stream
 from dcrawl._results.jsonl import read_pages
 from dcrawl._results.metadata import Metadata
@@ -95,6 +95,8 @@ class SoloRun:
             elif over := already_over(target, plan.seeds, given):
                 return self._conclude(over)
             refuse_if_edited(target)
+        elif overwrite and self._target:
+            plan.overwrites = digest_to_overwrite(self._target)
         with open_output(self._target, self.as_table) as output:
             if resume:
                 plan = resumed(plan, given, output, retries=False)
@@ -114,14 +116,15 @@ class SoloRun:
             return self._conclude(status) if self.strict else Exit.OK
         if not has_working_file and target.format is not Format.GZIP:
             raise InvalidInput(
-                f"cannot retry {target}: it cannot be read back, and {target.working_file} is gone"
+                f"cannot retry {target}: it cannot be read back, and {target.working_file} is gone."
+                " Crawl again with --overwrite, or, if the crawl is in Redis, retry it by its name"
             )
         refuse_if_edited(target)
         unpack_to_resume(target)
         with open_output(target) as output:
             plan = resumed(Plan([], Options()), given, output, retries=True)
-            if plan.restorer and plan.restorer.failed:
-                print_stderr(f"Queued {counted(plan.restorer.failed, 'URL')} again.")
+            if plan.restorer and plan.restorer.to_retry:
+                print_stderr(f"Queued {counted(len(plan.restorer.to_retry), 'URL')} again.")
             return self._carry_out(plan, output, overwrite=False)
 
     def _carry_out(self, plan: Plan, output: Output, overwrite: bool) -> Exit:
@@ -213,11 +216,22 @@ class SoloRun:
                     output.write(restorer.new(batch) if restorer else batch)
                     if interruption.signal is None:
                         progress.poll(submitted.status)
+            if restorer and interruption.signal is None and submitted.status().state == "done":
+                # A rule such as robots.txt has kept these out, and they are counted under it.
+                output.merge_replacements(without=restorer.to_retry)
             finish_jobs(submitted, not self.redis_url, lambda: bool(interruption.signal))
+            status = self._finish(submitted, checkpoints, output, overwrite)
+            # The result is safe by now, so a second Ctrl-C during this wait loses nothing.
+            if status.jobs_waiting and not self.redis_url:
+                jobs = counted(status.jobs_waiting, "handler job")
+                print_stderr(f"Waiting for {jobs}. Press Ctrl-C to stop at once.")
+                finish_jobs(submitted, locally=True, gives_up=lambda: False)
+                status = self._finish(submitted, checkpoints, output, overwrite)
             print_stderr(*submitted.last_job_failure())
-            status = submitted.status()
+        except KeyboardInterrupt:
             if output.path:
-                self._finish(output, checkpoints.last_metadata(status), status, overwrite)
+                print_stderr(f"To go on: {self._resume_command(plan)}")
+            raise
         except (WriteFailed, RedisUnavailable) as error:
             hint = f". To go on: {self._resume_command(plan)}" if output.path else ""
             if self._redis_ended.done():
@@ -234,24 +248,33 @@ class SoloRun:
             print_stderr(f"To go on: {self._resume_command(plan)}")
         return Exit.INTERRUPTED
 
-    def _finish(self, output: Output, result: Metadata, status: Status, overwrite: bool) -> None:
+    def _finish(
+        self, submitted: CrawlClient, checkpoints: Checkpoints, output: Output, overwrite: bool
+    ) -> Status:
+        """Write the result as it stands, and return the status that it was written with."""
+        status = submitted.status()
+        if output.path is None:
+            return status
         # `retry` needs the working file, unless it can read the result itself.
         is_readable = self._target is not None and self._target.format is Format.GZIP
         output.finish(
-            result,
+            checkpoints.last_metadata(status),
             overwrite=overwrite,
             is_over=is_over(status) and (is_readable or not has_failures(status)),
             has_drained=bool(self.name and status.drained),
         )
+        return status
 
     def _conclude(self, status: Status, is_held_back: bool = False) -> Exit:
         has_file = self._target and not is_stream(self._target.path)
-        print_stderr(*summary(status, str(self._target) if has_file else self.name, is_held_back))
+        source = str(self._target) if has_file else self.name
+        print_stderr(*summary(status, source, is_held_back, is_file=bool(has_file)))
         return Exit.FAILED if status.jobs_failed else exit_status(status, self.strict, is_held_back)
 
     def _resume_command(self, plan: Plan) -> str:
         target = str(self._target)
         words = ["retry", target] if self._retries else ["crawl", "-o", target, "--resume"]
+        words += [flag for flag, on in [("--prune", self.prune), ("--strict", self.strict)] if on]
         is_in_environment = self.redis_url == os.environ.get("DCRAWL_REDIS_URL")
         settings = {
             "redis": self.redis_url and not is_in_environment and hide_password(self.redis_url),

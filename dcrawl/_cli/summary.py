@@ -17,10 +17,13 @@ _HELD_BACK = "The folder is not up to date: it kept files whose pages may only b
 def exit_status(status: Status, strict: bool = False, is_held_back: bool = False) -> Exit:
     if status.state != "done":
         return Exit.FAILED
-    return Exit.FINDINGS if strict and (is_held_back or not status.is_complete) else Exit.OK
+    is_whole = status.is_complete and not (status.jobs_waiting or is_held_back)
+    return Exit.FINDINGS if strict and not is_whole else Exit.OK
 
 
-def summary(status: Status, source: str | None, is_held_back: bool = False) -> list[str]:
+def summary(
+    status: Status, source: str | None, is_held_back: bool = False, *, is_file: bool = False
+) -> list[str]:
     """Return the lines that `crawl` and `wait` print at the end.
 
     `source` is the crawl's name or file for `dcrawl retry`, if anything of it is kept.
@@ -54,6 +57,10 @@ def summary(status: Status, source: str | None, is_held_back: bool = False) -> l
         lines += [f"{site}: {detail}." for site, detail in status.gaps.items()][:_MAX_SITES]
     retry = f"run `dcrawl retry {shlex.quote(source)}`" if source else "crawl it again"
     lines.append(_HELD_BACK if is_held_back and status.is_complete else conclusion(status))
+    if status.is_complete and status.jobs_waiting and not is_held_back:
+        lines[-1] = f"{lines[-1].removesuffix('.')}, but not every handler job has run."
+    if source and is_file:
+        lines = [line.replace("retry FILE`", f"retry {shlex.quote(source)}`") for line in lines]
     return [line.replace(RETRY, retry) for line in lines]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from dcrawl._coordinator import sitemaps
 from dcrawl._coordinator.counts import SiteCounter
 from dcrawl._coordinator.exclusions import lifted_patterns
 from dcrawl._coordinator.status import build_status, has_lost_keys
@@ -135,7 +136,7 @@ class CrawlClient:
 
 def _read_site_info(site: SiteFrontier, counts: SiteCounts, all_robots: bool) -> SiteInfo:
     """Without `all_robots`, robots.txt files are read only if they have kept a URL out."""
-    info = SiteInfo(has_twin=counts.has_twin)
+    info = SiteInfo(has_twin=counts.has_twin, sitemaps_read=sitemaps.count_read(counts))
     if all_robots or any("robots" in name for name in counts.tallies):
         for origin, file in site.all_robots().items():
             if file.server_error:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
+from dcrawl._coordinator import sitemaps
 from dcrawl._coordinator.bottleneck import bottleneck
 from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import CrawlEntry, CrawlState
@@ -48,6 +49,7 @@ def group_counters(sites: Iterable[SiteCounts]) -> defaultdict[str, dict[str, in
         for name, count in site.tallies.items():
             group, _, key = name.partition(":")
             groups[group][key] += count
+        groups["sitemap"]["vanished"] += sitemaps.count_vanished(site)
     ranked = {name: Counter(dict(sorted((+group).items()))) for name, group in groups.items()}
     return defaultdict(dict, {name: dict(group.most_common()) for name, group in ranked.items()})
 

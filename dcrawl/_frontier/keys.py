@@ -39,5 +39,6 @@ class SiteKeys:
         self.held_back = f"{self.site}:held_back"
         self.earlier = f"{self.site}:earlier"
         self.listings = f"{self.site}:listings"
+        self.tallies = f"{self.site}:tallies"
         self.cookies = f"{self.site}:cookies"
         self.robots = f"{self.site}:robots"

@@ -130,6 +130,10 @@ class SiteFrontier:
         stored = self._store.call("HGETALL", self._keys.cookies)
         return {key.decode(): text.decode() for key, text in stored.items()}
 
+    def expect_sitemaps(self, count: int) -> None:
+        """Note how many sitemaps an earlier run has read."""
+        self._store.call("HSET", self._keys.tallies, "earlier:sitemaps", count)
+
     def listings(self) -> dict[str, bytes]:
         return self._read_hash(self._keys.listings)
 

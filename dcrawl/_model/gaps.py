@@ -158,5 +158,7 @@ def half_read(
 
 
 def _remedy_for_sitemap(outcome: str) -> str:
+    if outcome == "vanished":
+        return f"{RETRY} once the site has it again, or crawl anew"
     may_mend = outcome not in SITEMAP_OUTCOMES and has_failed(outcome.removeprefix("status_"))
     return RETRY if may_mend or outcome == "invalid" else "give the missing URLs as seeds"

@@ -279,6 +279,7 @@ SITEMAP_OUTCOMES: dict[str, SitemapEffect] = {
     "www_twin": "unread",  # its entries are on the `www.` twin, which is not part of the site
     "too_deep": "unread",
     "too_many_files": "unread",
+    "vanished": "unread",  # a resumed crawl did not find it again
 }
 
 

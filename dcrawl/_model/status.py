@@ -156,4 +156,5 @@ class SiteInfo(Struct, omit_defaults=True):
     robots: dict[str, bytes] = {}  # by origin; in a large crawl, only if it kept URLs out
     unavailable_robots: dict[str, int] = {}  # by origin, the status that forbade everything
     sitemaps: dict[str, bytes] = {}  # by URL, the pages that it lists: one a line, in Zstandard
+    sitemaps_read: int = 0  # how many, by this run or by one that it goes on from
     lifted_exclusions: list[str] = []  # patterns that may have skipped URLs before they were lifted

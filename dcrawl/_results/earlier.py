@@ -25,15 +25,26 @@ def digest_of(target: Target) -> str:
     return digest.hexdigest()
 
 
+def digest_to_overwrite(target: Target) -> str | None:
+    """Return the digest of the file that converting the working file would replace, if any."""
+    is_converted = target.format is not Format.JSONL
+    return digest_of(target) if is_converted and holds_something(target.path) else None
+
+
 def refuse_if_edited(target: Target) -> None:
-    """Raise InvalidInput if converting the working file again would undo the user's changes."""
-    if target.format in (Format.JSONL, Format.GZIP) or not target.path.is_file():
-        return  # their records are read back, and a folder guards each of its files
+    """Raise InvalidInput if converting the working file would replace what is not its own."""
+    working = Metadata.read(target.working_file)
+    # A folder has no digest: it guards each of its files.
+    if not (working and (digest := digest_to_overwrite(target))) or digest == working.overwrites:
+        return
     earlier = Metadata.read(target.path)
-    if earlier and earlier.digest and earlier.digest != digest_of(target):
-        raise InvalidInput(
-            f"{target} has changed since dcrawl wrote it, and would be replaced: rename it first"
-        )
+    if not (earlier and earlier.shares_a_crawl_with(working)):
+        problem = f"is not the result of {target.working_file}"
+    elif target.format is not Format.GZIP and earlier.digest not in (None, digest):
+        problem = "has changed since dcrawl wrote it"
+    else:
+        return
+    raise InvalidInput(f"{target} {problem}, and would be replaced: rename it first")
 
 
 def has_lasting_content(page: Page) -> bool:
@@ -61,12 +72,14 @@ class EarlierResult:
             if not overwrite:
                 raise
             earlier = None
-        self._of_same_crawl = earlier if new and earlier and earlier.is_of(new.status) else None
+        is_related = new and earlier and earlier.shares_a_crawl_with(new)
+        self._of_same_crawl = earlier if is_related else None
 
     def check_untouched(self) -> None:
         if self._overwrite or not self._exists:
             return
-        if self._of_same_crawl is None:
+        # After a retry of either, the file may have better records than the new ones.
+        if not (self._new and self._of_same_crawl and self._of_same_crawl.is_of(self._new.status)):
             raise InvalidInput(f"{self._target} exists: {_REMEDY}")
         path = self._target.path
         if self._of_same_crawl.digest:

@@ -36,6 +36,9 @@ class Metadata(msgspec.Struct, kw_only=True):
     is_scratch: bool = False  # its crawl was to be removed from Redis at the end
     has_site_cookies: bool = False  # a site had set cookies, which a resumed crawl must get again
     started_in: str | None = None  # the folder in which to look for --since and handlers
+    # Each `--resume` and `retry FILE` is a new crawl. These are the ids of those that came before.
+    earlier_ids: list[str] = []
+    overwrites: str | None = None  # the digest of the file that --overwrite was given for
 
     @classmethod
     def of(cls, seeds: list[str], options: Options, status: Status | None = None) -> Self:
@@ -50,6 +53,14 @@ class Metadata(msgspec.Struct, kw_only=True):
 
     def is_of(self, crawl: Status | None) -> bool:
         return bool(self.status and crawl and self.status.id == crawl.id)
+
+    def shares_a_crawl_with(self, other: "Metadata") -> bool:
+        """Whether both began as one crawl, though either may have been resumed or retried since."""
+        return not set(self.crawl_ids).isdisjoint(other.crawl_ids)
+
+    @property
+    def crawl_ids(self) -> list[str]:
+        return [*self.earlier_ids, self.status.id] if self.status else self.earlier_ids
 
     @property
     def records_without_content(self) -> int:

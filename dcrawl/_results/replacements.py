@@ -4,7 +4,7 @@ They are appended to a file beside the result, and merged in by one rename. So w
 is killed, the result has one record for each URL, and the next run finds the new ones.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from dcrawl._files import sync
@@ -29,8 +29,11 @@ class Replacements:
         with writing(self._path):
             sync(self._path)
 
-    def merge(self) -> None:
-        """Put each new record in the place of the old one. All other lines stay as they are."""
+    def merge(self, without: Collection[str] = ()) -> None:
+        """Put each new record in the place of the old one, and drop those of the URLs `without`.
+
+        All other lines stay as they are.
+        """
         with writing(self._result), self._path.open("a+b") as new, replacing(self._result) as draft:
             mend_last_line(new, self._path)
             new.flush()
@@ -38,6 +41,8 @@ class Replacements:
             for page, line in read_lines(self._path):
                 offsets[page.url], offset = offset, offset + len(line)
             for page, line in read_lines(self._result):
+                if page.url in without:
+                    continue
                 if page.url in offsets:
                     new.seek(offsets[page.url])
                 draft.write(new.readline() if page.url in offsets else line)

@@ -293,3 +293,43 @@ def test_a_second_signal_leaves_no_draft(tmp_path):
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
     assert done.stdout == b"stopping\n"
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("number", "stand_in"), [(signal.SIGINT, html()), (signal.SIGKILL, Answer(status=404))]
+)
+def test_a_sitemap_that_has_vanished_is_a_gap(dcrawl_cli, serve, tmp_path, number, stand_in):
+    release = threading.Event()
+    site = serve({"/": html(), "/listed": html(until=release)})
+    sitemap = site.routes["/sitemap.xml"] = plain(site.url("/listed"))
+    process = dcrawl_cli.start("crawl", site.url(), "--sitemaps", "--strict", "-o", "out.csv")
+    metadata = tmp_path / "out.csv.partial.jsonl.dcrawl.json"
+    eventually(lambda: metadata.exists() and "sitemaps_read" in metadata.read_text())
+    process.send_signal(number)
+    process.wait()
+    assert ("--resume --strict" in process.log.read_text()) == (number == signal.SIGINT)
+    release.set()
+
+    site.routes["/sitemap.xml"] = stand_in
+    assert "vanished: 1" in dcrawl_cli("crawl", "-o", "out.csv", "--resume").stderr
+    dcrawl_cli("retry", "out.csv", "--strict", code=3)
+    site.routes["/sitemap.xml"] = sitemap
+    dcrawl_cli("retry", "out.csv", "--strict")
+    assert site.url("/listed") in (tmp_path / "out.csv").read_text()
+
+
+def test_only_the_file_that_overwrite_was_given_for_is_replaced(dcrawl_cli, serve, tmp_path):
+    release, result = threading.Event(), tmp_path / "out.csv"
+    site = serve({"/": html(until=release)})
+    result.write_text("old")
+    process = dcrawl_cli.start("crawl", site.url(), "-o", "out.csv", "--overwrite")
+    eventually(site.page_hits)
+    process.kill()
+    process.wait()
+    release.set()
+
+    result.write_text("mine")
+    assert "rename it first" in dcrawl_cli("crawl", "-o", "out.csv", "--resume", code=2).stderr
+    result.write_text("old")
+    dcrawl_cli("crawl", "-o", "out.csv", "--resume")
+    assert site.url() in result.read_text()

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from tests.support.waiting import eventually
-from tests.support.website import Answer, html, plain
+from tests.support.website import Answer, html, moved, plain
 
 OOPS = Answer("oops", 500)
 
@@ -146,3 +146,40 @@ def test_what_cannot_be_retried_is_refused(dcrawl_cli, tmp_path):
     (tmp_path / "out.jsonl").write_text(json.dumps({"url": "http://site.test/"}))
     assert "dcrawl.json is missing" in dcrawl_cli("retry", "out.jsonl", code=2).stderr
     assert "--rate is only for a result file" in dcrawl_cli("retry", "x", "--rate=1", code=2).stderr
+
+
+def test_a_failed_url_that_robots_txt_has_come_to_forbid_loses_its_record(dcrawl_cli, failed):
+    site = failed("out.jsonl")
+    site.routes["/robots.txt"] = plain("User-agent: *\nDisallow: /2")
+    assert "Crawled 2 URLs" in dcrawl_cli("retry", "out.jsonl", "--strict").stderr
+    assert answers(dcrawl_cli, site) == [("/", 200), ("/ok", 200)]
+
+
+def test_a_sitemap_whose_pages_are_all_recorded_may_go(dcrawl_cli, serve):
+    site = serve({"/": html(), "/listed": OOPS})
+    site.routes["/sitemap.xml"] = plain(site.url("/listed"))
+    dcrawl_cli("crawl", site.url(), "--sitemaps", "--retries=0", "-o", "out.jsonl")
+    site.routes |= {"/sitemap.xml": Answer(status=404), "/listed": html()}
+    dcrawl_cli("retry", "out.jsonl", "--strict")
+    assert answers(dcrawl_cli, site) == [("/", 200), ("/listed", 200)]
+
+
+def test_the_pages_that_a_lost_login_led_to_are_dropped_unless_linked(dcrawl_cli, serve):
+    lost = {"/a": moved("/login?next=/a", 302), "/b": moved("/login", 302)}
+    site = serve({"/": html("/a", "/b"), **lost, "*": html()})
+    login = "-H", "Cookie: id=1"
+    done = dcrawl_cli("crawl", site.url(), *login, "-o", "out.jsonl")
+    assert "a new login to `dcrawl retry out.jsonl`" in done.stderr
+    site.routes |= {"/a": html(), "/b": html("/login")}
+    assert "Crawled 4 URLs" in dcrawl_cli("retry", "out.jsonl", *login, "--strict").stderr
+    assert answers(dcrawl_cli, site) == [(path, 200) for path in ("/", "/a", "/b", "/login")]
+
+
+def test_the_only_copy_of_content_is_still_guarded_after_a_retry(fleet, serve):
+    site = serve({"/": html("/2"), "/2": OOPS})
+    for _ in range(2):
+        options = "--name=z", "--content=html", "--retries=0", "--resume"
+        fleet("crawl", site.url(), *options, "-o", "out.jsonl")
+    fleet("retry", "out.jsonl")
+    refused = fleet("export", "z", "-o", "out.jsonl", "--overwrite", code=2)
+    assert "may hold content that this export lacks" in refused.stderr
