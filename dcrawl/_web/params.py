@@ -34,6 +34,8 @@ class ParamFilter:
             lambda parameter: "" if self._matches(parameter[1]) else parameter[0],
             address[len(origin) :],
         )
+        if origin + path == address:
+            return address
         return normalize(origin + path) or address  # `/a/..;sid=1` has become `/a/..`
 
     def _matches(self, name: str) -> bool:
