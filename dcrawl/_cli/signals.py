@@ -36,7 +36,14 @@ def unwinding_on_sigterm() -> Iterator[None]:
 
 
 class Interruption:
-    def __init__(self, stop: Callable[[], None], kill: Callable[[], None] | None = None) -> None:
+    def __init__(
+        self,
+        stop: Callable[[], None],
+        kill: Callable[[], None] | None = None,
+        *,
+        writes_files: bool = True,
+    ) -> None:
+        self._writes_files = writes_files
         self._stop = stop
         self._kill = kill
         self.signal: int | None = None
@@ -50,6 +57,8 @@ class Interruption:
             return
         if self._kill:
             self._kill()
+        if not self._writes_files:
+            os._exit(Exit.INTERRUPTED)
         # Unwinding removes the drafts of files, but it must not wait for anything.
         deadline = threading.Timer(_SECONDS_TO_CLEAN_UP, os._exit, [Exit.INTERRUPTED])
         deadline.daemon = True

@@ -57,7 +57,7 @@ def worker(
     if verbose:
         log_in_detail()
     workers = make_workers(redis_url, processes, Logs(log_format == "json", verbose), **settings)
-    interruption = stop_on_signals(workers, grace=5)
+    interruption = stop_on_signals(workers, grace=5, writes_files=False)
     with logging_start_and_stop(workers):
         workers.run(burst=burst)
     return Exit.INTERRUPTED if interruption.signal == signal.SIGINT else Exit.OK

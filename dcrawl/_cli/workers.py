@@ -39,10 +39,15 @@ def logging_start_and_stop(worker: ManagedWorker | WorkerPool) -> Iterator[None]
 
 
 def stop_on_signals(
-    workers: ManagedWorker | WorkerPool, grace: float, then: Callable[[], None] = lambda: None
+    workers: ManagedWorker | WorkerPool,
+    grace: float,
+    then: Callable[[], None] = lambda: None,
+    *,
+    writes_files: bool = True,
 ) -> Interruption:
     def stop() -> None:
         workers.stop(grace)
         then()
 
-    return Interruption(stop, workers.kill if isinstance(workers, WorkerPool) else None)
+    kill = workers.kill if isinstance(workers, WorkerPool) else None
+    return Interruption(stop, kill, writes_files=writes_files)
