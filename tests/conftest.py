@@ -8,6 +8,8 @@ from tests.support import redis_server
 from tests.support.in_process import QuickCommands
 from tests.support.website import Website
 
+pytest.register_assert_rewrite("tests.faults.support")
+
 # The same examples on every run, and no verdict that depends on the machine's speed.
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")

@@ -6,8 +6,6 @@ import dcrawl
 from tests.faults.relay import Relay
 from tests.faults.tree import Tree
 
-pytest.register_assert_rewrite("tests.faults.support")
-
 
 @pytest.fixture
 def grow():

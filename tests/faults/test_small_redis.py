@@ -22,6 +22,9 @@ def site_with_pages_of(size, serve, pages=PAGES):
 
 
 def leave_room(real_redis, size):
+    # From version 7, Redis spends a megabyte or two on a histogram for each command that it sees.
+    if real_redis.client.config_get("latency-tracking"):
+        real_redis.client.config_set("latency-tracking", "no")
     used = real_redis.client.info("memory")["used_memory"]
     real_redis.client.config_set("maxmemory", used + size)
 

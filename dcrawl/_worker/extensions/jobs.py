@@ -27,6 +27,8 @@ _MOST_SITES_DRAINED = 500
 # The bytes that RQ keeps of a job beside its record, roughly.
 _JOB_OVERHEAD = 500
 _FAILED_JOB_OVERHEAD = 2000
+# An RQ worker reads a job and saves it again, so Redis needs room for a few more copies.
+_COPIES_WHILE_RUNNING = 3
 
 
 def dispatch_done_job(store: Store, crawl: LiveCrawl) -> bool:
@@ -47,6 +49,7 @@ class HandlerJobs(Extension):
         # The records that each site has asked this worker to dispatch, and that have no job yet.
         self._ranges: WeakKeyDictionary[SiteContext, range] = WeakKeyDictionary()
         self._job_size = 0
+        self._are_jobs_waiting = False
         self._all_failed = self._own_failed = 0  # jobs, when the crawl's own were last counted
         self._measure_at = 0.0
         self._drain_at = 0.0
@@ -57,7 +60,7 @@ class HandlerJobs(Extension):
         if (records := self._ranges.get(site)) is not None:
             exchange.dispatched = position = self._dispatch(site, records)
             self._ranges[site] = range(position, position)  # in case the exchange is repeated
-        has_room = self._room.for_jobs > self._job_size
+        has_room = self._room_for_jobs() > self._job_size
         exchange.can_dispatch = has_room and not site.is_leaving and not self.holds_back()
 
         is_short = self._room.is_short
@@ -85,9 +88,15 @@ class HandlerJobs(Extension):
     def needs_exchanges(self) -> bool:
         return not self.holds_back()
 
+    def _room_for_jobs(self) -> float:
+        """Return the bytes for more jobs. With none waiting, only a new one can free any memory."""
+        kept_free = _COPIES_WHILE_RUNNING * self._job_size if self._are_jobs_waiting else 0
+        return self._room.for_jobs - kept_free
+
     def _find_trouble(self) -> str | None:
         """Estimate the jobs' size in Redis from that of the latest, and compare it to the limit."""
         waiting, all_failed = self._jobs.count_of_all_crawls()
+        self._are_jobs_waiting = waiting > 0
         limit = self.crawl.options.content_limit * 2**20
         waiting_bytes = waiting * (self._job_size + _JOB_OVERHEAD)
         failed_size = self._job_size + _FAILED_JOB_OVERHEAD
@@ -105,7 +114,7 @@ class HandlerJobs(Extension):
 
         if not records:
             return records.start
-        fit = self._room.for_jobs / (self._job_size + _JOB_OVERHEAD) if self._job_size else 1
+        fit = self._room_for_jobs() / (self._job_size + _JOB_OVERHEAD) if self._job_size else 1
         options = self.crawl.options
         cursor = RecordCursor(site.frontier, follows=False, content=options.keeps_content)
         cursor.position = records.start
@@ -118,7 +127,7 @@ class HandlerJobs(Extension):
                 self._jobs, str(options.on_page), site.frontier.hostname, pages
             )
             self._room.take_for_jobs(size)
-            self._job_size = size // len(pages)
+            self._job_size, self._are_jobs_waiting = size // len(pages), True
         return cursor.position
 
     def _report_dispatched(self, site: SiteContext, exchange: Exchange) -> None:
