@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from dcrawl._cli.console import print_stderr
 from dcrawl._cli.output import open_output, refuse_to_overwrite
-from dcrawl._cli.resuming import is_kept_only_for_retry
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.page import Page
 from dcrawl._results import export
@@ -18,6 +17,7 @@ from dcrawl._results.metadata import Metadata
 from dcrawl._results.sites import write_sites
 from dcrawl._results.source import FileSource
 from dcrawl._results.target import Format, Target
+from dcrawl._results.work_left import is_kept_only_for_retry
 from dcrawl._sources import CrawlSource
 from dcrawl._words import counted
 

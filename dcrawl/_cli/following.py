@@ -7,7 +7,6 @@ from pathlib import Path
 from dcrawl._cli.console import Exit
 from dcrawl._cli.exporting import print_count, warn_of_drained
 from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_resume
-from dcrawl._cli.resuming import is_kept_only_for_retry
 from dcrawl._cli.signals import Interruption
 from dcrawl._cli.summary import exit_status
 from dcrawl._coordinator.crawl import CrawlClient
@@ -22,6 +21,7 @@ from dcrawl._results.jsonl import mend_last_line, read_lines, read_pages
 from dcrawl._results.metadata import Metadata
 from dcrawl._results.source import FileSource
 from dcrawl._results.target import Format, Target
+from dcrawl._results.work_left import is_kept_only_for_retry
 from dcrawl._sources import CrawlSource
 
 

@@ -13,14 +13,7 @@ from dcrawl._cli.checkpoints import Checkpoints
 from dcrawl._cli.console import Exit, print_stderr
 from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_resume
 from dcrawl._cli.progress import Progress
-from dcrawl._cli.resuming import (
-    Plan,
-    already_over,
-    has_failures,
-    is_kept_only_for_retry,
-    is_over,
-    resumed,
-)
+from dcrawl._cli.resuming import Plan, already_over, resumed
 from dcrawl._cli.summary import exit_status, summary
 from dcrawl._cli.workers import make_workers, stop_on_signals
 from dcrawl._cookie_renewal import renew_cookies
@@ -48,6 +41,7 @@ from dcrawl._results.files import WriteFailed, is_stream
 from dcrawl._results.jsonl import read_pages
 from dcrawl._results.metadata import Metadata
 from dcrawl._results.target import Format, Target
+from dcrawl._results.work_left import has_failures, is_kept_only_for_retry, is_over
 from dcrawl._solo import (
     check_capabilities,
     default_slots,
