@@ -25,7 +25,7 @@ class Bench:
     runs: int
     peer_runs: int  # 0: reuse their last figures
     peers_run_once: list[str]
-    peers_timed: set[str] = field(default_factory=set)
+    pages: Path | None  # the folder of real pages
     peer_versions: set[str] = field(default_factory=set)
 
     def scaled(self, amount: int, least: int = 100) -> int:

@@ -3,47 +3,52 @@
 import contextlib
 import json
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from benchmarks import checks
-from benchmarks.bench import Bench, say
-from benchmarks.nginx import Request, Server
-from benchmarks.processes import Child, output_of, run, started
-from benchmarks.redis_server import RedisServer
-from benchmarks.sites import Site
+from benchmarks.bench import Bench, Failure
+from benchmarks.processes import Child, Usage, output_of, run, started
+from benchmarks.redis_server import RedisServer, fresh_redis
+from benchmarks.workload import Run, Workload, check_records
 
 DCRAWL = Path(sys.executable).with_name("dcrawl")
 
 
-@dataclass
-class Crawl:
-    seconds: float  # of the whole process
-    paths: frozenset[str]
-    requests: list[Request]
-
-    @property
-    def rate(self) -> float:
-        return len(self.paths) / self.seconds
-
-
-def crawl(bench: Bench, server: Server, site: Site, *options: object) -> Crawl:
+def crawl(
+    bench: Bench,
+    work: Workload,
+    *options: object,
+    redis: RedisServer | None = None,
+    environment: Mapping[str, object] | None = None,
+) -> Run:
+    """Runs `dcrawl crawl` to a file. The CPU time includes that of `redis`."""
     with bench.folder() as folder:
         records = folder / "pages.jsonl"
-        seconds = run([DCRAWL, "crawl", server.url(site), "-o", records, *options]).seconds
-        done = witnessed(server, site, seconds)
-        checks.all_recorded("dcrawl", records, len(done.paths))
+        command = [DCRAWL, "crawl", "-i", work.write_seeds(folder), "-o", records, *options]
+        if redis:
+            before = redis.cpu_seconds()
+            usage = run([*command, "--redis", redis.url], environment=environment)
+            usage.cpu_seconds += redis.cpu_seconds() - before
+        else:
+            usage = run(command, environment=environment)
+        done = checked(work, usage)
+        check_records("dcrawl", records, len(done.requests), len(done.requests))
     return done
 
 
-def witnessed(server: Server, site: Site, seconds: float) -> Crawl:
-    """The crawl that has just ended, as nginx saw it."""
-    requests = server.take_pages()
-    paths = checks.same_pages("dcrawl", requests, site.paths)
-    checks.once_each(requests, len(paths))
-    say(f"dcrawl: {len(paths):,} pages in {seconds:.2f} s")
-    return Crawl(seconds, paths, requests)
+def crawl_on_redis(
+    bench: Bench, work: Workload, *options: object, environment: Mapping[str, object] | None = None
+) -> Run:
+    with fresh_redis(bench) as redis:
+        return crawl(bench, work, *options, redis=redis, environment=environment)
+
+
+def checked(work: Workload, usage: Usage) -> Run:
+    """As `Workload.checked`, but dcrawl may not request any URL twice."""
+    done = work.checked("dcrawl", usage)
+    if repeats := len(done.requests) - len({(r.host, r.path) for r in done.requests}):
+        raise Failure(f"dcrawl repeated {repeats:,} requests")
+    return done
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ import ctypes
 import io
 import os
 import re
+import resource
 import select
 import shutil
 import signal
@@ -12,7 +13,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -29,6 +30,7 @@ _prctl = ctypes.CDLL(None).prctl
 @dataclass
 class Usage:
     seconds: float  # from start to exit
+    cpu_seconds: float  # user and system, with the children that it waited for
     peak_rss: int  # bytes, of the process itself
 
 
@@ -66,13 +68,16 @@ def program(name: str, package: str) -> str:
 
 
 @contextlib.contextmanager
-def started(command: Command, cwd: Path | None = None) -> Iterator[Child]:
+def started(
+    command: Command, cwd: Path | None = None, environment: Mapping[str, object] | None = None
+) -> Iterator[Child]:
     words = [str(word) for word in command]
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(
             words,
             cwd=cwd,
-            env=_plain_environment(),
+            env=_plain_environment()
+            | {name: str(value) for name, value in (environment or {}).items()},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -88,18 +93,26 @@ def started(command: Command, cwd: Path | None = None) -> Iterator[Child]:
                 process.wait()
 
 
-def run(command: Command, cwd: Path | None = None) -> Usage:
-    start, peak = time.perf_counter(), 0
-    with started(command, cwd) as child, io.FileIO(os.pidfd_open(child.process.pid)) as exited:
+def run(
+    command: Command,
+    cwd: Path | None = None,
+    environment: Mapping[str, object] | None = None,
+    good_statuses: Sequence[int] = (0,),
+) -> Usage:
+    start, cpu_before, peak = time.perf_counter(), _cpu_of_ended_children(), 0
+    with (
+        started(command, cwd, environment) as child,
+        io.FileIO(os.pidfd_open(child.process.pid)) as exited,
+    ):
         # Unlike `wait` with a timeout, which sleeps between looks, this sees the exit at once.
         while not select.select([exited], [], [], 0.05)[0]:
             peak = max(peak, child.peak_rss())
             if time.perf_counter() - start > _LONGEST_RUN:
                 raise child.failure(f"did not end in {_LONGEST_RUN} s")
         seconds = time.perf_counter() - start
-        if status := child.process.wait():
+        if (status := child.process.wait()) not in good_statuses:
             raise child.failure(f"exited with status {status}")
-    return Usage(seconds, peak)
+    return Usage(seconds, _cpu_of_ended_children() - cpu_before, peak)
 
 
 def output_of(command: Command) -> str:
@@ -114,6 +127,11 @@ def output_of(command: Command) -> str:
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def _cpu_of_ended_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _plain_environment() -> dict[str, str]:

@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks import pages
-from benchmarks.bench import WORK, Failure, say
+from benchmarks import pages, real_pages
+from benchmarks.bench import WORK, Bench, Failure, say
 from benchmarks.pages import FAR_LINKS, Pages
 
 DELAY = 0.1
+
+# Real markup has links that lead nowhere, and crawlers differ in which of them they follow.
+_STRAY_SHARE = 0.2
 
 _MANUAL = Path("/usr/share/doc/python3/html"), Path("/usr/share/doc/python3.11/html")
 # A change to the generator makes new sites, and so voids the peers' stored figures too.
@@ -25,12 +28,17 @@ class Site:
     start: str = "/index.html"
     locations: str = ""  # for nginx's `server` block
     maps: str = ""  # for its `http` block
+    stray_share: float = 0  # requests that a crawl may make beyond `paths`, for each of those
 
 
 def plain(count: int) -> Site:
     site = Pages(count)
     name = f"plain-{count}-{_GENERATOR}"
-    return Site(name, _written(name, site.paths, site.html), frozenset(site.paths))
+    return Site(
+        name,
+        _written(name, site.paths, lambda number: site.html(number).encode()),
+        frozenset(site.paths),
+    )
 
 
 def delayed(count: int, seconds: float = DELAY) -> Site:
@@ -48,7 +56,7 @@ def in_volumes(volumes: int, count: int) -> Site:
     site = Pages(count)
     near, *far = (f'<!--# echo var="link{n}" encoding="none" -->' for n in range(1 + FAR_LINKS))
     name = f"volume-{count}-{_GENERATOR}"
-    root = _written(name, site.paths, lambda number: site.html(number, "/v0", near, far))
+    root = _written(name, site.paths, lambda number: site.html(number, "/v0", near, far).encode())
     steps = 0, *(3**n for n in range(FAR_LINKS))
     maps = "\n".join(
         f"map $volume $link{n} {{ "
@@ -63,16 +71,39 @@ def in_volumes(volumes: int, count: int) -> Site:
     return Site(f"{volumes}-{name}", root, paths, "/v0/index.html", locations, maps)
 
 
+def real(bench: Bench) -> Site:
+    """The pages of `--pages`. A folder that is a site already is served as it is, at scale 1."""
+    if not bench.pages:
+        raise Failure("give a folder of real pages with --pages: see docs/performance.md")
+    folder, start = bench.pages.resolve(), real_pages.path_of(0)
+    is_site = (folder / start.lstrip("/")).exists()
+    files = real_pages.files_in(folder)
+    if not is_site:
+        files = [file for file in files if real_pages.is_as_served(real_pages.read(file))]
+    if not files:
+        raise Failure(f"{folder} has no .html or .html.gz files of pages with scripts")
+    chosen = files[: bench.scaled(len(files), least=20)]
+    paths = [real_pages.path_of(number) for number in range(len(chosen))]
+    sources = [(file, file.stat().st_mtime) for file in (Path(real_pages.__file__), *chosen)]
+    name = f"real-{len(chosen)}-{hashlib.sha256(repr(sources).encode()).hexdigest()[:8]}"
+
+    def html(number: int) -> bytes:
+        return real_pages.linked(real_pages.read(chosen[number]), number, len(chosen))
+
+    root = folder if is_site and chosen == files else _written(name, paths, html)
+    return Site(name, root, frozenset(paths), start, stray_share=_STRAY_SHARE)
+
+
 def manual() -> Site:
     for root in _MANUAL:
         if root.is_dir():
-            return Site("manual", root, paths=None)
+            return Site("manual", root, paths=None, stray_share=_STRAY_SHARE)
     raise Failure(
         "the Python manual is missing: on Debian or Ubuntu, `apt-get install python3-doc`"
     )
 
 
-def _written(name: str, paths: Iterable[str], html: Callable[[int], str]) -> Path:
+def _written(name: str, paths: Iterable[str], html: Callable[[int], bytes]) -> Path:
     root = WORK / "sites" / name
     if not root.exists():
         say(f"generating {name}")
@@ -81,6 +112,6 @@ def _written(name: str, paths: Iterable[str], html: Callable[[int], str]) -> Pat
         for number, path in enumerate(paths):
             file = draft / path.lstrip("/")
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(html(number))
+            file.write_bytes(html(number))
         draft.rename(root)
     return root

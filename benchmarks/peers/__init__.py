@@ -1,64 +1,77 @@
-"""Times other crawlers on the same sites, and remembers their figures."""
+"""The other programs that dcrawl is compared with, and how each is run.
 
-import hashlib
-import json
-from collections.abc import Set
-from dataclasses import asdict, dataclass
-from datetime import date
-from statistics import median
+The crawlers have no delay and quiet logs. None reads robots.txt, though dcrawl does.
+"""
 
-from benchmarks import checks
-from benchmarks.bench import WORK, Bench, say
-from benchmarks.nginx import Server
-from benchmarks.peers.commands import Peer, launch, version
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from benchmarks.bench import CONCURRENCY, Bench
+from benchmarks.contest import Contender
+from benchmarks.peers import installed
+from benchmarks.processes import Usage, program, run
+from benchmarks.redis_server import fresh_redis
 from benchmarks.sites import Site
+from benchmarks.workload import Run, Workload, check_records
 
-_STORE = WORK / "peers.json"
+Peer = Literal["Scrapy", "scrapy-redis", "Crawlee", "spider-rs", "wget2"]
 
-
-@dataclass
-class Figure:
-    rate: float  # pages a second, the median of whole processes
-    runs: int
-    version: str
-    day: str
-    is_reused: bool = False
-
-    def __str__(self) -> str:
-        origin = f"**reused from {self.day}**, " if self.is_reused else ""
-        return f"{self.rate:,.0f} pages/s ({origin}{self.runs} run{'s' * (self.runs > 1)})"
-
-
-def figure_of(
-    bench: Bench, peer: Peer, server: Server, site: Site, paths: Set[str]
-) -> Figure | None:
-    """The peer must find `paths`, as dcrawl did. It is timed once for all rows of a run."""
-    # With the pages in the key, a stored figure is reused only for the very same work.
-    digest = hashlib.sha256("\n".join(sorted(paths)).encode()).hexdigest()[:8]
-    key = f"{peer} {site.name} {digest}"
-    stored = json.loads(_STORE.read_text()) if _STORE.exists() else {}
-    if bench.peer_runs and key not in bench.peers_timed:
-        runs = 1 if peer in bench.peers_run_once else bench.peer_runs
-        rate = median(_time(bench, peer, server, site, paths) for _ in range(runs))
-        stored[key] = asdict(Figure(rate, runs, version(peer), str(date.today())))
-        _STORE.parent.mkdir(exist_ok=True)
-        _STORE.write_text(json.dumps(stored, indent=2))
-        bench.peers_timed.add(key)
-    if key not in stored:
-        return None
-    figure = Figure(**stored[key] | {"is_reused": key not in bench.peers_timed})
-    bench.peer_versions.add(f"{peer} {figure.version}")
-    return figure
+_HERE = Path(__file__).parent
+_WGET2_OPTIONS = [
+    "--no-config",
+    "--quiet",
+    "--recursive",
+    "--level=0",  # no limit
+    "--max-threads=8",
+    "--robots=off",
+    # Pages only, like the others. It would also ask for each image, font and script.
+    "--ignore-tags=img,link,script",
+    "--filter-urls",
+    "--accept=*.html",
+]
+_WGET2_MET_A_BROKEN_LINK = 8  # an exit status
 
 
-def _time(bench: Bench, peer: Peer, server: Server, site: Site, paths: Set[str]) -> float:
-    server.take_requests()
-    with bench.folder() as folder:
-        records = folder / "pages.jsonl"
-        seconds = launch(bench, peer, server.url(site), records).seconds
-        requests = server.take_pages()
-        checks.same_pages(peer, requests, paths)
-        if peer != "wget2":
-            checks.all_recorded(peer, records, len(paths))
-    say(f"{peer}: {len(paths):,} pages ({len(requests):,} requests) in {seconds:.2f} s")
-    return len(paths) / seconds
+def crawler(bench: Bench, peer: Peer, work: Workload) -> Contender:
+    def crawl() -> Run:
+        with bench.folder() as folder:
+            records = folder / "pages.jsonl"
+            done = work.checked(peer, _launch(bench, peer, work.write_seeds(folder), records))
+            if peer != "wget2":  # which saves the pages instead
+                check_records(peer, records, done.pages, len(done.requests))
+        return done
+
+    return Contender(peer, crawl, partial(installed.version, peer))
+
+
+def trafilatura(bench: Bench, site: Site) -> Contender:
+    """Takes the main text from each of the site's files, with no crawl."""
+
+    def extract() -> Run:
+        files = [site.root / path.lstrip("/") for path in sorted(site.paths or ())]
+        with bench.folder() as folder:
+            records = folder / "texts.jsonl"
+            usage = run([installed.python(), _HERE / "with_trafilatura.py", records, *files])
+            check_records("Trafilatura", records, len(files), len(files))
+        done = Run(len(files), usage)
+        done.report("Trafilatura")
+        return done
+
+    return Contender("Trafilatura", extract, partial(installed.version, "Trafilatura"))
+
+
+def _launch(bench: Bench, peer: Peer, seeds: Path, records: Path) -> Usage:
+    folder = records.parent
+    if peer == "wget2":
+        command = [program("wget2", "wget2"), *_WGET2_OPTIONS, "--input-file", seeds]
+        return run(command, folder, good_statuses=(0, _WGET2_MET_A_BROKEN_LINK))
+    if peer == "spider-rs":
+        command = [program("node", "nodejs"), _HERE / "with_spider.cjs", seeds, records]
+        return run(command, folder, {"NODE_PATH": installed.node_modules()})
+    script = _HERE / ("with_crawlee.py" if peer == "Crawlee" else "with_scrapy.py")
+    command = [installed.python(), script, seeds, records, CONCURRENCY]
+    if peer == "scrapy-redis":
+        with fresh_redis(bench) as redis:
+            return run([*command, redis.url], folder)
+    return run(command, folder)

@@ -1,4 +1,4 @@
-"""Crawl one site with Crawlee: URL RECORDS CONCURRENCY."""
+"""Crawl one site with Crawlee: SEEDS RECORDS CONCURRENCY."""
 
 import hashlib
 import json
@@ -16,7 +16,7 @@ from crawlee.storage_clients import MemoryStorageClient
 
 
 async def crawl(start: str, records: TextIO, concurrency: int) -> None:
-    home = urljoin(start, "/")
+    home, seen = urljoin(start, "/"), {start}
     crawler = ParselCrawler(
         # Fixed, or it would start low and back off when the core is busy.
         concurrency_settings=ConcurrencySettings(
@@ -48,11 +48,13 @@ async def crawl(start: str, records: TextIO, concurrency: int) -> None:
             "content_hash": hashlib.sha1(body).hexdigest(),
         }
         records.write(json.dumps(record) + "\n")
-        await context.add_requests([link for link in links if link.startswith(home)])
+        new = [link for link in links if link not in seen and link.startswith(home)]
+        seen.update(new)
+        await context.add_requests(new)
 
     await crawler.run([start])
 
 
 logging.disable(logging.WARNING)
 with Path(sys.argv[2]).open("w") as output:
-    uvloop.run(crawl(sys.argv[1], output, int(sys.argv[3])))
+    uvloop.run(crawl(Path(sys.argv[1]).read_text().strip(), output, int(sys.argv[3])))

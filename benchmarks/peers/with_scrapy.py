@@ -1,8 +1,9 @@
-"""Crawl one site with Scrapy: URL RECORDS CONCURRENCY [REDIS_URL, for scrapy-redis]."""
+"""Crawl with Scrapy: SEEDS RECORDS CONCURRENCY [REDIS_URL, for scrapy-redis]."""
 
 import hashlib
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
 
@@ -10,8 +11,10 @@ import scrapy
 from scrapy.crawler import CrawlerProcess
 from scrapy.http import HtmlResponse, Response
 
-start, records, concurrency, *redis_url = sys.argv[1:]
-home = urljoin(start, "/")
+seed_file, records, concurrency, *redis_url = sys.argv[1:]
+seeds = Path(seed_file).read_text().split()
+# Scrapy drops a repeated request by itself, but at many times the cost of a look in a set.
+seen = set(seeds)
 
 settings: dict[str, Any] = {
     "CONCURRENT_REQUESTS": int(concurrency),
@@ -35,6 +38,17 @@ settings: dict[str, Any] = {
     "URLLENGTH_LIMIT": 0,
     "DOWNLOADER_MIDDLEWARES": {"scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None},
 }
+if len(seeds) > 1:
+    # What Scrapy's manual advises for broad crawls, at dcrawl's default limits.
+    settings |= {
+        "CONCURRENT_REQUESTS": 256,
+        "CONCURRENT_REQUESTS_PER_DOMAIN": 8,
+        "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 50_000_000,
+        "REACTOR_THREADPOOL_MAXSIZE": 20,
+        "RETRY_ENABLED": False,
+        "REDIRECT_ENABLED": False,
+        "DOWNLOAD_TIMEOUT": 30,
+    }
 if redis_url:
     settings |= {
         "REDIS_URL": redis_url[0],
@@ -48,7 +62,8 @@ class Spider(scrapy.Spider):
     name = "site"
 
     async def start(self) -> Any:
-        yield scrapy.Request(start)  # unlike `start_urls`, this marks it as seen
+        for seed in seeds:
+            yield scrapy.Request(seed)
 
     def parse(self, response: Response) -> Iterator[Any]:
         title, links = None, []
@@ -68,7 +83,10 @@ class Spider(scrapy.Spider):
             "links": links,
             "content_hash": hashlib.sha1(response.body).hexdigest(),
         }
-        yield from (scrapy.Request(link) for link in links if link.startswith(home))
+        home = urljoin(response.url, "/")
+        new = [link for link in links if link not in seen and link.startswith(home)]
+        seen.update(new)
+        yield from map(scrapy.Request, new)
 
 
 process = CrawlerProcess(settings)

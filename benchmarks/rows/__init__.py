@@ -3,15 +3,26 @@
 from collections.abc import Callable
 
 from benchmarks.bench import Bench
-from benchmarks.rows import latency, many_sites, million, readiness, speed, visited
+from benchmarks.rows import latency, many_sites, markdown, million, readiness, speed, tls, visited
 from benchmarks.table import Line
 
-ROWS: dict[str, Callable[[Bench], list[Line]]] = {
+Row = Callable[[Bench], list[Line]]
+
+# The rows that the name `speed` stands for.
+SPEED_ROWS: dict[str, Row] = {
+    "real": speed.real,
+    "real-processes": speed.real_two_processes,
     "redis": speed.on_redis,
-    "inprocess": speed.in_process,
     "processes": speed.two_processes,
-    "manual": speed.manual,
+    "inprocess": speed.in_process,
     "delayed": latency.delayed,
+    "markdown": markdown.measure,
+    "tls": tls.measure,
+}
+ROWS: dict[str, Row] = {
+    **SPEED_ROWS,
+    "manual": speed.manual,
+    "libraries": speed.other_libraries,
     "workers": latency.workers,
     "visited": visited.measure,
     "million": million.measure,

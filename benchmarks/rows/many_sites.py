@@ -9,7 +9,6 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from ipaddress import IPv4Address
 from pathlib import Path
 from statistics import median
 from urllib.parse import urlsplit
@@ -17,11 +16,12 @@ from urllib.parse import urlsplit
 from benchmarks import sites
 from benchmarks.bench import Bench, Failure, say
 from benchmarks.crawler import DCRAWL
-from benchmarks.nginx import ROBOTS, Request, Server, serving, serving_hosts, span
+from benchmarks.nginx import ROBOTS, Request, Server, loopback_addresses, serving_hosts, span
 from benchmarks.processes import run
 from benchmarks.redis_server import fresh_redis
-from benchmarks.rows.speed import crawl_on_redis, main_site
+from benchmarks.rows.speed import main_site, one_process
 from benchmarks.table import Line
+from benchmarks.workload import one_site
 
 _SITES = 10_000
 _PAGES = 20
@@ -40,7 +40,7 @@ class Web:
 @contextlib.contextmanager
 def small_web(bench: Bench) -> Iterator[Web]:
     count = bench.scaled(_SITES, least=20)
-    hosts = [str(IPv4Address("127.1.0.1") + number) for number in range(count)]
+    hosts = loopback_addresses(count)
     shuffled, share = random.Random(0).sample(hosts, count), count // 20
     slow, dead, healthy = shuffled[:share], shuffled[share : 2 * share], shuffled[2 * share :]
     site = sites.plain(_PAGES)
@@ -87,9 +87,8 @@ def measure(bench: Bench) -> list[Line]:
 
 def _single_site_rate(bench: Bench) -> float:
     """Taken from the server's log too, so that start-up counts on neither side."""
-    site = main_site(bench)
-    with serving(bench, site) as server:
-        crawls = [crawl_on_redis(bench, server, site) for _ in range(bench.runs)]
+    with one_site(bench, main_site(bench)) as work:
+        crawls = [one_process(bench, work) for _ in range(bench.runs)]
     return median(len(done.requests) / span(done.requests) for done in crawls)
 
 
@@ -115,7 +114,7 @@ def _longest_waits(requests: Sequence[Request]) -> tuple[float, float]:
     ordered = sorted(requests)
     busy_until: dict[str, float] = {}
     first_turn = pause = 0.0
-    for start, end, host, _ in ordered:
+    for start, end, host, *_ in ordered:
         if host in busy_until:
             pause = max(pause, start - busy_until[host])
         else:

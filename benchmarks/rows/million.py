@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from benchmarks import checks, sites
+from benchmarks import sites
 from benchmarks.bench import CONCURRENCY, Bench
-from benchmarks.crawler import DCRAWL, witnessed
-from benchmarks.nginx import serving
+from benchmarks.crawler import DCRAWL, checked
 from benchmarks.processes import run
 from benchmarks.redis_server import fresh_redis
 from benchmarks.sites import Site
 from benchmarks.table import Line
+from benchmarks.workload import check_records, one_site
 
 SMALLER, LARGER = 10, 100  # volumes
 _PAGES_A_VOLUME = 10_000
@@ -58,17 +58,17 @@ def measure(bench: Bench) -> list[Line]:
 
 
 def _crawl(bench: Bench, site: Site) -> _Costs:
-    with serving(bench, site) as server, fresh_redis(bench) as redis, bench.folder() as folder:
+    with one_site(bench, site) as work, fresh_redis(bench) as redis, bench.folder() as folder:
         empty, on_redis = redis.memory(), ("--redis", redis.url)
         redis.log_slow_commands()
         options = "--name", "large", "--concurrency", CONCURRENCY
-        run([DCRAWL, "submit", server.url(site), *options, *on_redis])
+        run([DCRAWL, "submit", work.server.url(site), *options, *on_redis])
         worker = run([DCRAWL, "worker", "--burst", *on_redis])
-        pages = len(witnessed(server, site, worker.seconds).paths)
+        pages = checked(work, worker).pages
 
         records = folder / "pages.jsonl"
         export = run([DCRAWL, "export", "large", "-o", records, *on_redis])
-        checks.all_recorded("dcrawl export", records, pages)
+        check_records("dcrawl export", records, pages, pages)
 
         slowest, kept = redis.slowest(), redis.memory() - empty
     peaks = worker.peak_rss / 1e6, export.peak_rss / 1e6
