@@ -16,6 +16,7 @@ from dcrawl._coordinator.seeding import parse_seeds
 from dcrawl._coordinator.waiting import wait_for_jobs
 from dcrawl._frontier.record_cache import record_cache
 from dcrawl._frontier.servers import in_process_redis
+from dcrawl._frontier.wakeups import listen
 from dcrawl._model.errors import DcrawlError
 from dcrawl._model.options import DEFAULT_SLOTS, Options
 from dcrawl._model.page import Page
@@ -147,9 +148,14 @@ def read_while_working(
     work_had_ended = False
     options = submitted.entry.options()
     next_check = 0.0 if options.render != "never" or options.on_page else math.inf
-    for batch in read_batches(submitted, follow=True, drain=drain, has_own_workers=True):
-        yield batch
-        if not batch:
+    with _pausing_until_news(submitted, work) as pause:
+        batches = read_batches(
+            submitted, follow=True, drain=drain, has_own_workers=True, pause=pause
+        )
+        for batch in batches:
+            yield batch
+            if batch:
+                continue
             if time.monotonic() >= next_check:
                 _raise_if_stuck(submitted)
                 next_check = time.monotonic() + _STUCK_CHECK_INTERVAL
@@ -157,6 +163,26 @@ def read_while_working(
                 work.result()
                 return
             work_had_ended = work.done()
+
+
+@contextlib.contextmanager
+def _pausing_until_news(
+    submitted: CrawlClient, work: Future[None]
+) -> Iterator[Callable[[float], None]]:
+    """Yield a `sleep` that is cut short when a crawl changes its state, or the work ends."""
+    news, is_over = threading.Event(), threading.Event()
+
+    def pause(seconds: float) -> None:
+        if news.wait(seconds) and not work.done():
+            news.clear()
+
+    work.add_done_callback(lambda _: news.set())
+    arguments = submitted.store, "", lambda _: news.set(), is_over
+    threading.Thread(target=listen, args=arguments, name="dcrawl news", daemon=True).start()
+    try:
+        yield pause
+    finally:
+        is_over.set()
 
 
 def _raise_if_stuck(submitted: CrawlClient) -> None:

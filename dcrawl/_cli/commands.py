@@ -70,9 +70,9 @@ def crawl(
     from dcrawl._cli.seeds import gather_seeds
     from dcrawl._cli.solo import SoloRun
 
-    seeds = gather_seeds(urls, seed_lists, url_column)
     process.may_run_handlers = bool(options["on_page"] or options["on_done"] or resume)
     run = SoloRun(output, redis_url, name, processes, slots, strict=strict, prune=prune)
+    seeds = gather_seeds(urls, seed_lists, url_column)
     return run.crawl(seeds, params.only_given(options), overwrite=overwrite, resume=resume)
 
 

@@ -15,7 +15,7 @@ from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_
 from dcrawl._cli.progress import Progress
 from dcrawl._cli.resuming import Plan, already_over, resumed
 from dcrawl._cli.summary import exit_status, summary
-from dcrawl._cli.workers import make_workers, stop_on_signals
+from dcrawl._cli.workers import make_workers, start_children_early, stop_on_signals
 from dcrawl._cookie_renewal import renew_cookies
 from dcrawl._coordinator import control
 from dcrawl._coordinator.client import Client, read_cookies
@@ -35,7 +35,6 @@ from dcrawl._model.errors import (
 )
 from dcrawl._model.options import Options
 from dcrawl._model.status import Status
-from dcrawl._results import folder
 from dcrawl._results.earlier import digest_to_overwrite, refuse_if_edited
 from dcrawl._results.files import WriteFailed, is_stream
 from dcrawl._results.jsonl import read_pages
@@ -71,6 +70,7 @@ class SoloRun:
         self._target = Target.of(self.path, self.prune) if self.path else None
         self._retries = False
         self._redis_ended: Future[None] = Future()  # only a private Redis is watched
+        self._children = start_children_early(self.processes)
 
     def crawl(
         self,
@@ -123,6 +123,8 @@ class SoloRun:
 
     def _carry_out(self, plan: Plan, output: Output, overwrite: bool) -> Exit:
         if self._target and self._target.format is Format.FOLDER:
+            from dcrawl._results import folder
+
             folder.require_content(self._target.path, plan.options.content)
         check_capabilities(plan.options)
         with self._server() as server:
@@ -196,7 +198,9 @@ class SoloRun:
             submitted, plan, output, is_scratch=self.name is None, is_shared=bool(self.redis_url)
         )
         slots = self.slots or default_slots(plan.options)
-        workers = make_workers(server, self.processes, slots=slots, crawls=[submitted.name])
+        workers = make_workers(
+            server, self.processes, started=self._children, slots=slots, crawls=[submitted.name]
+        )
         interruption = stop_on_signals(workers, _GRACE, then=submitted.store.stop_retrying)
         if isinstance(workers, WorkerPool):
             self._redis_ended.add_done_callback(lambda _: workers.kill())

@@ -2,27 +2,49 @@
 
 import contextlib
 import logging
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from dcrawl._cli import child
 from dcrawl._cli.logs import Logs, log_as_worker
 from dcrawl._cli.process import prepare_for_crawling
 from dcrawl._cli.signals import Interruption
 from dcrawl._frontier.store import RedisLike
 from dcrawl._version import __version__
 from dcrawl._worker import ManagedWorker
+from dcrawl._worker.children import Child, fork, spawn
 from dcrawl._worker.pool import WorkerPool
 
 log = logging.getLogger("dcrawl")
 
 
+def start_children_early(processes: int) -> list[Child]:
+    """Start a pool's processes, to wait until `make_workers` has work for them. See `fork`."""
+    if processes == 1:
+        return []
+    if sys.platform == "linux":
+        return fork(processes, child.work)
+    return [spawn(child.__name__) for _ in range(processes)]  # macOS's libraries forbid a fork
+
+
 def make_workers(
-    server: RedisLike, processes: int, logs: Logs | None = None, **settings: Any
+    server: RedisLike,
+    processes: int,
+    logs: Logs | None = None,
+    *,
+    started: Sequence[Child] = (),
+    **settings: Any,
 ) -> ManagedWorker | WorkerPool:
     """Return one worker or a pool. Without `logs`, a pool's children log only problems."""
     prepare_for_crawling()
     if processes > 1 and isinstance(server, str):
-        return WorkerPool(server, processes, "dcrawl._cli.child", logs=logs, **settings)
+        waiting = iter(started)
+
+        def new_child() -> Child:
+            return next(waiting, None) or spawn(child.__name__)
+
+        return WorkerPool(server, processes, new_child, logs=logs, **settings)
     return ManagedWorker(server, **settings)
 
 

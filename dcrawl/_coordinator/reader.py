@@ -22,7 +22,7 @@ from dcrawl._model.page import Page
 _BYTES_KEPT_WHEN_EAGER = 8 * 1024 * 1024
 
 # The fewest seconds between two of each.
-_READ_INTERVAL = 0.01
+_READ_INTERVAL = 0.05
 _READ_INTERVAL_MANY_SITES = 0.25
 _DRAIN_INTERVAL = 0.1
 _POLL_INTERVAL = 1.0
@@ -46,12 +46,15 @@ def read_batches(
     content: bool = True,
     drain: Drain | None = None,
     has_own_workers: bool = False,
+    pause: Callable[[float], None] = time.sleep,
 ) -> Iterator[list[Page]]:
     """Yield the records so far, or with `follow` all as they come, until the crawl ends.
 
     An empty batch means that there is nothing new for the moment. A retry withdraws records and
     makes new ones, so only a follower that begins after it gets each URL once. Any other reader
     that meets a retry raises CrawlBusy.
+
+    `pause` passes the seconds between two reads. It may return sooner if the crawl has ended.
     """
     entry = crawl.store.retrying(crawl.read_entry)
     if entry.is_being_retried and not follow:
@@ -66,7 +69,7 @@ def read_batches(
             drain = drain._replace(lock=stack.enter_context(DrainLock(crawl)))
         reader = _Reader(crawl, entry, follow, content, drain)
         waiter = Waiter(crawl, has_own_workers=has_own_workers, is_draining=drain is not None)
-        yield from reader.read_to_end(entry, waiter)
+        yield from reader.read_to_end(entry, waiter, pause)
 
 
 class _Reader:
@@ -91,25 +94,26 @@ class _Reader:
         self._room = Room(crawl.store)
         self._next_drain = 0.0
 
-    def read_to_end(self, entry: CrawlEntry, waiter: Waiter) -> Iterator[list[Page]]:
+    def read_to_end(
+        self, entry: CrawlEntry, waiter: Waiter, pause: Callable[[float], None]
+    ) -> Iterator[list[Page]]:
         next_poll = time.monotonic() + _POLL_INTERVAL / 4
         while True:
-            began, had_records = time.monotonic(), False
+            began = time.monotonic()
             for batch in self._read_new(entry):
                 yield batch
-                began, had_records = time.monotonic(), True
+                began = time.monotonic()
             if (entry.has_ended or not self._follows) and self._has_read_all():
                 break
             yield []
-            if entry.has_ended or not had_records:
-                entry = self._store.retrying(self._crawl.read_entry)
-                self._check_undisturbed(entry)
             interval = _READ_INTERVAL if entry.sites <= FEW_SITES else _READ_INTERVAL_MANY_SITES
             next_read = next_poll_time(began, interval)
             if (began := time.monotonic()) >= next_poll:
                 self._store.retrying(waiter.poll)
                 next_poll = next_poll_time(began, _POLL_INTERVAL)
-            time.sleep(_READ_INTERVAL if entry.has_ended else max(0, next_read - time.monotonic()))
+            pause(_READ_INTERVAL if entry.has_ended else max(0, next_read - time.monotonic()))
+            entry = self._store.retrying(self._crawl.read_entry)
+            self._check_undisturbed(entry)
         yield from filter(None, (cursor.not_superseded() for cursor in self._cursors.values()))
 
     def _read_new(self, entry: CrawlEntry) -> Iterator[list[Page]]:

@@ -3,9 +3,10 @@
 import functools
 import hashlib
 import re
-from importlib import resources
+from pathlib import Path
 from typing import NamedTuple
 
+_FOLDER = Path(__file__).with_name("lua")
 _COMMENT_LINE = re.compile(r"^ *--.*$", re.MULTILINE)
 _REQUIRE = re.compile(r"\brequire\('(\w+)'\)")
 
@@ -34,4 +35,4 @@ def load_script(name: str) -> Script:
 
 
 def _read(name: str) -> str:
-    return resources.files(__package__).joinpath(f"lua/{name}.lua").read_text("utf-8")
+    return (_FOLDER / f"{name}.lua").read_text("utf-8")

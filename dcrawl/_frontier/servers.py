@@ -38,6 +38,7 @@ def connect(url: str) -> "redis.Redis | redis.RedisCluster":
     settings: dict[str, Any] = {
         "socket_timeout": _TIMEOUT_SECONDS,
         "socket_connect_timeout": _TIMEOUT_SECONDS,
+        "driver_info": None,  # to tell Redis its version, redis-py would search for its metadata
     }
     try:
         parts = urlsplit(url)
@@ -138,10 +139,10 @@ def private_redis(ended: Future[None]) -> Iterator[str]:
 
 def _wait_until_up(url: str, program: str) -> None:
     deadline = time.monotonic() + _START_UP_SECONDS
-    with redis.Redis.from_url(url) as client:
+    with connect(url) as client:
         while time.monotonic() < deadline:
             with contextlib.suppress(exceptions.ConnectionError):
                 client.ping()
                 return
-            time.sleep(0.005)
+            time.sleep(0.001)
     raise DcrawlError(f"{program} did not start")

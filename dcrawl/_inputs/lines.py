@@ -1,8 +1,11 @@
 """Decodes a user's text file into lines."""
 
-from charset_normalizer import CharsetMatch, from_bytes
+from typing import TYPE_CHECKING
 
 from dcrawl._model.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 # Excel (new and old), rich text, PDF, SQLite and gzip, which may all decode as Windows-1252.
@@ -11,6 +14,8 @@ _OTHER_FORMATS = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"%PDF-", b"SQLite 
 
 def read_lines(data: bytes, name: str) -> tuple[list[str], str]:
     """Return the file's lines and its encoding. `name` is for messages."""
+    from charset_normalizer import from_bytes  # slow to load, and most crawls read no file
+
     # The library rates a reading by how much it looks like prose, which URLs and cookies do not.
     # So its threshold is off, and the readings are ranked by `_rank`.
     readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=float("inf"))
@@ -25,7 +30,7 @@ def read_lines(data: bytes, name: str) -> tuple[list[str], str]:
     return text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), best.encoding
 
 
-def _rank(reading: CharsetMatch) -> tuple[bool, float]:
+def _rank(reading: "CharsetMatch") -> tuple[bool, float]:
     """Prefer the encoding of a byte order mark, then the one in which URL punctuation is densest.
 
     A wrong encoding loses those characters, or spreads the same text over more characters.

@@ -9,10 +9,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dcrawl._model.page import Page
-from dcrawl._results import folder
 from dcrawl._results.earlier import digest_of, has_lasting_content
 from dcrawl._results.files import is_stream, writing
-from dcrawl._results.formats import lines, sitemap, spreadsheet, sqlite
+from dcrawl._results.formats import lines, sitemap, spreadsheet
 from dcrawl._results.formats.records import Records, Written
 from dcrawl._results.source import FileSource, Source
 from dcrawl._results.target import Format, Target
@@ -67,6 +66,8 @@ def write(records: Records, target: Target, *, overwrite: bool = False) -> Writt
         if records.is_pipe and target.format not in _READ_ONCE:
             records = stack.enter_context(_spooled(records))
         if target.format is Format.FOLDER:
+            from dcrawl._results import folder
+
             return folder.write(records, target, overwrite)
         return Written(_writer(target.format)(records, target.path))
 
@@ -76,12 +77,15 @@ def _writer(format: Format) -> Callable[[Records, Path], int]:
         from dcrawl._results.formats import parquet  # pyarrow is an extra, and slow to load
 
         return parquet.write
+    if format is Format.SQLITE:
+        from dcrawl._results.formats import sqlite
+
+        return sqlite.write
     return {
         Format.JSONL: lines.write_jsonl,
         Format.GZIP: lines.write_gzip,
         Format.URLS: lines.write_urls,
         Format.CSV: spreadsheet.write,
-        Format.SQLITE: sqlite.write,
         Format.SITEMAP: sitemap.write,
     }[format]
 
