@@ -17,7 +17,15 @@ from dcrawl._transport.curl.multi import CurlTransport
 from dcrawl._transport.environment import Environment, normalize_proxy
 from dcrawl._transport.heads import encode_fields
 from dcrawl._transport.lookup import look_up
-from dcrawl._transport.messages import PRIVATE_ADDRESS, TIMEOUT, Failure, Request, Response, Trust
+from dcrawl._transport.messages import (
+    PRIVATE_ADDRESS,
+    SEND_AGAIN,
+    TIMEOUT,
+    Failure,
+    Request,
+    Response,
+    Trust,
+)
 from dcrawl._transport.poller import READ, Poller
 from dcrawl._transport.recording import RecordedTransfer, for_replay
 from dcrawl._transport.threads import ThreadPool
@@ -55,6 +63,7 @@ class Fetcher:
         self._open: dict[Request, Transfer] = {}
         self._ended: deque[tuple[Transfer, Failure | None]] = deque()
         self._next_sweep = 0.0
+        self.resent_at = -math.inf  # when a request last began afresh, with its whole timeout
         self._woken = False
         self._is_closed = False
         self._waker = Waker()
@@ -69,8 +78,8 @@ class Fetcher:
         transfer = self._open_transfer(request)
         if self._html_parser is not None:
             self._threads.start(transfer, functools.partial(look_up, self._html_parser, transfer))
-        elif failure := self._send(transfer):
-            self._on_done(transfer, failure)
+        else:
+            self._send(transfer)
 
     def wait(self, timeout: float, room: float = math.inf) -> list[Response]:
         """Drive I/O until a request has ended, `wake` is called, or `timeout` seconds are up.
@@ -110,7 +119,7 @@ class Fetcher:
         self._waker.wake()
 
     def abort(self, request: Request) -> None:
-        """Cancel `request` and close its connection. No Response will come for it."""
+        """Cancel `request` and close its connection or stream. No Response will come for it."""
         if transfer := self._open.pop(request, None):
             transfer.is_abandoned = True
             self._threads.cancel(transfer)
@@ -136,15 +145,21 @@ class Fetcher:
         transfer = self._open[request] = kind(request, self._budget)
         return transfer
 
+    def _send_again(self, request: Request) -> None:
+        self.resent_at = monotonic()
+        self._send(self._open_transfer(request))
+
     def _send_in_lane(self, transfer: Transfer) -> None:
         """Send a request once it has a lane, so that its server is never kept waiting."""
         again = functools.partial(self._send_in_lane, transfer)
-        if transfer.is_abandoned or not self._budget.take(transfer, sys.maxsize, again):
-            return
-        if failure := self._send(transfer):
+        if not transfer.is_abandoned and self._budget.take(transfer, sys.maxsize, again):
+            self._send(transfer)
+
+    def _send(self, transfer: Transfer) -> None:
+        if failure := self._give_to_transport(transfer):
             self._on_done(transfer, failure)
 
-    def _send(self, transfer: Transfer) -> Failure | None:
+    def _give_to_transport(self, transfer: Transfer) -> Failure | None:
         request = transfer.request
         if not looks_normal(request.url):
             return Failure("protocol", "the URL cannot be sent")
@@ -220,17 +235,26 @@ class Fetcher:
                 continue
             if transfer.is_large:
                 self._budget.release(transfer)
-                if transfer.was_dropped(failure):
-                    self._send_in_lane(self._open_transfer(transfer.request))
-                    continue
-            del self._open[transfer.request]
-            responses.append(response := transfer.finish(failure))
-            room -= response.size
+            if failure is SEND_AGAIN:
+                self._send_again(transfer.request)
+            elif transfer.is_large and transfer.was_dropped(failure):
+                self._send_in_lane(self._open_transfer(transfer.request))
+            else:
+                del self._open[transfer.request]
+                responses.append(response := transfer.finish(failure))
+                room -= response.size
         return responses
 
     def _sweep(self, now: float) -> list[Response]:
         self._next_sweep = now + _SWEEP_SECONDS
+        self._curl.sweep(now)
         overdue = [t for t in self._open.values() if t.deadline <= now and t.stopped_at is None]
+        responses = []
         for transfer in overdue:
+            is_excused = self._curl.excuses_timeout(transfer, now)
             self.abort(transfer.request)
-        return [transfer.finish(TIMEOUT) for transfer in overdue]
+            if is_excused:
+                self._send_again(transfer.request)
+            else:
+                responses.append(transfer.finish(TIMEOUT))
+        return responses

@@ -37,6 +37,9 @@ PRIVATE_ADDRESS = Failure("private_address", "the host has no public address")
 TIMEOUT = Failure("timeout", "no answer came within --timeout")
 BODY_UNFINISHED = Failure("protocol", "the connection ended before the body did")
 
+# From a transport to the fetcher, which starts the request afresh. No caller sees it.
+SEND_AGAIN = Failure("protocol", "the request must be sent again")
+
 
 def no_connection(reason: str, proxy: str | None) -> Failure:
     if proxy:

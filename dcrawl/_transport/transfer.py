@@ -28,7 +28,7 @@ _BROKEN_OFF = Failure("protocol", "the compressed body breaks off")
 
 
 class Transfer:
-    """Receives a transport's callbacks. If `on_head` or `on_data` returns False, it disconnects."""
+    """Receives a transport's callbacks. If `on_head` or `on_data` returns False, it is ended."""
 
     __slots__ = (
         "_budget",
@@ -46,6 +46,7 @@ class Transfer:
         "is_abandoned",
         "is_direct",
         "is_large",
+        "is_stream",
         "links",
         "request",
         "stopped_at",
@@ -61,6 +62,7 @@ class Transfer:
         self._waited = 0.0  # in the middle of the body
         self.is_large = False  # the budget knows of it
         self.is_abandoned = False
+        self.is_stream = False  # the response has come over HTTP/2
         self.links: list[str] | None = None
         self.is_direct = True  # the peer is the site, rather than a proxy
         self._from_public: bool | None = None
@@ -108,6 +110,11 @@ class Transfer:
         self._status = status
         return read_on
 
+    @property
+    def has_all_it_wants(self) -> bool:
+        """Whether the rest of the response, or a failure to get it, can change nothing."""
+        return self._overflowed or (self._status is not None and self._chunks is None)
+
     def has_room_for(self, size: int, resume: Callable[[], None]) -> bool:
         """Whether `on_data` may be given `size` bytes. If not, `resume` says when to ask again."""
         self._free_bytes -= size
@@ -149,7 +156,8 @@ class Transfer:
 
     def finish(self, failure: Failure | None) -> Response:
         """Build the Response. `failure` is ignored if all that was wanted had already arrived."""
-        response = Response(self.request, (self.stopped_at or monotonic()) - self._started)
+        elapsed = (self.stopped_at or monotonic()) - self._started
+        response = Response(self.request, max(elapsed, 0.0))  # discounts may overlap
         if failure is not PRIVATE_ADDRESS:
             response.from_public = self._from_public
         if self._status is None:
@@ -195,7 +203,8 @@ class Transfer:
     @property
     def _ends_with_connection(self) -> bool:
         """Whether nothing but the connection's end marks the end of the body."""
-        return self._headers.keys().isdisjoint(("content-length", "transfer-encoding"))
+        framing = ("content-length", "transfer-encoding")
+        return not self.is_stream and self._headers.keys().isdisjoint(framing)
 
 
 # What a transport calls when a transfer has ended. Safe to call from any thread.

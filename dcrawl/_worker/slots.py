@@ -21,7 +21,7 @@ class Slots:
         self._unread: deque[Response] = deque()
         self._unread_bytes = 0
         self.count = count
-        self.delayed_at = -math.inf  # when large bodies last kept requests waiting
+        self.delayed_at = -math.inf  # when requests were last given more than their timeout
 
     @property
     def taken(self) -> int:
@@ -47,6 +47,7 @@ class Slots:
             self._unread_bytes += response.size
         if self._fetcher.is_holding_back:
             self.delayed_at = time.monotonic()
+        self.delayed_at = max(self.delayed_at, self._fetcher.resent_at)
 
     def read_one(self, most_bytes: float = math.inf) -> bool:
         """Give the oldest response to its task. Return False if there is none that small."""

@@ -68,6 +68,16 @@ def outlast(fetcher, transport, monkeypatch):
 
 
 @pytest.fixture
+def skip_time(monkeypatch):
+    def skip(seconds):
+        for module in "fetcher", "transfer", "curl.multi", "curl.handles":
+            target = f"dcrawl._transport.{module}.monotonic"
+            monkeypatch.setattr(target, lambda: time.monotonic() + seconds)
+
+    return skip
+
+
+@pytest.fixture
 def dead_address():
     """Nothing listens here."""
     return f"127.0.0.1:{free_port()}"

@@ -67,7 +67,7 @@ def raw(*chunks):
     return Raw(chunks)
 
 
-class _Server(socketserver.ThreadingTCPServer):
+class Server(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 2048
 
@@ -85,7 +85,7 @@ class _Server(socketserver.ThreadingTCPServer):
         self.server_close()
 
 
-class Staller(_Server):
+class Staller(Server):
     """Sends `opening`, then `drip` again and again, and counts the clients that hang up."""
 
     def __init__(self, opening=b"", drip=b""):
@@ -115,7 +115,7 @@ class Staller(_Server):
         return self.hang_ups.acquire(timeout=PATIENCE)
 
 
-class Tunnel(_Server):
+class Tunnel(Server):
     """A CONNECT proxy that leads to one website, whatever it is asked for."""
 
     def __init__(self, site, reply=b"HTTP/1.1 200 Tunnel\r\nX-Tunnel: 1\r\n\r\n"):

@@ -1,7 +1,6 @@
 """The bound on the bytes of the bodies that are held."""
 
 import gzip
-import time
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -39,15 +38,6 @@ def blocker(fetcher, transport):
         fetcher.start(request)
         drive_until(fetcher, lambda: fetcher._budget._lanes)
         yield request
-
-
-@pytest.fixture
-def skip_time(monkeypatch):
-    def skip(seconds):
-        for module in "_transport.fetcher", "_transport.transfer":
-            monkeypatch.setattr(f"dcrawl.{module}.monotonic", lambda: time.monotonic() + seconds)
-
-    return skip
 
 
 def start_waiting(fetcher, request):

@@ -4,11 +4,13 @@ import contextlib
 import os
 import socket
 from pathlib import Path
+from time import monotonic
 from typing import Any
 from urllib.parse import urlsplit
 
 import pycurl
 
+from dcrawl._transport.curl.origins import Mode
 from dcrawl._transport.details import tidy
 from dcrawl._transport.heads import (
     DEFAULT_HEADERS,
@@ -32,6 +34,8 @@ from dcrawl._transport.messages import (
 )
 from dcrawl._transport.recording import RecordedTransfer
 from dcrawl._transport.transfer import Transfer
+
+_HTTP_1, _HTTP_2 = pycurl.CURL_HTTP_VERSION_1_1, pycurl.CURL_HTTP_VERSION_2TLS
 
 # libcurl has these, but pycurl has no names for them.
 _SUPPRESS_CONNECT_HEADERS = 265
@@ -65,6 +69,9 @@ _SMALL_BUNDLE_CHARACTERS = 8 * 1024
 # Keep the DNS cache small: libcurl scans it after each request, which is slow with many sites.
 _DNS_CACHE_SECONDS = 10
 
+# A server may answer "Misdirected Request" or "HTTP Version Not Supported" to HTTP/2 alone.
+_REFUSALS_OF_HTTP2 = (421, 505)
+
 # What a callback returns to end its transfer. None means to go on.
 _ABORT = 0
 
@@ -80,7 +87,12 @@ class Handle:
     def __init__(self, trusted_roots: str) -> None:
         self._default_roots = trusted_roots
         self._trust: Trust = None
-        self._origin = ""
+        self.origin = ""
+        self.mode = Mode.HTTP1
+        self.sends = 0  # libcurl sends a request again if its stream is refused
+        self.loaded_at = 0.0
+        self.queue_time = 0.0
+        self._has_http1_answer = False
         self._proxy: str | None = None
         self._fields: Fields | None = None
         self._head = bytearray()
@@ -92,17 +104,19 @@ class Handle:
         self._refused_an_address = False
         self._allowed_an_address = False
         self.easy = _new_easy(trusted_roots)
+        self.easy.setopt(pycurl.PREREQFUNCTION, self._before_sending)
         self.easy.setopt(pycurl.HEADERFUNCTION, self._on_head_line)
         self.easy.setopt(pycurl.WRITEFUNCTION, self._on_data)
 
     def load(self, transfer: Transfer, fields: Fields, proxy: str | None, trust: Trust) -> None:
         self.transfer = transfer
+        self.loaded_at = monotonic()
         request = transfer.request
         url = request.url
         path_start = url.index("/", 8)
         origin = url[:path_start]
-        if origin != self._origin:
-            self._origin = origin
+        if origin != self.origin:
+            self.origin = origin
             self.easy.setopt(pycurl.URL, origin)
         if proxy != self._proxy:
             self._proxy = proxy
@@ -120,6 +134,27 @@ class Handle:
         is_forwarded = self._has_http_proxy() and url.startswith("http:")
         self.easy.setopt(pycurl.REQUEST_TARGET, url if is_forwarded else url[path_start:])
 
+    def set_mode(self, mode: Mode) -> None:
+        if mode is not self.mode:
+            self.mode = mode
+            self.easy.setopt(pycurl.HTTP_VERSION, _HTTP_1 if mode is Mode.HTTP1 else _HTTP_2)
+            self.easy.setopt(pycurl.PIPEWAIT, mode is Mode.SHARED)
+
+    @property
+    def may_have_stream(self) -> bool:
+        """Whether it may be speaking HTTP/2. libcurl shows the version only in a response."""
+        return self.mode is not Mode.HTTP1 and not self._has_http1_answer
+
+    def discount_queue_time(self, total: float) -> None:
+        if total > self.queue_time:
+            self.transfer.discount(total - self.queue_time)
+            self.queue_time = total
+
+    @property
+    def is_queued(self) -> bool:
+        """Whether it waits to learn if it can share a connection that is being opened."""
+        return self.mode is Mode.SHARED and not self.sends and self.easy.getinfo(pycurl.CONN_ID) < 0
+
     def forget_hosts(self, hosts: list[str]) -> None:
         """Have the next transfer first remove each HOST:PORT from the shared DNS cache."""
         self.easy.setopt(pycurl.RESOLVE, [f"-{host}" for host in hosts])
@@ -127,13 +162,16 @@ class Handle:
     @property
     def peer(self) -> str:
         """The HOST:PORT that it connects to."""
-        url = urlsplit(self._proxy or self._origin)
+        url = urlsplit(self._proxy or self.origin)
         return f"{url.hostname}:{url.port or (443 if url.scheme == 'https' else 80)}"
 
     def unload(self) -> None:
-        if self._has_final_head or self._has_connected():
+        if not self.sends and self.easy.getinfo(pycurl.CONNECT_TIME_T):  # as when TLS fails
             self.transfer.on_connected(self.easy.getinfo(pycurl.PRIMARY_IP))
         del self.transfer  # frees the body
+        self.sends = 0
+        self.queue_time = 0.0
+        self._has_http1_answer = False
         self._refused_an_address = self._allowed_an_address = False
         self._head.clear()
         self._head_room = MAX_HEAD_BYTES
@@ -173,10 +211,8 @@ class Handle:
         self._is_guarded = is_guarded
         if is_guarded:
             self.easy.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
-            self.easy.setopt(pycurl.PREREQFUNCTION, self._before_sending)
         else:
             self.easy.unsetopt(pycurl.OPENSOCKETFUNCTION)
-            self.easy.unsetopt(pycurl.PREREQFUNCTION)
 
     def _set_recording(self, is_recording: bool) -> None:
         """Turn libcurl's debug trace on or off. It is the only way to see the bytes sent."""
@@ -201,19 +237,13 @@ class Handle:
 
     def _before_sending(self, address: str, _local: str, _port: int, _local_port: int) -> int:
         """Check the address again, since a reused connection may have been opened unchecked."""
-        return (
-            pycurl.PREREQFUNC_OK if self.transfer.may_connect(address) else pycurl.PREREQFUNC_ABORT
-        )
-
-    def _has_connected(self) -> bool:
-        """Whether a connection was made, or a request was sent on a reused one."""
-        return bool(
-            self.easy.getinfo(pycurl.CONNECT_TIME_T) or self.easy.getinfo(pycurl.REQUEST_SIZE)
-        )
+        self.sends += 1
+        is_allowed = self.transfer.on_connected(address)
+        return pycurl.PREREQFUNC_OK if is_allowed else pycurl.PREREQFUNC_ABORT
 
     def _was_denied_a_tunnel(self) -> bool:
         """Whether the proxy refused CONNECT, for which libcurl has no error code."""
-        if not (self._has_http_proxy() and self._origin.startswith("https:")):
+        if not (self._has_http_proxy() and self.origin.startswith("https:")):
             return False
         is_new_connection: bool = self.easy.getinfo(pycurl.NUM_CONNECTS) > 0
         return is_new_connection and not 200 <= self.easy.getinfo(pycurl.HTTP_CONNECTCODE) < 300
@@ -234,7 +264,9 @@ class Handle:
         if line != b"\r\n" and line != b"\n":
             return None
         status = parse_status(head)
-        if status is None:
+        is_stream = self.transfer.is_stream = self.mode is not Mode.HTTP1 and head[5:6] == b"2"
+        self._has_http1_answer = not is_stream
+        if status is None or (is_stream and status in _REFUSALS_OF_HTTP2):
             return self._refuse_head(Failure("protocol", NOT_HTTP))
         if status < 200:
             self._head_room -= len(head)
@@ -254,21 +286,27 @@ class Handle:
         return _ABORT
 
     def _on_data(self, chunk: bytes) -> int | None:
-        if not self.transfer.has_room_for(len(chunk), self._resume):
-            return pycurl.WRITEFUNC_PAUSE  # libcurl will offer the chunk again
-        return None if self.transfer.on_data(chunk) else _ABORT
+        transfer = self.transfer
+        if transfer.has_room_for(len(chunk), _do_nothing if transfer.is_stream else self._resume):
+            return None if transfer.on_data(chunk) else _ABORT
+        # libcurl would go on to buffer 10 MB for a paused stream. So the stream fails instead, and
+        # its request is sent again over HTTP/1.1, where a pause stops the sender.
+        return _ABORT if transfer.is_stream else pycurl.WRITEFUNC_PAUSE
 
     def _resume(self) -> None:
         with contextlib.suppress(pycurl.error):  # the multi handle reports how the transfer ends
             self.easy.pause(pycurl.PAUSE_CONT)
 
 
+def _do_nothing() -> None:
+    pass
+
+
 def _new_easy(trusted_roots: str) -> pycurl.Curl:
     easy = pycurl.Curl()
     easy.setopt(pycurl.NOSIGNAL, True)
     easy.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
-    # With one request on a connection at a time, closing it ends the request for the server too.
-    easy.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
+    easy.setopt(pycurl.HTTP_VERSION, _HTTP_1)
     easy.setopt(pycurl.DNS_CACHE_TIMEOUT, _DNS_CACHE_SECONDS)
     easy.setopt(_SUPPRESS_CONNECT_HEADERS, True)
     # Empty strings keep libcurl from reading the proxy variables itself.

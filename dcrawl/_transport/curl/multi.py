@@ -2,13 +2,15 @@
 
 import math
 import threading
+from time import monotonic
 
 import pycurl
 
 from dcrawl._transport.curl.handles import Handle
+from dcrawl._transport.curl.origins import Mode, Origins
 from dcrawl._transport.environment import Environment
 from dcrawl._transport.heads import Fields
-from dcrawl._transport.messages import Trust
+from dcrawl._transport.messages import SEND_AGAIN, Failure, Trust
 from dcrawl._transport.poller import READ, WRITE, Poller
 from dcrawl._transport.transfer import OnDone, Transfer
 
@@ -16,6 +18,9 @@ _EVENTS = {pycurl.POLL_IN: READ, pycurl.POLL_OUT: WRITE, pycurl.POLL_INOUT: READ
 _CURL_EVENTS = {READ: pycurl.CSELECT_IN, WRITE: pycurl.CSELECT_OUT}
 
 _CLOSE_SECONDS = 0.2
+
+# A request waits so long for another's handshake, and then opens a connection of its own.
+_LONGEST_QUEUE_SECONDS = 1.0
 
 
 class CurlTransport:
@@ -27,6 +32,7 @@ class CurlTransport:
         self._busy: dict[Transfer, Handle] = {}
         self._spare: list[Handle] = []
         self._unknown_hosts: list[str] = []
+        self._origins = Origins()
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
         self._multi.setopt(pycurl.M_MAXCONNECTS, environment.kept_connections)
@@ -34,6 +40,12 @@ class CurlTransport:
     def start(self, transfer: Transfer, fields: Fields, proxy: str | None, trust: Trust) -> None:
         handle = self._spare.pop() if self._spare else self._new_handle()
         handle.load(transfer, fields, proxy, trust)
+        # An archive must hold the bytes that crossed the network, and its format is HTTP/1.1.
+        if handle.origin.startswith("https:") and not transfer.request.keeps_wire:
+            self._origins.forget_unused(handle.loaded_at)
+            handle.set_mode(self._origins[handle.origin].mode)
+        else:
+            handle.set_mode(Mode.HTTP1)
         if self._unknown_hosts:
             handle.forget_hosts(self._unknown_hosts)
             self._unknown_hosts = []
@@ -61,8 +73,35 @@ class CurlTransport:
         for easy, code, message in failed:
             self._end(self._handles[easy], code, message)
 
+    def sweep(self, now: float) -> None:
+        """Keep the wait for another request's handshake short, and off the clock."""
+        for handle in self._busy.values():
+            if handle.is_queued:
+                handle.discount_queue_time(now - handle.loaded_at)
+                if handle.queue_time >= _LONGEST_QUEUE_SECONDS:
+                    self._multi.remove_handle(handle.easy)
+                    handle.set_mode(Mode.EAGER)
+                    self._multi.add_handle(handle.easy)
+
+    def excuses_timeout(self, transfer: Transfer, now: float) -> bool:
+        """Whether an overdue request should be sent again, because HTTP/2 may be at fault.
+
+        Resetting a stream leaves its connection in use, even a dead one. So if the origin has gone
+        silent, it gets HTTP/1.1 from here on. Of the requests that were lost with the connection,
+        only the first counts as a timeout, and not even that one if HTTP/2 has never worked.
+        """
+        handle = self._busy.get(transfer)
+        if not (handle and handle.sends and handle.may_have_stream) or transfer.has_all_it_wants:
+            return False
+        origin = self._origins[handle.origin]
+        if origin.answered_at and now - origin.answered_at < transfer.request.timeout / 2:
+            return False
+        is_first = origin.mode is not Mode.HTTP1
+        origin.step_down(Mode.HTTP1)
+        return not (is_first and (origin.answered_at or transfer.is_stream))
+
     def cancel(self, transfer: Transfer) -> None:
-        """Remove a transfer. If it is unfinished, libcurl closes its connection."""
+        """Remove a transfer. If it is unfinished, libcurl closes its connection or its stream."""
         if handle := self._busy.pop(transfer, None):
             self._multi.remove_handle(handle.easy)
             handle.unload()
@@ -87,8 +126,27 @@ class CurlTransport:
         # libcurl remembers "no such name" for longer than all the retries of a URL take.
         if code in (pycurl.E_COULDNT_RESOLVE_HOST, pycurl.E_COULDNT_RESOLVE_PROXY):
             self._unknown_hosts.append(handle.peer)
-        self._on_done(transfer, handle.failure(code, message))
+        failure = handle.failure(code, message)
+        if handle.mode is not Mode.HTTP1:
+            handle.discount_queue_time(handle.easy.getinfo(pycurl.QUEUE_TIME_T) / 1e6)
+            failure = self._learn_from(handle, code, failure)
+        self._on_done(transfer, failure)
         self.cancel(transfer)
+
+    def _learn_from(self, handle: Handle, code: int, failure: Failure | None) -> Failure | None:
+        """Note how an offer of HTTP/2 has ended. Return SEND_AGAIN if it may be why that failed."""
+        origin = self._origins[handle.origin]
+        if not handle.may_have_stream:
+            origin.step_down(Mode.HTTP1)
+        elif failure is None or handle.transfer.has_all_it_wants:
+            origin.answered_at = monotonic()
+        elif failure.code == "protocol" or code == pycurl.E_SSL_CONNECT_ERROR:
+            # Requests that have waited for a connection rush at it before its server has said how
+            # many streams it allows. If they are refused again and again, they should not wait.
+            was_refused = handle.sends > 1 and not handle.transfer.is_stream
+            origin.step_down(Mode(handle.mode + 1) if was_refused else Mode.HTTP1)
+            return SEND_AGAIN
+        return failure
 
     def _watch(self, what: int, fd: int, _multi: object, _data: object) -> None:
         self._poller.watch(fd, _EVENTS.get(what, 0))
