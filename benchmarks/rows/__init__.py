@@ -3,7 +3,17 @@
 from collections.abc import Callable
 
 from benchmarks.bench import Bench
-from benchmarks.rows import latency, many_sites, markdown, million, readiness, speed, tls, visited
+from benchmarks.rows import (
+    latency,
+    many_sites,
+    markdown,
+    million,
+    names,
+    readiness,
+    speed,
+    tls,
+    visited,
+)
 from benchmarks.table import Line
 
 Row = Callable[[Bench], list[Line]]
@@ -27,6 +37,7 @@ ROWS: dict[str, Row] = {
     "visited": visited.measure,
     "million": million.measure,
     "sites": many_sites.measure,
+    "names": names.measure,
     "idle": readiness.idle,
     "help": readiness.help_time,
 }

@@ -9,7 +9,7 @@ recording     a transfer that also keeps its raw bytes, for an archive
 curl/         the default transport
 requests/     the transport for a user's Session
 lookup        the transport for a user's `get_urls`
-threads       the thread pool that runs those two, since they block
+threads       the threads for those two and for name look-ups, since they block
 heads, cookies, decoding            headers, the Cookie header, and Content-Encoding
 addresses, environment, ca_bundles  private addresses, proxies, and trusted certificates
 poller, waker                       sleeping on sockets, and being woken

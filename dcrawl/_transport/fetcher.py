@@ -28,7 +28,7 @@ from dcrawl._transport.messages import (
 )
 from dcrawl._transport.poller import READ, Poller
 from dcrawl._transport.recording import RecordedTransfer, for_replay
-from dcrawl._transport.threads import ThreadPool
+from dcrawl._transport.threads import ThreadedTransfers
 from dcrawl._transport.transfer import Transfer
 from dcrawl._transport.waker import Waker
 from dcrawl._web.urls import looks_normal
@@ -69,8 +69,8 @@ class Fetcher:
         self._waker = Waker()
         self._poller = Poller()
         self._poller.watch(self._waker.fileno(), READ)
-        self._curl = CurlTransport(self._environment, self._poller, self._on_done)
-        self._threads = ThreadPool(self._on_done_in_thread)
+        self._curl = CurlTransport(self._environment, self._poller, self._on_done, self._waker.wake)
+        self._threads = ThreadedTransfers(self._on_done_in_thread)
         self._requests: RequestsTransport | None = None
 
     def start(self, request: Request) -> None:

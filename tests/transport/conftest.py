@@ -70,7 +70,7 @@ def outlast(fetcher, transport, monkeypatch):
 @pytest.fixture
 def skip_time(monkeypatch):
     def skip(seconds):
-        for module in "fetcher", "transfer", "curl.multi", "curl.handles":
+        for module in "fetcher", "transfer", "curl.multi", "curl.resolver":
             target = f"dcrawl._transport.{module}.monotonic"
             monkeypatch.setattr(target, lambda: time.monotonic() + seconds)
 

@@ -4,13 +4,13 @@ import contextlib
 import os
 import socket
 from pathlib import Path
-from time import monotonic
 from typing import Any
 from urllib.parse import urlsplit
 
 import pycurl
 
 from dcrawl._transport.curl.origins import Mode
+from dcrawl._transport.curl.resolver import needs_lookup
 from dcrawl._transport.details import tidy
 from dcrawl._transport.heads import (
     DEFAULT_HEADERS,
@@ -90,7 +90,9 @@ class Handle:
         self.origin = ""
         self.mode = Mode.HTTP1
         self.sends = 0  # libcurl sends a request again if its stream is refused
-        self.loaded_at = 0.0
+        self.unknown_host: str | None = None  # while it waits for that name's addresses
+        self._was_given_addresses = False
+        self.added_at = 0.0  # to the multi handle
         self.queue_time = 0.0
         self._has_http1_answer = False
         self._proxy: str | None = None
@@ -104,13 +106,13 @@ class Handle:
         self._refused_an_address = False
         self._allowed_an_address = False
         self.easy = _new_easy(trusted_roots)
+        self.easy.setopt(pycurl.RESOLVER_START_FUNCTION, self._before_resolving)
         self.easy.setopt(pycurl.PREREQFUNCTION, self._before_sending)
         self.easy.setopt(pycurl.HEADERFUNCTION, self._on_head_line)
         self.easy.setopt(pycurl.WRITEFUNCTION, self._on_data)
 
     def load(self, transfer: Transfer, fields: Fields, proxy: str | None, trust: Trust) -> None:
         self.transfer = transfer
-        self.loaded_at = monotonic()
         request = transfer.request
         url = request.url
         path_start = url.index("/", 8)
@@ -153,24 +155,36 @@ class Handle:
     @property
     def is_queued(self) -> bool:
         """Whether it waits to learn if it can share a connection that is being opened."""
-        return self.mode is Mode.SHARED and not self.sends and self.easy.getinfo(pycurl.CONN_ID) < 0
+        may_wait = self.mode is Mode.SHARED and not (self.sends or self.unknown_host)
+        return may_wait and self.easy.getinfo(pycurl.CONN_ID) < 0
 
-    def forget_hosts(self, hosts: list[str]) -> None:
-        """Have the next transfer first remove each HOST:PORT from the shared DNS cache."""
-        self.easy.setopt(pycurl.RESOLVE, [f"-{host}" for host in hosts])
+    def give_addresses(self, addresses: list[str]) -> None:
+        """Have the transfer put its peer's addresses into libcurl's DNS cache when it starts."""
+        host, port = self._peer
+        listed = ",".join(f"[{address}]" if ":" in address else address for address in addresses)
+        self.easy.setopt(pycurl.RESOLVE, [f"+{host}:{port}:{listed}"])  # "+" lets them expire
+        self._was_given_addresses = True
+
+    def lookup_failure(self) -> Failure:
+        if self._proxy:
+            return Failure("proxy", f"Could not resolve proxy: {self._peer[0]}")
+        return Failure("dns", f"Could not resolve host: {self._peer[0]}")
 
     @property
-    def peer(self) -> str:
-        """The HOST:PORT that it connects to."""
+    def _peer(self) -> tuple[str, int]:
+        """The host and port that it connects to."""
         url = urlsplit(self._proxy or self.origin)
-        return f"{url.hostname}:{url.port or (443 if url.scheme == 'https' else 80)}"
+        return url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
 
     def unload(self) -> None:
         if not self.sends and self.easy.getinfo(pycurl.CONNECT_TIME_T):  # as when TLS fails
             self.transfer.on_connected(self.easy.getinfo(pycurl.PRIMARY_IP))
         del self.transfer  # frees the body
         self.sends = 0
-        self.queue_time = 0.0
+        self.unknown_host = None
+        if self._was_given_addresses:
+            self._was_given_addresses = False
+            self.easy.unsetopt(pycurl.RESOLVE)
         self._has_http1_answer = False
         self._refused_an_address = self._allowed_an_address = False
         self._head.clear()
@@ -223,6 +237,17 @@ class Handle:
     def _on_trace(self, kind: int, data: bytes) -> None:
         if kind == pycurl.INFOTYPE_HEADER_OUT and isinstance(self.transfer, RecordedTransfer):
             self.transfer.on_sent(data)
+
+    def _before_resolving(self) -> int:
+        """Stop the transfer if it needs a look-up, which is the Resolver's job.
+
+        libcurl calls this only if it has neither a connection to reuse nor a cached address.
+        """
+        host, _ = self._peer
+        if self._was_given_addresses or not needs_lookup(host):
+            return 0
+        self.unknown_host = host
+        return 1
 
     def _open_socket(self, _purpose: int, target: Any) -> socket.socket | int:
         """Open a socket unless the address is refused. Called for each address of the host."""

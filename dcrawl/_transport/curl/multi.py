@@ -2,12 +2,14 @@
 
 import math
 import threading
+from collections.abc import Callable
 from time import monotonic
 
 import pycurl
 
 from dcrawl._transport.curl.handles import Handle
 from dcrawl._transport.curl.origins import Mode, Origins
+from dcrawl._transport.curl.resolver import Resolver
 from dcrawl._transport.environment import Environment
 from dcrawl._transport.heads import Fields
 from dcrawl._transport.messages import SEND_AGAIN, Failure, Trust
@@ -24,14 +26,16 @@ _LONGEST_QUEUE_SECONDS = 1.0
 
 
 class CurlTransport:
-    def __init__(self, environment: Environment, poller: Poller, on_done: OnDone) -> None:
+    def __init__(
+        self, environment: Environment, poller: Poller, on_done: OnDone, wake: Callable[[], None]
+    ) -> None:
         self._trusted_roots = environment.trusted_roots
         self._poller = poller
         self._on_done = on_done
         self._handles: dict[pycurl.Curl, Handle] = {}
         self._busy: dict[Transfer, Handle] = {}
         self._spare: list[Handle] = []
-        self._unknown_hosts: list[str] = []
+        self._resolver = Resolver[Handle](wake)
         self._origins = Origins()
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
@@ -42,15 +46,12 @@ class CurlTransport:
         handle.load(transfer, fields, proxy, trust)
         # An archive must hold the bytes that crossed the network, and its format is HTTP/1.1.
         if handle.origin.startswith("https:") and not transfer.request.keeps_wire:
-            self._origins.forget_unused(handle.loaded_at)
+            self._origins.forget_unused(monotonic())
             handle.set_mode(self._origins[handle.origin].mode)
         else:
             handle.set_mode(Mode.HTTP1)
-        if self._unknown_hosts:
-            handle.forget_hosts(self._unknown_hosts)
-            self._unknown_hosts = []
         self._busy[transfer] = handle
-        self._multi.add_handle(handle.easy)
+        self._add(handle)
 
     def run_timers(self) -> float:
         """Do libcurl's due work, such as sending new requests. Return seconds until more is due."""
@@ -71,17 +72,25 @@ class CurlTransport:
         for easy in succeeded:
             self._end(self._handles[easy], pycurl.E_OK, "")
         for easy, code, message in failed:
-            self._end(self._handles[easy], code, message)
+            handle = self._handles[easy]
+            if handle.unknown_host:
+                self._multi.remove_handle(easy)
+                self._resolver.ask(handle.unknown_host, handle)
+            else:
+                self._end(handle, code, message)
+        for handle, addresses in self._resolver.answers():
+            self._on_resolved(handle, addresses)
 
     def sweep(self, now: float) -> None:
         """Keep the wait for another request's handshake short, and off the clock."""
+        self._resolver.sweep(now)
         for handle in self._busy.values():
             if handle.is_queued:
-                handle.discount_queue_time(now - handle.loaded_at)
+                handle.discount_queue_time(now - handle.added_at)
                 if handle.queue_time >= _LONGEST_QUEUE_SECONDS:
                     self._multi.remove_handle(handle.easy)
                     handle.set_mode(Mode.EAGER)
-                    self._multi.add_handle(handle.easy)
+                    self._add(handle)
 
     def excuses_timeout(self, transfer: Transfer, now: float) -> bool:
         """Whether an overdue request should be sent again, because HTTP/2 may be at fault.
@@ -103,12 +112,16 @@ class CurlTransport:
     def cancel(self, transfer: Transfer) -> None:
         """Remove a transfer. If it is unfinished, libcurl closes its connection or its stream."""
         if handle := self._busy.pop(transfer, None):
-            self._multi.remove_handle(handle.easy)
+            if handle.unknown_host:
+                self._resolver.withdraw(handle.unknown_host, handle)
+            if handle.easy in self._multi:
+                self._multi.remove_handle(handle.easy)
             handle.unload()
             self._spare.append(handle)
 
     def close(self) -> None:
         """Release libcurl's handles. Every transfer must have ended or been cancelled."""
+        self._resolver.close()
         for easy in self._handles:
             easy.close()
         # Close on a thread: libcurl waits for pending DNS look-ups, and a resolver can hang.
@@ -121,11 +134,21 @@ class CurlTransport:
         self._handles[handle.easy] = handle
         return handle
 
+    def _add(self, handle: Handle) -> None:
+        handle.added_at, handle.queue_time = monotonic(), 0.0
+        self._multi.add_handle(handle.easy)
+
+    def _on_resolved(self, handle: Handle, addresses: list[str]) -> None:
+        handle.unknown_host = None
+        if addresses:
+            handle.give_addresses(addresses)
+            self._add(handle)
+        else:
+            self._on_done(handle.transfer, handle.lookup_failure())
+            self.cancel(handle.transfer)
+
     def _end(self, handle: Handle, code: int, message: str) -> None:
         transfer = handle.transfer
-        # libcurl remembers "no such name" for longer than all the retries of a URL take.
-        if code in (pycurl.E_COULDNT_RESOLVE_HOST, pycurl.E_COULDNT_RESOLVE_PROXY):
-            self._unknown_hosts.append(handle.peer)
         failure = handle.failure(code, message)
         if handle.mode is not Mode.HTTP1:
             handle.discount_queue_time(handle.easy.getinfo(pycurl.QUEUE_TIME_T) / 1e6)
