@@ -39,7 +39,7 @@ def test_the_claim_the_queue_and_the_count_are_sadd_a_list_and_incr(fleet, real_
     fleet("submit", serve(ROUTES).url())
     fleet("worker", "--burst")
     calls = {name: stats["calls"] for name, stats in real_redis.client.info("commandstats").items()}
-    assert calls["cmdstat_incr"] == calls["cmdstat_decr"] == 101
+    assert calls["cmdstat_incrby"] > 0 < calls["cmdstat_decrby"]
     assert calls["cmdstat_sadd"] >= 101
     assert calls["cmdstat_lpop"] > 0
 

@@ -45,8 +45,8 @@ MUTATIONS = {
     "nothing": None,
     "the token check": Mutation(
         "dcrawl/_frontier/lua/site/lib/commit.lua",
-        "call('ZREM', key.leases, commit.lease) == 0",
-        "call('ZREM', key.leases, commit.lease) < 0",
+        "had_lease and apply(",
+        "apply(",
     ),
     "lease recovery": Mutation(
         "dcrawl/_frontier/lua/site/exchange.lua",

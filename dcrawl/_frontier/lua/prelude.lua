@@ -31,6 +31,16 @@ local function call_with_all(command, key, values)
   for i = 1, #values, 1000 do call(command, key, unpack(values, i, math.min(i + 999, #values))) end
 end
 
+-- Returns the values of any number of a hash's fields, with false for each that it lacks.
+local function read_fields(key, fields)
+  local values = {}
+  for i = 1, #fields, 1000 do
+    local some = call('HMGET', key, unpack(fields, i, math.min(i + 999, #fields)))
+    for j = 1, #some do values[i + j - 1] = some[j] end
+  end
+  return values
+end
+
 -- cjson cannot tell an empty list from an empty object, so replies leave both out.
 local function unless_empty(values)
   return next(values) and values or nil

@@ -5,7 +5,7 @@
 -- Guarantee: safe to repeat. A worker keeps its token until it hears a reply, so a repeat is
 -- recognised, and the leases of the lost reply go back to the queue.
 
-local apply_commit = require('commit')
+local apply_commits = require('commit')
 local cookies = require('cookies')
 local ending = require('ending')
 local exclusions = require('exclusions')
@@ -59,8 +59,7 @@ local function exchange(reply)
 
   limiter.read()
   exclusions.catch_up()
-  local acks = {}
-  for i, commit in ipairs(request.commits) do acks[i] = apply_commit(commit, ARGV[1 + i]) end
+  local acks = apply_commits(request.commits)
   reply.acks = unless_empty(acks)
   site.flush()
   if request.reclaim then leases.reclaim_expired() end

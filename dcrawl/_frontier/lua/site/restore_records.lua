@@ -33,6 +33,7 @@ end
 
 -- A site that is only there for checks is 'done' until their round.
 if site.state == 'seeding' or site.state == 'done' then
+  records.look_up_bodies(request.commits)
   for i, commit in ipairs(request.commits) do
     if commit.action == 'add_links' then
       links.take(commit)

@@ -1,12 +1,13 @@
 -- A worker says what became of a leased task. messages.py has a type for each action.
 --
 -- Guarantee: only the holder of a live lease changes anything, and only once. The lease is the
--- token check: removing it succeeds for one caller, so a replayed or late commit is refused.
+-- token check: a commit removes it, so a replayed or late commit finds none and is refused.
 
 local cookies = require('cookies')
 local exclusions = require('exclusions')
 local health = require('health')
 local key = require('keys')
+local leases = require('leases')
 local links = require('links')
 local pace = require('pace')
 local records = require('records')
@@ -52,7 +53,7 @@ end
 function actions.skip(task, commit)
   redirects.end_chain(tasks.parse(task).url)
   schedule.remove(task, nil)
-  seen.skip(commit.reason, commit.id)
+  seen.skip(commit.reason, {commit.id})
   if commit.retry_task then
     site.append(key.failed, commit.id .. ' skipped:' .. commit.reason .. ' ' .. commit.retry_task)
   end
@@ -86,16 +87,20 @@ local function note_host(report, lease)
   site.reach = site.reach or report.reach or false
 end
 
--- Applies one commit. Returns its acknowledgement: see Reply in messages.py.
-return function(commit, payload)
-  -- 'add_links' and 'report_host' have no entry in `actions`, and leave the lease in place.
-  local action = actions[commit.action]
-  if action then
-    if call('ZREM', key.leases, commit.lease) == 0 then return 'refused' end
-  elseif not call('ZSCORE', key.leases, commit.lease) then
-    return 'refused'
+-- Removes the leases that the commits end. Returns, for each commit, whether it had its lease.
+local function end_leases(commits)
+  local is_held, had_lease, ended = leases.held_by(commits), {}, {}
+  for i, commit in ipairs(commits) do
+    had_lease[i] = is_held[commit.lease]
+    -- 'add_links' and 'report_host' have no entry in `actions`, and leave the lease in place.
+    if actions[commit.action] then ended[#ended + 1], is_held[commit.lease] = commit.lease, false end
   end
+  call_with_all('ZREM', key.leases, ended)
+  return had_lease
+end
 
+local function apply(commit, payload)
+  local action = actions[commit.action]
   local original = commit.source and records.original_of(commit.source) or ''
   local is_duplicate = original ~= '' and request.limits.skip_duplicates
   local scheduled_before = site.scheduled
@@ -107,4 +112,14 @@ return function(commit, payload)
     action(task, commit, payload, original, site.scheduled > scheduled_before)
   end
   return is_duplicate and 'duplicate' or 'accepted'
+end
+
+-- Applies a worker's commits. Returns their acknowledgements: see Reply in messages.py.
+return function(commits)
+  local acks = {}
+  records.look_up_bodies(commits)
+  for i, had_lease in ipairs(end_leases(commits)) do
+    acks[i] = had_lease and apply(commits[i], ARGV[1 + i]) or 'refused'
+  end
+  return acks
 end

@@ -9,7 +9,7 @@ return {
   site = KEYS[1],                           -- hash: see site.lua
   limiter = KEYS[2],                        -- hash, shared by all crawls: see limiter.lua
   seen = prefix .. 'seen',                  -- the first of many sets of URL ids: see seen.lua
-  in_flight = prefix .. 'in_flight',        -- INCR for each page leased, DECR when its lease ends
+  in_flight = prefix .. 'in_flight',        -- pages that are leased, by INCRBY and DECRBY
 
   -- The places where a task can be: see tasks.lua.
   queue = prefix .. 'queue',

@@ -16,6 +16,22 @@ local leases = {}
 -- A task that was lost with this many workers runs alone from then on, to show if it is the cause.
 local LOSSES_UNTIL_QUARANTINE = 2
 
+-- Returns a table that says, for the lease of each commit, whether it is still held. Nearly always
+-- all of them are, and one command shows that: it renews them, and counts those that it has found.
+function leases.held_by(commits)
+  local renewals = {}
+  local expiry = string.format('%d', now + request.lease_ms + 1)  -- CH needs a new score
+  for i, commit in ipairs(commits) do renewals[2 * i - 1], renewals[2 * i] = expiry, commit.lease end
+  local are_all_held = #commits > 1 and #commits <= BATCH
+    and call('ZADD', key.leases, 'XX', 'CH', unpack(renewals)) == #commits
+
+  local is_held = {}
+  for _, commit in ipairs(commits) do
+    is_held[commit.lease] = are_all_held or call('ZSCORE', key.leases, commit.lease) ~= false
+  end
+  return is_held
+end
+
 -- Takes back the leases of a reply that never reached its worker.
 function leases.revoke(token)
   for _, lease in ipairs(call('ZRANGE', key.leases, 0, -1, 'REV')) do
@@ -60,8 +76,8 @@ local function take_at_random()
 end
 
 -- Takes up to `room` tasks for this worker. Returns them, and the place that they are from.
-local function take(room, reply)
-  if call('LLEN', key.quarantine) > 0 then
+local function take(room, reply, may_have_quarantined)
+  if may_have_quarantined and call('LLEN', key.quarantine) > 0 then
     reply.has_work = true
     if room == 0 then return {} end
     reply.has_quarantined = true
@@ -81,7 +97,8 @@ end
 
 -- Gives the worker permits and leases, and tells it when to ask again.
 function leases.grant(reply)
-  local next_retry = queue_due_retries()
+  local has_had_trouble = call('EXISTS', key.delayed, key.quarantine) > 0  -- most sites have not
+  local next_retry = has_had_trouble and queue_due_retries() or math.huge
   site.flush()
   -- With the circuit open, tasks make no requests, so the limiter does not apply.
   local room = health.is_circuit_open() and request.want or limiter.room()
@@ -93,7 +110,7 @@ function leases.grant(reply)
   local is_pausing = health.is_away() and now < site.ask_at
   if not (content.is_full() or is_pausing) then
     room = room - reply.permits
-    local taken, from = take(health.is_away() and math.min(room, 1) or room, reply)
+    local taken, from = take(health.is_away() and math.min(room, 1) or room, reply, has_had_trouble)
     if health.is_away() and #taken > 0 then health.pause() end
     local expiry = tostring(now + request.lease_ms)
     for i, task in ipairs(taken) do

@@ -27,6 +27,7 @@ local my_name = request.site .. ' ' .. request.worker
 
 -- Set by `read`: the other clients in the order of the line, and the figures of the whole host.
 local others, in_line_since, limit, open, share
+local kept_until = 0  -- the key does not expire before this
 
 local function parse_client(text)
   local client, i = {}, 0
@@ -45,9 +46,16 @@ local function write_client(client)
   call('HSET', key.limiter, my_name, table.concat(numbers, ' '))
 end
 
+-- A client keeps the key until the end of the second in which its field runs out. So most exchanges
+-- find that an earlier one has done enough.
+local function end_of_second(time)
+  return math.ceil(time / 1000) * 1000
+end
+
 local function keep_key_until(time)
-  local ms = time - now
-  if call('PTTL', key.limiter) < ms then call('PEXPIRE', key.limiter, math.ceil(ms)) end
+  if time <= kept_until then return end
+  local ms = end_of_second(time) - now
+  if call('PTTL', key.limiter) < ms then call('PEXPIRE', key.limiter, ms) end
 end
 
 function limiter.read()
@@ -59,6 +67,7 @@ function limiter.read()
     local client = parse_client(text)
     if name == my_name then
       if client.wants > 0 then in_line_since = client.since end
+      kept_until = end_of_second(client.open_until)
     elseif client.open == 0 and client.wants == 0 then
       call('HDEL', key.limiter, name)
     else
@@ -112,7 +121,12 @@ function limiter.book(started, has_work)
     wants = is_in_line and request.want - started or 0, wants_until = now + wait + PLACE_KEPT,
     since = started == 0 and math.min(in_line_since, now) or now, has_work = has_work and 1 or 0,
   }
-  if me.open > 0 or me.wants > 0 then write_client(me) else call('HDEL', key.limiter, my_name) end
+  if me.open > 0 or me.wants > 0 then
+    write_client(me)
+  else
+    call('HDEL', key.limiter, my_name)
+    kept_until = 0  -- the key goes with its last field, and a new one has no expiry
+  end
   pace.write()
   keep_key_until(math.max(me.open_until, me.wants_until, pace.opens_at()))
 

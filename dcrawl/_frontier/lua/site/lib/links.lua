@@ -23,26 +23,23 @@ local SUSPICIOUS_FAMILY_SIZE = 10000
 local function within_depth(ids, urls, depth)
   local limit = request.limits.max_depth
   local near_ids, near_urls, improved, revisits = {}, {}, {}, {}
-  for first = 1, #ids, 1000 do
-    local last = math.min(first + 999, #ids)
-    for offset, known in ipairs(call('HMGET', key.depths, unpack(ids, first, last))) do
-      local i, best = first + offset - 1, tonumber(known)
-      local was_near, is_near = best and best <= limit, depth <= limit
-      if not best or depth < best then
-        improved[#improved + 1] = ids[i]
-        improved[#improved + 1] = depth
-        if was_near then
-          revisits[#revisits + 1] = ids[i]
-        elseif best and is_near then
-          site.tally('skipped:max_depth', -1)
-        elseif not best and not is_near then
-          site.tally('skipped:max_depth', 1)
-        end
+  for i, known in ipairs(read_fields(key.depths, ids)) do
+    local best = tonumber(known)
+    local was_near, is_near = best and best <= limit, depth <= limit
+    if not best or depth < best then
+      improved[#improved + 1] = ids[i]
+      improved[#improved + 1] = depth
+      if was_near then
+        revisits[#revisits + 1] = ids[i]
+      elseif best and is_near then
+        site.tally('skipped:max_depth', -1)
+      elseif not best and not is_near then
+        site.tally('skipped:max_depth', 1)
       end
-      -- A sitemap's entries have depth 0, and may claim a URL that was over its family's budget.
-      if is_near and (not was_near or depth == 0) then
-        near_ids[#near_ids + 1], near_urls[#near_urls + 1] = ids[i], urls[i]
-      end
+    end
+    -- A sitemap's entries have depth 0, and may claim a URL that was over its family's budget.
+    if is_near and (not was_near or depth == 0) then
+      near_ids[#near_ids + 1], near_urls[#near_urls + 1] = ids[i], urls[i]
     end
   end
   call_with_all('HSET', key.depths, improved)
@@ -75,7 +72,7 @@ local function is_within_budget(id, url, family)
   end
   if links.count_in_family(family, url) then return true end
   seen.release(id)
-  if seen.skip('endless', over_budget_id(id)) then site.over_budget = site.over_budget + 1 end
+  site.over_budget = site.over_budget + seen.skip('endless', {over_budget_id(id)})
   return false
 end
 
@@ -119,21 +116,21 @@ local function follow(packed, source, is_excluded)
   }, is_excluded)
 end
 
-local function each_id(ids_by_reason, action)
-  for reason, ids in pairs(ids_by_reason) do
-    seen.verify(ids)
-    for _, id in ipairs(ids) do action(reason, id) end
-  end
-end
-
 -- Follows the links of a commit, and counts those that the worker has skipped.
 function links.take(commit)
   if commit.source.adopts_twin then site.twins = 1 end
   local is_excluded = commit.excluded and exclusions.accept(request.limits.revision or 0)
   if commit.links then follow(commit.links, commit.source, is_excluded and commit.excluded) end
   if commit.sitemaps then sitemaps.claim(commit.sitemaps) end
-  if commit.skips then each_id(commit.skips, seen.skip) end
-  if commit.unskips then each_id(commit.unskips, seen.unskip) end
+  if commit.skips then
+    for reason, ids in pairs(commit.skips) do seen.skip(reason, ids) end
+  end
+  if commit.unskips then
+    for reason, ids in pairs(commit.unskips) do
+      seen.verify(ids)
+      for _, id in ipairs(ids) do seen.unskip(reason, id) end
+    end
+  end
 end
 
 -- Offers the links of a batch of pages again, from their improved depths.

@@ -22,8 +22,9 @@ end
 function robots.ensure(url)
   local origin = string.match(url, '^%l+://[^/]+')
   if is_known[origin] == nil then
-    if call('HSETNX', key.robots, origin, '') == 1 then request_file(origin) end
     is_known[origin] = call('HSTRLEN', key.robots, origin) > 0
+    local is_first = not is_known[origin] and call('HSETNX', key.robots, origin, '') == 1
+    if is_first then request_file(origin) end
   end
   return is_known[origin]
 end

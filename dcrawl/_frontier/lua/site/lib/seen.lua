@@ -11,6 +11,7 @@ local seen = {}
 
 -- On average. A set that is next to be split holds twice as many, which is still well below 512.
 local IDS_PER_SET = 180
+local SKIPS_AT_ONCE = 100  -- few enough that no set passes 512 before its split
 
 local function key_of(number)
   return number == 0 and key.seen or string.format('%s:%d', key.seen, number)
@@ -38,7 +39,12 @@ local function split()
   if site.splits + 1 == 2 * level then level = 2 * level end
 end
 
-local is_verified = {}  -- by the number of a set
+local function count_claims(count)
+  site.claimed = site.claimed + count
+  while site.claimed > IDS_PER_SET * (site.splits + 1) do split() end
+end
+
+local verified_keys = {}  -- by the number of their set
 
 -- Marks the site as damaged if a set that these ids belong in has vanished: after a split, none is
 -- anywhere near empty. `claim` does this too, but for many ids one command is cheaper.
@@ -47,18 +53,25 @@ function seen.verify(ids)
   local sets = {}
   for i = 1, math.min(#ids, BATCH) do
     local number = set_of(ids[i])
-    if not is_verified[number] then is_verified[number], sets[#sets + 1] = true, key_of(number) end
+    if not verified_keys[number] then
+      verified_keys[number] = key_of(number)
+      sets[#sets + 1] = verified_keys[number]
+    end
   end
   if #sets > 0 and call('EXISTS', unpack(sets)) < #sets then site.state = 'damaged' end
 end
 
+local function verified_key_for(id)
+  if site.splits == 0 then return key.seen end
+  local number = set_of(id)
+  if not verified_keys[number] then seen.verify({id}) end
+  return verified_keys[number]
+end
+
 -- Returns true for exactly one call with this id.
 function seen.claim(id)
-  local number = set_of(id)
-  if not is_verified[number] then seen.verify({id}) end
-  if call('SADD', key_of(number), id) == 0 then return false end
-  site.claimed = site.claimed + 1
-  if site.claimed > IDS_PER_SET * (site.splits + 1) then split() end
+  if call('SADD', verified_key_for(id), id) == 0 then return false end
+  count_claims(1)
   return true
 end
 
@@ -73,11 +86,24 @@ function seen.release(id)
   return removed == 1
 end
 
--- Counts a URL as skipped, once. `id` is its id for this reason, so its own stays free to claim.
-function seen.skip(reason, id)
-  local is_new = seen.claim(id)
-  if is_new then site.tally('skipped:' .. reason, 1) end
-  return is_new
+-- Counts URLs as skipped, each once, and returns how many were new. The ids are those for this
+-- reason, so the URLs' own stay free to claim.
+function seen.skip(reason, ids)
+  seen.verify(ids)
+  local new = 0
+  for first = 1, #ids, SKIPS_AT_ONCE do
+    local by_set, added = {}, 0
+    for i = first, math.min(first + SKIPS_AT_ONCE - 1, #ids) do
+      local set = verified_key_for(ids[i])
+      by_set[set] = by_set[set] or {}
+      table.insert(by_set[set], ids[i])
+    end
+    for set, its_ids in pairs(by_set) do added = added + call('SADD', set, unpack(its_ids)) end
+    count_claims(added)
+    new = new + added
+  end
+  site.tally('skipped:' .. reason, new)
+  return new
 end
 
 function seen.unskip(reason, id)

@@ -72,7 +72,7 @@ for i = 1, #NUMBERS do stored[i] = stored[i] and tonumber(stored[i]) or 0 end
 for i = 1, #names do site[names[i]] = stored[i] end
 
 -- One command with many values costs less than many commands, so these writes are gathered.
-local tallies, appended, scored = {}, {}, {}
+local tallies, appended, scored, assigned, in_flight_change = {}, {}, {}, {}, 0
 
 function site.tally(name, amount)
   tallies[name] = (tallies[name] or 0) + amount
@@ -83,22 +83,39 @@ function site.append(list, value)
   if values then values[#values + 1] = value else appended[list] = {value} end
 end
 
-function site.add_scored(set, score, value)
-  local values = scored[set] or {}
-  scored[set] = values
-  values[#values + 1] = score
-  values[#values + 1] = value
+local function gather_pair(gathered, name, first, second)
+  local values = gathered[name] or {}
+  local count = #values
+  gathered[name], values[count + 1], values[count + 2] = values, first, second
 end
 
--- Writes what has been appended or added. Call it before reading those keys.
-function site.flush()
-  for list, values in pairs(appended) do
-    call_with_all('RPUSH', list, values)
-    appended[list] = nil
+function site.add_scored(set, score, value)
+  gather_pair(scored, set, score, value)
+end
+
+function site.set_field(hash, field, value)
+  gather_pair(assigned, hash, field, value)
+end
+
+function site.count_in_flight(change)
+  in_flight_change = in_flight_change + change
+end
+
+local function write(command, gathered)
+  for name, values in pairs(gathered) do
+    call_with_all(command, name, values)
+    gathered[name] = nil
   end
-  for set, values in pairs(scored) do
-    call_with_all('ZADD', set, values)
-    scored[set] = nil
+end
+
+-- Writes what has been gathered, apart from the tallies. Call it before reading those keys.
+function site.flush()
+  write('RPUSH', appended)
+  write('ZADD', scored)
+  write('HSET', assigned)
+  if in_flight_change ~= 0 then
+    call(in_flight_change > 0 and 'INCRBY' or 'DECRBY', key.in_flight, math.abs(in_flight_change))
+    in_flight_change = 0
   end
 end
 

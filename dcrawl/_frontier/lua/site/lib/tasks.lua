@@ -77,7 +77,7 @@ local function count(kind, place, change)
   site.scheduled = site.scheduled + change
   if kind == CHECK then site.checks = site.checks + change end
   if place.counter == 'in_flight' then
-    call(change > 0 and 'INCR' or 'DECR', key.in_flight)
+    site.count_in_flight(change)
   else
     site[place.counter] = site[place.counter] + change
   end
