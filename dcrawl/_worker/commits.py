@@ -40,7 +40,7 @@ def finish_page(
     """Return the commit that stores this record, with the links that lead on from it."""
     link_filter.tidy_record(page)
     source = LinkSource(page.url, url_id(page.url), page.depth, clicks=1, hops=0)
-    tallies = _tallies(page, link_filter.has_login)
+    tallies = _tallies(page, link_filter.has_login_that_can_end)
     commit = FinishPage(lease, source=source, tallies=tallies, fetched=not is_broken(page))
     if not commit.fetched and has_failed(page):
         commit.retry_task = str(task.from_scratch())
@@ -101,7 +101,7 @@ def _body_id(page: Page) -> str:
     return str(page.content_hash)[:_BODY_ID_DIGITS]
 
 
-def _tallies(page: Page, has_login: bool) -> list[str] | None:
+def _tallies(page: Page, login_can_end: bool) -> list[str] | None:
     """Return the names that the page is counted under. The first says how it ended."""
     if page.checked_as:
         return [f"check:{page.error or page.status}"]
@@ -116,7 +116,7 @@ def _tallies(page: Page, has_login: bool) -> list[str] | None:
         tallies.append("pages:not_modified")
     if page.redirect_to == page.url:
         tallies.append("pages:redirect_to_self")
-    elif has_login and page.status in TEMPORARY_REDIRECTS and _is_sent_home(page):
+    elif login_can_end and page.status in TEMPORARY_REDIRECTS and _is_sent_home(page):
         tallies.append("pages:sent_home")
     return tallies or None
 

@@ -1,7 +1,7 @@
 """One site's commits on their way to Redis. Their links are filtered as they are sent."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from msgspec import structs
@@ -41,6 +41,14 @@ class Batch:
     to_remember: list[Sequence[str]] = field(default_factory=list)  # links, if they are accepted
 
 
+class FilterFailed(Exception):
+    """The link filter has raised on the links of the task with this lease."""
+
+    def __init__(self, lease: str, error: Exception) -> None:
+        self.lease = lease
+        self.error = error
+
+
 class Outbox:
     """Most of a page's links are on other pages too, so those sent before are left out.
 
@@ -70,6 +78,15 @@ class Outbox:
             outcome = replace(outcome, links=(), nofollow=())
         self._outcomes.append(outcome)
 
+    def replace_task(self, lease: str, substitute: Callable[[Outcome], Outcome]) -> None:
+        """Put another outcome in the place of the one that ends a lease, and drop its links."""
+        outcomes, self._outcomes = self._outcomes, deque()
+        for outcome in outcomes:
+            if outcome.commit.lease != lease or not isinstance(outcome.commit, CommitWithLinks):
+                self._outcomes.append(outcome)
+            elif not isinstance(outcome.commit, AddLinks):
+                self._outcomes.append(substitute(outcome))
+
     def forget_sent_links(self) -> None:
         self._sent.clear()
 
@@ -90,13 +107,17 @@ class Outbox:
             # Fewer rules apply to seeds and the like, so they are sent even if a link has been.
             if outcome.link_kind == "link":
                 links = self._sent.unsent(links)
-            commit, to_remember = self._with_links(outcome, links)
+            try:
+                commit, to_remember = self._with_links(outcome, links)
+            except Exception as error:
+                raise FilterFailed(outcome.commit.lease, error) from error
             record = self.packer.pack(outcome.record) if outcome.record else b""
             batch.outcomes.append(outcome)
             batch.commits.append(commit)
             batch.payloads.append(record + outcome.payload)
             batch.to_remember.append(to_remember)
-            room -= len(links) + len(outcome.nofollow) + len(outcome.payload) // _BYTES_LIKE_A_LINK
+            room -= max(1, len(links) + len(outcome.nofollow))
+            room -= len(outcome.payload) // _BYTES_LIKE_A_LINK
         return batch
 
     def acknowledge(self, batch: Batch, acks: Sequence[Ack]) -> None:

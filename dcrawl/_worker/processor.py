@@ -4,11 +4,11 @@ import logging
 from collections.abc import Sequence
 
 from dcrawl._frontier.codec import RobotsFile
-from dcrawl._frontier.messages import HostReport, SkipSitemap
+from dcrawl._frontier.messages import HostReport, SkipSitemap, Task
 from dcrawl._model.errors import DcrawlError
 from dcrawl._transport import Request, Response, describe
 from dcrawl._worker import commits, outages, retries, robots, sitemaps
-from dcrawl._worker.context import Attempt
+from dcrawl._worker.context import Attempt, SiteContext
 from dcrawl._worker.cookies import Cookies, unpack_cookies
 from dcrawl._worker.extension import EndAttempt, Extension
 from dcrawl._worker.outbox import Outcome
@@ -100,10 +100,24 @@ async def run_task(attempt: Attempt, extensions: Sequence[Extension]) -> None:
     except Exception as error:
         if isinstance(error, DcrawlError) and not hasattr(attempt, "response"):
             raise  # Redis has failed before the request, and the task will be started again
-        log.exception("could not read %s", attempt.task.url)
-        outcome = _fail(attempt, "unreadable", attempt.task.tries + 1, describe(error))
+        status = attempt.response.status if hasattr(attempt, "response") else None
+        outcome = _unreadable(attempt, error, status)
     outcome.commit.host = attempt.host_report
     outbox.add(outcome)
+
+
+def fail_unsent(site: SiteContext, error: Exception, outcome: Outcome) -> Outcome:
+    """Return what takes the place of an outcome whose links could not be filtered."""
+    lease = outcome.commit.lease
+    status = outcome.page.status if outcome.page else None
+    failure = _unreadable(Attempt(site, lease, Task.of_lease(lease)), error, status)
+    failure.commit.host = outcome.commit.host
+    return failure
+
+
+def _unreadable(attempt: Attempt, error: Exception, status: int | None) -> Outcome:
+    log.error("could not read %s", attempt.task.url, exc_info=error)
+    return _fail(attempt, "unreadable", attempt.task.tries + 1, describe(error), status)
 
 
 def _outcome_without_request(attempt: Attempt) -> Outcome | None:
@@ -133,14 +147,14 @@ def _outcome_without_request(attempt: Attempt) -> Outcome | None:
     return None if rules.allows(task.url) else commits.skip(attempt.lease, task, rules.file)
 
 
-def _fail(attempt: Attempt, error: str, tries: int, detail: str | None = None) -> Outcome:
+def _fail(
+    attempt: Attempt, error: str, tries: int, detail: str | None, status: int | None = None
+) -> Outcome:
     site, task = attempt.site, attempt.task
     if task.kind == "robots":
         return robots.finish(attempt, RobotsFile(failure=error, tries=tries, detail=detail))
     if task.kind == "sitemap":
         return sitemaps.fail(attempt, error)
     page = blank_record(task, site.config.id, tries, error)
-    page.error_detail = detail
-    if hasattr(attempt, "response"):
-        page.status = attempt.response.status
+    page.status, page.error_detail = status, detail
     return commits.finish_page(attempt.lease, task, page, site.link_filter)

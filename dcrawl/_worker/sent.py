@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from xxhash import xxh3_64_intdigest
 
-_MOST_RECENT = 30_000
+_MOST_RECENT, _MOST_RECENT_BYTES = 30_000, 3 * 2**20
 _FIRST_SLOTS, _MOST_SLOTS = 2**18, 2**22  # of 8 bytes each
 _SLOTS_PER_LINK = 4
 
@@ -20,12 +20,13 @@ class SentLinks:
     """
 
     def __init__(self) -> None:
-        self._recent: set[str] = set()
-        self._older = array("Q")
-        self._older_count = 0
+        self.clear()
 
     def clear(self) -> None:
-        self._recent, self._older, self._older_count = set(), array("Q"), 0
+        self._recent: set[str] = set()
+        self._recent_bytes = 0
+        self._older = array("Q")
+        self._older_count = 0
 
     def unsent(self, links: Sequence[str]) -> list[str]:
         unsent = list(itertools.filterfalse(self._recent.__contains__, links))
@@ -36,12 +37,13 @@ class SentLinks:
 
     def add(self, links: Sequence[str]) -> None:
         self._recent.update(links)
-        if len(self._recent) > _MOST_RECENT:
+        self._recent_bytes += sum(map(len, links))
+        if len(self._recent) > _MOST_RECENT or self._recent_bytes > _MOST_RECENT_BYTES:
             self._move_to_table()
 
     def _move_to_table(self) -> None:
         hashes = list(map(xxh3_64_intdigest, map(str.encode, self._recent)))
-        self._recent.clear()
+        self._recent, self._recent_bytes = set(), 0
         self._older_count += len(hashes)
         older, kept = self._older, array("Q")
         if len(older) < min(self._older_count * _SLOTS_PER_LINK, _MOST_SLOTS):

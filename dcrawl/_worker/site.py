@@ -5,6 +5,7 @@ import math
 import secrets
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from dcrawl._frontier.keys import WAKE_CHANNEL
@@ -21,8 +22,8 @@ from dcrawl._frontier.store import Call
 from dcrawl._worker import outages, retries
 from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
 from dcrawl._worker.extension import Extension
-from dcrawl._worker.outbox import Batch
-from dcrawl._worker.processor import run_task
+from dcrawl._worker.outbox import Batch, FilterFailed
+from dcrawl._worker.processor import fail_unsent, run_task
 
 # However long a site says that it has nothing, it is asked again: its pace may have changed.
 _LONGEST_WAIT = 5.0  # seconds, for a worker that stays on the site
@@ -206,8 +207,12 @@ class SiteWork:
         lacks_dictionary = site.reply.has_dictionary and not packer.has_dictionary
         if lacks_dictionary and self._previous_token and site.outbox:
             packer.use(site.frontier.dictionary())
-        # One commit may get through where many were too much for Redis's memory or for the link.
-        return site.outbox.next_batch(only_one=is_repeat), packer.propose_dictionary()
+        while True:
+            try:
+                # One commit may get through where many were too much for Redis or for the link.
+                return site.outbox.next_batch(only_one=is_repeat), packer.propose_dictionary()
+            except FilterFailed as failed:
+                site.outbox.replace_task(failed.lease, partial(fail_unsent, site, failed.error))
 
     def _start_over(self) -> None:
         site = self.context

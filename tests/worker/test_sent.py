@@ -1,3 +1,5 @@
+import weakref
+
 from dcrawl._worker.sent import SentLinks
 
 
@@ -18,3 +20,16 @@ def test_clearing_forgets_the_older_links_too():
     sent.add(known)
     sent.clear()
     assert sent.unsent(known) == known
+
+
+def test_long_links_are_remembered_without_being_kept():
+    class Link(str):
+        __slots__ = ("__weakref__",)
+
+    sent, alive, path = SentLinks(), weakref.WeakSet(), "x" * 2000
+    for page in range(10):
+        links = list(map(Link, urls(f"{page}/{path}", 1000)))
+        alive.update(links)
+        sent.add(links)
+    assert len(alive) <= 3000
+    assert len(sent.unsent(urls(f"0/{path}", 1000))) < 100

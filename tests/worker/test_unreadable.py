@@ -3,7 +3,7 @@
 import pytest
 
 from dcrawl import Coordinator, Worker, _content
-from dcrawl._worker import records, robots, sitemaps
+from dcrawl._worker import link_filter, records, robots, sitemaps
 from tests.support.website import html, plain
 
 
@@ -37,6 +37,22 @@ def test_a_page_gets_one_failed_record_with_the_cause(
     assert crawl.retry() == 1
     Worker(redis_client).run(burst=True)
     assert (crawl.status().statuses, crawl.status().errors) == ({"200": 4}, {})
+
+
+@pytest.mark.parametrize("others", [0, 2500], ids=["few links", "links sent in parts"])
+def test_a_link_that_the_filter_raises_on_fails_only_its_page(
+    redis_client, serve, monkeypatch, others
+):
+    make_unlucky(monkeypatch, link_filter, "trap_in", "/unlucky")
+    elsewhere = [f"http://elsewhere.test/{n}" for n in range(others)]
+    bad = html(*elsewhere[:1500], "/unlucky", *elsewhere[1500:])
+    site = serve({"/": html("/bad", "/good"), "/bad": bad, "*": html()})
+    crawl = Coordinator(redis_client).submit(site.url())
+    Worker(redis_client).run(burst=True)
+
+    failed = [(p.url, p.status, p.error, p.error_detail) for p in crawl.pages() if p.error]
+    assert failed == [(site.url("/bad"), 200, "unreadable", "ValueError: no luck")]
+    assert site.page_hits() == {"/": 1, "/bad": 1, "/good": 1}
 
 
 def test_a_sitemap_is_counted_as_unread(redis_client, serve, monkeypatch):
