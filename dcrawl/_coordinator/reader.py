@@ -122,12 +122,15 @@ class _Reader:
         for site in self._store.retrying(partial(choose, entry)):
             cursor = self._cursors.get(site.hostname) or self._open(site, entry)
             while True:
-                if batch := self._store.retrying(cursor.read):
+                if batch := self._store.retrying(partial(self._read_from, cursor)):
                     yield batch
                 if self._drain and not entry.has_ended and time.monotonic() >= self._next_drain:
                     self._drain_if_piled_up(entry, self._drain)
                 if cursor.has_caught_up:
                     break
+
+    def _read_from(self, cursor: RecordCursor) -> list[Page]:
+        return cursor.read(content_bytes=self._room.for_reply) if self._content else cursor.read()
 
     def _has_read_all(self) -> bool:
         """Raises UnknownCrawl if records have vanished meanwhile."""

@@ -1,5 +1,6 @@
 """Reading a site's records back, also while its crawl runs."""
 
+import math
 from array import array
 
 from xxhash import xxh3_64_intdigest
@@ -37,15 +38,15 @@ class RecordCursor:
         self._returned = array("Q") if follows else None
         self._returned_before_rollback: frozenset[int] = frozenset()
 
-    def read(self, count: int = _RECORDS_PER_READ) -> list[Page]:
-        """Return up to so many of the next records."""
+    def read(self, count: int = _RECORDS_PER_READ, content_bytes: float = math.inf) -> list[Page]:
+        """Return up to so many of the next records, with no more than so much content."""
         # A record can miss its dictionary or content once, if Redis went back in time meanwhile.
         for _ in range(2):
             stored = self._read_on(count)
             self.has_caught_up = len(stored) < count
             contents = [b""] * len(stored)
             if stored and self._content:
-                contents = self.site.contents(self.position, len(stored))
+                contents = self.site.contents(self.position, len(stored), content_bytes)
             if (pages := self._unpack(stored, contents)) is not None:
                 break
         else:

@@ -15,6 +15,7 @@ _LARGEST_RESERVE = 64 * 2**20
 # Work that has begun may use the reserve, down to these shares of it.
 _LEFT_BY_COMMITS = 0.5
 _LEFT_BY_JOBS = 0.25
+_USED_BY_REPLY = 0.2
 
 # The most seconds between two measurements.
 _INTERVAL = 0.1
@@ -46,6 +47,12 @@ class Room:
         """The bytes left for jobs. They get more than commits, as they let content be drained."""
         return self._spare(_LEFT_BY_JOBS)
 
+    @property
+    def for_reply(self) -> float:
+        """The bytes to read at once. Redis counts a reply as memory in use until it is sent."""
+        self._measure_if_due()
+        return self._reserve * _USED_BY_REPLY or math.inf
+
     def take_for_jobs(self, size: int) -> None:
         self._taken += size
 
@@ -58,10 +65,13 @@ class Room:
 
     def _spare(self, leaving: float) -> float:
         """Return the bytes that can be written while that share of the reserve stays free."""
+        self._measure_if_due()
+        return self._free - self._taken - leaving * self._reserve
+
+    def _measure_if_due(self) -> None:
         # Other workers write too, so the figure is not trusted for more than a small part of it.
         if time.monotonic() >= self._measure_at or self._taken > self._free / 16:
             self._measure()
-        return self._free - self._taken - leaving * self._reserve
 
     def _measure(self) -> None:
         memory = {} if self._store.is_cluster else self._store.memory()  # RQ runs on no Cluster

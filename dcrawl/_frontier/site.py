@@ -1,5 +1,6 @@
 """The shared state of one site in one crawl."""
 
+import math
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -22,6 +23,8 @@ from dcrawl._frontier.messages import (
     url_id,
 )
 from dcrawl._frontier.store import Call, Store
+
+_CONTENT_PER_READ = 1_000_000  # bytes
 
 _read_reply = msgspec.json.Decoder(Reply).decode
 _read_drained = msgspec.json.Decoder(tuple[Backlog, bool]).decode
@@ -143,8 +146,9 @@ class SiteFrontier:
         )
         return stored
 
-    def contents(self, start: int, count: int) -> list[bytes]:
-        contents: list[bytes] = self._run("read_content", {"start": start, "count": count})
+    def contents(self, start: int, count: int, most_bytes: float = math.inf) -> list[bytes]:
+        request = {"start": start, "count": count, "most_bytes": min(most_bytes, _CONTENT_PER_READ)}
+        contents: list[bytes] = self._run("read_content", request)
         return contents
 
     def records(self, start: int, count: int) -> list[bytes]:

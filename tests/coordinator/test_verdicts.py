@@ -160,6 +160,7 @@ def test_a_few_refusals_are_judged_by_order_and_name_and_alike_after_a_retry(
         (lambda path: moved("/", 302), LOGIN, "partial"),
         (lambda path: moved("/", 301), LOGIN, "complete"),
         (lambda path: moved("/", 302), {}, "complete"),
+        (lambda path: moved("/", 302), {"user": "ann:secret"}, "complete"),
     ],
 )
 def test_many_redirects_that_lead_to_no_page(redis_client, serve, answer_to, options, verdict):

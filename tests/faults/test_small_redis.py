@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from dcrawl import Worker
+from dcrawl._frontier.site import SiteFrontier
 from dcrawl.jobs import enqueue
 from tests.support.commands import DCRAWL
 from tests.support.waiting import eventually
@@ -53,6 +55,25 @@ def test_an_rq_worker_that_crawls_lives_on(real_redis, coordinator, serve, start
 
     assert sum(bool(page.text) for page in crawl.pages(follow=True, drain=True)) == PAGES
     assert (rq_worker.poll(), refusals(real_redis)) == (None, None)
+
+
+def test_a_follower_asks_for_no_reply_that_would_fill_redis(
+    real_redis, coordinator, serve, monkeypatch
+):
+    """Until a reply is sent it counts as memory in use, and could cost an RQ worker its write."""
+    crawl = coordinator.submit(site_with_pages_of(150_000, serve, pages=8).url(), content="text")
+    Worker(real_redis.url).run(burst=True)
+    leave_room(real_redis, MIB // 2)
+    read, sizes = SiteFrontier.contents, []
+
+    def measured(*arguments):
+        contents = read(*arguments)
+        sizes.append(sum(map(len, contents)))
+        return contents
+
+    monkeypatch.setattr(SiteFrontier, "contents", measured)
+    assert sum(bool(page.text) for page in crawl.pages()) == 8
+    assert max(sizes) < MIB // 2
 
 
 def test_jobs_leave_room_for_the_rq_worker(fleet, real_redis, coordinator, serve, start_rq_worker):

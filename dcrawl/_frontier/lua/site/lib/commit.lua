@@ -93,7 +93,9 @@ local function end_leases(commits)
   for i, commit in ipairs(commits) do
     had_lease[i] = is_held[commit.lease]
     -- 'add_links' and 'report_host' have no entry in `actions`, and leave the lease in place.
-    if actions[commit.action] then ended[#ended + 1], is_held[commit.lease] = commit.lease, false end
+    if actions[commit.action] then
+      ended[#ended + 1], is_held[commit.lease] = commit.lease, false
+    end
   end
   call_with_all('ZREM', key.leases, ended)
   return had_lease

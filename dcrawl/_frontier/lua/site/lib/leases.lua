@@ -21,7 +21,9 @@ local LOSSES_UNTIL_QUARANTINE = 2
 function leases.held_by(commits)
   local renewals = {}
   local expiry = string.format('%d', now + request.lease_ms + 1)  -- CH needs a new score
-  for i, commit in ipairs(commits) do renewals[2 * i - 1], renewals[2 * i] = expiry, commit.lease end
+  for i, commit in ipairs(commits) do
+    renewals[2 * i - 1], renewals[2 * i] = expiry, commit.lease
+  end
   local are_all_held = #commits > 1 and #commits <= BATCH
     and call('ZADD', key.leases, 'XX', 'CH', unpack(renewals)) == #commits
 
