@@ -12,8 +12,10 @@ _REQUIRE = re.compile(r"\brequire\('(\w+)'\)")
 
 
 class Script(NamedTuple):
-    source: str
-    sha: str
+    """The beginnings of the two commands that run a script. The second may fail with NOSCRIPT."""
+
+    in_full: tuple[str, str]
+    if_known: tuple[str, str]
 
 
 @functools.cache
@@ -29,9 +31,10 @@ def load_script(name: str) -> Script:
                 modules[module] = f"modules.{module} = (function()\n{body}end)()\n"
 
     add_required_by(entry_point)
-    # Comments are dropped, since fakeredis compiles a script anew for every call.
+    # Comments are dropped, as Redis has no use for them.
     source = _COMMENT_LINE.sub("", "".join([_read("prelude"), *modules.values(), entry_point]))
-    return Script(source, hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest())
+    sha = hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
+    return Script(in_full=("EVAL", source), if_known=("EVALSHA", sha))
 
 
 def _read(name: str) -> str:

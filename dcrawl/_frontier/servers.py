@@ -92,9 +92,9 @@ def _check_tls_files(query: dict[str, str]) -> None:
 
 
 def in_process_redis() -> redis.Redis:
-    import fakeredis
+    from dcrawl._frontier.in_process import InProcessRedis  # fakeredis is slow to load
 
-    return fakeredis.FakeRedis(server=fakeredis.FakeServer())
+    return InProcessRedis()
 
 
 @contextlib.contextmanager

@@ -73,6 +73,7 @@ class Store:
         # `run_all` goes to the connection itself, but not behind a cluster's or a user's client.
         is_plain = isinstance(server, str) and not self.is_cluster
         self._pool = getattr(self.client, "connection_pool", None) if is_plain else None
+        self._load_script = getattr(self.client, "load_script", load_script)  # see in_process.py
         self.reconnections = 0  # whoever holds a connection for long should follow suit
         self._speed = _ASSUMED_SPEED
         self._has_warned = False
@@ -86,13 +87,13 @@ class Store:
     def run(
         self, name: str, keys: Sequence[str], request: object, payloads: Sequence[bytes] = ()
     ) -> bytes:
-        script = load_script(name)
+        script = self._load_script(name)
         arguments = _arguments(keys, request, payloads)
         call = partial(self._call_large, keys[0]) if _is_large(arguments) else self.call
         try:
-            reply: bytes = call("EVALSHA", script.sha, *arguments)
+            reply: bytes = call(*script.if_known, *arguments)
         except _UnknownScript:
-            reply = call("EVAL", script.source, *arguments)
+            reply = call(*script.in_full, *arguments)
         return reply
 
     def _call_large(self, key: str, *command: Any) -> Any:
@@ -123,10 +124,10 @@ class Store:
         if self._pool is None:
             yield from (self.run(name, *call) for call in calls)
             return
-        sha = load_script(name).sha
+        script = self._load_script(name)
         for start in range(0, len(calls), _SCRIPTS_PER_TRIP):
             some = calls[start : start + _SCRIPTS_PER_TRIP]
-            commands = [("EVALSHA", sha, *_arguments(*call)) for call in some]
+            commands = [(*script.if_known, *_arguments(*call)) for call in some]
             replies = self._pipeline(self._pool, commands, meanwhile)
             for call, reply in zip(some, replies, strict=True):
                 if isinstance(reply, exceptions.NoScriptError):
