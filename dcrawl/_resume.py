@@ -52,6 +52,7 @@ class Restorer:
         status = first_run.status
         is_done = status and status.has_ended and not (status.jobs_failed or status.jobs_waiting)
         self.is_handled = retries and bool(is_done)
+        self.forgets = False  # nobody will read the restored records from Redis, but a handler
         self.cookies: dict[str, dict[str, str]] = {}
         # Whether pages that the sitemaps list may still lack a record.
         self.needs_sitemaps = not (
@@ -166,6 +167,8 @@ class _SiteRestorer:
             scope, seeding.entry, guards_traps=True, load_robots=self._saved_robots
         )
         self._outbox = Outbox(self._link_filter)
+        self._makes_jobs = options.on_page is not None and not restorer.is_handled
+        self._forgets = restorer.forgets and not self._makes_jobs
         self._check_sender = self._new_check_sender()
         # From a redirect's two ends to the hops so far, and whether they began at a seed.
         self._chains: dict[tuple[str | None, str], tuple[int, bool]] = {}
@@ -177,15 +180,18 @@ class _SiteRestorer:
 
     def add_record(self, page: Page) -> None:
         # Its content is in the file. Only a handler that may not have had it needs it in Redis.
-        keeps_content = self._options.on_page is not None and not self._restorer.is_handled
-        commit, outcome = self._finish(page, keeps_content)
+        commit, outcome = self._finish(page, with_content=self._makes_jobs)
+        if not commit.retry_task:
+            self._restorer.to_retry.discard(page.url)
         if self._has_content(page) and not commit.content_size:
             commit.tallies = [*(commit.tallies or ()), "content:drained"]
         commit.source.may_be_original &= page.duplicate_of is None
         task = self._task_of(page)
         if not task.seeded and (task.depth or task.hops):  # no seed, and in no sitemap
             commit.family = self._link_filter.family(page.url) or None
-        self._outbox.add(Outcome(commit, outcome.record, outcome.payload))
+        self._outbox.add(
+            Outcome(commit, None if self._forgets else outcome.record, outcome.payload)
+        )
 
     def add_links(self, page: Page) -> None:
         if needs_saved_robots(self._options):
@@ -225,7 +231,9 @@ class _SiteRestorer:
 
     def _send(self, frontier: SiteFrontier, batch: Batch) -> None:
         how = {"retries": self._restorer.retries, "is_handled": self._restorer.is_handled}
-        frontier.restore(batch.commits, batch.payloads, self._seeding.limits, **how)
+        frontier.restore(
+            batch.commits, batch.payloads, self._seeding.limits, forgets=self._forgets, **how
+        )
 
     def _saved_robots(self, origin: str) -> RobotsFile | None:
         body = self._info.robots.get(origin)

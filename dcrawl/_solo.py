@@ -63,7 +63,7 @@ def crawl(
 
 def _pages(submitted: CrawlClient, worker: Worker) -> Generator[Page, None, None]:
     with running_handlers(submitted, locally=True), working_in_background(worker) as work:
-        for batch in read_while_working(submitted, work, Drain(eager=True)):
+        for batch in read_while_working(submitted, work, Drain(eager=True), forgets=True):
             yield from batch
     for note in submitted.status().notes:
         log.warning("%s", note)
@@ -142,7 +142,7 @@ def working_in_background(worker: "Worker | WorkerPool") -> Iterator[Future[None
 
 
 def read_while_working(
-    submitted: CrawlClient, work: Future[None], drain: Drain | None = None
+    submitted: CrawlClient, work: Future[None], drain: Drain | None = None, *, forgets: bool = False
 ) -> Iterator[list[Page]]:
     """Yield the records until the crawl ends, or the workers stop and all of theirs are read."""
     work_had_ended = False
@@ -150,7 +150,7 @@ def read_while_working(
     next_check = 0.0 if options.render != "never" or options.on_page else math.inf
     with _pausing_until_news(submitted, work) as pause:
         batches = read_batches(
-            submitted, follow=True, drain=drain, has_own_workers=True, pause=pause
+            submitted, follow=True, drain=drain, forgets=forgets, has_own_workers=True, pause=pause
         )
         for batch in batches:
             yield batch

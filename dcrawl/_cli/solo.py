@@ -167,6 +167,7 @@ class SoloRun:
     def _submit(self, client: Client, plan: Plan) -> CrawlClient:
         cookies = read_cookies(plan.options)
         if plan.first_run and plan.restorer:
+            plan.restorer.forgets = not self.redis_url
             self._take_over(client, plan, plan.first_run)
             if plan.has_site_cookies and (self._retries or not is_over(plan.first_run.status)):
                 pages = read_pages(plan.restorer.path)
@@ -208,7 +209,7 @@ class SoloRun:
         restorer = plan.restorer
         try:
             with working_in_background(workers) as work, Progress() as progress:
-                for batch in read_while_working(submitted, work, drain):
+                for batch in read_while_working(submitted, work, drain, forgets=not self.redis_url):
                     checkpoints.save_if_due(batch)
                     output.replace(restorer.replacing(batch) if restorer else [])
                     output.write(restorer.new(batch) if restorer else batch)

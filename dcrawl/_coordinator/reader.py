@@ -20,6 +20,7 @@ from dcrawl._model.errors import CrawlBusy, RedisFull
 from dcrawl._model.page import Page
 
 _BYTES_KEPT_WHEN_EAGER = 8 * 1024 * 1024
+_RECORD_BYTES_WORTH_FORGETTING = 16 * 1024  # of one site
 
 # The fewest seconds between two of each.
 _READ_INTERVAL = 0.05
@@ -45,6 +46,7 @@ def read_batches(
     follow: bool = False,
     content: bool = True,
     drain: Drain | None = None,
+    forgets: bool = False,
     has_own_workers: bool = False,
     pause: Callable[[float], None] = time.sleep,
 ) -> Iterator[list[Page]]:
@@ -53,6 +55,9 @@ def read_batches(
     An empty batch means that there is nothing new for the moment. A retry withdraws records and
     makes new ones, so only a follower that begins after it gets each URL once. Any other reader
     that meets a retry raises CrawlBusy.
+
+    A reader that `forgets` deletes records from Redis when it is asked for the next ones, and
+    begins after those that are gone. It must be the crawl's only reader.
 
     `pause` passes the seconds between two reads. It may return sooner if the crawl has ended.
     """
@@ -67,7 +72,7 @@ def read_batches(
     with contextlib.ExitStack() as stack:
         if drain and not drain.lock:
             drain = drain._replace(lock=stack.enter_context(DrainLock(crawl)))
-        reader = _Reader(crawl, entry, follow, content, drain)
+        reader = _Reader(crawl, entry, follow, content, drain, forgets)
         waiter = Waiter(crawl, has_own_workers=has_own_workers, is_draining=drain is not None)
         yield from reader.read_to_end(entry, waiter, pause)
 
@@ -82,6 +87,7 @@ class _Reader:
         follows: bool,
         content: bool,
         drain: Drain | None,
+        forgets: bool,
     ) -> None:
         self._crawl = crawl
         self._store = crawl.store
@@ -89,6 +95,7 @@ class _Reader:
         self._follows = follows
         self._content = content
         self._drain = drain
+        self._forgets = forgets
         self._sites = SiteList(crawl.store)
         self._cursors: dict[str, RecordCursor] = {}
         self._room = Room(crawl.store)
@@ -124,6 +131,8 @@ class _Reader:
             while True:
                 if batch := self._store.retrying(partial(self._read_from, cursor)):
                     yield batch
+                if self._forgets and cursor.unforgotten > _RECORD_BYTES_WORTH_FORGETTING:
+                    self._store.retrying(partial(cursor.forget, entry.limits()))
                 if self._drain and not entry.has_ended and time.monotonic() >= self._next_drain:
                     self._drain_if_piled_up(entry, self._drain)
                 if cursor.has_caught_up:
@@ -156,6 +165,8 @@ class _Reader:
 
     def _open(self, site: SiteFrontier, entry: CrawlEntry) -> RecordCursor:
         cursor = self._cursors[site.hostname] = RecordCursor(site, self._follows, self._content)
+        if self._forgets:
+            cursor.position = self._store.retrying(site.forgotten)
         is_retried = entry.is_being_retried
         if is_retried or (self._drain and entry.backlog):
             counts = self._store.retrying(site.counts)

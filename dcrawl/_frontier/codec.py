@@ -149,13 +149,14 @@ class Unpacker:
     def __init__(self, load_dictionary: Callable[[], bytes | None]) -> None:
         self._load_dictionary = load_dictionary
         self._dictionary: zstd.ZstdDict | None = None
+        self.size = 0  # of all that it has unpacked, in bytes
 
     def unpack(self, stored: bytes) -> Page | None:
         """Return the record, or None if Redis no longer has the dictionary that it needs."""
         # Only Redis knows which URL served a body first. It puts that URL in front.
         original, _, packed = stored.partition(b" ")
         cached = record_cache.take(packed)
-        page = Page(*_decode(cached)) if cached else self._decompress(packed)
+        page = self._decode(cached) if cached else self._decompress(packed)
         if page:
             page.duplicate_of = original.decode() or None
         return page
@@ -168,10 +169,14 @@ class Unpacker:
             if not self._has(needed):
                 return None
         frame = zstd.ZstdDecompressor(self._dictionary if needed else None)
-        page = Page(*_decode(frame.decompress(packed)))
+        page = self._decode(frame.decompress(packed))
         if frame.unused_data:
             _add_named_fields(page, frame.unused_data)
         return page
+
+    def _decode(self, plain: bytes) -> Page:
+        self.size += len(plain)
+        return Page(*_decode(plain))
 
     def _has(self, dictionary_id: int) -> bool:
         return self._dictionary is not None and self._dictionary.dict_id == dictionary_id

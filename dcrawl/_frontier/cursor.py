@@ -12,7 +12,10 @@ from dcrawl._model.errors import UnknownCrawl
 from dcrawl._model.outcomes import may_be_superseded
 from dcrawl._model.page import Page
 
+# A read takes few records at first, and then as many as are likely to fit.
+_RECORDS_IN_FIRST_READ = 32
 _RECORDS_PER_READ = 500
+_BYTES_PER_READ = 4 * 1024 * 1024  # unpacked
 
 
 class RecordCursor:
@@ -30,16 +33,19 @@ class RecordCursor:
         self.position = 0
         self.has_caught_up = False
         self.undrained = 0  # bytes of content that it has read
+        self.unforgotten = 0  # bytes of records that it has read
         self.retried_before = 0  # a retry may supersede records before this position
         self._held_back: dict[str, Page] = {}  # such records, by URL
         self._content = content
+        self._count = _RECORDS_IN_FIRST_READ
         self._unpacker = Unpacker(site.dictionary)
         self._last: bytes | None = None
         self._returned = array("Q") if follows else None
         self._returned_before_rollback: frozenset[int] = frozenset()
 
-    def read(self, count: int = _RECORDS_PER_READ, content_bytes: float = math.inf) -> list[Page]:
+    def read(self, count: int | None = None, content_bytes: float = math.inf) -> list[Page]:
         """Return up to so many of the next records, with no more than so much content."""
+        count = count or self._count
         # A record can miss its dictionary or content once, if Redis went back in time meanwhile.
         for _ in range(2):
             stored = self._read_on(count)
@@ -55,7 +61,10 @@ class RecordCursor:
             self.has_caught_up &= len(contents) == len(stored)
             self.position += len(contents)
             self.undrained += sum(map(len, contents))
+            self.unforgotten += sum(map(len, stored[: len(contents)]))
             self._last = stored[len(contents) - 1]
+            fit = len(contents) * _BYTES_PER_READ // (self._unpacker.size or 1)
+            self._count = max(1, min(fit, _RECORDS_PER_READ))
         return self._not_yet_returned(pages)
 
     def not_superseded(self) -> list[Page]:
@@ -70,11 +79,22 @@ class RecordCursor:
         )  # the handler may lag behind
         return added, drained
 
+    def forget(self, limits: Limits) -> None:
+        """Delete all records that have been read from Redis, unless they still need a job."""
+        if self.site.forget(limits, self.position, self._last or b"") == self.position:
+            self._last = None
+        self.unforgotten = 0
+
     def _unpack(self, stored: list[bytes], contents: list[bytes]) -> list[Page] | None:
+        """If it stops early because the records are large, it cuts `contents` to those it took."""
         pages = []
+        self._unpacker.size = 0
         for position, (record, content) in enumerate(
             zip(stored, contents, strict=False), self.position
         ):
+            if self._unpacker.size > _BYTES_PER_READ:
+                del contents[position - self.position :]
+                break
             if record:  # or else a retry has withdrawn it
                 page = self._unpacker.unpack(record)
                 if page is None or not add_content(page, content):

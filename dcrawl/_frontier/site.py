@@ -23,6 +23,7 @@ from dcrawl._frontier.messages import (
     url_id,
 )
 from dcrawl._frontier.store import Call, Store
+from dcrawl._model.errors import UnknownCrawl
 
 _CONTENT_PER_READ = 1_000_000  # bytes
 
@@ -39,6 +40,7 @@ class SiteFrontier:
         self._keys = SiteKeys(crawl_id, hostname)
         self.hostname = hostname
         self.id = f"{crawl_id}/{hostname}"
+        self._forgotten = 0  # as last seen
 
     def call(self, request: object, payloads: Sequence[bytes] = ()) -> Call:
         """Return a script's arguments, for the functions below that run it on many sites."""
@@ -79,6 +81,16 @@ class SiteFrontier:
             reply = self._run("drain_content", request, read[1:] if read else ())
             backlog, is_done = _read_drained(reply)
         return backlog
+
+    def forget(self, limits: Limits, position: int, last: bytes) -> int:
+        """Delete the records up to a reader's position and last record. Return `forgotten`."""
+        request = {"limits": limits, "position": position}
+        self._forgotten = int(self._run("forget_records", request, [last]))
+        return self._forgotten
+
+    def forgotten(self) -> int:
+        """Return how many records have been deleted from the front of their list."""
+        return int(self._store.call("HGET", self._keys.site, "forgotten") or 0)
 
     def exchange(self, exchange: Exchange, payloads: Sequence[bytes]) -> Reply:
         return _read_reply(self._run("exchange", exchange, payloads))
@@ -152,10 +164,14 @@ class SiteFrontier:
         return contents
 
     def records(self, start: int, count: int) -> list[bytes]:
-        stored: list[bytes] = self._store.call(
-            "LRANGE", self._keys.records, start, start + count - 1
-        )
-        return stored
+        """Return up to so many records from that position. Raise if any has been forgotten."""
+        while (first := start - (assumed := self._forgotten)) >= 0:
+            last = first + count - 1
+            stored: list[bytes] = self._store.call("LRANGE", self._keys.records, first, last)
+            self._forgotten = self.forgotten()  # a script would have to copy every record
+            if self._forgotten == assumed:
+                return stored
+        raise UnknownCrawl(f"records of the site {self.hostname} have been taken out of Redis")
 
     def _read_hash(self, key: str) -> dict[str, bytes]:
         """Read it a field at a time, since the values may be large."""

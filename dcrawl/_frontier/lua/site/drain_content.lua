@@ -7,11 +7,11 @@
 -- that still needs a job. Safe to repeat.
 
 local content = require('content')
-local key = require('keys')
+local records = require('records')
 local site = require('site')
 
 local is_done = true
-local is_as_read = request.position and call('LINDEX', key.records, request.position - 1) == ARGV[2]
+local is_as_read = request.position and records.is_as_read(request.position, ARGV[2])
 if is_as_read or (site.state and not request.position) then
   local dispatched = request.limits.dispatches_jobs and site.dispatched or request.position or 0
   is_done = content.drain_towards(math.min(request.position or dispatched, dispatched))

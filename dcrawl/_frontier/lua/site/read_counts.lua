@@ -30,7 +30,7 @@ return cjson.encode({
   has_twin = site.twins > 0,
   round = site.round,
   round_start = site.round_start,
-  records = call('LLEN', key.records),
+  records = site.records_stored(),
   withdrawn = site.withdrawn,
   dispatched = site.dispatched,
   failed = call('LLEN', key.failed) + site.failed_sitemaps + unknown_sitemaps,

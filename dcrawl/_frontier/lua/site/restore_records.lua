@@ -3,6 +3,7 @@
 -- In:   commits without leases. First come all the records (FinishPage), and only then their links
 --       (AddLinks), so that no recorded page can be queued again. With `retries`, a page that
 --       failed is queued instead of stored. With `is_handled`, the records get no handler jobs.
+--       With `forgets`, they are only counted.
 -- Guarantee: safe to repeat.
 
 local key = require('keys')
@@ -44,6 +45,7 @@ if site.state == 'seeding' or site.state == 'done' then
     end
   end
   if request.is_handled then site.dispatched = site.record_count() end
+  if request.forgets then records.forget_before(site.record_count()) end
   site.save()
 end
 return '{}'

@@ -1,4 +1,7 @@
 -- Storing a finished page's record, and withdrawing one so that its URL can have another.
+--
+-- A record's position never changes. The front of the list may have been forgotten, which is to say
+-- deleted once its reader had saved it, so the record's index is its position less `site.forgotten`.
 
 local content = require('content')
 local key = require('keys')
@@ -31,10 +34,30 @@ end
 -- still there; if so, the caller must move its task from 'records'.
 function records.withdraw(position, tally)
   site.flush()
-  if call('LINDEX', key.records, position) == '' then return false end
-  call('LSET', key.records, position, '')
+  local index = position - site.forgotten
+  if index < 0 then
+    if call('HSETNX', key.site, 'withdrawn:' .. position, 1) == 0 then return false end
+  elseif call('LINDEX', key.records, index) == '' then
+    return false
+  else
+    call('LSET', key.records, index, '')
+  end
   site.tally(tally, -1)
   return true
+end
+
+-- Whether `last` is still the record before that position. It may not be after a failover.
+function records.is_as_read(position, last)
+  local index = position - 1 - site.forgotten
+  return index < 0 or call('LINDEX', key.records, index) == last
+end
+
+function records.forget_before(position)
+  if position <= site.forgotten then return end
+  site.flush()
+  call('LTRIM', key.records, position - site.forgotten, -1)
+  site.forgotten = position
+  if position == site.record_count() then site.lasting_keys = site.lasting_keys - 1 end
 end
 
 -- A retry can find a link to a URL that is being checked, or was. The page then takes the place of

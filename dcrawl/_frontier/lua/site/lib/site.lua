@@ -11,6 +11,7 @@ local NUMBERS = {
   'scheduled', 'queued', 'finished',
   'checks',        -- scheduled only to be checked, and so not under max_pages
   'withdrawn',     -- records taken back for a retry; each leaves '' in its place
+  'forgotten',     -- records deleted from the front of their list: see records.lua
   'other_tasks',   -- tasks for robots.txt and sitemaps, wherever they are
   'held_back', 'postponed', 'excluded',  -- the lengths of those places
 
@@ -126,12 +127,18 @@ function site.take_batch(counter, most)
   return count
 end
 
--- The length that `records` must have.
+-- How many records there must be, counting those that were withdrawn or forgotten.
 function site.record_count()
   return site.finished + site.withdrawn
 end
 
--- These keys only grow, so once one exists it must go on existing.
+-- How many there are, counted in the same way.
+function site.records_stored()
+  return site.forgotten + call('LLEN', key.records)
+end
+
+-- These keys only grow, so once one exists it must go on existing. Only `records.forget_before`
+-- may remove one.
 local function count_lasting_keys()
   return call('EXISTS', key.seen, key.in_flight, key.records, key.seeds, key.robots, key.bodies,
     key.tallies, key.depths, key.edges)
