@@ -31,8 +31,9 @@ def crawl(
             usage.cpu_seconds += redis.cpu_seconds() - before
         else:
             usage = run(command, environment=environment)
-        done = checked(work, usage)
-        check_records("dcrawl", records, len(done.requests), len(done.requests))
+        who = " ".join(map(str, ["dcrawl", *options])) + (" on Redis" if redis else "")
+        done = checked(work, usage, who)
+        check_records(who, records, len(done.requests), len(done.requests))
     return done
 
 
@@ -43,11 +44,11 @@ def crawl_on_redis(
         return crawl(bench, work, *options, redis=redis, environment=environment)
 
 
-def checked(work: Workload, usage: Usage) -> Run:
+def checked(work: Workload, usage: Usage, who: str = "dcrawl") -> Run:
     """As `Workload.checked`, but dcrawl may not request any URL twice."""
-    done = work.checked("dcrawl", usage)
+    done = work.checked(who, usage)
     if repeats := len(done.requests) - len({(r.host, r.path) for r in done.requests}):
-        raise Failure(f"dcrawl repeated {repeats:,} requests")
+        raise Failure(f"{who} repeated {repeats:,} requests")
     return done
 
 

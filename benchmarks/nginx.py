@@ -29,6 +29,7 @@ events {{ worker_connections {connections}; }}
 http {{
     types {{ text/html html; }}
     default_type application/octet-stream;
+    charset utf-8;  # as most sites do; without it, Scrapy spends time on guessing
     log_format brief '$msec $request_time $server_addr $status $server_protocol '
         '$sent_http_content_encoding $request_uri';
     access_log access.log brief;

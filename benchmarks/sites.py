@@ -71,8 +71,11 @@ def in_volumes(volumes: int, count: int) -> Site:
     return Site(f"{volumes}-{name}", root, paths, "/v0/index.html", locations, maps)
 
 
-def real(bench: Bench) -> Site:
-    """The pages of `--pages`. A folder that is a site already is served as it is, at scale 1."""
+def real(bench: Bench, share: float = 1) -> Site:
+    """The pages of `--pages`, or an evenly spread `share` of them.
+
+    A folder that is such a site already is served as it is, if all of its pages are wanted.
+    """
     if not bench.pages:
         raise Failure("give a folder of real pages with --pages: see docs/performance.md")
     folder, start = bench.pages.resolve(), real_pages.path_of(0)
@@ -82,13 +85,14 @@ def real(bench: Bench) -> Site:
         files = [file for file in files if real_pages.is_as_served(real_pages.read(file))]
     if not files:
         raise Failure(f"{folder} has no .html or .html.gz files of pages with scripts")
-    chosen = files[: bench.scaled(len(files), least=20)]
-    paths = [real_pages.path_of(number) for number in range(len(chosen))]
+    count = min(len(files), bench.scaled(round(len(files) * share), least=20))
+    chosen = [files[number * len(files) // count] for number in range(count)]
+    paths = [real_pages.path_of(number) for number in range(count)]
     sources = [(file, file.stat().st_mtime) for file in (Path(real_pages.__file__), *chosen)]
-    name = f"real-{len(chosen)}-{hashlib.sha256(repr(sources).encode()).hexdigest()[:8]}"
+    name = f"real-{count}-{hashlib.sha256(repr(sources).encode()).hexdigest()[:8]}"
 
     def html(number: int) -> bytes:
-        return real_pages.linked(real_pages.read(chosen[number]), number, len(chosen))
+        return real_pages.linked(real_pages.read(chosen[number]), number, count)
 
     root = folder if is_site and chosen == files else _written(name, paths, html)
     return Site(name, root, frozenset(paths), start, stray_share=_STRAY_SHARE)

@@ -23,12 +23,12 @@ class Run:
     def rate(self) -> float:
         return self.pages / self.usage.seconds
 
-    def report(self, who: str) -> None:
-        extra = len(self.requests) - self.pages
+    def reported(self, who: str) -> "Run":
         say(
             f"{who}: {self.pages:,} pages in {self.usage.seconds:.2f} s, {self.rate:,.0f} a second;"
-            f" CPU {self.usage.cpu_seconds:.2f} s" + (f"; {extra:,} more requests" * (extra > 0))
+            f" CPU {self.usage.cpu_seconds:.2f} s, {len(self.requests):,} requests"
         )
+        return self
 
 
 class Workload:
@@ -54,9 +54,7 @@ class Workload:
             raise Failure(f"{who} missed {_some(missed)} of {len(pages):,} pages")
         if len(requests) > len(pages) * (1 + self.site.stray_share):
             raise Failure(f"{who} made {len(requests):,} requests for {len(pages):,} pages")
-        run = Run(len(pages), usage, requests)
-        run.report(who)
-        return run
+        return Run(len(pages), usage, requests).reported(who)
 
 
 @contextlib.contextmanager

@@ -54,9 +54,7 @@ def trafilatura(bench: Bench, site: Site) -> Contender:
             records = folder / "texts.jsonl"
             usage = run([installed.python(), _HERE / "with_trafilatura.py", records, *files])
             check_records("Trafilatura", records, len(files), len(files))
-        done = Run(len(files), usage)
-        done.report("Trafilatura")
-        return done
+        return Run(len(files), usage).reported("Trafilatura")
 
     return Contender("Trafilatura", extract, partial(installed.version, "Trafilatura"))
 

@@ -9,10 +9,12 @@ from benchmarks.crawler import crawl_on_redis
 from benchmarks.table import Line
 from benchmarks.workload import one_site
 
+_SHARE = 1 / 3  # of the real pages, since Trafilatura takes most of a minute for them all
+
 
 def measure(bench: Bench) -> list[Line]:
     """The CPU time of a real page's Markdown, against Trafilatura's text."""
-    site = sites.real(bench)
+    site = sites.real(bench, _SHARE)
     with one_site(bench, site) as work:
         crawl = partial(crawl_on_redis, bench, work, "--concurrency", CONCURRENCY)
         contenders = [

@@ -14,7 +14,7 @@ from benchmarks.table import Line
 from benchmarks.workload import Run, Workload
 
 _SITES = 2_000
-_PAGES = 5
+_PAGES = 3
 
 
 @contextlib.contextmanager
