@@ -13,7 +13,7 @@ from benchmarks.pages import FAR_LINKS, Pages
 DELAY = 0.1
 
 # Real markup has links that lead nowhere, and crawlers differ in which of them they follow.
-_STRAY_SHARE = 0.2
+_STRAY_SHARE = 0.5
 
 _MANUAL = Path("/usr/share/doc/python3/html"), Path("/usr/share/doc/python3.11/html")
 # A change to the generator makes new sites, and so voids the peers' stored figures too.

@@ -22,7 +22,8 @@ settings: dict[str, Any] = {
     "DOWNLOAD_DELAY": 0,
     "LOG_LEVEL": "ERROR",
     "ASYNCIO_EVENT_LOOP": "uvloop.Loop",
-    "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",  # the one for a single site
+    # The default queue looks through all sites for each request.
+    "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",
     "FEEDS": {records: {"format": "jsonlines"}},
     "HTTPERROR_ALLOW_ALL": True,  # a broken link gets a record too
     # Off with all that these sites do not need.
