@@ -7,13 +7,15 @@ a body with the wrong label can be tried another way.
 import contextlib
 import re
 import struct
-import zlib
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import brotli
+from zlib_ng import zlib_ng as zlib  # twice as fast as the standard library's
 
 from dcrawl._zstd import zstd
+
+_ZlibError = cast("type[Exception]", zlib.error)  # its stub declares an instance
 
 _CODINGS = ("gzip", "x-gzip", "deflate", "br", "zstd")
 
@@ -71,7 +73,7 @@ def decode(
     for coding in reversed(codings):
         try:
             body, is_whole, _ = _decode_layer(body, coding.strip(), limit + 1)
-        except (zlib.error, zstd.ZstdError, brotli.error) as error:
+        except (_ZlibError, zstd.ZstdError, brotli.error) as error:
             raise Undecodable(str(error).rpartition(": ")[2]) from error
         overflowed |= len(body) > limit
         if not (is_whole or overflowed or is_cut):
@@ -109,7 +111,7 @@ def _unless_plain_text(
     is_text = not _NEVER_IN_TEXT.search(body, 0, 1024)
     try:
         layer = decompress(body, limit)
-    except (zlib.error, brotli.error):
+    except (_ZlibError, brotli.error):
         if is_text:
             return _Layer(body)
         raise
@@ -151,16 +153,18 @@ def _members(
     magic: re.Pattern[bytes], new_stream: Callable[[], Any], body: bytes, limit: int
 ) -> _Layer:
     """Decompress each gzip member or zstd frame in turn, and ignore any trailing bytes."""
-    decoded = bytearray()
-    position = 0
-    for _ in range(_MAX_MEMBERS):
-        member, start = new_stream(), len(decoded)
-        while not member.eof and position < len(body) and len(decoded) < limit:
-            piece = body[position : position + _SLICE_BYTES]
-            decoded += member.decompress(piece, limit - len(decoded))
+    decoded: list[bytes] = []
+    position = size = 0
+    for number in range(_MAX_MEMBERS):
+        member, start = new_stream(), size
+        step = _SLICE_BYTES if number else len(body)  # nearly every body has just one member
+        while not member.eof and position < len(body) and size < limit:
+            piece = body[position : position + step]
+            decoded.append(member.decompress(piece, limit - size))
+            size += len(decoded[-1])
             position += len(piece) - len(member.unused_data)
-        if len(decoded) >= limit or not magic.match(body, position):
-            data, is_whole = bytes(decoded), member.eof
+        if size >= limit or not magic.match(body, position):
+            data, is_whole = b"".join(decoded), member.eof
             if not is_whole and magic is _GZIP_MAGIC:
                 trailer = struct.pack("<II", zlib.crc32(data[start:]), (len(data) - start) % 2**32)
                 is_whole = _lacks_only(trailer, member)
@@ -172,7 +176,7 @@ def _lacks_only(trailer: bytes, stream: Any) -> bool:
     """Whether a zlib stream has had all its data, so that some end of `trailer` completes it."""
     for received in range(len(trailer)):
         trial = stream.copy()
-        with contextlib.suppress(zlib.error):
+        with contextlib.suppress(_ZlibError):
             trial.decompress(trailer[received:])
         if trial.eof:
             return True

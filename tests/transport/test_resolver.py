@@ -118,3 +118,13 @@ def test_the_guard_judges_each_address_that_is_connected_to(fetcher, system, ser
         system.answer = lambda host, family, found=found: found
         assert fetch_one(fetcher, request_to(host, site, public_only=True)).failure == failure
     assert not site.log
+
+
+def test_old_addresses_are_looked_for_only_now_and_then(fetcher, serve, monkeypatch, skip_time):
+    monkeypatch.setattr("dcrawl._transport.curl.multi._DNS_SCAN_SECONDS", 100)
+    site, scans = serve(ROUTES), []
+    for seconds in 0, 0, 200, 200:
+        skip_time(seconds)
+        fetch_one(fetcher, make_request(site.url(), "curl"))
+        scans += [handle.expires_addresses for handle in fetcher._curl._spare]
+    assert scans == [True, False, True, False]

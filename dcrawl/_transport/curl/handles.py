@@ -66,8 +66,11 @@ _FAILURES = {
 # connection, since evicting the default roots would cost other crawls far more.
 _SMALL_BUNDLE_CHARACTERS = 8 * 1024
 
-# Keep the DNS cache small: libcurl scans it after each request, which is slow with many sites.
 _DNS_CACHE_SECONDS = 10
+_FOREVER = -1
+
+# libcurl reads so much from a socket at a time. At its default of 16 KiB, a page takes many calls.
+_READ_BYTES = 128 * 1024
 
 # A server may answer "Misdirected Request" or "HTTP Version Not Supported" to HTTP/2 alone.
 _REFUSALS_OF_HTTP2 = (421, 505)
@@ -92,6 +95,7 @@ class Handle:
         self.sends = 0  # libcurl sends a request again if its stream is refused
         self.unknown_host: str | None = None  # while it waits for that name's addresses
         self._was_given_addresses = False
+        self.expires_addresses = False
         self.added_at = 0.0  # to the multi handle
         self.queue_time = 0.0
         self._has_http1_answer = False
@@ -141,6 +145,12 @@ class Handle:
             self.mode = mode
             self.easy.setopt(pycurl.HTTP_VERSION, _HTTP_1 if mode is Mode.HTTP1 else _HTTP_2)
             self.easy.setopt(pycurl.PIPEWAIT, mode is Mode.SHARED)
+
+    def set_expires_addresses(self, expires: bool) -> None:
+        """Say whether the transfer ignores old addresses, and ends by removing them all."""
+        if expires != self.expires_addresses:
+            self.expires_addresses = expires
+            self.easy.setopt(pycurl.DNS_CACHE_TIMEOUT, _DNS_CACHE_SECONDS if expires else _FOREVER)
 
     @property
     def may_have_stream(self) -> bool:
@@ -332,7 +342,8 @@ def _new_easy(trusted_roots: str) -> pycurl.Curl:
     easy.setopt(pycurl.NOSIGNAL, True)
     easy.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
     easy.setopt(pycurl.HTTP_VERSION, _HTTP_1)
-    easy.setopt(pycurl.DNS_CACHE_TIMEOUT, _DNS_CACHE_SECONDS)
+    easy.setopt(pycurl.DNS_CACHE_TIMEOUT, _FOREVER)
+    easy.setopt(pycurl.BUFFERSIZE, _READ_BYTES)
     easy.setopt(_SUPPRESS_CONNECT_HEADERS, True)
     # Empty strings keep libcurl from reading the proxy variables itself.
     easy.setopt(pycurl.PROXY, "")

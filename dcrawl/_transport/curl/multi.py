@@ -21,8 +21,16 @@ _CURL_EVENTS = {READ: pycurl.CSELECT_IN, WRITE: pycurl.CSELECT_OUT}
 
 _CLOSE_SECONDS = 0.2
 
+# Connections are kept for the most requests that have been open at once, and so many more. Past
+# that, the one that has been idle longest is closed. With TLS and HTTP/2, each takes 150 KB.
+_SPARE_CONNECTIONS = 512
+
 # A request waits so long for another's handshake, and then opens a connection of its own.
 _LONGEST_QUEUE_SECONDS = 1.0
+
+# To remove old addresses, libcurl scans its whole DNS cache. It would do so after every request,
+# which is slow with many sites.
+_DNS_SCAN_SECONDS = 1.0
 
 
 class CurlTransport:
@@ -30,6 +38,7 @@ class CurlTransport:
         self, environment: Environment, poller: Poller, on_done: OnDone, wake: Callable[[], None]
     ) -> None:
         self._trusted_roots = environment.trusted_roots
+        self._most_connections = environment.kept_connections
         self._poller = poller
         self._on_done = on_done
         self._handles: dict[pycurl.Curl, Handle] = {}
@@ -37,16 +46,18 @@ class CurlTransport:
         self._spare: list[Handle] = []
         self._resolver = Resolver[Handle](wake)
         self._origins = Origins()
+        self._scan_dns_at = 0.0
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
-        self._multi.setopt(pycurl.M_MAXCONNECTS, environment.kept_connections)
 
     def start(self, transfer: Transfer, fields: Fields, proxy: str | None, trust: Trust) -> None:
         handle = self._spare.pop() if self._spare else self._new_handle()
         handle.load(transfer, fields, proxy, trust)
+        now = monotonic()
+        handle.set_expires_addresses(now >= self._scan_dns_at)
         # An archive must hold the bytes that crossed the network, and its format is HTTP/1.1.
         if handle.origin.startswith("https:") and not transfer.request.keeps_wire:
-            self._origins.forget_unused(monotonic())
+            self._origins.forget_unused(now)
             handle.set_mode(self._origins[handle.origin].mode)
         else:
             handle.set_mode(Mode.HTTP1)
@@ -132,6 +143,8 @@ class CurlTransport:
     def _new_handle(self) -> Handle:
         handle = Handle(self._trusted_roots)
         self._handles[handle.easy] = handle
+        kept = min(len(self._handles) + _SPARE_CONNECTIONS, self._most_connections)
+        self._multi.setopt(pycurl.M_MAXCONNECTS, kept)
         return handle
 
     def _add(self, handle: Handle) -> None:
@@ -149,6 +162,8 @@ class CurlTransport:
 
     def _end(self, handle: Handle, code: int, message: str) -> None:
         transfer = handle.transfer
+        if handle.expires_addresses and code == pycurl.E_OK:
+            self._scan_dns_at = monotonic() + _DNS_SCAN_SECONDS
         failure = handle.failure(code, message)
         if handle.mode is not Mode.HTTP1:
             handle.discount_queue_time(handle.easy.getinfo(pycurl.QUEUE_TIME_T) / 1e6)
