@@ -30,6 +30,8 @@ _LONGEST_WAIT = 5.0  # seconds, for a worker that stays on the site
 _LONGEST_WAIT_ON_AGENDA = 30_000  # ms, for a site that it has left
 _WAIT_WHILE_HELD_BACK = 0.5
 
+_RECLAIM_INTERVAL = 0.05  # seconds between two looks for leases that have run out
+
 
 class PendingExchange(NamedTuple):
     """An exchange that awaits its reply."""
@@ -53,6 +55,7 @@ class SiteWork:
         self._previous_token: str | None = None
         self._is_unanswered = False
         self._expects_more_tasks = False
+        self._reclaim_at = 0.0
 
         self.joined = time.monotonic()
         self.last_leased = 0.0
@@ -151,7 +154,7 @@ class SiteWork:
             brings_dictionary=dictionary is not None,
             watch=watch,
             is_idle=is_idle,
-            reclaim=reclaim,
+            reclaim=reclaim and self._is_time_to_reclaim(),
             permits=permits,
             origins=site.permits.awaited_origins,
         )
@@ -200,6 +203,12 @@ class SiteWork:
         held = site.leases.copy().items()
         if leases := [lease for lease, until in held if is_delayed or now < until]:
             site.frontier.renew(site.config.id, leases, site.config.lease_ms)
+
+    def _is_time_to_reclaim(self) -> bool:
+        now = time.monotonic()
+        if is_due := now >= self._reclaim_at:
+            self._reclaim_at = now + _RECLAIM_INTERVAL
+        return is_due
 
     def _next_batch(self, is_repeat: bool) -> tuple[Batch, bytes | None]:
         """Also return a dictionary for the site's records, if the worker has just made one."""

@@ -19,7 +19,7 @@ return cjson.encode({
   crowded = site.crowded or nil,
   scheduled = site.scheduled,
   queued = site.queued,
-  in_flight = tonumber(call('GET', key.in_flight)) or 0,
+  in_flight = site.in_flight(),
   finished = site.finished,
   fetched = site.fetched,
   deepest = site.deepest,

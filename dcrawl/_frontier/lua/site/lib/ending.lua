@@ -45,8 +45,8 @@ end
 
 function ending.end_if_no_work_is_left()
   if site.queued + site.other_tasks + jobs.left() > 0 or ending.has_batch_work() then return end
+  if site.in_flight() ~= 0 or site.state ~= 'running' then return end
   site.flush()
-  if call('GET', key.in_flight) ~= '0' or site.state ~= 'running' then return end
   site.state = site.records_stored() == site.record_count() and 'done' or 'damaged'
   call('UNLINK', key.last_tokens, key.reserve, key.earlier)
 end

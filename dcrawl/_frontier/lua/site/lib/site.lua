@@ -102,6 +102,10 @@ function site.count_in_flight(change)
   in_flight_change = in_flight_change + change
 end
 
+function site.in_flight()
+  return (call('GET', key.in_flight) or 0) + in_flight_change
+end
+
 local function write(command, gathered)
   for name, values in pairs(gathered) do
     call_with_all(command, name, values)
@@ -109,15 +113,11 @@ local function write(command, gathered)
   end
 end
 
--- Writes what has been gathered, apart from the tallies. Call it before reading those keys.
+-- Writes the lists, sorted sets and hashes that were added to. Call it before reading those keys.
 function site.flush()
   write('RPUSH', appended)
   write('ZADD', scored)
   write('HSET', assigned)
-  if in_flight_change ~= 0 then
-    call(in_flight_change > 0 and 'INCRBY' or 'DECRBY', key.in_flight, math.abs(in_flight_change))
-    in_flight_change = 0
-  end
 end
 
 -- Subtracts up to `most` from one of the counts of work, and returns how much that was.
@@ -139,9 +139,18 @@ end
 
 -- These keys only grow, so once one exists it must go on existing. Only `records.forget_before`
 -- may remove one.
+local LASTING_KEYS = {
+  key.seen, key.in_flight, key.records, key.seeds, key.robots, key.bodies, key.tallies, key.depths,
+  key.edges,
+}
+
 local function count_lasting_keys()
-  return call('EXISTS', key.seen, key.in_flight, key.records, key.seeds, key.robots, key.bodies,
-    key.tallies, key.depths, key.edges)
+  return call('EXISTS', unpack(LASTING_KEYS))
+end
+
+local function may_gain_lasting_keys()
+  local unused = request.limits and not request.limits.max_depth and 2 or 0  -- `depths` and `edges`
+  return site.lasting_keys < #LASTING_KEYS - unused
 end
 
 -- Redis can lose keys one by one, to eviction or to a person. That must never pass for success.
@@ -162,7 +171,12 @@ function site.save()
   for name, amount in pairs(tallies) do
     if amount ~= 0 then call('HINCRBY', key.tallies, name, amount) end
   end
-  site.lasting_keys = math.max(site.lasting_keys, count_lasting_keys())
+  if in_flight_change ~= 0 then
+    call(in_flight_change > 0 and 'INCRBY' or 'DECRBY', key.in_flight, math.abs(in_flight_change))
+  end
+  if may_gain_lasting_keys() then
+    site.lasting_keys = math.max(site.lasting_keys, count_lasting_keys())
+  end
   local changes = {}
   for i = 1, #names do
     local value = site[names[i]]

@@ -132,7 +132,7 @@ function tasks.are_lost()
   for _, name in ipairs(tasks.waiting_places()) do
     present = present + call(sizes[PLACES[name].type or 'list'], key[name])
   end
-  return present ~= site.queued + site.other_tasks + call('GET', key.in_flight)
+  return present ~= site.queued + site.other_tasks + site.in_flight()
 end
 
 return tasks
