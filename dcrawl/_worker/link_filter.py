@@ -104,6 +104,9 @@ class LinkFilter:
             self._robots[origin] = OriginRules(file, self.options.user_agent)
         return self._robots.get(origin)
 
+    def use_robots(self, origin: str, rules: OriginRules) -> None:
+        self._robots[origin] = rules
+
     def forget_robots(self) -> None:
         self._robots.clear()
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from msgspec import structs
 
 from dcrawl._frontier.codec import EncodedRecord, Packer
-from dcrawl._frontier.messages import Ack, AddLinks, Commit, CommitWithLinks, url_id
+from dcrawl._frontier.messages import Ack, AddLinks, Commit, CommitWithLinks, FinishRobots, url_id
 from dcrawl._model.page import Page
-from dcrawl._worker.link_filter import LinkFilter, LinkKind
+from dcrawl._worker.link_filter import LinkFilter, LinkKind, OriginRules
 from dcrawl._worker.sent import SentLinks
 
 # This keeps each script short, however many links a page has. Content counts towards it too.
@@ -29,6 +29,7 @@ class Outcome:
     link_kind: LinkKind = "link"
     nofollow: Sequence[str] = ()  # these are only counted
     page: Page | None = None
+    rules: OriginRules | None = None  # of a robots.txt, so that it need not be read back
 
 
 @dataclass
@@ -129,6 +130,8 @@ class Outbox:
                 self._sent_ahead.clear()
             if links and ack == "accepted":
                 self._sent.add(links)
+            if outcome.rules and ack == "accepted" and isinstance(outcome.commit, FinishRobots):
+                self._link_filter.use_robots(outcome.commit.origin, outcome.rules)
 
     def _with_links(self, outcome: Outcome, links: Sequence[str]) -> tuple[Commit, Sequence[str]]:
         """Return the commit with these links filtered into it, and those to remember."""

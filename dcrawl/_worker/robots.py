@@ -7,6 +7,7 @@ from dcrawl._frontier.messages import FinishRobots, Requeue, SitemapList, pack_l
 from dcrawl._web.robots import Robots
 from dcrawl._web.urls import normalize
 from dcrawl._worker.context import Attempt
+from dcrawl._worker.link_filter import OriginRules
 from dcrawl._worker.outbox import Outcome
 from dcrawl._worker.responses import redirect_of
 
@@ -36,7 +37,8 @@ def read(attempt: Attempt) -> Outcome:
 
 def finish(attempt: Attempt, file: RobotsFile) -> Outcome:
     options, origin = attempt.site.options, attempt.task.parent or ""
-    robots = Robots(file.body, options.user_agent)
+    rules = OriginRules(file, options.user_agent)
+    robots = rules.parsed
     unanswered = bool(file.failure or file.server_error)
     commit = FinishRobots(
         attempt.lease,
@@ -47,7 +49,7 @@ def finish(attempt: Attempt, file: RobotsFile) -> Outcome:
     )
     if options.sitemaps and not unanswered:
         commit.sitemaps = _sitemaps(robots, origin)
-    return Outcome(commit, payload=file.pack())
+    return Outcome(commit, payload=file.pack(), rules=None if unanswered else rules)
 
 
 def _sitemaps(robots: Robots, origin: str) -> SitemapList:

@@ -3,7 +3,7 @@
 import pytest
 
 from dcrawl import Coordinator, Worker, _content
-from dcrawl._worker import link_filter, records, robots, sitemaps
+from dcrawl._worker import link_filter, records, sitemaps
 from tests.support.website import html, plain
 
 
@@ -64,7 +64,7 @@ def test_a_sitemap_is_counted_as_unread(redis_client, serve, monkeypatch):
 
 
 def test_a_robots_txt_allows_nothing(redis_client, serve, monkeypatch):
-    make_unlucky(monkeypatch, robots, "Robots", "Disallow")
+    make_unlucky(monkeypatch, link_filter, "Robots", "Disallow")
     site = serve({"/": html(), "/robots.txt": plain("Disallow: /x")})
     crawl = Coordinator(redis_client).submit(site.url())
     Worker(redis_client).run(burst=True)
