@@ -5,10 +5,6 @@ content takes the tree apart. That content is then written out afresh as plain H
 text, the word count and the simhash are all made from this, never from the site's own markup.
 """
 
-from collections.abc import Mapping
-
-from selectolax.lexbor import SelectolaxError
-
 from dcrawl._content.assets import assets_of
 from dcrawl._content.audit import audit_of
 from dcrawl._content.extraction import extract
@@ -18,38 +14,36 @@ from dcrawl._content.simplify import simplify
 from dcrawl._content.source import PageSource
 from dcrawl._content.tree import remove
 from dcrawl._content.words import count_words, simhash
-from dcrawl._model.options import Options
-from dcrawl._model.page import Page
+from dcrawl._model.content import Content, ContentRequest
 from dcrawl._web.document import Document
+from dcrawl._web.html import Html
 
 
-def enrich(page: Page, document: Document, headers: Mapping[str, str], options: Options) -> None:
-    """Fill in the fields that the options ask for. Malformed markup raises no error."""
-    try:
-        source = PageSource(document)
-        if options.assets:
-            page.assets = assets_of(source)
-        if options.extract:
-            page.extracted = extract(source, options.extract)
-        remove(source.tree.css("script, style"))  # so that their source is not read as text
-        if options.audit:
-            page.audit = audit_of(source, headers.get("x-robots-tag", ""), options.user_agent)
-        if options.content or options.audit:
-            _add_content(page, simplify(main_content(source), source), options.content)
-        page.cut = page.cut or source.cut
-    except (SelectolaxError, MemoryError):  # Lexbor fails only when it runs out of memory
-        page.cut = page.cut or "too_much_content"
+def content_of(html: Html, document: Document, request: ContentRequest) -> Content:
+    """Return what the request asks for. Malformed markup raises no error."""
+    source, content = PageSource(html, document), Content()
+    if request.assets:
+        content.assets = assets_of(source)
+    if request.extract:
+        content.extracted = extract(source, request.extract)
+    remove(source.tree.css("script, style"))  # so that their source is not read as text
+    if request.audit:
+        content.audit = audit_of(source, request.x_robots_tag, request.user_agent)
+    if request.formats or request.audit:
+        _add_formats(content, simplify(main_content(source), source), request.formats)
+    content.cut = content.cut or source.cut
+    return content
 
 
-def _add_content(page: Page, html: str, formats: tuple[str, ...]) -> None:
-    text = to_text(html) if page.audit or "text" in formats else ""
-    if page.audit:
-        page.audit.words, page.audit.simhash = count_words(text), simhash(text)
+def _add_formats(content: Content, html: str, formats: tuple[str, ...]) -> None:
+    text = to_text(html) if content.audit or "text" in formats else ""
+    if content.audit:
+        content.audit.words, content.audit.simhash = count_words(text), simhash(text)
     if "text" in formats:
-        page.text = text
+        content.text = text
     if "html" in formats:
-        page.html = html
+        content.html = html
     if "markdown" in formats:
-        page.markdown = to_markdown(html)
-        if page.markdown is None:
-            page.cut = page.cut or "no_markdown"
+        content.markdown = to_markdown(html)
+        if content.markdown is None:
+            content.cut = "no_markdown"

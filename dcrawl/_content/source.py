@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from dcrawl._content.tree import parse
+from dcrawl._content.tree import prune
 from dcrawl._web.document import Document
+from dcrawl._web.html import Html
 from dcrawl._web.links import resolve_links
 
+MAX_ELEMENTS = 300_000
 MAX_ITEMS = 100_000  # in one list
 MAX_CHARACTERS = 5_000_000  # in one list, and in the main content
 _MAX_RESOLVED = 64_000_000  # characters; each short href can stand for a very long base URL
@@ -16,14 +18,14 @@ _Item = TypeVar("_Item", str, tuple[str, str])
 
 
 class PageSource:
-    def __init__(self, document: Document) -> None:
+    def __init__(self, html: Html, document: Document) -> None:
         self.title = document.title or ""
-        self.tree, is_whole = parse(document.pieces)
+        self.tree = html.tree
         self.cut: str | None = None
         self._base, self._encoding = document.base, document.encoding
         self._resolved: dict[str, str | None] = {}
         self._room = _MAX_RESOLVED
-        if not is_whole:
+        if len(html.markup) > len("<p>") * MAX_ELEMENTS and prune(html.tree, MAX_ELEMENTS):
             self.note_cut()
 
     def note_cut(self) -> None:

@@ -228,9 +228,8 @@ class Cut(NamedTuple):
 
 CUTS = {
     "too_many_tags": Cut("it has too many tags"),
-    "too_many_attributes": Cut("it has too many attributes"),
     "too_many_links": Cut("it has too many links"),
-    "deep_nesting": Cut("its elements nest too deeply"),
+    "too_complex": Cut("its markup takes too much time or memory to parse"),
     "long_title": Cut("its title is too long"),
     "too_much_content": Cut("it has too much content"),
     "no_markdown": Cut("it could not be turned into Markdown"),

@@ -15,7 +15,6 @@ from playwright.async_api import Browser, BrowserContext, CDPSession, Error
 
 from dcrawl._render.messages import Ask, Job, Rendered
 from dcrawl._render.traffic import Traffic
-from dcrawl._web.document import read_document
 
 QUIET_BEATS = 3  # beats with no request, short timer or change, after which a page is done
 STALE_BEATS = 40  # the same, with no new URL and no growth: it only polls or animates
@@ -176,12 +175,6 @@ class _Tab:
             rendered.cut = "render_requests"
         elif not is_done:
             rendered.cut = "render_timeout"
-        elif traffic.was_refused and not rendered.navigated_to and _is_still_shell(job.url, html):
+        elif traffic.was_refused and not rendered.navigated_to:
             rendered.cut = "refused_request"
         return rendered
-
-
-def _is_still_shell(url: str, html: bytes) -> bool:
-    """Whether the page is still empty. Only then does a refused request count as a loss."""
-    document = read_document(url, "text/html; charset=utf-8", html)
-    return document is not None and document.is_script_shell

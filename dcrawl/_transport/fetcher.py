@@ -26,7 +26,7 @@ from dcrawl._transport.messages import (
     Response,
     Trust,
 )
-from dcrawl._transport.poller import READ, Poller
+from dcrawl._transport.poller import READ, WRITE, Poller
 from dcrawl._transport.recording import RecordedTransfer, for_replay
 from dcrawl._transport.threads import ThreadedTransfers
 from dcrawl._transport.transfer import Transfer
@@ -65,6 +65,7 @@ class Fetcher:
         self._next_sweep = 0.0
         self.resent_at = -math.inf  # when a request last began afresh, with its whole timeout
         self._woken = False
+        self._watched: int | None = None
         self._is_closed = False
         self._waker = Waker()
         self._poller = Poller()
@@ -85,13 +86,12 @@ class Fetcher:
         """Drive I/O until a request has ended, `wake` is called, or `timeout` seconds are up.
 
         Once the responses have `room` bytes of bodies, the rest stay compressed for a later call.
-        With no room at all, `timeout` should be 0.
         """
         now = monotonic()
         give_up = now + timeout
         while True:
             longest = self._next_sweep - now if self._open else _LONGEST_SLEEP_SECONDS
-            self._poll(min(give_up - now, longest))
+            self._poll(min(give_up - now, longest), room)
             responses = self._collect(room)
             now = monotonic()
             if now >= self._next_sweep:
@@ -117,6 +117,15 @@ class Fetcher:
         """End the current `wait`, or else the next. Safe from any thread or signal handler."""
         self._woken = True
         self._waker.wake()
+
+    def watch(self, fd: int, for_writing_too: bool) -> None:
+        """End each `wait` when this one descriptor of the caller's is ready, until `unwatch`."""
+        self._watched = fd
+        self._poller.watch(fd, READ | WRITE if for_writing_too else READ)
+
+    def unwatch(self, fd: int) -> None:
+        self._watched = None
+        self._poller.watch(fd, 0)
 
     def abort(self, request: Request) -> None:
         """Cancel `request` and close its connection or stream. No Response will come for it."""
@@ -216,12 +225,14 @@ class Fetcher:
         self._on_done(transfer, failure)
         self._waker.wake()
 
-    def _poll(self, timeout: float) -> None:
+    def _poll(self, timeout: float, room: float) -> None:
         timeout = min(timeout, self._curl.run_timers())
         waker = self._waker.fileno()
-        for fd, events in self._poller.wait(0 if self._ended else timeout):
+        for fd, events in self._poller.wait(0 if self._ended and room > 0 else timeout):
             if fd == waker:
                 self._waker.clear()
+            elif fd == self._watched:
+                self._woken = True
             else:
                 self._curl.on_ready(fd, events)
         self._curl.report_ended()

@@ -4,9 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser
-
 from dcrawl._web.document import Document
+from dcrawl._web.html import tree_of
 
 # A challenge says little and leads hardly anywhere, so most pages are never searched.
 _MOST_LINKS = 10
@@ -85,30 +84,30 @@ _ASKS_FOR_A_HUMAN = re.compile(
 )
 
 
-def challenger(
-    headers: Mapping[str, str], redirect_to: str | None, document: Document | None
-) -> str | None:
-    """Return the vendor whose challenge or block page this response is, if it is one."""
+def challenger_in_head(headers: Mapping[str, str], redirect_to: str | None) -> str | None:
+    """Return the vendor whose challenge or block page the response's head announces, if any."""
     for name, vendor in _HEADERS.items():
         if name in headers:
             return vendor
-    if redirect_to:
-        match = _REDIRECTS.match(redirect_to)
-        return match.lastgroup if match else None
-    if document is None or len(document.links) > _MOST_LINKS or len(document.pieces) != 1:
+    match = _REDIRECTS.match(redirect_to) if redirect_to else None
+    return match.lastgroup if match else None
+
+
+def challenger_in_page(document: Document, markup: bytes) -> str | None:
+    """Return the vendor whose challenge or block page this is, if it is one."""
+    is_brief = len(document.links) <= _MOST_LINKS and document.text_size <= _MOST_TEXT_BYTES
+    if not is_brief or len(markup) > MAX_CHALLENGE_BYTES:
         return None
-    markup, title = document.pieces[0], document.title or ""
-    if document.text_size > _MOST_TEXT_BYTES or len(markup) > MAX_CHALLENGE_BYTES:
-        return None
+    title = document.title or ""
     for sign in _SIGNS if title in _TITLES else _IN_CODE:
         if sign.marker in markup and sign.title in (None, title) and _is_challenge(markup, sign):
             return sign.vendor
     may_have_captcha = b"aptcha" in markup or b"cf-turnstile" in markup
-    return "A captcha" if may_have_captcha and _is_bare_captcha(document) else None
+    return "A captcha" if may_have_captcha and _is_bare_captcha(document, markup) else None
 
 
-def _is_bare_captcha(document: Document) -> bool:
-    tree = LexborHTMLParser(document.pieces[0])
+def _is_bare_captcha(document: Document, markup: bytes) -> bool:
+    tree = tree_of(markup)
     if not tree.css_first(_CAPTCHA) or tree.css_first(_OTHER_FIELD):
         return False
     tree.strip_tags(["script", "style"])
@@ -119,7 +118,7 @@ def _is_bare_captcha(document: Document) -> bool:
 def _is_challenge(markup: bytes, sign: _Sign) -> bool:
     if sign.title:
         return True
-    tree = LexborHTMLParser(markup)
+    tree = tree_of(markup)
     tree.strip_tags(["link"])  # any page may prepare a connection to the vendor
     if sign.marker.decode() not in (tree.html or ""):
         return False

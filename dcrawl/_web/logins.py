@@ -3,9 +3,8 @@
 import re
 from urllib.parse import parse_qsl, urlsplit
 
-from selectolax.lexbor import LexborHTMLParser
-
 from dcrawl._web.document import Document
+from dcrawl._web.html import tree_of
 
 _LOG_IN = (
     r"(?:log|sign)[-_ ]?[io]n|anmeld(?:en|ung)|einloggen|inloggen|connexion|se[- ]connecter"
@@ -49,13 +48,13 @@ def is_login_redirect(url: str, target: str) -> bool:
     )
 
 
-def is_login_form(url: str, document: Document) -> bool:
+def is_login_form(url: str, document: Document, markup: bytes) -> bool:
     """Whether the page is a login form and little else, at a URL that promised something else."""
-    if len(document.pieces) != 1 or not _PASSWORD_FIELD.search(document.pieces[0]):
+    if not _PASSWORD_FIELD.search(markup):
         return False
     if _is_about_logins(url):
         return False
-    tree = LexborHTMLParser(document.pieces[0])
+    tree = tree_of(markup)
     for node in reversed(tree.css(_NOT_CONTENT)):  # the inner ones first
         node.decompose()
     # A form that changes a password asks for several, and one that confirms it asks for no name.

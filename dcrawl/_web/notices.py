@@ -3,9 +3,8 @@
 import re
 from urllib.parse import urlsplit
 
-from selectolax.lexbor import LexborHTMLParser
-
 from dcrawl._web.document import Document
+from dcrawl._web.html import tree_of
 from dcrawl._web.logins import is_login_redirect
 
 # A notice says little and leads hardly anywhere, so most pages are never searched.
@@ -24,11 +23,11 @@ class Notice:
         self._heading = heading and re.compile(rf"(?:^|[^\w ] )(?:{heading})(?:$|\s?[^\w ])")
         self._path = path and re.compile(rf"(?:{path})(?:\.\w+)?/?")
 
-    def is_shown(self, url: str, document: Document) -> bool:
+    def is_shown(self, url: str, document: Document, markup: bytes) -> bool:
         """Whether the page is short, and its title or main heading gives this notice."""
-        if not (self._heading and _is_short(document) and self._marker in document.pieces[0]):
+        if not (self._heading and _is_short(document) and self._marker in markup):
             return False
-        nodes = LexborHTMLParser(document.pieces[0]).css("title, h1")
+        nodes = tree_of(markup).css("title, h1")
         headings = (" ".join(node.text().lower().split()) for node in nodes)
         return self._topic not in url.lower() and any(map(self._heading.search, headings))
 
@@ -53,16 +52,15 @@ EXPIRED_SESSION = Notice(
 )
 
 
-def refreshes_to_login(url: str, document: Document) -> bool:
+def refreshes_to_login(url: str, document: Document, markup: bytes) -> bool:
     """Whether the page does little but send the visitor off to log in, by a `meta` element."""
     if not _is_short(document) or not (targets := {*document.links, *document.declared}):
         return False
     if not all(is_login_redirect(url, target) for target in targets):
         return False
     refresh = "meta[http-equiv=refresh i][content^='0'][content*=url i]"
-    return LexborHTMLParser(document.pieces[0]).css_first(refresh) is not None
+    return tree_of(markup).css_first(refresh) is not None
 
 
 def _is_short(document: Document) -> bool:
-    is_brief = document.text_size <= _MOST_TEXT_BYTES and len(document.links) <= _MOST_LINKS
-    return is_brief and len(document.pieces) == 1
+    return document.text_size <= _MOST_TEXT_BYTES and len(document.links) <= _MOST_LINKS

@@ -6,7 +6,9 @@ build a page, and an empty place where the content should be.
 
 import re
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
+
+from dcrawl._web.html import tree_of
 
 MAX_SHELL_TEXT = 1000  # bytes; a page with more is not even looked at
 
@@ -47,7 +49,7 @@ _TEMPLATE_SLOT = re.compile(r"\{\{[^{}]*+\}\}")
 
 
 def is_script_shell(markup: bytes) -> bool:
-    tree = LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
+    tree = tree_of(markup)
     body = tree.body
     if body is None or not any(map(_may_build_page, tree.tags("script"))):
         return False

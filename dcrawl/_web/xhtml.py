@@ -2,7 +2,7 @@
 
 import re
 
-from dcrawl._web.nesting import MAX_TAGS
+MAX_TAGS = 1_000_000
 
 _MARKUP = re.compile(
     rb"""

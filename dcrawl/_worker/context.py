@@ -11,14 +11,16 @@ from msgspec.structs import replace
 from dcrawl._frontier.messages import HostReport, Reply, ReportHost, Task
 from dcrawl._frontier.registry import CrawlEntry, LiveCrawl
 from dcrawl._frontier.site import SiteFrontier
+from dcrawl._model.content import ContentRequest
 from dcrawl._model.page import Page
+from dcrawl._parsing.messages import ParsedPage
 from dcrawl._transport import Request, Response
-from dcrawl._web.document import Document
 from dcrawl._web.scope import Scope
 from dcrawl._worker.config import WorkerConfig
 from dcrawl._worker.cookies import Cookies
 from dcrawl._worker.link_filter import LinkFilter
 from dcrawl._worker.outbox import Outbox, Outcome
+from dcrawl._worker.parser import Parser
 from dcrawl._worker.permits import Permits
 from dcrawl._worker.request_builder import RequestBuilder
 from dcrawl._worker.runner import Mailbox, Pending, Runner
@@ -38,6 +40,7 @@ class WorkerContext:
 
     config: WorkerConfig
     slots: Slots
+    parser: Parser
     mailbox: Mailbox
 
 
@@ -133,7 +136,8 @@ class Attempt:
         self.lease = lease
         self.task = task
         self.cookies: Cookies = {}  # the local ones: see cookies.py
-        self.document: Document | None = None  # if the response is a page that was parsed
+        self.wanted_content: ContentRequest | None = None  # for the parser to take from the page
+        self.parsed: ParsedPage | None = None  # if the response is a page
         self.host_report: HostReport | None = None  # until it is sent
 
     def send_host_report(self) -> None:

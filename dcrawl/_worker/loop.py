@@ -20,6 +20,7 @@ from dcrawl._worker.config import WorkerConfig
 from dcrawl._worker.context import WorkerContext
 from dcrawl._worker.extensions import ExtensionFactory
 from dcrawl._worker.heartbeat import Heartbeat
+from dcrawl._worker.parser import Parser
 from dcrawl._worker.runner import Mailbox
 from dcrawl._worker.scheduler import Scheduler
 from dcrawl._worker.slots import Slots
@@ -42,9 +43,10 @@ class Loop:
     def __init__(self, config: WorkerConfig, fetcher: Fetcher) -> None:
         self._config = config
         self._wake = fetcher.wake
-        self._slots = Slots(fetcher, config.slots)
+        self._parser = Parser(fetcher)
+        self._slots = Slots(fetcher, self._parser, config.slots)
         self._mailbox = Mailbox(fetcher.wake)
-        worker = WorkerContext(config, self._slots, self._mailbox)
+        worker = WorkerContext(config, self._slots, self._parser, self._mailbox)
         self._extensions = ExtensionFactory(worker)
         self._scheduler = Scheduler(worker, self._extensions)
         self._trips = RoundTrips(worker, self._scheduler)
@@ -79,6 +81,7 @@ class Loop:
             if slots.taken > slots.unread:  # to have responses to read while Redis works
                 slots.receive(0)
             self._mailbox.deliver()
+            self._parser.deliver()
             now = time.monotonic()
             if self._hand_back_at is not None:
                 self._wind_down(is_grace_over=now >= self._hand_back_at)
@@ -89,7 +92,7 @@ class Loop:
             self._open_after_leasing = slots.taken
             exchanging = time.monotonic() - now
 
-            slots.receive(0 if slots.unread else self._time_to_spare())
+            slots.receive(0 if slots.can_read else self._time_to_spare())
             self._is_busy = slots.unread >= _UNREAD_WHEN_BUSY
             until = time.monotonic() + min(exchanging * _READING_TIME_FACTOR, _LONGEST_READING)
             while slots.read_one() and time.monotonic() < until:
@@ -143,6 +146,7 @@ class Loop:
             stop.set()
             for site in self._scheduler.sites():  # if the loop has raised, tasks are still waiting
                 site.context.runner.cancel_all()
+            self._parser.close()
             self._extensions.close()
             self._scheduler.close()
             if not self._outage.duration:

@@ -13,7 +13,8 @@ from dcrawl._worker.cookies import Cookies, unpack_cookies
 from dcrawl._worker.extension import EndAttempt, Extension
 from dcrawl._worker.outbox import Outcome
 from dcrawl._worker.records import blank_record, read_response
-from dcrawl._worker.stand_ins import reject_stand_in
+from dcrawl._worker.responses import health_of
+from dcrawl._worker.stand_ins import is_challenge, reject_stand_in
 
 log = logging.getLogger("dcrawl")
 
@@ -34,9 +35,9 @@ async def process(attempt: Attempt, extensions: Sequence[Extension]) -> Outcome:
     # The request and its response. After a transient failure, the task goes back to the queue.
     if task.hops and site.reply.has_chain_cookies:
         attempt.cookies = unpack_cookies(site.frontier.chain_cookies(task.url))
-    response = await fetch(attempt, site.requests.build(task, attempt.cookies), extensions)
+    await fetch(attempt, site.requests.build(task, attempt.cookies), extensions)
     if spares := retries.cookies_it_may_have_lacked(attempt):
-        response = await _fetch_again_with(spares, attempt, extensions)
+        await _fetch_again_with(spares, attempt, extensions)
     if await outages.is_part_of_outage(attempt):
         return retries.hand_back(attempt)
     if retries.should_retry(attempt):
@@ -48,10 +49,10 @@ async def process(attempt: Attempt, extensions: Sequence[Extension]) -> Outcome:
     if task.kind == "robots":
         return robots.read(attempt)
     if task.kind == "sitemap":
-        return sitemaps.read(attempt)
+        return await sitemaps.read(attempt)
 
     # The record, with the page's links. Extensions may render it, or add its content.
-    attempt.page, attempt.document = read_response(task, response, site.config.id, site.options)
+    await read_response(attempt)
     reject_stand_in(attempt)
     for extension in extensions:
         await extension.on_page(attempt)
@@ -67,8 +68,10 @@ async def fetch(attempt: Attempt, request: Request, extensions: Sequence[Extensi
     for extension in extensions:
         extension.on_request(attempt)
     attempt.number = site.requests_sent + 1
-    attempt.response = await site.send(attempt.request)
-    attempt.host_report = site.requests.learn_from(attempt.task, attempt.response, attempt.cookies)
+    attempt.response = response = await site.send(attempt.request)
+    is_firewall = (response.status or 0) >= 500 and await is_challenge(attempt)
+    health = "fine" if is_firewall else health_of(response)  # waiting would not help
+    attempt.host_report = site.requests.learn_from(attempt.task, response, health, attempt.cookies)
     for extension in extensions:
         extension.on_response(attempt)
     return attempt.response
@@ -76,13 +79,13 @@ async def fetch(attempt: Attempt, request: Request, extensions: Sequence[Extensi
 
 async def _fetch_again_with(
     cookies: Cookies, attempt: Attempt, extensions: Sequence[Extension]
-) -> Response:
+) -> None:
     site, task = attempt.site, attempt.task
     attempt.send_host_report()
     if await site.permits.acquire(task.url, obeys_robots=False) != "granted":
         raise EndAttempt(retries.hand_back)
     site.prolong_lease(attempt.lease)
-    return await fetch(attempt, site.requests.build(task, attempt.cookies | cookies), extensions)
+    await fetch(attempt, site.requests.build(task, attempt.cookies | cookies), extensions)
 
 
 async def run_task(attempt: Attempt, extensions: Sequence[Extension]) -> None:

@@ -9,12 +9,14 @@ from dcrawl._frontier.messages import Task
 from dcrawl._model.options import Options
 from dcrawl._model.outcomes import is_broken
 from dcrawl._model.page import Page, links_and_declared
-from dcrawl._transport import Headers, Response
+from dcrawl._parsing.messages import ParseJob
+from dcrawl._transport import Headers
 from dcrawl._web.declared import declared_in_headers
 from dcrawl._web.directives import header_forbids_following
-from dcrawl._web.document import Document, read_document
+from dcrawl._web.document import Document
 from dcrawl._web.mime import media_type
 from dcrawl._web.urls import normalize, redirect_target
+from dcrawl._worker.context import Attempt
 from dcrawl._worker.responses import redirect_of
 
 
@@ -31,11 +33,10 @@ def blank_record(task: Task, worker: str, attempts: int, error: str | None) -> P
     )
 
 
-def read_response(
-    task: Task, response: Response, worker: str, options: Options
-) -> tuple[Page, Document | None]:
-    """Return the record, and the parsed page if the response is one."""
-    page = blank_record(task, worker, task.tries + 1, response.failure)
+async def read_response(attempt: Attempt) -> None:
+    """Give the attempt its record, and the parsed page if the response is one."""
+    site, task, response = attempt.site, attempt.task, attempt.response
+    page = attempt.page = blank_record(task, site.config.id, task.tries + 1, response.failure)
     page.elapsed, page.error_detail = round(response.elapsed, 4), response.detail
     if response.links is not None:  # from the user's `html_parser`
         links = (normalize(link, task.url) for link in response.links if isinstance(link, str))
@@ -45,29 +46,33 @@ def read_response(
         page.redirect_to = redirect_of(response)
         if (body := response.body) is not None:
             page.size, page.content_hash = len(body), xxh3_128_hexdigest(body)
-            content_type = response.headers.get("content-type")
-            if document := read_markup(page, body, content_type, response.headers, options):
-                return page, document
-        if not (page.redirect_to or is_broken(page)):
-            _add_links(page, None, response.headers, options)
-    return page, None
+            await read_markup(attempt, body, response.headers.get("content-type"))
+        if not (attempt.parsed or page.redirect_to or is_broken(page)):
+            _add_links(page, None, response.headers, site.options)
 
 
-def read_markup(
-    page: Page, body: bytes, content_type: str | None, headers: Headers, options: Options
-) -> Document | None:
-    """Parse a body, and add its title and links to the record. Return None if it is no page."""
-    agent = options.user_agent if options.nofollow else None
-    document = read_document(page.url, content_type, body, agent, served_in=page.encoding)
-    if document is None:
-        return None
+async def read_markup(attempt: Attempt, body: bytes, content_type: str | None) -> None:
+    """Have a body parsed, and add its title and links to the record if it is a page."""
+    site, page = attempt.site, attempt.page
+    # An error page stands in for any URL, so its relative links would lead on for ever.
+    is_error_page = is_broken(page)
+    job = ParseJob(
+        page.url,
+        content_type,
+        nofollow_agent=site.options.user_agent if site.options.nofollow else None,
+        served_in=page.encoding,
+        looks_for_login=site.link_filter.has_login_that_can_end,
+        content=None if is_error_page else attempt.wanted_content,
+    )
+    attempt.parsed = await site.crawl.worker.parser.parse(job, body)
+    if attempt.parsed is None:
+        return
+    document = attempt.parsed.document
     page.encoding, page.title = document.encoding, document.title
     page.cut, page.text_hash = document.cut, document.text_hash
-    # An error page stands in for any URL, so its relative links would lead on for ever.
-    if not is_broken(page):
-        _add_links(page, document, headers, options)
+    if not is_error_page:
+        _add_links(page, document, attempt.response.headers, site.options)
         page.script_shell = page.script_shell if page.rendered else document.is_script_shell
-    return document
 
 
 def _add_links(page: Page, document: Document | None, headers: Headers, options: Options) -> None:

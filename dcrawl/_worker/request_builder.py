@@ -4,7 +4,7 @@ Logins, cookies and the right to reach a private address are for the site alone.
 sitemaps ever leave it, by a redirect or because a sitemap lies elsewhere.
 """
 
-from dcrawl._frontier.messages import HostReport, Reach, SiteSpec, Task
+from dcrawl._frontier.messages import Health, HostReport, Reach, SiteSpec, Task
 from dcrawl._model.options import Options
 from dcrawl._transport import Headers, Request, Response
 from dcrawl._web.robots import MAX_ROBOTS_BYTES
@@ -12,7 +12,7 @@ from dcrawl._web.scope import Scope
 from dcrawl._web.sitemaps import MAX_SITEMAP_BYTES
 from dcrawl._worker.config import WorkerConfig
 from dcrawl._worker.cookies import Cookies, Jar
-from dcrawl._worker.responses import health_of, redirect_of, retry_after_ms, wants_page_body
+from dcrawl._worker.responses import redirect_of, retry_after_ms, wants_page_body
 
 
 class RequestBuilder:
@@ -61,12 +61,12 @@ class RequestBuilder:
         return self.jar.header_for(url, local_cookies) if self._is_on_site(task) else None
 
     def learn_from(
-        self, task: Task, response: Response, local_cookies: Cookies
+        self, task: Task, response: Response, health: Health | None, local_cookies: Cookies
     ) -> HostReport | None:
         """Keep the response's cookies and the like, and return what the fleet must hear of it."""
         if not self._is_on_site(task):
             return None
-        report = HostReport(health_of(response), is_retry=task.tries > 0)
+        report = HostReport(health, is_retry=task.tries > 0)
         if report.health in ("throttle", "busy"):
             report.retry_after = retry_after_ms(response)
         if set_cookie := response.headers.get("set-cookie"):

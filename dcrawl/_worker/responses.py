@@ -7,8 +7,6 @@ from email.utils import parsedate_to_datetime
 from dcrawl._frontier.messages import Health
 from dcrawl._model.outcomes import is_transient
 from dcrawl._transport import Headers, Response
-from dcrawl._web.challenges import MAX_CHALLENGE_BYTES, challenger
-from dcrawl._web.document import read_document
 from dcrawl._web.mime import may_be_page
 from dcrawl._web.urls import redirect_target
 
@@ -32,13 +30,6 @@ def is_retryable(response: Response) -> bool:
     return is_transient(response.failure or response.status or 0)
 
 
-def is_challenge(response: Response) -> bool:
-    """Return True if a firewall has answered. This parses the body, so it is not for every page."""
-    start, headers = (response.body or b"")[:MAX_CHALLENGE_BYTES], response.headers
-    document = read_document(response.request.url, headers.get("content-type"), start)
-    return challenger(headers, redirect_of(response), document) is not None
-
-
 def health_of(response: Response) -> Health | None:
     """Return what the response shows of its host, for the circuit breaker in health.lua."""
     match response.status:
@@ -46,8 +37,6 @@ def health_of(response: Response) -> Health | None:
             return "silence" if is_retryable(response) else None
         case 429:
             return "throttle"
-        case status if status >= 500 and is_challenge(response):  # waiting would not help
-            return "fine"
         case 503:
             return "busy"
         case status:

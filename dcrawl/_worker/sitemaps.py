@@ -11,7 +11,8 @@ from dcrawl._web.sitemaps import pack_listing, read_sitemap
 from dcrawl._web.urls import hostname_of
 from dcrawl._worker.context import Attempt
 from dcrawl._worker.outbox import Outcome
-from dcrawl._worker.responses import is_challenge, redirect_of
+from dcrawl._worker.responses import redirect_of
+from dcrawl._worker.stand_ins import is_challenge
 
 # Indexes and redirects on the way to a sitemap. The protocol has one index, and no redirects.
 _MOST_HOPS = 8
@@ -20,9 +21,9 @@ _MOST_LISTED = 10_001
 _ROOT_TAG = re.compile(rb"<(?:urlset|sitemapindex)\b")  # as after a warning from a script
 
 
-def read(attempt: Attempt) -> Outcome:
+async def read(attempt: Attempt) -> Outcome:
     site, task, response = attempt.site, attempt.task, attempt.response
-    if is_challenge(response):
+    if await is_challenge(attempt):
         return fail(attempt, "challenge")
     if target := redirect_of(response):
         return finish(attempt, None, sitemaps=[target])

@@ -5,6 +5,7 @@ import time
 from collections import deque
 
 from dcrawl._transport import Fetcher, Request, Response
+from dcrawl._worker.parser import Parser
 from dcrawl._worker.runner import Pending
 
 # Once the unread responses have so many bytes, further ones stay in the fetcher, compressed.
@@ -15,8 +16,9 @@ _LARGE_BODY = 1024 * 1024
 
 
 class Slots:
-    def __init__(self, fetcher: Fetcher, count: int) -> None:
+    def __init__(self, fetcher: Fetcher, parser: Parser, count: int) -> None:
         self._fetcher = fetcher
+        self._parser = parser
         self._waiting: dict[Request, Pending[Response]] = {}
         self._unread: deque[Response] = deque()
         self._unread_bytes = 0
@@ -30,6 +32,10 @@ class Slots:
     @property
     def unread(self) -> int:
         return len(self._unread)
+
+    @property
+    def can_read(self) -> bool:
+        return bool(self._unread) and not self._parser.is_full
 
     def start(self, request: Request) -> Pending[Response]:
         pending = self._waiting[request] = Pending()
@@ -51,14 +57,15 @@ class Slots:
 
     def read_one(self, most_bytes: float = math.inf) -> bool:
         """Give the oldest response to its task. Return False if there is none that small."""
-        if not self._unread or len(self._unread[0].body or b"") > most_bytes:
+        if not self.can_read or len(self._unread[0].body or b"") > most_bytes:
             return False
         response = self._unread.popleft()
         size, started = response.size, time.monotonic()
         self._unread_bytes -= size
         if pending := self._waiting.pop(response.request, None):  # unless it was aborted
             pending.resolve(response)
-        if size >= _LARGE_BODY:
+        if size >= _LARGE_BODY or self._parser.is_full:
             self.delayed_at = time.monotonic()
+        if size >= _LARGE_BODY:
             self._fetcher.discount(self.delayed_at - started)
         return True

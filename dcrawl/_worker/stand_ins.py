@@ -1,13 +1,26 @@
 """Keeps what a site serves in place of a page from passing as that page."""
 
 from dcrawl._model.outcomes import TEMPORARY_REDIRECTS, is_gone
-from dcrawl._web.challenges import challenger
-from dcrawl._web.logins import is_login_form, is_login_redirect
-from dcrawl._web.notices import CAPTCHA, EXPIRED_SESSION, MAINTENANCE, refreshes_to_login
+from dcrawl._parsing.messages import ParseJob
+from dcrawl._web.challenges import MAX_CHALLENGE_BYTES, challenger_in_head
+from dcrawl._web.logins import is_login_redirect
+from dcrawl._web.notices import CAPTCHA, EXPIRED_SESSION, MAINTENANCE
 from dcrawl._worker.context import Attempt
+from dcrawl._worker.responses import redirect_of
 
 # HTTP's own ways to log in. A 401 that asks for one is not about a session's cookie.
 _HTTP_SCHEMES = "basic", "digest", "negotiate", "ntlm"
+
+
+async def is_challenge(attempt: Attempt) -> bool:
+    """Return True if a firewall has answered. This is for responses that are not yet parsed."""
+    response = attempt.response
+    if challenger_in_head(response.headers, redirect_of(response)):
+        return True
+    job = ParseJob(response.request.url, response.headers.get("content-type"))
+    start = (response.body or b"")[:MAX_CHALLENGE_BYTES]
+    parsed = await attempt.site.crawl.worker.parser.parse(job, start)
+    return parsed is not None and parsed.challenger is not None
 
 
 def reject_stand_in(attempt: Attempt) -> None:
@@ -25,14 +38,15 @@ def reject_stand_in(attempt: Attempt) -> None:
         return
     page.error_detail = how
     # A redirect is still followed, since it may renew a cookie and come back.
-    attempt.document, page.declared, page.links, page.nofollow = None, None, [], []
+    attempt.parsed, page.declared, page.links, page.nofollow = None, None, [], []
     page.content_hash = page.text_hash = page.etag = page.last_modified = page.cut = None
     page.script_shell = False
 
 
 def _how_it_challenges(attempt: Attempt) -> str | None:
-    page = attempt.page
-    if vendor := challenger(attempt.response.headers, page.redirect_to, attempt.document):
+    page, parsed = attempt.page, attempt.parsed
+    vendor = challenger_in_head(attempt.response.headers, page.redirect_to)
+    if vendor := vendor or (parsed.challenger if parsed else None):
         return f"{vendor} answered in place of the site"
     if (target := _temporary_target(attempt)) and CAPTCHA.is_target(page.url, target):
         return "it redirects to a captcha"
@@ -40,8 +54,8 @@ def _how_it_challenges(attempt: Attempt) -> str | None:
 
 
 def _how_it_announces_maintenance(attempt: Attempt) -> str | None:
-    page, document = attempt.page, attempt.document
-    if document and page.status == 200 and MAINTENANCE.is_shown(page.url, document):
+    page, parsed = attempt.page, attempt.parsed
+    if parsed and page.status == 200 and parsed.is_maintenance_notice:
         return "a maintenance notice came in place of the page"
     if (target := _temporary_target(attempt)) and MAINTENANCE.is_target(page.url, target):
         return "it redirects to a maintenance notice"
@@ -49,7 +63,7 @@ def _how_it_announces_maintenance(attempt: Attempt) -> str | None:
 
 
 def _how_it_asks_for_a_login(attempt: Attempt) -> str | None:
-    page, document = attempt.page, attempt.document
+    page, parsed = attempt.page, attempt.parsed
     if page.status == 401:
         asked = attempt.response.headers.get("www-authenticate", "").lower()
         has_sent_one = any(name.lower() == "authorization" for name in attempt.request.headers)
@@ -61,15 +75,11 @@ def _how_it_asks_for_a_login(attempt: Attempt) -> str | None:
         return "it redirects to a login page"
     if (target := _temporary_target(attempt)) and EXPIRED_SESSION.is_target(page.url, target):
         return "it redirects to a notice that the session has expired"
-    if document is None or is_gone(page):
+    if parsed is None or is_gone(page):
         return None
-    if is_login_form(page.url, document):
+    if parsed.is_login_form:
         return "a login form came in place of the page"
-    if page.status == 200 and EXPIRED_SESSION.is_shown(page.url, document):
-        return "it says that the session has expired"
-    if page.status == 200 and refreshes_to_login(page.url, document):
-        return "it refreshes to a login page"
-    return None
+    return parsed.login_notice if page.status == 200 else None
 
 
 def _temporary_target(attempt: Attempt) -> str | None:

@@ -1,7 +1,8 @@
-from dcrawl._content import enrich
+from dcrawl._model.content import ContentRequest
 from dcrawl._model.options import Options
 from dcrawl._model.page import Page
-from dcrawl._web.document import read_document
+from dcrawl._parsing.messages import ParseJob
+from dcrawl._parsing.page import parse_page
 
 URL = "https://example.com/docs/page"
 PROSE = "Tides follow the moon, and so come about fifty minutes later each day. " * 6
@@ -15,9 +16,13 @@ EVERYTHING = {
 
 def enriched(markup, headers=None, **options):
     body = markup.encode() if isinstance(markup, str) else markup
-    document = read_document(URL, "text/html", body)
-    page = Page(URL, links=document.links, cut=document.cut)
-    enrich(page, document, headers or {}, Options.parse(options))
+    asked, header = Options.parse(options), (headers or {}).get("x-robots-tag", "")
+    request = ContentRequest(
+        asked.content, asked.extract, asked.audit, asked.assets, asked.user_agent, header
+    )
+    parsed = parse_page(ParseJob(URL, "text/html", content=request), body)
+    page = Page(URL, links=parsed.document.links, cut=parsed.document.cut)
+    parsed.content.add_to(page)
     return page
 
 

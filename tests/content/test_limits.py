@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dcrawl._content import source, tree, writer
-from dcrawl._web import nesting
 from tests.content.support import EVERYTHING, enriched, links, markdown
 
 
@@ -30,20 +29,6 @@ def test_a_table_is_not_padded_without_bound(rows):
     assert len(found) < 20_000
 
 
-@pytest.mark.parametrize("piece_tags", [5, 6, 7, 11, 50])
-def test_a_page_read_in_pieces_comes_out_as_if_whole(monkeypatch, piece_tags):
-    section = (
-        "<section><h2>Part</h2><table><tr><th>k</th><th>v</th></tr><tr><td>1</td><td>2</td></tr>"
-        "</table><pre><span>a</span>\n  <span>b</span></pre><ol><li>x</li><li>y</li></ol></section>"
-    )
-    markup = f"<nav>{links('menu')}</nav><main>{section * 20}</main><footer>Acme</footer>"
-    whole = markdown(markup)
-    monkeypatch.setattr(nesting, "_is_safe", lambda markup: False)
-    monkeypatch.setattr(nesting, "_PIECE_TAGS", piece_tags)
-    assert len(nesting.split(markup.encode())[0]) > 3
-    assert markdown(markup) == whole
-
-
 @pytest.mark.parametrize(
     "markup",
     [
@@ -62,11 +47,11 @@ def test_long_content_is_cut(monkeypatch, markup):
     assert re.search(r"</\w+>\Z", page.html)
 
 
-def test_a_tree_of_too_many_tags_is_cut(monkeypatch):
-    monkeypatch.setattr(tree, "MAX_TAGS", 1000)
+def test_a_tree_of_too_many_elements_is_cut(monkeypatch):
+    monkeypatch.setattr(source, "MAX_ELEMENTS", 1000)
     page = enriched("<div>x" * 5000, content="text")
     assert page.cut == "too_much_content"
-    assert 1000 < page.text.count("x") < 5000
+    assert 990 < page.text.count("x") <= 1000
 
 
 def test_long_lists_are_cut(monkeypatch):

@@ -6,6 +6,7 @@ from unittest.mock import Mock
 
 import pytest
 
+from dcrawl._worker.parser import Parser
 from dcrawl._worker.site import SiteWork
 from dcrawl._worker.slots import Slots
 from tests.support.website import Answer, plain
@@ -101,7 +102,7 @@ def test_a_server_that_hung_up_during_the_wait_is_asked_once_more(
 def test_bodies_are_decompressed_only_as_they_are_read(fetcher, transport, serve, monkeypatch):
     monkeypatch.setattr("dcrawl._worker.slots._UNREAD_BYTES", 50_000)
     site = serve({"/": Answer(gzip.compress(bytes(100_000)), headers={"Content-Encoding": "gzip"})})
-    slots = Slots(fetcher, 10)
+    slots = Slots(fetcher, Parser(fetcher), 10)
     for _ in range(5):
         slots.start(make_request(site.url(), transport))
     while slots.unread + len(fetcher._ended) < 5:
@@ -117,7 +118,7 @@ def test_reading_a_large_body_is_on_no_other_requests_clock(
     fetcher, transport, serve, monkeypatch, skip_time
 ):
     monkeypatch.setattr("dcrawl._worker.slots._LARGE_BODY", len(LARGE))
-    slots = Slots(fetcher, 10)
+    slots = Slots(fetcher, Parser(fetcher), 10)
     with Staller() as server:
         slots.start(make_request(server.url, transport))
         slots.start(make_request(serve({"/": plain(LARGE)}).url(), transport))
@@ -130,7 +131,7 @@ def test_reading_a_large_body_is_on_no_other_requests_clock(
 
 
 def test_an_overdue_lease_is_renewed_while_bodies_wait(fetcher, transport, serve, blocker):
-    slots = Slots(fetcher, 10)
+    slots = Slots(fetcher, Parser(fetcher), 10)
     site = Mock()
     site.context.leases = {"overdue": 0.0}
     site._crawl.worker.slots, site._crawl.longest_attempt = slots, 90

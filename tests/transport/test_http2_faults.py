@@ -5,6 +5,7 @@ import struct
 
 import pytest
 
+from dcrawl._worker.parser import Parser
 from dcrawl._worker.slots import Slots
 from tests.transport.support import (
     PATIENCE,
@@ -177,7 +178,7 @@ def start_unanswered(fetcher, server, count):
 
 
 def test_http2_that_never_answers_costs_no_request_its_answer(fetcher, authority, skip_time):
-    slots = Slots(fetcher, 10)
+    slots = Slots(fetcher, Parser(fetcher), 10)
     with Scripted(authority, silence) as server:
         start_unanswered(fetcher, server, 2)
         skip_time(2 * PATIENCE)

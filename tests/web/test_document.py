@@ -3,10 +3,12 @@ from html import escape
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from xxhash import xxh3_64_hexdigest
 
-from dcrawl._web import document, nesting, xhtml
+from dcrawl._web import document, mime, xhtml
 from dcrawl._web.directives import header_forbids_following
-from dcrawl._web.document import Document, read_document
+from dcrawl._web.document import read_document
+from dcrawl._web.html import parse_html
 from dcrawl._web.urls import normalize
 from tests.web.strategies import jumbles
 
@@ -16,18 +18,23 @@ XHTML = "application/xhtml+xml"
 
 def read(body, content_type="text/html"):
     body = body.encode() if isinstance(body, str) else body
-    return read_document(f"{SITE}/d/page", content_type, body)
+    return read_document(f"{SITE}/d/page", parse_html(content_type, body))
 
 
 def paths(body, content_type="text/html"):
     return [link.removeprefix(SITE) for link in read(body, content_type).links]
 
 
+def facts(page):
+    return page.encoding, page.title, page.links
+
+
 def test_only_pages_are_read():
-    assert read("<a href=/a>", "text/plain") is None
-    assert read("%PDF-", None) is None
-    assert read("<a href=/a>", None) == Document("utf-8", None, [f"{SITE}/a"])
-    assert read("") == Document("utf-8", None, [])
+    assert not mime.is_page("text/plain", b"<a href=/a>")
+    assert not mime.is_page(None, b"%PDF-")
+    assert mime.is_page(None, b"<a href=/a>")
+    assert facts(read("<a href=/a>", None)) == ("utf-8", None, [f"{SITE}/a"])
+    assert facts(read("")) == ("utf-8", None, [])
 
 
 def test_links_of_all_kinds_come_once_and_in_document_order():
@@ -136,20 +143,34 @@ def test_the_title_of_xhtml():
     ],
 )
 def test_the_encoding_of_xhtml_is_that_of_xml(head, codec, encoding):
-    assert read(f"{head}<title>Ёж</title>".encode(codec), XHTML) == Document(encoding, "Ёж", [])
+    assert facts(read(f"{head}<title>Ёж</title>".encode(codec), XHTML)) == (encoding, "Ёж", [])
 
 
 @pytest.mark.parametrize(
     "markup",
     [
-        "<div>" * 100_000,
-        "<svg>" * 10_000 + "</math>" * 10_000,
-        "<p>" + "".join(f"<b id={n}>" for n in range(10_000)) + "<p>x" * 10_000,
+        "<title>T</title><script>a</script><style>b</style><p>c<b hidden>d<i hidden>e</i></b>f",
+        "<body hidden><p>a<iframe>b</iframe><script></script><script></script>",
+        "<head hidden><title>T</title></head><div hidden><script>a</script></div>",
     ],
-    ids=["nesting", "foreign nesting", "formatting elements"],
 )
-def test_markup_that_swamps_a_tree_builder_costs_no_link(markup):
-    assert read(f"{markup}<a href=/z>") == Document("utf-8", None, [f"{SITE}/z"])
+def test_a_tree_that_is_kept_is_left_as_it_was(markup):
+    html = parse_html("text/html", markup.encode())
+    before = html.tree.html
+    assert read_document(f"{SITE}/d/page", html, keeps_tree=True) == read(markup)
+    assert (html.tree.html, html.tree.body.tag) == (before, "body")
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("<title>T</title><style>s</style><p>a <b hidden>h</b>\n\u00e9<script>s</script>", "Taé"),
+        ("<title>T</title><body hidden>h", "T"),
+        ("<html hidden><table>a<td>c</td>b</table><template>t</template><iframe>i", "abc"),
+    ],
+)
+def test_the_hash_of_the_text_is_the_one_in_stored_results(markup, text):
+    assert read(markup).text_hash == xxh3_64_hexdigest(text.encode())
 
 
 @pytest.mark.parametrize(("count", "cut"), [(3, None), (4, "too_many_links")])
@@ -168,12 +189,6 @@ def test_a_huge_base_is_not_multiplied_without_limit():
 def test_one_huge_link_costs_no_other(monkeypatch):
     monkeypatch.setattr(document, "MAX_LINK_BYTES", 1000)
     assert paths(f"<a href=/{'x' * 1000}><a href=/z>") == ["/z"]
-
-
-def test_the_number_of_tags_is_limited(monkeypatch):
-    monkeypatch.setattr(nesting, "MAX_TAGS", 1000)
-    page = read("<a href=/1>" + "<br>" * 20_000 + "<a href=/2>")
-    assert (page.links, page.cut) == ([f"{SITE}/1"], "too_many_tags")
 
 
 def test_the_rewriting_of_xhtml_is_limited(monkeypatch):
@@ -201,7 +216,7 @@ def test_a_title_is_limited():
 )
 def test_nofollow(markup, expected):
     body = f"{markup}<a href=/z>".encode()
-    page = read_document(f"{SITE}/", "text/html", body, nofollow_agent="DCrawl/1.0")
+    page = read_document(f"{SITE}/", parse_html("text/html", body), nofollow_agent="DCrawl/1.0")
     assert page.nofollow == {SITE + path for path in expected}
     assert (read(body).links, read(body).nofollow) == (page.links, set())
 
@@ -235,12 +250,12 @@ def test_x_robots_tag(header, forbids):
 )
 def test_a_legacy_page(content_type, head):
     body = f"{head}<title>Ёж</title><a href=/ж?ж>".encode("cp1251")
-    assert read(body, content_type) == Document("windows-1251", "Ёж", [f"{SITE}/%D0%B6?%E6"])
+    assert facts(read(body, content_type)) == ("windows-1251", "Ёж", [f"{SITE}/%D0%B6?%E6"])
 
 
 def test_faulty_utf_8_is_replaced():
     page = read(b"<title>a\xff</title><a href='/\xe2\x82'>", "text/html; charset=utf-8")
-    assert page == Document("utf-8", "a\ufffd", [f"{SITE}/%EF%BF%BD"])
+    assert facts(page) == ("utf-8", "a\ufffd", [f"{SITE}/%EF%BF%BD"])
 
 
 markup = jumbles(

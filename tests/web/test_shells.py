@@ -1,6 +1,7 @@
 import pytest
 
 from dcrawl._web.document import read_document
+from dcrawl._web.html import parse_html
 
 BUNDLE = '<script type="module" src="/assets/index.js"></script>'
 NAV = '<nav><a href="/">Home</a> <a href="/about">About</a></nav>'
@@ -9,7 +10,7 @@ NOTICE = "<noscript>You need to enable JavaScript to run this app.</noscript>"
 
 def is_shell(markup):
     page = f"<!doctype html><title>Shop</title><body>{markup}".encode()
-    return read_document("https://example.com/", "text/html", page).is_script_shell
+    return read_document("https://example.com/", parse_html("text/html", page)).is_script_shell
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,9 @@
 
 import pytest
 
-from dcrawl._web.challenges import challenger
+from dcrawl._web.challenges import challenger_in_head, challenger_in_page
 from dcrawl._web.document import read_document
+from dcrawl._web.html import parse_html
 from dcrawl._web.logins import is_login_form, is_login_redirect
 from dcrawl._web.notices import MAINTENANCE
 
@@ -14,7 +15,8 @@ CAPTCHA = "<div class=g-recaptcha></div>"
 
 
 def parsed(markup):
-    return read_document(SITE + "/", "text/html", markup.encode())
+    html = parse_html("text/html", markup.encode())
+    return read_document(SITE + "/", html), html.markup
 
 
 @pytest.mark.parametrize(
@@ -42,7 +44,7 @@ def parsed(markup):
     ],
 )
 def test_a_challenge_is_known_by_its_markup(markup, vendor):
-    assert challenger({}, None, parsed(markup)) == vendor
+    assert challenger_in_page(*parsed(markup)) == vendor
 
 
 @pytest.mark.parametrize(
@@ -57,13 +59,13 @@ def test_a_challenge_is_known_by_its_markup(markup, vendor):
     ],
 )
 def test_a_maintenance_notice_is_known_by_its_heading(path, markup, expected):
-    assert MAINTENANCE.is_shown(SITE + path, parsed(markup)) == expected
+    assert MAINTENANCE.is_shown(SITE + path, *parsed(markup)) == expected
 
 
 def test_a_challenge_is_known_by_a_header_or_a_redirect():
-    assert challenger({"x-amzn-waf-action": "challenge"}, None, None) == "AWS WAF"
-    assert challenger({}, "https://validate.perfdrive.com/?a=1", None) == "Radware"
-    assert challenger({"server": "cloudflare", "cf-ray": "1"}, SITE + "/new", None) is None
+    assert challenger_in_head({"x-amzn-waf-action": "challenge"}, None) == "AWS WAF"
+    assert challenger_in_head({}, "https://validate.perfdrive.com/?a=1") == "Radware"
+    assert challenger_in_head({"server": "cloudflare", "cf-ray": "1"}, SITE + "/new") is None
 
 
 @pytest.mark.parametrize(
@@ -98,4 +100,4 @@ def test_redirects_to_a_login(path, target, expected):
     ],
 )
 def test_a_login_form_in_place_of_the_page(path, markup, expected):
-    assert is_login_form(SITE + path, parsed(markup)) == expected
+    assert is_login_form(SITE + path, *parsed(markup)) == expected

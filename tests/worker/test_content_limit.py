@@ -37,7 +37,8 @@ def test_workers_hold_back_until_a_reader_drains(redis_client, serve, hosts):
         eventually(lambda: submitted.status().in_flight == 0)
         held = submitted.status()
         assert held.queued > 0
-        assert MIB <= held.content_bytes < 1.2 * MIB * hosts
+        # Pages in flight still finish: those being fetched, and those that wait for the parser.
+        assert MIB <= held.content_bytes < 1.5 * MIB * hosts
         assert "--follow" in held.limited_because
         pages = list(submitted.pages(follow=True, drain=True))
 

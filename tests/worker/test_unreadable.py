@@ -3,23 +3,28 @@
 import pytest
 
 from dcrawl import Coordinator, Worker, _content
-from dcrawl._worker import link_filter, records, sitemaps
+from dcrawl._parsing import page
+from dcrawl._worker import link_filter, sitemaps
 from tests.support.website import html, plain
 
 
 def make_unlucky(patch, module, name, word):
-    """Make a function raise if its first argument, or that page's URL, holds the word."""
+    """Make a function raise if an argument holds the word."""
     function = getattr(module, name)
 
-    def unlucky(first, *arguments, **named):
-        if word in str(getattr(first, "url", first)):
+    def unlucky(*arguments, **named):
+        if any(
+            word in str(getattr(argument, "base", argument))
+            for argument in arguments[:2]
+            if not isinstance(argument, tuple)
+        ):
             raise ValueError("no luck")
-        return function(first, *arguments, **named)
+        return function(*arguments, **named)
 
     patch.setattr(module, name, unlucky)
 
 
-@pytest.mark.parametrize("step", [(records, "read_document"), (_content, "enrich")])
+@pytest.mark.parametrize("step", [(page, "read_document"), (_content, "content_of")])
 def test_a_page_gets_one_failed_record_with_the_cause(
     redis_client, serve, monkeypatch, caplog, step
 ):

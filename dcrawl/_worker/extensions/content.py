@@ -4,17 +4,28 @@ Content waits in Redis until a reader drains it, so this also keeps the crawl to
 """
 
 from dcrawl._frontier.messages import Reply
+from dcrawl._model.content import ContentRequest
 from dcrawl._model.outcomes import is_broken
 from dcrawl._worker.context import Attempt, SiteContext
 from dcrawl._worker.extension import Extension
 
 
 class Content(Extension):
-    async def on_page(self, attempt: Attempt) -> None:
-        from dcrawl._content import enrich  # its libraries are slow to import
+    def on_response(self, attempt: Attempt) -> None:
+        options = self.crawl.options
+        attempt.wanted_content = ContentRequest(
+            formats=options.content,
+            extract=options.extract,
+            audit=options.audit,
+            assets=options.assets,
+            user_agent=options.user_agent,
+            x_robots_tag=attempt.response.headers.get("x-robots-tag", ""),
+        )
 
-        if attempt.document and not is_broken(attempt.page):
-            enrich(attempt.page, attempt.document, attempt.response.headers, self.crawl.options)
+    async def on_page(self, attempt: Attempt) -> None:
+        page = attempt.page
+        if attempt.parsed and (content := attempt.parsed.content) and not is_broken(page):
+            content.add_to(page)
 
     def after_exchange(self, site: SiteContext, reply: Reply) -> None:
         if reply.backlog and reply.backlog != site.reply.backlog:

@@ -30,7 +30,7 @@ class Recrawl(Extension):
     async def on_page(self, attempt: Attempt) -> None:
         page, earlier = attempt.page, self._earlier.get(attempt)
         if earlier and page.status == 304:
-            attempt.document = None
+            attempt.parsed = None
             attempt.page = replace(
                 earlier,
                 depth=page.depth,

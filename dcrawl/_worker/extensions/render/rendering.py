@@ -6,6 +6,7 @@ from functools import partial
 from weakref import WeakKeyDictionary
 
 from dcrawl._frontier.messages import AwaitBrowser, Exchange, Reply
+from dcrawl._parsing.messages import ParsedPage
 from dcrawl._render import Job, Rendered
 from dcrawl._web.urls import normalize
 from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
@@ -41,10 +42,9 @@ class Rendering(Extension):
             page.error, page.error_detail = rendered.failure, rendered.detail or None
         else:
             # The record's size, hash and encoding stay those of the body that was served.
-            page.rendered, headers = True, attempt.response.headers
-            html_type = "text/html; charset=utf-8"
-            attempt.document = read_markup(page, rendered.html, html_type, headers, options)
-            page.cut = page.cut or rendered.cut or open_page.cut
+            page.rendered = True
+            await read_markup(attempt, rendered.html, "text/html; charset=utf-8")
+            page.cut = page.cut or _cut_of(rendered, attempt.parsed) or open_page.cut
         if (target := normalize(rendered.navigated_to or "")) and target not in page.links:
             page.links = [*page.links, target]
 
@@ -70,7 +70,7 @@ class Rendering(Extension):
         return min(most, room) if is_sure_to_render or room <= 0 else most
 
     def _needs_browser(self, attempt: Attempt) -> bool:
-        if attempt.document is None:
+        if attempt.parsed is None:
             return False
         page = attempt.page
         return 200 <= (page.status or 0) < 300 if self._is_always else page.script_shell
@@ -101,6 +101,12 @@ class Rendering(Extension):
         if site not in self._loaders:
             self._loaders[site] = ResourceLoader(self._pool, self._others)
         return self._loaders[site]
+
+
+def _cut_of(rendered: Rendered, parsed: ParsedPage | None) -> str | None:
+    """A refused request counts as a loss only if the page is still empty."""
+    is_still_shell = parsed is not None and parsed.document.is_script_shell
+    return None if rendered.cut == "refused_request" and not is_still_shell else rendered.cut
 
 
 def _await_browser(attempt: Attempt) -> Outcome:

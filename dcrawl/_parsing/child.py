@@ -1,0 +1,74 @@
+"""The child process. It reads jobs from standard input, and answers them in order.
+
+Each message is a frame: its length, then its bytes. A job is two frames, the ParseJob and the body.
+The answer is the ParsedPage and then, if the job asks for it, the Content. So the links are safe
+before work on the content begins. An exception's traceback takes the place of what was still due.
+"""
+
+import contextlib
+import gc
+import os
+import signal
+import sys
+import time
+import traceback
+
+from msgspec import msgpack
+from selectolax.lexbor import SelectolaxError
+
+from dcrawl._parsing import limits
+from dcrawl._parsing.messages import FRAME_LENGTH, ParseJob
+from dcrawl._parsing.page import read_content, read_page
+
+
+def main() -> None:
+    # The worker ends this process, by closing its input if it is killed itself.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
+    gc.freeze()
+    memory, jobs = limits.memory_limit(), msgpack.Decoder(ParseJob)
+    while True:
+        job, size = jobs.decode(_read(_read_length())), _read_length()
+        memory.set(limits.bytes_for_page(size))
+        try:
+            _answer(job, _read(size))
+        except (MemoryError, SelectolaxError):  # Lexbor fails only when it runs out of memory
+            os._exit(limits.OUT_OF_MEMORY)
+        except Exception:
+            _send(traceback.format_exc())
+        limits.lift_time_limit()
+
+
+def _answer(job: ParseJob, body: bytes) -> None:
+    started, size = time.process_time(), len(body)
+    whole = limits.seconds_for_page(size)
+    limits.limit_time(whole if job.flat else limits.seconds_for_links(size))
+    html, page = read_page(job, body)
+    _send(page)
+    if job.content:
+        limits.limit_time(started + whole - time.process_time())
+        _send(read_content(html, page.document, job.content))
+
+
+def _read_length() -> int:
+    return int(FRAME_LENGTH.unpack(_read(FRAME_LENGTH.size))[0])
+
+
+def _read(length: int) -> bytes:
+    data = b""
+    with contextlib.suppress(ConnectionResetError):
+        data = sys.stdin.buffer.read(length)
+    if len(data) < length:  # the worker has gone
+        os._exit(0)
+    return data
+
+
+def _send(message: object) -> None:
+    data = msgpack.encode(message)
+    sys.stdout.buffer.writelines([FRAME_LENGTH.pack(len(data)), data])
+    sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,140 @@
+"""Has pages parsed: small ones on the spot, and the rest by the worker's child process."""
+
+import signal
+from collections import deque
+from dataclasses import dataclass, field
+
+from msgspec import msgpack
+
+from dcrawl._model.content import Content
+from dcrawl._parsing.limits import OUT_OF_MEMORY
+from dcrawl._parsing.messages import ParsedPage, ParseJob
+from dcrawl._parsing.page import is_small, parse_page
+from dcrawl._parsing.process import ParserProcess
+from dcrawl._transport import Fetcher
+from dcrawl._web import mime
+from dcrawl._worker.runner import Pending
+
+# The child is kept supplied with so much. Further responses stay unread, and keep their slots.
+_BACKLOG_PAGES = 4
+_BACKLOG_BYTES = 4 * 1024 * 1024
+
+# How the child ends at a limit. C and Rust code may crash where an allocation has failed.
+_AT_A_LIMIT = {OUT_OF_MEMORY, -signal.SIGPROF, -signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS}
+
+_decode_page = msgpack.Decoder(ParsedPage | str).decode
+_decode_content = msgpack.Decoder(Content | str).decode
+
+
+class ParserError(Exception):
+    """The child could not parse a page, and not because of a limit."""
+
+
+@dataclass
+class _Parse:
+    job: ParseJob
+    body: bytes
+    result: Pending[ParsedPage] = field(default_factory=Pending)
+    page: ParsedPage | None = None  # while its content is awaited
+    is_repeat: bool = False  # a child was lost with it
+
+    def finish_with(self, content: Content) -> None:
+        assert self.page
+        self.page.content = content
+        self.result.resolve(self.page)
+
+
+class Parser:
+    def __init__(self, fetcher: Fetcher) -> None:
+        self._fetcher = fetcher
+        self._process: ParserProcess | None = None
+        self._backlog: deque[_Parse] = deque()  # the first is the one that the child works on
+
+    @property
+    def is_full(self) -> bool:
+        backlog = self._backlog
+        return bool(backlog) and (
+            len(backlog) >= _BACKLOG_PAGES or sum(len(p.body) for p in backlog) >= _BACKLOG_BYTES
+        )
+
+    async def parse(self, job: ParseJob, body: bytes) -> ParsedPage | None:
+        """Return what the job asks for, or None if the body is no page."""
+        if not mime.is_page(job.content_type, body):
+            return None
+        if is_small(body):
+            return parse_page(job, body)
+        self._send(parse := _Parse(job, body))
+        return await parse.result
+
+    def deliver(self) -> None:
+        """Give the child's answers to their tasks, and send it more."""
+        if not (process := self._process):
+            return
+        try:
+            for frame in process.receive():
+                self._take(frame)
+        except EOFError:
+            self._replace_child()
+        else:
+            process.flush()
+            self._watch(process)
+
+    def close(self) -> int:
+        """End the child, if there is one, and return its exit status."""
+        process, self._process = self._process, None
+        if process is None:
+            return 0
+        self._fetcher.unwatch(process.fileno())
+        return process.close()
+
+    def _send(self, parse: _Parse) -> None:
+        self._process = self._process or ParserProcess()
+        self._process.send(msgpack.encode(parse.job), parse.body)
+        self._backlog.append(parse)
+        self._watch(self._process)
+
+    def _watch(self, process: ParserProcess) -> None:
+        self._fetcher.watch(process.fileno(), for_writing_too=process.has_unsent)
+
+    def _take(self, frame: bytearray) -> None:
+        parse = self._backlog[0]
+        answer = _decode_content(frame) if parse.page else _decode_page(frame)
+        if isinstance(answer, str):
+            self._backlog.popleft().result.fail(_error_from(answer))
+        elif isinstance(answer, Content):
+            self._backlog.popleft().finish_with(answer)
+        elif parse.job.content:
+            parse.page = answer
+        else:
+            self._backlog.popleft().result.resolve(answer)
+
+    def _replace_child(self) -> None:
+        """Deal with the page on which the child has ended, and give the others to a new one."""
+        status, backlog = self.close(), self._backlog
+        if not backlog:
+            return
+        self._backlog, parse = deque(), backlog.popleft()
+        for waiting in backlog:
+            self._send_again(waiting)
+        if status in _AT_A_LIMIT and parse.page:
+            parse.finish_with(Content(cut="too_much_content"))
+        elif status in _AT_A_LIMIT and not parse.job.flat:
+            parse.job.flat = True
+            self._send_again(parse)
+        elif status not in _AT_A_LIMIT and not parse.is_repeat:  # someone has killed it
+            parse.page, parse.is_repeat = None, True
+            self._send_again(parse)
+        else:
+            parse.result.fail(ParserError(f"the parser's process ended with status {status}"))
+
+    def _send_again(self, parse: _Parse) -> None:
+        try:
+            self._send(parse)
+        except OSError as error:  # no new process could be started
+            parse.result.fail(error)
+
+
+def _error_from(traceback: str) -> ParserError:
+    error = ParserError(traceback.splitlines()[-1])
+    error.add_note(traceback)
+    return error
