@@ -37,7 +37,7 @@ _SEPARATORS = {"set-cookie": "\n", "x-robots-tag": "\n"} | dict.fromkeys(
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _ENDS_A_VALUE = re.compile(r"[\r\n\0]")
 _FOLD = re.compile(r"\n[ \t]")
-_STATUS_LINE = re.compile(rb"HTTP/(?:1\.\d|2)[ \t]+([1-9]\d\d)\s")
+_STATUS_LINE = re.compile(rb"HTTP/1\.\d[ \t]+([1-9]\d\d)\s")
 
 
 @functools.lru_cache(maxsize=256)
@@ -57,8 +57,8 @@ def _as_latin1(value: str) -> str:
 
 
 def parse_status(head: bytes | bytearray) -> int | None:
-    """Return the status code, or None unless `head` starts with a status line."""
-    if head.startswith((b"HTTP/1.1 200 ", b"HTTP/2 200 ")):
+    """Return the status code, or None unless `head` starts with an HTTP/1 status line."""
+    if head.startswith(b"HTTP/1.1 200 "):
         return 200
     match = _STATUS_LINE.match(head)
     return int(match[1]) if match else None

@@ -20,6 +20,7 @@ http {{
     log_format brief '$connection $server_protocol $status $body_bytes_sent $request_uri';
     access_log access.log brief;
     default_type text/html;
+    limit_req_zone $server_port zone=slowly:32k rate=100r/s;
     client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
     uwsgi_temp_path .; scgi_temp_path .;
     server {{

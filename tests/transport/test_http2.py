@@ -249,3 +249,16 @@ def test_the_wait_for_a_handshake_is_off_the_clock(fetcher, nginx, monkeypatch, 
         first, second = gather(fetcher, 2)
     assert (first.failure, second.body) == ("timeout", b"/page")
     assert second.elapsed < 20
+
+
+def test_a_crawl_counts_streams_and_loses_no_try_to_their_limits(dcrawl_cli, nginx):
+    # nginx holds each request for a moment, and answers 503 if more than six are waiting.
+    server = nginx("""http2_max_concurrent_streams 2; keepalive_requests 15;
+        location /held { limit_req zone=slowly burst=6; try_files /index.html =404; }""")
+    (server.files / "index.html").write_text("".join(f"<a href=/held{n}>" for n in range(40)))
+    dcrawl_cli("crawl", server.url("/held0"), "--concurrency", 5, "-o", "pages.jsonl")
+    pages = dcrawl_cli.records("pages.jsonl")
+    assert [(page["status"], page["attempts"]) for page in pages] == [(200, 1)] * 40
+    log = server.log(41)
+    assert len(log) == len({line.path for line in log}) == 41
+    assert log[0].protocol == H2

@@ -157,7 +157,7 @@ def test_an_empty_body_is_whole_if_its_stream_has_ended(fetcher, authority):
 
 
 def test_a_head_that_is_too_large(fetcher, authority, monkeypatch):
-    monkeypatch.setattr("dcrawl._transport.curl.handles.MAX_HEAD_BYTES", 100)
+    monkeypatch.setattr("dcrawl._transport.curl.head_reader.MAX_HEAD_BYTES", 100)
     with Scripted(authority, lambda s: [head(s, (b"x", b"y" * 100), flags=END_STREAM)]) as server:
         assert fetch_one(fetcher, server.request()).failure == "headers_too_large"
 

@@ -1,6 +1,7 @@
 """A libcurl easy handle: sets its options for a transfer, and handles its callbacks."""
 
 import contextlib
+import enum
 import os
 import socket
 from pathlib import Path
@@ -9,19 +10,15 @@ from urllib.parse import urlsplit
 
 import pycurl
 
-from dcrawl._transport.curl.origins import Mode
+from dcrawl._transport.curl.head_reader import ABORT, HeadReader
 from dcrawl._transport.curl.resolver import needs_lookup
 from dcrawl._transport.details import tidy
 from dcrawl._transport.heads import (
     DEFAULT_HEADERS,
     HEAD_TOO_LARGE,
     HEAD_UNFINISHED,
-    MAX_HEAD_BYTES,
     NOT_HTTP,
     Fields,
-    combine,
-    parse_fields,
-    parse_status,
 )
 from dcrawl._transport.messages import (
     BODY_UNFINISHED,
@@ -72,11 +69,13 @@ _FOREVER = -1
 # libcurl reads so much from a socket at a time. At its default of 16 KiB, a page takes many calls.
 _READ_BYTES = 128 * 1024
 
-# A server may answer "Misdirected Request" or "HTTP Version Not Supported" to HTTP/2 alone.
-_REFUSALS_OF_HTTP2 = (421, 505)
 
-# What a callback returns to end its transfer. None means to go on.
-_ABORT = 0
+class Mode(enum.IntEnum):
+    """How a request gets its connection, from the best way to the plainest."""
+
+    SHARED = 0  # offer HTTP/2, and wait for a connection that another request is opening
+    EAGER = 1  # offer HTTP/2, but open a connection unless one is ready and has a free stream
+    HTTP1 = 2
 
 
 class Handle:
@@ -89,34 +88,35 @@ class Handle:
 
     def __init__(self, trusted_roots: str) -> None:
         self._default_roots = trusted_roots
-        self._trust: Trust = None
+        self._head = HeadReader()
+
+        # The options as they were last set.
         self.origin = ""
         self.mode = Mode.HTTP1
+        self.expires_addresses = False
+        self._trust: Trust = None
+        self._proxy: str | None = None
+        self._fields: Fields | None = None
+        self._is_recording = False
+        self._is_guarded = False
+
+        # The transfer's progress.
+        self.added_at = 0.0  # to the multi handle
+        self.queue_time = 0.0  # spent since then in waiting for another's handshake
         self.sends = 0  # libcurl sends a request again if its stream is refused
         self.unknown_host: str | None = None  # while it waits for that name's addresses
         self._was_given_addresses = False
-        self.expires_addresses = False
-        self.added_at = 0.0  # to the multi handle
-        self.queue_time = 0.0
-        self._has_http1_answer = False
-        self._proxy: str | None = None
-        self._fields: Fields | None = None
-        self._head = bytearray()
-        self._head_room = MAX_HEAD_BYTES
-        self._has_final_head = False
-        self._bad_head: Failure | None = None
-        self._is_recording = False
-        self._is_guarded = False
         self._refused_an_address = False
         self._allowed_an_address = False
+
         self.easy = _new_easy(trusted_roots)
         self.easy.setopt(pycurl.RESOLVER_START_FUNCTION, self._before_resolving)
         self.easy.setopt(pycurl.PREREQFUNCTION, self._before_sending)
-        self.easy.setopt(pycurl.HEADERFUNCTION, self._on_head_line)
+        self.easy.setopt(pycurl.HEADERFUNCTION, self._head.on_line)
         self.easy.setopt(pycurl.WRITEFUNCTION, self._on_data)
 
     def load(self, transfer: Transfer, fields: Fields, proxy: str | None, trust: Trust) -> None:
-        self.transfer = transfer
+        self.transfer = self._head.transfer = transfer
         request = transfer.request
         url = request.url
         path_start = url.index("/", 8)
@@ -155,7 +155,7 @@ class Handle:
     @property
     def may_have_stream(self) -> bool:
         """Whether it may be speaking HTTP/2. libcurl shows the version only in a response."""
-        return self.mode is not Mode.HTTP1 and not self._has_http1_answer
+        return self.mode is not Mode.HTTP1 and not self._head.is_http1
 
     def discount_queue_time(self, total: float) -> None:
         if total > self.queue_time:
@@ -189,25 +189,20 @@ class Handle:
     def unload(self) -> None:
         if not self.sends and self.easy.getinfo(pycurl.CONNECT_TIME_T):  # as when TLS fails
             self.transfer.on_connected(self.easy.getinfo(pycurl.PRIMARY_IP))
-        del self.transfer  # frees the body
+        del self.transfer, self._head.transfer  # frees the body
+        self._head.reset()
         self.sends = 0
         self.unknown_host = None
         if self._was_given_addresses:
-            self._was_given_addresses = False
             self.easy.unsetopt(pycurl.RESOLVE)
-        self._has_http1_answer = False
-        self._refused_an_address = self._allowed_an_address = False
-        self._head.clear()
-        self._head_room = MAX_HEAD_BYTES
-        self._has_final_head = False
-        self._bad_head = None
+        self._was_given_addresses = self._refused_an_address = self._allowed_an_address = False
 
     def failure(self, code: int, message: str) -> Failure | None:
         """Return what libcurl's result code and its message mean for the transfer."""
-        if code == pycurl.E_OK and self._has_final_head:
+        if code == pycurl.E_OK and self._head.is_complete:
             return None
-        if self._bad_head:
-            return self._bad_head
+        if self._head.failure:
+            return self._head.failure
         if code == pycurl.E_ABORTED_BY_CALLBACK or (
             self._refused_an_address and not self._allowed_an_address
         ):
@@ -286,47 +281,13 @@ class Handle:
     def _has_http_proxy(self) -> bool:
         return self._proxy is not None and self._proxy.startswith("http")
 
-    def _on_head_line(self, line: bytes) -> int | None:
-        head = self._head
-        head += line
-        if len(line) > 2 and len(head) <= self._head_room:
-            return None
-        if self._has_final_head:
-            head.clear()  # trailers
-            return None
-        if len(head) > self._head_room:
-            return self._refuse_head(HEAD_TOO_LARGE)
-        if line != b"\r\n" and line != b"\n":
-            return None
-        status = parse_status(head)
-        is_stream = self.transfer.is_stream = self.mode is not Mode.HTTP1 and head[5:6] == b"2"
-        self._has_http1_answer = not is_stream
-        if status is None or (is_stream and status in _REFUSALS_OF_HTTP2):
-            return self._refuse_head(Failure("protocol", NOT_HTTP))
-        if status < 200:
-            self._head_room -= len(head)
-            head.clear()
-            return None
-        try:
-            headers = combine(parse_fields(head))
-        except ValueError as error:
-            return self._refuse_head(Failure("protocol", str(error)))
-        self._has_final_head = True
-        if isinstance(self.transfer, RecordedTransfer):
-            self.transfer.head = bytes(head)
-        return None if self.transfer.on_head(status, headers) else _ABORT
-
-    def _refuse_head(self, failure: Failure) -> int:
-        self._bad_head = failure
-        return _ABORT
-
     def _on_data(self, chunk: bytes) -> int | None:
         transfer = self.transfer
         if transfer.has_room_for(len(chunk), _do_nothing if transfer.is_stream else self._resume):
-            return None if transfer.on_data(chunk) else _ABORT
+            return None if transfer.on_data(chunk) else ABORT
         # libcurl would go on to buffer 10 MB for a paused stream. So the stream fails instead, and
         # its request is sent again over HTTP/1.1, where a pause stops the sender.
-        return _ABORT if transfer.is_stream else pycurl.WRITEFUNC_PAUSE
+        return ABORT if transfer.is_stream else pycurl.WRITEFUNC_PAUSE
 
     def _resume(self) -> None:
         with contextlib.suppress(pycurl.error):  # the multi handle reports how the transfer ends

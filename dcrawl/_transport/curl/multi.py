@@ -7,12 +7,12 @@ from time import monotonic
 
 import pycurl
 
-from dcrawl._transport.curl.handles import Handle
-from dcrawl._transport.curl.origins import Mode, Origins
+from dcrawl._transport.curl.handles import Handle, Mode
+from dcrawl._transport.curl.http2 import Http2Policy
 from dcrawl._transport.curl.resolver import Resolver
 from dcrawl._transport.environment import Environment
 from dcrawl._transport.heads import Fields
-from dcrawl._transport.messages import SEND_AGAIN, Failure, Trust
+from dcrawl._transport.messages import SEND_AGAIN, Trust
 from dcrawl._transport.poller import READ, WRITE, Poller
 from dcrawl._transport.transfer import OnDone, Transfer
 
@@ -45,7 +45,7 @@ class CurlTransport:
         self._busy: dict[Transfer, Handle] = {}
         self._spare: list[Handle] = []
         self._resolver = Resolver[Handle](wake)
-        self._origins = Origins()
+        self._http2 = Http2Policy()
         self._scan_dns_at = 0.0
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
@@ -55,12 +55,7 @@ class CurlTransport:
         handle.load(transfer, fields, proxy, trust)
         now = monotonic()
         handle.set_expires_addresses(now >= self._scan_dns_at)
-        # An archive must hold the bytes that crossed the network, and its format is HTTP/1.1.
-        if handle.origin.startswith("https:") and not transfer.request.keeps_wire:
-            self._origins.forget_unused(now)
-            handle.set_mode(self._origins[handle.origin].mode)
-        else:
-            handle.set_mode(Mode.HTTP1)
+        handle.set_mode(self._http2.mode_for(handle, now))
         self._busy[transfer] = handle
         self._add(handle)
 
@@ -93,7 +88,7 @@ class CurlTransport:
             self._on_resolved(handle, addresses)
 
     def sweep(self, now: float) -> None:
-        """Keep the wait for another request's handshake short, and off the clock."""
+        """See to the requests that are waiting for a name or for another's handshake."""
         self._resolver.sweep(now)
         for handle in self._busy.values():
             if handle.is_queued:
@@ -104,21 +99,8 @@ class CurlTransport:
                     self._add(handle)
 
     def excuses_timeout(self, transfer: Transfer, now: float) -> bool:
-        """Whether an overdue request should be sent again, because HTTP/2 may be at fault.
-
-        Resetting a stream leaves its connection in use, even a dead one. So if the origin has gone
-        silent, it gets HTTP/1.1 from here on. Of the requests that were lost with the connection,
-        only the first counts as a timeout, and not even that one if HTTP/2 has never worked.
-        """
-        handle = self._busy.get(transfer)
-        if not (handle and handle.sends and handle.may_have_stream) or transfer.has_all_it_wants:
-            return False
-        origin = self._origins[handle.origin]
-        if origin.answered_at and now - origin.answered_at < transfer.request.timeout / 2:
-            return False
-        is_first = origin.mode is not Mode.HTTP1
-        origin.step_down(Mode.HTTP1)
-        return not (is_first and (origin.answered_at or transfer.is_stream))
+        """Whether an overdue request should be sent again, because HTTP/2 may be at fault."""
+        return transfer in self._busy and self._http2.excuses_timeout(self._busy[transfer], now)
 
     def cancel(self, transfer: Transfer) -> None:
         """Remove a transfer. If it is unfinished, libcurl closes its connection or its stream."""
@@ -135,7 +117,7 @@ class CurlTransport:
         self._resolver.close()
         for easy in self._handles:
             easy.close()
-        # Close on a thread: libcurl waits for pending DNS look-ups, and a resolver can hang.
+        # Close on a thread: libcurl waits for any look-up of its own, and a resolver can hang.
         closing = threading.Thread(target=self._multi.close, name="dcrawl-close", daemon=True)
         closing.start()
         closing.join(_CLOSE_SECONDS)
@@ -167,24 +149,10 @@ class CurlTransport:
         failure = handle.failure(code, message)
         if handle.mode is not Mode.HTTP1:
             handle.discount_queue_time(handle.easy.getinfo(pycurl.QUEUE_TIME_T) / 1e6)
-            failure = self._learn_from(handle, code, failure)
+            if self._http2.excuses_end(handle, code, failure, monotonic()):
+                failure = SEND_AGAIN
         self._on_done(transfer, failure)
         self.cancel(transfer)
-
-    def _learn_from(self, handle: Handle, code: int, failure: Failure | None) -> Failure | None:
-        """Note how an offer of HTTP/2 has ended. Return SEND_AGAIN if it may be why that failed."""
-        origin = self._origins[handle.origin]
-        if not handle.may_have_stream:
-            origin.step_down(Mode.HTTP1)
-        elif failure is None or handle.transfer.has_all_it_wants:
-            origin.answered_at = monotonic()
-        elif failure.code == "protocol" or code == pycurl.E_SSL_CONNECT_ERROR:
-            # Requests that have waited for a connection rush at it before its server has said how
-            # many streams it allows. If they are refused again and again, they should not wait.
-            was_refused = handle.sends > 1 and not handle.transfer.is_stream
-            origin.step_down(Mode(handle.mode + 1) if was_refused else Mode.HTTP1)
-            return SEND_AGAIN
-        return failure
 
     def _watch(self, what: int, fd: int, _multi: object, _data: object) -> None:
         self._poller.watch(fd, _EVENTS.get(what, 0))

@@ -32,7 +32,7 @@ def needs_lookup(host: str) -> bool:
 class _Lookup(Generic[Waiter]):
     host: str
     ask_for_ipv4_at: float
-    waiters: list[Waiter] = field(default_factory=list)
+    waiters: dict[Waiter, None] = field(default_factory=dict)  # in order
 
 
 class Resolver(Generic[Waiter]):
@@ -48,11 +48,12 @@ class Resolver(Generic[Waiter]):
         if host not in self._pending:
             self._pending[host] = _Lookup(host, monotonic() + _IPV6_PATIENCE_SECONDS)
             self._start(self._pending[host], socket.AF_UNSPEC)
-        self._pending[host].waiters.append(waiter)
+        self._pending[host].waiters[waiter] = None
 
     def withdraw(self, host: str, waiter: Waiter) -> None:
         """Stop waiting. The look-up cannot be interrupted, and may serve a later request."""
-        self._pending[host].waiters.remove(waiter)
+        if lookup := self._pending.get(host):
+            lookup.waiters.pop(waiter, None)
 
     def answers(self) -> Iterator[tuple[Waiter, list[str]]]:
         """Yield each waiter whose look-up has ended, with the addresses. It failed if none."""
