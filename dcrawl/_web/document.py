@@ -115,7 +115,7 @@ def _text_without(invisible: list[LexborNode], tree: LexborHTMLParser, restores:
         if restores:
             places.append((node, node.parent, node.next))
         node.decompose(recursive=False)
-    parts = tree.root.iter() if tree.root else ()
+    parts = [node for node in tree.root.iter() if node.is_element_node] if tree.root else []
     text = "".join(part.text_lexbor() for part in parts if "hidden" not in part.attrs)
     for node, parent, following in reversed(places):
         if following:

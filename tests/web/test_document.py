@@ -166,6 +166,7 @@ def test_a_tree_that_is_kept_is_left_as_it_was(markup):
     [
         ("<title>T</title><style>s</style><p>a <b hidden>h</b>\n\u00e9<script>s</script>", "Taé"),
         ("<title>T</title><body hidden>h", "T"),
+        ("<html><!-- c --><head></head> <body>a</body><!-- c --></html>b", "ab"),
         ("<html hidden><table>a<td>c</td>b</table><template>t</template><iframe>i", "abc"),
     ],
 )
