@@ -9,6 +9,7 @@ from dcrawl._files import read_file, read_stream
 from dcrawl._inputs.seed_list import MAX_SEED_LIST_BYTES, read_seed_list
 from dcrawl._model.errors import InvalidInput
 
+_LINES_WORTH_A_MESSAGE = 200_000
 _LOGIN_IN_URL = re.compile(r"https?://[^/@]*:[^/@]*@", re.IGNORECASE)
 
 
@@ -22,6 +23,8 @@ def gather_seeds(urls: Sequence[str], lists: Sequence[str], url_column: str | No
             data = read_stream(sys.stdin.buffer, path, MAX_SEED_LIST_BYTES)
         else:
             data = read_file(path, MAX_SEED_LIST_BYTES)
+        if (lines := data.count(b"\n")) >= _LINES_WORTH_A_MESSAGE:
+            print_stderr(f"dcrawl: reading {lines:,} lines of {path}")
         seed_list = read_seed_list(data, path, url_column)
         print_stderr(*(f"dcrawl: {problem}" for problem in seed_list.problems))
         seeds += seed_list.urls

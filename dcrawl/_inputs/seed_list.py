@@ -20,6 +20,19 @@ _BETWEEN_ADDRESSES = re.compile(r"[,;]?\s+|[,;](?=https?://)")
 _BREAKS_A_URL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffd]|[/,;\s]\s")
 _HOSTNAME = re.compile(r"[\w.-]+|\[.*\]")  # the URL parser also lets commas and quotes pass
 
+# What the URL parser leaves as it is: no capitals in the host, nothing to escape or decode, no
+# segment that may be a dot, and a port that is no scheme's default.
+_NAME = r"(?: [a-z0-9]++ (?: -[a-z0-9]++ )*+ \. )++ [a-z]{2,}+"
+_OCTET = r"(?: 1?[1-9]?\d | 10\d | 2[0-4]\d | 25[0-5] )"
+_PLAIN = re.compile(
+    rf"""(?: (?P<scheme> https?:// )
+        (?: {_NAME} | {_OCTET} (?: \.{_OCTET} ){{3}} ) (?: : (?: [1-9]\d{{3}} | [1-5]\d{{4}} ) )?
+      | {_NAME} (?<! \.localhost ) )
+    (?P<path> (?: / (?: [\w~-] [\w.~%-]*+ )? )++ (?: \? [\w.~%=&+/-]*+ )? )?""",
+    re.ASCII | re.VERBOSE,
+)
+_LONGEST_PLAIN = 500
+
 
 @dataclass(slots=True)
 class SeedList:
@@ -37,6 +50,9 @@ def read_seed_list(data: bytes, name: str, url_column: str | None = None) -> See
     urls: dict[str, None] = {}
     problems = []
     for number, text in url_cells(lines, name, url_column):
+        if url := plain_seed(text):
+            urls[url] = None
+            continue
         seeds = list(map(_seed, _addresses(text)))
         if encoding == "cp1252" and _is_garbled(text):
             problem = "is in an unknown encoding; save the file as UTF-8"
@@ -47,6 +63,15 @@ def read_seed_list(data: bytes, name: str, url_column: str | None = None) -> See
             problem = _NOT_A_URL
         problems.append(f"{name}, line {number}: {_quote(text, lines[number - 1])} {problem}")
     return SeedList(list(urls), problems)
+
+
+def plain_seed(text: str) -> str | None:
+    """Normalise an entry that needs no parser, as most do not, in a tenth of the parser's time."""
+    plain = _PLAIN.fullmatch(text) if len(text) <= _LONGEST_PLAIN else None
+    if plain is None or not (plain["scheme"] or is_address(text)):
+        return None
+    url = text if plain["scheme"] else f"https://{text}"
+    return url if plain["path"] else f"{url}/"
 
 
 def parse_listed_seed(text: str) -> str:

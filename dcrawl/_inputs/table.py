@@ -53,6 +53,11 @@ def url_cells(lines: list[str], name: str, url_column: str | None) -> Iterator[t
     delimiter = stated[1] if stated else _delimiter(lines)
     top = list(islice(_rows(lines, delimiter), _MAX_TITLE_ROWS))
     header = _header(top, url_column)
+    if not delimiter and not header:  # a plain list, which is often long enough for this to matter
+        for number, line in enumerate(lines, 1):
+            if not line.lstrip().startswith(_COMMENTS) and (text := unwrap(line)):
+                yield number, text
+        return
     if not delimiter:
         column = 0
     elif url_column:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import dcrawl
 from dcrawl._files import read_stream
-from dcrawl._inputs.seed_list import SeedList, read_seed_list
+from dcrawl._inputs.seed_list import SeedList, parse_listed_seed, plain_seed, read_seed_list
 from dcrawl._model.errors import InvalidInput
 from dcrawl._web.urls import normalize, parse_seed
 from tests.web.strategies import jumbles
@@ -209,3 +209,18 @@ def test_any_text_gives_distinct_normalised_urls(text):
 def test_junk_in_a_list_from_python_is_refused(junk):
     with pytest.raises(InvalidInput, match=f"'{junk}' is not a valid"):
         dcrawl.crawl(["localhost:1", junk])
+
+
+URL_PIECES = [*"/.-?%_~=&:#' 0A", "..", "%2e", "a", "xn--a", ".com", ".pdf", ".localhost", ":80"]
+
+
+@given(
+    st.sampled_from(["", "http://", "https://"]),
+    st.sampled_from(["a.test", "a-1.b", "127.0.0.1", "1.2.3.256", "1.02.3.4", "a.test:8443"]),
+    st.lists(st.sampled_from(URL_PIECES), max_size=2).map("".join),
+    st.lists(st.sampled_from(["/", *URL_PIECES]), max_size=4).map("/".join),
+)
+def test_the_shortcut_for_plain_entries_agrees_with_the_parser(scheme, host, ending, path):
+    for text in scheme + host + ending, f"{scheme}{host}/{path}{ending}":
+        if url := plain_seed(text):
+            assert url == parse_listed_seed(text)
