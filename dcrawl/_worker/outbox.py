@@ -61,7 +61,7 @@ class Outbox:
         self._link_filter = link_filter
         self._outcomes: deque[Outcome] = deque()
         self._sent = SentLinks()
-        self._sent_ahead: list[Outcome] = []  # the links of the page that is now at the front
+        self._sent_ahead: list[Outcome] = []  # the links of tasks whose own commits are to come
         self.packer = Packer()
 
     def __bool__(self) -> bool:
@@ -126,10 +126,14 @@ class Outbox:
             outcome = self._outcomes.popleft()
             if isinstance(outcome.commit, AddLinks) and outcome.commit.lease:
                 self._sent_ahead.append(outcome)
-            else:
-                self._sent_ahead.clear()
+            elif self._sent_ahead:
+                lease = outcome.commit.lease
+                self._sent_ahead = [part for part in self._sent_ahead if part.commit.lease != lease]
             if links and ack == "accepted":
                 self._sent.add(links)
+        # Pages need not wait for all the parts of a large sitemap.
+        if self._outcomes and _is_of_sitemap(self._outcomes[0]):
+            self._outcomes = deque(sorted(self._outcomes, key=_is_of_sitemap))
             if outcome.rules and ack == "accepted" and isinstance(outcome.commit, FinishRobots):
                 self._link_filter.use_robots(outcome.commit.origin, outcome.rules)
 
@@ -153,6 +157,10 @@ class Outbox:
             unskips=_ids_by_reason({"exclude": unskipped}) if unskipped else None,
         )
         return commit, links
+
+
+def _is_of_sitemap(outcome: Outcome) -> bool:
+    return outcome.link_kind == "listed"
 
 
 def _ids_by_reason(urls_by_reason: dict[str, list[str]]) -> dict[str, list[str]]:

@@ -9,6 +9,9 @@ local sitemaps = {}
 
 local MOST_FILES = 10000
 
+-- A file may take seconds to read and to claim. All at once, they would keep every page waiting.
+local FILES_AT_ONCE = 2
+
 -- Claims the files of a SitemapList (see messages.py).
 function sitemaps.claim(list)
   for id, url in string.gmatch(list.links, '(%S+) (%S+)') do
@@ -33,15 +36,18 @@ function sitemaps.are_needless()
   return not has_unfinished_pages() and call('EXISTS', key.reserve) == 1
 end
 
--- Queues the postponed ones. They wait while max_pages is reached, and for the first page: until a
--- seed's redirects have ended, it is not known whether its www. twin is part of the site.
+-- Queues the next postponed ones. They wait while max_pages is reached, and for the first page:
+-- until a seed's redirects have ended, it is not known whether its www. twin is part of the site.
 function sitemaps.release()
   if site.postponed == 0 then return end
   site.flush()
   if has_unfinished_pages() and (site.finished == 0 or call('EXISTS', key.reserve) == 1) then
     return
   end
-  for _, task in ipairs(tasks.take('postponed', BATCH)) do
+  -- A task that waits for its next try is in nobody's way.
+  local under_way = math.max(0, site.other_tasks - site.postponed - call('ZCARD', key.delayed))
+  local room = sitemaps.are_needless() and BATCH or FILES_AT_ONCE - under_way
+  for _, task in ipairs(room > 0 and tasks.take('postponed', room) or {}) do
     tasks.move(task, 'postponed', 'queue', 'front')
   end
 end
