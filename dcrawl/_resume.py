@@ -7,7 +7,7 @@ not recorded is still to do.
 import contextlib
 import socket
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import cast
@@ -62,8 +62,14 @@ class Restorer:
         self.to_retry: set[str] = set()
         # With `retries`: where a lost login has led. One that is also linked is fetched anew.
         self.login_pages: set[str] = set()
+        self.hosts = set(first_run.site_info)  # and those of the records
         self._stamps: dict[str, int] = {}  # by URL
         self._sites: dict[str, _SiteRestorer] = {}
+
+    @property
+    def urls(self) -> Container[str]:
+        """Those that the file has a record of."""
+        return self._stamps
 
     def index(self) -> None:
         """Note which records the file has."""
@@ -71,6 +77,7 @@ class Restorer:
         wanted: dict[tuple[str | None, str], str] = {}  # by a redirect's ends, the page asked for
         for page in read_pages(self.path):
             self._stamps.setdefault(page.url, _stamp(page))
+            self.hosts.add(hostname_of(page.url))
             if not self.retries:
                 continue
             if has_failed(page):
@@ -91,7 +98,11 @@ class Restorer:
         return [page for page in pages if self._stamps.get(page.url) not in (None, _stamp(page))]
 
     def restore_records(self, seeding: Seeding) -> None:
-        self._sites = {s.hostname: _SiteRestorer(self, seeding, s) for s in seeding.sites}
+        if (status := self.first_run.status) and status.sites > len(seeding.sites):
+            raise InvalidInput(
+                f"cannot resume {self.path}: its crawl had not been given all of its seeds"
+            )
+        self._sites = {s.hostname: _SiteRestorer(self, seeding, s) for s in seeding.first_sites}
         if self.needs_sitemaps:
             for site in self._sites.values():
                 site.expect_sitemaps()

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from dcrawl._coordinator.client import Client
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.reader import Drain, read_batches
-from dcrawl._coordinator.seeding import parse_seeds
+from dcrawl._coordinator.seeding import Seeding, parse_seeds
 from dcrawl._coordinator.waiting import wait_for_jobs
 from dcrawl._frontier.record_cache import record_cache
 from dcrawl._frontier.servers import in_process_redis
@@ -50,7 +50,7 @@ def crawl(
     parsed = Options.parse(options)
     check_capabilities(parsed)
     redis_client = in_process_redis()
-    submitted = Client(redis_client).submit(parse_seeds(urls), parsed)
+    submitted, seeding = Client(redis_client).start(parse_seeds(urls), parsed, is_private=True)
     worker = Worker(
         redis_client,
         slots=default_slots(parsed) if slots is None else slots,
@@ -58,11 +58,11 @@ def crawl(
         session=session,
         html_parser=html_parser,
     )
-    return _pages(submitted, worker)
+    return _pages(submitted, seeding, worker)
 
 
-def _pages(submitted: CrawlClient, worker: Worker) -> Generator[Page, None, None]:
-    with running_handlers(submitted, locally=True), working_in_background(worker) as work:
+def _pages(submitted: CrawlClient, seeding: Seeding, worker: Worker) -> Generator[Page, None, None]:
+    with running_handlers(submitted, locally=True), working_in_background(worker, seeding) as work:
         for batch in read_while_working(submitted, work, Drain(eager=True), forgets=True):
             yield from batch
     for note in submitted.status().notes:
@@ -119,26 +119,44 @@ def default_slots(options: Options) -> int:
 
 
 @contextlib.contextmanager
-def working_in_background(worker: "Worker | WorkerPool") -> Iterator[Future[None]]:
-    """Run the worker on a thread, so that a slow reader of records cannot stall its requests."""
+def working_in_background(
+    worker: "Worker | WorkerPool", seeding: Seeding
+) -> Iterator[Future[None]]:
+    """Run the worker and the rest of the seeding on threads, which no slow reader can stall."""
     work: Future[None] = Future()
+    seeding_errors: list[BaseException] = []
+    is_over = threading.Event()
+
+    def seed() -> None:
+        try:
+            seeding.finish(stop=is_over)
+        except BaseException as error:
+            seeding_errors.append(error)
+            worker.stop(grace=0)
 
     def run() -> None:
         try:
             worker.run()
+            if seeding_errors:
+                raise seeding_errors[0]
         except BaseException as error:
             work.set_exception(error)
         else:
             work.set_result(None)
+        finally:
+            is_over.set()
 
-    thread = threading.Thread(target=run, name="dcrawl worker", daemon=True)
-    thread.start()
+    threads = [threading.Thread(target=run, name="dcrawl worker", daemon=True)]
+    threads.append(threading.Thread(target=seed, name="dcrawl seeding", daemon=True))
+    for thread in threads:
+        thread.start()
     try:
         with record_cache.enabled():
             yield work
     finally:
         worker.stop(grace=0)
-        thread.join()
+        for thread in threads:
+            thread.join()
 
 
 def read_while_working(

@@ -10,21 +10,22 @@ from msgspec.structs import replace
 from dcrawl._cli.output import Output
 from dcrawl._cli.resuming import Plan
 from dcrawl._coordinator import sitemaps
-from dcrawl._coordinator.counts import next_poll_time
+from dcrawl._coordinator.counts import SiteList, next_poll_time
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._frontier.registry import FEW_SITES
+from dcrawl._frontier.site import count_all
 from dcrawl._model.page import Page
 from dcrawl._model.status import SiteInfo, Status
 from dcrawl._results.metadata import Metadata
 from dcrawl._resume import needs_saved_robots
-from dcrawl._web.scope import group_into_sites, site_of_host
+from dcrawl._web.scope import site_of_host
 from dcrawl._web.urls import hostname_of, origin_of
 from dcrawl._worker.cookies import unpack_cookies
 
 # In seconds.
 _ADJUST_INTERVAL = 0.1  # between two looks for what `dcrawl adjust` has changed
 _SITEMAP_INTERVAL = 0.1  # at least, between two counts of the sitemaps that have been read
-_CLOCK_INTERVAL = 1.0  # between two saves of the time spent, under --max-time
+_CLOCK_INTERVAL = 1.0  # at least, between two saves of the time spent, under --max-time
 
 
 class Checkpoints:
@@ -37,7 +38,8 @@ class Checkpoints:
         self._plan = plan
         self._output = output
         self._is_scratch = is_scratch
-        self._sites = {site.hostname for site in group_into_sites(plan.seeds, plan.options.scope)}
+        self._sites = {site.hostname for site in crawl.all_sites}
+        self._site_list = SiteList(crawl.store)
         self._origins: set[str] = set()
         self._site_info = dict(plan.first_run.site_info) if plan.first_run else {}
         self._next_look = 0.0 if is_shared else math.inf  # a private crawl cannot be adjusted
@@ -54,7 +56,7 @@ class Checkpoints:
         if (counts_sitemaps and self._notice_sitemaps()) or any(news) or self._is_clock_due():
             self._save()
         if counts_sitemaps:
-            self._next_count = next_poll_time(began, _SITEMAP_INTERVAL)
+            self._next_count = next_poll_time(began, _SITEMAP_INTERVAL, len(self._sites))
 
     def last_metadata(self, status: Status) -> Metadata:
         """Return the metadata in full, as it is written at the end of a run."""
@@ -80,11 +82,11 @@ class Checkpoints:
         return metadata.lacking_content(earlier.records_without_content if earlier else 0)
 
     def _save(self) -> None:
-        status = self._crawl.status()
+        began, status = time.monotonic(), self._crawl.status()
         if status.has_ended:  # but its last records have yet to be written
             status = replace(status, state="running", reason=None, verdicts={}, gaps={})
         self._output.write_metadata(self._metadata(status))
-        self._saved_at = time.monotonic()
+        self._clock_due = next_poll_time(began, _CLOCK_INTERVAL, len(self._sites))
 
     def _notice_cookies(self, pages: Sequence[Page]) -> bool:
         """Return True the first time that the pages' site has a cookie which it has set itself."""
@@ -110,7 +112,9 @@ class Checkpoints:
 
     def _notice_sitemaps(self) -> bool:
         """Return True if a site has had more sitemaps read than the metadata says."""
-        _, counts = self._crawl.store.retrying(self._crawl.read_counts)
+        store = self._crawl.store
+        sites = store.retrying(lambda: self._site_list.active(self._crawl.read_entry()))
+        counts = store.retrying(lambda: count_all(store, sites))
         has_news = False
         for hostname, site in counts.items():
             info = self._site_info.get(hostname, SiteInfo())
@@ -126,4 +130,4 @@ class Checkpoints:
 
     def _is_clock_due(self) -> bool:
         is_timed = self._plan.options.max_time is not None
-        return is_timed and time.monotonic() >= self._saved_at + _CLOCK_INTERVAL
+        return is_timed and time.monotonic() >= self._clock_due

@@ -39,8 +39,9 @@ class Progress:
         """Show the status if it is time to. This is cheap to call often."""
         began = time.monotonic()
         if began >= self._next_poll:
-            self.show(get_status())
-            self._next_poll = next_poll_time(began, _LIVE_INTERVAL if self._is_live else 1.0)
+            self.show(status := get_status())
+            interval = _LIVE_INTERVAL if self._is_live else 1.0
+            self._next_poll = next_poll_time(began, interval, status.sites)
 
     def show(self, status: Status) -> None:
         now = time.monotonic()

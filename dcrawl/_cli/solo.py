@@ -21,7 +21,7 @@ from dcrawl._coordinator import control
 from dcrawl._coordinator.client import Client, read_cookies
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.reader import Drain
-from dcrawl._coordinator.seeding import parse_seeds
+from dcrawl._coordinator.seeding import Seeding, parse_seeds
 from dcrawl._frontier.servers import in_process_redis, private_redis
 from dcrawl._frontier.store import RedisLike
 from dcrawl._model.declaration import flag_of
@@ -130,13 +130,13 @@ class SoloRun:
         with self._server() as server:
             client = Client(server)
             self._redis_ended.add_done_callback(lambda _: client.store.stop_retrying())
-            submitted = self._submit(client, plan)
+            submitted, seeding = self._submit(client, plan)
             try:
                 # A handler that cannot be imported raises here, before the output is emptied.
                 with running_handlers(submitted, locally=self.redis_url is None):
                     if not plan.restorer:
                         output.empty()
-                    return self._run(server, submitted, plan, output, overwrite)
+                    return self._run(server, submitted, seeding, plan, output, overwrite)
             finally:
                 if self.redis_url and not self.name:
                     submitted.store.stop_retrying()
@@ -164,7 +164,7 @@ class SoloRun:
                 continue
             refuse_to_overwrite(path, "add --resume to continue it, or --overwrite")
 
-    def _submit(self, client: Client, plan: Plan) -> CrawlClient:
+    def _submit(self, client: Client, plan: Plan) -> tuple[CrawlClient, Seeding]:
         cookies = read_cookies(plan.options)
         if plan.first_run and plan.restorer:
             plan.restorer.forgets = not self.redis_url
@@ -175,7 +175,14 @@ class SoloRun:
                     client, plan.seeds, plan.options, cookies, pages
                 )
         options = plan.options_with_time_left()
-        return client.submit(plan.seeds, options, self.name, plan.restorer, cookies)
+        return client.start(
+            plan.seeds,
+            options,
+            self.name,
+            plan.restorer,
+            cookies=cookies,
+            is_private=not self.redis_url,
+        )
 
     def _take_over(self, client: Client, plan: Plan, first_run: Metadata) -> None:
         """Delete the crawl that the first run left in Redis, where workers would do it again."""
@@ -191,6 +198,7 @@ class SoloRun:
         self,
         server: RedisLike,
         submitted: CrawlClient,
+        seeding: Seeding,
         plan: Plan,
         output: Output,
         overwrite: bool,
@@ -208,7 +216,7 @@ class SoloRun:
         drain = Drain(output.sync, eager=self.name is None)
         restorer = plan.restorer
         try:
-            with working_in_background(workers) as work, Progress() as progress:
+            with working_in_background(workers, seeding) as work, Progress() as progress:
                 for batch in read_while_working(submitted, work, drain, forgets=not self.redis_url):
                     checkpoints.save_if_due(batch)
                     output.replace(restorer.replacing(batch) if restorer else [])

@@ -8,7 +8,7 @@ import contextlib
 import logging
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from dcrawl._coordinator import control
 from dcrawl._coordinator.crawl import CrawlClient
@@ -55,10 +55,26 @@ class Client:
         seeds: list[str],
         options: Options,
         name: str | None = None,
-        earlier: EarlierRun | None = None,
+        *,
         cookies: Sequence[Cookie] | None = None,
     ) -> CrawlClient:
-        """Create a crawl from seeds that `parse_seeds` has checked, and start it.
+        """Create a crawl from seeds that `parse_seeds` has checked, and return when it has all."""
+        crawl, seeding = self.start(seeds, options, name, cookies=cookies)
+        with _discarding_on_error(crawl, seeding):
+            seeding.finish()
+        return crawl
+
+    def start(
+        self,
+        seeds: list[str],
+        options: Options,
+        name: str | None = None,
+        earlier: EarlierRun | None = None,
+        *,
+        cookies: Sequence[Cookie] | None = None,
+        is_private: bool = False,
+    ) -> tuple[CrawlClient, Seeding]:
+        """Like `submit`, but return once the crawl runs. The caller must finish the seeding.
 
         Pass `cookies` if the options' file has been read already: it may be a pipe.
         """
@@ -71,12 +87,11 @@ class Client:
         load = EarlierResult(options).load if options.since else None
 
         crawl = self._create(name, sites[0].hostname, options)
-        try:
-            Seeding(self.store, crawl.entry, sites, cookies).run(earlier, load)
-        except BaseException:
-            control.discard(crawl, [site.hostname for site in sites])
-            raise
-        return crawl
+        seeding = Seeding(self.store, crawl.entry, sites, cookies, is_private=is_private)
+        crawl.all_sites = sites
+        with contextlib.nullcontext() if is_private else _discarding_on_error(crawl, seeding):
+            seeding.start(earlier, load)
+        return crawl, seeding
 
     def get(self, name: str) -> CrawlClient:
         if not _NAME.fullmatch(name):
@@ -113,3 +128,12 @@ class Client:
         if entry.id != crawl_id:
             raise CrawlExists(f"a crawl named {name!r} exists: delete it, or choose another name")
         return CrawlClient(self.store, entry)
+
+
+@contextlib.contextmanager
+def _discarding_on_error(crawl: CrawlClient, seeding: Seeding) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        control.discard(crawl, [site.hostname for site in seeding.listed])
+        raise

@@ -55,7 +55,7 @@ def retry(crawl: CrawlClient) -> int:
     """
     jobs = crawl.store.retrying(crawl.jobs.retry_failed) if crawl.jobs else 0
     entry, counts = crawl.store.retrying(crawl.read_counts)
-    if entry.state != "done" and entry.reason != "no_seed_fetched":
+    if not entry.has_run_out:
         if jobs:
             return 0
         state = "running" if entry.state == "seeding" else entry.state

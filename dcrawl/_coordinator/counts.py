@@ -1,7 +1,7 @@
 """Listing and counting a crawl's sites, cheaply even if there are many thousands."""
 
+import itertools
 import time
-from collections.abc import Iterable
 
 from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import FEW_SITES, CrawlEntry, Registry
@@ -12,6 +12,9 @@ from dcrawl._frontier.store import Store
 _FULL_COUNT_INTERVAL = 120.0  # a full count finds what a failover or an eviction has changed
 _UNFINISHED_INTERVAL = 1.0  # between two visits to the unfinished sites of a large crawl
 _MAX_POLL_INTERVAL = 5.0
+_MAX_POLL_INTERVAL_PER_SITE = 0.00005  # on top of that, for a poll that goes through every site
+
+_PAUSE_PER_POLL = 20  # times as long as the poll took
 
 
 class SiteList:
@@ -25,6 +28,7 @@ class SiteList:
         self._ended: int | None = None
         self._finished_known = 0
         self._next_unfinished = 0.0
+        self._turns = itertools.count()
 
     def all(self, entry: CrawlEntry) -> list[SiteFrontier]:
         # Hosts of link checks are added as the crawl runs, and a failover can reorder them.
@@ -35,20 +39,26 @@ class SiteList:
         return list(self._by_hostname.values())
 
     def changed(self, entry: CrawlEntry) -> list[SiteFrontier]:
-        """Return the sites that may have changed since the last call."""
-        known = len(self._by_hostname)
-        new = self.all(entry)[known:] if self._listed != entry.sites else []
-        if entry.sites <= FEW_SITES or not known:
+        """Return the sites that are new or may have changed since the last call."""
+        if entry.sites <= FEW_SITES or not (known := len(self._by_hostname)):
             return self.all(entry)
-        changed = self._registry.changed_sites(entry, self._finished_known)
-        self._finished_known += len(changed.finished)
-        if time.monotonic() < self._next_unfinished:
-            return new + self._known(changed.finished)
-        self._next_unfinished = time.monotonic() + _UNFINISHED_INTERVAL
-        return new + self._known(changed.finished + changed.begun)
+        active = self.active(entry)
+        new = self.all(entry)[known:] if self._listed != entry.sites else []
+        return new + [site for site in active if site.hostname in self._by_hostname]
 
-    def _known(self, hostnames: Iterable[str]) -> list[SiteFrontier]:
-        return [site for hostname in hostnames if (site := self._by_hostname.get(hostname))]
+    def active(self, entry: CrawlEntry) -> list[SiteFrontier]:
+        """Return the sites that workers may have changed since the last call."""
+        if entry.sites <= FEW_SITES:
+            return self.all(entry)
+        turn = None
+        if time.monotonic() >= self._next_unfinished:
+            turn, self._next_unfinished = next(self._turns), time.monotonic() + _UNFINISHED_INTERVAL
+        changed = self._registry.changed_sites(entry, self._finished_known, turn)
+        self._finished_known += len(changed.finished)
+        return [
+            self._by_hostname.get(hostname) or SiteFrontier(self._store, entry.id, hostname)
+            for hostname in changed.finished + changed.begun
+        ]
 
 
 class SiteCounter:
@@ -75,18 +85,19 @@ class SiteCounter:
         due, self._next_full_count = self._next_full_count, 0.0  # if this count fails, do all next
         if in_full:
             self._counts = count_all(self._store, self.sites.all(entry))
-            due = 0.0 if entry.state == "seeding" else time.monotonic() + _FULL_COUNT_INTERVAL
+            pause = max(_FULL_COUNT_INTERVAL, _PAUSE_PER_POLL * (time.monotonic() - began))
+            due = 0.0 if entry.state == "seeding" else time.monotonic() + pause
         else:
             self._counts |= count_all(self._store, self.sites.changed(entry))
         self._next_full_count = due
-        self._ended, self._fresh_until = entry.ended, next_poll_time(began, 0)
+        self._ended, self._fresh_until = entry.ended, next_poll_time(began, 0, entry.sites)
         return self._counts
 
     def _is_final(self, entry: CrawlEntry) -> bool:
         return entry.state == "done" and entry.ended == self._ended and entry.sites > FEW_SITES
 
 
-def next_poll_time(began: float, min_interval: float) -> float:
+def next_poll_time(began: float, min_interval: float, sites: int = 0) -> float:
     """Return when to repeat a poll that began then. A slow one is repeated less often."""
-    now = time.monotonic()
-    return now + max(min_interval, min(20 * (now - began), _MAX_POLL_INTERVAL))
+    now, longest = time.monotonic(), _MAX_POLL_INTERVAL + sites * _MAX_POLL_INTERVAL_PER_SITE
+    return now + max(min_interval, min(_PAUSE_PER_POLL * (now - began), longest))

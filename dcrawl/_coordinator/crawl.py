@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from dcrawl._coordinator import sitemaps
+from dcrawl._coordinator import sitemaps, unseeded
 from dcrawl._coordinator.counts import SiteCounter
 from dcrawl._coordinator.exclusions import lifted_patterns
 from dcrawl._coordinator.status import build_status, has_lost_keys
@@ -18,6 +18,7 @@ from dcrawl._model.errors import DcrawlError, RedisFull, UnknownCrawl, Unsupport
 from dcrawl._model.gaps import sum_up_verdicts
 from dcrawl._model.options import Options
 from dcrawl._model.status import REDIS_IS_FULL, Activity, SiteInfo, SiteStatus, Status, WorkerStatus
+from dcrawl._web.scope import SeededSite
 
 if TYPE_CHECKING:
     from dcrawl._frontier.handler_jobs import CrawlJobs
@@ -34,6 +35,7 @@ class CrawlClient:
         self.registry = Registry(store)
         self.entry = entry  # as it was when the crawl was found; `read_entry` gives the latest
         self.name = entry.name
+        self.all_sites: Sequence[SeededSite] = ()  # known only to the client that submits it
         self._counter = SiteCounter(store)
 
     @cached_property
@@ -103,6 +105,7 @@ class CrawlClient:
         workers = self.registry.workers()
         is_full = not entry.has_ended and self.read_is_redis_full(workers)
         status = build_status(entry, counts.values(), workers, is_full)
+        unseeded.add_to(status, entry, self.all_sites[entry.seeded :])
         if jobs := self.jobs:
             status.jobs_waiting, status.jobs_failed = jobs.count_waiting(), jobs.count_failed()
         if status.has_ended:
@@ -131,7 +134,8 @@ class CrawlClient:
     ) -> list[SiteStatus]:
         seeded = list(counts)[: entry.seeded]
         failed = self.jobs.count_failed_by_site(seeded) if self.jobs else {}
-        return [status_of_site(entry, site, counts[site], failed.get(site, 0)) for site in seeded]
+        sites = [status_of_site(entry, site, counts[site], failed.get(site, 0)) for site in seeded]
+        return sites + unseeded.statuses(entry, self.all_sites[entry.seeded :])
 
 
 def _read_site_info(site: SiteFrontier, counts: SiteCounts, all_robots: bool) -> SiteInfo:

@@ -117,7 +117,7 @@ class _Reader:
             next_read = next_poll_time(began, interval)
             if (began := time.monotonic()) >= next_poll:
                 self._store.retrying(waiter.poll)
-                next_poll = next_poll_time(began, _POLL_INTERVAL)
+                next_poll = next_poll_time(began, _POLL_INTERVAL, entry.sites)
             pause(_READ_INTERVAL if entry.has_ended else max(0, next_read - time.monotonic()))
             entry = self._store.retrying(self._crawl.read_entry)
             self._check_undisturbed(entry)
@@ -125,7 +125,7 @@ class _Reader:
 
     def _read_new(self, entry: CrawlEntry) -> Iterator[list[Page]]:
         """Yield what is new. While a large crawl runs, some sites are left for a later call."""
-        choose = self._sites.changed if self._follows and not entry.has_ended else self._sites.all
+        choose = self._sites.active if self._follows and not entry.has_ended else self._sites.all
         for site in self._store.retrying(partial(choose, entry)):
             cursor = self._cursors.get(site.hostname) or self._open(site, entry)
             while True:

@@ -1,7 +1,12 @@
 """Putting a new crawl's seeds into Redis."""
 
+import bisect
+import itertools
+import logging
+import math
+import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Protocol, TypeVar
 
@@ -9,17 +14,30 @@ from dcrawl._frontier.messages import SiteSpec, pack_cookie
 from dcrawl._frontier.registry import CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier, seed_all
 from dcrawl._frontier.store import Call, Store
-from dcrawl._inputs.seed_list import parse_listed_seed
+from dcrawl._inputs.seed_list import parse_listed_seed, plain_seed
 from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._web.cookies import Cookie, belongs_to
-from dcrawl._web.scope import SeededSite
+from dcrawl._web.scope import SeededSite, site_of_host
 from dcrawl._web.urls import origin_of, parse_seed
+from dcrawl._words import counted
+
+log = logging.getLogger("dcrawl")
 
 T = TypeVar("T")
 
+_FIRST_SITES = 200
+_SITES_AHEAD = 500  # of the workers, in a private Redis
 _SITES_PER_STEP = 50
+_SITES_LISTED_PER_STEP = 1000
 _SEEDS_PER_STEP = 1000
-_HEARTBEAT_INTERVAL = 1.0  # seconds; the registry takes a silent submit for dead
+_SEEDS_WORTH_CLAIMING_AHEAD = 2000  # of one site: see seed_site.lua
+_SEEDS_PER_GROUP = 10_000  # of sites that workers get to see together
+
+# In seconds.
+_HEARTBEAT_INTERVAL = 1.0  # the registry takes a silent submit for dead
+_PAUSE_WHEN_AHEAD = 0.1
+_FIRST_REPORT_AFTER = 2.0
+_REPORT_INTERVAL = 5.0
 
 
 def parse_seeds(urls: str | Iterable[str], *, are_typed: bool = False) -> list[str]:
@@ -30,13 +48,17 @@ def parse_seeds(urls: str | Iterable[str], *, are_typed: bool = False) -> list[s
     if not all(isinstance(url, str) for url in given):
         raise InvalidInput("a URL must be a string")
     parse = parse_seed if are_typed or isinstance(urls, str) else parse_listed_seed
-    return list(dict.fromkeys(map(parse, given)))
+    return list(dict.fromkeys([plain_seed(url) or parse(url) for url in given]))
 
 
 class EarlierRun(Protocol):
     """What a resumed crawl starts from: first its records, then the seeds, then its links."""
 
     cookies: dict[str, dict[str, str]]  # that the sites have set, by hostname and key
+    hosts: set[str]  # those that it knows anything of
+
+    @property
+    def urls(self) -> Container[str]: ...
 
     def restore_records(self, seeding: "Seeding") -> None: ...
 
@@ -44,7 +66,10 @@ class EarlierRun(Protocol):
 
 
 class Seeding:
-    """Fills a new crawl in steps. Workers see it only after the last, so never half of one."""
+    """Fills a new crawl in steps: `start` adds its first sites, and `finish` all others.
+
+    Workers see a site only once it has all its seeds, or a link could claim one of them first.
+    """
 
     def __init__(
         self,
@@ -52,70 +77,182 @@ class Seeding:
         entry: CrawlEntry,
         sites: Sequence[SeededSite],
         cookies: Sequence[Cookie],
+        *,
+        is_private: bool = False,
     ) -> None:
+        """A Redis that `is_private` ends with this process, so it need not watch for its death."""
         self._cookies = cookies
         self._site_cookies: dict[str, dict[str, str]] = {}
+        self._recorded: Container[str] = ()
+        self._claimed_ahead: set[str] = set()  # hostnames
+        self._is_private = is_private
         self.store = store
         self.entry = entry
         self.sites = sites
+        self.first_sites = sites  # those that are there when the crawl starts
+        self._listed = 0  # sites that the registry has been told of
+        self._ready = 0  # sites that it counts
+        self._seeds_sent = 0
         self._registry = Registry(store)
         self._last_heartbeat = time.monotonic()
+        self._next_report = time.monotonic() + _FIRST_REPORT_AFTER
         self.limits = entry.limits()
 
-    def run(self, earlier: EarlierRun | None, load: Callable[["Seeding"], None] | None) -> None:
-        self._site_cookies = earlier.cookies if earlier else {}
+    @property
+    def listed(self) -> Sequence[SeededSite]:
+        """The sites that may have keys in Redis."""
+        return self.sites[: self._listed]
+
+    def start(self, earlier: EarlierRun | None, load: Callable[["Seeding"], None] | None) -> None:
+        if earlier:
+            self._site_cookies, self._recorded = earlier.cookies, earlier.urls
+        self.first_sites = sites = self.sites[: self._count_first_sites(earlier)]
+        for group, _ in in_parts(sites, _SITES_LISTED_PER_STEP):
+            self._register(group, ready=self._listed + len(group))
         if earlier or load:
-            self._seed_all(with_seeds=False, last=False)
+            self._seed(sites, with_seeds=False, last=False)
         if load:
             load(self)
         if earlier:
             earlier.restore_records(self)
-        self._seed_all(with_seeds=True, last=not earlier)
+        self._seed(sites, with_seeds=True, last=not earlier)
         if earlier:
             earlier.restore_links(self)
-            self._seed_all(with_seeds=False, last=True)
-        started = self.store.retrying(partial(self._registry.control, self.entry, "start"))
-        if started.state == "deleting" or started.reason == "submit_interrupted":
-            raise self._ended()
+            self._seed(sites, with_seeds=False, last=True)
+        if len(sites) < len(self.sites):
+            self._hold_first_site(True)
+        self._check(self.store.retrying(partial(self._registry.control, self.entry, "start")))
+
+    def finish(self, stop: threading.Event | None = None) -> None:
+        """Add the other sites, while the crawl runs. If `stop` is set, it can never end.
+
+        A private Redis gets them as its workers come to need them, and none after --max-time.
+        """
+        if len(self.first_sites) == len(self.sites):
+            return
+        stop = stop or threading.Event()
+        self._next_report = math.inf if self._is_private else self._next_report
+        while self._ready < len(self.sites):
+            group = _step_of(self.sites, self._listed, _SITES_PER_STEP)
+            self._register(group)
+            self._seed(group, with_seeds=True, last=True)
+            entry = self._register(ready=self._listed)
+            while self._is_ahead_of_workers(entry) and not stop.wait(_PAUSE_WHEN_AHEAD):
+                entry = self._register()
+            if stop.is_set():
+                return
+            if self._may_leave_out_the_rest(entry):
+                break
+        self._hold_first_site(False)
+        self.store.retrying(partial(self._registry.control, self.entry, "end_submit"))
 
     def send(self, step: Callable[[], None]) -> None:
         self.store.retrying(step)
         self.send_heartbeat()
 
     def send_heartbeat(self) -> None:
+        """Show the registry, and now and then the user, that the submit is going on."""
         if time.monotonic() > self._last_heartbeat + _HEARTBEAT_INTERVAL:
-            self._register([])
+            self._register()
+        if time.monotonic() > self._next_report:
+            self._next_report = time.monotonic() + _REPORT_INTERVAL
+            seeds = counted(sum(len(site.seeds) for site in self.sites), "seed")
+            sent = f": {self._seeds_sent:,} are queued" if self._seeds_sent else ""
+            log.info("preparing the crawl of %s%s", seeds, sent)
 
-    def _register(self, hostnames: Sequence[str]) -> None:
-        entry = self.store.retrying(partial(self._registry.register_sites, self.entry, hostnames))
+    def _count_first_sites(self, earlier: EarlierRun | None) -> int:
+        options = self.entry.options()
+        # Checks add sites of their own, after the seeded ones. Any site may have earlier records.
+        if options.check_external or options.assets or options.since:
+            return len(self.sites)
+        count = len(_step_of(self.sites, 0, _FIRST_SITES))
+        if earlier:
+            positions = {site.hostname: n for n, site in enumerate(self.sites, 1)}
+            names = (site_of_host(host, positions, options.scope) for host in earlier.hosts)
+            count = max([count, *(positions[name] for name in names if name)])
+        return count
+
+    def _is_ahead_of_workers(self, entry: CrawlEntry) -> bool:
+        return self._is_private and entry.unvisited >= _SITES_AHEAD and entry.to_seed > 0
+
+    def _may_leave_out_the_rest(self, entry: CrawlEntry) -> bool:
+        """Only this client can count the sites that are left out. --on-done would miss them."""
+        is_late = entry.now >= (self.limits.deadline or math.inf)
+        return is_late and self._is_private and not entry.options().on_done
+
+    def _hold_first_site(self, holds: bool) -> None:
+        first = SiteFrontier(self.store, self.entry.id, self.sites[0].hostname)
+        self.store.retrying(partial(first.hold, holds))
+
+    def _register(self, sites: Sequence[SeededSite] = (), ready: int | None = None) -> CrawlEntry:
+        first, self._listed = self._listed, self._listed + len(sites)
+        self._ready = ready or self._ready
+        register = partial(
+            self._registry.register_sites,
+            self.entry,
+            [site.hostname for site in sites],
+            first=first,
+            ready=self._ready,
+            total=len(self.sites),
+            may_time_out=not self._is_private,
+        )
+        entry = self.store.retrying(register)
         self._last_heartbeat = time.monotonic()
-        if entry.state != "seeding":
-            raise self._ended()
+        self._check(entry)
+        return entry
 
-    def _seed_all(self, with_seeds: bool, last: bool) -> None:
-        for group, _ in in_parts(self.sites, _SITES_PER_STEP):
-            self._register([site.hostname for site in group])
-            calls, seeds_in_them = [], 0
-            for site in group:
-                for call, count in self._seed_calls(site, site.seeds if with_seeds else [], last):
-                    calls.append(call)
-                    seeds_in_them += count
-                    if seeds_in_them >= _SEEDS_PER_STEP:
-                        self.send(partial(seed_all, self.store, calls))
-                        calls, seeds_in_them = [], 0
-            self.send(partial(seed_all, self.store, calls))
+    def _check(self, entry: CrawlEntry) -> None:
+        """Raise if the crawl is past saving. A cancelled one is still given its seeds."""
+        if entry.state in ("failed", "deleting"):
+            raise DcrawlError(f"crawl {entry.name!r} ended before it was fully submitted")
+        if entry.seeded != self._ready:
+            raise DcrawlError(f"Redis lost a part of crawl {entry.name!r} as it was submitted")
+
+    def _seed(self, sites: Sequence[SeededSite], with_seeds: bool, last: bool) -> None:
+        calls: list[Call] = []
+        seeds_in_them = 0
+        for site in sites:
+            for call, count in self._seed_calls(site, with_seeds, last):
+                calls.append(call)
+                seeds_in_them += count
+                if seeds_in_them >= _SEEDS_PER_STEP or len(calls) >= _SITES_PER_STEP:
+                    self.send(partial(seed_all, self.store, calls))
+                    calls, seeds_in_them = [], 0
+        self.send(partial(seed_all, self.store, calls))
 
     def _seed_calls(
-        self, site: SeededSite, seeds: Sequence[str], last: bool
+        self, site: SeededSite, with_seeds: bool, last: bool
     ) -> Iterator[tuple[Call, int]]:
         frontier = SiteFrontier(self.store, self.entry.id, site.hostname)
         is_secure = all(seed.startswith("https:") for seed in site.seeds)
         spec = SiteSpec(site.roots, site.may_adopt_twin, is_secure)
         cookies = {c.key: pack_cookie(c) for c in self._cookies if belongs_to(c, site.hostname)}
         cookies |= self._site_cookies.get(site.hostname, {})
-        for part, is_last_part in in_parts(seeds, _SEEDS_PER_STEP):
-            ends, sitemaps = last and is_last_part, self._default_sitemaps(part)
-            yield frontier.seeding(part, self.limits, spec, ends, sitemaps, cookies), len(part)
+        few, new = self._split_off_many_new(site.seeds)
+        if new and site.hostname not in self._claimed_ahead:
+            self._claimed_ahead.add(site.hostname)
+            for call in frontier.claiming_ahead(new, self.limits, spec, cookies, _SEEDS_PER_STEP):
+                yield call, _SEEDS_PER_STEP
+        if not with_seeds:
+            few = new = []
+
+        parts: list[tuple[Sequence[str], int | None]]
+        parts = [(part, None) for part, _ in in_parts(few, _SEEDS_PER_STEP)]
+        parts += [(new[n : n + _SEEDS_PER_STEP], n) for n in range(0, len(new), _SEEDS_PER_STEP)]
+        for number, (part, offset) in enumerate(parts, 1):
+            ends, sitemaps = last and number == len(parts), self._default_sitemaps(part)
+            call = frontier.seeding(part, self.limits, spec, ends, sitemaps, cookies, offset)
+            self._seeds_sent += len(part)
+            yield call, _SEEDS_PER_STEP if new else len(part)  # such parts must go one by one
+
+    def _split_off_many_new(self, seeds: list[str]) -> tuple[list[str], list[str]]:
+        """Return the seeds to claim one by one, and those that are worth claiming ahead."""
+        if len(seeds) < _SEEDS_WORTH_CLAIMING_AHEAD:
+            return seeds, []
+        new = list(itertools.filterfalse(self._recorded.__contains__, seeds))
+        if len(new) < _SEEDS_WORTH_CLAIMING_AHEAD:
+            return seeds, []
+        return list(filter(self._recorded.__contains__, seeds)), new
 
     def _default_sitemaps(self, seeds: Sequence[str]) -> list[str]:
         """Return the default sitemap URLs, if there will be no robots.txt to name any."""
@@ -123,8 +260,12 @@ class Seeding:
             return []
         return [f"{origin}/sitemap.xml" for origin in dict.fromkeys(map(origin_of, seeds))]
 
-    def _ended(self) -> DcrawlError:
-        return DcrawlError(f"crawl {self.entry.name!r} ended before it was fully submitted")
+
+def _step_of(sites: Sequence[SeededSite], start: int, most: int) -> Sequence[SeededSite]:
+    """Return up to `most` sites from `start` on: at least one, and few if they have many seeds."""
+    group = sites[start : start + most]
+    totals = list(itertools.accumulate(len(site.seeds) for site in group))
+    return group[: max(1, bisect.bisect(totals, _SEEDS_PER_GROUP))]
 
 
 def in_parts(items: Sequence[T], size: int) -> Iterator[tuple[Sequence[T], bool]]:

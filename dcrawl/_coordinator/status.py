@@ -67,6 +67,7 @@ def build_status(
     limiter, because = finding or (None, None)
     unfinished = [site for site in sites if site.state == "running"]
     lost = has_lost_keys(entry, sites)
+    sites_left = 0 if entry.purpose == "checks" else min(entry.unfinished, entry.seeded)
     return Status(
         name=entry.name,
         id=entry.id,
@@ -87,8 +88,8 @@ def build_status(
         slowed_sites=sum(site.backoff > 0 and not site.away_for for site in unfinished),
         away_sites=sum(site.away_for > 0 for site in unfinished),
         notes=[site.note for site in sites if site.note][:_MAX_NOTES],
-        sites=entry.seeded,
-        unfinished_sites=0 if entry.purpose == "checks" else min(entry.unfinished, entry.seeded),
+        sites=entry.seeded + entry.to_seed,
+        unfinished_sites=sites_left + (0 if entry.has_run_out else entry.to_seed),
         workers=len(able),
         elapsed=((entry.ended or entry.now) - entry.created) / 1000,
         rate=0.0 if entry.has_ended else round(sum(w.rates.get(entry.name, 0) for w in able), 2),

@@ -62,7 +62,7 @@ class Waiter:
                     return status
                 if on_progress:
                     on_progress(status)
-                next_count = next_poll_time(began, _COUNT_INTERVAL)
+                next_count = next_poll_time(began, _COUNT_INTERVAL, status.sites)
             if time.monotonic() >= deadline:
                 raise WaitTimeout(f"crawl {crawl.name!r} has not ended after {seconds:g} s")
             time.sleep(_POLL_INTERVAL)

@@ -17,7 +17,7 @@ from dcrawl._version import __version__
 T = TypeVar("T")
 
 CrawlState = Literal["seeding", "running", "paused", "done", "failed", "cancelled", "deleting"]
-Command = Literal["start", "pause", "resume", "cancel", "retry", "delete"]
+Command = Literal["start", "end_submit", "pause", "resume", "cancel", "retry", "delete"]
 
 # Every worker stays on all sites of a crawl that has no more unfinished ones than this.
 FEW_SITES = 16
@@ -52,7 +52,9 @@ class CrawlEntry(LiveCrawl, kw_only=True):
     stored_first_exclusions: str | None = field(default=None, name="first_exclusions")
     sites: int
     seeded: int  # the first so many sites; the others are only there for checks
+    to_seed: int = 0  # further sites, which its submit has not added
     unfinished: int
+    unvisited: int = 0  # sites that no worker has been to; only `register_sites` counts them
     created: int
     now: int
     ended: int | None = None
@@ -64,6 +66,11 @@ class CrawlEntry(LiveCrawl, kw_only=True):
     @property
     def is_being_retried(self) -> bool:
         return self.purpose == "retry" and not self.has_ended
+
+    @property
+    def has_run_out(self) -> bool:
+        """Whether it has ended for lack of work, and was not stopped."""
+        return self.state == "done" or self.reason == "no_seed_fetched"
 
     def options(self) -> Options:
         """Return the crawl's options, or raise UnsupportedCrawl."""
@@ -187,9 +194,20 @@ class Registry:
 
     # Their sites
 
-    def register_sites(self, crawl: LiveCrawl, sites: Sequence[str]) -> CrawlEntry:
+    def register_sites(
+        self,
+        crawl: LiveCrawl,
+        sites: Sequence[str],
+        *,
+        first: int,
+        ready: int,
+        total: int,
+        may_time_out: bool = True,
+    ) -> CrawlEntry:
+        timeout = SUBMIT_TIMEOUT_MS if may_time_out else None
+        request = {"sites": sites, "first": first, "ready": ready, "total": total}
         return self._run_for_entry(
-            "register_sites", crawl.name, crawl.id, sites=sites, timeout=SUBMIT_TIMEOUT_MS
+            "register_sites", crawl.name, crawl.id, timeout=timeout, **request
         )
 
     def sites(self, crawl: CrawlEntry, known: int = 0) -> list[str]:
@@ -200,9 +218,11 @@ class Registry:
             sites += [site.decode() for site in self._store.call("LRANGE", key, start, last)]
         return sites
 
-    def changed_sites(self, crawl: LiveCrawl, finished_known: int) -> ChangedSites:
-        script = "list_changed_sites"
-        return self._run_on(crawl, script, ChangedSites, known=finished_known, few=FEW_SITES)
+    def changed_sites(
+        self, crawl: LiveCrawl, finished_known: int, turn: int | None
+    ) -> ChangedSites:
+        request = {"known": finished_known, "turn": turn, "few": FEW_SITES}
+        return self._run_on(crawl, "list_changed_sites", ChangedSites, **request)
 
     def claim_sites(
         self, crawl: LiveCrawl, reports: Sequence[SiteReport], count: int

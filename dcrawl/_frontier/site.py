@@ -27,6 +27,8 @@ from dcrawl._model.errors import UnknownCrawl
 
 _CONTENT_PER_READ = 1_000_000  # bytes
 
+_FEWEST_IDS_PER_SET = 128
+
 _read_reply = msgspec.json.Decoder(Reply).decode
 _read_drained = msgspec.json.Decoder(tuple[Backlog, bool]).decode
 _read_counts = msgspec.json.Decoder(SiteCounts, strict=False).decode
@@ -54,12 +56,35 @@ class SiteFrontier:
         last: bool,
         sitemaps: Sequence[str] = (),
         cookies: Mapping[str, str] | None = None,
+        offset: int | None = None,
     ) -> Call:
-        """Return a call for `seed_all`."""
+        """Return a call for `seed_all`. `offset` is that of the URLs among those claimed ahead."""
         request = {"links": pack_links(urls), "limits": limits, "last": last}
         request |= {"sitemaps": SitemapList(pack_links(sitemaps, "sitemap"))}
         request |= {"cookies": cookies} if cookies else {}
+        request |= {} if offset is None else {"offset": offset, "count": len(urls)}
         return self.call(request, [msgspec.json.encode(spec)])
+
+    def claiming_ahead(
+        self,
+        urls: Sequence[str],
+        limits: Limits,
+        spec: SiteSpec,
+        cookies: Mapping[str, str],
+        size: int,
+    ) -> Iterator[Call]:
+        """Yield calls for `seed_all` that create the site, and claim `size` of these URLs each."""
+        # Ids that agree in the low bits of their last nine digits share a set: see seen.lua.
+        modulus = 1 << (len(urls) // _FEWEST_IDS_PER_SET).bit_length()
+        ids = sorted({*map(url_id, urls)}, key=lambda id: int(id[-9:]) % modulus)
+        for offset in range(0, len(ids), size):
+            part = " ".join(ids[offset : offset + size])
+            request = {"ids": part, "offset": offset, "total": len(ids), "limits": limits}
+            request |= {"cookies": cookies} if cookies else {}
+            yield self.call(request, [msgspec.json.encode(spec)])
+
+    def hold(self, holds: bool) -> None:
+        self._run("hold_site", {"holds": holds})
 
     def restore(
         self, commits: Sequence[Commit], payloads: Sequence[bytes], limits: Limits, **how: bool

@@ -26,7 +26,7 @@ def names_of_site(hostname: str, scope: str) -> list[str]:
     return [hostname, twin_of(hostname), *parents]
 
 
-@dataclass
+@dataclass(slots=True)
 class SeededSite:
     hostname: str
     seeds: list[str] = field(default_factory=list)

@@ -1,5 +1,6 @@
 """Coordinators that die, and control of a crawl from processes that did not submit it."""
 
+import re
 import signal
 import time
 
@@ -50,7 +51,7 @@ def stuck_submit(fleet, relay, proxy):
     return submitter
 
 
-def test_a_killed_submit_is_never_crawled_and_ends_as_failed(
+def test_a_killed_submit_ends_as_failed_with_only_the_sites_that_it_had_added(
     fleet, real_redis, proxy, stuck_submit
 ):
     stuck_submit.kill()
@@ -59,7 +60,7 @@ def test_a_killed_submit_is_never_crawled_and_ends_as_failed(
     assert "its submit was interrupted" in fleet("wait", "big", code=1).stderr
     assert fleet.status("big")["state"] == "failed"
     assert exit_status(worker) == 0
-    assert proxy.log == []
+    assert all(int(re.findall(r"\d+", hit.target)[0]) < 1525 for hit in proxy.log)
     fleet("delete", "big")
     assert real_redis.client.keys() == []
 

@@ -39,9 +39,9 @@ if reply.unfinished == 0 then
 elseif reply.unfinished <= request.few then
   reply.sites = call('ZRANGE', agenda, 0, -1)
 else
-  if request.count > 0 then
-    reply.sites = unless_empty(call('ZRANGEBYSCORE', agenda, 0, now, 'LIMIT', 0, request.count))
-  end
+  -- By rank, since fakeredis goes through a whole range of scores before it applies a limit.
+  local count = math.min(request.count, call('ZCOUNT', agenda, 0, now))
+  if count > 0 then reply.sites = call('ZRANGE', agenda, 0, count - 1) end
   for _, site in ipairs(reply.sites or {}) do call('ZADD', agenda, now + CLAIM_MS, site) end
   reply.wait = math.max(0, call('ZRANGE', agenda, 0, 0, 'WITHSCORES')[2] - now)
 end

@@ -1,5 +1,5 @@
--- Starts, pauses, resumes, cancels, retries or begins to delete a crawl. With no command, it only
--- reads the crawl.
+-- Starts, pauses, resumes, cancels, retries or begins to delete a crawl, or notes that its submit
+-- has ended. With no command, it only reads the crawl.
 --
 -- Out:  the crawl as it then is. A command that does not apply to its state changes nothing.
 
@@ -17,19 +17,23 @@ if not crawl then return crawls.encode(nil) end
 local transition = TRANSITIONS[request.command or '']
 if transition and crawl.state == transition.from then
   crawls.allow_writes_even_if_full(crawl)
-  crawls.update(crawl, {state = transition.to})
+  local is_held = request.command == 'start' and tonumber(crawl.to_seed or 0) > 0
+  crawls.update(crawl, {state = transition.to, is_held = is_held and 1 or nil})
   crawls.wake_workers()
+elseif request.command == 'end_submit' then
+  call('HDEL', crawl.keys.crawl, 'is_held')
 elseif request.command == 'cancel' and crawls.is_live(crawl) then
   crawls.finish(crawl, 'cancelled')
 elseif request.command == 'retry' then
   local has_run_out = crawl.state == 'done' or crawl.reason == 'no_seed_fetched'
   if has_run_out and crawls.begin_round(crawl, 'retry') then
-    call('HDEL', crawl.keys.crawl, 'ended', 'reason')
+    call('HDEL', crawl.keys.crawl, 'ended', 'reason', 'is_held')
     crawl.ended, crawl.reason = nil, nil
     crawls.update(crawl, {state = 'running', retried = now})
     call('SADD', crawl.index.live, crawl.name)
   end
 elseif request.command == 'delete' then
   crawls.finish(crawl, 'deleting')
+  crawls.update(crawl, {sites = call('LLEN', crawl.keys.sites)})  -- also those that were not ready
 end
 return crawls.encode(crawl)

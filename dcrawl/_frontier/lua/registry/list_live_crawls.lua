@@ -5,7 +5,8 @@
 local crawls = require('crawls')
 local keys = require('keys')
 
-local FIELDS = {'id', 'state', 'version', 'crawl_version', 'backlog', 'is_followed', 'calls_back'}
+local FIELDS = {'id', 'state', 'version', 'crawl_version', 'backlog', 'is_followed', 'calls_back',
+  'is_held'}
 
 local live = {}
 for _, index in ipairs(keys.indexes) do
@@ -14,7 +15,7 @@ for _, index in ipairs(keys.indexes) do
     for i, value in ipairs(call('HMGET', keys.of(name).crawl, unpack(FIELDS))) do
       crawl[FIELDS[i]] = value or nil
     end
-    if crawl.state == 'seeding' then crawl.state = crawls.find(name).state end
+    if crawl.state == 'seeding' or crawl.is_held then crawl.state = crawls.find(name).state end
     if not crawl.id then
       call('SREM', index.live, name)
     elseif crawls.is_live(crawl) or crawl.calls_back then

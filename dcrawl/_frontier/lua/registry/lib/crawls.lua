@@ -3,6 +3,9 @@
 --     seeding ──▶ running ◀──▶ paused
 --        └───────────┴──▶ done, failed, cancelled       any state ──▶ deleting
 --
+-- A crawl with a long list of seeds runs before all its sites are there. Until they are, it `is_held`:
+-- its submit keeps the first site from ending (see hold_site.lua).
+--
 -- A crawl goes in rounds. The first is for its pages. If that leaves URLs to check, their sites
 -- are the agenda of a second. A retry opens a crawl that has ended for yet another.
 --
@@ -65,11 +68,10 @@ function crawls.find(name, id)
   local crawl = read_hash(own.crawl)
   if not crawl.id or (id and id ~= crawl.id) then return nil end
   crawl.keys, crawl.index = own, index
-  if crawl.state == 'seeding' then
-    if tonumber(crawl.seeding_until) < now then
-      crawls.finish(crawl, 'failed', 'submit_interrupted')
-    end
-  elseif crawls.is_live(crawl) and call('EXISTS', own.agenda) == 0 then
+  local is_submitted = crawl.state ~= 'seeding' and not crawl.is_held
+  if crawls.is_live(crawl) and not is_submitted and tonumber(crawl.seeding_until or now) < now then
+    crawls.finish(crawl, 'failed', 'submit_interrupted')
+  elseif crawls.is_live(crawl) and crawl.state ~= 'seeding' and call('EXISTS', own.agenda) == 0 then
     crawls.finish(crawl, 'failed', 'keys_lost')
   end
   -- No worker would come to a crawl that `live` has lost. A full Redis may put this repair off.

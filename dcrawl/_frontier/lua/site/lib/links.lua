@@ -77,8 +77,9 @@ local function is_within_budget(id, url, family)
 end
 
 -- Claims links and schedules the new ones, as tasks with these fields. Returns how many came.
--- `is_excluded` may have the ids of some that are to be set aside instead.
-function links.offer(packed, fields, is_excluded)
+-- `is_excluded` may have the ids of some that are to be set aside instead. Links that `are_claimed`
+-- are new, and have been through `seen.claim_ahead`.
+function links.offer(packed, fields, is_excluded, are_claimed)
   local ids, urls, families = {}, {}, {}
   for id, family, url in string.gmatch(packed, '([-%d]+)(%S*) (%S+)') do
     ids[#ids + 1], urls[#urls + 1] = id, url
@@ -87,9 +88,9 @@ function links.offer(packed, fields, is_excluded)
   local count = #ids
   if request.limits.max_depth then ids, urls = within_depth(ids, urls, fields.depth) end
   local at = tonumber(fields.hops) > 0 and 'front' or nil  -- a redirect's target is fetched next
-  seen.verify(ids)
+  if not are_claimed then seen.verify(ids) end
   for i, id in ipairs(ids) do
-    local is_new = seen.claim(id)
+    local is_new = are_claimed or seen.claim(id)
     if is_new and is_excluded and is_excluded[id] then
       tasks.move(tasks.format('page', urls[i], fields), nil, 'excluded')
     elseif is_new and is_within_budget(id, urls[i], families[id]) then

@@ -75,6 +75,22 @@ function seen.claim(id)
   return true
 end
 
+-- Claims some of the `total` ids with which a new site begins, with one command for each set among
+-- them. Nothing else may be claimed until all have come, since sets are missing until then.
+function seen.claim_ahead(ids, total)
+  site.splits = math.ceil(total / IDS_PER_SET) - 1
+  while 2 * level <= site.splits + 1 do level = 2 * level end
+  local by_set = {}
+  for id in string.gmatch(ids, '%S+') do
+    local number = set_of(id)
+    by_set[number] = by_set[number] or {}
+    table.insert(by_set[number], id)
+  end
+  for number, its_ids in pairs(by_set) do
+    site.claimed = site.claimed + call('SADD', key_of(number), unpack(its_ids))
+  end
+end
+
 function seen.is_claimed(id)
   return call('SISMEMBER', key_of(set_of(id)), id) == 1
 end
