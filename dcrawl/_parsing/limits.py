@@ -14,18 +14,18 @@ _WATCH_INTERVAL = 0.01
 
 
 def seconds_for_links(size: int) -> float:
-    """Return the CPU time for a page's tree and links. An ordinary page needs a fiftieth of it."""
-    return 2 + size / (10 * _MB)
+    """Return the CPU time for a page's tree and links. Ordinary pages take milliseconds."""
+    return 2 + size / (16 * _MB)
 
 
 def seconds_for_page(size: int) -> float:
     """Return the CPU time for all work on a page, with its content."""
-    return max(8, size / (4 * _MB))
+    return max(6.0, 1.5 * seconds_for_links(size))
 
 
 def bytes_for_page(size: int) -> int:
     """Return the memory that the process may have. It grows only with a raised --max-bytes."""
-    return max(360 * _MB, 11 * size)
+    return max(340 * _MB, 10 * size)
 
 
 def limit_time(seconds: float) -> None:

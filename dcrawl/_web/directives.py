@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from dcrawl._web.robots import product_token
+from dcrawl._web.agents import product_token
 
 _NOFOLLOW = re.compile(r"(?<![^\s,;])nofollow(?![^\s,;])", re.IGNORECASE)
 # `none` stands for `noindex, nofollow`, but not as the value in `max-image-preview: none`.

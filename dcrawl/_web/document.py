@@ -101,10 +101,7 @@ def read_document(
 
 
 def _title(tree: LexborHTMLParser) -> bytes:
-    if not (titles := tree.tags("title")):
-        return b""
-    is_in_head = (parent := titles[0].parent) is not None and parent.tag == "head"
-    title = titles[0] if is_in_head else tree.css_first(_TITLE)
+    title = tree.css_first(_TITLE)
     return title.text().encode() if title else b""
 
 

@@ -5,9 +5,9 @@ import math
 import re
 import string
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from urllib.parse import quote
 
+from dcrawl._web.agents import first_token, product_token
 from dcrawl._web.robots_rules import Line, RuleSet
 
 MAX_ROBOTS_BYTES = 512 * 1024
@@ -25,18 +25,6 @@ _RECORD = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _FIELDS = {"agent": "user-agent", "delay": "crawl-delay"}
-_PRODUCT_TOKEN = re.compile(r"[\w.-]+|\*(?![\w.-])", re.ASCII)
-# Where a crawler gives its name in an agent that begins as a browser's does.
-_ADDRESS_OR_PLATFORM = (
-    r"(?:\+|https?:|www\.|mailto:|[\w.+-]+@"
-    r"|(?:android|freebsd|ipad|iphone|linux|macintosh|u|win64|windows|x11|x64)[\s;,)])"
-)
-_AFTER_COMPATIBLE = re.compile(
-    rf"\bcompatible[;,]\s*(?:(?={_ADDRESS_OR_PLATFORM})[^;,)]*[;,]\s*)*"
-    rf"(?!msie\b|{_ADDRESS_OR_PLATFORM})(\w[\w.-]*)",
-    re.ASCII,
-)
-_NAMED_LIKE_A_BOT = re.compile(r"[ (;](?!www\.)([\w.-]*(?:bot|crawl|spider)[\w-]*)/", re.ASCII)
 
 
 class Robots:
@@ -82,7 +70,7 @@ def _group_for(token: str | None, lines: Iterable[Line]) -> list[Line]:
             continue
         if has_rules:
             agents, has_rules = set(), False
-        if (named := _first_token(line.value)) and named in (token, "*"):
+        if (named := first_token(line.value)) and named in (token, "*"):
             agents.add(named)
             groups.setdefault(named, [])
     return groups[token] if token in groups else groups.get("*", [])
@@ -111,20 +99,3 @@ def _lines(body: bytes) -> Iterator[Line]:
             field = _FIELDS.get(record.lastgroup, record.lastgroup)
             value = quote(written[record.end() :].strip(), safe=string.punctuation)
             yield Line(field, value, number, written.strip())
-
-
-@lru_cache(16)
-def product_token(user_agent: str) -> str | None:
-    """Return a crawler's name: `fern` for `Fern/1.0` or `Mozilla/5.0 (compatible; Fern/1.0)`."""
-    agent = user_agent.lower()
-    first = _first_token(agent)
-    if first == "mozilla" and (
-        bot := _AFTER_COMPATIBLE.search(agent) or _NAMED_LIKE_A_BOT.search(agent)
-    ):
-        return bot[1]
-    return first
-
-
-def _first_token(text: str) -> str | None:
-    match = _PRODUCT_TOKEN.match(text.lstrip())
-    return match[0].lower() if match else None

@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dcrawl._web.agents import product_token
 from dcrawl._web.directives import header_forbids_following, meta_is_for
 from dcrawl._web.robots import (
     MAX_CRAWL_DELAY,
     MAX_ROBOTS_BYTES,
     MAX_WILDCARDS,
     Robots,
-    product_token,
 )
 from tests.web.strategies import jumbles
 
