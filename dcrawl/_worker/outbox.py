@@ -131,11 +131,11 @@ class Outbox:
                 self._sent_ahead = [part for part in self._sent_ahead if part.commit.lease != lease]
             if links and ack == "accepted":
                 self._sent.add(links)
+            if outcome.rules and ack == "accepted" and isinstance(outcome.commit, FinishRobots):
+                self._link_filter.use_robots(outcome.commit.origin, outcome.rules)
         # Pages need not wait for all the parts of a large sitemap.
         if self._outcomes and _is_of_sitemap(self._outcomes[0]):
             self._outcomes = deque(sorted(self._outcomes, key=_is_of_sitemap))
-            if outcome.rules and ack == "accepted" and isinstance(outcome.commit, FinishRobots):
-                self._link_filter.use_robots(outcome.commit.origin, outcome.rules)
 
     def _with_links(self, outcome: Outcome, links: Sequence[str]) -> tuple[Commit, Sequence[str]]:
         """Return the commit with these links filtered into it, and those to remember."""
