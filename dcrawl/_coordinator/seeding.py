@@ -228,6 +228,8 @@ class Seeding:
         spec = SiteSpec(site.roots, site.may_adopt_twin, is_secure)
         cookies = {c.key: pack_cookie(c) for c in self._cookies if belongs_to(c, site.hostname)}
         cookies |= self._site_cookies.get(site.hostname, {})
+        if self._is_private and self.limits.max_depth:
+            frontier.mark_private()
         few, new = self._split_off_many_new(site.seeds)
         if new and site.hostname not in self._claimed_ahead:
             self._claimed_ahead.add(site.hostname)

@@ -174,6 +174,10 @@ class SiteFrontier:
         """Note how many sitemaps an earlier run has read."""
         self._store.call("HSET", self._keys.tallies, "earlier:sitemaps", count)
 
+    def mark_private(self) -> None:
+        """Note that no other release of dcrawl can come to this site: see links.lua."""
+        self._store.call("HSET", self._keys.site, "is_private", 1)
+
     def listings(self) -> dict[str, bytes]:
         return self._read_hash(self._keys.listings)
 

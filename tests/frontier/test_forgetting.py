@@ -9,7 +9,7 @@ from dcrawl import Page, UnknownCrawl
 from dcrawl._frontier import cursor as cursors
 from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._frontier.servers import in_process_redis
-from tests.support.frontier import HOME, Site, finished, pack_page
+from tests.support.frontier import HOME, Site, finished, pack_page, urls_of
 from tests.support.website import html
 
 URLS = [HOME + name for name in "abcd"]
@@ -106,3 +106,16 @@ def test_a_named_redis_keeps_its_records(serve, fleet):
     site = serve(bulky_chain(3))
     fleet("crawl", site.url("/0"), "--name", "kept", "-o", "pages.jsonl")
     assert len(fleet("export", "kept").stdout.splitlines()) == 3
+
+
+def test_a_private_redis_stores_a_long_link_once_and_finds_it_from_a_better_depth(redis_client):
+    a, b, slow, far = HOME + "a", HOME + "b", HOME + "slow", HOME + "x" * 500
+    site = Site(redis_client, [HOME, slow], max_depth=2)
+    site.frontier.mark_private()
+    home, late = site.lease(2)
+    [first] = site.exchange(finished(home, [a]), want=1).leases
+    [second] = site.exchange(finished(first, [b]), want=1).leases
+    assert not site.exchange(finished(second, [far, a]), want=1).leases
+    assert far.encode() not in b"".join(redis_client.hvals(f"{site.keys.site}:edges"))
+
+    assert urls_of(site.exchange(finished(late, [b]), want=9).leases) == [far]

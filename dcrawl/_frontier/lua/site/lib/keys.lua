@@ -39,7 +39,8 @@ return {
   families = prefix .. 'families',          -- hash: a calendar or the like -> its URLs so far
   tallies = prefix .. 'tallies',            -- hash of counts by status, error and skip reason
   last_tokens = prefix .. 'stamps',         -- hash: worker -> the token of its last exchange
-  depths = prefix .. 'depths',              -- these three only under max_depth: see links.lua
+  depths = prefix .. 'depths',              -- these four only under max_depth: see links.lua
   edges = prefix .. 'edges',
+  long_urls = prefix .. 'long_urls',
   revisits = prefix .. 'revisits',
 }

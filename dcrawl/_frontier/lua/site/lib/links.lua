@@ -19,6 +19,8 @@ local links = {}
 -- The user is warned of a family with no budget once it has this many URLs.
 local SUSPICIOUS_FAMILY_SIZE = 10000
 
+local LONGEST_URL_IN_EDGES = 80
+
 -- Notes the links' depth. Returns those that are within the limit and may be unclaimed.
 local function within_depth(ids, urls, depth)
   local limit = request.limits.max_depth
@@ -102,6 +104,25 @@ function links.offer(packed, fields, is_excluded, are_claimed)
   return count
 end
 
+-- Returns the links with '-' for each long URL, which is stored only once however many pages have
+-- it. The first release would take that for the URL, so this is only for a private Redis.
+local function without_long_urls(packed)
+  if site.is_private == 0 then return packed end
+  return (string.gsub(packed, '([-%d]+)(%S*) (%S+)', function(id, family, url)
+    if #url <= LONGEST_URL_IN_EDGES then return nil end
+    site.set_field(key.long_urls, id, url)
+    return id .. family .. ' -'
+  end))
+end
+
+local function with_long_urls(packed)
+  if site.is_private == 0 then return packed end
+  site.flush()
+  return (string.gsub(packed, '([-%d]+)(%S*) (%S+)', function(id, family, url)
+    return url == '-' and id .. family .. ' ' .. call('HGET', key.long_urls, id)
+  end))
+end
+
 local function follow(packed, source, is_excluded)
   local depth = source.depth
   if request.limits.max_depth then
@@ -109,7 +130,7 @@ local function follow(packed, source, is_excluded)
     if depth > 0 then
       local edges = call('HGET', key.edges, source.id) or ''
       if edges == '' then edges = source.clicks .. ' ' .. source.hops .. ' ' .. source.url end
-      call('HSET', key.edges, source.id, edges .. ' ' .. packed)
+      call('HSET', key.edges, source.id, edges .. ' ' .. without_long_urls(packed))
     end
   end
   links.offer(packed, {
@@ -145,7 +166,8 @@ function links.revisit()
     if edges and edges ~= '' then
       local clicks, hops, url, packed = string.match(edges, '^(%d+) (%d+) (%S+) (.*)')
       local depth = call('HGET', key.depths, id) + clicks
-      budget = budget - links.offer(packed, {depth = depth, hops = hops, parent = url})
+      local fields = {depth = depth, hops = hops, parent = url}
+      budget = budget - links.offer(with_long_urls(packed), fields)
     end
   end
 end

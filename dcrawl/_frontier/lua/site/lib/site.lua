@@ -42,6 +42,7 @@ local NUMBERS = {
   'dictionaries',  -- 1 once the field 'dictionary' is set: see codec.py
   'deepest',       -- the greatest depth so far
   'sitemaps',      -- sitemap files claimed
+  'is_private',    -- 1 in a Redis that only one command's own workers use
   'twins',         -- 1 once a seed has redirected to its www. twin
   'lasting_keys',  -- see count_lasting_keys
   'crawl_delay',   -- ms, the longest that any of its origins asks for
