@@ -31,7 +31,8 @@ def measure(bench: Bench) -> list[Line]:
     count, lines = bench.scaled(_SITES, least=20), []
     for case, how in _CASES.items():
         with bench.folder() as folder:
-            run(isolated(folder, [sys.executable, "-m", __name__, folder, count, case, DCRAWL]))
+            python = [sys.executable, "-c", f"from {__name__} import main; main()"]
+            run(isolated(folder, [*python, folder, count, case, DCRAWL]))
             rate, pages = json.loads((folder / "figures.json").read_text())
         if pages != count * _PAGES:
             raise Failure(f"dcrawl got {pages:,} of {count * _PAGES:,} pages {how}")
@@ -39,7 +40,13 @@ def measure(bench: Bench) -> list[Line]:
     return lines
 
 
-def _crawl_in_namespace(folder: Path, count: int, case: str, dcrawl: Command) -> None:
+def main() -> None:
+    """Runs inside the namespace. Any arguments after dcrawl's path are options for it."""
+    folder, count, case, *dcrawl = sys.argv[1:]
+    _crawl(Path(folder), int(count), case, dcrawl)
+
+
+def _crawl(folder: Path, count: int, case: str, dcrawl: Command) -> None:
     """Writes the pages that nginx has logged, and their rate from the first to the last."""
     bench = Bench(folder, scale=1, runs=1, peer_runs=0, peers_run_once=[], pages=None)
     site, addresses = sites.plain(_PAGES), loopback_addresses(count)
@@ -70,7 +77,3 @@ def _resolves(name: str) -> bool:
         return bool(socket.getaddrinfo(name, None))
     except OSError:
         return False
-
-
-if __name__ == "__main__":
-    _crawl_in_namespace(Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3], sys.argv[4:])
