@@ -38,6 +38,8 @@ _UNREAD_WHEN_BUSY = 24
 _READING_TIME_FACTOR = 5
 _LONGEST_READING = 0.05
 
+_LONGEST_POSTPONEMENT = 0.03  # seconds
+
 
 class Loop:
     def __init__(self, config: WorkerConfig, fetcher: Fetcher) -> None:
@@ -55,8 +57,9 @@ class Loop:
         self._wakeups: deque[str] = deque()
         self._outage = Outage()
         self._try_redis_at = 0.0
+        self._talked_at = 0.0
         self._is_busy = False
-        self._open_after_leasing = 0  # for the heartbeat: the live figure dips with every response
+        self._open_after_leasing = 0  # the live figure dips with every response
         self._hand_back_at: float | None = None
 
     def stop(self, grace: float) -> None:
@@ -85,18 +88,30 @@ class Loop:
             now = time.monotonic()
             if self._hand_back_at is not None:
                 self._wind_down(is_grace_over=now >= self._hand_back_at)
-            if now >= self._try_redis_at:
+            if now >= self._earliest_talk():
                 self._talk_to_redis(now)
+                self._talked_at, self._open_after_leasing = time.monotonic(), slots.taken
             if self._is_finished(burst, now):
                 return
-            self._open_after_leasing = slots.taken
             exchanging = time.monotonic() - now
 
             slots.receive(0 if slots.can_read else self._time_to_spare())
             self._is_busy = slots.unread >= _UNREAD_WHEN_BUSY
             until = time.monotonic() + min(exchanging * _READING_TIME_FACTOR, _LONGEST_READING)
-            while slots.read_one() and time.monotonic() < until:
+            while slots.read_one() and time.monotonic() < max(until, self._postponed_until()):
                 pass
+
+    def _postponed_until(self) -> float:
+        """Return the time for which the next exchange should wait, if the worker is behind.
+
+        It is behind while most of its slots hold a response that it has not read. More requests
+        would only add to those, so it saves its time for them, and makes fewer, larger exchanges.
+        """
+        is_behind = 2 * self._slots.unread > self._open_after_leasing
+        return self._talked_at + _LONGEST_POSTPONEMENT if is_behind else 0.0
+
+    def _earliest_talk(self) -> float:
+        return max(self._try_redis_at, self._postponed_until())
 
     def _talk_to_redis(self, now: float) -> None:
         """Do all that is due. While Redis is away, open requests go on."""
@@ -116,7 +131,7 @@ class Loop:
             due = now
         if self._hand_back_at is not None and self._has_tasks_running():
             due = min(due, self._hand_back_at)
-        return max(due, self._try_redis_at, now) - now
+        return max(due, self._earliest_talk(), now) - now
 
     def _has_tasks_running(self) -> bool:
         return any(site.context.runner for site in self._scheduler.sites())
