@@ -42,10 +42,10 @@ _LONGEST_POSTPONEMENT = 0.03  # seconds
 
 
 class Loop:
-    def __init__(self, config: WorkerConfig, fetcher: Fetcher) -> None:
+    def __init__(self, config: WorkerConfig, fetcher: Fetcher, has_spare_core: bool) -> None:
         self._config = config
         self._wake = fetcher.wake
-        self._parser = Parser(fetcher)
+        self._parser = Parser(fetcher, has_spare_core)
         self._slots = Slots(fetcher, self._parser, config.slots)
         self._mailbox = Mailbox(fetcher.wake)
         worker = WorkerContext(config, self._slots, self._parser, self._mailbox)
@@ -97,6 +97,8 @@ class Loop:
 
             slots.receive(0 if slots.can_read else self._time_to_spare())
             self._is_busy = slots.unread >= _UNREAD_WHEN_BUSY
+            if self._is_busy:
+                self._parser.note_busy_turn()
             until = time.monotonic() + min(exchanging * _READING_TIME_FACTOR, _LONGEST_READING)
             while slots.read_one() and time.monotonic() < max(until, self._postponed_until()):
                 pass

@@ -1,4 +1,7 @@
-"""Has pages parsed: small ones on the spot, and the rest by the worker's child process."""
+"""Has pages parsed: small ones on the spot, and the rest by the worker's child process.
+
+A worker that cannot keep up shares the small ones with the child too, which uses a second core.
+"""
 
 import signal
 from collections import deque
@@ -18,6 +21,11 @@ from dcrawl._worker.runner import Pending
 # The child is kept supplied with so much. Further responses stay unread, and keep their slots.
 _BACKLOG_PAGES = 4
 _BACKLOG_BYTES = 4 * 1024 * 1024
+
+# Small pages are quick, so it takes this many to keep the child at work during an exchange.
+_SHARED_PAGES = 64
+# To start the child takes as long as some hundred small pages, so one burst is no reason for that.
+_BUSY_TURNS_UNTIL_SHARING = 8
 
 # How the child ends at a limit. C and Rust code may crash where an allocation has failed.
 _AT_A_LIMIT = {OUT_OF_MEMORY, -signal.SIGPROF, -signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS}
@@ -45,26 +53,46 @@ class _Parse:
 
 
 class Parser:
-    def __init__(self, fetcher: Fetcher) -> None:
+    def __init__(self, fetcher: Fetcher, has_spare_core: bool = False) -> None:
         self._fetcher = fetcher
+        self._may_share = has_spare_core
+        self._busy_turns = 0
+        self._shared = 0  # small pages in the backlog
         self._process: ParserProcess | None = None
         self._backlog: deque[_Parse] = deque()  # the first is the one that the child works on
 
     @property
     def is_full(self) -> bool:
-        backlog = self._backlog
-        return bool(backlog) and (
-            len(backlog) >= _BACKLOG_PAGES or sum(len(p.body) for p in backlog) >= _BACKLOG_BYTES
+        large = len(self._backlog) - self._shared
+        return large > 0 and (
+            large >= _BACKLOG_PAGES or sum(len(p.body) for p in self._backlog) >= _BACKLOG_BYTES
         )
+
+    def make_room(self) -> None:
+        """If the child can be given no more, take the answers that it has ready."""
+        if self._shared >= _SHARED_PAGES or self.is_full:
+            self.deliver()
+
+    def note_busy_turn(self) -> None:
+        """Call this for each turn of the worker's loop in which many responses were waiting."""
+        self._busy_turns += 1
 
     async def parse(self, job: ParseJob, body: bytes) -> ParsedPage | None:
         """Return what the job asks for, or None if the body is no page."""
         if not mime.is_page(job.content_type, body):
             return None
-        if is_small(body):
-            return parse_page(job, body)
-        self._send(parse := _Parse(job, body))
-        return await parse.result
+        if not is_small(body):
+            return await self._parse_in_child(job, body)
+        is_sharing = self._may_share and self._busy_turns >= _BUSY_TURNS_UNTIL_SHARING
+        if is_sharing and self._shared < _SHARED_PAGES:
+            self._shared += 1
+            try:
+                return await self._parse_in_child(job, body)
+            except (ParserError, OSError):  # a small page needs no child, and must not fail with it
+                self._may_share = False
+            finally:
+                self._shared -= 1
+        return parse_page(job, body)
 
     def deliver(self) -> None:
         """Give the child's answers to their tasks, and send it more."""
@@ -86,6 +114,10 @@ class Parser:
             return 0
         self._fetcher.unwatch(process.fileno())
         return process.close()
+
+    async def _parse_in_child(self, job: ParseJob, body: bytes) -> ParsedPage:
+        self._send(parse := _Parse(job, body))
+        return await parse.result
 
     def _send(self, parse: _Parse) -> None:
         self._process = self._process or ParserProcess()

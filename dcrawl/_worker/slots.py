@@ -57,6 +57,7 @@ class Slots:
 
     def read_one(self, most_bytes: float = math.inf) -> bool:
         """Give the oldest response to its task. Return False if there is none that small."""
+        self._parser.make_room()
         if not self.can_read or len(self._unread[0].body or b"") > most_bytes:
             return False
         response = self._unread.popleft()

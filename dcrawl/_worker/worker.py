@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -71,7 +72,7 @@ class Worker:
     def run(self, *, burst: bool = False) -> None:
         """Work until `stop` is called or, with `burst`, until no crawl is running."""
         self._config.store.warn_of_eviction()
-        self._run_loop(burst)
+        self._run_loop(burst, has_spare_core=(os.cpu_count() or 1) > 1)
 
     def stop(self, grace: float = 5.0) -> None:
         """Make `run` return, from any thread or a signal handler.
@@ -82,10 +83,10 @@ class Worker:
         if loop := self._loop:
             loop.stop(grace)
 
-    def _run_loop(self, burst: bool) -> None:
+    def _run_loop(self, burst: bool, has_spare_core: bool) -> None:
         fetcher = Fetcher(session=self._session, html_parser=self._html_parser)
         with contextlib.closing(fetcher):
-            self._loop = loop = Loop(self._config, fetcher)
+            self._loop = loop = Loop(self._config, fetcher, has_spare_core)
             try:
                 if self._stop_grace is not None:
                     loop.stop(self._stop_grace)
@@ -112,4 +113,4 @@ class ManagedWorker(Worker):
 
     def run_as_child(self, *, burst: bool) -> None:
         """Like `run`, but without the warnings about Redis, which the parent has given."""
-        self._run_loop(burst)
+        self._run_loop(burst, has_spare_core=False)  # the other children have the other cores

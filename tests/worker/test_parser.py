@@ -1,5 +1,6 @@
 """Large pages are parsed in a child process, which no page can keep for long or fill up."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -135,3 +136,30 @@ def test_the_memory_watch_ends_a_process_in_the_middle_of_a_tree():
     markup = REOPENED[:36_000].encode()  # 1 GB if nothing stops it
     ended = subprocess.run([sys.executable, "-c", program], input=markup)
     assert ended.returncode == limits.OUT_OF_MEMORY
+
+
+@pytest.fixture
+def always_busy(monkeypatch):
+    monkeypatch.setattr(parser, "_BUSY_TURNS_UNTIL_SHARING", 0)
+    monkeypatch.setattr(parser, "_SHARED_PAGES", 2)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+
+
+def titles_of_small_pages(redis_client, serve):
+    routes = {f"/{n}": Answer(f"<title>{n}</title>") for n in range(20)}
+    pages = crawl(redis_client, serve({"/": html(*routes), **routes}))
+    return [pages[path].title for path in routes]
+
+
+def test_a_busy_worker_shares_small_pages_with_its_child(
+    redis_client, serve, children, always_busy
+):
+    assert titles_of_small_pages(redis_client, serve) == list(map(str, range(20)))
+    assert len(children) == 1
+
+
+def test_small_pages_do_not_fail_with_a_child_that_cannot_start(
+    redis_client, serve, monkeypatch, always_busy
+):
+    monkeypatch.setattr(sys, "executable", "/nowhere/python")
+    assert titles_of_small_pages(redis_client, serve) == list(map(str, range(20)))
