@@ -1,15 +1,18 @@
 """What a record can hold of a page besides its links: content, fields, audit facts and assets.
 
 The page is parsed once. Whatever describes the whole page is read first, because finding the main
-content takes the tree apart. That content is then written out afresh as plain HTML, and Markdown,
-text, the word count and the simhash are all made from this, never from the site's own markup.
+content takes the tree apart. That content is then rewritten as a few kinds of blocks. HTML,
+Markdown, text, the word count and the simhash are all made from these, never from the site's own
+markup.
 """
 
 from dcrawl._content.assets import assets_of
 from dcrawl._content.audit import audit_of
+from dcrawl._content.blocks import Block
 from dcrawl._content.extraction import extract
-from dcrawl._content.formats import to_markdown, to_text
+from dcrawl._content.formats import to_html, to_text
 from dcrawl._content.main_content import main_content
+from dcrawl._content.markdown import to_markdown
 from dcrawl._content.simplify import simplify
 from dcrawl._content.source import PageSource
 from dcrawl._content.tree import remove
@@ -31,19 +34,17 @@ def content_of(html: Html, document: Document, request: ContentRequest) -> Conte
         content.audit = audit_of(source, request.x_robots_tag, request.user_agent)
     if request.formats or request.audit:
         _add_formats(content, simplify(main_content(source), source), request.formats)
-    content.cut = content.cut or source.cut
+    content.cut = source.cut
     return content
 
 
-def _add_formats(content: Content, html: str, formats: tuple[str, ...]) -> None:
-    text = to_text(html) if content.audit or "text" in formats else ""
+def _add_formats(content: Content, blocks: list[Block], formats: tuple[str, ...]) -> None:
+    text = to_text(blocks) if content.audit or "text" in formats else ""
     if content.audit:
         content.audit.words, content.audit.simhash = count_words(text), simhash(text)
     if "text" in formats:
         content.text = text
     if "html" in formats:
-        content.html = html
+        content.html = to_html(blocks)
     if "markdown" in formats:
-        content.markdown = to_markdown(html)
-        if content.markdown is None:
-            content.cut = "no_markdown"
+        content.markdown = to_markdown(blocks)

@@ -54,7 +54,10 @@ def _anchors(source: PageSource) -> Iterator[tuple[str, str]]:
 
 def _ids(source: PageSource) -> Iterator[str]:
     for node in source.tree.css("[id], a[name]"):
-        yield from filter(None, (node.id, node.tag == "a" and node.attrs.sget("name")))
+        if node.id:
+            yield node.id
+        if node.tag == "a" and (name := node.attributes.get("name")):
+            yield name
 
 
 def _name_of(node: LexborNode) -> str:
@@ -62,8 +65,8 @@ def _name_of(node: LexborNode) -> str:
     if text := _label(read(node)).removesuffix("¶").rstrip():
         return text
     described = node.css_first("[aria-label], [alt]") or node
-    attribute = described.attrs.sget
-    return _label(attribute("aria-label") or attribute("alt") or attribute("title"))
+    attribute = described.attributes.get
+    return _label(attribute("aria-label") or attribute("alt") or attribute("title") or "")
 
 
 def _label(text: str) -> str:

@@ -1,96 +1,94 @@
-"""Converts the HTML from `simplify` to Markdown and text. It is regular enough for regexes."""
+"""Writes blocks as HTML and as plain text."""
 
-import re
-from html import unescape
+from collections.abc import Iterator
+from html import escape
 
-# The converter escapes either no punctuation or nearly all, even in `C++` and `a = 1`. So the few
-# characters that would become markup are swapped for placeholders, and escaped afterwards.
-_SPECIAL = ("*", "`", "\\", "&lt;", "&amp;", "]", "~", "_", "!", "|")
-_PLACEHOLDERS = {special: chr(0xFDD0 + number) for number, special in enumerate(_SPECIAL)}
-_WOULD_BE_MARKUP = re.compile(
-    r"""<code\b.*?</code> | <(?!img)[^>]*+> | <img\ src="[^"]*+"
-      | [*`] | \\(?![^\W_]) | &lt;(?![ =]|\d[\w.+-]*+(?!@)) | &amp;(?=\#?\w{1,32};)
-      | ~(?=[^~\n]*+~) | !(?=<a\b) | \|(?=[ :]*+-++[ :]*+(?:\||<))
-      | \](?=(?:<[^>]*+>)*+[(:]) | _(?:(?<![^\W_]_)|(?![^\W_]))""",
-    re.VERBOSE | re.DOTALL,
-)
-_EMPHASIS = re.compile(r"<(em|strong)>(.*?)</\1>")
-_TABLE = re.compile(r"<table>.*?</table>", re.DOTALL)
-_CODE_BLOCK = re.compile(r"<pre><code[^>]*+>([^<]*+)</code></pre>")
+from dcrawl._content.blocks import BARE, LISTS, Block, Inline, plain
 
-_ROW_END = re.compile(r"</tr>|</caption>")
-_CELL = re.compile(r"<(?:t[dh]|caption)\b[^>]*+>(.*?)(?:</t[dh]>|\Z)", re.DOTALL)
-_INLINE_TAG = re.compile(r"</?(?:a|code|del|em|img|strong|su[bp])\b[^>]*+>")
-_TAGS = re.compile(r"(?:<[^>]*+> ?)++")
-_LINE_END = re.compile(r"<br>|</li><li>|^<[ou]l[^>]*+><li>|</dt><d[dt]>")
+_ON_NEXT_LINE = {("li", "li"), ("dt", "dt"), ("dt", "dd")}
 
 
-def to_markdown(html: str) -> str | None:
-    """Return the Markdown, or None if the converter fails."""
-    from html_to_markdown import ConversionError, ConversionOptions, PreprocessingOptions, convert
-
-    options = ConversionOptions(
-        preprocessing=PreprocessingOptions(enabled=False),  # it drops content by class name
-        extract_metadata=False,
-        compact_tables=True,
-        br_in_tables=True,
-        bullets="-",
-        sub_symbol="<sub>",
-        sup_symbol="<sup>",
-    )
-    html = _EMPHASIS.sub(_if_expressible, _TABLE.sub(_as_grid, html))
-    # The converter would run two quotations together, as one paragraph.
-    html = html.replace("</blockquote>\n<blockquote>", "</blockquote>\n<br><blockquote>")
-    html = _WOULD_BE_MARKUP.sub(lambda found: _PLACEHOLDERS.get(found[0], found[0]), html)
-    try:
-        markdown = convert(html, options).content or ""
-    except ConversionError:
-        return None
-    for special, placeholder in _PLACEHOLDERS.items():
-        markdown = markdown.replace(placeholder, f"\\{unescape(special)}")
-    return markdown.strip("\n")
+def to_html(blocks: list[Block]) -> str:
+    return "".join(map(_block_as_html, blocks)).rstrip()
 
 
-def _if_expressible(emphasis: re.Match[str]) -> str:
-    """Drop emphasis that Markdown cannot express: between a letter and a sign, as in `**a:**b`."""
-    inside, html, (start, end) = emphasis[2], emphasis.string, emphasis.span()
-    begins_badly = html[start - 1].isalnum() and not inside[0].isalnum()
-    ends_badly = html[end].isalnum() and not inside[-1].isalnum()
-    return _EMPHASIS.sub(r"\2", inside) if begins_badly or ends_badly else emphasis[0]
+def _block_as_html(block: Block) -> str:
+    tag = block.tag
+    if tag == BARE:
+        return _content_as_html(block.content)
+    if tag == "hr":
+        return "<hr>\n"
+    if tag == "pre":
+        attributes = f' class="language-{block.language}"' if block.language else ""
+        return f"<pre><code{attributes}>{escape(plain(block.content), quote=False)}</code></pre>\n"
+    attributes = "".join([f' {name}="{value}"' for name, value in block.numbers.items()])
+    inside = _content_as_html(block.content) or "".join(map(_block_as_html, block.children))
+    return f"<{tag}{attributes}>{inside}</{tag}>\n"
 
 
-def _as_grid(table: re.Match[str]) -> str:
-    """Make the first row a header row, or the converter may turn the table into a list."""
-    head, row_end, rest = _CODE_BLOCK.sub(_as_lines, table[0]).partition("</tr>")
-    return head.replace("<td", "<th").replace("</td", "</th") + row_end + rest
+def _content_as_html(content: list[Inline]) -> str:
+    return "".join(map(_inline_as_html, content))
 
 
-def _as_lines(block: re.Match[str]) -> str:
-    """Turn a code block into lines of inline code, since a table cell cannot hold a block."""
-    lines = (f"<code>{line}</code>" for line in block[1].split("\n") if line.strip())
-    return f"<p>{'<br>'.join(lines)}</p>"
+def _inline_as_html(part: Inline) -> str:
+    if isinstance(part, str):
+        return escape(part, quote=False).replace("\n", "<br>")
+    if part.tag == "img":
+        return f'<img src="{escape(part.url)}" alt="{escape(plain(part.content))}">'
+    attributes = f' href="{escape(part.url)}"' if part.url else ""
+    return f"<{part.tag}{attributes}>{_content_as_html(part.content)}</{part.tag}>"
 
 
-def to_text(html: str) -> str:
+def to_text(blocks: list[Block]) -> str:
     """Return plain text, with a blank line between paragraphs and a line for each item or row."""
-    parts = _CODE_BLOCK.split(_TABLE.sub(_as_rows, html))
-    parts[::2] = map(_prose, parts[::2])
-    return unescape("\n\n".join(filter(None, parts)))
+    writer = _TextWriter()
+    writer.add_blocks(blocks)
+    return "".join(writer.parts[1:])
 
 
-def _as_rows(table: re.Match[str]) -> str:
-    rows = (_CELL.findall(row) for row in _ROW_END.split(table[0]))
-    lines = ("\t".join(map(_one_line, cells)) for cells in rows if cells)
-    return f"<p>{'<br>'.join(lines)}</p>"
+class _TextWriter:
+    def __init__(self) -> None:
+        self.parts: list[str] = []  # each line, after the gap that comes before it
+        self._gap = "\n\n"
+        self._follows_code = False
+
+    def add_blocks(self, blocks: list[Block]) -> None:
+        previous = None
+        for block in blocks:
+            if previous and _is_on_next_line(block, previous):
+                self._gap = "\n"
+            if block.tag == "pre":
+                self.parts += "\n\n", plain(block.content)
+                self._follows_code = True
+            elif block.tag == "table":
+                self._add_lines(list(map(_row_as_text, block.children)))
+            elif block.content:
+                self._add_lines(plain(block.content).split("\n"))
+            else:
+                self.add_blocks(block.children)
+            previous = block
+
+    def _add_lines(self, lines: list[str]) -> None:
+        for number, line in enumerate(lines):
+            if number:
+                self._gap = "\n"
+            if line := line.removeprefix(" "):  # the space came after an image
+                self.parts += "\n\n" if self._follows_code else self._gap, line
+                self._gap, self._follows_code = "\n\n", False
 
 
-def _one_line(html: str) -> str:
-    return " ".join(_prose(html.replace("\n", " ")).split())
+def _is_on_next_line(block: Block, previous: Block) -> bool:
+    if previous.tag == BARE and block.tag in LISTS:
+        return block.children[0].tag == "li" and plain(previous.content).strip() != ""
+    return (previous.tag, block.tag) in _ON_NEXT_LINE
 
 
-def _prose(html: str) -> str:
-    return _TAGS.sub(_gap, _INLINE_TAG.sub("", html.replace("\n", ""))).strip("\n")
+def _row_as_text(row: Block) -> str:
+    cells = row.children if row.tag == "tr" else [row]
+    return "\t".join([" ".join(" ".join(_texts(cell)).split()) for cell in cells])
 
 
-def _gap(tags: re.Match[str]) -> str:
-    return "\n" if _LINE_END.search(tags[0]) else "\n\n"
+def _texts(block: Block) -> Iterator[str]:
+    yield plain(block.content)
+    for child in block.children:
+        yield from _texts(child)

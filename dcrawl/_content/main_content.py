@@ -13,7 +13,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 from dcrawl._content.source import PageSource
-from dcrawl._content.tree import levels, one_line, outermost, remove
+from dcrawl._content.tree import holders, levels, one_line, outermost, remove
 
 _MAIN = "main, [role=main]"
 _USUAL_WRAPPERS = "article, #content, #main, #main-content"
@@ -28,7 +28,7 @@ _LANDMARKS = (
     "[role=dialog], [role=alertdialog], a[class*=skip][href^='#']"
 )
 _MARGINS = ("header", "footer", "aside")
-_CANDIDATES = "header, footer, aside, :is(div, section, ul, ol, table, td, p):is([class], [id])"
+_CANDIDATES = "header, footer, aside, div, section, ul, ol, table, td, p"
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 
 _MENU = re.compile(
@@ -36,7 +36,7 @@ _MENU = re.compile(
     r"|footer|share|sharing|social|skip-?links?|related-posts)"
     r"(?:[-_]+(?:left|right|top|bottom|wrap|wrapper|container|links|buttons))?(?!\S)"
 )
-_FRAME = re.compile(r"(?<!\S)(?:(?:nav|site[-_]?)?(?:header|footer)|masthead|breadcrumbs?)(?!\S)")
+_FRAME = re.compile(r"\s(?:(?:nav|site[-_]?)?(?:header|footer)|masthead|breadcrumbs?)(?!\S)")
 _CONSENT = re.compile(r"cookie|consent|gdpr|onetrust")
 _ASKS_CONSENT = re.compile(r"a[ck][ckz]?ept|agree|consent|privacy|uses? cookies", re.IGNORECASE)
 _CONTROLS = "button, input, [role=button], [onclick], a[href='#']"
@@ -78,14 +78,15 @@ def main_content(source: PageSource) -> list[LexborNode]:
 
 
 def _size(node: LexborNode) -> _Size:
-    linked = _length("".join(link.text() for link in outermost(node.css("a[href]"))))
-    return _Size(
-        _length(node.text()) - linked, linked + _ICON_CHARACTERS * len(node.css("a[href] > img"))
-    )
+    total, links = _length(node.text_lexbor()), node.css("a[href]")
+    if not links:
+        return _Size(total, 0)
+    linked = _length("".join([link.text_lexbor() for link in outermost(links)]))
+    return _Size(total - linked, linked + _ICON_CHARACTERS * len(node.css("a[href] > img")))
 
 
 def _length(text: str) -> int:
-    return len(text) - sum(map(text.count, " \n\t\xa0"))
+    return len(text.encode("latin-1", "replace").translate(None, b" \n\t\xa0"))
 
 
 def _headline(body: LexborNode, title: str) -> LexborNode | None:
@@ -108,17 +109,20 @@ def _drop_hidden_and_navigation(body: LexborNode) -> None:
 
     An element that holds most of the page stays, since it probably just lacks its end tag.
     """
-    prose = _length(body.text())
+    prose = _length(body.text_lexbor())
     unfolded = {button.attrs.sget("aria-controls") for button in body.css("[aria-controls]")}
-    for node, level in list(levels(body.css(f"{_HIDDEN}, {_LANDMARKS}"))):
+    with_code, with_main = holders(body.css("pre")), holders(body.css(_MAIN))
+    dropped = []
+    for node, level in levels(body.css(f"{_HIDDEN}, {_LANDMARKS}")):
         if level > _MAX_CANDIDATE_DEPTH or node.tag == "body":
             continue
-        is_panel = node.css_first("pre") or (node.id in unfolded and node.css_first("p"))
+        is_panel = node.mem_id in with_code or (node.id in unfolded and node.css_first("p"))
         if is_panel and not _is_landmark(node):  # a tab or FAQ answer that a click reveals
             continue
-        is_most = 2 * _length(node.text()) > prose and 2 * _size(node).prose > prose
-        if not is_most and not (node.css_first(_MAIN) and node.css_first("h1, p")):
-            remove([node])
+        is_most = 2 * len(node.text_lexbor()) > prose and 2 * _size(node).prose > prose
+        if not is_most and not (node.mem_id in with_main and node.css_first("h1, p")):
+            dropped.append(node)
+    remove(dropped)
 
 
 def _is_landmark(node: LexborNode) -> bool:
@@ -131,7 +135,7 @@ def _main_element(body: LexborNode) -> LexborNode | None:
     marked = outermost(body.css(_MAIN))
     if len(marked) != 1:
         return None
-    inside, page = _length(marked[0].text()), _length(body.text())
+    inside, page = _length(marked[0].text_lexbor()), _length(body.text_lexbor())
     is_credible = 2 * inside > page or 5 * inside > _size(body).prose
     return marked[0] if is_credible else None
 
@@ -147,49 +151,50 @@ def _wrapper(body: LexborNode) -> LexborNode | None:
 
 
 def _drop_boilerplate(root: LexborNode, is_whole_page: bool) -> None:
-    candidates = [node for node in root.css(_CANDIDATES) if _is_candidate(node)]
+    candidates = [
+        node
+        for node in root.css(_CANDIDATES)
+        if _suggests_boilerplate(_name(node)) or node.tag in _MARGINS
+    ]
     if not candidates:
         return
     page = _size(root)
-    in_articles = {
-        node.mem_id for a in outermost(root.css("article")) for node in a.css(_CANDIDATES)
-    }
+    articles = outermost(root.css("article")) if is_whole_page else []
+    in_articles = {node.mem_id for article in articles for node in article.css(_CANDIDATES)}
+    with_content = holders(root.css("pre, article, main"))
     # Elements of one name are judged together, since a list's items are each a small part of it.
     alike: dict[tuple[str | None, str], list[LexborNode]] = defaultdict(list)
     for node, level in levels(candidates):
         if level <= _MAX_CANDIDATE_DEPTH and node.mem_id != root.mem_id:
             alike[node.tag, _name(node)].append(node)
-    for nodes in alike.values():
+    for (_, name), nodes in alike.items():
         may_frame = is_whole_page and len(nodes) <= 2
-        boilerplate = [
-            n for n in nodes if _is_boilerplate(n, may_frame and n.mem_id not in in_articles)
-        ]
-        sizes = [_size(node) for node in boilerplate]
-        is_most_prose = 2 * sum(size.prose for size in sizes) > page.prose > _FEW_CHARACTERS
-        left = page.total - sum(size.total for size in sizes)
+        boilerplate, prose, left = [], 0, page.total
+        for node in nodes:
+            if node.mem_id in with_content or "footnote" in name:
+                continue
+            size = _size(node)
+            if _is_boilerplate(node, name, size, may_frame and node.mem_id not in in_articles):
+                boilerplate.append(node)
+                prose, left = prose + size.prose, left - size.total
+        is_most_prose = 2 * prose > page.prose > _FEW_CHARACTERS
         is_most_of_main = not is_whole_page and 2 * left < page.total
         if not (is_most_prose or is_most_of_main or left < _ONLY_A_TITLE):
             remove(boilerplate)
 
 
 def _name(node: LexborNode) -> str:
-    return f"{node.attrs.sget('id')} {node.attrs.sget('class')}"[:_LONGEST_NAME].lower()
-
-
-def _is_candidate(node: LexborNode) -> bool:
-    return node.tag in _MARGINS or _suggests_boilerplate(_name(node))
+    """Return the element's id and classes, each after a space."""
+    attribute = node.attributes.get
+    return f" {attribute('id') or ''} {attribute('class') or ''}"[: _LONGEST_NAME + 1].lower()
 
 
 @lru_cache(4096)
 def _suggests_boilerplate(name: str) -> bool:
-    return any(pattern.search(name) for pattern in (_MENU, _FRAME, _CONSENT))
+    return bool(_MENU.search(name) or _FRAME.search(name) or _CONSENT.search(name))
 
 
-def _is_boilerplate(node: LexborNode, may_frame_page: bool) -> bool:
-    name = _name(node)
-    if "footnote" in name or node.css_first("pre, article, main"):
-        return False
-    size = _size(node)
+def _is_boilerplate(node: LexborNode, name: str, size: _Size, may_frame_page: bool) -> bool:
     is_brief = size.prose <= _FEW_CHARACTERS
     if _CONSENT.search(name) and _ASKS_CONSENT.search(node.text()):
         return bool(node.css_first(_CONTROLS)) or (is_brief and not node.css_first(_HEADINGS))

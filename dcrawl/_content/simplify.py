@@ -1,29 +1,29 @@
-"""Rewrites the main content as HTML with a few plain tags.
+"""Rewrites the main content as blocks, which have only a few plain tags.
 
-Every tag and attribute of the result is written here, not copied. So no script, event handler or
-style gets through, and the Markdown converter sees nothing that it cannot handle.
+Every tag and attribute of the result is chosen here, not copied. So no script, event handler or
+style gets through.
 """
 
 import re
 from collections.abc import Callable
-from html import escape
 from itertools import islice
+from typing import ClassVar
 from urllib.parse import quote
 
 from selectolax.lexbor import LexborNode
 
 from dcrawl._content.assets import in_srcset
+from dcrawl._content.blocks import CELLS, HEADINGS, LISTS, Block, BlockBuilder
 from dcrawl._content.code import Languages, code_of
 from dcrawl._content.source import PageSource
 from dcrawl._content.tables import holds_data, put_foot_last, spans_of
 from dcrawl._content.tree import names, one_line
-from dcrawl._content.writer import HtmlWriter
 
 MAX_DEPTH = 24  # of lists, quotations and tables; deeper ones become paragraphs
 MAX_ATTRIBUTE = 8192  # characters of a URL or an image's description
 
-_HEADINGS = names("h1 h2 h3 h4 h5 h6")
-_CONTAINERS = names("blockquote dl ol ul")
+_CONTAINERS = names("blockquote dl ol table ul")
+_LABELS = HEADINGS | names("dt th")  # in these, a button's text is content
 _PARENTS = {
     "li": ("ul", "ol"),
     "dt": ("dl",),
@@ -37,8 +37,7 @@ _PARAGRAPHS = names(
     "address article aside center details div fieldset figcaption figure footer form"
     " header hgroup legend main nav p section summary"
 )
-_BLOCKS = {*_HEADINGS, *_CONTAINERS, *_PARENTS, *_PARAGRAPHS, "table", "pre", "hr"}
-_INLINE = {
+_STYLES = {
     **dict.fromkeys(["b", "strong"], "strong"),
     **dict.fromkeys(["i", "em", "var", "dfn", "cite"], "em"),
     **dict.fromkeys(["code", "kbd", "samp", "tt"], "code"),
@@ -50,19 +49,19 @@ _PERMALINK = re.compile(r"[\s\u200b¶#§🔗\ue000-\uf8ff]*+")  # the last are i
 _MAX_IN_PERMALINK = 8  # nodes
 _CONTACT = re.compile(r"(?:mailto|tel):", re.IGNORECASE)
 _SAFE_IN_URLS = "!#$%&'()*+,/:;=?@[]^{}"
-_IS_PLAIN = re.compile(r"[\w#%./:=?-]*+", re.ASCII).fullmatch
+_IS_PLAIN = re.compile(r"[\w#%&+,./:;=?@~-]*+", re.ASCII).fullmatch
 
 _Leave = Callable[[], None]
 
 
-def simplify(roots: list[LexborNode], source: PageSource) -> str:
-    writer = HtmlWriter()
+def simplify(roots: list[LexborNode], source: PageSource) -> list[Block]:
+    builder = BlockBuilder()
     for root in roots:
-        _Walk(source, writer).through(root)
-        writer.end_run()
-    if writer.is_full:
+        _Walk(source, builder).through(root)
+        builder.end_paragraph()
+    if builder.room <= 0:
         source.note_cut()
-    return writer.result()
+    return builder.result()
 
 
 def _nothing() -> None:
@@ -80,120 +79,142 @@ def _both(first: _Leave, second: _Leave) -> _Leave:
 class _Walk:
     """Walks a tree. Each `_enter` method returns what to do on leaving, or None to skip a node."""
 
-    def __init__(self, source: PageSource, writer: HtmlWriter) -> None:
-        self._source, self._writer = source, writer
+    def __init__(self, source: PageSource, builder: BlockBuilder) -> None:
+        self._source, self._builder = source, builder
         self._languages = Languages()
 
     def through(self, root: LexborNode) -> None:
-        writer = self._writer
+        builder, add_text = self._builder, self._builder.add_text
         stack: list[tuple[LexborNode | None, _Leave]] = []  # markup nests too deep for recursion
         node: LexborNode | None = root
-        while node is not None or stack:
-            if node is None or writer.is_full:
-                if not stack:
-                    return
-                node, leave = stack.pop()
-                leave()
-                continue
-            following = node.next if stack else None
-            tag = node.tag or ""
-            if tag == "-text":
-                writer.text(node.text_content or "")
-            elif on_leaving := _nothing if tag == "span" else self._enter(node, tag):
-                stack.append((following, on_leaving))
-                following = node.first_child
-            node = following
+        while True:
+            while node is not None:
+                if (text := node.text_content) is not None:
+                    add_text(text)
+                    node = node.next
+                    continue
+                following = node.next if stack else None
+                enter = self._ENTER.get(tag := node.tag or "")
+                if builder.room <= 0:
+                    break
+                if leave := enter(self, node, tag) if enter else _nothing:
+                    stack.append((following, leave))
+                    following = node.first_child
+                node = following
+            if not stack:
+                return
+            node, leave = stack.pop()
+            leave()
 
-    def _enter(self, node: LexborNode, tag: str) -> _Leave | None:
-        if tag in _BLOCKS:
-            return self._enter_block(node, tag)
-        if tag in _INLINE:
-            return self._enter_inline(_INLINE[tag])
-        if tag == "a":
-            return self._enter_link(node)
-        if tag == "br" and self._parent() in _HEADINGS:
-            self._writer.space()
-        elif tag == "br":
-            self._writer.line_break()
-        elif tag == "img":
-            self._add_image(node)
-        elif tag == "math":
-            self._add_formula(node)
-        elif tag != "button" or self._parent() in (*_HEADINGS, "dt", "th"):
-            return _nothing
-        return None
+    def _enter_paragraph(self, node: LexborNode, tag: str) -> _Leave:
+        """Set the element's text apart from the text around it."""
+        builder = self._builder
+        part = builder.add_space if builder.blocks[-1].tag in HEADINGS else builder.end_paragraph
+        part()
+        return part
 
-    def _parent(self) -> str:
-        return self._writer.blocks[-1][0] if self._writer.blocks else ""
-
-    def _enter_block(self, node: LexborNode, tag: str) -> _Leave | None:
-        writer, parent = self._writer, self._parent()
-        if parent in _HEADINGS:
-            writer.space()
-            return writer.space
-        if tag == "pre":
-            if code := code_of(node):
-                writer.code_block(code, self._languages.of(node))
-            return None
-        if tag == "hr" and not parent:
-            writer.rule()
-        if not self._keeps(node, tag, parent):
-            writer.end_run()
-            return writer.end_run
+    def _enter_block(self, node: LexborNode, tag: str) -> _Leave:
+        builder = self._builder
+        if not self._keeps(node, tag):
+            return self._enter_paragraph(node, tag)
         if tag == "table":
             put_foot_last(node)
         # Editors put a sublist after its item instead of in it, and browsers still indent it.
-        is_stray_sublist = tag in _PARENTS["li"] and writer.reopen_item()
-        writer.open_block(tag, _attributes(node, tag))
+        is_stray_sublist = tag in LISTS and builder.reopen_item()
+        builder.open_block(Block(tag, numbers=_numbers(node, tag)))
         if is_stray_sublist:
-            return _both(writer.close_block, writer.close_block)
+            return _both(builder.close_block, builder.close_block)
         if tag == "dt" and _is_signature(node):
-            return _both(self._enter_inline("code"), writer.close_block)
-        return writer.close_block
+            return _both(self._open_span("code"), builder.close_block)
+        return builder.close_block
 
-    def _keeps(self, node: LexborNode, tag: str, parent: str) -> bool:
+    def _keeps(self, node: LexborNode, tag: str) -> bool:
+        blocks = self._builder.blocks
         if tag in _PARENTS:
-            return parent in _PARENTS[tag]
-        if tag in _PARAGRAPHS or tag == "hr" or len(self._writer.blocks) >= MAX_DEPTH:
+            return blocks[-1].tag in _PARENTS[tag]
+        if blocks[-1].tag in HEADINGS or len(blocks) > MAX_DEPTH:
             return False
         return tag != "table" or holds_data(node)
 
-    def _enter_inline(self, tag: str, attributes: str = "") -> _Leave:
-        inline = self._writer.inline
-        if tag in inline or ("code" in inline and tag != "a"):
-            return _nothing
-        self._writer.open_inline(tag, attributes)
-        return self._writer.close_inline
+    def _enter_code_block(self, node: LexborNode, tag: str) -> _Leave | None:
+        if self._builder.blocks[-1].tag in HEADINGS:
+            return self._enter_paragraph(node, tag)
+        if code := code_of(node):
+            self._builder.add_code(code, self._languages.of(node))
+        return None
 
-    def _enter_link(self, node: LexborNode) -> _Leave | None:
+    def _enter_rule(self, node: LexborNode, tag: str) -> _Leave:
+        if len(self._builder.blocks) == 1:
+            self._builder.add_rule()
+        return self._enter_paragraph(node, tag)
+
+    def _enter_line_break(self, node: LexborNode, tag: str) -> None:
+        if self._builder.blocks[-1].tag in HEADINGS:
+            self._builder.add_space()
+        else:
+            self._builder.add_line_break()
+
+    def _enter_button(self, node: LexborNode, tag: str) -> _Leave | None:
+        return _nothing if self._builder.blocks[-1].tag in _LABELS else None
+
+    def _enter_style(self, node: LexborNode, tag: str) -> _Leave:
+        return self._open_span(_STYLES[tag])
+
+    def _enter_link(self, node: LexborNode, tag: str) -> _Leave | None:
         href = node.attrs.sget("href", None)
-        if href is None or "a" in self._writer.inline:
+        if href is None or "a" in self._builder.spans:
             return _nothing
         if self._source.is_here(href):
             if _is_permalink(node):
                 return None
-            if self._parent() in _HEADINGS:
+            if self._builder.blocks[-1].tag in HEADINGS:
                 return _nothing
         url = href if _CONTACT.match(href) else self._source.link(href)
         if url is None or len(url) > MAX_ATTRIBUTE:
             return _nothing
-        return self._enter_inline("a", f' href="{_quoted(url)}"')
+        return self._open_span("a", _quoted(url))
 
-    def _add_image(self, node: LexborNode) -> None:
-        attribute = node.attrs.sget
-        hrefs = (attribute("data-src"), attribute("src"), next(in_srcset(attribute("srcset")), ""))
-        urls = (self._source.url(href) for href in hrefs if href.strip())
-        url, alt = next(filter(None, urls), None), one_line(attribute("alt")[:MAX_ATTRIBUTE])
-        if url and len(url) <= MAX_ATTRIBUTE and "code" not in self._writer.inline:
-            self._writer.image(_quoted(url), alt)
+    def _enter_image(self, node: LexborNode, tag: str) -> None:
+        attribute = node.attributes.get
+        url = (
+            self._image_url(attribute("data-src"))
+            or self._image_url(attribute("src"))
+            or self._image_url(next(in_srcset(attribute("srcset") or ""), None))
+        )
+        alt = one_line((attribute("alt") or "")[:MAX_ATTRIBUTE])
+        if url and len(url) <= MAX_ATTRIBUTE and "code" not in self._builder.spans:
+            self._builder.add_image(_quoted(url), alt)
         else:
-            self._writer.text(alt)
+            self._builder.add_text(alt)
 
-    def _add_formula(self, node: LexborNode) -> None:
+    def _image_url(self, href: str | None) -> str | None:
+        return self._source.url(href) if href and href.strip() else None
+
+    def _enter_formula(self, node: LexborNode, tag: str) -> None:
         tex = node.css_first("annotation[encoding='application/x-tex']")
-        leave = self._enter_inline("code")
-        self._writer.text(node.attrs.sget("alttext") or (tex or node).text())
+        leave = self._open_span("code")
+        self._builder.add_text(node.attrs.sget("alttext") or (tex or node).text())
         leave()
+
+    def _open_span(self, tag: str, url: str = "") -> _Leave:
+        spans = self._builder.spans
+        if tag in spans or ("code" in spans and tag != "a"):
+            return _nothing
+        self._builder.open_span(tag, url)
+        return self._builder.close_span
+
+    _ENTER: ClassVar[dict[str, Callable[["_Walk", LexborNode, str], _Leave | None]]] = {
+        **dict.fromkeys(_PARAGRAPHS, _enter_paragraph),
+        **dict.fromkeys([*HEADINGS, *_CONTAINERS, *_PARENTS], _enter_block),
+        **dict.fromkeys(_STYLES, _enter_style),
+        "a": _enter_link,
+        "br": _enter_line_break,
+        "button": _enter_button,
+        "hr": _enter_rule,
+        "img": _enter_image,
+        "math": _enter_formula,
+        "pre": _enter_code_block,
+    }
 
 
 def _is_permalink(link: LexborNode) -> bool:
@@ -209,12 +230,12 @@ def _is_signature(term: LexborNode) -> bool:
     return is_marked and term.css_first("a:not(.headerlink), dl") is None
 
 
-def _attributes(node: LexborNode, tag: str) -> str:
-    if tag in ("td", "th"):
+def _numbers(node: LexborNode, tag: str) -> dict[str, int]:
+    if tag in CELLS:
         return spans_of(node)
     start = node.attrs.sget("start") if tag == "ol" else ""
-    return f' start="{int(start)}"' if start.isdecimal() and len(start) < 9 else ""
+    return {"start": int(start)} if start.isdecimal() and len(start) < 9 else {}
 
 
 def _quoted(url: str) -> str:
-    return url if _IS_PLAIN(url) else escape(quote(url, _SAFE_IN_URLS))
+    return url if _IS_PLAIN(url) else quote(url, _SAFE_IN_URLS)

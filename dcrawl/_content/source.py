@@ -57,7 +57,7 @@ class PageSource:
         """Yield items until a list's limits are reached, and then mark the page as cut."""
         room = MAX_CHARACTERS
         for count, item in enumerate(items):
-            room -= len(item) if isinstance(item, str) else sum(map(len, item))
+            room -= len(item) if isinstance(item, str) else len(item[0]) + len(item[1])
             if room < 0 or count == MAX_ITEMS:
                 self.note_cut()
                 return

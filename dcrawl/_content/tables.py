@@ -34,9 +34,13 @@ def put_foot_last(table: LexborNode) -> None:
         remove([foot])
 
 
-def spans_of(cell: LexborNode) -> str:
-    spans = ((name, _span(cell, name)) for name in ("colspan", "rowspan"))
-    return "".join(f' {name}="{span}"' for name, span in spans if span > 1)
+def spans_of(cell: LexborNode) -> dict[str, int]:
+    attributes, spans = cell.attributes, {}
+    for name in ("colspan", "rowspan"):
+        digits = (attributes.get(name) or "").strip()[:9]
+        if digits.isdecimal() and int(digits) > 1:
+            spans[name] = min(int(digits), MAX_SPAN)
+    return spans
 
 
 def _holds_table(table: LexborNode) -> bool:
@@ -48,16 +52,12 @@ def _numbers_lines(cell: LexborNode) -> bool:
     return "".join(cell.text().split()).isdecimal()
 
 
-def _span(cell: LexborNode, name: str) -> int:
-    digits = cell.attrs.sget(name).strip()[:9]
-    return min(max(int(digits), 1), MAX_SPAN) if digits.isdecimal() else 1
-
-
 def _width(rows: list[list[LexborNode]]) -> int:
     change: Counter[int] = Counter()
     for number, row in enumerate(rows):
         for cell in row:
-            columns = _span(cell, "colspan")
+            spans = spans_of(cell)
+            columns = spans.get("colspan", 1)
             change[number] += columns
-            change[number + _span(cell, "rowspan")] -= columns
+            change[number + spans.get("rowspan", 1)] -= columns
     return max(accumulate(change[number] for number in range(len(rows))))

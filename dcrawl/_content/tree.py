@@ -35,21 +35,35 @@ def levels(nodes: list[LexborNode]) -> Iterator[tuple[LexborNode, int]]:
     """
     level_within: dict[int, int] = {}
     for node in nodes:
-        if node.mem_id in level_within:  # it matched two selectors of a list
+        if (address := node.mem_id) in level_within:  # it matched two selectors of a list
             continue
         path = []
-        above = node.parent
-        while above and above.mem_id not in level_within:
-            path.append(above.mem_id)
+        above, level = node.parent, 0
+        while above is not None:
+            if (ancestor := above.mem_id) in level_within:
+                level = level_within[ancestor]
+                break
+            path.append(ancestor)
             above = above.parent
-        level = level_within[above.mem_id] if above else 0
-        level_within.update(dict.fromkeys(path, level))
-        level_within[node.mem_id] = level + 1
+        for ancestor in path:
+            level_within[ancestor] = level
+        level_within[address] = level + 1
         yield node, level
 
 
 def outermost(nodes: list[LexborNode]) -> list[LexborNode]:
-    return [node for node, level in levels(nodes) if level == 0]
+    return nodes if len(nodes) < 2 else [node for node, level in levels(nodes) if level == 0]
+
+
+def holders(nodes: list[LexborNode]) -> set[int]:
+    """Return the `mem_id` of each of the nodes, and of each element that contains one."""
+    found: set[int] = set()
+    node: LexborNode | None
+    for node in nodes:
+        while node is not None and node.mem_id not in found:
+            found.add(node.mem_id)
+            node = node.parent
+    return found
 
 
 def remove(nodes: Iterable[LexborNode]) -> None:
@@ -63,10 +77,14 @@ def one_line(text: str) -> str:
 
 def read(node: LexborNode) -> str:
     """Return the node's text without scripts, and with a space wherever a new line would begin."""
+    first = node.first_child
+    if first is not None and first.next is None and first.is_text_node:  # as in most links
+        return "" if node.tag in _CODE else first.text_content or ""
     parts = []
     for inner in node.traverse(include_text=True):
-        if inner.tag in _BREAKS or ((before := inner.prev) and before.tag in _BREAKS):
+        text, before = inner.text_content, inner.prev
+        if (text is None and inner.tag in _BREAKS) or (before and before.tag in _BREAKS):
             parts.append(" ")
-        if inner.is_text_node and (parent := inner.parent) and parent.tag not in _CODE:
-            parts.append(inner.text())
+        if text and (parent := inner.parent) and parent.tag not in _CODE:
+            parts.append(text)
     return "".join(parts)

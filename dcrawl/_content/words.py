@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from itertools import pairwise
 
-from xxhash import xxh3_128_intdigest
+from xxhash import xxh3_128_hexdigest
 
 MAX_HASHED = 500_000  # characters
 
@@ -19,6 +19,7 @@ _DATE_OR_TIME = re.compile(
     re.VERBOSE,
 )
 _YEAR_OR_MINUTES = re.compile(r"\d(?:\d{3}|:\d\d)")  # a quick test that every date or time passes
+_POINTS = [f"{point << 122:032x}" for point in range(64)]
 
 
 def count_words(text: str) -> int:
@@ -36,9 +37,9 @@ def simhash(text: str) -> str | None:
     words = _WORD.findall("\n".join(map(_undated, lines)))
     if not words:
         return None
-    pairs = set(map(" ".join, pairwise(["", *words])))
-    ring = sorted(map(xxh3_128_intdigest, map(str.encode, pairs)))
-    samples = (ring[bisect_left(ring, point << 122) % len(ring)] for point in range(64))
+    pairs = map(b" ".join, pairwise(" ".join(["", *words]).encode().split(b" ")))
+    ring = sorted(map(xxh3_128_hexdigest, pairs))  # strings are quicker to make than such numbers
+    samples = (int(ring[bisect_left(ring, point) % len(ring)], 16) for point in _POINTS)
     return f"{sum(sample & (1 << bit) for bit, sample in enumerate(samples)):016x}"
 
 

@@ -232,7 +232,7 @@ CUTS = {
     "too_complex": Cut("its markup takes too much time or memory to parse"),
     "long_title": Cut("its title is too long"),
     "too_much_content": Cut("it has too much content"),
-    "no_markdown": Cut("it could not be turned into Markdown"),
+    "no_markdown": Cut("it could not be turned into Markdown"),  # only in results of 0.1.0
     "failed_request": Cut("a request that it made failed", is_half_rendered=True),
     "refused_request": Cut("a request that it made was not allowed", is_half_rendered=True),
     "render_requests": Cut("it requested too much", is_half_rendered=True),

@@ -1,5 +1,11 @@
-import html_to_markdown
+import re
+from html import escape
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from selectolax.lexbor import LexborHTMLParser
 
 from tests.content.support import URL, enriched, markdown, text
 
@@ -31,6 +37,26 @@ HERE = "https://example.com/docs/"
         ('<math alttext="x^2"><mi>x</mi><mn>2</mn></math>', "`x^2`"),
         ('<dl><dt class="sig">f(<em>a</em>, *)<dd>Does it.</dl>', "`f(a, *)`\n\nDoes it."),
         ("<b>Note:</b>this", "Note:this"),
+        ("<b>$7<i>/hour</i></b>", "**$7/hour**"),
+        ("<b>a</b><b>b</b> <code>c</code><code>d</code>", "**ab** `cd`"),
+        ("<code>a`b</code> <code>`</code>", "``a`b`` `` ` ``"),
+        ('<code><a href="a">x</a>[]</code>', f"[`x`]({HERE}a)`[]`"),
+        ('<a href="a"><code>x]</code></a>', f"[`x]`]({HERE}a)"),
+        ('<a href="a"><code>]:x</code></a>', f"&#32;[`]:x`]({HERE}a)"),
+        ('<a href="a(">[1] [</a>', f"[[1] \\[]({HERE}a\\()"),
+        (f'<a href="a">{HERE}a</a>', f"<{HERE}a>"),
+        ('<a href="mailto:a@example.com">a@example.com</a>', "<a@example.com>"),
+        ('<a href="mailto:script">script</a>', "[script](mailto:script)"),
+        ('<h2><img src="a" alt="New">C #</h2>', "## New C \\#"),
+        ('<h2><a href="a"><img src="a"></a></h2>', ""),
+        ("<ol><li>a</ol><ol><li>b</ol>", "1. a\n\n1) b"),
+        ('<ul><li>a<ol start="3"><li>b</ol></ul>', "- a\n\n  3. b"),
+        ("<ul><li>a<pre>b</pre><li>c</ul>", "- a\n\n  ```\n  b\n  ```\n\n- c"),
+        ("<ul><li>a<li>b<pre>c</pre></ul>", "- a\n- b\n\n  ```\n  c\n  ```"),
+        ("<ul><li>a<br><b>b</b><p>c</ul>", "- a  \n  **b**\n\n  c"),
+        ("<ul><li>[x] a</ul>", "- \\[x] a"),
+        ("<ul><li><table><th>a</table></ul>", "-\n    | a |\n    | --- |"),
+        ("a<blockquote><ul><li>b</ul>c</blockquote>", "a\n> - b\n>\n> c"),
     ],
 )
 def test_markdown(markup, expected):
@@ -63,6 +89,12 @@ def test_code_blocks(markup, expected):
     [
         ("<tr><th>a<th>b<tr><td>1|2<td>", "| a | b |\n| --- | --- |\n| 1\\|2 |  |"),
         ("<tr><td rowspan=2>a<td>b<tr><td>c", "| a | b |\n| --- | --- |\n|  | c |"),
+        (
+            "<tr><td rowspan=2 colspan=2>a<td>b<tr><td>c",
+            "| a | | b |\n| --- | --- | --- |\n|  |  | c |",
+        ),
+        ("<caption>c</caption><tr><th>a", "*c*\n\n| a |\n| --- |"),
+        ("<tr><th>a<tr><td><ul><li>x<li>y</ul>", "| a |\n| --- |\n| x<br>y |"),
         ("<tr><th>a<tr><td><pre>x\ny</pre>", "| a |\n| --- |\n| `x`<br>`y` |"),
         ("<thead><th>a<tfoot><td>sum<tbody><td>1", "| a |\n| --- |\n| 1 |\n| sum |"),
         ("<tr><td><h2>Layout</h2><td>only", "## Layout\n\nonly"),
@@ -88,11 +120,38 @@ def test_tables(rows, expected):
         ("| a |<br>|---|", "| a |  \n\\|---|"),
         ('Go!<a href="a">on</a>', f"Go\\![on]({HERE}a)"),
         ('<img src="a" alt="&lt;b>">', f"![\\<b>]({HERE}a)"),
+        ("a|<br>:-|", "a|  \n\\:-|"),
+        ("---<br>a<br>===", "\\---  \na  \n\\==="),
+        ("1. a<br>1. b<br>2. c", "1\\. a  \n1\\. b  \n2. c"),
+        ("<s>~a</s>", "~~\\~a~~"),
+        ("\x01 \x01 # a", "\\# a"),
         ("a\x1b[2J\ufdd0", "a[2J"),
     ],
 )
 def test_text_stays_text_in_markdown(written, expected):
     assert markdown(f"<p>{written}") == expected
+
+
+SIGNS = [*"*_`~[]()<>!#-+=|\\:&. a", "1.", "---", "@a.b>", "<b>", "&amp;", "```", "](x)", "]: x"]
+TAGS = ["a href=/", "b", "blockquote", "br", "code", "h2", "i", "li", "p", "pre", "s", "ul"]
+PIECES = [*map(escape, SIGNS), *(f"<{tag}>" for tag in TAGS), "</a>", "</b>", "</code>"]
+
+
+def letters_and_tags(html):
+    """Leaves out the signs of emphasis, which a reader may show where spans meet."""
+    body = LexborHTMLParser(f"<body>{html}".replace("<s>", "<del>")).body
+    return re.sub(r"[\s*~]", "", body.text()), {node.tag for node in body.traverse()}
+
+
+@settings(derandomize=True)
+@given(st.lists(st.sampled_from(PIECES), min_size=3, max_size=12).map("".join))
+def test_markdown_reads_back_as_the_same_text_with_no_new_markup(markup):
+    page = enriched(markup, content=["markdown", "html"])
+    letters, tags = letters_and_tags(page.html)
+    read_back = MarkdownIt().enable(["strikethrough", "table"]).render(page.markdown)
+    letters_read, tags_read = letters_and_tags(read_back)
+    assert letters_read == letters
+    assert tags_read <= tags | {"p"}
 
 
 def test_text_keeps_paragraphs_and_lines():
@@ -115,12 +174,3 @@ def test_html_has_nothing_that_runs():
 def test_only_what_is_asked_for_is_kept():
     page = enriched("<p>a", content="html")
     assert [page.markdown, page.text, page.audit, page.assets, page.extracted] == [None] * 5
-
-
-def test_a_failure_of_the_converter_costs_only_the_markdown(monkeypatch):
-    def panic(*arguments):
-        raise html_to_markdown.PanicError("at the input")
-
-    monkeypatch.setattr(html_to_markdown, "convert", panic)
-    page = enriched("<p>a", content=["markdown", "text"])
-    assert (page.markdown, page.text, page.cut) == (None, "a", "no_markdown")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dcrawl._content import source, tree, writer
+from dcrawl._content import blocks, source, tree
 from tests.content.support import EVERYTHING, enriched, links, markdown
 
 
@@ -40,7 +40,7 @@ def test_a_table_is_not_padded_without_bound(rows):
     ids=["text", "elements", "indented code", "repeated link"],
 )
 def test_long_content_is_cut(monkeypatch, markup):
-    monkeypatch.setattr(writer, "MAX_CHARACTERS", 20_000)
+    monkeypatch.setattr(blocks, "MAX_CHARACTERS", 20_000)
     page = enriched(markup, content=["markdown", "html"])
     assert page.cut == "too_much_content"
     assert 0 < len(page.markdown) < 30_000

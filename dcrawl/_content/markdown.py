@@ -1,0 +1,228 @@
+"""Writes blocks as GitHub's flavour of Markdown."""
+
+import re
+from collections.abc import Iterator
+from itertools import count, product
+
+from dcrawl._content.blocks import BARE, HEADINGS, LISTS, Block, BlockBuilder, Inline, plain
+from dcrawl._content.inline_markdown import code_span, inline_markdown
+from dcrawl._content.tree import names
+
+# Each of these ends where a backslash keeps a line from beginning a block.
+_BEGINS_BLOCK = re.compile(
+    r"(?=[-+](?: |$)|#{1,6}(?: |$)|>|-[- ]*+$)|\d{1,9}(?=[.)](?: |$))", re.MULTILINE
+)
+_INTERRUPTS_PARAGRAPH = re.compile(
+    r"\n(?:(?=[-+] |#{1,6}(?: |$)|>|:?-[-:| ]*+$|=++$)|0{0,8}1(?=[.)] ))", re.MULTILINE
+)
+_CHECKBOXES = ("[ ] ", "[x] ", "[X] ")
+_DEFINES_LINK = re.compile(r"\[(?:\\.|[^\[\]\\])*+\]:")
+_CLOSES_HEADING = re.compile(r"(?<![^ ])(?=#++\Z)")
+_FENCE = re.compile(r"```+")
+_NEW_LINE = re.compile(r"\n(?=[^\n])")
+
+_LISTS = ("tight list", "loose list")
+_NEED_ROOM = names("blockquote dl p pre table")  # in an item, these call for blank lines
+
+# For each place, the kinds of neighbouring blocks that have no blank line between them. Any change
+# to these changes users' files, although their sites are the same.
+_Spacing = set[tuple[str, str]]
+_IN_BODY: _Spacing = {
+    *product(["p", "heading", "loose list", "pre"], ["blockquote"]),
+    ("blockquote", "hr"),
+}
+_IN_QUOTE: _Spacing = {*product(["heading", *_LISTS, "table"], ["heading"]), ("heading", "p")}
+_IN_ITEM: _Spacing = {
+    *product([BARE, "p", "heading", *_LISTS, "pre", "table"], ["blockquote"]),
+    *product([BARE, "heading", "blockquote", "table"], ["heading"]),
+    *product([BARE, "heading"], ["table"]),
+}
+_IN_TIGHT_ITEM = _IN_ITEM | {*product([BARE, "heading", *_LISTS], ["heading", *_LISTS])}
+
+
+def to_markdown(blocks: list[Block]) -> str:
+    return _blocks(blocks, _IN_BODY)
+
+
+def _blocks(blocks: list[Block], spacing: _Spacing, table_indent: int = 0) -> str:
+    parts: list[str] = []
+    previous: str | None = None
+    last_delimiter = None  # of a numbered list; only the other one keeps the next list apart
+    for block in _flattened(blocks):
+        kind, delimiter = block.tag, None
+        if kind in ("p", BARE):
+            markdown = _paragraph(block)
+        elif kind in HEADINGS:
+            kind, markdown = "heading", _heading(block)
+        elif kind in LISTS:
+            if kind == "ol":
+                delimiter = ")" if last_delimiter == "." else "."
+            is_tight = _is_tight(block)
+            kind = "tight list" if is_tight else "loose list"
+            markdown = _list(block, is_tight, delimiter)
+            if previous == BARE and not markdown.startswith(("- ", "1. ")):
+                previous = None  # no other list can interrupt a paragraph
+        elif kind == "pre":
+            markdown = _code_block(block)
+        elif kind == "blockquote":
+            markdown = _quotation(block)
+        elif kind == "table":
+            markdown = _table(block, " " * table_indent)
+        elif kind == "hr":
+            markdown = "---"
+        else:  # a term or definition begins
+            markdown, previous = "", None
+        if markdown:
+            parts += "\n" if (previous, kind) in spacing else "\n\n", markdown
+            previous, last_delimiter = kind, delimiter
+    return "".join(parts[1:])
+
+
+def _flattened(blocks: list[Block]) -> Iterator[Block]:
+    """Yield the blocks, and after a definition list what is in it: Markdown has no such lists."""
+    for block in blocks:
+        yield block
+        if block.tag in ("dl", "dt", "dd"):
+            for inner in _flattened(block.children):
+                yield Block("p", inner.content) if inner.tag == BARE else inner
+
+
+def _paragraph(block: Block) -> str:
+    text = inline_markdown(block.content)
+    if found := _BEGINS_BLOCK.match(text):
+        text = f"{found[0]}\\{text[found.end() :]}"
+    elif _DEFINES_LINK.match(text):  # the `]:` is in code, where it cannot be escaped
+        text = f"&#32;{text}"
+    if "\n" in text:
+        text = _INTERRUPTS_PARAGRAPH.sub(r"\g<0>\\", text).replace("\n", "  \n")
+    return text
+
+
+def _heading(heading: Block) -> str:
+    text = _heading_text(heading)
+    if text.endswith("#"):
+        text = _CLOSES_HEADING.sub(r"\\", text)
+    return text and f"{'#' * int(heading.tag[1])} {text}"
+
+
+def _heading_text(heading: Block) -> str:
+    content = heading.children[0].content
+    text = inline_markdown(content)
+    return inline_markdown(_with_images_described(content)) if "![" in text else text
+
+
+def _with_images_described(content: list[Inline]) -> list[Inline]:
+    """Return the content with each image's description in its place."""
+    builder = BlockBuilder()
+
+    def add(part: Inline) -> None:
+        if isinstance(part, str):
+            builder.add_text(part)
+        elif part.tag != "img":
+            builder.open_span(part.tag, part.url)
+            for inner in part.content:
+                add(inner)
+            builder.close_span()
+        elif description := plain(part.content):
+            builder.add_text(f" {description} ")
+
+    for part in content:
+        add(part)
+    return [part for paragraph in builder.result() for part in paragraph.content]
+
+
+def _code_block(block: Block) -> str:
+    code = plain(block.content)
+    fence = max(_FENCE.findall(code), default="``") + "`"
+    return f"{fence}{block.language or ''}\n{code}\n{fence}"
+
+
+def _quotation(block: Block) -> str:
+    markdown = _blocks(block.children, _IN_QUOTE)
+    return markdown and "\n".join([f"> {line}" if line else ">" for line in markdown.split("\n")])
+
+
+def _list(block: Block, is_tight: bool, delimiter: str | None) -> str:
+    spacing = _IN_TIGHT_ITEM if is_tight else _IN_ITEM
+    numbers = count(block.numbers.get("start", 1))
+    parts: list[str] = []
+    follows_item = False
+    for child in block.children:
+        if child.tag == "li":
+            markdown = _item(child, f"{next(numbers)}{delimiter}" if delimiter else "-", spacing)
+        else:
+            markdown = _blocks([child], spacing)
+        parts += "\n" if is_tight and follows_item and child.tag == "li" else "\n\n", markdown
+        follows_item = child.tag == "li" or child.tag in LISTS
+    return "".join(parts[1:])
+
+
+def _item(item: Block, marker: str, spacing: _Spacing) -> str:
+    markdown = _blocks(item.children, spacing, table_indent=3 - len(marker))
+    if markdown.startswith(_CHECKBOXES):
+        markdown = f"\\{markdown}"
+    # An indented table begins on the next line, so that its rows line up.
+    markdown = marker + ("\n" if markdown.startswith(" ") else " ") + markdown
+    if "\n" in markdown:
+        return _NEW_LINE.sub("\n " + " " * len(marker), markdown)
+    return markdown.rstrip()
+
+
+def _is_tight(block: Block) -> bool:
+    """Whether a list needs no blank lines between its items."""
+    items = [child for child in block.children if child.tag == "li"]
+    has_paragraphs = any(child.tag == "p" for item in items for child in item.children)
+    return not has_paragraphs and not any(map(_needs_room, items[:-1]))
+
+
+def _needs_room(block: Block) -> bool:
+    return block.tag in _NEED_ROOM or any(map(_needs_room, block.children))
+
+
+def _table(table: Block, indent: str) -> str:
+    captions = (_cell(child) for child in table.children if child.tag == "caption")
+    parts = [f"{indent}*{caption}*" for caption in captions if caption]
+    if rows := _grid([child for child in table.children if child.tag == "tr"]):
+        width = max(map(len, rows))
+        rows.insert(1, [" --- |"] * width)
+        lines = [f"{indent}|{''.join(row)}{'  |' * (width - len(row))}" for row in rows]
+        parts.append("\n".join(lines))
+    return "\n\n".join(parts)
+
+
+def _grid(rows: list[Block]) -> list[list[str]]:
+    """Return the Markdown of each place in each row. A cell's text is in its first place."""
+    grid = []
+    free_from: dict[int, int] = {}  # for each column, the row below the cell that spans it
+    for number, row in enumerate(rows):
+        places: list[str] = []
+        for cell in row.children:
+            while free_from.get(len(places), 0) > number:
+                places.append("  |")
+            first = len(places)
+            places.append(f" {_cell(cell)} |")
+            if cell.numbers:
+                places += [" |"] * (cell.numbers.get("colspan", 1) - 1)
+                below = number + cell.numbers.get("rowspan", 1)
+                free_from.update(dict.fromkeys(range(first, len(places)), below))
+        grid.append(places)
+    return grid
+
+
+def _cell(cell: Block) -> str:
+    return "\n".join(filter(None, _lines(cell))).replace("\n", "<br>").replace("|", "\\|")
+
+
+def _lines(block: Block) -> Iterator[str]:
+    """Yield what is in a cell as lines, since a cell cannot hold blocks."""
+    for child in block.children:
+        if child.tag == "pre":
+            yield from map(code_span, filter(str.strip, plain(child.content).split("\n")))
+        elif child.content:
+            yield inline_markdown(child.content)
+        elif child.tag in HEADINGS:
+            yield _heading_text(child)
+        elif child.tag == "dl":
+            yield " ".join(_lines(child))
+        else:
+            yield from _lines(child)
