@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from dcrawl._model.parser import HtmlParser
     from dcrawl._model.status import SiteStatus, Status, WorkerStatus
     from dcrawl._solo import crawl
+    from dcrawl._spider import Follow, LoginExpired, Response, Retry, Spider
     from dcrawl._worker import Worker
 
 __all__ = [
@@ -31,11 +32,16 @@ __all__ = [
     "CrawlBusy",
     "CrawlExists",
     "DcrawlError",
+    "Follow",
     "HtmlParser",
     "InvalidInput",
+    "LoginExpired",
     "Page",
     "RedisUnavailable",
+    "Response",
+    "Retry",
     "SiteStatus",
+    "Spider",
     "Status",
     "UnknownCrawl",
     "UnsupportedCrawl",
@@ -52,9 +58,14 @@ _HOMES = {
     "Audit": "_model.page",
     "Coordinator": "_coordinator.api",
     "Crawl": "_coordinator.api",
+    "Follow": "_spider",
     "HtmlParser": "_model.parser",
+    "LoginExpired": "_spider",
     "Page": "_model.page",
+    "Response": "_spider",
+    "Retry": "_spider",
     "SiteStatus": "_model.status",
+    "Spider": "_spider",
     "Status": "_model.status",
     "Worker": "_worker",
     "WorkerStatus": "_model.status",

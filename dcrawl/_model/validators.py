@@ -79,17 +79,17 @@ def patterns(value: object) -> tuple[str, ...]:
 def headers(value: object) -> tuple[str, ...]:
     lines = texts([f"{k}: {v}" for k, v in value.items()] if isinstance(value, Mapping) else value)
     # The line is not quoted back, since it may hold a secret.
-    if not all(map(_is_header, lines)):
+    if not all(map(is_header, lines)):
         raise ValueError("must have the form 'Name: value', on one line")
     return lines
 
 
-def _is_header(line: str) -> bool:
+def is_header(line: str) -> bool:
     return bool(_HEADER.fullmatch(line)) and not _UNDECODED.search(line)
 
 
 def user_agent(value: object) -> object:
-    if not isinstance(value, str) or not value.strip() or not _is_header(f"User-Agent: {value}"):
+    if not isinstance(value, str) or not value.strip() or not is_header(f"User-Agent: {value}"):
         raise ValueError(f"must be one line of text, not {value!r}")
     return value.strip()
 

@@ -1,0 +1,54 @@
+"""A request that a spider has asked for, in the form in which it is stored."""
+
+import contextlib
+import json
+from typing import Any
+
+from msgspec import Struct
+from xxhash import xxh3_128_hexdigest
+
+JSON_TYPE = "application/json"
+FORM_TYPE = "application/x-www-form-urlencoded"
+
+
+class FollowRequest(Struct, omit_defaults=True, gc=False):
+    url: str  # absolute and normalised
+    method: str = "GET"
+    body: bytes | None = None
+    headers: dict[str, str] = {}  # with the body's Content-Type
+    handler: str | None = None  # its name in the spider
+    meta: dict[str, Any] | None = None
+    prefer: bool = False
+
+    @property
+    def request_hash(self) -> str | None:
+        """What tells this request from others to the same URL. None for a GET."""
+        if self.method == "GET":
+            return None
+        return xxh3_128_hexdigest(f"{self.method} {self.url} ".encode() + self._sorted_body())
+
+    @property
+    def key(self) -> str:
+        return request_key(self.url, self.request_hash)
+
+    def _sorted_body(self) -> bytes:
+        """Return the body with its fields in order of name. It is sent in the spider's order."""
+        body = self.body or b""
+        content_type = self.headers.get("Content-Type", "").lower()
+        if content_type.startswith(FORM_TYPE):
+            return b"&".join(sorted(body.split(b"&"), key=lambda field: field.partition(b"=")[0]))
+        if "json" in content_type:
+            with contextlib.suppress(ValueError, RecursionError):
+                return json.dumps(json.loads(body), sort_keys=True).encode()
+        return body
+
+
+def request_key(url: str, request_hash: str | None) -> str:
+    """Return what identifies a request in a crawl. No normalised URL has a `#` of its own."""
+    return f"{url}#{request_hash}" if request_hash else url
+
+
+def split_key(key: str) -> tuple[str, str | None]:
+    """Return the URL and the request hash of a key."""
+    url, _, request_hash = key.partition("#")
+    return url, request_hash or None
