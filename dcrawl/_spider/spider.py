@@ -65,7 +65,9 @@ class Spider:
     @overload
     def on_follow(self, function: _Function, /) -> _Function: ...
     @overload
-    def on_follow(self, *, statuses: _Statuses = _SUCCESS) -> Callable[[_Function], _Function]: ...
+    def on_follow(
+        self, /, *, statuses: _Statuses = _SUCCESS
+    ) -> Callable[[_Function], _Function]: ...
     def on_follow(self, function: Any = None, /, *, statuses: _Statuses = _SUCCESS) -> Any:
         """Handle only the responses to a `Follow` that names this function in `to`."""
         add = self._adder(UrlPatterns([]), statuses)
