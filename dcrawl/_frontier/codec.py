@@ -6,19 +6,23 @@ A record is one or two Zstandard frames of MessagePack:
 2. Later fields, by name, if any is set. A reader skips names that it does not know, and the first
    release stops after the first frame.
 
+Whatever holds a spider's values is JSON instead, since MessagePack has no integers beyond 64 bits.
+The first byte tells the two apart.
+
 A record is mostly links, and a site's pages share most of theirs. So once a site has a few dozen
 records, a worker makes a Zstandard dictionary of them, which shrinks later ones to a seventh of
 their size. The first dictionary to reach Redis stays the site's dictionary.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from operator import attrgetter
+from typing import Any, NamedTuple, Self, TypeVar
 
 import msgspec
 from msgspec.structs import astuple
 
 from dcrawl._frontier.record_cache import record_cache
-from dcrawl._model.page import CONTENT_FIELDS, Audit, Page
+from dcrawl._model.page import CONTENT_FIELDS, Audit, Page, key_of
 from dcrawl._zstd import zstd
 
 _SAMPLES = 48
@@ -26,19 +30,18 @@ _SAMPLE_BYTES = 16 * 1024
 _DICTIONARY_BYTES = 12 * 1024
 _LEVEL = 3
 
-# `Page` has the positional fields, then the content, and then the named fields.
-_CONTENT_START = Page.__struct_fields__.index(CONTENT_FIELDS[0])
-_NAMED_START = _CONTENT_START + len(CONTENT_FIELDS)
-_NAMED_FIELDS = Page.__struct_fields__[_NAMED_START:]
-_NAMED_DEFAULTS = astuple(Page(""))[_NAMED_START:]
+_POSITIONAL_COUNT = Page.__struct_fields__.index(CONTENT_FIELDS[0])
+_NAMED_FIELDS = [
+    name for name in Page.__struct_fields__[_POSITIONAL_COUNT:] if name not in CONTENT_FIELDS
+]
+_named_values = attrgetter(*_NAMED_FIELDS)
+_content_values = attrgetter(*CONTENT_FIELDS)
+_NAMED_DEFAULTS = _named_values(Page(""))
+_NO_CONTENT = _content_values(Page(""))
 
-_Text = str | None
-_Content = tuple[str, Audit | None, dict[str, list[str]] | None, _Text, _Text, _Text]
-
+_T = TypeVar("_T")
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder().decode
-_decode_content = msgspec.msgpack.Decoder(_Content).decode
-_decode_page = msgspec.msgpack.Decoder(Page).decode
 _without_dictionary = zstd.ZstdCompressor(_LEVEL)
 
 
@@ -59,6 +62,19 @@ class RobotsFile(msgspec.Struct, omit_defaults=True):
         return msgspec.msgpack.decode(stored, type=cls)
 
 
+class _StoredContent(msgspec.Struct, array_like=True, gc=False):
+    """A record's key, and then its content."""
+
+    key: str
+    audit: Audit | None
+    extracted: dict[str, list[str]] | None
+    markdown: str | None
+    text: str | None
+    html: str | None
+    items: list[dict[str, Any]] | None = None
+    item_types: list[str | None] | None = None
+
+
 class EncodedRecord(NamedTuple):
     """A record's two frames, before they are compressed."""
 
@@ -68,40 +84,53 @@ class EncodedRecord(NamedTuple):
 
 def encode_record(page: Page) -> EncodedRecord:
     """Encode all fields but the content."""
-    values = astuple(page)
-    by_position = _encode(values[:_CONTENT_START])
-    if values[_NAMED_START:] == _NAMED_DEFAULTS:
+    by_position = _encode(astuple(page)[:_POSITIONAL_COUNT])
+    values = _named_values(page)
+    if values == _NAMED_DEFAULTS:
         return EncodedRecord(by_position, b"")
-    fields = zip(_NAMED_FIELDS, values[_NAMED_START:], _NAMED_DEFAULTS, strict=True)
+    fields = zip(_NAMED_FIELDS, values, _NAMED_DEFAULTS, strict=True)
     named = {name: value for name, value, default in fields if value != default}
-    return EncodedRecord(by_position, _encode(named))
+    return EncodedRecord(by_position, _encode_part_of(page, named))
 
 
 def pack_content(page: Page) -> bytes:
     """Compress the content fields. The result is empty if none is set."""
-    content = astuple(page)[_CONTENT_START:_NAMED_START]
-    if all(value is None for value in content):
+    values = _content_values(page)
+    if values == _NO_CONTENT:
         return b""
-    return zstd.compress(_encode((page.url, *content)), _LEVEL)
+    if page.items is None:  # the first release refuses content that goes on after `html`
+        values = values[: CONTENT_FIELDS.index("items")]
+    return zstd.compress(_encode_part_of(page, (key_of(page), *values)), _LEVEL)
 
 
 def add_content(page: Page, packed: bytes) -> bool:
     """Fill in the content fields. Return False if the content is another page's."""
     if not packed:
         return True
-    url, *content = _decode_content(zstd.decompress(packed))
-    for name, value in zip(CONTENT_FIELDS, content, strict=True):
-        setattr(page, name, value)
-    return url == page.url
+    content = _decode_as(_StoredContent, zstd.decompress(packed))
+    for name in CONTENT_FIELDS:
+        setattr(page, name, getattr(content, name))
+    return content.key == key_of(page)
 
 
 def pack_whole(page: Page) -> bytes:
     """Compress a record with its content, as a recrawl stores those of the earlier result."""
-    return zstd.compress(_encode(page), _LEVEL)
+    return zstd.compress(_encode_part_of(page, page), _LEVEL)
 
 
 def unpack_whole(packed: bytes) -> Page:
-    return _decode_page(zstd.decompress(packed))
+    return _decode_as(Page, zstd.decompress(packed))
+
+
+def _encode_part_of(page: Page, part: object) -> bytes:
+    has_spiders_values = page.items or page.meta or page.follows
+    return msgspec.json.encode(part) if has_spiders_values else _encode(part)
+
+
+def _decode_as(kind: type[_T], encoded: bytes) -> _T:
+    if encoded.startswith((b"{", b"[")):
+        return msgspec.json.decode(encoded, type=kind)
+    return msgspec.msgpack.decode(encoded, type=kind)
 
 
 class Packer:
@@ -183,7 +212,7 @@ class Unpacker:
 
 
 def _add_named_fields(page: Page, frame: bytes) -> None:
-    named = _decode(zstd.ZstdDecompressor().decompress(frame))
+    named = _decode_as(dict[str, Any], zstd.ZstdDecompressor().decompress(frame))
     typed = msgspec.convert({"url": page.url, **named}, Page)
     for name in _NAMED_FIELDS:
         setattr(page, name, getattr(typed, name))

@@ -213,6 +213,14 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     audit: bool = declare(False, "Keep what `dcrawl report` needs for a full audit.")
     check_external: bool = declare(False, "Check each link that leaves the site.", sets_extent=True)
     assets: bool = declare(False, "Check each image, script and style sheet.", sets_extent=True)
+    spider: str | None = declare(
+        None,
+        "Run this spider's handlers on the responses.",
+        "NAME@VERSION",
+        str,
+        local=True,
+        crawl_version=2,
+    )
     content_limit: int = declare(
         256,
         "MiB of content that may wait in Redis.",
@@ -305,7 +313,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def keeps_content(self) -> bool:
-        return bool(self.content or self.extract or self.audit)
+        return bool(self.content or self.extract or self.audit or self.spider)
 
     @property
     def has_login_header(self) -> bool:

@@ -1,9 +1,11 @@
 """The record of one URL."""
 
 import re
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
+
+from dcrawl._model.follow import FollowRequest, request_key
 
 CheckedAs = Literal["external", "asset"]
 
@@ -65,12 +67,26 @@ class Page(Struct, gc=False):
     declared: list[str] | None = None
     is_sitemap: bool = False
 
+    # Only a crawl with a spider sets these.
+    method: str | None = None  # None for a GET
+    request_hash: str | None = None  # tells apart the requests to one URL; None for a GET
+    meta: dict[str, Any] | None = None  # what came with the request
+    follows: list[FollowRequest] | None = None  # the requests that its handler yielded
+    items: list[dict[str, Any]] | None = None
+    item_types: list[str | None] | None = None  # each item's class, if any was a dataclass
+
 
 OPTIONAL_FIELDS = Page.__struct_fields__[Page.__struct_fields__.index("script_shell") :]
+SPIDER_FIELDS = "method", "request_hash", "meta", "follows", "items", "item_types"
 # These can be as large as the page itself, so Redis keeps them only until they are drained.
-CONTENT_FIELDS = "audit", "extracted", "markdown", "text", "html"
+CONTENT_FIELDS = "audit", "extracted", "markdown", "text", "html", "items", "item_types"
 # The id of a worker of dcrawl 0.1.0. Later ones end in the crawl version that they know.
 _FIRST_RELEASE_WORKER = re.compile(r".*-\d+-[0-9a-f]{4}")
+
+
+def key_of(page: Page) -> str:
+    """Return what identifies the record in its crawl: the URL, or for a POST `URL#request_hash`."""
+    return request_key(page.url, page.request_hash)
 
 
 def is_noindex(page: Page) -> bool:

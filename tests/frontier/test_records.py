@@ -1,9 +1,18 @@
 from msgspec import msgpack
 
 from dcrawl import Page
-from dcrawl._frontier.codec import Packer, Unpacker, encode_record
+from dcrawl._frontier.codec import (
+    Packer,
+    Unpacker,
+    add_content,
+    encode_record,
+    pack_content,
+    pack_whole,
+    unpack_whole,
+)
 from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._frontier.record_cache import RecordCache
+from dcrawl._model.follow import FollowRequest
 from dcrawl._zstd import zstd
 from tests.support.frontier import HOME, Site, pack_page
 
@@ -68,6 +77,23 @@ def test_a_field_of_a_later_release_is_passed_over():
     later = zstd.compress(msgpack.encode({"error_detail": "known", "mood": "unknown"}))
     stored = b" " + pack_page(Page(HOME)) + later
     assert Unpacker(lambda: None).unpack(stored) == Page(HOME, error_detail="known")
+
+
+def test_content_without_items_is_what_the_first_release_reads():
+    stored = msgpack.decode(zstd.decompress(pack_content(Page(HOME, text="Hi"))))
+    assert stored == [HOME, None, None, None, "Hi", None]
+
+
+def test_a_spiders_record_comes_back_whole_and_its_items_are_content():
+    values = {"id": 2**70, "sizes": [1.0, None, {"é": True}]}
+    follow = FollowRequest(HOME, method="POST", body=b"\xff\0", meta=values)
+    page = Page(HOME, method="POST", request_hash="a1", meta=values, follows=[follow])
+    page.items, page.item_types = [values, {}], [None, "Product"]
+    read = Unpacker(lambda: None).unpack(b" " + pack_page(page))
+    assert read.items is read.item_types is None
+    assert add_content(read, pack_content(page))
+    assert read == page == unpack_whole(pack_whole(page))
+    assert not add_content(Page(HOME, request_hash="b2"), pack_content(page))
 
 
 def test_only_the_latest_records_are_kept_at_hand_and_only_for_a_reader():

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin
 import msgspec
 from msgspec.structs import fields
 
-from dcrawl._model.page import CONTENT_FIELDS, Audit, Page
+from dcrawl._model.page import CONTENT_FIELDS, SPIDER_FIELDS, Audit, Page
 from dcrawl._model.status import SiteStatus
 from dcrawl._model.validators import split_extraction
 from dcrawl._results.formats.records import Records
@@ -43,7 +43,7 @@ def page_columns(records: Records) -> list[TableColumn]:
     So a new field of the record moves no column. Content has columns only if the crawl kept it.
     """
     kept, extracted = _content_in(records)
-    columns = list(_columns_of(Page))
+    columns = [column for column in _columns_of(Page) if column.name not in SPIDER_FIELDS]
     content = [place for place, column in enumerate(columns) if column.name in CONTENT_FIELDS]
     audit = [_in_audit(column) for column in _columns_of(Audit)]
     # Names of absent columns are taken too, so that no other option changes a column's name.
