@@ -18,26 +18,36 @@ _INTERRUPTS_PARAGRAPH = re.compile(
 _CHECKBOXES = ("[ ] ", "[x] ", "[X] ")
 _DEFINES_LINK = re.compile(r"\[(?:\\.|[^\[\]\\])*+\]:")
 _CLOSES_HEADING = re.compile(r"(?<![^ ])(?=#++\Z)")
+_HYPHEN_IN_TEXT = re.compile(r"(\]\(\S*+|<[^\s<]*+|`.*`)|-")  # the group skips URLs and code
 _FENCE = re.compile(r"```+")
 _NEW_LINE = re.compile(r"\n(?=[^\n])")
 
-_LISTS = ("tight list", "loose list")
+_LISTS = ["tight list", "loose list"]
 _NEED_ROOM = names("blockquote dl p pre table")  # in an item, these call for blank lines
+_Spacing = dict[tuple[str | None, str], str]
 
-# For each place, the kinds of neighbouring blocks that have no blank line between them. Any change
-# to these changes users' files, although their sites are the same.
-_Spacing = set[tuple[str, str]]
-_IN_BODY: _Spacing = {
-    *product(["p", "heading", "loose list", "pre"], ["blockquote"]),
-    ("blockquote", "hr"),
+
+def _gaps(before: list[str], after: list[str], gap: str = "\n") -> _Spacing:
+    return dict.fromkeys(product(before, after), gap)
+
+
+# For each place, the kinds of neighbouring blocks whose gap is not one blank line. Any change to
+# these changes users' files, although their sites are the same.
+_IN_BODY = {
+    **_gaps(["p", "heading", "loose list", "pre"], ["blockquote"]),
+    **_gaps(["blockquote"], ["hr"]),
 }
-_IN_QUOTE: _Spacing = {*product(["heading", *_LISTS, "table"], ["heading"]), ("heading", "p")}
-_IN_ITEM: _Spacing = {
-    *product([BARE, "p", "heading", *_LISTS, "pre", "table"], ["blockquote"]),
-    *product([BARE, "heading", "blockquote", "table"], ["heading"]),
-    *product([BARE, "heading"], ["table"]),
+_IN_QUOTE = {
+    **_gaps(["heading", *_LISTS, "table"], ["heading"]),
+    **_gaps(["heading"], ["p"]),
+    **_gaps(["heading"], _LISTS, "\n\n\n"),
 }
-_IN_TIGHT_ITEM = _IN_ITEM | {*product([BARE, "heading", *_LISTS], ["heading", *_LISTS])}
+_IN_ITEM = {
+    **_gaps([BARE, "p", "heading", *_LISTS, "pre", "table"], ["blockquote"]),
+    **_gaps([BARE, "heading", "blockquote", "table"], ["heading"]),
+    **_gaps([BARE, "heading"], ["table"]),
+}
+_IN_TIGHT_ITEM = _IN_ITEM | _gaps([BARE, "heading", *_LISTS], ["heading", *_LISTS])
 
 
 def to_markdown(blocks: list[Block]) -> str:
@@ -73,7 +83,7 @@ def _blocks(blocks: list[Block], spacing: _Spacing, table_indent: int = 0) -> st
         else:  # a term or definition begins
             markdown, previous = "", None
         if markdown:
-            parts += "\n" if (previous, kind) in spacing else "\n\n", markdown
+            parts += spacing.get((previous, kind), "\n\n"), markdown
             previous, last_delimiter = kind, delimiter
     return "".join(parts[1:])
 
@@ -180,7 +190,7 @@ def _needs_room(block: Block) -> bool:
 
 
 def _table(table: Block, indent: str) -> str:
-    captions = (_cell(child) for child in table.children if child.tag == "caption")
+    captions = (_caption(child) for child in table.children if child.tag == "caption")
     parts = [f"{indent}*{caption}*" for caption in captions if caption]
     if rows := _grid([child for child in table.children if child.tag == "tr"]):
         width = max(map(len, rows))
@@ -188,6 +198,11 @@ def _table(table: Block, indent: str) -> str:
         lines = [f"{indent}|{''.join(row)}{'  |' * (width - len(row))}" for row in rows]
         parts.append("\n".join(lines))
     return "\n\n".join(parts)
+
+
+def _caption(caption: Block) -> str:
+    text = "<br>".join(filter(None, _lines(caption))).replace("\n", "<br>")
+    return _HYPHEN_IN_TEXT.sub(lambda found: found[1] or "\\-", text)
 
 
 def _grid(rows: list[Block]) -> list[list[str]]:

@@ -93,7 +93,7 @@ def test_code_blocks(markup, expected):
             "<tr><td rowspan=2 colspan=2>a<td>b<tr><td>c",
             "| a | | b |\n| --- | --- | --- |\n|  |  | c |",
         ),
-        ("<caption>c</caption><tr><th>a", "*c*\n\n| a |\n| --- |"),
+        ("<caption>1-2 <tt>-c</tt></caption><tr><th>a", "*1\\-2 `-c`*\n\n| a |\n| --- |"),
         ("<tr><th>a<tr><td><ul><li>x<li>y</ul>", "| a |\n| --- |\n| x<br>y |"),
         ("<tr><th>a<tr><td><pre>x\ny</pre>", "| a |\n| --- |\n| `x`<br>`y` |"),
         ("<thead><th>a<tfoot><td>sum<tbody><td>1", "| a |\n| --- |\n| 1 |\n| sum |"),
