@@ -196,6 +196,7 @@ class _SiteRestorer:
             self._restorer.to_retry.discard(page.url)
         if self._has_content(page) and not commit.content_size:
             commit.tallies = [*(commit.tallies or ()), "content:drained"]
+        commit.items = len(page.items) if page.items else None
         commit.source.may_be_original &= page.duplicate_of is None
         task = self._task_of(page)
         if not task.seeded and (task.depth or task.hops):  # no seed, and in no sitemap

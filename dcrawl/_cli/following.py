@@ -13,7 +13,7 @@ from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.draining import DrainLock
 from dcrawl._coordinator.reader import Drain, read_batches
 from dcrawl._model.errors import RedisUnavailable
-from dcrawl._model.page import Page
+from dcrawl._model.page import Page, key_of
 from dcrawl._results import folder
 from dcrawl._results.earlier import EarlierResult
 from dcrawl._results.files import holds_something, replacing, writing
@@ -116,20 +116,20 @@ class _Written:
     def __init__(self) -> None:
         self.count = 0
         self.has_repeats = False
-        self._fetched_at: dict[str, str] = {}  # by URL, of the earlier runs' records only
+        self._fetched_at: dict[str, str] = {}  # by key, of the earlier runs' records only
 
     def load(self, output: Output, path: Path) -> None:
         for page in read_pages(path):
-            self.has_repeats |= page.url in self._fetched_at
-            self._fetched_at[page.url] = page.fetched_at
+            self.has_repeats |= key_of(page) in self._fetched_at
+            self._fetched_at[key_of(page)] = page.fetched_at
         self.count = len(self._fetched_at)
         mend_last_line(output.file, path)
 
     def new_records(self, batch: list[Page]) -> list[Page]:
-        new = [page for page in batch if self._fetched_at.get(page.url) != page.fetched_at]
+        new = [page for page in batch if self._fetched_at.get(key_of(page)) != page.fetched_at]
         for page in new:
-            if page.url in self._fetched_at:
-                self._fetched_at[page.url], self.has_repeats = page.fetched_at, True
+            if key_of(page) in self._fetched_at:
+                self._fetched_at[key_of(page)], self.has_repeats = page.fetched_at, True
             else:
                 self.count += 1
         return new
@@ -137,5 +137,5 @@ class _Written:
     def drop_superseded(self, path: Path) -> None:
         with writing(path), replacing(path) as file:
             for page, line in read_lines(path):
-                if self._fetched_at.get(page.url, page.fetched_at) == page.fetched_at:
+                if self._fetched_at.get(key_of(page), page.fetched_at) == page.fetched_at:
                     file.write(line)

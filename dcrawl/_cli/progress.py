@@ -71,6 +71,8 @@ def progress_line(status: Status, rate: float) -> str:
         f"{status.in_flight:,} in flight",
         counted(count_matching(status.statuses | status.errors, is_broken), "error"),
     ]
+    if status.items:
+        parts.append(counted(status.items, "item"))
     if status.sites > 1:
         parts.append(f"{status.sites - status.unfinished_sites:,} of {status.sites:,} sites")
     if status.state != "running":

@@ -39,6 +39,7 @@ def details(status: Status) -> list[tuple[str, str]]:
     limits = [status.limited_because] if status.limited_because else slowdowns(status)
     rows = [
         *(("held back", limit) for limit in limits),
+        ("items", f"{status.items:,}" if status.items else ""),
         ("statuses", listed(status.statuses)),
         ("errors", listed(status.errors)),
         ("checks", listed(status.checks)),
@@ -59,11 +60,15 @@ def details(status: Status) -> list[tuple[str, str]]:
 
 
 def crawl_table(crawls: Sequence[Status], name_width: int | None = None) -> list[str]:
-    heading = "CRAWL", "STATE", "FINISHED", "QUEUED", "IN FLIGHT", "PAGES/S", "ELAPSED", "HELD BACK"
+    heading = (
+        *("CRAWL", "STATE", "FINISHED", "QUEUED", "IN FLIGHT"),
+        *("ITEMS", "PAGES/S", "ELAPSED", "HELD BACK"),
+    )
     rows = [
         (
             _shortened(crawl.name, name_width),
             *(crawl.state, crawl.finished, crawl.queued, crawl.in_flight),
+            crawl.items or "",
             "" if crawl.has_ended else per_second(crawl.rate),
             duration(crawl.elapsed),
             crawl.limited_because or "",

@@ -32,6 +32,8 @@ def summary(
     crawled = status.finished - sum(status.checks.values())
     lines = [f"Crawled {counted(crawled, 'URL')} in {duration(status.elapsed)}"]
     lines[0] += f": {answers}." if (answers := _answers(status)) else "."
+    if status.items:
+        lines.append(f"Scraped {counted(status.items, 'item')}.")
     bounds = [
         f"{count:,} {reason.words}"
         for code, count in status.skipped.items()

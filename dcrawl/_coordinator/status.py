@@ -98,6 +98,7 @@ def build_status(
         checks=dict(sorted(counters["check"].items())),
         script_shells=counters["pages"].get("script_shells", 0),
         not_modified=counters["pages"].get("not_modified", 0),
+        items=counters["content"].get("items", 0),
         content_bytes=sum(site.content_bytes for site in sites),
         drained=counters["content"].get("drained", 0),
     )

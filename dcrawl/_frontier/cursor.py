@@ -10,7 +10,7 @@ from dcrawl._frontier.messages import Backlog, Limits
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._model.errors import UnknownCrawl
 from dcrawl._model.outcomes import may_be_superseded
-from dcrawl._model.page import Page
+from dcrawl._model.page import Page, key_of
 
 # A read takes few records at first, and then as many as are likely to fit.
 _RECORDS_IN_FIRST_READ = 32
@@ -35,7 +35,7 @@ class RecordCursor:
         self.undrained = 0  # bytes of content that it has read
         self.unforgotten = 0  # bytes of records that it has read
         self.retried_before = 0  # a retry may supersede records before this position
-        self._held_back: dict[str, Page] = {}  # such records, by URL
+        self._held_back: dict[str, Page] = {}  # such records, by key
         self._content = content
         self._count = _RECORDS_IN_FIRST_READ
         self._unpacker = Unpacker(site.dictionary)
@@ -100,9 +100,9 @@ class RecordCursor:
                 if page is None or not add_content(page, content):
                     return None
                 if position < self.retried_before and may_be_superseded(page):
-                    self._held_back[page.url] = page
+                    self._held_back[key_of(page)] = page
                 else:
-                    self._held_back.pop(page.url, None)
+                    self._held_back.pop(key_of(page), None)
                     pages.append(page)
         return None if stored and not contents else pages
 
@@ -120,8 +120,8 @@ class RecordCursor:
             return pages
         fresh = []
         for page in pages:
-            url_hash = xxh3_64_intdigest(page.url.encode())
-            if url_hash not in self._returned_before_rollback:
-                self._returned.append(url_hash)
+            key_hash = xxh3_64_intdigest(key_of(page).encode())
+            if key_hash not in self._returned_before_rollback:
+                self._returned.append(key_hash)
                 fresh.append(page)
         return fresh

@@ -196,6 +196,7 @@ class FinishPage(CommitWithLinks, tag="finish_page", kw_only=True):
     tallies: list[str] | None = None  # the first says how it ended
     fetched: bool = False
     content_size: int | None = None
+    items: int | None = None  # how many the record has, if any
     retry_task: str | None = None  # what `retry` is to queue, if it has failed
     refusal: Literal["expected", "unexpected"] | None = None  # see records.lua
     redirect: Redirect | None = None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._model.outcomes import may_be_superseded
-from dcrawl._model.page import CONTENT_FIELDS, Page
+from dcrawl._model.page import CONTENT_FIELDS, Page, key_of
 from dcrawl._results.files import holds_something
 from dcrawl._results.formats import sitemap
 from dcrawl._results.jsonl import read_lines, to_lines
@@ -113,9 +113,9 @@ class EarlierResult:
         for batch in batches:
             if lines:
                 lines.difference_update(map(hash, to_lines(batch).splitlines()))
-            urls = [hash(page.url) for page in batch if has_lasting_content(page)]
-            with_content.difference_update(urls)
-            count += len(urls)
+            keys = [hash(key_of(page)) for page in batch if has_lasting_content(page)]
+            with_content.difference_update(keys)
+            count += len(keys)
             yield batch
         if with_content or count < earlier.records_with_content:
             raise self._has_more_content()
@@ -125,7 +125,7 @@ class EarlierResult:
             )
 
     def _read_back(self, earlier: Metadata) -> tuple[set[int], set[int]]:
-        """Return the lines that must come again, and the URLs that must come with content."""
+        """Return the lines that must come again, and the keys that must come with content."""
         lines, with_content, count = set(), set(), 0
         try:
             for page, line in read_lines(self._target.path):
@@ -133,7 +133,7 @@ class EarlierResult:
                 if not (may_be_superseded(page) and line == to_lines([page])):
                     lines.add(hash(line.removesuffix(b"\n")))
                 if has_lasting_content(page):
-                    with_content.add(hash(page.url))
+                    with_content.add(hash(key_of(page)))
         except InvalidInput:
             if not self._overwrite:
                 raise self._changed() from None

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from dcrawl._files import sync
-from dcrawl._model.page import Page
+from dcrawl._model.page import Page, key_of
 from dcrawl._results.files import replacing, writing
 from dcrawl._results.jsonl import mend_last_line, read_lines, to_lines
 
@@ -30,7 +30,7 @@ class Replacements:
             sync(self._path)
 
     def merge(self, without: Collection[str] = ()) -> None:
-        """Put each new record in the place of the old one, and drop those of the URLs `without`.
+        """Put each new record in the place of the old one, and drop those of the keys `without`.
 
         All other lines stay as they are.
         """
@@ -39,13 +39,13 @@ class Replacements:
             new.flush()
             offsets, offset = {}, 0
             for page, line in read_lines(self._path):
-                offsets[page.url], offset = offset, offset + len(line)
+                offsets[key_of(page)], offset = offset, offset + len(line)
             for page, line in read_lines(self._result):
-                if page.url in without:
+                if (key := key_of(page)) in without:
                     continue
-                if page.url in offsets:
-                    new.seek(offsets[page.url])
-                draft.write(new.readline() if page.url in offsets else line)
+                if key in offsets:
+                    new.seek(offsets[key])
+                draft.write(new.readline() if key in offsets else line)
         self.discard()
 
     def discard(self) -> None:

@@ -13,6 +13,7 @@ _GAUGES_OF_A_CRAWL = {
     "queued": ("queued", "URLs that wait, retries included."),
     "in_flight": ("in_flight", "URLs that workers hold."),
     "finished": ("finished", "URLs that have a record."),
+    "items": ("items", "Items that the spider has yielded."),
     "pages_per_second": ("rate", "The pace over the last few seconds."),
     "unfinished_sites": ("unfinished_sites", "Sites with work left."),
     "content_bytes": ("content_bytes", "Content that waits in Redis."),

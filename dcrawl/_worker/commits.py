@@ -56,6 +56,7 @@ def finish_page(
     if link_filter.options.keeps_content:
         outcome.payload = pack_content(page)
         commit.content_size = len(outcome.payload) or None
+        commit.items = len(page.items) if page.items else None
     if page.is_sitemap and link_filter.options.sitemaps:
         commit.sitemaps = SitemapList(pack_links([page.url], "sitemap"), parent=page.url)
     outcome.links = links_and_declared(page)

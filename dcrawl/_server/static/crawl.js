@@ -89,6 +89,7 @@ function totals(status) {
     hasEnded(status)
       ? tile("Pages a second", rate(finished / Math.max(elapsed, 1)), "on average")
       : tile("Pages a second", rate(status.rate), "right now"),
+    status.items > 0 && tile("Items", count(status.items), "from the spider"),
     tile("Broken", count(broken), `${rate(share)}% of pages`),
     tile("Time", duration(elapsed), sites > 1 ? sitesDone : "on one site"));
 }

@@ -15,7 +15,9 @@ const STATUSES = {
 };
 const COLUMNS = [
   ["Status", "state", (page) => code(page.error ?? page.status ?? "none")],
-  ["URL", "url", (page) => outLink(page.url, withoutScheme(page.url))],
+  ["URL", "url", (page) => page.method
+    ? `${page.method} ${withoutScheme(page.url)}`
+    : outLink(page.url, withoutScheme(page.url))],
   ["Title", "extra", (page) => page.redirect_to
     ? el("span.muted", `→ ${withoutScheme(page.redirect_to)}`)
     : el("bdi", page.title?.slice(0, 300))],
@@ -61,7 +63,7 @@ export function pagesCard(path) {
     const more = trail.length > 1 ? "more " : "";
     const none = isFiltered ? `No ${more}pages match.` : `No ${more}pages yet.`;
     patch(body, pages.length
-      ? table(COLUMNS, pages, (page) => page.url)
+      ? table(COLUMNS, pages, (page) => page.url + (page.request_hash ?? ""))
       : empty(next ? "Nothing in this part of the crawl." : none));
     const isShort = next && pages.length < ROWS;
     patch(remark, isShort ? "Next looks further." : "In the order they finished, site by site");

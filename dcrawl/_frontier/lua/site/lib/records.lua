@@ -30,6 +30,11 @@ function records.original_of(source)
   return original ~= source.url and original or ''
 end
 
+-- Returns what `withdraw` must take back of a record: how it ended, and "+N" if it has N items.
+local function tally_of(commit)
+  return commit.tallies[1] .. (commit.items and '+' .. commit.items or '')
+end
+
 -- Blanks a record, and takes back the tally that it was counted under. Returns whether it was
 -- still there; if so, the caller must move its task from 'records'.
 function records.withdraw(position, tally)
@@ -42,7 +47,9 @@ function records.withdraw(position, tally)
   else
     call('LSET', key.records, index, '')
   end
-  site.tally(tally, -1)
+  local ending, items = string.match(tally, '^(.*)%+(%d+)$')
+  site.tally(ending or tally, -1)
+  if items then site.tally('content:items', -items) end
   return true
 end
 
@@ -87,7 +94,7 @@ function records.store(task, from, commit, payload, original)
   end
 
   if commit.retry_task or is_check then
-    local where = site.record_count() .. ' ' .. commit.tallies[1]
+    local where = site.record_count() .. ' ' .. tally_of(commit)
     if commit.retry_task then site.append(key.failed, where .. ' ' .. commit.retry_task) end
     if is_check then call('HSET', key.checked, commit.source.id, where) end
   end
@@ -95,7 +102,8 @@ function records.store(task, from, commit, payload, original)
   local record = size and string.sub(payload, 1, -size - 1) or payload
   tasks.move(task, from, 'records', nil, original .. ' ' .. record)
   if request.limits.content_limit then
-    local is_kept = size and (original == '' or not request.limits.skip_duplicates)
+    -- The same body can give other items, since a handler also sees the URL and the `meta`.
+    local is_kept = size and (commit.items or original == '' or not request.limits.skip_duplicates)
     content.store(is_kept and string.sub(payload, -size) or '')
   end
   if commit.source.may_be_original then site.good_url = commit.source.url end
@@ -106,6 +114,7 @@ function records.store(task, from, commit, payload, original)
     records.count_refusal(commit)
   end
   for _, name in ipairs(commit.tallies or {}) do site.tally(name, 1) end
+  if commit.items then site.tally('content:items', commit.items) end
 end
 
 return records

@@ -19,6 +19,7 @@ function redirects.hold_back(task, commit, record)
     url = commit.source.url, id = commit.source.id,
     again = commit.redirect.next_try, cookies = commit.redirect.cookies_sent,
     fetched = commit.fetched, tallies = commit.tallies, retry_task = commit.retry_task,
+    content_size = commit.content_size, items = commit.items,
     chain_cookies = commit.redirect.cookies,
   })
   if commit.redirect.cookies then site.has_chain_cookies = 1 end
@@ -55,6 +56,7 @@ function redirects.end_chain(url, last)
       local commit = {
         source = {id = held.id},
         fetched = held.fetched, tallies = held.tallies, retry_task = held.retry_task,
+        content_size = held.content_size, items = held.items,
       }
       records.store(tasks.PAGE, 'held_back', commit, held.record, '')
     end
