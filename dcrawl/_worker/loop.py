@@ -57,7 +57,7 @@ class Loop:
         self._wakeups: deque[str] = deque()
         self._outage = Outage()
         self._try_redis_at = 0.0
-        self._talked_at = 0.0
+        self._may_postpone_until = 0.0
         self._is_busy = False
         self._open_after_leasing = 0  # the live figure dips with every response
         self._hand_back_at: float | None = None
@@ -90,7 +90,7 @@ class Loop:
                 self._wind_down(is_grace_over=now >= self._hand_back_at)
             if now >= self._earliest_talk():
                 self._talk_to_redis(now)
-                self._talked_at, self._open_after_leasing = time.monotonic(), slots.taken
+                self._note_talk()
             if self._is_finished(burst, now):
                 return
             exchanging = time.monotonic() - now
@@ -103,6 +103,11 @@ class Loop:
             while slots.read_one() and time.monotonic() < max(until, self._postponed_until()):
                 pass
 
+    def _note_talk(self) -> None:
+        self._open_after_leasing = self._slots.taken
+        is_urgent = any(site.has_more_to_send for site in self._scheduler.sites())
+        self._may_postpone_until = 0.0 if is_urgent else time.monotonic() + _LONGEST_POSTPONEMENT
+
     def _postponed_until(self) -> float:
         """Return the time for which the next exchange should wait, if the worker is behind.
 
@@ -110,7 +115,7 @@ class Loop:
         would only add to those, so it saves its time for them, and makes fewer, larger exchanges.
         """
         is_behind = 2 * self._slots.unread > self._open_after_leasing
-        return self._talked_at + _LONGEST_POSTPONEMENT if is_behind else 0.0
+        return self._may_postpone_until if is_behind else 0.0
 
     def _earliest_talk(self) -> float:
         return max(self._try_redis_at, self._postponed_until())

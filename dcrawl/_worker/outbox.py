@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from msgspec import structs
 
@@ -40,6 +41,11 @@ class Batch:
     commits: list[Commit] = field(default_factory=list)
     payloads: list[bytes] = field(default_factory=list)
     to_remember: list[Sequence[str]] = field(default_factory=list)  # links, if they are accepted
+    left_over: Sequence[Outcome] = ()  # those that had no room
+
+    @property
+    def pages_left_over(self) -> int:
+        return sum(outcome.record is not None for outcome in self.left_over)
 
 
 class FilterFailed(Exception):
@@ -103,6 +109,7 @@ class Outbox:
         batch, room = Batch(), _LINKS_PER_BATCH
         for outcome in self._outcomes:
             if room <= 0 or (only_one and batch.outcomes):
+                batch.left_over = list(islice(self._outcomes, len(batch.outcomes), None))
                 break
             links = outcome.links
             # Fewer rules apply to seeds and the like, so they are sent even if a link has been.

@@ -61,6 +61,7 @@ class SiteWork:
         self.last_leased = 0.0
         self.ask_at = 0.0  # when it is next worth asking for tasks or permits
         self.is_crowded = False  # other sites hold half of the worker's slots
+        self.has_more_to_send = False  # than its last exchange had room for
 
     # What the scheduler goes by
 
@@ -137,8 +138,10 @@ class SiteWork:
             want = 0
         site.permits.apply_robots()
         permits = min(site.permits.wanted, free_slots)
-        slots = min(want + permits, max(want, free_slots))
         batch, dictionary = self._next_batch(is_repeat)
+        # A page keeps its slot until it is sent, or pages with many links would pile up here.
+        want, self.has_more_to_send = max(0, want - batch.pages_left_over), bool(batch.left_over)
+        slots = min(want + permits, max(want, free_slots))
         exchange = Exchange(
             site=site.frontier.id,
             worker=config.id,

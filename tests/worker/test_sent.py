@@ -1,10 +1,13 @@
 import weakref
 
+from dcrawl import Coordinator, Worker
 from dcrawl._worker.sent import SentLinks
+from dcrawl._worker.site import SiteWork
+from tests.support.graphs import HOME, Graph, GraphParser
 
 
 def urls(name, count):
-    return [f"http://site.test/{name}/{n}" for n in range(count)]
+    return [f"http://other.test/{name}/{n}" for n in range(count)]
 
 
 def test_a_large_site_is_mostly_remembered_and_no_new_link_is_held_back():
@@ -33,3 +36,21 @@ def test_long_links_are_remembered_without_being_kept():
         sent.add(links)
     assert len(alive) <= 3000
     assert len(sent.unsent(urls(f"0/{path}", 1000))) < 100
+
+
+def test_pages_with_many_links_do_not_pile_up_in_a_worker(real_redis, monkeypatch):
+    pages = [f"{HOME}{n}" for n in range(8)]
+    elsewhere = {page: urls(n, 4000) for n, page in enumerate(pages)}  # four exchanges for each
+    settle, held = SiteWork.settle, []
+
+    def counting(site, *arguments):
+        settle(site, *arguments)
+        held.append(len(site.context.leases))
+
+    monkeypatch.setattr(SiteWork, "settle", counting)
+    crawl = Coordinator(real_redis.url).submit(HOME, concurrency=2)
+    Worker(real_redis.url, html_parser=GraphParser(Graph({HOME: pages, **elsewhere}))).run(
+        burst=True
+    )
+    assert crawl.status().finished == 9
+    assert max(held) <= 2
