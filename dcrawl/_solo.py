@@ -26,6 +26,7 @@ from dcrawl._worker import Worker
 if TYPE_CHECKING:
     import requests
 
+    from dcrawl._spider.loading import SpiderSource
     from dcrawl._worker.pool import WorkerPool
 
 log = logging.getLogger("dcrawl")
@@ -40,6 +41,7 @@ def crawl(
     session: "requests.Session | None" = None,
     html_parser: HtmlParser | None = None,
     slots: int | None = None,
+    spider: "SpiderSource | None" = None,
     **options: Any,
 ) -> Generator[Page, None, None]:
     """Crawl in this process, with no Redis server, and yield each record as it comes.
@@ -47,6 +49,11 @@ def crawl(
     The options are those of the command line, as in `max_pages=100`. The crawl begins with the
     first record asked for, and stops when the iterator is closed or dropped.
     """
+    if spider is not None:
+        from dcrawl._spider import load_spider
+
+        spider = load_spider(spider)
+        options["spider"] = spider.id
     parsed = Options.parse(options)
     check_capabilities(parsed)
     redis_client = in_process_redis()
@@ -57,6 +64,8 @@ def crawl(
         crawls=[submitted.name],
         session=session,
         html_parser=html_parser,
+        spider=spider,
+        pool=parsed.pool,
     )
     return _pages(submitted, seeding, worker)
 

@@ -64,14 +64,17 @@ def crawl(
     slots: int | None,
     redis_url: str | None,
     name: str | None,
+    spider: str | None,
     **options: Any,
 ) -> Exit:
     """Crawl sites on this machine. Needs no Redis server."""
     from dcrawl._cli.seeds import gather_seeds
     from dcrawl._cli.solo import SoloRun
 
-    process.may_run_handlers = bool(options["on_page"] or options["on_done"] or resume)
-    run = SoloRun(output, redis_url, name, processes, slots, strict=strict, prune=prune)
+    process.may_run_handlers = bool(options["on_page"] or options["on_done"] or spider or resume)
+    run = SoloRun(
+        output, redis_url, name, processes, slots, strict=strict, prune=prune, spider=spider
+    )
     seeds = gather_seeds(urls, seed_lists, url_column)
     return run.crawl(seeds, params.only_given(options), overwrite=overwrite, resume=resume)
 
@@ -119,6 +122,7 @@ def submit(
     strict: bool,
     rq_jobs: int | None,
     redis_url: str,
+    spider: str | None,
     **options: Any,
 ) -> Exit:
     """Submit a crawl to the workers, and print its name."""
@@ -128,7 +132,8 @@ def submit(
     from dcrawl._coordinator.seeding import parse_seeds
 
     seeds = parse_seeds(gather_seeds(urls, seed_lists, url_column), are_typed=True)
-    submitted = Client(redis_url).submit(seeds, Options.parse(params.only_given(options)), name)
+    given = params.with_spider_id(params.only_given(options), spider)
+    submitted = Client(redis_url).submit(seeds, Options.parse(given), name)
     if rq_jobs:
         from dcrawl.jobs import enqueue
 

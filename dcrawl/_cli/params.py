@@ -19,7 +19,7 @@ _SECTIONS = {
     "max_depth": "Which URLs",
     "concurrency": "How to fetch them",
     "content": "What to keep",
-    "processes": "Where to run",
+    "pool": "Where to run",
 }
 
 
@@ -123,7 +123,7 @@ class InSections(click.Command):
 
 def crawl_options(command: Command, shows_all: bool = True) -> Command:
     for option in reversed(list(Options.declarations().values())):
-        flags = filter(None, [option.short_flag, flag_of(option.name)])
+        flags = filter(None, [option.short_flag, flag_of(option.name), option.name])
         is_hidden = not (shows_all or option.may_change_on_resume)
         command = click.option(*flags, hidden=is_hidden, **_click_settings(option))(command)
     return command
@@ -136,6 +136,15 @@ def fetch_options(command: Command) -> Command:
 
 def only_given(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None and value != ()}
+
+
+def with_spider_id(given: Mapping[str, Any], source: str | None) -> Mapping[str, Any]:
+    """Load the spider that --spider names, and add its id to the crawl's options."""
+    if source is None:
+        return given
+    from dcrawl._spider import load_spider
+
+    return {**given, "spider": load_spider(source).id}
 
 
 def _click_settings(option: Declaration) -> dict[str, Any]:

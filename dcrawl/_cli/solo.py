@@ -12,6 +12,7 @@ from typing import Any
 from dcrawl._cli.checkpoints import Checkpoints
 from dcrawl._cli.console import Exit, print_stderr
 from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_resume
+from dcrawl._cli.params import with_spider_id
 from dcrawl._cli.progress import Progress
 from dcrawl._cli.resuming import Plan, already_over, resumed
 from dcrawl._cli.summary import exit_status, summary
@@ -65,6 +66,7 @@ class SoloRun:
     as_table: bool = False
     strict: bool = False
     prune: bool = False
+    spider: str | None = None  # its file or module
 
     def __post_init__(self) -> None:
         self._target = Target.of(self.path, self.prune) if self.path else None
@@ -81,6 +83,7 @@ class SoloRun:
         resume: bool = False,
     ) -> Exit:
         seeds = parse_seeds(urls, are_typed=True) if urls or not resume else []
+        given = with_spider_id(given, self.spider)
         plan = Plan(seeds, Options.parse(given))
         self._check_arguments(plan.options, overwrite, resume)
         if resume and (target := self._target):
@@ -208,7 +211,13 @@ class SoloRun:
         )
         slots = self.slots or default_slots(plan.options)
         workers = make_workers(
-            server, self.processes, started=self._children, slots=slots, crawls=[submitted.name]
+            server,
+            self.processes,
+            started=self._children,
+            slots=slots,
+            crawls=[submitted.name],
+            spider=self.spider,
+            pool=plan.options.pool,
         )
         interruption = stop_on_signals(workers, _GRACE, then=submitted.store.stop_retrying)
         if isinstance(workers, WorkerPool):

@@ -1,7 +1,7 @@
 """The public `Coordinator` and `Crawl`. The rest of dcrawl uses `client.py` instead."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dcrawl._coordinator import control
 from dcrawl._coordinator.client import Client
@@ -14,6 +14,9 @@ from dcrawl._model.options import Options
 from dcrawl._model.page import Page
 from dcrawl._model.status import SiteStatus, Status, WorkerStatus
 
+if TYPE_CHECKING:
+    from dcrawl._spider.loading import SpiderSource
+
 
 class Coordinator:
     """Submits and finds the crawls in one Redis, given as a URL or as a redis-py client."""
@@ -22,12 +25,22 @@ class Coordinator:
         self._client = Client(redis_client)
 
     def submit(
-        self, urls: str | Iterable[str], *, name: str | None = None, **options: Any
+        self,
+        urls: str | Iterable[str],
+        *,
+        name: str | None = None,
+        spider: "SpiderSource | None" = None,
+        **options: Any,
     ) -> "Crawl":
         """Start a crawl of the sites of these seeds. Workers do the rest.
 
-        The options are those of the command line, as in `max_pages=100`.
+        The options are those of the command line, as in `max_pages=100`. `spider` is a Spider, its
+        "NAME@VERSION", or its "NAME": then the first worker that has it fixes the version.
         """
+        if spider is not None:
+            from dcrawl._spider.loading import spider_id
+
+            options["spider"] = spider_id(spider)
         return Crawl(self._client.submit(parse_seeds(urls), Options.parse(options), name))
 
     def get(self, name: str) -> "Crawl":

@@ -72,4 +72,4 @@ def declarations_of(struct: type[msgspec.Struct]) -> dict[str, Declaration]:
 
 
 def flag_of(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
+    return "--arg" if name == "args" else f"--{name.replace('_', '-')}"

@@ -215,10 +215,19 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     assets: bool = declare(False, "Check each image, script and style sheet.", sets_extent=True)
     spider: str | None = declare(
         None,
-        "Run this spider's handlers on the responses.",
-        "NAME@VERSION",
-        str,
+        "Run the spider in this file or module.",
+        "FILE_OR_MODULE",
+        validators.spider_id,  # the code stays with the workers, and the crawl has its id
         local=True,
+        crawl_version=2,
+    )
+    args: tuple[str, ...] = declare(
+        (),
+        "Give this to the spider, as response.args. Repeatable.",
+        "NAME=VALUE",
+        validators.arguments,
+        local=True,
+        secret_if=bool,
         crawl_version=2,
     )
     content_limit: int = declare(
@@ -249,6 +258,16 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         "MODULE.FUNCTION",
         validators.function_name,
         local=True,
+    )
+
+    # Where to run
+    pool: str | None = declare(
+        None,
+        "Leave the crawl to the workers of this pool.",
+        "NAME",
+        validators.short_name,
+        may_change_on_resume=True,
+        crawl_version=2,
     )
 
     @classmethod
@@ -314,6 +333,10 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def keeps_content(self) -> bool:
         return bool(self.content or self.extract or self.audit or self.spider)
+
+    @property
+    def args_by_name(self) -> dict[str, str]:
+        return dict(arg.split("=", 1) for arg in self.args)
 
     @property
     def has_login_header(self) -> bool:

@@ -1,6 +1,7 @@
 """Checks of what users give. Each returns the value to keep, or raises ValueError."""
 
 import base64
+import itertools
 import os
 import re
 import ssl
@@ -22,6 +23,7 @@ _MAX_PEM_BYTES = 2 * 1024 * 1024
 _FIELD_NAME = re.compile(r"[^\W\d][\w-]{0,63}")
 _ATTRIBUTE_AT_END = re.compile(r"\s*@([\w:.-]+)\s*$")
 _FUNCTION = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)+")
+_SHORT_NAME = re.compile(r"\w[\w.+-]{0,63}", re.ASCII)
 _YEAR = 365 * 24 * 3600
 
 
@@ -179,6 +181,36 @@ def function_name(value: object) -> str:
     if not isinstance(value, str) or not _FUNCTION.fullmatch(value):
         raise ValueError(f"must have the form module.function, not {value!r}")
     return value
+
+
+def short_name(value: object) -> str:
+    """Check the name of a pool, or the name or version of a spider."""
+    if not isinstance(value, str) or not _SHORT_NAME.fullmatch(value):
+        raise ValueError(f"must be 1 to 64 letters, digits and any of _.+-, not {value!r}")
+    return value
+
+
+def spider_id(value: object) -> str:
+    if not isinstance(value, str) or not all(map(_SHORT_NAME.fullmatch, value.split("@", 1))):
+        raise ValueError(f"must be a Spider, its NAME or its NAME@VERSION, not {value!r}")
+    return value
+
+
+def arguments(value: object) -> tuple[str, ...]:
+    """Return `NAME=VALUE` texts in order of their names. No message quotes a value."""
+    if isinstance(value, Mapping):
+        if not all(isinstance(part, str) for pair in value.items() for part in pair):
+            raise ValueError("must map strings to strings")
+        pairs = [(name, "=", text) for name, text in value.items()]
+    else:
+        pairs = [arg.partition("=") for arg in texts(value)]
+    if not all(_FIELD_NAME.fullmatch(name) and equals for name, equals, _ in pairs):
+        raise ValueError("must have the form NAME=VALUE, with a NAME of letters, digits, _ and -")
+    pairs.sort()
+    for (name, *_), (next_name, *_) in itertools.pairwise(pairs):
+        if name == next_name:
+            raise ValueError(f"names {name!r} twice")
+    return texts(["".join(pair) for pair in pairs])
 
 
 def folder_or_url(value: object) -> str:

@@ -5,6 +5,7 @@ import importlib.util
 import os
 import sys
 import traceback
+from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
@@ -13,9 +14,31 @@ from xxhash import xxh3_64_hexdigest
 from dcrawl._model.errors import InvalidInput
 from dcrawl._spider.spider import Spider
 
+SpiderSource = Spider | str | os.PathLike[str]  # a string is a file or a module
 
-def load_spider(source: str | os.PathLike[str]) -> Spider:
+
+def load_spiders(given: SpiderSource | Iterable[SpiderSource]) -> dict[str, Spider]:
+    """Return one spider or several, by id."""
+    sources = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    spiders: dict[str, Spider] = {}
+    for spider in map(load_spider, sources):
+        if spiders.setdefault(spider.id, spider) is not spider:
+            raise InvalidInput(f"two spiders are {spider.id}: give one another name or version")
+    return spiders
+
+
+def spider_id(given: SpiderSource) -> str:
+    """Return what a crawl stores of its spider. Here a string is its name, unless it is a path."""
+    is_name = isinstance(given, str) and not given.endswith(".py") and "/" not in given
+    return str(given) if is_name else load_spider(given).id
+
+
+def load_spider(source: SpiderSource) -> Spider:
     """Import a file or a module, and return its one Spider. Any failure is InvalidInput."""
+    if isinstance(source, Spider):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise InvalidInput(f"a spider must be a dcrawl.Spider, a file or a module, not {source!r}")
     name = os.fspath(source)
     is_module = all(map(str.isidentifier, name.split("."))) and not name.endswith(".py")
     if not is_module and not Path(name).is_file():

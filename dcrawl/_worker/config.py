@@ -3,13 +3,17 @@
 import os
 import secrets
 import socket
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import Store
 from dcrawl._model.options import CRAWL_VERSION
 from dcrawl._model.status import WorkerStatus
+
+if TYPE_CHECKING:
+    from dcrawl._spider import Spider
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class WorkerConfig:
     public_only: bool
     session_cookies: frozenset[str]  # the names of those that the user's session sends
     has_session: bool = False  # the user's own, which may be logged in
+    spiders: "Mapping[str, Spider]" = field(default_factory=dict)  # by id
+    pool: str | None = None
 
     def announce(self, **figures: Any) -> None:
         """Report that the worker is alive, with these fields of its WorkerStatus."""

@@ -4,7 +4,7 @@ import math
 import time
 from collections import deque
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
@@ -26,6 +26,9 @@ from dcrawl._worker.request_builder import RequestBuilder
 from dcrawl._worker.runner import Mailbox, Pending, Runner
 from dcrawl._worker.slots import Slots
 from dcrawl._worker.statistics import Statistics
+
+if TYPE_CHECKING:
+    from dcrawl._spider import Spider
 
 T = TypeVar("T")
 
@@ -50,6 +53,7 @@ class CrawlContext:
     def __init__(self, worker: WorkerContext, entry: CrawlEntry) -> None:
         self.worker = worker
         self.update(entry)
+        self.spider: Spider | None = worker.config.spiders.get(self.options.spider or "")
         self.live: LiveCrawl = entry  # polled more often than the entry
         self.statistics = Statistics()
 

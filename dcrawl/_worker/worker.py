@@ -11,7 +11,7 @@ from dcrawl._frontier.store import RedisLike, Store
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS
 from dcrawl._model.parser import HtmlParser
-from dcrawl._model.validators import checked, number, whole_number
+from dcrawl._model.validators import checked, number, short_name, whole_number
 from dcrawl._transport import Fetcher
 from dcrawl._worker.config import WorkerConfig, new_worker_id
 from dcrawl._worker.cookies import names_in_header
@@ -20,6 +20,9 @@ from dcrawl._worker.loop import Loop
 
 if TYPE_CHECKING:
     import requests
+
+    from dcrawl._spider import Spider
+    from dcrawl._spider.loading import SpiderSource
 
 
 class Worker:
@@ -41,7 +44,11 @@ class Worker:
         public_only: bool = False,
         session: "requests.Session | None" = None,
         html_parser: HtmlParser | None = None,
+        spider: "SpiderSource | Iterable[SpiderSource] | None" = None,
+        pool: str | None = None,
     ) -> None:
+        if spider is not None and html_parser is not None:
+            raise InvalidInput("give a spider or an html_parser, not both")
         if session is not None and html_parser is not None:
             raise InvalidInput("give a session or an html_parser, not both")
         if session is not None and crawls is None:
@@ -58,6 +65,8 @@ class Worker:
             speaks_http=html_parser is None,
             public_only=public_only,
             session_cookies=_cookie_names(session) if session else frozenset(),
+            spiders=_spiders_by_id(spider),
+            pool=None if pool is None else checked("pool", pool, short_name),
         )
         self._session = session
         self._html_parser = html_parser
@@ -93,6 +102,14 @@ class Worker:
                 loop.run(burst)
             finally:
                 self._loop = self._stop_grace = None
+
+
+def _spiders_by_id(given: "SpiderSource | Iterable[SpiderSource] | None") -> "dict[str, Spider]":
+    if given is None:
+        return {}
+    from dcrawl._spider.loading import load_spiders
+
+    return load_spiders(given)
 
 
 def _cookie_names(session: "requests.Session") -> frozenset[str]:
