@@ -41,11 +41,9 @@ class Follow:
     ) -> None:
         if not (to is None or isinstance(to, str) or callable(to)):
             raise InvalidInput(f"to= takes a handler or its name, not {type(to).__name__}")
-        if not (meta is None or isinstance(meta, Mapping)):
-            raise InvalidInput(f"meta must be a dict, not {type(meta).__name__}")
         self.url = _checked_url(url)
         self.to = to
-        self.meta: dict[str, Any] = to_plain(meta, "meta", MAX_META_BYTES)[0] if meta else {}
+        self.meta = {} if meta is None else checked_meta(meta)
         self.prefer = bool(prefer)
         self.body, content_type = _encode_body(data, json)
         self.method = _checked_method(method, has_body=self.body is not None)
@@ -61,6 +59,13 @@ class Follow:
 
     def __repr__(self) -> str:
         return f"<Follow {self.method} {self.url}>"
+
+
+def checked_meta(meta: object) -> dict[str, Any]:
+    if not isinstance(meta, Mapping):
+        raise InvalidInput(f"meta must be a dict, not {type(meta).__name__}")
+    plain: dict[str, Any] = to_plain(meta, "meta", MAX_META_BYTES)[0]
+    return plain
 
 
 def _checked_url(url: object) -> str:

@@ -9,10 +9,12 @@ import msgspec
 
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.follow import FollowRequest
-from dcrawl._spider.follow import Follow
+from dcrawl._spider.follow import Follow, checked_meta
+from dcrawl._spider.request import checked_headers
 from dcrawl._spider.response import Response
 from dcrawl._spider.spider import ResponseHandler, Spider
 from dcrawl._spider.values import is_dataclass_instance, to_plain
+from dcrawl._web.urls import normalize
 
 MAX_ITEM_BYTES = 16 * 1024 * 1024
 # For the items and Follows of one response together.
@@ -108,16 +110,17 @@ class _Collector:
 
     def _add_follow(self, follow: Follow) -> None:
         handler = None if follow.to is None else self._spider.name_of(follow.to)
-        url = self._response.resolve(follow.url)
+        url = normalize(self._response.urljoin(follow.url))
         if url is None:  # such as `mailto:`, which is left out as it is from a page's links
             return
+        # Headers and meta are copied again, as the handler may change them and yield once more.
         request = FollowRequest(
             url,
             follow.method,
             follow.body,
-            dict(follow.headers),
+            checked_headers(follow.headers),
             handler,
-            follow.meta or None,
+            checked_meta(follow.meta) or None,
             follow.prefer,
         )
         self._size += len(msgspec.json.encode(request))

@@ -46,7 +46,7 @@ _XML_DECLARATION = re.compile(r"""<\?xml [^>]*? encoding \s*=\s* ["']([^"'>]*)["
 
 def declared_encoding(body: bytes, header_label: str | None) -> str | None:
     """What the byte order mark says, else the header, else the first kilobyte of the page."""
-    if declared := _marked(body) or _named(header_label):
+    if declared := _marked(body) or encoding_named(header_label):
         return declared
     return "utf-8" if _USUAL_OPENING.match(body, 0, _PRESCAN_BYTES) else _prescan(_head(body))
 
@@ -55,20 +55,34 @@ def xml_encoding(body: bytes, header_label: str | None) -> str:
     """XML has no use for `meta`, and is never guessed at: what declares nothing is UTF-8."""
     return (
         _marked(body)
-        or _named(header_label)
+        or encoding_named(header_label)
         or _UNMARKED_UTF_16.get(body[:2])
         or _xml_declaration(_head(body).lstrip())
         or "utf-8"
     )
 
 
+def text_encoding(body: bytes, header_label: str | None) -> str:
+    """For plain text, which cannot declare its own encoding but by a byte order mark."""
+    return _marked(body) or encoding_named(header_label) or guess_encoding(body)
+
+
+def json_encoding(body: bytes, header_label: str | None) -> str:
+    """JSON is UTF-8 whatever the header says, unless it cannot be read as that."""
+    return "utf-8" if is_utf8(body) and b"\0" not in body else text_encoding(body, header_label)
+
+
 def guess_encoding(body: bytes) -> str:
     """For a page that declares nothing. Other text is seldom valid UTF-8 by chance."""
+    return "utf-8" if is_utf8(body) else "windows-1252"
+
+
+def is_utf8(body: bytes) -> bool:
     try:
         body.decode()
     except UnicodeDecodeError:
-        return "windows-1252"
-    return "utf-8"
+        return False
+    return True
 
 
 def meta_encoding(attribute: Callable[[str], str | None]) -> str | None:
@@ -134,13 +148,13 @@ def _xml_declaration(head: str) -> str | None:
     return _named_in_page(declaration[1]) if declaration else None
 
 
-def _named(label: str | None) -> str | None:
+def encoding_named(label: str | None) -> str | None:
     encoding = webencodings.lookup(label) if label else None
     return encoding.name if encoding else None
 
 
 def _named_in_page(label: str | None) -> str | None:
-    encoding = _named(label)
+    encoding = encoding_named(label)
     return _MISDECLARED.get(encoding, encoding) if encoding else None
 
 

@@ -1,0 +1,96 @@
+"""Builds the tree that `css` and `xpath` search: the whole of it, or none.
+
+This is parsel's tree, from lxml. parsel is not left to build it, because it says nothing when
+lxml stops part of the way, and sets no limit on what markup may cost.
+"""
+
+from collections.abc import Sized
+from typing import Any, Literal
+
+from lxml import etree, html
+from parsel import Selector
+
+from dcrawl._model.errors import DcrawlError
+
+MAX_DEPTH = 2048  # libxml2's own limit
+MAX_NODES = 2_000_000  # elements, attributes and comments, at up to 300 bytes each
+MAX_ATTRIBUTES = 1000  # of one element, which takes time quadratic in their number
+_BYTES_FOR_A_NODE = 16  # so that MAX_NODES grows with a raised --max-bytes
+_LARGEST_UNCHECKED = 1024 * 1024
+
+_Syntax = Literal["html", "xml"]
+
+
+def build_selector(markup: bytes, syntax: _Syntax, url: str) -> Selector:
+    """Parse valid UTF-8. Raises DcrawlError if the tree would lack a part, or cost too much."""
+    markup = markup.replace(b"\0", b"").lstrip()
+    if len(markup) > _LARGEST_UNCHECKED:
+        limits = _Limits(max(MAX_NODES, len(markup) // _BYTES_FOR_A_NODE))
+        etree.fromstring(markup, _parser(syntax, limits))
+    parser = _parser(syntax)
+    root = etree.fromstring(markup or b"<html/>", parser, base_url=url)
+    for error in parser.error_log.filter_types([etree.ErrorTypes.ERR_RESOURCE_LIMIT]):
+        raise _too_deep() if "depth" in error.message else _too_complex(error.message.strip())
+    if root is None:
+        root = etree.fromstring(b"<html/>", parser)
+    if syntax == "html":
+        _adopt_what_follows(root)
+    return Selector(root=root, type=syntax)
+
+
+def _parser(syntax: _Syntax, target: object = None) -> Any:
+    settings = {"encoding": "utf-8", "recover": True, "huge_tree": True, "target": target}
+    if syntax == "html":
+        return html.HTMLParser(**settings)
+    return etree.XMLParser(resolve_entities=False, **settings)
+
+
+def _adopt_what_follows(root: Any) -> None:
+    """Move what comes after `</html>` into the body, as a browser does, or `css` would miss it."""
+    if not (strays := list(root.itersiblings("html"))):
+        return
+    if (body := root.find("body")) is None:
+        body = etree.SubElement(root, "body")
+    body.extend(strays)
+    etree.strip_tags(body, "html", "head", "body")
+
+
+class _Limits:
+    """A parser's target that builds nothing, and raises if a tree would cost too much."""
+
+    def __init__(self, max_nodes: int) -> None:
+        self._max_nodes = max_nodes
+        self._nodes = 0
+        self._depth = 0
+
+    def start(self, tag: str, attributes: Sized) -> None:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise _too_deep()
+        if len(attributes) > MAX_ATTRIBUTES:
+            raise _too_complex(f"an element has more than {MAX_ATTRIBUTES:,} attributes")
+        self._count(1 + len(attributes))
+
+    def end(self, tag: str) -> None:
+        self._depth -= 1
+
+    def comment(self, *parts: str) -> None:
+        self._count(1)
+
+    pi = comment
+
+    def close(self) -> None:
+        pass
+
+    def _count(self, nodes: int) -> None:
+        self._nodes += nodes
+        if self._nodes > self._max_nodes:
+            raise _too_complex(f"it has more than {self._max_nodes:,} elements and attributes")
+
+
+def _too_deep() -> DcrawlError:
+    return _too_complex(f"its elements are nested more than {MAX_DEPTH:,} deep")
+
+
+def _too_complex(reason: str) -> DcrawlError:
+    return DcrawlError(f"css and xpath cannot read this page: {reason}")
