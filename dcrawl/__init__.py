@@ -17,6 +17,7 @@ from dcrawl._version import __version__
 
 if TYPE_CHECKING:
     from dcrawl import local
+    from dcrawl._acrawl import acrawl
     from dcrawl._coordinator.api import Coordinator, Crawl
     from dcrawl._model.page import Audit, Page
     from dcrawl._model.parser import HtmlParser
@@ -49,6 +50,7 @@ __all__ = [
     "Worker",
     "WorkerStatus",
     "__version__",
+    "acrawl",
     "crawl",
     "local",
 ]
@@ -69,6 +71,7 @@ _HOMES = {
     "Status": "_model.status",
     "Worker": "_worker",
     "WorkerStatus": "_model.status",
+    "acrawl": "_acrawl",
     "crawl": "_solo",
 }
 

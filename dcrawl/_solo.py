@@ -14,6 +14,7 @@ from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.reader import Drain, read_batches
 from dcrawl._coordinator.seeding import Seeding, parse_seeds
 from dcrawl._coordinator.waiting import wait_for_jobs
+from dcrawl._crawl_iterator import CrawlIterator
 from dcrawl._frontier.record_cache import record_cache
 from dcrawl._frontier.servers import in_process_redis
 from dcrawl._frontier.wakeups import listen
@@ -43,7 +44,7 @@ def crawl(
     slots: int | None = None,
     spider: "SpiderSource | None" = None,
     **options: Any,
-) -> Generator[Page, None, None]:
+) -> CrawlIterator:
     """Crawl in this process, with no Redis server, and yield each record as it comes.
 
     The options are those of the command line, as in `max_pages=100`. The crawl begins with the
@@ -67,13 +68,14 @@ def crawl(
         spider=spider,
         pool=parsed.pool,
     )
-    return _pages(submitted, seeding, worker)
+    return CrawlIterator(submitted, _batches(submitted, seeding, worker))
 
 
-def _pages(submitted: CrawlClient, seeding: Seeding, worker: Worker) -> Generator[Page, None, None]:
+def _batches(
+    submitted: CrawlClient, seeding: Seeding, worker: Worker
+) -> Generator[list[Page], None, None]:
     with running_handlers(submitted, locally=True), working_in_background(worker, seeding) as work:
-        for batch in read_while_working(submitted, work, Drain(eager=True), forgets=True):
-            yield from batch
+        yield from read_while_working(submitted, work, Drain(eager=True), forgets=True)
     for note in submitted.status().notes:
         log.warning("%s", note)
 

@@ -1,6 +1,7 @@
 """A connection to Redis that speaks in bytes, scripts and dcrawl's own errors."""
 
 import contextlib
+import inspect
 import logging
 import re
 import socket
@@ -70,6 +71,10 @@ class Store:
             self.client: Any = connect(server) if isinstance(server, str) else server
         if not hasattr(self.client, "execute_command"):
             raise InvalidInput(f"expected a Redis URL or client, not {type(server).__name__}")
+        if inspect.iscoroutinefunction(self.client.execute_command):
+            raise InvalidInput(
+                "an asyncio Redis client will not do: pass its URL, or a blocking redis.Redis"
+            )
         # `run_all` goes to the connection itself, but not behind a cluster's or a user's client.
         is_plain = isinstance(server, str) and not self.is_cluster
         self._pool = getattr(self.client, "connection_pool", None) if is_plain else None

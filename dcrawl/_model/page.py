@@ -3,7 +3,7 @@
 import re
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from dcrawl._model.follow import FollowRequest, request_key
 
@@ -74,6 +74,10 @@ class Page(Struct, gc=False):
     follows: list[FollowRequest] | None = None  # the requests that its handler yielded
     items: list[dict[str, Any]] | None = None
     item_types: list[str | None] | None = None  # each item's class, if any was a dataclass
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return a copy of every field, as the plain values that JSON has."""
+        return json.decode(json.encode(self), type=dict[str, Any])
 
 
 OPTIONAL_FIELDS = Page.__struct_fields__[Page.__struct_fields__.index("script_shell") :]

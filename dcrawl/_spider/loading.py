@@ -1,8 +1,10 @@
 """Finds the spider in a file or a module."""
 
+import contextlib
 import importlib
 import importlib.util
 import os
+import pkgutil
 import sys
 import traceback
 from collections.abc import Iterable
@@ -15,6 +17,7 @@ from dcrawl._model.errors import InvalidInput
 from dcrawl._spider.spider import Spider
 
 SpiderSource = Spider | str | os.PathLike[str]  # a string is a file or a module
+_folders: set[Path] = set()  # from which spiders have been loaded
 
 
 def load_spiders(given: SpiderSource | Iterable[SpiderSource]) -> dict[str, Spider]:
@@ -43,11 +46,14 @@ def load_spider(source: SpiderSource) -> Spider:
     is_module = all(map(str.isidentifier, name.split("."))) and not name.endswith(".py")
     if not is_module and not Path(name).is_file():
         raise InvalidInput(f"cannot load the spider {name}: there is no such file")
+    path = Path.cwd() / name if is_module else Path(name).resolve()
     try:
-        module = _import_module(name) if is_module else _import_file(Path(name).resolve())
+        _search_in(path.parent)  # for a module, that is the current folder
+        module = importlib.import_module(name) if is_module else _import_file(path)
+        _check_neighbours(path.parent)
     except (Exception, SystemExit) as error:
         raise InvalidInput(f"cannot load the spider {name}: {_describe(error)}") from error
-    spiders = {value: key for key, value in vars(module).items() if isinstance(value, Spider)}
+    spiders = _spiders_in(module)
     if not spiders:
         raise InvalidInput(f'{name} has no spider: it needs `spider = dcrawl.Spider("NAME")`')
     if len(spiders) > 1:
@@ -56,33 +62,58 @@ def load_spider(source: SpiderSource) -> Spider:
     return next(iter(spiders))
 
 
-def _import_module(name: str) -> ModuleType:
-    _search_in(Path.cwd())
-    return importlib.import_module(name)
-
-
 def _import_file(path: Path) -> ModuleType:
-    # Named after the whole path, so that it hides no other module or spider with its stem.
-    name = f"{path.stem.replace('.', '_')}_{xxh3_64_hexdigest(os.fsencode(path))}"
-    if name in sys.modules:
-        return sys.modules[name]
-    spec = importlib.util.spec_from_file_location(name, path)
-    if spec is None or spec.loader is None:
+    """Import a file under its own name, or under a unique one if that means another module."""
+    if path.suffix != ".py":
         raise ImportError("its name must end in .py")
-    _search_in(path.parent)
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except BaseException:
-        del sys.modules[name]
-        raise
-    return module
+    name = path.stem
+    if name.isidentifier() and _file_of(name) == path:
+        return importlib.import_module(name)
+    name = f"spider_{xxh3_64_hexdigest(os.fsencode(path))}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec
+        assert spec.loader
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[name])
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _file_of(module: str) -> Path | None:
+    with contextlib.suppress(ValueError):  # a module such as `__main__` may have no spec
+        if (spec := importlib.util.find_spec(module)) and spec.origin:
+            return Path(spec.origin).resolve()
+    return None
 
 
 def _search_in(folder: Path) -> None:
     """Have imports look in the folder last, so that its files hide none of dcrawl's libraries."""
+    _folders.add(folder)
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
+    importlib.invalidate_caches()
+
+
+def _check_neighbours(folder: Path) -> None:
+    """Raise if a module in the folder has the name of one that another spider has imported."""
+    for found in pkgutil.iter_modules([folder]):
+        module = sys.modules.get(found.name)
+        if module is None or _spiders_in(module) or not (file := _file_of(found.name)):
+            continue
+        home = file.parent.parent if file.stem == "__init__" else file.parent
+        if home != folder and home in _folders:
+            raise ImportError(
+                f"{folder} and {home} both have a module {found.name!r}, and one process can"
+                " import only one of them: rename one"
+            )
+
+
+def _spiders_in(module: ModuleType) -> dict[Spider, str]:
+    return {value: name for name, value in vars(module).items() if isinstance(value, Spider)}
 
 
 def _describe(error: BaseException) -> str:

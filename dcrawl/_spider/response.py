@@ -128,7 +128,7 @@ class Response:
             return encodings.xml_encoding(body, label)
         if self._media_type().endswith("json"):
             return encodings.json_encoding(body, label)
-        if not mime.is_page(self._content_type(), body):
+        if not self._is_html():
             return encodings.text_encoding(body, label)
         if declared := encodings.declared_encoding(body, label):
             return declared

@@ -29,12 +29,15 @@ def build_selector(markup: bytes, syntax: _Syntax, url: str) -> Selector:
         etree.fromstring(markup, _parser(syntax, limits))
     parser = _parser(syntax)
     root = etree.fromstring(markup or b"<html/>", parser, base_url=url)
-    for error in parser.error_log.filter_types([etree.ErrorTypes.ERR_RESOURCE_LIMIT]):
-        raise _too_deep() if "depth" in error.message else _too_complex(error.message.strip())
     if root is None:
         root = etree.fromstring(b"<html/>", parser)
     if syntax == "html":
         _adopt_what_follows(root)
+    # libxml2 stops at its depth limit, and does not log that if the page had many errors before.
+    if _depth_at_end(root) >= MAX_DEPTH:
+        raise _too_deep()
+    for error in parser.error_log.filter_types([etree.ErrorTypes.ERR_RESOURCE_LIMIT]):
+        raise _too_complex(error.message.strip())
     return Selector(root=root, type=syntax)
 
 
@@ -53,6 +56,13 @@ def _adopt_what_follows(root: Any) -> None:
         body = etree.SubElement(root, "body")
     body.extend(strays)
     etree.strip_tags(body, "html", "head", "body")
+
+
+def _depth_at_end(element: Any) -> int:
+    depth = 1
+    while (element := next(reversed(element), None)) is not None:
+        depth += 1
+    return depth
 
 
 class _Limits:
@@ -89,7 +99,7 @@ class _Limits:
 
 
 def _too_deep() -> DcrawlError:
-    return _too_complex(f"its elements are nested more than {MAX_DEPTH:,} deep")
+    return _too_complex(f"its elements are nested {MAX_DEPTH:,} deep or more")
 
 
 def _too_complex(reason: str) -> DcrawlError:
