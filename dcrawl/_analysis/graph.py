@@ -2,6 +2,8 @@
 
 The records are read once, so they may come from a pipe or from a crawl that still runs. They go to
 a temporary file, with an id in place of each link, and memory holds only each record's offset.
+
+A record's `url` here is its key, so a POST is `URL#request_hash`, and a node of its own.
 """
 
 import os
@@ -15,7 +17,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from dcrawl._model.page import CONTENT_FIELDS, Page
+from dcrawl._model.page import CONTENT_FIELDS, Page, followed_keys
 
 # A URL's id has 64 bits, like those of the crawl itself. It holds only within this process.
 id_of = hash
@@ -24,7 +26,7 @@ UNREACHED = 2**31 - 1
 
 _ORIGIN = re.compile(r"https?://[^/]+(?=/)")
 _LEFT_OUT: dict[str, object] = {"links": [], "nofollow": [], "assets": None, "declared": None}
-_LEFT_OUT |= dict.fromkeys(CONTENT_FIELDS)
+_LEFT_OUT |= dict.fromkeys((*CONTENT_FIELDS, "meta", "follows"))
 
 
 def origin_if_url(text: str) -> str:
@@ -36,11 +38,12 @@ def origin_if_url(text: str) -> str:
 class Node(msgspec.Struct, array_like=True, gc=False):
     """A record, with its lists of URLs as ids."""
 
-    page: Page  # without its content, and without the four lists below
+    page: Page  # without its content, and without the lists below
     packed_links: bytes
     packed_nofollow: bytes
     packed_assets: bytes
     packed_declared: bytes
+    packed_follows: bytes
 
     @property
     def links(self) -> Sequence[int]:
@@ -59,13 +62,26 @@ class Node(msgspec.Struct, array_like=True, gc=False):
         return memoryview(self.packed_declared).cast("q")
 
     @property
+    def follows(self) -> Sequence[int]:
+        return memoryview(self.packed_follows).cast("q")
+
+    @property
     def links_and_declared(self) -> Sequence[int]:
         return memoryview(self.packed_links + self.packed_declared).cast("q")
 
     @property
+    def next_pages(self) -> Sequence[int]:
+        """Where a crawl may go on from it: links, declared pages and a spider's Follows."""
+        return memoryview(self._packed_next_pages).cast("q")
+
+    @property
     def targets(self) -> Sequence[int]:
-        """All that it names: links, declared pages and assets."""
-        return memoryview(self.packed_links + self.packed_declared + self.packed_assets).cast("q")
+        """All that it names: the next pages, and assets."""
+        return memoryview(self._packed_next_pages + self.packed_assets).cast("q")
+
+    @property
+    def _packed_next_pages(self) -> bytes:
+        return self.packed_links + self.packed_declared + self.packed_follows
 
 
 class ShortestPaths(NamedTuple):
@@ -148,6 +164,13 @@ class LinkGraph:
         `links_of` gives the ids of the links to follow, and `is_retryable` takes two node numbers.
         """
         clicks, previous = (array("i", [UNREACHED]) * len(self) for _ in range(2))
+
+        def reach(ids: Iterable[int], source: int, depth: int, add: Callable[[int], None]) -> None:
+            for target in map(self.numbers.get, ids):
+                if target is not None and depth < clicks[target] and is_retryable(source, target):
+                    clicks[target], previous[target] = depth, source
+                    add(target)
+
         queue = deque(starts)
         for number in queue:
             clicks[number] = 0
@@ -155,18 +178,15 @@ class LinkGraph:
             number = queue.popleft()
             node = self[number]
             if redirect := node.page.redirect_to:
-                ids: Iterable[int] = [id_of(redirect)]
-                depth, enqueue = clicks[number], queue.appendleft
-            else:
-                ids, depth, enqueue = links_of(node), clicks[number] + 1, queue.append
-            for target in map(self.numbers.get, ids):
-                if target is not None and depth < clicks[target] and is_retryable(number, target):
-                    clicks[target], previous[target] = depth, number
-                    enqueue(target)
+                reach([id_of(redirect)], number, clicks[number], queue.appendleft)
+            # Of a redirect's links, only those that a handler has yielded are followed.
+            ids = set(node.follows).intersection(links_of(node)) if redirect else links_of(node)
+            reach(ids, number, clicks[number] + 1, queue.append)
         return ShortestPaths(clicks, previous)
 
     def _add(self, page: Page) -> None:
-        lists = map(_pack, (page.links, page.nofollow, page.assets, page.declared))
+        follows = followed_keys(page)
+        lists = map(_pack, (page.links, page.nofollow, page.assets, page.declared, follows))
         size = self._file.write(_encode(Node(replace(page, **_LEFT_OUT), *lists)))
         self.numbers[id_of(page.url)] = len(self)
         self._offsets.append(self._offsets[-1] + size)

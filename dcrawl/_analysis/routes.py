@@ -10,7 +10,7 @@ from dcrawl._analysis.graph import UNREACHED, LinkGraph, Node, id_of
 from dcrawl._analysis.setup import Setup
 from dcrawl._model.page import Page
 
-Via = Literal["seed", "sitemap", "link", "redirect", "asset"]
+Via = Literal["seed", "sitemap", "link", "follow", "redirect", "asset"]
 # Why one link is not followed, though another link to the same URL may be.
 Obstacle = Literal["nofollow", "max_redirects", "skip_duplicates", "off_site"]
 
@@ -83,9 +83,10 @@ class Routes:
             return Link(page.url, "sitemap" if sitemap else "seed", sitemap, 0)
         if self._previous[number] == UNREACHED:
             return Link(page.url)
-        before = self._graph[self._previous[number]].page
-        via: Via = "redirect" if before.redirect_to else "link"
-        return Link(page.url, via, before.url, self._clicks[number])
+        before = self._graph[self._previous[number]]
+        via: Via = "follow" if id_of(page.url) in before.follows else "link"
+        via = "redirect" if before.page.redirect_to == page.url else via
+        return Link(page.url, via, before.page.url, self._clicks[number])
 
     def links_to(self, urls: Collection[str]) -> Iterator[Link]:
         """Yield every way in which the crawl came to know of these URLs."""
@@ -108,6 +109,9 @@ class Routes:
                 for target in targets:
                     obstacle = self._obstacle(page, wanted[target], target in marked)
                     yield Link(wanted[target], "link", page.url, depth, False, obstacle)
+            for url in map(wanted.__getitem__, wanted.keys() & node.follows):
+                obstacle = self._obstacle(page, url, is_marked=False)
+                yield Link(url, "follow", page.url, self._depth(page) + 1, False, obstacle)
             for target in wanted.keys() & node.assets:
                 yield Link(wanted[target], "asset", page.url, self._depth(page) + 1)
 
@@ -155,6 +159,6 @@ class Routes:
     def _followed(self, node: Node) -> Collection[int]:
         if self._skips_duplicates and node.page.duplicate_of:
             return ()
-        if marked := set(node.nofollow):
-            return [link for link in node.links_and_declared if link not in marked]
-        return node.links_and_declared
+        if marked := set(node.nofollow).difference(node.follows):
+            return [link for link in node.next_pages if link not in marked]
+        return node.next_pages

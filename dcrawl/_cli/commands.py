@@ -39,6 +39,7 @@ def dcrawl() -> None:
 @params.seed_lists
 @params.url_column
 @params.output
+@params.items
 @params.overwrite
 @params.prune
 @click.option("--resume", is_flag=True, help="Continue the unfinished crawl in the -o FILE.")
@@ -56,6 +57,7 @@ def crawl(
     seed_lists: tuple[str, ...],
     url_column: str | None,
     output: Path | None,
+    items: bool,
     overwrite: bool,
     prune: bool,
     resume: bool,
@@ -73,7 +75,15 @@ def crawl(
 
     process.may_run_handlers = bool(options["on_page"] or options["on_done"] or spider or resume)
     run = SoloRun(
-        output, redis_url, name, processes, slots, strict=strict, prune=prune, spider=spider
+        output,
+        redis_url,
+        name,
+        processes,
+        slots,
+        strict=strict,
+        prune=prune,
+        spider=spider,
+        items=items,
     )
     seeds = gather_seeds(urls, seed_lists, url_column)
     return run.crawl(seeds, params.only_given(options), overwrite=overwrite, resume=resume)

@@ -14,6 +14,8 @@ from dcrawl._model.errors import InvalidInput
 @params.output
 @click.option("--follow", is_flag=True, help="Write records as they come, until the crawl ends.")
 @click.option("--sites", is_flag=True, help="Write each site's verdict instead: .csv or .jsonl.")
+@params.items
+@click.option("--item-type", metavar="NAME", help="With --items, only those of this dataclass.")
 @params.overwrite
 @params.prune
 @params.redis
@@ -22,6 +24,8 @@ def export(
     output: Path | None,
     follow: bool,
     sites: bool,
+    items: bool,
+    item_type: str | None,
     overwrite: bool,
     prune: bool,
     redis_url: str,
@@ -31,18 +35,25 @@ def export(
     SOURCE is a crawl's name or a result file.
     """
     from dcrawl._cli import exporting
+    from dcrawl._results.metadata import ItemChoice
     from dcrawl._results.target import Target
     from dcrawl._sources import CrawlSource, open_source
 
-    if follow and sites:
-        raise InvalidInput("give --follow or --sites, not both")
-    target = Target.of(output, prune) if output else None
+    if sites and (follow or items):
+        raise InvalidInput(f"give {'--follow' if follow else '--items'} or --sites, not both")
+    if item_type is not None and not items:
+        raise InvalidInput("--item-type needs --items")
+    choice = ItemChoice(item_type) if items else None
+    target = Target.of(output, prune, choice) if output else None
     opened = open_source(source, redis_url)
     if follow:
         if not isinstance(opened, CrawlSource):
             raise InvalidInput("--follow needs a crawl's name, not a file")
         from dcrawl._cli import following
 
-        return following.follow(opened.crawl, target, overwrite)
-    (exporting.export_sites if sites else exporting.export_records)(opened, target, overwrite)
+        return following.follow(opened.crawl, target, overwrite, choice)
+    if choice:
+        exporting.export_items(opened, target, overwrite, choice)
+    else:
+        (exporting.export_sites if sites else exporting.export_records)(opened, target, overwrite)
     return Exit.OK

@@ -1,4 +1,4 @@
-"""What `dcrawl export` does without --follow: it writes all records, or the table of sites."""
+"""What `dcrawl export` does without --follow: it writes all records, items or sites."""
 
 import contextlib
 import dataclasses
@@ -13,7 +13,7 @@ from dcrawl._results.earlier import EarlierResult
 from dcrawl._results.files import is_stream, locked_if_there
 from dcrawl._results.formats.records import Records
 from dcrawl._results.jsonl import json_lines
-from dcrawl._results.metadata import Metadata
+from dcrawl._results.metadata import ItemChoice, Metadata
 from dcrawl._results.sites import write_sites
 from dcrawl._results.source import FileSource
 from dcrawl._results.target import Format, Target
@@ -27,22 +27,37 @@ _NOUNS = {Format.SITEMAP: "URL", Format.URLS: "URL", Format.FOLDER: "page"}
 def export_records(
     source: FileSource | CrawlSource, target: Target | None, overwrite: bool
 ) -> None:
-    records = export.records_of(source)
+    records = _records_of(source)
     metadata = records.metadata
     if target is None or is_stream(target.path):
         count = _stream(records, target)
     else:
-        earlier = EarlierResult(target, metadata, overwrite)
-        earlier.check_untouched()
-        earlier.check_drained()
-        with locked_if_there(target.path), _ending_retries(target):
-            checked = _checked(records, source, earlier)
-            count = export.write_described(checked, target, overwrite=overwrite).records
+        count = _write_file(records, target, overwrite)
 
     status = metadata.status if metadata and isinstance(source, CrawlSource) else None
     remark = f"; the crawl is still {status.state}" if status and not status.has_ended else ""
     print_count(count, target, _NOUNS.get(target.format, "record") if target else "record", remark)
     warn_of_drained(metadata, target)
+
+
+def export_items(
+    source: FileSource | CrawlSource, target: Target | None, overwrite: bool, choice: ItemChoice
+) -> None:
+    from dcrawl._results.items import require_items
+
+    records = _records_of(source)
+    require_items(records.metadata)
+    if target is None or is_stream(target.path):
+        with open_output(target, items=choice) as output:
+            for batch in records.batches(True):
+                output.write(batch)
+            count = output.check_items(records.metadata)
+    else:
+        count = _write_file(records, target, overwrite)
+
+    status = records.metadata.status if records.metadata else None
+    is_whole = status is None or status.is_complete
+    print_count(count, target, "item", "" if is_whole else "; the crawl is not complete")
 
 
 def export_sites(source: FileSource | CrawlSource, target: Target | None, overwrite: bool) -> None:
@@ -107,17 +122,32 @@ def _stream(records: Records, target: Target | None) -> int:
     return count
 
 
-def _checked(records: Records, source: FileSource | CrawlSource, earlier: EarlierResult) -> Records:
-    """Check the earlier result again after reading, just before it is replaced.
+def _records_of(source: FileSource | CrawlSource) -> Records:
+    """Count a crawl's drained records again after reading, since a follower may be at work."""
+    records = export.records_of(source)
+
+    def batches(content: bool) -> Iterator[list[Page]]:
+        yield from records.batches(content)
+        if isinstance(source, CrawlSource) and records.metadata and records.metadata.status:
+            records.metadata.status.drained = source.crawl.status().drained
+
+    return dataclasses.replace(records, batches=batches)
+
+
+def _write_file(records: Records, target: Target, overwrite: bool) -> int:
+    """Check the earlier result first, and again just before it is replaced.
 
     Meanwhile a user may have edited it, or a follower may have drained content.
     """
+    earlier = EarlierResult(target, records.metadata, overwrite)
 
     def batches(content: bool) -> Iterator[list[Page]]:
         yield from earlier.checking(records.batches(content))
-        if isinstance(source, CrawlSource) and records.metadata and records.metadata.status:
-            records.metadata.status.drained = source.crawl.status().drained
         earlier.check_drained()
         earlier.check_untouched()
 
-    return dataclasses.replace(records, batches=batches)
+    earlier.check_untouched()
+    earlier.check_drained()
+    with locked_if_there(target.path), _ending_retries(target):
+        checked = dataclasses.replace(records, batches=batches)
+        return export.write_described(checked, target, overwrite=overwrite).records

@@ -17,27 +17,32 @@ from dcrawl._model.page import Page, key_of
 from dcrawl._results import folder
 from dcrawl._results.earlier import EarlierResult
 from dcrawl._results.files import holds_something, replacing, writing
+from dcrawl._results.items import require_items
 from dcrawl._results.jsonl import mend_last_line, read_lines, read_pages
-from dcrawl._results.metadata import Metadata
+from dcrawl._results.metadata import ItemChoice, Metadata
 from dcrawl._results.source import FileSource
 from dcrawl._results.target import Format, Target
 from dcrawl._results.work_left import is_kept_only_for_retry
 from dcrawl._sources import CrawlSource
 
 
-def follow(crawl: CrawlClient, target: Target | None, overwrite: bool) -> Exit:
+def follow(
+    crawl: CrawlClient, target: Target | None, overwrite: bool, items: ItemChoice | None = None
+) -> Exit:
     status = crawl.status()
     metadata = Metadata.of(crawl.seeds(), crawl.options(), status)
     earlier = _own_earlier_output(target, metadata, overwrite) if target else None
-    with open_output(target) as output, _drain_lock(crawl, output) as lock:
+    with open_output(target, items=items) as output, _drain_lock(crawl, output) as lock:
         status = crawl.status()  # until now, another reader could drain
         written = _Written()
         if earlier and output.path:
             written.load(output, output.path)
-        else:
-            output.empty()
         lacking = earlier.records_without_content if earlier else 0
         metadata = metadata.lacking_content(max(lacking, status.drained - written.count))
+        if items:
+            require_items(metadata)
+        if not earlier:
+            output.empty()
         output.write_metadata(metadata)
         warn_of_drained(metadata, target)
 
@@ -55,7 +60,7 @@ def follow(crawl: CrawlClient, target: Target | None, overwrite: bool) -> Exit:
         status = last.status or status
         if output.path and written.has_repeats:
             written.drop_superseded(output.path)
-        if target and output.path and target.format is not Format.JSONL:
+        if target and output.path and target.is_converted:
             _check_before_converting(target, last, overwrite)
         output.finish(
             last.lacking_content(metadata.records_without_content),
@@ -65,7 +70,8 @@ def follow(crawl: CrawlClient, target: Target | None, overwrite: bool) -> Exit:
         )
 
     remark = "" if status.state == "done" else f"; the crawl is {status.state}"
-    print_count(written.count, target, "record", remark)
+    count, noun = (output.item_count, "item") if items else (written.count, "record")
+    print_count(count, target, noun, remark)
     return Exit.INTERRUPTED if interruption.signal else exit_status(status)
 
 
@@ -93,7 +99,7 @@ def _own_earlier_output(target: Target, new: Metadata, overwrite: bool) -> Metad
     if target.format is Format.FOLDER:
         folder.require_content(target.path, new.options["content"])
     result = EarlierResult(target, new, overwrite)
-    if target.format is not Format.JSONL:  # that is continued, so an edit stays
+    if target.is_converted:  # any other is continued, so an edit stays
         result.check_untouched()
     if _of_same_crawl(target.path, new):
         unpack_to_resume(target)
@@ -107,7 +113,7 @@ def _own_earlier_output(target: Target, new: Metadata, overwrite: bool) -> Metad
 
 def _of_same_crawl(path: Path, new: Metadata) -> Metadata | None:
     earlier = Metadata.read(path) if holds_something(path) else None
-    return earlier if earlier and earlier.is_of(new.status) else None
+    return earlier if earlier and earlier.is_of(new.status) and not earlier.holds_items else None
 
 
 class _Written:

@@ -1,6 +1,7 @@
 """Where a command's records go as they come: standard output, a stream, or a working file.
 
-The working file is JSON Lines. If another format was asked for, it is converted at the end.
+The working file is JSON Lines. If another format or --items was asked for, it is converted at the
+end. A stream gets the items as they come.
 """
 
 import contextlib
@@ -10,6 +11,8 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
+from msgspec.structs import replace
+
 from dcrawl._cli.console import above_live_line, print_stderr, printable
 from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._model.page import Page
@@ -17,14 +20,20 @@ from dcrawl._results import export
 from dcrawl._results.files import holds_something, is_stream, open_to_append, writing
 from dcrawl._results.formats.records import Records
 from dcrawl._results.jsonl import to_lines
-from dcrawl._results.metadata import Metadata
+from dcrawl._results.metadata import ItemChoice, Metadata
 from dcrawl._results.replacements import Replacements
 from dcrawl._results.source import FileSource
 from dcrawl._results.target import Format, Target
 
 
 class Output:
-    def __init__(self, file: BinaryIO, target: Target | None, as_table: bool = False) -> None:
+    def __init__(
+        self,
+        file: BinaryIO,
+        target: Target | None,
+        as_table: bool = False,
+        items: ItemChoice | None = None,
+    ) -> None:
         self.file = file
         self._name = target.working_file if target else "standard output"
         self._target = target if target and not is_stream(target.path) else None
@@ -34,6 +43,14 @@ class Output:
         self.is_held_back = False  # see `Written`
         self._is_terminal = file.isatty()
         self._format = _table_rows if as_table and self._is_terminal else to_lines
+        self._items = items
+        self._picker = None  # only a stream has one
+        self.item_count = 0  # known after `finish`
+        if items and not self.path:
+            from dcrawl._results.items import ItemPicker
+
+            self._picker = ItemPicker(items)
+            self._format = self._picker.to_lines
 
     def write(self, pages: Sequence[Page]) -> None:
         """Write and flush the records, so that a kill loses none of them."""
@@ -72,13 +89,20 @@ class Output:
     def write_metadata(self, metadata: Metadata) -> None:
         if self.path:
             with writing(self._name):
-                metadata.write(self.path)
+                replace(metadata, items=self._items).write(self.path)
 
     def empty(self) -> None:
         if self.path:
             self.file.truncate(0)
         if self._replacements:
             self._replacements.discard()
+
+    def check_items(self, metadata: Metadata | None) -> int:
+        """Return how many items a stream has had. Raise if those were not all that were wanted."""
+        if self._picker is None:
+            return 0
+        self._picker.check(metadata)
+        return self._picker.count
 
     def finish(
         self, metadata: Metadata, *, overwrite: bool, is_over: bool, has_drained: bool
@@ -90,13 +114,15 @@ class Output:
         """
         self.merge_replacements()
         self.write_metadata(metadata)
+        self.item_count = self.check_items(metadata)
         target = self._target
-        if target is None or target.format is Format.JSONL:
+        if target is None or not target.is_converted:
             return
         records = Records(FileSource(target.working_file).batches, metadata)
         written = export.write_described(records, target, overwrite=overwrite)
         self.is_held_back = written.is_held_back
-        if has_drained and target.format is not Format.GZIP:
+        self.item_count = written.records if self._items else 0
+        if has_drained and not target.is_read_back:
             print_stderr(
                 f"Content has left Redis, so the whole records are kept in {target.working_file}."
             )
@@ -105,7 +131,9 @@ class Output:
 
 
 @contextlib.contextmanager
-def open_output(target: Target | None, as_table: bool = False) -> Iterator[Output]:
+def open_output(
+    target: Target | None, as_table: bool = False, items: ItemChoice | None = None
+) -> Iterator[Output]:
     """Open the output, keeping what it holds until `empty` is called.
 
     A new file is removed if the block fails before writing to it. A converted working file is
@@ -113,12 +141,15 @@ def open_output(target: Target | None, as_table: bool = False) -> Iterator[Outpu
     """
     if target is None:
         stdout = open(sys.stdout.fileno(), "wb", closefd=False)  # noqa: SIM115
-        with _closing_quietly(Output(stdout, None, as_table)) as output:
+        with _closing_quietly(Output(stdout, None, as_table, items)) as output:
             yield output
         return
     path = target.working_file
     is_new = not os.path.lexists(path)
-    with target.prepared(), _closing_quietly(Output(open_to_append(path), target)) as output:
+    with (
+        target.prepared(),
+        _closing_quietly(Output(open_to_append(path), target, items=target.items)) as output,
+    ):
         try:
             yield output
         except (DcrawlError, KeyboardInterrupt):
@@ -132,9 +163,9 @@ def open_output(target: Target | None, as_table: bool = False) -> Iterator[Outpu
 
 def unpack_to_resume(target: Target) -> None:
     """Turn a gzipped result back into a working file. No other converted format allows that."""
-    if target.format is not Format.GZIP or target.working_file.exists():
+    if not (target.is_converted and target.is_read_back) or target.working_file.exists():
         return
-    if holds_something(target.path) and (metadata := Metadata.read(target.path)):
+    if holds_something(target.path) and (metadata := Metadata.read_for_records(target.path)):
         working = Target(target.working_file, Format.JSONL)
         working.describe(metadata)
         export.write(Records(FileSource(target.path).batches, metadata), working)

@@ -76,6 +76,9 @@ url_column = click.option(
     metavar="NAME",
     help="The column of -i that holds the seeds: its heading, or its number from 1.",
 )
+items = click.option(
+    "--items", is_flag=True, help="Write the spider's items, a row for each, instead of records."
+)
 overwrite = click.option("--overwrite", is_flag=True, help="Replace the -o FILE if it exists.")
 strict = click.option(
     "--strict", is_flag=True, help="Exit with status 3 unless every site is complete."

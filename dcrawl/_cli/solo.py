@@ -39,9 +39,14 @@ from dcrawl._model.status import Status
 from dcrawl._results.earlier import digest_to_overwrite, refuse_if_edited
 from dcrawl._results.files import WriteFailed, is_stream
 from dcrawl._results.jsonl import read_pages
-from dcrawl._results.metadata import Metadata
+from dcrawl._results.metadata import ItemChoice, Metadata
 from dcrawl._results.target import Format, Target
-from dcrawl._results.work_left import has_failures, is_kept_only_for_retry, is_over
+from dcrawl._results.work_left import (
+    as_first_written,
+    has_failures,
+    is_kept_only_for_retry,
+    is_over,
+)
 from dcrawl._solo import (
     check_capabilities,
     default_slots,
@@ -67,9 +72,11 @@ class SoloRun:
     strict: bool = False
     prune: bool = False
     spider: str | None = None  # its file or module
+    items: bool = False
 
     def __post_init__(self) -> None:
-        self._target = Target.of(self.path, self.prune) if self.path else None
+        self._items = ItemChoice() if self.items else None
+        self._target = Target.of(self.path, self.prune, self._items) if self.path else None
         self._retries = False
         self._redis_ended: Future[None] = Future()  # only a private Redis is watched
         self._children = start_children_early(self.processes)
@@ -86,7 +93,8 @@ class SoloRun:
         given = with_spider_id(given, self.spider)
         plan = Plan(seeds, Options.parse(given))
         self._check_arguments(plan.options, overwrite, resume)
-        if resume and (target := self._target):
+        if resume and self._target:
+            target = self._target = as_first_written(self._target)
             if urls and target.format is Format.FOLDER and is_kept_only_for_retry(target):
                 resume = False  # the next update of the folder
             elif over := already_over(target, plan.seeds, given):
@@ -94,15 +102,16 @@ class SoloRun:
             refuse_if_edited(target)
         elif overwrite and self._target:
             plan.overwrites = digest_to_overwrite(self._target)
-        with open_output(self._target, self.as_table) as output:
+        with open_output(self._target, self.as_table, self._items) as output:
             if resume:
                 plan = resumed(plan, given, output, retries=False)
             return self._carry_out(plan, output, overwrite)
 
     def retry(self, given: Mapping[str, Any]) -> Exit:
         """Try again what failed in the result, and finish its crawl if that was interrupted."""
-        target, self._retries = self._target, True
-        assert target
+        assert self._target
+        target = self._target = as_first_written(self._target)
+        self._retries = True
         has_working_file = target.working_file.exists()
         path = target.working_file if has_working_file else target.described
         if (first_run := Metadata.read(path)) is None:
@@ -111,7 +120,7 @@ class SoloRun:
         if status and is_over(status) and not has_failures(status):
             print_stderr("No URL has failed.")
             return self._conclude(status) if self.strict else Exit.OK
-        if not has_working_file and target.format is not Format.GZIP:
+        if not has_working_file and not target.is_read_back:
             raise InvalidInput(
                 f"cannot retry {target}: it cannot be read back, and {target.working_file} is gone."
                 " Crawl again with --overwrite, or, if the crawl is in Redis, retry it by its name"
@@ -129,6 +138,8 @@ class SoloRun:
             from dcrawl._results import folder
 
             folder.require_content(self._target.path, plan.options.content)
+        if self.items and not plan.options.spider:
+            raise InvalidInput("--items needs --spider, whose handlers yield them")
         check_capabilities(plan.options)
         with self._server() as server:
             client = Client(server)
@@ -272,7 +283,7 @@ class SoloRun:
         if output.path is None:
             return status
         # `retry` needs the working file, unless it can read the result itself.
-        is_readable = self._target is not None and self._target.format is Format.GZIP
+        is_readable = self._target is not None and self._target.is_read_back
         output.finish(
             checkpoints.last_metadata(status),
             overwrite=overwrite,

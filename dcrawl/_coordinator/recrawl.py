@@ -29,7 +29,7 @@ class EarlierResult:
         self._path = Path(str(options.since)).expanduser()
         if not self._path.is_file():
             raise InvalidOption("since", f"needs a result file, and there is no file {self._path}")
-        self._metadata = Metadata.read(self._path)
+        self._metadata = Metadata.read_for_records(self._path)
 
     def load(self, seeding: Seeding) -> None:
         if problem := self._option_mismatch() or self._store(seeding):

@@ -108,6 +108,19 @@ def links_and_declared(page: Page) -> list[str]:
     return page.links + page.declared if page.declared else page.links
 
 
+def followed_keys(page: Page) -> list[str]:
+    """Return the keys of the requests that the page's handler yielded."""
+    return [follow.key for follow in page.follows or ()]
+
+
+def follows_without_secrets(page: Page) -> list[dict[str, Any]] | None:
+    """Return the page's Follows for showing: without headers or body, which may hold a token."""
+    if page.follows is None:
+        return None
+    shown = "url", "method", "request_hash", "handler", "meta", "prefer"
+    return [{name: getattr(follow, name) for name in shown} for follow in page.follows]
+
+
 def predates_declared(page: Page) -> bool:
     """Whether its worker looked for no declared pages or sitemaps, so that it may lack some."""
     return _FIRST_RELEASE_WORKER.fullmatch(page.worker) is not None

@@ -27,8 +27,7 @@ def digest_of(target: Target) -> str:
 
 def digest_to_overwrite(target: Target) -> str | None:
     """Return the digest of the file that converting the working file would replace, if any."""
-    is_converted = target.format is not Format.JSONL
-    return digest_of(target) if is_converted and holds_something(target.path) else None
+    return digest_of(target) if target.is_converted and holds_something(target.path) else None
 
 
 def refuse_if_edited(target: Target) -> None:
@@ -40,7 +39,7 @@ def refuse_if_edited(target: Target) -> None:
     earlier = Metadata.read(target.path)
     if not (earlier and earlier.shares_a_crawl_with(working)):
         problem = f"is not the result of {target.working_file}"
-    elif target.format is not Format.GZIP and earlier.digest not in (None, digest):
+    elif not target.is_read_back and earlier.digest not in (None, digest):
         problem = "has changed since dcrawl wrote it"
     else:
         return
@@ -56,15 +55,14 @@ def has_lasting_content(page: Page) -> bool:
 class EarlierResult:
     """Whatever is at a target. Each check raises InvalidInput if that must be kept.
 
-    `overwrite` allows all but one thing: to replace a result of the same crawl that has content
-    which the new one lacks, since it may be the only copy.
+    `overwrite` allows all but one thing: to replace a result of the same crawl with one that lacks
+    some of its content, or has only its items, since it may be the only copy.
     """
 
     def __init__(self, target: Target, new: Metadata | None, overwrite: bool) -> None:
         self._target = target
         self._new = new
         self._overwrite = overwrite
-        self._is_read_back = target.format in (Format.JSONL, Format.GZIP)
         self._exists = holds_something(target.path)
         try:
             earlier = Metadata.read(target.path) if self._exists else None
@@ -74,10 +72,18 @@ class EarlierResult:
             earlier = None
         is_related = new and earlier and earlier.shares_a_crawl_with(new)
         self._of_same_crawl = earlier if is_related else None
+        self._items = earlier.items if earlier and earlier.holds_items else None
+        self._is_read_back = target.is_read_back and not self._items
 
     def check_untouched(self) -> None:
+        if self._of_same_crawl and self._target.items and not self._items:
+            raise InvalidInput(
+                f"{self._target} holds this crawl's records: give the items another file"
+            )
         if self._overwrite or not self._exists:
             return
+        if self._items and self._items != self._target.items:
+            raise InvalidInput(f"{self._target} holds other rows than these: {_REMEDY}")
         # After a retry of either, the file may have better records than the new ones.
         if not (self._new and self._of_same_crawl and self._of_same_crawl.is_of(self._new.status)):
             raise InvalidInput(f"{self._target} exists: {_REMEDY}")

@@ -55,14 +55,19 @@ def write_described(records: Records, target: Target, *, overwrite: bool) -> Wri
         digest = None if target.format is Format.FOLDER else digest_of(target)
     metadata = records.metadata
     target.describe(
-        metadata and replace(metadata, digest=digest, records_with_content=with_content)
+        metadata
+        and replace(metadata, digest=digest, records_with_content=with_content, items=target.items)
     )
     return written
 
 
 def write(records: Records, target: Target, *, overwrite: bool = False) -> Written:
-    """Write the records. `overwrite` replaces a folder's edited files."""
+    """Write the records, or their items. `overwrite` replaces a folder's edited files."""
     with target.prepared(), writing(target), contextlib.ExitStack() as stack:
+        if target.items:
+            from dcrawl._results import items
+
+            return Written(items.write(records, target, target.items))
         if records.is_pipe and target.format not in _READ_ONCE:
             records = stack.enter_context(_spooled(records))
         if target.format is Format.FOLDER:

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 import msgspec
 
 from dcrawl._model.errors import InvalidInput
-from dcrawl._model.page import OPTIONAL_FIELDS, Page
+from dcrawl._model.page import OPTIONAL_FIELDS, Page, follows_without_secrets
 
 log = logging.getLogger("dcrawl")
 
@@ -42,6 +42,11 @@ _decode = msgspec.json.Decoder(Page).decode
 def as_written(page: Page) -> msgspec.Struct:
     """Return a struct that encodes to the page's line in a result file."""
     return _Line(*msgspec.structs.astuple(page))
+
+
+def as_shown(page: Page) -> msgspec.Struct:
+    """Return the same, less what is only there to send the page's Follows again."""
+    return msgspec.structs.replace(as_written(page), follows=follows_without_secrets(page))
 
 
 def to_lines(pages: Sequence[Page]) -> bytes:
@@ -81,11 +86,15 @@ def read_lines(path: Path) -> Iterator[tuple[Page, bytes]]:
             if line.isspace():
                 continue
             try:
-                yield _decode(line), line
+                page = _decode(line)
             except (msgspec.DecodeError, UnicodeDecodeError) as error:
                 if problem := _problem_with(line, number, error):
                     raise InvalidInput(f"{path}{problem}") from None
                 log.warning("%s ends in half a record, which is left out", path)
+                continue
+            if number == 1 and _is_item(line):
+                raise InvalidInput(f"{path} holds items or other data, not a crawl's records")
+            yield page, line
 
 
 def mend_last_line(file: BinaryIO, path: Path) -> None:
@@ -118,6 +127,14 @@ def _problem_with(line: bytes, number: int, error: Exception) -> str | None:
     if line.endswith(b"\n") or not _could_be_torn(line):
         return f", line {number}, is not a page record: {error}"
     return None
+
+
+def _is_item(line: bytes) -> bool:
+    """Whether an object with a `url` is neither a whole record nor some of a record's fields."""
+    names = msgspec.json.decode(line, type=dict[str, msgspec.Raw]).keys()
+    if names >= {"fetched_at", "worker"}:
+        return False
+    return names.isdisjoint(("status", "error", "links")) or not names <= {*Page.__struct_fields__}
 
 
 def _could_be_torn(line: bytes) -> bool:

@@ -19,6 +19,12 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
+class ItemChoice(msgspec.Struct, frozen=True):
+    """Says that a result is to have a row for each item, and not for each record."""
+
+    type: str | None = None  # only the items of this type
+
+
 class Metadata(msgspec.Struct, kw_only=True):
     format: int = FORMAT_VERSION  # of this file and of the records
     seeds: list[str]
@@ -39,6 +45,7 @@ class Metadata(msgspec.Struct, kw_only=True):
     # Each `--resume` and `retry FILE` is a new crawl. These are the ids of those that came before.
     earlier_ids: list[str] = []
     overwrites: str | None = None  # the digest of the file that --overwrite was given for
+    items: ItemChoice | None = None  # those that the file holds, or that a working file will give
 
     @classmethod
     def of(cls, seeds: list[str], options: Options, status: Status | None = None) -> Self:
@@ -66,6 +73,10 @@ class Metadata(msgspec.Struct, kw_only=True):
     def records_without_content(self) -> int:
         return self.status.drained if self.status else 0
 
+    @property
+    def holds_items(self) -> bool:
+        return self.items is not None and self.digest is not None  # a working file has no digest
+
     @staticmethod
     def path_for(result: Path) -> Path:
         return result.with_name(f"{result.name}.dcrawl.json")
@@ -86,6 +97,14 @@ class Metadata(msgspec.Struct, kw_only=True):
             return msgspec.json.decode(stored, type=cls).with_true_verdicts()
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise InvalidInput(f"{path} is damaged: {error}") from None
+
+    @classmethod
+    def read_for_records(cls, result: Path) -> Self | None:
+        """Read the metadata of a file whose records are wanted. Raise if it holds items."""
+        metadata = cls.read(result)
+        if metadata and metadata.holds_items:
+            raise InvalidInput(f"{result} holds a crawl's items, not its records")
+        return metadata
 
     def write(self, result: Path) -> None:
         path = self.path_for(result)

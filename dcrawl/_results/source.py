@@ -32,7 +32,7 @@ class FileSource:
         self.name = path.name
 
     def metadata(self) -> Metadata | None:
-        return Metadata.read(self.path)
+        return Metadata.read_for_records(self.path)
 
     def batches(self, content: bool = True) -> Iterator[list[Page]]:
         return read_batches(self.path, _PAGES_PER_BATCH)

@@ -11,7 +11,7 @@ from typing import Self
 
 from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._results.files import WriteFailed, draft_for, is_stream, writing
-from dcrawl._results.metadata import Metadata
+from dcrawl._results.metadata import ItemChoice, Metadata
 
 BOOKKEEPING = ".dcrawl"  # dcrawl's own folder among the pages; no URL's file begins with a dot
 _WORKING_SUFFIX = ".partial.jsonl"
@@ -38,6 +38,7 @@ class Format(enum.Enum):
     FOLDER = "DIR/"
 
 
+ITEM_FORMATS = Format.JSONL, Format.GZIP, Format.CSV, Format.SQLITE, Format.PARQUET
 _BY_SUFFIX = {format.value: format for format in Format}
 _BY_SUFFIX |= {".gz": Format.GZIP, ".db": Format.SQLITE, ".sqlite3": Format.SQLITE}
 # JSON Lines under one of these names would be a surprise.
@@ -51,12 +52,18 @@ class Target:
     path: Path
     format: Format
     prune: bool = False  # a folder follows its site even where most of that has gone at once
+    items: ItemChoice | None = None
+
+    def __post_init__(self) -> None:
+        if self.items and self.format not in ITEM_FORMATS:
+            offered = ", ".join(format.value for format in ITEM_FORMATS)
+            raise InvalidInput(f"cannot write {self}: the formats for --items are {offered}")
 
     @classmethod
-    def of(cls, path: Path, prune: bool = False) -> Self:
+    def of(cls, path: Path, prune: bool = False, items: ItemChoice | None = None) -> Self:
         with writing(path):
             if isinstance(path, Folder) or (path / BOOKKEEPING).is_dir():
-                return cls(Path(path), Format.FOLDER, prune)
+                return cls(Path(path), Format.FOLDER, prune, items)
             if path.is_dir():
                 hint = f"for a file per page, write {path}/"
                 raise WriteFailed(f"cannot write {path}: it is a directory; {hint}")
@@ -68,7 +75,7 @@ class Target:
         format = _BY_SUFFIX.get(path.suffix.lower(), Format.JSONL)
         if format is not Format.JSONL and is_stream(path):
             raise InvalidInput(f"cannot write {path}: a pipe or a device takes JSON Lines only")
-        return cls(path, format)
+        return cls(path, format, items=items)
 
     def __str__(self) -> str:
         return f"{self.path}/" if self.format is Format.FOLDER else str(self.path)
@@ -81,9 +88,19 @@ class Target:
     @property
     def working_file(self) -> Path:
         """The file that takes records during a crawl: JSON Lines, which can be appended to."""
-        if self.format is Format.JSONL:
+        if not self.is_converted:
             return self.path
         return self.described.with_name(f"{self.described.name}{_WORKING_SUFFIX}")
+
+    @property
+    def is_converted(self) -> bool:
+        """Whether a crawl's records go to a working file, from which this is made at the end."""
+        return self.format is not Format.JSONL or bool(self.items and not is_stream(self.path))
+
+    @property
+    def is_read_back(self) -> bool:
+        """Whether dcrawl can read the records from it again."""
+        return self.format in (Format.JSONL, Format.GZIP) and not self.items
 
     @property
     def holds_content(self) -> bool:
@@ -113,7 +130,7 @@ class Target:
                 ]
                 with writing(self):
                     own_folder.mkdir(parents=True, exist_ok=True)
-            if self.format is not Format.JSONL:
+            if self.is_converted:
                 with draft_for(self.described):
                     pass
             yield

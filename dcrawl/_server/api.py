@@ -12,7 +12,7 @@ from dcrawl._coordinator.pagination import PageFilter, Slice
 from dcrawl._model.errors import DcrawlError
 from dcrawl._model.gaps import count_verdicts
 from dcrawl._model.status import Activity, Overview, Status, Verdict
-from dcrawl._results.jsonl import as_written
+from dcrawl._results.jsonl import as_shown
 from dcrawl._server.fleet import Fleet
 from dcrawl._server.messages import HttpError, answer, json_object
 from dcrawl._server.schema import (
@@ -96,7 +96,7 @@ def list_pages(
     wanted = PageFilter(search, status)
     with fleet.crawl(name) as cached:
         found = cached.pages(cursor, limit, wanted, content)
-    return answer({"pages": list(map(as_written, found.pages)), "next": found.next})
+    return answer({"pages": list(map(as_shown, found.pages)), "next": found.next})
 
 
 @router.get("/crawls/{name}/sites", **documented(Sites))

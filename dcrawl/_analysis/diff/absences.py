@@ -109,11 +109,8 @@ class Absences:
             behind = Cause("behind", f"It lies behind {start}, whose links were not seen.")
             to_visit = [start]
             while to_visit and (node := self._having.graph.get(to_visit.pop())):
-                targets = (
-                    [id_of(node.page.redirect_to)]
-                    if node.page.redirect_to
-                    else node.links_and_declared
-                )
+                redirect = node.page.redirect_to
+                targets = [id_of(redirect), *node.follows] if redirect else node.next_pages
                 for url in map(self._missing.get, targets):
                     if url and url not in reasons:
                         reasons[url] = behind

@@ -12,7 +12,7 @@ from dcrawl._analysis.graph import UNREACHED, Node, id_of, origin_if_url
 from dcrawl._analysis.health import LinkHealth, health_of
 from dcrawl._analysis.result import CrawlResult
 from dcrawl._model.outcomes import is_ok
-from dcrawl._model.page import Audit, Page, links_and_declared
+from dcrawl._model.page import Audit, Page, followed_keys, links_and_declared
 from dcrawl._results.source import Source
 from dcrawl._web.mime import PAGE_TYPES
 
@@ -35,7 +35,7 @@ class Survey(CrawlResult):
 
         self.crawled = [page for page in self.records.values() if not page.checked_as]
         self.crawled.sort(key=attrgetter("url"))  # so that the order of answers does not matter
-        self.pages = [page for page in self.crawled if is_ok(page) and _is_html(page)]
+        self.pages = [page for page in self.crawled if is_ok(page) and _is_web_page(page)]
         self.audits: dict[str, Audit] = {page.url: page.audit for page in self.pages if page.audit}
         self.origins = Counter(origin_if_url(page.url) for page in self.crawled)
 
@@ -46,9 +46,10 @@ class Survey(CrawlResult):
                 self._keep(page)  # only after the graph has taken its links
 
     def _keep(self, page: Page) -> None:
-        self._linked_urls.update(links_and_declared(page), page.assets or ())
+        self._linked_urls.update(links_and_declared(page), followed_keys(page), page.assets or ())
         page.links, page.nofollow = [], []
         page.declared = page.assets = page.extracted = page.markdown = page.text = page.html = None
+        page.meta = page.follows = page.items = page.item_types = None
         if audit := page.audit:
             if self.setup:
                 audit.anchors = [(self._tidy(href), text) for href, text in audit.anchors]
@@ -112,6 +113,8 @@ class Survey(CrawlResult):
         assets: Counter[int] = Counter()
         for node in self._crawled_nodes():
             links.update(node.links_and_declared)
+            if node.follows:
+                links.update({*node.follows} - {*node.links_and_declared})
             assets.update(node.assets)
             if (own := id_of(node.page.url)) in node.links:
                 links[own] -= 1
@@ -146,5 +149,6 @@ class Survey(CrawlResult):
         return (self.graph[self.graph.number_of(page.url)] for page in self.crawled)
 
 
-def _is_html(page: Page) -> bool:
-    return bool(page.encoding) or page.content_type in PAGE_TYPES
+def _is_web_page(page: Page) -> bool:
+    """Whether it is HTML that a visitor or a search engine can ask for, unlike a POST's answer."""
+    return not page.request_hash and (bool(page.encoding) or page.content_type in PAGE_TYPES)

@@ -10,12 +10,14 @@ from dcrawl._analysis.result import CrawlResult
 from dcrawl._analysis.routes import Link, Step
 from dcrawl._analysis.why.spellings import near_spellings, readings_of
 from dcrawl._model.errors import InvalidInput
+from dcrawl._model.follow import split_key
 from dcrawl._model.outcomes import cut_of
 from dcrawl._model.page import Page, is_empty_shell
 from dcrawl._results.absence import presence_of
 from dcrawl._results.source import Source
 from dcrawl._web.sessions import without_session_ids
 from dcrawl._web.urls import normalize, origin_of
+from dcrawl._words import counted
 
 
 class Explanation(Struct, kw_only=True):
@@ -38,7 +40,24 @@ def explain(source: Source, url: str) -> Explanation:
     is_path = url.startswith("/") and not url.startswith("//")
     readings = [] if is_path else readings_of(url)  # refuses a bad URL before the slow part
     with CrawlResult(source) as result:
-        return _explain(result, readings or [_on_first_origin(result, url)])
+        readings = readings or [_on_first_origin(result, url)]
+        return _explain_request(result, readings, request_hash=split_key(url.strip())[1])
+
+
+def _explain_request(
+    result: CrawlResult, readings: list[str], request_hash: str | None
+) -> Explanation:
+    """Explain the request with that hash, or else the GET, or else another request to the URL."""
+    keys = sorted(key for url in readings for key in result.other_requests.get(url, ()))
+    if meant := [key for key in keys if split_key(key)[1] == request_hash]:
+        return _explain(result, meant)
+    answer = _explain(result, readings)
+    if keys and answer.outcome == "not_linked":
+        answer = _explain(result, [keys.pop(0)])
+    if keys:
+        others = counted(len(keys), "other request")
+        answer.notes.append(f"The spider made {others} to this URL, such as {keys[0]}.")
+    return answer
 
 
 def _on_first_origin(result: CrawlResult, path: str) -> str:
@@ -105,6 +124,8 @@ def _recorded(result: CrawlResult, page: Page) -> Explanation:
 def _remarks(result: CrawlResult, page: Page) -> Iterator[str]:
     if page.redirect_to and not page.checked_as:
         yield _end_of_redirects(result, page)
+    if page.method:
+        yield f"The request was a {page.method}."
     if page.error_detail:
         yield f"The cause: {page.error_detail}"
     if page.duplicate_of:

@@ -18,7 +18,7 @@ from xxhash import xxh3_128_hexdigest
 from dcrawl._files import sync
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.outcomes import is_half_rendered, is_ok
-from dcrawl._model.page import Page, is_empty_shell, links_and_declared
+from dcrawl._model.page import Page, followed_keys, is_empty_shell, key_of, links_and_declared
 from dcrawl._results.absence import is_gone_for_good, may_hide_links
 from dcrawl._results.files import WriteFailed, lock
 from dcrawl._results.folder.coverage import Coverage
@@ -102,7 +102,8 @@ class _Update:
         for page in self._records.pages():
             count += 1
             if not page.checked_as:
-                self._take_record(page)
+                # The answer to a POST gets a file of its own, named after its key.
+                self._take_record(replace(page, url=key_of(page)))
         self._coverage.check_record_count(count)
         require_content(self._folder, self.counts or self._records.option("content"))
 
@@ -112,7 +113,9 @@ class _Update:
             return
         for page in self._records.pages(content=False):
             # A page that is linked and has no record was skipped, and so may be pages behind it.
-            targets = filter(None, (*links_and_declared(page), page.redirect_to))
+            targets = filter(
+                None, (*links_and_declared(page), *followed_keys(page), page.redirect_to)
+            )
             if self._ledger.mark(targets, "present"):
                 self._coverage.note_failure(self._coverage.site_of(page.url))
         self._ledger.mark(self._looked_for(), "unlinked")

@@ -8,16 +8,18 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin
 import msgspec
 from msgspec.structs import fields
 
-from dcrawl._model.page import CONTENT_FIELDS, SPIDER_FIELDS, Audit, Page
+from dcrawl._model.page import CONTENT_FIELDS, SPIDER_FIELDS, Audit, Page, follows_without_secrets
 from dcrawl._model.status import SiteStatus
 from dcrawl._model.validators import split_extraction
 from dcrawl._results.formats.records import Records
 
-Kind = Literal["text", "integer", "real", "boolean", "list", "json"]
+# A `list` is of strings. The values of an `any` column are written as they are.
+Kind = Literal["text", "integer", "real", "boolean", "list", "json", "any"]
 
 _KINDS: dict[object, Kind] = {str: "text", int: "integer", float: "real", bool: "boolean"}
 _KINDS |= {list[str]: "list"}
 _BODIES = "markdown", "text", "html"
+_RARE_FIELDS = {*CONTENT_FIELDS, *SPIDER_FIELDS}
 
 
 class TableColumn(NamedTuple):
@@ -40,20 +42,24 @@ class TableColumn(NamedTuple):
 def page_columns(records: Records) -> list[TableColumn]:
     """Return the columns of the fields before the content, of the content, and of those after it.
 
-    So a new field of the record moves no column. Content has columns only if the crawl kept it.
+    So a new field of the record moves no column. Content has columns only if the crawl kept it,
+    and a spider's fields only if it had one.
     """
     kept, extracted = _content_in(records)
+    has_spider = not kept.isdisjoint(SPIDER_FIELDS)
     columns = [column for column in _columns_of(Page) if column.name not in SPIDER_FIELDS]
     content = [place for place, column in enumerate(columns) if column.name in CONTENT_FIELDS]
     audit = [_in_audit(column) for column in _columns_of(Audit)]
     # Names of absent columns are taken too, so that no other option changes a column's name.
     taken = {column.name for column in (*columns, *audit)} - {"audit", "extracted"}
+    taken.update(SPIDER_FIELDS if has_spider else ())
     return [
         *columns[: content[0]],
         *(audit if "audit" in kept else ()),
         *_extracted(extracted, taken),
         *(column for column in columns if column.name in kept.intersection(_BODIES)),
         *columns[content[-1] + 1 :],
+        *(_spider_columns() if has_spider else ()),
     ]
 
 
@@ -62,12 +68,13 @@ def site_columns() -> list[TableColumn]:
 
 
 def _content_in(records: Records) -> tuple[set[str], list[str]]:
-    """Return the content fields that the records have, and the names of their extractions."""
+    """Return the content and spider fields that the records have, and their extractions."""
     kept = {*(records.option("content") or ()), *(["audit"] if records.option("audit") else ())}
+    kept.update(SPIDER_FIELDS if records.option("spider") else ())
     names = dict.fromkeys(split_extraction(rule)[0] for rule in records.option("extract") or ())
     if not records.match_options:
         for page in records.pages():
-            kept.update(field for field in CONTENT_FIELDS if getattr(page, field) is not None)
+            kept.update(field for field in _RARE_FIELDS if getattr(page, field) is not None)
             names.update(dict.fromkeys(page.extracted or ()))
     return kept, list(names)
 
@@ -75,6 +82,14 @@ def _content_in(records: Records) -> tuple[set[str], list[str]]:
 def _columns_of(struct: type[msgspec.Struct]) -> Iterator[TableColumn]:
     for field in fields(struct):
         yield TableColumn(field.name, _kind_of(field.type), attrgetter(field.name))
+
+
+def _spider_columns() -> Iterator[TableColumn]:
+    for column in _columns_of(Page):
+        if column.name == "follows":
+            yield column._replace(read=follows_without_secrets)
+        elif column.name in SPIDER_FIELDS:
+            yield column
 
 
 def _kind_of(annotation: object) -> Kind:

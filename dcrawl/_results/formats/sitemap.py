@@ -112,6 +112,8 @@ def _is_part(path: Path) -> bool:
 def _is_listed(page: Page) -> bool:
     if page.status != 200 or page.error or page.checked_as or page.redirect_to or is_noindex(page):
         return False
+    if page.request_hash:  # search engines send no POST
+        return False
     canonical = (page.audit and page.audit.canonical) or page.url
     # A canonical URL on another origin is ignored: on a staging site, every page has one.
     if canonical != page.url and _origin(canonical) == _origin(page.url):
