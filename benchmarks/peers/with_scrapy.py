@@ -1,6 +1,10 @@
-"""Crawl with Scrapy: SEEDS RECORDS CONCURRENCY [REDIS_URL, for scrapy-redis]."""
+"""Crawl with Scrapy: SEEDS RECORDS CONCURRENCY [REDIS_URL, for scrapy-redis].
+
+With SCRAPE_ITEMS in the environment, it writes the items of page_items.py in place of records.
+"""
 
 import hashlib
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +14,9 @@ from urllib.parse import urljoin
 import scrapy
 from scrapy.crawler import CrawlerProcess
 from scrapy.http import HtmlResponse, Response
+
+if scrapes_items := "SCRAPE_ITEMS" in os.environ:
+    from benchmarks.page_items import item_of
 
 seed_file, records, concurrency, *redis_url = sys.argv[1:]
 seeds = Path(seed_file).read_text().split()
@@ -59,6 +66,21 @@ if redis_url:
     }
 
 
+def record_of(response: Response, links: list[str]) -> dict[str, Any]:
+    is_html = isinstance(response, HtmlResponse)
+    title = response.xpath("//title/text()").get() if is_html else None
+    return {
+        "url": response.url,
+        "status": response.status,
+        "depth": response.meta.get("depth", 0),
+        "content_type": response.headers.get("Content-Type", b"").decode(),
+        "size": len(response.body),
+        "title": title,
+        "links": links,
+        "content_hash": hashlib.sha1(response.body).hexdigest(),
+    }
+
+
 class Spider(scrapy.Spider):
     name = "site"
 
@@ -67,23 +89,16 @@ class Spider(scrapy.Spider):
             yield scrapy.Request(seed)
 
     def parse(self, response: Response) -> Iterator[Any]:
-        title, links = None, []
+        links = []
         if isinstance(response, HtmlResponse):
-            title = response.xpath("//title/text()").get()
             # Several times as fast as a LinkExtractor: each distinct href is resolved once.
             hrefs = response.selector.root.xpath("//a/@href")
             distinct = dict.fromkeys(href.partition("#")[0].strip() for href in hrefs)
             links = list(dict.fromkeys(map(response.urljoin, distinct)))
-        yield {
-            "url": response.url,
-            "status": response.status,
-            "depth": response.meta.get("depth", 0),
-            "content_type": response.headers.get("Content-Type", b"").decode(),
-            "size": len(response.body),
-            "title": title,
-            "links": links,
-            "content_hash": hashlib.sha1(response.body).hexdigest(),
-        }
+        if not scrapes_items:
+            yield record_of(response, links)
+        elif response.status == 200:
+            yield item_of(response)
         home = urljoin(response.url, "/")
         new = [link for link in links if link not in seen and link.startswith(home)]
         seen.update(new)

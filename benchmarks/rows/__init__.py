@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from benchmarks.bench import Bench
 from benchmarks.rows import (
+    items,
     latency,
     many_sites,
     markdown,
@@ -31,6 +32,7 @@ SPEED_ROWS: dict[str, Row] = {
 }
 ROWS: dict[str, Row] = {
     **SPEED_ROWS,
+    "items": items.measure,
     "manual": speed.manual,
     "libraries": speed.other_libraries,
     "workers": latency.workers,
