@@ -17,6 +17,8 @@ from benchmarks.workload import Run, Workload, one_site
 
 _BENCHMARKS = Path(__file__).parent.parent
 _IMPORTS = {"PYTHONPATH": _BENCHMARKS.parent}  # so that both spiders find page_items.py
+# Of the pages. The two can build other trees from broken markup, such as text after `</html>`.
+_MOST_DIFFERING = 0.005
 
 
 class _SameItems:
@@ -25,14 +27,17 @@ class _SameItems:
     def __init__(self, work: Workload) -> None:
         self._paths = sorted(work.paths or ())
         self._first: list[dict[str, Any]] = []
+        self.differing: set[str] = set()  # paths
 
     def check(self, who: str, file: Path) -> None:
         items = sorted(map(json.loads, file.read_bytes().splitlines()), key=lambda i: i["path"])
         if [item["path"] for item in items] != self._paths:
             raise Failure(f"{who} gave {len(items):,} items for {len(self._paths):,} pages")
         self._first = self._first or items
-        if odd := [a["path"] for a, b in zip(items, self._first, strict=True) if a != b]:
-            raise Failure(f"{who} gave other items for {len(odd):,} pages, such as {odd[0]}")
+        odd = {a["path"] for a, b in zip(items, self._first, strict=True) if a != b}
+        if len(odd) > _MOST_DIFFERING * len(items):
+            raise Failure(f"{who} gave other items for {len(odd):,} pages, such as {min(odd)}")
+        self.differing |= odd
 
 
 def measure(bench: Bench) -> list[Line]:
@@ -46,7 +51,8 @@ def measure(bench: Bench) -> list[Line]:
         ]
         figures = take_turns(bench, f"items of {work.site.name}", contenders)
     ours = figures["dcrawl"]
-    compared = "the same items" if bench.peer_runs else "items not compared"
+    but = f", but for {', '.join(sorted(same.differing))}" if same.differing else ""
+    compared = f"the same items{but}" if bench.peer_runs else "items not compared"
     return [
         Line(f"{ours.pages:,} real pages, an item from each, one process on Redis", str(ours)),
         against(ours, f"Scrapy ({compared})", figures.get("Scrapy"), 2),
