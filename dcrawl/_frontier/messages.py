@@ -9,6 +9,7 @@ from typing import Literal, Self, cast
 from msgspec import Struct, json, structs
 from xxhash import xxh3_64_intdigest
 
+from dcrawl._model.follow import FollowRequest, request_key, split_key
 from dcrawl._model.page import CheckedAs
 from dcrawl._web.cookies import Cookie
 
@@ -57,6 +58,12 @@ class Task(Struct, frozen=True):
     tries: int = 0  # so far
     losses: int = 0  # workers that were lost while they held it
     parent: str | None = None  # for robots.txt, the origin that it speaks for
+    request_hash: str | None = None  # the text has it in the URL's place, as part of the key
+    follow: FollowRequest | None = None  # this is stored apart from the text: see follows.lua
+
+    @property
+    def key(self) -> str:
+        return request_key(self.url, self.request_hash)
 
     @property
     def is_robots_or_sitemap(self) -> bool:
@@ -70,14 +77,19 @@ class Task(Struct, frozen=True):
         return structs.replace(self, tries=0, losses=0)
 
     @classmethod
-    def of_lease(cls, lease: str) -> Self:
+    def of_lease(cls, lease: str, details: str = "") -> Self:
         _, kind, url, depth, hops, seeded, tries, losses, parent = lease.split(" ")
         numbers = int(depth), int(hops), seeded == "1", int(tries), int(losses)
-        return cls(cast(TaskKind, kind), url, *numbers, None if parent == "-" else parent)
+        request_hash = None
+        if "#" in lease:
+            (url, request_hash), (parent, _) = split_key(url), split_key(parent)
+        follow = json.decode(details, type=FollowRequest) if details else None
+        found_on = None if parent == "-" else parent
+        return cls(cast(TaskKind, kind), url, *numbers, found_on, request_hash, follow)
 
     def __str__(self) -> str:
         numbers = f"{self.depth} {self.hops} {self.seeded:d} {self.tries} {self.losses}"
-        return f"{self.kind} {self.url} {numbers} {self.parent or '-'}"
+        return f"{self.kind} {self.key} {numbers} {self.parent or '-'}"
 
 
 class SiteSpec(Struct):
@@ -135,6 +147,15 @@ class LinkSource(Struct, omit_defaults=True):
     may_be_original: bool = False  # later pages with this body are duplicates of it
 
 
+class OfferedFollow(Struct, omit_defaults=True):
+    """A Follow on its way to follows.lua."""
+
+    key: str
+    id: str
+    first_id: str  # only the first Follow for a request can claim this
+    details: str  # the FollowRequest, as JSON
+
+
 class HostReport(Struct, omit_defaults=True):
     """What a request has shown of the site's host."""
 
@@ -179,6 +200,7 @@ class ReportHost(Commit, tag="report_host"):
 
 class CommitWithLinks(Commit, kw_only=True):
     source: LinkSource
+    follows: list[OfferedFollow] | None = None
     links: str | None = None
     skips: dict[str, list[str]] | None = None  # reason -> ids
     unskips: dict[str, list[str]] | None = None  # the same, for URLs that are followed after all
@@ -287,6 +309,7 @@ class Reply(Struct):
     is_rolled_back: bool = False  # nothing was done: send the commits again, with all their links
     acks: list[Ack] = []  # one for each commit
     leases: list[str] = []
+    follows: list[str] = []  # none, or for each lease the details of its Follow or ""
     permits: int = 0
     has_work: bool = False  # more tasks are ready for this worker
     has_quarantined: bool = False  # the next task runs alone; an idle worker has been given it

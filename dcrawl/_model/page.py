@@ -74,6 +74,7 @@ class Page(Struct, gc=False):
     follows: list[FollowRequest] | None = None  # the requests that its handler yielded
     items: list[dict[str, Any]] | None = None
     item_types: list[str | None] | None = None  # each item's class, if any was a dataclass
+    handler: str | None = None  # the one that its Follow named
 
     def to_dict(self) -> dict[str, Any]:
         """Return a copy of every field, as the plain values that JSON has."""
@@ -81,7 +82,7 @@ class Page(Struct, gc=False):
 
 
 OPTIONAL_FIELDS = Page.__struct_fields__[Page.__struct_fields__.index("script_shell") :]
-SPIDER_FIELDS = "method", "request_hash", "meta", "follows", "items", "item_types"
+SPIDER_FIELDS = "method", "request_hash", "meta", "follows", "items", "item_types", "handler"
 # These can be as large as the page itself, so Redis keeps them only until they are drained.
 CONTENT_FIELDS = "audit", "extracted", "markdown", "text", "html", "items", "item_types"
 # The id of a worker of dcrawl 0.1.0. Later ones end in the crawl version that they know.

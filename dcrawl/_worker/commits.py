@@ -39,7 +39,8 @@ def finish_page(
 ) -> Outcome:
     """Return the commit that stores this record, with the links that lead on from it."""
     link_filter.tidy_record(page)
-    source = LinkSource(page.url, url_id(page.url), page.depth, clicks=1, hops=0)
+    key = task.key
+    source = LinkSource(key, url_id(key), page.depth, clicks=1, hops=0)
     tallies = _tallies(page, link_filter.has_login_that_can_end)
     commit = FinishPage(lease, source=source, tallies=tallies, fetched=not is_broken(page))
     if not commit.fetched and has_failed(page):
@@ -51,7 +52,7 @@ def finish_page(
     if page.checked_as:  # the links and redirects of a checked URL are not followed
         return outcome
 
-    if page.content_hash:
+    if page.content_hash and not page.request_hash:
         source.body_id, source.may_be_original = _body_id(page), page.status == 200
     if link_filter.options.keeps_content:
         outcome.payload = pack_content(page)
@@ -59,7 +60,7 @@ def finish_page(
         commit.items = len(page.items) if page.items else None
     if page.is_sitemap and link_filter.options.sitemaps:
         commit.sitemaps = SitemapList(pack_links([page.url], "sitemap"), parent=page.url)
-    outcome.links = links_and_declared(page)
+    outcome.links, outcome.follows = links_and_declared(page), page.follows or ()
     if target := page.redirect_to:
         commit.redirect = redirect and replace(redirect, target=target)
         source.clicks, source.hops, source.seeded = 0, task.hops + 1, task.seeded

@@ -139,6 +139,7 @@ class Attempt:
         self.site = site
         self.lease = lease
         self.task = task
+        self.follow = task.follow
         self.cookies: Cookies = {}  # the local ones: see cookies.py
         self.wanted_content: ContentRequest | None = None  # for the parser to take from the page
         self.parsed: ParsedPage | None = None  # if the response is a page

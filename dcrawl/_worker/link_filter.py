@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
+from msgspec import json
 from msgspec.structs import replace
 
 from dcrawl._frontier.codec import RobotsFile
-from dcrawl._frontier.messages import pack_family, url_id
+from dcrawl._frontier.messages import OfferedFollow, pack_family, url_id
 from dcrawl._frontier.registry import CrawlEntry
+from dcrawl._model.follow import FollowRequest
 from dcrawl._model.page import Page, links_and_declared
 from dcrawl._web.params import ParamFilter
 from dcrawl._web.patterns import UrlPatterns
@@ -126,6 +128,13 @@ class LinkFilter:
             if is_adjusted and url in self._lifted:
                 unskipped.append(url)
         return links
+
+    def offer(self, follows: Iterable[FollowRequest]) -> list[OfferedFollow]:
+        return [
+            OfferedFollow(key := f.key, url_id(key), url_id(key, "follow"), json.encode(f).decode())
+            for f in follows
+            if not self._skip_reason(f.url, "listed")
+        ]
 
     def _skip_reason(self, url: str, kind: LinkKind) -> str | None:
         if reason := self.scope.reason_to_skip(url, is_seed=kind == "seed"):

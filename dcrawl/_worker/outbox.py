@@ -9,6 +9,7 @@ from msgspec import structs
 
 from dcrawl._frontier.codec import EncodedRecord, Packer
 from dcrawl._frontier.messages import Ack, AddLinks, Commit, CommitWithLinks, FinishRobots, url_id
+from dcrawl._model.follow import FollowRequest
 from dcrawl._model.page import Page
 from dcrawl._worker.link_filter import LinkFilter, LinkKind, OriginRules
 from dcrawl._worker.sent import SentLinks
@@ -29,6 +30,7 @@ class Outcome:
     links: Sequence[str] = ()
     link_kind: LinkKind = "link"
     nofollow: Sequence[str] = ()  # these are only counted
+    follows: Sequence[FollowRequest] = ()
     page: Page | None = None
     rules: OriginRules | None = None  # of a robots.txt, so that it need not be read back
 
@@ -117,6 +119,9 @@ class Outbox:
                 links = self._sent.unsent(links)
             try:
                 commit, to_remember = self._with_links(outcome, links)
+                if outcome.follows:
+                    offered = self._link_filter.offer(outcome.follows)
+                    commit = structs.replace(commit, follows=offered or None)
             except Exception as error:
                 raise FilterFailed(outcome.commit.lease, error) from error
             record = self.packer.pack(outcome.record) if outcome.record else b""

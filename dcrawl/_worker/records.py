@@ -21,7 +21,7 @@ from dcrawl._worker.responses import redirect_of
 
 
 def blank_record(task: Task, worker: str, attempts: int, error: str | None) -> Page:
-    return Page(
+    page = Page(
         task.url,
         error=error,
         depth=task.depth,
@@ -31,6 +31,10 @@ def blank_record(task: Task, worker: str, attempts: int, error: str | None) -> P
         worker=worker,
         checked_as=task.checked_as,
     )
+    if follow := task.follow:
+        page.method = None if follow.method == "GET" else follow.method
+        page.request_hash, page.meta, page.handler = task.request_hash, follow.meta, follow.handler
+    return page
 
 
 async def read_response(attempt: Attempt) -> None:

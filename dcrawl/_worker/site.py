@@ -259,9 +259,9 @@ class SiteWork:
 
     def _take_leases(self, reply: Reply) -> None:
         site, now = self.context, time.monotonic()
-        for lease in reply.leases:
+        for lease, details in itertools.zip_longest(reply.leases, reply.follows, fillvalue=""):
             site.leases[lease], self.last_leased = now + self._crawl.longest_attempt, now
-            site.unstarted.append(Attempt(site, lease, Task.of_lease(lease)))
+            site.unstarted.append(Attempt(site, lease, Task.of_lease(lease, details)))
         site.permits.grant(reply.permits)
         if reply.is_out_of_time or self.has_ended:
             site.permits.expire_all()

@@ -9,6 +9,7 @@ local apply_commits = require('commit')
 local cookies = require('cookies')
 local ending = require('ending')
 local exclusions = require('exclusions')
+local follows = require('follows')
 local health = require('health')
 local jobs = require('jobs')
 local key = require('keys')
@@ -70,6 +71,7 @@ local function exchange(reply)
   else
     refill_queue()
     leases.grant(reply)
+    if site.follows > 0 and reply.leases then reply.follows = follows.of_leases(reply.leases) end
     if site.to_unpark > 0 then reply.wait = 0 end
     reply.wait = math.min(reply.wait, math.max(0, (request.limits.deadline or math.huge) - now))
   end

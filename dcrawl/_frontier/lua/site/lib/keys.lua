@@ -29,6 +29,7 @@ return {
   checks = prefix .. 'checks',              -- list of URLs to check in the next round
   checked = prefix .. 'checked',            -- hash: URL id -> its check's record: see records.lua
   earlier = prefix .. 'earlier',            -- hash: URL id -> its record in the --since result
+  follows = prefix .. 'follows',            -- hash: request -> its details: see follows.lua
   listings = prefix .. 'listings',          -- hash: sitemap -> the pages that it lists
   seeds = prefix .. 'seeds',                -- list of the links that the site was seeded with
   robots = prefix .. 'robots',              -- hash: origin -> its robots.txt, or '' while awaited

@@ -6,6 +6,7 @@
 -- improves joins `revisits`, and its links are offered again from there, with no second request.
 
 local exclusions = require('exclusions')
+local follows = require('follows')
 local key = require('keys')
 local records = require('records')
 local schedule = require('schedule')
@@ -142,6 +143,9 @@ end
 function links.take(commit)
   if commit.source.adopts_twin then site.twins = 1 end
   local is_excluded = commit.excluded and exclusions.accept(request.limits.revision or 0)
+  if commit.follows then
+    follow(follows.take(commit.follows), commit.source, is_excluded and commit.excluded)
+  end
   if commit.links then follow(commit.links, commit.source, is_excluded and commit.excluded) end
   if commit.sitemaps then sitemaps.claim(commit.sitemaps) end
   if commit.skips then

@@ -4,6 +4,7 @@
 -- deleted once its reader had saved it, so the record's index is its position less `site.forgotten`.
 
 local content = require('content')
+local follows = require('follows')
 local key = require('keys')
 local site = require('site')
 local tasks = require('tasks')
@@ -98,6 +99,7 @@ function records.store(task, from, commit, payload, original)
     if commit.retry_task then site.append(key.failed, where .. ' ' .. commit.retry_task) end
     if is_check then call('HSET', key.checked, commit.source.id, where) end
   end
+  if site.follows > 0 and not commit.retry_task then follows.forget(commit.source.url) end
   local size = commit.content_size
   local record = size and string.sub(payload, 1, -size - 1) or payload
   tasks.move(task, from, 'records', nil, original .. ' ' .. record)

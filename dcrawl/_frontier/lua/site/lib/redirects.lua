@@ -54,7 +54,7 @@ function redirects.end_chain(url, last)
       if call('HEXISTS', key.edges, held.id) == 1 then call('HSET', key.edges, held.id, '') end
     else
       local commit = {
-        source = {id = held.id},
+        source = {id = held.id, url = held.url},
         fetched = held.fetched, tallies = held.tallies, retry_task = held.retry_task,
         content_size = held.content_size, items = held.items,
       }

@@ -38,6 +38,7 @@ local NUMBERS = {
   'last_start', 'last_interval',                  -- of its own requests: see pace.lua
   'robots_version', 'cookie_version',             -- show workers that their copies are out of date
   'excluded_revision',                            -- see exclusions.lua
+  'follows',       -- the size of that hash
   'over_budget',   -- URLs that the budget of their family has kept out
   'dictionaries',  -- 1 once the field 'dictionary' is set: see codec.py
   'deepest',       -- the greatest depth so far
@@ -157,6 +158,7 @@ end
 -- Redis can lose keys one by one, to eviction or to a person. That must never pass for success.
 function site.has_lost_keys()
   if count_lasting_keys() < site.lasting_keys then return true end
+  if site.follows > 0 and call('HLEN', key.follows) ~= site.follows then return true end
   return site.content_added > 0 and site.drained + call('LLEN', key.contents) ~= site.record_count()
 end
 
