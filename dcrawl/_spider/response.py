@@ -66,6 +66,7 @@ class Response:
         self.body = body.encode() if isinstance(body, str) else body
         self.meta = copy.deepcopy(dict(meta or {}))  # the record keeps the original
         self.args = dict(args or {})
+        self.is_vetted = False  # a worker's own parser has read the markup within its limits
         self._was_text = isinstance(body, str)
         self._known_encoding = encodings.encoding_named(encoding)
         if encoding and not self._known_encoding:
@@ -91,7 +92,7 @@ class Response:
         markup = self._utf8()
         if not encodings.is_utf8(markup):
             markup = self.text.encode()
-        return build_selector(markup, "xml" if self._is_xml() else "html", self.url)
+        return build_selector(markup, "xml" if self._is_xml() else "html", self.url, self.is_vetted)
 
     def css(self, query: str) -> "SelectorList[Selector]":
         return self.selector.css(query)

@@ -14,17 +14,20 @@ from dcrawl._model.errors import DcrawlError
 
 MAX_DEPTH = 2048  # libxml2's own limit
 MAX_NODES = 2_000_000  # elements, attributes and comments, at up to 300 bytes each
-MAX_ATTRIBUTES = 1000  # of one element, which takes time quadratic in their number
+MAX_ATTRIBUTES = 10_000  # of one element, which takes time quadratic in their number
 _BYTES_FOR_A_NODE = 16  # so that MAX_NODES grows with a raised --max-bytes
-_LARGEST_UNCHECKED = 1024 * 1024
+
+# To check the limits takes as long as to build the tree, so it is done only above these sizes.
+_LARGEST_UNCHECKED = 64 * 1024
+_LARGEST_UNCHECKED_IF_VETTED = 2 * 1024 * 1024
 
 _Syntax = Literal["html", "xml"]
 
 
-def build_selector(markup: bytes, syntax: _Syntax, url: str) -> Selector:
+def build_selector(markup: bytes, syntax: _Syntax, url: str, is_vetted: bool) -> Selector:
     """Parse valid UTF-8. Raises DcrawlError if the tree would lack a part, or cost too much."""
     markup = markup.replace(b"\0", b"").lstrip()
-    if len(markup) > _LARGEST_UNCHECKED:
+    if len(markup) > (_LARGEST_UNCHECKED_IF_VETTED if is_vetted else _LARGEST_UNCHECKED):
         limits = _Limits(max(MAX_NODES, len(markup) // _BYTES_FOR_A_NODE))
         etree.fromstring(markup, _parser(syntax, limits))
     parser = _parser(syntax)

@@ -92,7 +92,7 @@ def test_a_deep_page_is_read_whole_or_not_at_all():
     [
         ("<p>x" * 3000, "more than 2,000 elements"),
         ("<!>" * 3000, "more than 2,000 elements"),
-        (f"<p {' '.join(f'a{n}' for n in range(1001))}>", "more than 1,000 attributes"),
+        (f"<p {' '.join(f'a{n}' for n in range(10_001))}>", "more than 10,000 attributes"),
     ],
     ids=["elements", "comments", "attributes"],
 )
