@@ -32,7 +32,8 @@ class _QueuedResponse:
 
     @property
     def size(self) -> int:
-        return len(self.wire.request) + len(self.wire.head) + len(self.wire.body)
+        sent = len(self.wire.request) + len(self.response.request.body or b"")
+        return sent + len(self.wire.head) + len(self.wire.body)
 
 
 class Archive:

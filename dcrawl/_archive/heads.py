@@ -11,6 +11,9 @@ _MASK = b"***"
 # Any other field comes from the user's options, session or auth, and may hold a secret.
 _OUR_FIELDS = {b"accept", b"accept-encoding", b"connection", b"host", b"proxy-connection"}
 
+# These are shown whoever set them. A request's body cannot be read without the last two.
+_OPEN_FIELDS = {b"user-agent", b"content-length", b"content-type"}
+
 
 def request_head(request: Request, wire: Wire) -> bytes:
     """Return the request's head with its secrets masked."""
@@ -18,7 +21,7 @@ def request_head(request: Request, wire: Wire) -> bytes:
     method, target, version = request_line.split(b" ")
     if b"?" in target and not request.url.encode().endswith(target):
         target = target.partition(b"?")[0] + b"?" + _MASK  # a session has added parameters
-    shown = _OUR_FIELDS - {name.lower().encode() for name in request.headers} | {b"user-agent"}
+    shown = _OUR_FIELDS - {name.lower().encode() for name in request.headers} | _OPEN_FIELDS
     fields = (_masked(line, shown) for line in lines)
     return b"\r\n".join((b" ".join((method, target, version)), *fields, b"", b""))
 

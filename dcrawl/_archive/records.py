@@ -33,15 +33,16 @@ def new_record_id() -> str:
 
 def records_of(response: Response, wire: Wire, record_id: str) -> bytes:
     """The response's record, and then its request's."""
+    request = response.request
     shared = {
-        "WARC-Target-URI": response.request.url,
+        "WARC-Target-URI": request.url,
         "WARC-Date": f"{wire.started:%Y-%m-%dT%H:%M:%S.%fZ}",
         "WARC-IP-Address": wire.address,
     }
     response_fields = {"WARC-Record-ID": record_id, **shared, "WARC-Truncated": wire.truncated}
     request_fields = {"WARC-Record-ID": new_record_id(), **shared, "WARC-Concurrent-To": record_id}
     return _http_record("response", response_fields, response_head(response, wire), wire.body) + (
-        _http_record("request", request_fields, request_head(response.request, wire), b"")
+        _http_record("request", request_fields, request_head(request, wire), request.body or b"")
     )
 
 

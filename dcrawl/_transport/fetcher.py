@@ -15,7 +15,7 @@ from dcrawl._transport.ca_bundles import CaBundles
 from dcrawl._transport.cookies import with_cookie
 from dcrawl._transport.curl.multi import CurlTransport
 from dcrawl._transport.environment import Environment, normalize_proxy
-from dcrawl._transport.heads import encode_fields
+from dcrawl._transport.heads import encode_fields, without_framing
 from dcrawl._transport.lookup import look_up
 from dcrawl._transport.messages import (
     PRIVATE_ADDRESS,
@@ -176,6 +176,8 @@ class Fetcher:
             fields = encode_fields(tuple(request.headers.items()))
             if request.cookie:
                 fields = with_cookie(fields, request.cookie)
+            if request.method != "GET":
+                fields = without_framing(fields)
             if request.keeps_wire:
                 fields = for_replay(fields)
         except ValueError as error:

@@ -34,6 +34,8 @@ _SEPARATORS = {"set-cookie": "\n", "x-robots-tag": "\n"} | dict.fromkeys(
     ", ",
 )
 
+_FRAMING = ("content-length", "transfer-encoding", "expect")
+
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _ENDS_A_VALUE = re.compile(r"[\r\n\0]")
 _FOLD = re.compile(r"\n[ \t]")
@@ -47,6 +49,11 @@ def encode_fields(fields: Fields) -> Fields:
         if not _NAME.fullmatch(name) or _ENDS_A_VALUE.search(value):
             raise ValueError("a header has an invalid name, or a line break in its value")
     return tuple((name, _as_latin1(value.strip(" \t"))) for name, value in fields)
+
+
+def without_framing(fields: Fields) -> Fields:
+    """Leave out the fields that say how a request's body is sent, which the transport decides."""
+    return tuple(field for field in fields if field[0].lower() not in _FRAMING)
 
 
 def _as_latin1(value: str) -> str:

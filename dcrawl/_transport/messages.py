@@ -54,7 +54,7 @@ def proxy_refusal(status: int) -> Failure:
 
 @dataclass(slots=True, eq=False)
 class Request:
-    """One GET. Redirects are never followed."""
+    """One request. Redirects are never followed. It may be sent twice, whatever its method."""
 
     url: str  # normalised, and sent exactly as it is
     transport: Literal["curl", "requests"]
@@ -71,6 +71,8 @@ class Request:
     public_only: bool = False  # refuse to connect to a private address
     guards_proxy: bool = False  # with `public_only`, refuse a private proxy too
     keeps_wire: bool = False  # fill in `Response.wire`, and so read even an unwanted body
+    method: str = "GET"
+    body: bytes | None = None  # not for GET or HEAD. Its Content-Type is among the `headers`.
 
 
 @dataclass(slots=True, repr=False)  # the request holds secrets
@@ -79,7 +81,7 @@ class Wire:
 
     started: datetime
     address: str | None  # the site's IP address; None through a proxy
-    request: bytes
+    request: bytes  # its head
     head: bytes  # of the final response, with its empty line
     body: bytes  # with chunked encoding removed, and at most `max_bytes`
     is_decoded: bool  # a session's hook or adapter has undone the body's Content-Encoding

@@ -32,7 +32,7 @@ class RecordedTransfer(Transfer):
         return super().on_connected(address)
 
     def on_sent(self, data: bytes) -> None:
-        """Keep the bytes of the last request sent. A CONNECT or a failed try may precede it."""
+        """Keep the head of the last request sent. A CONNECT or a failed try may precede it."""
         self._sent = data if self._sent.endswith(b"\r\n\r\n") else self._sent + data
 
     def on_head(self, status: int, headers: Headers, *, already_decoded: bool = False) -> bool:

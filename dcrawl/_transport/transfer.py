@@ -95,11 +95,12 @@ class Transfer:
 
     def on_head(self, status: int, headers: Headers, *, already_decoded: bool = False) -> bool:
         request = self.request
-        length = _declared_length(status, headers)
+        is_head = request.method == "HEAD"  # whose headers describe a body that is not sent
+        length = 0 if is_head else _declared_length(status, headers)
         if request.wants_body(status, headers):
             self._chunks = []
             self._room = request.max_bytes  # `wants_body` may have lowered it
-            if not already_decoded:
+            if not (already_decoded or is_head):
                 self._content_encoding = headers.get("content-encoding", "")
             self._overflowed = not request.truncate and (length or 0) > request.max_bytes
             read_on = not self._overflowed

@@ -46,6 +46,18 @@ def test_a_response_is_stored_byte_for_byte_with_its_request(store, tmp_path):
     assert json.loads(info["description"]) == {"max_depth": 2, "exclude": ["\r\n"]}
 
 
+@pytest.mark.parametrize("transport", ["curl", "requests"])
+def test_a_request_is_stored_with_its_method_and_body(store, serve, transport):
+    body, headers = b"one\r\n\r\n\0" * 20_000, {"Content-Type": "a/b", "X-Key": "hush"}
+    settings = {"method": "PUT", "body": body, "headers": headers, "keeps_wire": True}
+    fetcher = Fetcher()
+    _, question = store(fetch_one(fetcher, make_request(serve({}).url(), transport, **settings)))
+    fetcher.close()
+    head = question.block.removesuffix(body).split(b"\r\n")
+    assert (head[0], question.content) == (b"PUT / HTTP/1.1", body)
+    assert {b"Content-Type: a/b", b"Content-Length: 160000", b"X-Key: ***"} < set(head)
+
+
 def test_the_head_does_not_claim_chunks_that_are_gone(store):
     head = b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\nContent-Length: 1\r\n\r\n"
     body = b"1\r\na\r\n0\r\n\r\n"

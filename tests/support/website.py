@@ -30,6 +30,8 @@ class Hit:
     headers: object
     connection: int  # the client's port
     time: float
+    method: str = "GET"
+    body: bytes = b""
 
 
 def html(*hrefs, title="", **answer):
@@ -96,7 +98,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         # `self.path` has had its leading slashes merged.
         target = self.requestline.split()[1]
-        hit = Hit(target, self.headers, self.client_address[1], time.monotonic())
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        port = self.client_address[1]
+        hit = Hit(target, self.headers, port, time.monotonic(), self.command, sent)
         with self._counted(hit):
             answer = self._choose(hit)
         if isinstance(answer, Raw):
@@ -112,7 +116,10 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in {"Content-Length": len(body), **answer.headers}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    do_POST = do_PUT = do_PATCH = do_DELETE = do_HEAD = do_GET
 
     @contextlib.contextmanager
     def _counted(self, hit):

@@ -133,7 +133,9 @@ class Handle:
             self._set_guard(request.public_only)
         if request.keeps_wire != self._is_recording:
             self._set_recording(request.keeps_wire)
-        if fields is not self._fields:
+        if request.method != "GET":
+            self._set_method(request.method, request.body or b"", fields)
+        elif fields is not self._fields:
             self._fields = fields
             self.easy.setopt(pycurl.HTTPHEADER, _header_lines(fields))
         # libcurl would respell the path of a URL, but sends a request target as it is.
@@ -189,6 +191,8 @@ class Handle:
     def unload(self) -> None:
         if not self.sends and self.easy.getinfo(pycurl.CONNECT_TIME_T):  # as when TLS fails
             self.transfer.on_connected(self.easy.getinfo(pycurl.PRIMARY_IP))
+        if self.transfer.request.method != "GET":
+            self._reset_method()
         del self.transfer, self._head.transfer  # frees the body
         self._head.reset()
         self.sends = 0
@@ -214,6 +218,21 @@ class Handle:
             errno = self.easy.getinfo(pycurl.OS_ERRNO)
             return no_connection(os.strerror(errno) if errno else tidy(message), self._proxy)
         return _FAILURES.get(code) or Failure(_ERROR_CODES.get(code, "protocol"), tidy(message))
+
+    def _set_method(self, method: str, body: bytes, fields: Fields) -> None:
+        if method == "HEAD":
+            self.easy.setopt(pycurl.NOBODY, True)
+        else:
+            self.easy.setopt(pycurl.POSTFIELDS, body)  # libcurl rewinds this to send it again
+            self.easy.setopt(pycurl.CUSTOMREQUEST, method)
+        # libcurl would call any body a form, and wait for a 100 before it sends a large one.
+        self.easy.setopt(pycurl.HTTPHEADER, _header_lines(fields, "Content-Type", "Expect"))
+        self._fields = None
+
+    def _reset_method(self) -> None:
+        self.easy.setopt(pycurl.POSTFIELDS, b"")  # frees the body
+        self.easy.unsetopt(pycurl.CUSTOMREQUEST)
+        self.easy.setopt(pycurl.HTTPGET, True)
 
     def _set_trust(self, trust: Trust, pem: str | None) -> None:
         """Set what to trust. libcurl reuses a connection only if all these options match."""
@@ -321,9 +340,9 @@ def _set_roots(easy: pycurl.Curl, file_option: int, directory_option: int, roots
     easy.setopt(directory_option, os.fsencode(roots) if is_directory else None)
 
 
-def _header_lines(fields: Fields) -> list[bytes]:
+def _header_lines(fields: Fields, *no_default: str) -> list[bytes]:
     # To libcurl, "Name:" means to leave the header out and "Name;" to send it empty.
-    lines = {
+    lines = {name.lower(): f"{name}:" for name in no_default} | {
         name.lower(): f"{name}: {value}" if value else f"{name};"
         for name, value in (*DEFAULT_HEADERS.items(), *fields)
     }

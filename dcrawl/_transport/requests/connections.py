@@ -166,6 +166,7 @@ def _claim_socket(sock: socket.socket, peer: str) -> None:
 class _Connection(HTTPConnection):
     response_class = _LenientResponse
     peer = ""
+    _is_sending_head = False
 
     def connect(self) -> None:
         current.failure_on_error = "connect"
@@ -210,9 +211,16 @@ class _Connection(HTTPConnection):
     def putrequest(self, method: str, url: str, *args: Any, **options: Any) -> None:
         super().putrequest(method, current.target, *args, **options)
 
+    def endheaders(self, *args: Any, **options: Any) -> None:
+        self._is_sending_head = True
+        try:
+            super().endheaders(*args, **options)
+        finally:
+            self._is_sending_head = False
+
     def send(self, data: Any) -> None:
         super().send(data)  # which may first connect, and ask a proxy for a tunnel
-        if isinstance(current.transfer, RecordedTransfer):
+        if self._is_sending_head and isinstance(current.transfer, RecordedTransfer):
             current.transfer.on_sent(data)
 
 

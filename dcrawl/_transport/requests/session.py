@@ -20,7 +20,7 @@ from requests.utils import default_headers, get_netrc_auth, select_proxy
 from dcrawl._transport.cookies import merge_cookies
 from dcrawl._transport.environment import Environment
 from dcrawl._transport.heads import DEFAULT_HEADERS, Fields, combine
-from dcrawl._transport.messages import Failure, Headers, Trust
+from dcrawl._transport.messages import Failure, Headers, Request, Trust
 from dcrawl._transport.recording import RecordedTransfer
 from dcrawl._transport.requests.adapters import Adapters
 from dcrawl._transport.requests.connections import PrivateAddress, current
@@ -65,7 +65,7 @@ class RequestsTransport:
         current.begin(transfer, canceller, trust)
         try:
             prepare = _prepare_anonymous if request.anonymous else self._prepare
-            prepared = prepare(request.url, fields)
+            prepared = prepare(request, fields)
             response = self._send(transfer, prepared, proxy, trust)
             try:
                 if isinstance(transfer, RecordedTransfer):
@@ -89,14 +89,13 @@ class RequestsTransport:
         verify = self._session.verify
         return self._environment.trusted_roots if verify is True else verify or False
 
-    def _prepare(self, url: str, fields: Fields) -> requests.PreparedRequest:
-        session = self._session
+    def _prepare(self, request: Request, fields: Fields) -> requests.PreparedRequest:
+        session, url, headers = self._session, request.url, self._headers(fields)
         # Auth is held back until the URL is final, because it may sign the URL.
-        request = requests.Request(
-            "GET", url, self._headers(fields), auth=lambda unsigned: unsigned
+        prepared = session.prepare_request(
+            requests.Request(request.method, url, headers, data=request.body, auth=lambda r: r)
         )
-        prepared = session.prepare_request(request)
-        if request.headers.get("Cookie") is not None:
+        if headers.get("Cookie") is not None:
             self._add_session_cookies(prepared)
         if not session.params:
             prepared.url = url
@@ -168,9 +167,10 @@ class RequestsTransport:
         return response
 
 
-def _prepare_anonymous(url: str, fields: Fields) -> requests.PreparedRequest:
-    prepared = requests.Request("GET", url, {**DEFAULT_HEADERS, **dict(fields)}).prepare()
-    prepared.url = url
+def _prepare_anonymous(request: Request, fields: Fields) -> requests.PreparedRequest:
+    headers = {**DEFAULT_HEADERS, **dict(fields)}
+    prepared = requests.Request(request.method, request.url, headers, data=request.body).prepare()
+    prepared.url = request.url
     return prepared
 
 
@@ -222,7 +222,8 @@ def _record_heads(
         recording.head = bytes(head)
         return
     fields = {"Host": str(prepared.url).split("/")[2], **prepared.headers}
-    recording.on_sent(_format_head(f"GET {prepared.path_url} HTTP/1.1", fields.items()))
+    request_line = f"{prepared.method} {prepared.path_url} HTTP/1.1"
+    recording.on_sent(_format_head(request_line, fields.items()))
     received = response.raw if isinstance(response.raw, urllib3.HTTPResponse) else response
     status_line = f"HTTP/1.1 {response.status_code} {response.reason or ''}"
     recording.head = _format_head(status_line, received.headers.items())
