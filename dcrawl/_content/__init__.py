@@ -29,8 +29,8 @@ def content_of(html: Html, document: Document, request: ContentRequest) -> Conte
         content.assets = assets_of(source)
     if request.extract:
         content.extracted = extract(source, request.extract)
-    remove(source.tree.css("script, style"))  # so that their source is not read as text
     if request.audit:
+        remove(source.tree.css("script, style"))  # no link leads to their ids
         content.audit = audit_of(source, request.x_robots_tag, request.user_agent)
     if request.formats or request.audit:
         _add_formats(content, simplify(main_content(source), source), request.formats)

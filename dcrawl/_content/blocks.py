@@ -69,10 +69,10 @@ class BlockBuilder:
         self.blocks = [Block("body")]  # the open ones, from the outermost in
         self.spans: dict[str, str] = {}  # the tag and URL of each open one
         self.room = MAX_CHARACTERS  # counted as HTML
-        self._texts: list[str] = []  # as the page has them, since the last span or block
-        self.add_text = self._texts.append
+        self.texts: list[str] = []  # as the page has them, since the last span or block
+        self.add_text = self.texts.append
         # The content of the open paragraph, and of each open span that has some.
-        self._contents: list[list[Inline]] = []
+        self.contents: list[list[Inline]] = []
         self._gap = ""  # a space or line break, added only if more follows in the paragraph
 
     def result(self) -> list[Block]:
@@ -101,26 +101,27 @@ class BlockBuilder:
         return True
 
     def open_span(self, tag: str, url: str = "") -> None:
-        self._flush()
+        if self.texts:
+            self._flush()
         self.spans[tag] = url
 
     def close_span(self) -> None:
-        self._flush()
+        if self.texts:
+            self._flush()
         self.spans.popitem()
-        del self._contents[len(self.spans) + 1 :]
-
-    def add_space(self) -> None:
-        self.add_text(" ")
+        del self.contents[len(self.spans) + 1 :]
 
     def add_line_break(self) -> None:
-        self._flush()
+        if self.texts:
+            self._flush()
         if self._gap == "\n":  # two in a row stand for a new paragraph
             self.end_paragraph()
         else:
             self._gap = "\n"
 
     def add_image(self, url: str, description: str) -> None:
-        self._flush()
+        if self.texts:
+            self._flush()
         self._add(Span("img", url, [self._fitted(_without_controls(description))]))
         self.room -= len('<img src="" alt="">') + len(url)
 
@@ -141,14 +142,14 @@ class BlockBuilder:
         self.room -= len("<pre><code></code></pre>") + (lines + 1) * line_cost
 
     def end_paragraph(self) -> None:
-        if self._texts:
+        if self.texts:
             self._flush()
-        self._contents.clear()
+        self.contents.clear()
 
     def _flush(self) -> None:
         """Add the texts that have gathered, with their white space collapsed."""
-        text = "".join(self._texts)
-        self._texts.clear()
+        text = "".join(self.texts)
+        self.texts.clear()
         words = text.strip()
         if "  " in words or not words.isprintable():  # " " is the only printable white space
             words = one_line(words[:MAX_CHARACTERS])
@@ -157,13 +158,17 @@ class BlockBuilder:
                 words = one_line(text[:MAX_CHARACTERS])
         if not self._gap and text[:1].isspace():
             self._gap = " "
-        if words and (words := self._fitted(words)):
+        if len(words) > self.room or "&" in words or "<" in words or ">" in words:
+            words = self._fitted(words)
+        else:
+            self.room -= len(words)
+        if words:
             self._add(words)
             if text[-1].isspace():
                 self._gap = " "
 
     def _add(self, part: Inline) -> None:
-        contents = self._contents
+        contents = self.contents
         if not contents:
             parent = self.blocks[-1]
             is_bare = not parent.children and parent.tag in _HOLD_BARE_TEXT
@@ -184,9 +189,7 @@ class BlockBuilder:
 
     def _fitted(self, text: str) -> str:
         """Return as much of the text as there is room for."""
-        size = len(text)
-        if "&" in text or "<" in text or ">" in text:
-            size += 4 * text.count("&") + 3 * (text.count("<") + text.count(">"))
+        size = len(text) + 4 * text.count("&") + 3 * (text.count("<") + text.count(">"))
         if size > self.room:
             text = text[: max(self.room, 0) * len(text) // (size or 1)]
         self.room -= size

@@ -112,6 +112,9 @@ class _InlineWriter:
 
 
 def _shows_its_url(link: Span) -> bool:
+    first = link.content[0]
+    if isinstance(first, str) and first not in link.url:  # as in nearly all links
+        return False
     text = plain(link.content)
     if not link.url.endswith(text) or _escaped(text) != text:
         return False

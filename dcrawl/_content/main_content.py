@@ -17,7 +17,9 @@ from dcrawl._content.tree import holders, levels, one_line, outermost, remove
 
 _MAIN = "main, [role=main]"
 _USUAL_WRAPPERS = "article, #content, #main, #main-content"
-_NEVER_TEXT = "template, svg, iframe, canvas, audio, video, select, textarea, datalist, title"
+_NEVER_TEXT = (
+    "script, style, template, svg, iframe, canvas, audio, video, select, textarea, datalist, title"
+)
 _HIDDEN = (
     "noscript, [hidden]:not([hidden=until-found], [role=tabpanel]),"
     ":is([aria-hidden=true], [style*='display:none'], [style*='display: none'])"
@@ -67,8 +69,9 @@ def main_content(source: PageSource) -> list[LexborNode]:
         return []
     remove(body.css(_NEVER_TEXT))
     headline = _headline(body, source.title)
-    _drop_hidden_and_navigation(body)
-    root = _main_element(body)
+    whole = _length(body.text_lexbor())  # before anything more is removed
+    _drop_hidden_and_navigation(body, whole)
+    root = _main_element(body, whole)
     if root is None:
         _drop_boilerplate(body, is_whole_page=True)
         root = _wrapper(body) or body
@@ -104,12 +107,11 @@ def _is_titled(root: LexborNode, title: str) -> bool:
     return root.css_first("h1") is not None or (words != "" and title.startswith(words))
 
 
-def _drop_hidden_and_navigation(body: LexborNode) -> None:
+def _drop_hidden_and_navigation(body: LexborNode, whole: int) -> None:
     """Remove what the page hides or marks as navigation.
 
     An element that holds most of the page stays, since it probably just lacks its end tag.
     """
-    prose = _length(body.text_lexbor())
     unfolded = {button.attrs.sget("aria-controls") for button in body.css("[aria-controls]")}
     with_code, with_main = holders(body.css("pre")), holders(body.css(_MAIN))
     dropped = []
@@ -119,7 +121,7 @@ def _drop_hidden_and_navigation(body: LexborNode) -> None:
         is_panel = node.mem_id in with_code or (node.id in unfolded and node.css_first("p"))
         if is_panel and not _is_landmark(node):  # a tab or FAQ answer that a click reveals
             continue
-        is_most = 2 * len(node.text_lexbor()) > prose and 2 * _size(node).prose > prose
+        is_most = 2 * len(node.text_lexbor()) > whole and 2 * _size(node).prose > whole
         if not is_most and not (node.mem_id in with_main and node.css_first("h1, p")):
             dropped.append(node)
     remove(dropped)
@@ -130,13 +132,14 @@ def _is_landmark(node: LexborNode) -> bool:
     return first is not None and first.mem_id == node.mem_id
 
 
-def _main_element(body: LexborNode) -> LexborNode | None:
+def _main_element(body: LexborNode, whole: int) -> LexborNode | None:
     """Return the element marked as main, unless nearly all the text lies outside it."""
     marked = outermost(body.css(_MAIN))
     if len(marked) != 1:
         return None
-    inside, page = _length(marked[0].text_lexbor()), _length(body.text_lexbor())
-    is_credible = 2 * inside > page or 5 * inside > _size(body).prose
+    inside = _length(marked[0].text_lexbor())
+    # What is left of the body is no longer than the whole was, so it seldom needs measuring.
+    is_credible = 5 * inside > whole or 5 * inside > _size(body).prose
     return marked[0] if is_credible else None
 
 
@@ -154,7 +157,7 @@ def _drop_boilerplate(root: LexborNode, is_whole_page: bool) -> None:
     candidates = [
         node
         for node in root.css(_CANDIDATES)
-        if _suggests_boilerplate(_name(node)) or node.tag in _MARGINS
+        if _suggests_boilerplate(node.id, node.attributes.get("class")) or node.tag in _MARGINS
     ]
     if not candidates:
         return
@@ -166,7 +169,7 @@ def _drop_boilerplate(root: LexborNode, is_whole_page: bool) -> None:
     alike: dict[tuple[str | None, str], list[LexborNode]] = defaultdict(list)
     for node, level in levels(candidates):
         if level <= _MAX_CANDIDATE_DEPTH and node.mem_id != root.mem_id:
-            alike[node.tag, _name(node)].append(node)
+            alike[node.tag, _name(node.id, node.attributes.get("class"))].append(node)
     for (_, name), nodes in alike.items():
         may_frame = is_whole_page and len(nodes) <= 2
         boilerplate, prose, left = [], 0, page.total
@@ -183,14 +186,14 @@ def _drop_boilerplate(root: LexborNode, is_whole_page: bool) -> None:
             remove(boilerplate)
 
 
-def _name(node: LexborNode) -> str:
-    """Return the element's id and classes, each after a space."""
-    attribute = node.attributes.get
-    return f" {attribute('id') or ''} {attribute('class') or ''}"[: _LONGEST_NAME + 1].lower()
+def _name(identifier: str | None, classes: str | None) -> str:
+    """Return an element's id and classes, each after a space."""
+    return f" {identifier or ''} {classes or ''}"[: _LONGEST_NAME + 1].lower()
 
 
 @lru_cache(4096)
-def _suggests_boilerplate(name: str) -> bool:
+def _suggests_boilerplate(identifier: str | None, classes: str | None) -> bool:
+    name = _name(identifier, classes)
     return bool(_MENU.search(name) or _FRAME.search(name) or _CONSENT.search(name))
 
 

@@ -84,44 +84,59 @@ class _Walk:
         self._languages = Languages()
 
     def through(self, root: LexborNode) -> None:
-        builder, add_text = self._builder, self._builder.add_text
+        builder, separate, enter_for = self._builder, self._separate, self._ENTER.get
+        # Between paragraphs these are empty. Most white space and most `div`s come there, and then
+        # need no work.
+        texts, contents = builder.texts, builder.contents
         stack: list[tuple[LexborNode | None, _Leave]] = []  # markup nests too deep for recursion
         node: LexborNode | None = root
+        leave: _Leave | None
         while True:
             while node is not None:
                 if (text := node.text_content) is not None:
-                    add_text(text)
+                    if texts or contents or not text.isspace():
+                        texts.append(text)
                     node = node.next
                     continue
-                following = node.next if stack else None
-                enter = self._ENTER.get(tag := node.tag or "")
                 if builder.room <= 0:
                     break
-                if leave := enter(self, node, tag) if enter else _nothing:
+                following, tag = node.next if stack else None, node.tag or ""
+                if tag in _PARAGRAPHS:
+                    leave = separate
+                    if texts or contents:
+                        separate()
+                else:
+                    leave = enter(self, node, tag) if (enter := enter_for(tag)) else _nothing
+                if leave is not None:
                     stack.append((following, leave))
                     following = node.first_child
                 node = following
             if not stack:
                 return
             node, leave = stack.pop()
-            leave()
+            if leave is not _nothing and (leave is not separate or texts or contents):
+                leave()
 
-    def _enter_paragraph(self, node: LexborNode, tag: str) -> _Leave:
-        """Set the element's text apart from the text around it."""
-        builder = self._builder
-        part = builder.add_space if builder.blocks[-1].tag in HEADINGS else builder.end_paragraph
-        part()
-        return part
+    def _separate(self) -> None:
+        """Set the text that follows apart from the text so far."""
+        if self._builder.blocks[-1].tag in HEADINGS:
+            self._builder.add_text(" ")
+        else:
+            self._builder.end_paragraph()
+
+    def _enter_paragraph(self) -> _Leave:
+        self._separate()
+        return self._separate
 
     def _enter_block(self, node: LexborNode, tag: str) -> _Leave:
         builder = self._builder
         if not self._keeps(node, tag):
-            return self._enter_paragraph(node, tag)
+            return self._enter_paragraph()
         if tag == "table":
             put_foot_last(node)
         # Editors put a sublist after its item instead of in it, and browsers still indent it.
         is_stray_sublist = tag in LISTS and builder.reopen_item()
-        builder.open_block(Block(tag, numbers=_numbers(node, tag)))
+        builder.open_block(Block(tag, [], [], _numbers(node, tag)))
         if is_stray_sublist:
             return _both(builder.close_block, builder.close_block)
         if tag == "dt" and _is_signature(node):
@@ -138,7 +153,7 @@ class _Walk:
 
     def _enter_code_block(self, node: LexborNode, tag: str) -> _Leave | None:
         if self._builder.blocks[-1].tag in HEADINGS:
-            return self._enter_paragraph(node, tag)
+            return self._enter_paragraph()
         if code := code_of(node):
             self._builder.add_code(code, self._languages.of(node))
         return None
@@ -146,11 +161,11 @@ class _Walk:
     def _enter_rule(self, node: LexborNode, tag: str) -> _Leave:
         if len(self._builder.blocks) == 1:
             self._builder.add_rule()
-        return self._enter_paragraph(node, tag)
+        return self._enter_paragraph()
 
     def _enter_line_break(self, node: LexborNode, tag: str) -> None:
         if self._builder.blocks[-1].tag in HEADINGS:
-            self._builder.add_space()
+            self._builder.add_text(" ")
         else:
             self._builder.add_line_break()
 
@@ -164,7 +179,7 @@ class _Walk:
         href = node.attrs.sget("href", None)
         if href is None or "a" in self._builder.spans:
             return _nothing
-        if self._source.is_here(href):
+        if "#" in href and self._source.is_here(href):
             if _is_permalink(node):
                 return None
             if self._builder.blocks[-1].tag in HEADINGS:
@@ -204,7 +219,6 @@ class _Walk:
         return self._builder.close_span
 
     _ENTER: ClassVar[dict[str, Callable[["_Walk", LexborNode, str], _Leave | None]]] = {
-        **dict.fromkeys(_PARAGRAPHS, _enter_paragraph),
         **dict.fromkeys([*HEADINGS, *_CONTAINERS, *_PARENTS], _enter_block),
         **dict.fromkeys(_STYLES, _enter_style),
         "a": _enter_link,
@@ -231,9 +245,9 @@ def _is_signature(term: LexborNode) -> bool:
 
 
 def _numbers(node: LexborNode, tag: str) -> dict[str, int]:
-    if tag in CELLS:
-        return spans_of(node)
-    start = node.attrs.sget("start") if tag == "ol" else ""
+    if tag != "ol":
+        return spans_of(node) if tag in CELLS else {}
+    start = node.attrs.sget("start")
     return {"start": int(start)} if start.isdecimal() and len(start) < 9 else {}
 
 

@@ -33,7 +33,8 @@ class PageSource:
 
     def url(self, href: str) -> str | None:
         """As in `Page.links`: normalised, with no fragment, and None unless it is http(s)."""
-        href = href[: href.find("#") + 1] or href
+        if "#" in href:
+            href = href[: href.index("#") + 1]
         self._room -= len(href) + len(self._base or "")
         if self._room < 0:
             self.note_cut()
@@ -46,6 +47,8 @@ class PageSource:
     def link(self, href: str) -> str | None:
         """The URL with its fragment, which stays as it is written."""
         url = self.url(href)
+        if "#" not in href:
+            return url
         fragment = href.partition("#")[2].rstrip(_AROUND_URLS)
         return f"{url}#{fragment}" if url and fragment else url
 
