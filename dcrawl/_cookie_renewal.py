@@ -5,10 +5,13 @@ and only its cookies are kept.
 """
 
 import contextlib
+import copy
 import logging
+import secrets
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -24,6 +27,9 @@ from dcrawl._web.scope import group_into_sites, site_of_host
 from dcrawl._web.urls import origin_of
 from dcrawl._worker import Worker
 
+if TYPE_CHECKING:
+    from dcrawl._spider import Spider
+
 log = logging.getLogger("dcrawl")
 
 _MOST_PER_ORIGIN = 8  # so that a long list of seeds is not crawled twice
@@ -36,11 +42,15 @@ def renew_cookies(
     options: Options,
     users_cookies: Sequence[Cookie],
     pages: Iterable[Page],
+    spider_source: str | None,
 ) -> dict[str, dict[str, str]]:
     """Return each site's cookies, in the form that cookies.lua takes."""
     jars: dict[str, dict[str, str]] = {
         s.hostname: {} for s in group_into_sites(seeds, options.scope)
     }
+    spider = _without_handlers(spider_source) if spider_source else None
+    if spider and spider.login_hook:
+        return jars  # the resumed crawl logs in anew
     options = replace(
         options,
         **dict.fromkeys(["max_pages", "max_time", "since", "warc", "on_page", "on_done"]),
@@ -49,12 +59,13 @@ def renew_cookies(
         sitemaps=False,
         check_external=False,
         assets=False,
+        pool=f"cookies-{secrets.token_hex(4)}",  # other workers may be unable to reach the sites
     )
     # Two crawls, since a seed on a site's `www.` twin would make that a site of its own.
     for urls in filter(None, _cookie_setters(pages)):
         crawl = client.submit(_few_per_origin(urls), options, cookies=users_cookies)
         try:
-            _run_until_answered(crawl, options.patience)
+            _run_until_answered(crawl, options, spider)
             for site in crawl.read_frontiers(crawl.read_entry()):
                 if name := site_of_host(site.hostname, jars, options.scope):
                     jars[name] |= crawl.store.retrying(site.cookies)
@@ -62,6 +73,15 @@ def renew_cookies(
             with contextlib.suppress(DcrawlError):
                 control.delete(crawl)
     return jars
+
+
+def _without_handlers(source: str) -> "Spider":
+    """Return a spider that makes its requests as this one does, and handles no page again."""
+    from dcrawl._spider import load_spider
+
+    spider = copy.copy(load_spider(source))
+    spider.handlers = []
+    return spider
 
 
 def _cookie_setters(pages: Iterable[Page]) -> tuple[list[str], list[str]]:
@@ -86,10 +106,10 @@ def _few_per_origin(urls: Iterable[str]) -> list[str]:
     return [url for some in by_origin.values() for url in some[:_MOST_PER_ORIGIN]]
 
 
-def _run_until_answered(crawl: CrawlClient, patience: float) -> None:
-    """Run the crawl, and retry it for up to `patience` seconds while one of its sites is away."""
-    worker = Worker(crawl.store.client, crawls=[crawl.name])
-    deadline, pause = time.monotonic() + patience, _FIRST_PAUSE
+def _run_until_answered(crawl: CrawlClient, options: Options, spider: "Spider | None") -> None:
+    """Run the crawl, and retry it for up to --patience seconds while one of its sites is away."""
+    worker = Worker(crawl.store.client, crawls=[crawl.name], spider=spider, pool=options.pool)
+    deadline, pause = time.monotonic() + options.patience, _FIRST_PAUSE
     while True:
         worker.run(burst=True)
         _, counts = crawl.store.retrying(crawl.read_counts)

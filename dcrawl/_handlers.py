@@ -50,7 +50,7 @@ def enqueue_done_job(store: Store, crawl: LiveCrawl) -> bool:
     claim = registry.claim_done_job(crawl, enqueued=False)
     if claim == "yours":
         status = msgspec.to_builtins(ended.read_status(*ended.read_counts()))
-        CrawlJobs(store, crawl.id).enqueue(str(function), "", [(status, crawl.name)])
+        CrawlJobs(store, crawl).enqueue(str(function), "", [(status, crawl.name)])
         claim = registry.claim_done_job(crawl, enqueued=True)
     return claim == "settled"
 
@@ -83,14 +83,14 @@ class _WorkerOnThread(SimpleWorker):
 
 
 @contextlib.contextmanager
-def running_jobs(store: Store, functions: Mapping[str, str]) -> Iterator[None]:
+def running_jobs(store: Store, pool: str | None, functions: Mapping[str, str]) -> Iterator[None]:
     """Run a private Redis's jobs on a thread. The block ends only when the queue is empty.
 
     The functions, given by option, are imported on the thread that calls them: what a module
     opens as it loads, such as an SQLite database, may be bound to that thread.
     """
     imported: Future[None] = Future()
-    queue, is_over = queue_in(store), threading.Event()
+    queue, is_over = queue_in(store, pool), threading.Event()
     worker = _WorkerOnThread([queue], connection=store.client, serializer=JSONSerializer)
     worker.log = logging.Logger("rq", logging.CRITICAL + 1)
 

@@ -17,7 +17,7 @@ from rq.job import Job, JobStatus
 
 PAUSES = 2, 5, 15  # seconds
 
-_HAS_TIMER = "rq:dcrawl:has_timer"  # exists while a timer job is in the queue
+_HAS_TIMER = "rq:{}:has_timer"  # exists while a timer job is in the queue of that name
 _HAS_TIMER_SECONDS = 60  # in case somebody empties the queue
 _TIMER_TURN = 2.0  # seconds
 _POLL_INTERVAL = 0.1
@@ -38,7 +38,7 @@ def run_timer() -> None:
     timer = get_current_job()
     assert timer is not None, "only an RQ worker calls this"
     queue = Queue(timer.origin, connection=timer.connection, serializer=timer.serializer)
-    queue.connection.delete(_HAS_TIMER)
+    queue.connection.delete(_HAS_TIMER.format(queue.name))
     paused = queue.scheduled_job_registry
     until = time.monotonic() + _TIMER_TURN
     while True:
@@ -69,11 +69,12 @@ def requeue(
 
 
 def _enqueue_timer(queue: Queue) -> None:
-    if not queue.connection.exists(_HAS_TIMER):
+    has_timer = _HAS_TIMER.format(queue.name)
+    if not queue.connection.exists(has_timer):
         timer = Queue.prepare_data(
             run_timer, description="end the pauses of failed jobs", result_ttl=0, retry=Retry(max=5)
         )
         with queue.connection.pipeline() as pipeline:
-            pipeline.set(_HAS_TIMER, "", ex=_HAS_TIMER_SECONDS)
+            pipeline.set(has_timer, "", ex=_HAS_TIMER_SECONDS)
             queue.enqueue_many([timer], pipeline=pipeline)
             pipeline.execute()

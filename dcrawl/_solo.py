@@ -104,7 +104,8 @@ def running_handlers(submitted: CrawlClient, locally: bool) -> Iterator[None]:
         return
     from dcrawl._handlers import running_jobs
 
-    with running_jobs(submitted.store, functions) if locally else contextlib.nullcontext():
+    jobs = running_jobs(submitted.store, options.pool, functions)
+    with jobs if locally else contextlib.nullcontext():
         yield
         _enqueue_done_job(submitted)
 

@@ -4,12 +4,16 @@ A job is one bounded turn of the ordinary worker. Jobs form chains, called lanes
 its successor *before* it sets to work, so a lane goes on whatever becomes of the job's process. A
 successor that is taken up early stands by until the turn before it is over, and that turn
 replaces it if it has died meanwhile.
+
+An RQ worker has the spiders that DCRAWL_SPIDER names, and passes on the turns of any other.
 """
 
 import contextlib
+import logging
 import secrets
 import threading
 import time
+from typing import TYPE_CHECKING
 
 from rq import Retry, get_current_job
 
@@ -18,14 +22,21 @@ from dcrawl._frontier.registry import CrawlEntry, Registry
 from dcrawl._frontier.store import RedisLike, Store
 from dcrawl._handlers import enqueue_done_job
 from dcrawl._model.errors import InvalidInput, UnknownCrawl
+from dcrawl._model.options import spiders_in_environment
 from dcrawl._model.validators import checked, number, whole_number
 from dcrawl._worker import ManagedWorker
 
+if TYPE_CHECKING:
+    from dcrawl._spider import Spider
+
 __all__ = ["enqueue"]
+
+log = logging.getLogger("dcrawl")
 
 _POLL_INTERVAL = 0.1
 _STAND_BY = 10.0  # seconds, before a job goes to the back of the queue
 _STAND_BY_AHEAD_OF_OTHERS = 1.0
+_PAUSE_AFTER_PASSING = 1.0
 _SUCCESSOR_WAIT = 5.0  # seconds for a successor that has left the queue to begin
 _TIME_TO_SPARE = 600  # beyond the turn and its last request, for a Redis that is away
 
@@ -52,6 +63,14 @@ def take_turn(
     store = Store(job.connection)
     registry = Registry(store)
     with contextlib.suppress(UnknownCrawl):
+        crawl = store.retrying(lambda: registry.get(name, crawl_id))
+        spiders = _own_spiders() if crawl.spider else []
+        worker = ManagedWorker(
+            job.connection, crawls=[name], spider=spiders or None, pool=crawl.pool
+        )
+        if not worker.is_meant_for(crawl):
+            _pass_on(store, crawl, lane, turn, seconds, predecessor)
+            return
         crawl, may_begin = store.retrying(lambda: _stand_by(store, name, crawl_id, predecessor))
         if crawl.has_ended:
             enqueue_done_job(store, crawl)  # after a cancel, no worker may be there to do it
@@ -64,7 +83,6 @@ def take_turn(
 
         # Open requests get all the time they need: one that is given back would be made twice.
         grace = crawl.options().timeout + 1
-        worker = ManagedWorker(job.connection, crawls=[name])
         worker.announce()
         _enqueue_turn(store, crawl, lane, turn + 1, seconds, worker.id)
         registry.lane(crawl, lane, move_to=turn)
@@ -78,6 +96,26 @@ def take_turn(
             _enqueue_turn(store, crawl, lane, turn + 1, seconds, None)
 
 
+def _own_spiders() -> "list[Spider]":
+    from dcrawl._spider.loading import load_spiders
+
+    try:
+        return list(load_spiders(spiders_in_environment()).values())
+    except InvalidInput as error:  # to fail the job would use up its tries, and end the lane
+        log.error("%s", error)
+        return []
+
+
+def _pass_on(
+    store: Store, crawl: CrawlEntry, lane: int, turn: int, seconds: float, predecessor: str | None
+) -> None:
+    """Put the turn back while the crawl needs a worker, and leave others time to take it."""
+    if any(live.id == crawl.id for live in store.retrying(Registry(store).live)):
+        log.warning("passing on crawl %s: DCRAWL_SPIDER lacks %s", crawl.name, crawl.spider)
+        _enqueue_turn(store, crawl, lane, turn, seconds, predecessor)
+        time.sleep(_PAUSE_AFTER_PASSING)
+
+
 def _stand_by(
     store: Store, name: str, crawl_id: str, predecessor: str | None
 ) -> tuple[CrawlEntry, bool]:
@@ -88,7 +126,8 @@ def _stand_by(
         is_free = all(worker.id != predecessor for worker in registry.workers())
         may_begin = is_free and crawl.state == "running"
         with store.plain_errors():
-            patience = _STAND_BY_AHEAD_OF_OTHERS if queue_in(store).count else _STAND_BY
+            has_others = queue_in(store, crawl.pool).count
+        patience = _STAND_BY_AHEAD_OF_OTHERS if has_others else _STAND_BY
         if may_begin or crawl.has_ended or time.monotonic() > began + patience:
             return crawl, may_begin
         time.sleep(_POLL_INTERVAL)
@@ -97,10 +136,10 @@ def _stand_by(
 def _successor_is_alive(store: Store, crawl: CrawlEntry, lane: int, turn: int) -> bool:
     """Return whether that turn needs no new job. RQ would notice a dead one after ten minutes."""
     registry, began = Registry(store), time.monotonic()
-    prefix = _id_prefix(crawl, lane, turn)
+    prefix, queue = _id_prefix(crawl, lane, turn), queue_in(store, crawl.pool)
     while time.monotonic() < began + _SUCCESSOR_WAIT:
         with store.plain_errors():
-            is_queued = any(job_id.startswith(prefix) for job_id in queue_in(store).job_ids)
+            is_queued = any(job_id.startswith(prefix) for job_id in queue.job_ids)
         has_begun = registry.lane(crawl, lane) >= turn
         if is_queued or has_begun or registry.get(crawl.name, crawl.id).state != "running":
             return True
@@ -116,7 +155,7 @@ def _enqueue_turn(
     store: Store, crawl: CrawlEntry, lane: int, turn: int, seconds: float, predecessor: str | None
 ) -> None:
     with store.plain_errors():
-        queue_in(store).enqueue_call(
+        queue_in(store, crawl.pool).enqueue_call(
             f"{__name__}.{take_turn.__name__}",
             (crawl.name, crawl.id, lane, turn, seconds, predecessor),
             job_id=_id_prefix(crawl, lane, turn) + secrets.token_hex(4),

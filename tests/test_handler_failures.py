@@ -36,7 +36,7 @@ def run_jobs(real_redis, monkeypatch):
     monkeypatch.setattr(SimpleWorker, "subscribe", lambda _: None)
     calls.clear()
     failing[:] = ["/"]
-    queue = queue_in(Store(real_redis.client))
+    queue = queue_in(Store(real_redis.client), None)
     return lambda: SimpleWorker(
         [queue], connection=queue.connection, serializer=JSONSerializer
     ).work(burst=True)
@@ -92,7 +92,7 @@ def test_delete_takes_its_own_jobs_along_even_if_redis_is_full(real_redis, serve
     failed = crawled(real_redis, url)
     run_jobs()
     waiting, other = crawled(real_redis, url), crawled(real_redis, url)
-    queue = queue_in(Store(real_redis.client))
+    queue = queue_in(Store(real_redis.client), None)
     others = queue.job_ids[2:]
 
     real_redis.client.config_set("maxmemory", 1)
@@ -163,4 +163,4 @@ def test_the_jobs_of_a_nameless_crawl_outlast_it(fleet, real_redis, serve):
     said = fleet("crawl", serve({"*": html("/1")}).url(), "--on-page", HANDLER).stderr
 
     assert "2 waiting" in said
-    assert queue_in(Store(real_redis.client)).count == 2
+    assert queue_in(Store(real_redis.client), None).count == 2

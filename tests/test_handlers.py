@@ -48,7 +48,7 @@ def by_url(records):
 
 
 def jobs_in(client):
-    return _handlers.queue_in(Store(client)).get_jobs()
+    return _handlers.queue_in(Store(client), None).get_jobs()
 
 
 def test_a_fleet_hands_records_to_a_stock_rq_worker(fleet, real_redis, site):
@@ -152,7 +152,7 @@ def test_jobs_that_nobody_runs_do_not_fill_redis(real_redis, serve):
     options = {"content": "text", "content_limit": 1, "concurrency": 2, "rate": 20}
     url = serve({"*": bulky}).url()
     crawl = Coordinator(real_redis.url).submit(url, on_page="mine.keep", **options)
-    queue, seen = _handlers.queue_in(Store(real_redis.client)), {}
+    queue, seen = _handlers.queue_in(Store(real_redis.client), None), {}
 
     def take_jobs():
         for job in queue.get_jobs():

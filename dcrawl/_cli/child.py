@@ -45,11 +45,13 @@ def work() -> int:
     if logs and logs.verbose:
         log_in_detail()
 
-    worker = ManagedWorker(**order["settings"])
-    signal.signal(signal.SIGTERM, lambda *_: worker.stop())
-    threading.Thread(target=lambda: worker.stop(float(orders.readline() or 0)), daemon=True).start()
-    prepare_for_crawling()
     try:
+        worker = ManagedWorker(**order["settings"])
+        signal.signal(signal.SIGTERM, lambda *_: worker.stop())
+        threading.Thread(
+            target=lambda: worker.stop(float(orders.readline() or 0)), daemon=True
+        ).start()
+        prepare_for_crawling()
         with logging_start_and_stop(worker) if logs else contextlib.nullcontext():
             worker.run_as_child(burst=order["burst"])
     except DcrawlError as error:

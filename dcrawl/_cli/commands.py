@@ -119,7 +119,7 @@ def demo(output: Path | None, overwrite: bool, prune: bool) -> Exit:
     type=int,
     metavar="N",
     callback=params.checking(whole_number(1, 10_000)),
-    help="Run the crawl on up to N RQ workers of the queue 'dcrawl'.",
+    help="Run the crawl on up to N RQ workers of the queue 'dcrawl', or 'dcrawl-POOL'.",
 )
 @params.redis
 @params.crawl_options

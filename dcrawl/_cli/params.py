@@ -127,7 +127,9 @@ class InSections(click.Command):
 def crawl_options(command: Command, shows_all: bool = True) -> Command:
     for option in reversed(list(Options.declarations().values())):
         flags = filter(None, [option.short_flag, flag_of(option.name), option.name])
-        is_hidden = not (shows_all or option.may_change_on_resume)
+        is_hidden = not (
+            shows_all or option.may_change_on_resume or option.name in ("spider", "args")
+        )
         command = click.option(*flags, hidden=is_hidden, **_click_settings(option))(command)
     return command
 

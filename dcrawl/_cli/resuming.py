@@ -15,7 +15,8 @@ from dcrawl._cli.output import Output, unpack_to_resume
 from dcrawl._model.declaration import flag_of
 from dcrawl._model.errors import InvalidInput, InvalidOption
 from dcrawl._model.options import Options, options_that
-from dcrawl._model.status import Status
+from dcrawl._model.status import Status, spider_name
+from dcrawl._results.args_digest import has_same_args
 from dcrawl._results.files import holds_something
 from dcrawl._results.jsonl import mend_last_line
 from dcrawl._results.metadata import Metadata
@@ -68,7 +69,7 @@ def already_over(target: Target, seeds: list[str], given: Mapping[str, Any]) -> 
     first_run = Metadata.read(target.described)
     if not (first_run and is_over(first_run.status)):
         raise InvalidInput(f"cannot resume {target}: {target.working_file} is missing")
-    _options_after(first_run, seeds, given)
+    _options_after(first_run, seeds, given, retries=False)
     return first_run.status
 
 
@@ -84,7 +85,7 @@ def resumed(fresh: Plan, given: Mapping[str, Any], output: Output, retries: bool
         if not fresh.seeds:
             raise InvalidInput(f"there is nothing to resume in {path}, and no URL was given")
         return fresh
-    options = _options_after(first_run, fresh.seeds, given)
+    options = _options_after(first_run, fresh.seeds, given, retries)
     restorer = Restorer(path, first_run, retries=retries)
     restorer.index()  # before the file is changed, since this refuses one that is damaged
     mend_last_line(output.file, path)
@@ -108,11 +109,14 @@ def _find_earlier_result(since: str, folders: list[str], result: Path) -> str | 
     return None
 
 
-def _options_after(first_run: Metadata, seeds: list[str], given: Mapping[str, Any]) -> Options:
+def _options_after(
+    first_run: Metadata, seeds: list[str], given: Mapping[str, Any], retries: bool
+) -> Options:
     if seeds and set(seeds) != set(first_run.seeds):
         raise InvalidInput(
             f"the first run had other seeds ({first_run.seeds[0]} first): to resume it, give none"
         )
+    _check_spider(first_run, given, retries)
     before = Options.parse(first_run.options)
     options = Options.parse({**first_run.options, **given})
     if set(options.exclude) < set(before.exclude):  # the first command line, and `adjust` since
@@ -123,7 +127,7 @@ def _options_after(first_run: Metadata, seeds: list[str], given: Mapping[str, An
         if os.path.realpath(had) == os.path.realpath(Path(options.since).expanduser()):
             before = replace(before, since=options.since)
     free = *options_that(lambda option: option.may_change_on_resume), *first_run.secrets
-    for name in given.keys() - free:
+    for name in given.keys() - {*free, "spider", "args"}:
         if (earlier := getattr(before, name)) != getattr(options, name):
             had_typed = _as_typed(name, earlier) or "none"
             raise InvalidOption(name, f"contradicts the first run, which had {had_typed}")
@@ -131,6 +135,34 @@ def _options_after(first_run: Metadata, seeds: list[str], given: Mapping[str, An
         if name not in given:
             raise InvalidOption(name, "must be given again: secrets are not saved")
     return options
+
+
+def _check_spider(first_run: Metadata, given: Mapping[str, Any], retries: bool) -> None:
+    """Require the first run's spider and args. A retry may change the version and the values."""
+    had, has = first_run.spider, given.get("spider")
+    if had is None:
+        for name in sorted(given.keys() & {"spider", "args"}):
+            raise InvalidOption(name, "contradicts the first run, which had no spider")
+        return
+    give = f"give it with {first_run.spider_flags}"
+    if has is None:
+        raise InvalidInput(f"the first run had the spider {had}: {give}")
+    if spider_name(has) != spider_name(had):
+        raise InvalidInput(f"the first run had the spider {had}, not {has}: {give}")
+    options = Options.parse({"spider": has, "args": given.get("args")})
+    for name in first_run.args.names if first_run.args else ():
+        if name not in options.args_by_name:
+            raise InvalidOption("args", f"{name}=... must be given again: its value is not saved")
+    changes = [f"the spider is {has}, and the first run had {had}"] if has != had else []
+    if not has_same_args(first_run.args, options):
+        changes.append("the values of --arg are not those of the first run")
+    for change in changes:
+        if not retries:
+            raise InvalidInput(
+                f"{change}: give what it had, or go on with this change by"
+                f" `dcrawl retry RESULT {first_run.spider_flags}`"
+            )
+        log.warning("%s", change)
 
 
 def _as_typed(name: str, value: object) -> str:

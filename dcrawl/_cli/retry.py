@@ -31,12 +31,14 @@ def retry(
     redis_url: str,
     processes: int,
     slots: int | None,
+    spider: str | None,
     **options: Any,
 ) -> Exit:
     """Try the failed URLs of a crawl, or of a result file, again.
 
     SOURCE is a crawl's name or a result file. A file is mended here, with its own options and no
-    Redis server. The options from --concurrency on are only for a file.
+    Redis server. --spider and --arg give a mended spider or new values. The other options from
+    --concurrency on are only for a file.
     """
     from dcrawl._results.target import is_result
 
@@ -45,21 +47,27 @@ def retry(
         from dcrawl._cli.solo import SoloRun
 
         process.may_run_handlers = True
-        return SoloRun(path, processes=processes, slots=slots, strict=strict).retry(given)
+        return SoloRun(path, processes=processes, slots=slots, strict=strict, spider=spider).retry(
+            given
+        )
     if "/" in source or source.endswith((".jsonl", ".gz")):
         raise InvalidInput(f"there is no result at {hide_password(source)}")
+    args = given.pop("args", None)
     for name in params.only_given(given | {"processes": processes > 1 or None, "slots": slots}):
         raise InvalidOption(name, "is only for a result file, not for a crawl's name")
-    return _retry_crawl(source, redis_url, waits, strict)
+    spider_id = params.with_spider_id({}, spider).get("spider")
+    return _retry_crawl(source, redis_url, waits, strict, spider_id, args)
 
 
-def _retry_crawl(name: str, redis_url: str, waits: bool, strict: bool) -> Exit:
+def _retry_crawl(
+    name: str, redis_url: str, waits: bool, strict: bool, spider_id: str | None, args: object
+) -> Exit:
     from dcrawl._coordinator import control
     from dcrawl._words import counted
 
     crawl = find_crawl(name, redis_url)
     jobs = crawl.status().jobs_failed
-    urls = control.retry(crawl)
+    urls = control.retry(crawl, spider_id, args)
     queued = [counted(n, noun) for n, noun in [(urls, "URL"), (jobs, "handler job")] if n]
     print_stderr(f"Queued {' and '.join(queued)} again." if queued else "No URL has failed.")
     if strict or (waits and queued):

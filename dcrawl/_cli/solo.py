@@ -14,6 +14,7 @@ from dcrawl._cli.console import Exit, print_stderr
 from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_resume
 from dcrawl._cli.params import with_spider_id
 from dcrawl._cli.progress import Progress
+from dcrawl._cli.reach import reach_of
 from dcrawl._cli.resuming import Plan, already_over, resumed
 from dcrawl._cli.summary import exit_status, summary
 from dcrawl._cli.workers import make_workers, start_children_early, stop_on_signals
@@ -36,6 +37,7 @@ from dcrawl._model.errors import (
 )
 from dcrawl._model.options import Options
 from dcrawl._model.status import Status
+from dcrawl._results.args_digest import flags_for
 from dcrawl._results.earlier import digest_to_overwrite, refuse_if_edited
 from dcrawl._results.files import WriteFailed, is_stream
 from dcrawl._results.jsonl import read_pages
@@ -78,6 +80,7 @@ class SoloRun:
         self._items = ItemChoice() if self.items else None
         self._target = Target.of(self.path, self.prune, self._items) if self.path else None
         self._retries = False
+        self._spider_flags: list[str] = []
         self._redis_ended: Future[None] = Future()  # only a private Redis is watched
         self._children = start_children_early(self.processes)
 
@@ -90,7 +93,7 @@ class SoloRun:
         resume: bool = False,
     ) -> Exit:
         seeds = parse_seeds(urls, are_typed=True) if urls or not resume else []
-        given = with_spider_id(given, self.spider)
+        given = self._with_spider(given)
         plan = Plan(seeds, Options.parse(given))
         self._check_arguments(plan.options, overwrite, resume)
         if resume and self._target:
@@ -110,6 +113,7 @@ class SoloRun:
     def retry(self, given: Mapping[str, Any]) -> Exit:
         """Try again what failed in the result, and finish its crawl if that was interrupted."""
         assert self._target
+        given = self._with_spider(given)
         target = self._target = as_first_written(self._target)
         self._retries = True
         has_working_file = target.working_file.exists()
@@ -132,6 +136,13 @@ class SoloRun:
             if plan.restorer and plan.restorer.to_retry:
                 print_stderr(f"Queued {counted(len(plan.restorer.to_retry), 'URL')} again.")
             return self._carry_out(plan, output, overwrite=False)
+
+    def _with_spider(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Load the spider, add its id to the options, and note how a later command gives it."""
+        if self.spider:
+            names = [arg.partition("=")[0] for arg in given.get("args", ())]
+            self._spider_flags = ["--spider", self.spider, *flags_for(names)]
+        return with_spider_id(given, self.spider)
 
     def _carry_out(self, plan: Plan, output: Output, overwrite: bool) -> Exit:
         if self._target and self._target.format is Format.FOLDER:
@@ -186,7 +197,7 @@ class SoloRun:
             if plan.has_site_cookies and (self._retries or not is_over(plan.first_run.status)):
                 pages = read_pages(plan.restorer.path)
                 plan.restorer.cookies = renew_cookies(
-                    client, plan.seeds, plan.options, cookies, pages
+                    client, plan.seeds, plan.options, cookies, pages, self.spider
                 )
         options = plan.options_with_time_left()
         return client.start(
@@ -196,6 +207,7 @@ class SoloRun:
             plan.restorer,
             cookies=cookies,
             is_private=not self.redis_url,
+            reach=reach_of(plan.seeds, options) if self.redis_url else None,
         )
 
     def _take_over(self, client: Client, plan: Plan, first_run: Metadata) -> None:
@@ -295,7 +307,8 @@ class SoloRun:
     def _conclude(self, status: Status, is_held_back: bool = False) -> Exit:
         has_file = self._target and not is_stream(self._target.path)
         source = str(self._target) if has_file else self.name
-        print_stderr(*summary(status, source, is_held_back, is_file=bool(has_file)))
+        flags = self._spider_flags if has_file else []
+        print_stderr(*summary(status, source, is_held_back, is_file=bool(has_file), flags=flags))
         return Exit.FAILED if status.jobs_failed else exit_status(status, self.strict, is_held_back)
 
     def _resume_command(self, plan: Plan) -> str:
@@ -309,6 +322,7 @@ class SoloRun:
             "processes": self.processes if self.processes > 1 else None,
             "slots": self.slots,
         }
-        for name, value in (settings | dict.fromkeys(plan.options.secrets(), "...")).items():
+        secrets = [name for name in plan.options.secrets() if name != "args"]
+        for name, value in (settings | dict.fromkeys(secrets, "...")).items():
             words += [flag_of(name), str(value)] if value else []
-        return shlex.join(["dcrawl", *words])
+        return shlex.join(["dcrawl", *words, *self._spider_flags])

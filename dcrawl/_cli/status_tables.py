@@ -94,12 +94,16 @@ def site_table(sites: Sequence[SiteStatus], name_width: int | None = None) -> li
 
 
 def worker_table(workers: Sequence[WorkerStatus], name_width: int | None = None) -> list[str]:
-    heading = "WORKER", "FINISHED", "PAGES/S", "OPEN", "SLOTS", "HEARTBEAT", "BROWSER", "TROUBLE"
+    heading = (
+        *("WORKER", "FINISHED", "PAGES/S", "OPEN", "SLOTS", "HEARTBEAT"),
+        *("POOL", "SPIDERS", "BROWSER", "TROUBLE"),
+    )
     rows = [
         (
             _shortened(worker.id, name_width),
             *(worker.finished, per_second(sum(worker.rates.values()))),
             *(worker.open, worker.slots, f"{worker.last_heartbeat:.0f} s ago"),
+            *(worker.pool or "", " ".join(worker.spiders)),
             "yes" if worker.renders else "",
             "; ".join(f"{crawl}: {trouble}" for crawl, trouble in worker.troubles.items()),
         )

@@ -51,5 +51,6 @@ class CrawlWatcher:
         if not status.has_ended and (began := time.monotonic()) >= self._sites_due:
             self._sites = self._crawl.sites()
             self._sites_due = began + _SITES_PAUSE_FACTOR * (time.monotonic() - began)
-        workers = [worker for worker in self._client.workers() if worker.serves(status.name)]
+        entry = self._crawl.store.retrying(self._crawl.read_entry)
+        workers = list(filter(entry.is_for, self._client.workers()))
         return CrawlView(status, self._crawl.activity(), self._sites, workers)

@@ -1,7 +1,7 @@
 """A status in plain words: was the site crawled completely, and if not, why."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from dcrawl._cli.console import Exit
 from dcrawl._model.gaps import conclusion
@@ -22,11 +22,17 @@ def exit_status(status: Status, strict: bool = False, is_held_back: bool = False
 
 
 def summary(
-    status: Status, source: str | None, is_held_back: bool = False, *, is_file: bool = False
+    status: Status,
+    source: str | None,
+    is_held_back: bool = False,
+    *,
+    is_file: bool = False,
+    flags: Sequence[str] = (),
 ) -> list[str]:
     """Return the lines that `crawl` and `wait` print at the end.
 
-    `source` is the crawl's name or file for `dcrawl retry`, if anything of it is kept.
+    `source` is the crawl's name or file for `dcrawl retry`, if anything of it is kept, and
+    `flags` are what that command needs beside it.
     `is_held_back` says that a folder kept files, since their pages look like an outage.
     """
     crawled = status.finished - sum(status.checks.values())
@@ -57,12 +63,13 @@ def summary(
         lines.append("Other seeds had trouble too.")
     if status.sites > 1:
         lines += [f"{site}: {detail}." for site, detail in status.gaps.items()][:_MAX_SITES]
-    retry = f"run `dcrawl retry {shlex.quote(source)}`" if source else "crawl it again"
+    arguments = shlex.join([source or "", *flags])
+    retry = f"run `dcrawl retry {arguments}`" if source else "crawl it again"
     lines.append(_HELD_BACK if is_held_back and status.is_complete else conclusion(status))
     if status.is_complete and status.jobs_waiting and not is_held_back:
         lines[-1] = f"{lines[-1].removesuffix('.')}, but not every handler job has run."
     if source and is_file:
-        lines = [line.replace("retry FILE`", f"retry {shlex.quote(source)}`") for line in lines]
+        lines = [line.replace("retry FILE`", f"retry {arguments}`") for line in lines]
     return [line.replace(RETRY, retry) for line in lines]
 
 

@@ -8,8 +8,8 @@ import click
 from dcrawl._cli import params
 from dcrawl._cli.console import Exit
 from dcrawl._cli.logs import Logs, log_in_detail, make_all_of_stderr_json
-from dcrawl._model.options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS
-from dcrawl._model.validators import number
+from dcrawl._model.options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS, spiders_in_environment
+from dcrawl._model.validators import number, short_name
 
 _log_format = click.option(
     "--log-format",
@@ -44,18 +44,43 @@ class _LogFormatFirst(click.Command):
     callback=params.checking(number(0.1)),
     help=f"Reassign its URLs if it is silent for this long.  [default: {DEFAULT_LEASE_TIMEOUT:g}]",
 )
+@click.option(
+    "--spider",
+    "spiders",
+    metavar="FILE_OR_MODULE",
+    multiple=True,
+    default=spiders_in_environment,
+    help="Also take the crawls of this spider. Repeatable.  [default: $DCRAWL_SPIDER]",
+)
+@click.option(
+    "--pool",
+    metavar="NAME",
+    callback=params.checking(short_name),
+    help="Take only the crawls of this pool.",
+)
 @click.option("--public-only", is_flag=True, help="Request nothing from a private address.")
 @_log_format
 @click.option("-v", "--verbose", is_flag=True, help="Log each crawl that it joins or leaves.")
 @params.redis
 def worker(
-    processes: int, burst: bool, log_format: str, verbose: bool, redis_url: str, **settings: Any
+    processes: int,
+    burst: bool,
+    log_format: str,
+    verbose: bool,
+    spiders: tuple[str, ...],
+    redis_url: str,
+    **settings: Any,
 ) -> Exit:
     """Run a worker, which fetches pages for every running crawl."""
     from dcrawl._cli.workers import logging_start_and_stop, make_workers, stop_on_signals
 
     if verbose:
         log_in_detail()
+    if spiders:
+        from dcrawl._spider.loading import load_spiders
+
+        load_spiders(spiders)  # here too, or every child of --processes would fail on a broken one
+        settings["spider"] = spiders
     workers = make_workers(redis_url, processes, Logs(log_format == "json", verbose), **settings)
     interruption = stop_on_signals(workers, grace=5, writes_files=False)
     with logging_start_and_stop(workers):

@@ -1,6 +1,6 @@
 """The public `Coordinator` and `Crawl`. The rest of dcrawl uses `client.py` instead."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from dcrawl._coordinator import control
@@ -37,10 +37,7 @@ class Coordinator:
         The options are those of the command line, as in `max_pages=100`. `spider` is a Spider, its
         "NAME@VERSION", or its "NAME": then the first worker that has it fixes the version.
         """
-        if spider is not None:
-            from dcrawl._spider.loading import spider_id
-
-            options["spider"] = spider_id(spider)
+        options["spider"] = _id_of(spider)
         return Crawl(self._client.submit(parse_seeds(urls), Options.parse(options), name))
 
     def get(self, name: str) -> "Crawl":
@@ -96,9 +93,14 @@ class Crawl:
         """Change `rate`, `concurrency` or `exclude` as the crawl runs. None is the default."""
         control.adjust(self._crawl, changes)
 
-    def retry(self) -> int:
-        """Queue the failed URLs of a crawl that has ended again, and return their number."""
-        return control.retry(self._crawl)
+    def retry(
+        self, *, spider: "SpiderSource | None" = None, args: Mapping[str, str] | None = None
+    ) -> int:
+        """Queue the failed URLs of a crawl that has ended again, and return their number.
+
+        `spider` moves the crawl to that version of its spider, and `args` changes those named.
+        """
+        return control.retry(self._crawl, _id_of(spider), args)
 
     def pause(self) -> None:
         """Let open requests finish, and start no more until `resume`."""
@@ -114,3 +116,11 @@ class Crawl:
     def delete(self) -> None:
         """Stop the crawl and remove all of it from Redis. If this is cut short, call it again."""
         control.delete(self._crawl)
+
+
+def _id_of(spider: "SpiderSource | None") -> str | None:
+    if spider is None:
+        return None
+    from dcrawl._spider.loading import spider_id
+
+    return spider_id(spider)

@@ -3,11 +3,19 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from dcrawl._frontier.keys import queue_name
 from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import FEW_SITES, CrawlEntry
 from dcrawl._model.errors import UnsupportedCrawl
 from dcrawl._model.options import Options
-from dcrawl._model.status import HANDLERS_FAIL, HANDLERS_LAG, REDIS_IS_FULL, Limiter, WorkerStatus
+from dcrawl._model.status import (
+    HANDLERS_FAIL,
+    HANDLERS_LAG,
+    REDIS_IS_FULL,
+    Limiter,
+    WorkerStatus,
+    spider_name,
+)
 
 Finding = tuple[Limiter, str]
 
@@ -22,10 +30,10 @@ def bottleneck(
 ) -> Finding | None:
     if is_redis_full:  # first, since live workers may be unable to send their heartbeats
         return "redis_full", _what_makes_room(entry, sites)
-    serving = [worker for worker in workers if worker.serves(entry.name)]
-    able = [worker for worker in serving if worker.can_take(entry.name, entry.crawl_version)]
+    serving = [worker for worker in workers if entry.is_for(worker)]
+    able = [worker for worker in serving if entry.can_be_done_by(worker)]
     if not serving:
-        return "no_workers", "No worker is alive: start one with `dcrawl worker`."
+        return "no_workers", _which_worker_to_start(entry, workers)
     if not able:
         too_old = f"dcrawl is too old for a crawl of version {entry.crawl_version}: upgrade dcrawl"
         why = serving[0].troubles.get(entry.name, too_old)
@@ -35,6 +43,29 @@ def bottleneck(
     except UnsupportedCrawl:  # the workers are newer than this dcrawl
         return _worker_trouble(entry, able)
     return _standstill(entry, options, sites, able) or _slowdown(options, sites, able)
+
+
+def _which_worker_to_start(entry: CrawlEntry, workers: Sequence[WorkerStatus]) -> str:
+    in_pool = f" of the pool {entry.pool}" if entry.pool else ""
+    command = f"dcrawl worker --pool {entry.pool}" if entry.pool else "dcrawl worker"
+    if entry.spider is None:
+        outside = "" if entry.pool or not any(w.pool for w in workers) else " outside a pool"
+        return f"No worker{in_pool}{outside} is alive: start one with `{command}`."
+    near = {
+        spider if worker.pool == entry.pool else f"{spider} in {_words_for_pool(worker.pool)}"
+        for worker in workers
+        if worker.serves(entry.name, worker.pool)
+        for spider in worker.spiders_for(spider_name(entry.spider))
+    }
+    others = f" (live workers have {', '.join(sorted(near))})" if near else ""
+    return (
+        f"No worker{in_pool} has the spider {entry.spider}{others}: start one with"
+        f" `{command} --spider FILE`, or an RQ worker with DCRAWL_SPIDER=FILE."
+    )
+
+
+def _words_for_pool(pool: str | None) -> str:
+    return f"the pool {pool}" if pool else "no pool"
 
 
 def _what_makes_room(entry: CrawlEntry, sites: Collection[SiteCounts]) -> str:
@@ -72,7 +103,7 @@ def _worker_trouble(entry: CrawlEntry, workers: Sequence[WorkerStatus]) -> Findi
         if trouble == HANDLERS_LAG:
             return "handlers", (
                 "Jobs for --on-page have piled up to the --content-limit:"
-                " start `rq worker dcrawl --serializer json`, or more of them."
+                f" start `rq worker {queue_name(entry.pool)} --serializer json`, or more of them."
             )
         if trouble == HANDLERS_FAIL:
             return "failed_jobs", (

@@ -15,7 +15,7 @@ from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.recrawl import EarlierResult
 from dcrawl._coordinator.seeding import EarlierRun, Seeding
 from dcrawl._files import read_file
-from dcrawl._frontier.registry import Registry
+from dcrawl._frontier.registry import Reach, Registry
 from dcrawl._frontier.store import RedisLike, Store
 from dcrawl._inputs.cookie_file import read_cookie_file
 from dcrawl._model.errors import (
@@ -73,6 +73,7 @@ class Client:
         *,
         cookies: Sequence[Cookie] | None = None,
         is_private: bool = False,
+        reach: Reach | None = None,
     ) -> tuple[CrawlClient, Seeding]:
         """Like `submit`, but return once the crawl runs. The caller must finish the seeding.
 
@@ -86,7 +87,7 @@ class Client:
             raise InvalidInput("handlers are RQ jobs, and RQ does not run on Redis Cluster")
         load = EarlierResult(options).load if options.since else None
 
-        crawl = self._create(name, sites[0].hostname, options)
+        crawl = self._create(name, sites[0].hostname, options, reach)
         seeding = Seeding(self.store, crawl.entry, sites, cookies, is_private=is_private)
         crawl.all_sites = sites
         with contextlib.nullcontext() if is_private else _discarding_on_error(crawl, seeding):
@@ -113,7 +114,9 @@ class Client:
         """Raise unless Redis answers, and holds its crawls in a format that this dcrawl reads."""
         self.registry.live()
 
-    def _create(self, name: str | None, first_host: str, options: Options) -> CrawlClient:
+    def _create(
+        self, name: str | None, first_host: str, options: Options, reach: Reach | None
+    ) -> CrawlClient:
         crawl_id = secrets.token_hex(6)
         if name is None:
             host = re.sub(r"[^\w.-]", "", first_host).strip(".-")[:60]
@@ -124,7 +127,7 @@ class Client:
             raise InvalidOption("name", problem)
 
         self.store.warn_of_eviction()
-        entry = self.store.retrying(lambda: self.registry.create(name, crawl_id, options))
+        entry = self.store.retrying(lambda: self.registry.create(name, crawl_id, options, reach))
         if entry.id != crawl_id:
             raise CrawlExists(f"a crawl named {name!r} exists: delete it, or choose another name")
         return CrawlClient(self.store, entry)

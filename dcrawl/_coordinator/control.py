@@ -15,6 +15,8 @@ from dcrawl._frontier.registry import Command, CrawlEntry, CrawlState
 from dcrawl._frontier.site import SiteFrontier, erase_all
 from dcrawl._model.errors import DcrawlError, InvalidOption, UnknownCrawl
 from dcrawl._model.options import Options, options_that
+from dcrawl._model.status import spider_name
+from dcrawl._model.validators import arguments
 
 _SITES_PER_STEP = 500
 
@@ -48,15 +50,17 @@ def adjust(crawl: CrawlClient, changes: Mapping[str, Any]) -> None:
     raise DcrawlError(f"cannot adjust crawl {crawl.name!r}: it is {entry.state}")
 
 
-def retry(crawl: CrawlClient) -> int:
+def retry(crawl: CrawlClient, spider: str | None = None, args: object = None) -> int:
     """Queue the failed URLs of a crawl that has ended again, and return their number.
 
-    Failed handler jobs are queued again too, whatever the crawl's state.
+    Failed handler jobs are queued again too, whatever the crawl's state. If any URL is queued, the
+    crawl goes on with the `spider`, which is an id, and the `args`, where those are given.
     """
+    mended = _with_mended_spider(crawl.options(), spider, args) if spider or args else None
     jobs = crawl.store.retrying(crawl.jobs.retry_failed) if crawl.jobs else 0
     entry, counts = crawl.store.retrying(crawl.read_counts)
     if not entry.has_run_out:
-        if jobs:
+        if jobs and not mended:
             return 0
         state = "running" if entry.state == "seeding" else entry.state
         raise DcrawlError(f"cannot retry crawl {crawl.name!r}: it is {state}")
@@ -65,10 +69,20 @@ def retry(crawl: CrawlClient) -> int:
         entry.options()  # raises for an unsupported crawl, before anything has changed
         for hostnames, _ in in_parts(list(failed), _SITES_PER_STEP):
             crawl.store.retrying(partial(crawl.registry.add_to_next_round, entry, hostnames))
-        limits = _send(crawl, "retry").limits()
+        limits = crawl.store.retrying(partial(crawl.registry.retry, entry, mended)).limits()
         for hostname in failed:  # a worker would reopen them too, but the status should not wait
             crawl.store.retrying(partial(crawl.frontier(hostname).sweep, limits))
     return sum(failed.values())
+
+
+def _with_mended_spider(options: Options, spider: str | None, args: object) -> Options:
+    if options.spider is None:
+        raise InvalidOption("spider" if spider else "args", "is only for a crawl with a spider")
+    given = Options.parse({"spider": spider or options.spider, "args": args})
+    if spider_name(str(given.spider)) != spider_name(options.spider):
+        raise InvalidOption("spider", f"is {spider}, but the crawl's spider is {options.spider}")
+    merged = options.args_by_name | given.args_by_name
+    return replace(options, spider=given.spider, args=arguments(merged))
 
 
 def urls_to_retry(entry: CrawlEntry, site: SiteCounts) -> int:

@@ -46,7 +46,7 @@ class CrawlClient:
             if options.on_page or options.on_done:
                 from dcrawl._frontier.handler_jobs import CrawlJobs
 
-                return CrawlJobs(self.store, self.entry.id)
+                return CrawlJobs(self.store, self.entry)
         return None
 
     def status(self) -> Status:

@@ -12,6 +12,7 @@ from dcrawl._model.declaration import flag_of
 from dcrawl._model.errors import InvalidOption
 from dcrawl._model.options import Options, options_that
 from dcrawl._model.page import Page, links_and_declared, predates_declared
+from dcrawl._results.args_digest import has_same_args
 from dcrawl._results.jsonl import read_batches
 from dcrawl._results.metadata import Metadata
 from dcrawl._web.scope import site_of_host
@@ -32,8 +33,25 @@ class EarlierResult:
         self._metadata = Metadata.read_for_records(self._path)
 
     def load(self, seeding: Seeding) -> None:
-        if problem := self._option_mismatch() or self._store(seeding):
+        if problem := self._spider_mismatch() or self._option_mismatch() or self._store(seeding):
             log.warning("%s %s", self._path, problem)
+
+    def _spider_mismatch(self) -> str | None:
+        """Reused records bring their items and Follows, which another spider would not yield."""
+        earlier, spider = self._metadata, self._options.spider
+        if earlier is None:
+            return spider and "has no .dcrawl.json file to tell its spider, so all is fetched anew"
+        if earlier.spider is None:
+            return spider and "was crawled with no spider, so all is fetched anew"
+        if earlier.spider == spider and has_same_args(earlier.args, self._options):
+            return None
+        what = (
+            "other values of --arg" if earlier.spider == spider else f"the spider {earlier.spider}"
+        )
+        return (
+            f"was crawled with {what}, so all is fetched anew:"
+            f" to reuse its records, give the same {earlier.spider_flags}"
+        )
 
     def _option_mismatch(self) -> str | None:
         had = self._metadata.options if self._metadata else {}

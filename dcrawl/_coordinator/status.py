@@ -61,7 +61,7 @@ def build_status(
     is_redis_full: bool,
 ) -> Status:
     counters = group_counters(sites)
-    able = [worker for worker in workers if worker.can_take(entry.name, entry.crawl_version)]
+    able = [worker for worker in workers if entry.can_be_done_by(worker)]
     is_running = entry.state == "running"
     finding = bottleneck(entry, sites, workers, is_redis_full) if is_running else None
     limiter, because = finding or (None, None)

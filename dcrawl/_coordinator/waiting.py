@@ -109,14 +109,16 @@ class Waiter:
         elif self._stuck_since is None:
             self._stuck_since = now
         elif now - self._stuck_since >= _WARN_AFTER:
-            why = self._why_no_worker() if limiter == "no_workers" else status.limited_because
+            why = self._why_no_worker(status) if limiter == "no_workers" else status.limited_because
             if why:
                 log.warning("%s", why)
                 self._stuck_since = math.inf  # no more warnings until the crawl has moved again
 
-    def _why_no_worker(self) -> str | None:
+    def _why_no_worker(self, status: Status) -> str | None:
         if self._has_own_workers:
             return None
+        if self._crawl.entry.spider or self._crawl.entry.pool:
+            return status.limited_because
         return f"no worker is alive for crawl {self._crawl.name}: start one with `dcrawl worker`"
 
 

@@ -1,7 +1,7 @@
 """One crawl's handler jobs in RQ. Import this on use, since RQ is slow to import.
 
-All crawls share RQ's queue and registries. A job's id tells whose it is: it holds the id of its
-crawl, a hash of its site's hostname, and a random part.
+The crawls of a pool share RQ's queue and registries. A job's id tells whose it is: it holds the id
+of its crawl, a hash of its site's hostname, and a random part.
 """
 
 import secrets
@@ -14,21 +14,23 @@ from rq.results import Result
 from rq.serializers import JSONSerializer
 from xxhash import xxh3_64_hexdigest
 
+from dcrawl._frontier.keys import queue_name
+from dcrawl._frontier.registry import LiveCrawl
 from dcrawl._frontier.store import Store
 from dcrawl._job_retries import PAUSES, pause_before_retry, requeue
 
 _JOBS_PER_STEP = 100
 
 
-def queue_in(store: Store) -> Queue:
-    return Queue("dcrawl", connection=store.client, serializer=JSONSerializer)
+def queue_in(store: Store, pool: str | None) -> Queue:
+    return Queue(queue_name(pool), connection=store.client, serializer=JSONSerializer)
 
 
 class CrawlJobs:
-    def __init__(self, store: Store, crawl_id: str) -> None:
+    def __init__(self, store: Store, crawl: LiveCrawl) -> None:
         self._store = store
-        self._prefix = f"handler-{crawl_id}-"
-        self._queue = queue_in(store)
+        self._prefix = f"handler-{crawl.id}-"
+        self._queue = queue_in(store, crawl.pool)
         self._paused = self._queue.scheduled_job_registry.key
         self._failed = self._queue.failed_job_registry.key
 

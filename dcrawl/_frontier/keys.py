@@ -42,3 +42,8 @@ class SiteKeys:
         self.tallies = f"{self.site}:tallies"
         self.cookies = f"{self.site}:cookies"
         self.robots = f"{self.site}:robots"
+
+
+def queue_name(pool: str | None) -> str:
+    """Return the name of the RQ queue for the jobs of a pool's crawls."""
+    return f"dcrawl-{pool}" if pool else "dcrawl"

@@ -17,7 +17,7 @@ from dcrawl._version import __version__
 T = TypeVar("T")
 
 CrawlState = Literal["seeding", "running", "paused", "done", "failed", "cancelled", "deleting"]
-Command = Literal["start", "end_submit", "pause", "resume", "cancel", "retry", "delete"]
+Command = Literal["start", "end_submit", "pause", "resume", "cancel", "delete"]
 
 # Every worker stays on all sites of a crawl that has no more unfinished ones than this.
 FEW_SITES = 16
@@ -39,10 +39,29 @@ class LiveCrawl(Struct, kw_only=True):
     revision: int = field(default=0, name="version")  # goes up with new options or a new round
     backlog: int = 0  # bytes of content in Redis, as last reported
     is_followed: bool = False  # by a reader that drains its content
+    spider: str | None = None  # these two repeat its options, which are too long to poll
+    pool: str | None = None
 
     @property
     def has_ended(self) -> bool:
         return self.state not in ("seeding", "running", "paused")
+
+    def is_for(self, worker: WorkerStatus) -> bool:
+        """Whether the worker serves the crawl's name and pool, and has its spider."""
+        has_spider = self.spider is None or bool(worker.spiders_for(self.spider))
+        return has_spider and worker.serves(self.name, self.pool)
+
+    def can_be_done_by(self, worker: WorkerStatus) -> bool:
+        # The first release never sees a crawl of a later version, so cannot list it as unsupported.
+        is_known = self.crawl_version <= worker.crawl_version
+        return is_known and self.name not in worker.unsupported and self.is_for(worker)
+
+
+class Reach(Struct, omit_defaults=True):
+    """What a worker must be able to reach over HTTP, to help a crawl that has one of its own."""
+
+    private_addresses: bool = False
+    machine: str | None = None  # the hostname of the one whose loopback the crawl needs
 
 
 class CrawlEntry(LiveCrawl, kw_only=True):
@@ -50,6 +69,7 @@ class CrawlEntry(LiveCrawl, kw_only=True):
 
     stored_options: str = field(name="options")
     stored_first_exclusions: str | None = field(default=None, name="first_exclusions")
+    stored_reach: str | None = field(default=None, name="reach")
     sites: int
     seeded: int  # the first so many sites; the others are only there for checks
     to_seed: int = 0  # further sites, which its submit has not added
@@ -86,6 +106,9 @@ class CrawlEntry(LiveCrawl, kw_only=True):
         if self.stored_first_exclusions is None:  # the first release did not store them
             return () if self.revision else self.options().exclude
         return msgspec.json.decode(self.stored_first_exclusions, type=tuple[str, ...])
+
+    def reach(self) -> Reach | None:
+        return msgspec.json.decode(self.stored_reach, type=Reach) if self.stored_reach else None
 
     def limits(self) -> Limits:
         options, began = self.options(), self.retried or self.created
@@ -145,7 +168,9 @@ class Registry:
 
     # Crawls
 
-    def create(self, name: str, crawl_id: str, options: Options) -> CrawlEntry:
+    def create(
+        self, name: str, crawl_id: str, options: Options, reach: Reach | None = None
+    ) -> CrawlEntry:
         """Return the crawl that has the name now, which may be an older one."""
         return self._run_for_entry(
             "create_crawl",
@@ -154,6 +179,9 @@ class Registry:
             options=options.to_stored(),
             first_exclusions=msgspec.json.encode(options.exclude).decode(),
             crawl_version=options.crawl_version,
+            spider=options.spider,
+            pool=options.pool,
+            reach=reach and msgspec.json.encode(reach).decode(),
             calls_back=bool(options.on_done) or None,
             timeout=SUBMIT_TIMEOUT_MS,
         )
@@ -164,10 +192,17 @@ class Registry:
     def control(self, crawl: LiveCrawl, command: Command) -> CrawlEntry:
         return self._run_for_entry("control_crawl", crawl.name, crawl.id, command=command)
 
+    def retry(self, crawl: LiveCrawl, options: Options | None) -> CrawlEntry:
+        """Begin the next round of a crawl that has run out, with new options if any are given."""
+        changes = _fields_for(options) if options else None
+        return self._run_for_entry(
+            "control_crawl", crawl.name, crawl.id, command="retry", changes=changes
+        )
+
     def adjust(self, crawl: CrawlEntry, options: Options) -> CrawlEntry:
         """Replace the options, unless they are no longer those of this entry."""
         first_exclusions = msgspec.json.encode(crawl.first_exclusions()).decode()
-        changes = {"options": options.to_stored(), "first_exclusions": first_exclusions}
+        changes = _fields_for(options) | {"first_exclusions": first_exclusions}
         return self._run_for_entry(
             "adjust_crawl", crawl.name, crawl.id, before=crawl.stored_options, changes=changes
         )
@@ -315,3 +350,7 @@ class Registry:
         given |= {"format": keys.FORMAT_VERSION, "channel": keys.WAKE_CHANNEL}
         reply = self._store.run(f"registry/{script}", (keys.FORMAT, keys.REGISTRY), given)
         return msgspec.json.decode(reply, type=reply_type, strict=False)
+
+
+def _fields_for(options: Options) -> dict[str, str]:
+    return {"options": options.to_stored()} | ({"spider": options.spider} if options.spider else {})

@@ -9,8 +9,8 @@ State = Literal["running", "paused", "done", "failed", "cancelled"]
 Reason = Literal["no_seed_fetched", "submit_interrupted", "keys_lost"]
 Verdict = Literal["unfinished", "complete", "partial", "cut", "blocked", "unreachable"]
 Limiter = Literal[
-    "no_workers",
-    "unsupported",  # the live workers are too old for the crawl's options
+    "no_workers",  # none with the crawl's spider and pool
+    "unsupported",  # the live workers are too old for the crawl, or would finish it wrongly
     "no_browser",
     "content",  # it has reached --content-limit, and no reader drains it
     "handlers",  # their jobs have piled up
@@ -105,6 +105,10 @@ class SiteStatus(Struct, kw_only=True):
     skipped: dict[str, int] = {}
 
 
+def spider_name(spider_id: str) -> str:
+    return spider_id.partition("@")[0]
+
+
 class WorkerStatus(Struct, kw_only=True):
     id: str
     slots: int
@@ -115,17 +119,19 @@ class WorkerStatus(Struct, kw_only=True):
     busy: float = 0.0  # the share of a core that it has used in that time
     renders: bool = False  # it has a browser
     troubles: dict[str, str] = {}  # by crawl, what keeps it from working on it
-    unsupported: list[str] = []  # crawls that need a newer dcrawl; `troubles` says why
+    unsupported: list[str] = []  # crawls that it leaves alone; `troubles` says why
     last_heartbeat: float = 0.0  # seconds ago
     crawl_version: int = 1  # the highest that it knows; the first release reports none
+    spiders: list[str] = []  # each as NAME@VERSION
+    pool: str | None = None
+    has_html_parser: bool = False
 
-    def serves(self, crawl_name: str) -> bool:
-        return self.crawls is None or crawl_name in self.crawls
+    def serves(self, crawl_name: str, pool: str | None) -> bool:
+        return pool == self.pool and (self.crawls is None or crawl_name in self.crawls)
 
-    def can_take(self, crawl_name: str, crawl_version: int) -> bool:
-        # The first release never sees a crawl of a later version, so cannot list it as unsupported.
-        is_supported = crawl_version <= self.crawl_version and crawl_name not in self.unsupported
-        return is_supported and self.serves(crawl_name)
+    def spiders_for(self, wanted: str) -> list[str]:
+        """Return those of its spiders that are this NAME@VERSION, or any version of this NAME."""
+        return [spider for spider in self.spiders if wanted in (spider, spider_name(spider))]
 
 
 class Overview(Struct):

@@ -10,6 +10,7 @@ from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._model.gaps import give_verdict, half_read, sum_up_verdicts, unfetched
 from dcrawl._model.options import Options
 from dcrawl._model.status import SiteInfo, SiteStatus, Status
+from dcrawl._results.args_digest import ArgsDigest, flags_for
 from dcrawl._results.files import replacing
 
 FORMAT_VERSION = 1
@@ -30,6 +31,7 @@ class Metadata(msgspec.Struct, kw_only=True):
     seeds: list[str]
     options: dict[str, Any]
     secrets: list[str] = []  # the names of options that were given, but are not saved
+    args: ArgsDigest | None = None
     status: Status | None = None  # its `drained` counts the records here that lack their content
     # Of a file that was written in one go. They tell a later export whether it may replace that.
     digest: str | None = None
@@ -51,7 +53,18 @@ class Metadata(msgspec.Struct, kw_only=True):
     def of(cls, seeds: list[str], options: Options, status: Status | None = None) -> Self:
         secrets = options.secrets()
         saved = {name: value for name, value in options.storable().items() if name not in secrets}
-        return cls(seeds=seeds, options=saved, secrets=secrets, status=status)
+        return cls(
+            seeds=seeds, options=saved, secrets=secrets, args=ArgsDigest.of(options), status=status
+        )
+
+    @property
+    def spider(self) -> str | None:
+        return self.options.get("spider")
+
+    @property
+    def spider_flags(self) -> str:
+        """What to type to give its spider and args again."""
+        return " ".join(["--spider FILE", *flags_for(self.args.names if self.args else ())])
 
     def lacking_content(self, records: int) -> Self:
         """Set how many records of this result lack content: it may have what Redis has dropped."""

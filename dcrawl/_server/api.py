@@ -174,9 +174,13 @@ def delete_crawl(name: str, fleet: TheFleet) -> None:
 
 
 @router.get("/workers", **documented(Workers))
-def list_workers(fleet: TheFleet) -> Response:
-    """The workers that are alive."""
-    return answer(Workers(fleet.workers()))
+def list_workers(fleet: TheFleet, crawl: str | None = None) -> Response:
+    """The workers that are alive, or those with the pool and spider of the `crawl` named."""
+    workers = fleet.workers()
+    if crawl is not None:
+        with fleet.crawl(crawl) as cached:
+            workers = list(filter(cached.entry.is_for, workers))
+    return answer(Workers(workers))
 
 
 @router.get("/server", **documented(Server))

@@ -149,9 +149,7 @@ class Fleet:
         if not status.has_ended:
             return status
         # Its counts are kept for long, but workers come and go.
-        workers = sum(
-            worker.can_take(status.name, cached.entry.crawl_version) for worker in self.workers()
-        )
+        workers = sum(map(cached.entry.can_be_done_by, self.workers()))
         return msgspec.structs.replace(status, workers=workers)
 
     def _cache(self, crawl: CrawlClient) -> CachedCrawl:

@@ -1,8 +1,6 @@
 """What may be asked for over HTTP: the checks before a crawl is started."""
 
-import socket
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,11 +10,8 @@ from dcrawl._coordinator.seeding import parse_seeds
 from dcrawl._model.declaration import Declaration
 from dcrawl._model.errors import InvalidInput, InvalidOption
 from dcrawl._model.options import Options, options_that
-from dcrawl._transport.addresses import has_private_host, is_public
+from dcrawl._transport.addresses import has_private_host, is_public, look_up
 from dcrawl._web.urls import hostname_of, normalize
-
-_LOOK_UP_TIME = 5.0  # seconds, for all names of one request
-_LOOK_UPS_AT_ONCE = 32
 
 
 def remote_options() -> Iterator[Declaration]:
@@ -52,7 +47,7 @@ def _refuse_private(seeds: list[str], proxy: str | None) -> None:
         _refuse_private_proxy(proxy)
         return
     # A name that gets no answer here is left to the workers, which check what they connect to.
-    addresses = _look_up(set(map(hostname_of, seeds)))
+    addresses = look_up(set(map(hostname_of, seeds)))
     _refuse_hosts("urls", [host for host in addresses if not all(map(is_public, addresses[host]))])
 
 
@@ -65,7 +60,7 @@ def _refuse_private_proxy(proxy: str) -> None:
     if url is None or hostname_of(url).strip("[]") != urlsplit(proxy).hostname:
         raise InvalidOption("proxy", "must have a plainly written host")
     host = hostname_of(url)
-    addresses = _look_up({host}).get(host)
+    addresses = look_up({host}).get(host)
     if not addresses:
         raise InvalidOption("proxy", f"names {host}, which does not resolve")
     _refuse_hosts("proxy", [host for address in addresses if not is_public(address)])
@@ -75,16 +70,3 @@ def _refuse_hosts(field: str, private: list[str]) -> None:
     if private:
         problem = f"names {min(private)}, which is private: this server runs with --public-only"
         raise InvalidOption(field, problem)
-
-
-def _look_up(hosts: set[str]) -> dict[str, list[str]]:
-    """Return the addresses of the hosts that resolve in time."""
-    threads = ThreadPoolExecutor(_LOOK_UPS_AT_ONCE)
-    asked = {threads.submit(socket.getaddrinfo, host.strip("[]"), None): host for host in hosts}
-    answered, _ = wait(asked, _LOOK_UP_TIME)
-    threads.shutdown(wait=False, cancel_futures=True)
-    return {
-        asked[answer]: [str(address[0]) for *_, address in answer.result()]
-        for answer in answered
-        if not answer.exception()
-    }

@@ -5,9 +5,14 @@ multicast addresses and private ones behind NAT64.
 """
 
 import functools
+import socket
+from concurrent.futures import ThreadPoolExecutor, wait
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from dcrawl._web.urls import hostname_of, normalize, origin_of
+
+_LOOK_UP_TIME = 5.0  # seconds, for all names of one call
+_LOOK_UPS_AT_ONCE = 32
 
 _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
@@ -51,12 +56,12 @@ def is_public(address: str) -> bool:
 
 def has_private_host(url: str) -> bool:
     """Whether the URL's host is a localhost name or a non-public address. Makes no DNS look-up."""
-    address = _literal_address(origin_of(url))
+    address = literal_address(origin_of(url))
     return address is not None and not is_public(address)
 
 
 @functools.lru_cache(maxsize=4096)
-def _literal_address(origin: str) -> str | None:
+def literal_address(origin: str) -> str | None:
     # Normalise the host as a browser does, since a proxy may read `0x7f.1` as an address.
     host = hostname_of(normalize(origin) or origin).rstrip(".")
     if f".{host}".endswith(".localhost"):
@@ -65,3 +70,16 @@ def _literal_address(origin: str) -> str | None:
         return str(ip_address(host.strip("[]")))
     except ValueError:
         return None
+
+
+def look_up(hosts: set[str]) -> dict[str, list[str]]:
+    """Return the addresses of the hosts that resolve in time."""
+    threads = ThreadPoolExecutor(_LOOK_UPS_AT_ONCE)
+    asked = {threads.submit(socket.getaddrinfo, host.strip("[]"), None): host for host in hosts}
+    answered, _ = wait(asked, _LOOK_UP_TIME)
+    threads.shutdown(wait=False, cancel_futures=True)
+    return {
+        asked[answer]: [str(address[0]) for *_, address in answer.result()]
+        for answer in answered
+        if not answer.exception()
+    }

@@ -30,11 +30,22 @@ class WorkerConfig:
     spiders: "Mapping[str, Spider]" = field(default_factory=dict)  # by id
     pool: str | None = None
 
+    def status(self, **figures: Any) -> WorkerStatus:
+        figures = {"open": 0, "finished": 0} | figures
+        return WorkerStatus(
+            id=self.id,
+            slots=self.slots,
+            crawls=self.crawls,
+            crawl_version=CRAWL_VERSION,
+            spiders=list(self.spiders),
+            pool=self.pool,
+            has_html_parser=not self.speaks_http,
+            **figures,
+        )
+
     def announce(self, **figures: Any) -> None:
         """Report that the worker is alive, with these fields of its WorkerStatus."""
-        figures = {"open": 0, "finished": 0, "crawl_version": CRAWL_VERSION} | figures
-        status = WorkerStatus(id=self.id, slots=self.slots, crawls=self.crawls, **figures)
-        Registry(self.store).announce(status, self.lease_ms)
+        Registry(self.store).announce(self.status(**figures), self.lease_ms)
 
     def withdraw(self) -> None:
         Registry(self.store).withdraw(self.id)

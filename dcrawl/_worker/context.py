@@ -12,6 +12,7 @@ from dcrawl._frontier.messages import HostReport, Reply, ReportHost, Task
 from dcrawl._frontier.registry import CrawlEntry, LiveCrawl
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._model.content import ContentRequest
+from dcrawl._model.errors import UnsupportedCrawl
 from dcrawl._model.page import Page
 from dcrawl._parsing.messages import ParsedPage
 from dcrawl._transport import Request, Response
@@ -47,11 +48,16 @@ class WorkerContext:
     mailbox: Mailbox
 
 
+class SpiderChanged(UnsupportedCrawl):
+    """A retry has given the crawl another spider or other args, so a worker must join it anew."""
+
+
 class CrawlContext:
     """What a worker's sites of one crawl share."""
 
     def __init__(self, worker: WorkerContext, entry: CrawlEntry) -> None:
         self.worker = worker
+        self.options = entry.options()
         self.update(entry)
         self.spider: Spider | None = worker.config.spiders.get(self.options.spider or "")
         self.live: LiveCrawl = entry  # polled more often than the entry
@@ -59,7 +65,10 @@ class CrawlContext:
 
     def update(self, entry: CrawlEntry) -> None:
         """Take up new options or a new round. If this raises UnsupportedCrawl, nothing changes."""
-        self.options, self.limits, self.entry = entry.options(), entry.limits(), entry
+        options = entry.options()
+        if (options.spider, options.args) != (self.options.spider, self.options.args):
+            raise SpiderChanged
+        self.options, self.limits, self.entry = options, entry.limits(), entry
         seconds_left = ((self.limits.deadline or math.inf) - entry.now) / 1000
         self.deadline = time.monotonic() + seconds_left
         self.longest_attempt = self.options.timeout + _PARSING_ALLOWANCE

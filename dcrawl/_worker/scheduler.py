@@ -7,13 +7,16 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 
-from dcrawl._frontier.registry import LiveCrawl, Registry
+from msgspec.structs import replace
+
+from dcrawl._frontier.registry import CrawlEntry, LiveCrawl, Registry
 from dcrawl._model.errors import UnknownCrawl, UnsupportedCrawl
-from dcrawl._worker.context import CrawlContext, WorkerContext
+from dcrawl._worker.context import CrawlContext, SpiderChanged, WorkerContext
 from dcrawl._worker.crawl import CrawlWork
 from dcrawl._worker.extensions import ExtensionFactory
 from dcrawl._worker.extensions.jobs import dispatch_done_job
 from dcrawl._worker.site import SiteWork
+from dcrawl._worker.suitability import why_unsuited
 
 log = logging.getLogger("dcrawl")
 
@@ -25,6 +28,7 @@ class Scheduler:
         self._worker = worker
         self._extensions = extensions
         self._registry = Registry(worker.config.store)
+        self._identity = worker.config.status()
         self._live: dict[str, LiveCrawl] = {}  # by id, all that the worker may serve
         self._joined: dict[str, CrawlWork] = {}
         self._unsupported: dict[str, tuple[LiveCrawl, str]] = {}  # by id, with the reason
@@ -45,7 +49,7 @@ class Scheduler:
         return self._finished_before + sum(c.context.statistics.finished for c in self.crawls())
 
     def unsupported(self) -> dict[str, str]:
-        """Return the names of the crawls that this dcrawl cannot do, each with the reason."""
+        """Return the names of the crawls that this worker cannot do, each with the reason."""
         return {live.name: reason for live, reason in self._unsupported.copy().values()}
 
     @property
@@ -131,8 +135,7 @@ class Scheduler:
         return max(free_slots, share - crawl.open_requests)
 
     def _poll_crawls(self) -> None:
-        only = self._worker.config.crawls
-        self._live = {c.id: c for c in self._registry.live() if only is None or c.name in only}
+        self._live = {c.id: c for c in self._registry.live() if c.is_for(self._identity)}
         for crawl_id, (refused, _) in list(self._unsupported.items()):
             if crawl_id not in self._live or self._live[crawl_id].revision != refused.revision:
                 del self._unsupported[crawl_id]
@@ -155,7 +158,7 @@ class Scheduler:
 
     @contextlib.contextmanager
     def _unless_unsupported(self, live: LiveCrawl) -> Iterator[None]:
-        """Set the crawl aside if the block finds that it needs a newer dcrawl."""
+        """Set the crawl aside if the block finds that this worker cannot do it."""
         try:
             yield
         except UnsupportedCrawl as error:
@@ -164,16 +167,39 @@ class Scheduler:
 
     def _serve(self, live: LiveCrawl) -> None:
         if live.has_ended:  # it is still listed because its job for --on-done is missing
+            self._suitable_entry(live)
             if dispatch_done_job(self._worker.config.store, live):
                 del self._live[live.id]
         elif live.state == "running" and not self._is_leaving:
             crawl = self._joined.get(live.id) or self._join(live)
-            crawl.context.live = live
+            if crawl:
+                self._keep_up(crawl, live)
+
+    def _keep_up(self, crawl: CrawlWork, live: LiveCrawl) -> None:
+        crawl.context.live = live
+        try:
             crawl.catch_up(live.revision)
             crawl.is_leaving = False
+        except SpiderChanged:
+            crawl.leave()
+            if crawl.is_settled:
+                self._drop(live.id)
 
-    def _join(self, live: LiveCrawl) -> CrawlWork:
-        context = CrawlContext(self._worker, self._registry.get(live.name, live.id))
+    def _suitable_entry(self, live: LiveCrawl) -> CrawlEntry:
+        entry = self._registry.get(live.name, live.id)
+        if reason := why_unsuited(self._worker.config, entry):
+            raise UnsupportedCrawl(reason)
+        return entry
+
+    def _join(self, live: LiveCrawl) -> CrawlWork | None:
+        """Return None if the crawl's spider has just become one that this worker lacks."""
+        entry = self._suitable_entry(live)
+        if entry.spider and "@" not in entry.spider:  # the first worker to come fixes the version
+            own = self._identity.spiders_for(entry.spider)[-1]
+            entry = self._registry.adjust(entry, replace(entry.options(), spider=own))
+        if entry.spider and entry.spider not in self._identity.spiders:
+            return None
+        context = CrawlContext(self._worker, entry)
         crawl = self._joined[live.id] = CrawlWork(context, self._extensions.build(context))
         log.debug("joined crawl %s", live.name, extra={"crawl": live.name})
         return crawl

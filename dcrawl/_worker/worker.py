@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from dcrawl._frontier.registry import Registry
+from dcrawl._frontier.registry import LiveCrawl, Registry
 from dcrawl._frontier.store import RedisLike, Store
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS
@@ -29,9 +29,12 @@ class Worker:
     """Works on the running crawls in one Redis, beside any number of other workers.
 
     `slots` caps its open requests. If it is silent for `lease_timeout` seconds, others take over
-    its URLs. `crawls` names the only crawls that it works on. `session` makes its requests, and
-    needs `crawls`, so that its credentials reach no one else's sites. `html_parser` takes the place
-    of HTTP altogether. With `public_only` it requests nothing from a private address.
+    its URLs. `crawls` names the only crawls that it works on, and with a `pool` it works only on
+    that pool's. `spider` is one or several that it may run, each a Spider, a file or a module.
+
+    `session` makes its requests, and needs `pool` or `crawls`, so that its credentials reach no one
+    else's sites. `html_parser` takes the place of HTTP altogether. With `public_only` it requests
+    nothing from a private address.
     """
 
     def __init__(
@@ -51,8 +54,8 @@ class Worker:
             raise InvalidInput("give a spider or an html_parser, not both")
         if session is not None and html_parser is not None:
             raise InvalidInput("give a session or an html_parser, not both")
-        if session is not None and crawls is None:
-            raise InvalidInput("a worker with a session needs crawls=[NAME, ...] to use it for")
+        if session is not None and crawls is None and pool is None:
+            raise InvalidInput("a worker with a session needs pool=NAME or crawls=[NAME, ...]")
         if html_parser is not None and not callable(getattr(html_parser, "get_urls", None)):
             raise InvalidInput("html_parser must have a method get_urls(url)")
         self._config = WorkerConfig(
@@ -123,6 +126,9 @@ class ManagedWorker(Worker):
     def check_redis(self) -> None:
         """Raise if Redis cannot be reached or used."""
         Registry(self._config.store).live()
+
+    def is_meant_for(self, crawl: LiveCrawl) -> bool:
+        return crawl.is_for(self._config.status())
 
     def announce(self) -> None:
         """Show the fleet that this worker is alive, ahead of its first heartbeat."""

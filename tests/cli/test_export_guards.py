@@ -135,7 +135,7 @@ def test_a_retry_in_the_middle_of_reading_is_an_error(real_redis, failed_once, f
 def test_a_follower_gets_a_failure_that_the_retry_never_reached(failed_once):
     crawl = failed_once._crawl
     crawl.registry.add_to_next_round(crawl.entry, ["127.0.0.1"])
-    crawl.registry.control(crawl.entry, "retry")
+    crawl.registry.retry(crawl.entry, None)
     pages = failed_once.pages(follow=True)
     first = next(pages)
     failed_once.cancel()

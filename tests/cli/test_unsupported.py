@@ -94,4 +94,4 @@ def test_its_last_job_is_left_to_a_worker_that_can_read_it(real_redis):
     for render, jobs in ("lazily", 0), ("never", 1):
         edit_stored_options(real_redis.client, "newer", render=render)
         assert enqueue_done_job(store, crawl._crawl.entry)
-        assert queue_in(store).count == jobs
+        assert queue_in(store, None).count == jobs

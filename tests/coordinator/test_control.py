@@ -166,7 +166,7 @@ def test_a_follower_of_a_retry_gets_only_the_new_record(redis_client, serve):
     site = serve({"/": html("/a"), "/a": in_turn(Answer(status=500), html())})
     crawl = crawled(redis_client, site.url())
     crawl._crawl.registry.add_to_next_round(crawl._crawl.entry, ["127.0.0.1"])
-    crawl._crawl.registry.control(crawl._crawl.entry, "retry")  # as if `retry` had got no further
+    crawl._crawl.registry.retry(crawl._crawl.entry, None)  # as if `retry` had got no further
     pages = crawl.pages(follow=True)
     assert next(pages).url == site.url()
     Worker(redis_client).run(burst=True)

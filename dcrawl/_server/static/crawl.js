@@ -54,7 +54,7 @@ function crawlPage({ name, id }) {
     showStatus(status);
     const [activity, fleet] = await Promise.all([
       get(`${path}/activity`, {}, signal),
-      get("api/workers", {}, signal),
+      get("api/workers", { crawl: name }, signal),
       ...[pace, pages, sites].map((part) => part.refresh(status, signal)),
     ]);
     graph.show(activity, status);

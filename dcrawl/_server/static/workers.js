@@ -10,6 +10,8 @@ export function workersCard(workers, crawlName) {
   const columns = [
     ["Worker", "", (worker) => [
       worker.id,
+      worker.pool && el("small", `Pool: ${worker.pool}`),
+      worker.spiders.length > 0 && el("small", `Spiders: ${worker.spiders.join(", ")}`),
       mine(worker.troubles).map(([name, trouble]) =>
         el("small.alarm", { title: trouble }, `${name}: ${sentence(trouble)}`)),
     ]],
@@ -20,9 +22,10 @@ export function workersCard(workers, crawlName) {
     !crawlName && ["Finished", "number extra", (worker) => count(worker.finished)],
     ["Heartbeat", "number time", (worker) => `${duration(worker.last_heartbeat)} ago`],
   ].filter(Boolean);
-  const serving = workers.filter(({ crawls }) =>
-    !crawlName || !crawls || crawls.includes(crawlName));
-  return card("Workers", null, serving.length
-    ? table(columns, serving, (worker) => worker.id)
-    : empty(withCode("No worker is alive. Start one on any machine with `dcrawl worker`.")));
+  const none = crawlName
+    ? "No worker is alive for this crawl."
+    : "No worker is alive. Start one on any machine with `dcrawl worker`.";
+  return card("Workers", null, workers.length
+    ? table(columns, workers, (worker) => worker.id)
+    : empty(withCode(none)));
 }

@@ -45,7 +45,7 @@ class HandlerJobs(Extension):
         super().__init__(crawl)
         self._store = crawl.worker.config.store
         self._room = room
-        self._jobs = CrawlJobs(self._store, crawl.entry.id)
+        self._jobs = CrawlJobs(self._store, crawl.entry)
         # The records that each site has asked this worker to dispatch, and that have no job yet.
         self._ranges: WeakKeyDictionary[SiteContext, range] = WeakKeyDictionary()
         self._job_size = 0

@@ -1,6 +1,7 @@
 -- Starts, pauses, resumes, cancels, retries or begins to delete a crawl, or notes that its submit
 -- has ended. With no command, it only reads the crawl.
 --
+-- In:   the command; with a retry, any fields that change with it.
 -- Out:  the crawl as it then is. A command that does not apply to its state changes nothing.
 
 local crawls = require('crawls')
@@ -30,6 +31,7 @@ elseif request.command == 'retry' then
     call('HDEL', crawl.keys.crawl, 'ended', 'reason', 'is_held')
     crawl.ended, crawl.reason = nil, nil
     crawls.update(crawl, {state = 'running', retried = now})
+    crawls.update(crawl, request.changes or {})
     call('SADD', crawl.index.live, crawl.name)
   end
 elseif request.command == 'delete' then

@@ -6,7 +6,7 @@ local crawls = require('crawls')
 local keys = require('keys')
 
 local FIELDS = {'id', 'state', 'version', 'crawl_version', 'backlog', 'is_followed', 'calls_back',
-  'is_held'}
+  'is_held', 'spider', 'pool'}
 
 local live = {}
 for _, index in ipairs(keys.indexes) do

@@ -4,7 +4,7 @@
 -- knows nothing of versions, and would take any crawl that it can find. So crawls above version 1
 -- are listed in sets of their own, and have their hash under another name. The usual name holds a
 -- string instead, on which each of that release's scripts fails before it has written anything.
--- Today's workers read a LiveCrawl (see registry.py) of every crawl, so that type cannot change.
+-- Today's workers read a LiveCrawl (see registry.py) of every crawl, so that type can only grow.
 
 local keys = {
   format = KEYS[1],                 -- the version of this layout; its own name has none
