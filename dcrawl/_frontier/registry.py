@@ -62,6 +62,8 @@ class Reach(Struct, omit_defaults=True):
 
     private_addresses: bool = False
     machine: str | None = None  # the hostname of the one whose loopback the crawl needs
+    proxy: bool = False  # from the environment
+    roots: bool = False  # trusted certificates that the environment names
 
 
 class CrawlEntry(LiveCrawl, kw_only=True):

@@ -66,10 +66,15 @@ def _exempts(rule: str, authority: str) -> bool:
     return rule == "*" or f".{host}".endswith(suffix) or f".{authority}".endswith(suffix)
 
 
+def named_roots() -> str | None:
+    """Return the path of the certificates that the environment says to trust, if it names any."""
+    names = "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"
+    return next(filter(None, map(os.environ.get, names)), None)
+
+
 def _trusted_roots() -> str:
-    for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
-        if path := os.environ.get(name):
-            return path
+    if path := named_roots():
+        return path
     if system_bundle := ssl.get_default_verify_paths().cafile:
         return system_bundle
     import certifi  # slow to import, and seldom needed

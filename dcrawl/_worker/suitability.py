@@ -7,6 +7,7 @@ from pathlib import Path
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._frontier.registry import CrawlEntry, Reach, Registry
 from dcrawl._model.options import Options
+from dcrawl._transport.environment import Environment, named_roots
 from dcrawl._worker.config import WorkerConfig
 
 
@@ -27,6 +28,10 @@ def _why_no_help(config: WorkerConfig, reach: Reach, options: Options) -> str | 
         return "the crawl may need private addresses, and this worker has --public-only"
     if reach.machine not in (None, socket.gethostname()):
         return f"the crawl needs an address that only the machine {reach.machine} can reach"
+    if reach.proxy and not Environment().has_proxy:
+        return "the crawl needs a proxy, and this worker's environment names none"
+    if reach.roots and not named_roots():
+        return "the crawl may need certificates of its own, and this worker has no SSL_CERT_FILE"
     if options.warc and "://" not in options.warc and not Path(options.warc).is_dir():
         return f"the crawl is archived in {options.warc}, and this worker has no such folder"
     return None
