@@ -101,7 +101,7 @@ def _paragraph(block: Block) -> str:
     text = inline_markdown(block.content)
     if found := _BEGINS_BLOCK.match(text):
         text = f"{found[0]}\\{text[found.end() :]}"
-    elif _DEFINES_LINK.match(text):  # the `]:` is in code, where it cannot be escaped
+    elif "]:" in text and _DEFINES_LINK.match(text):  # in code, where it cannot be escaped
         text = f"&#32;{text}"
     if "\n" in text:
         text = _INTERRUPTS_PARAGRAPH.sub(r"\g<0>\\", text).replace("\n", "  \n")
