@@ -1,6 +1,9 @@
 """Whether a site was crawled completely, and if not, why."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
 
 from dcrawl._coordinator.exclusions import lifted_patterns, urls_to_readmit
 from dcrawl._coordinator.status import group_counters
@@ -14,7 +17,7 @@ from dcrawl._model.gaps import (
     limits_met,
     unfetched,
 )
-from dcrawl._model.outcomes import RETRY
+from dcrawl._model.outcomes import RETRY, is_spider_fault
 from dcrawl._model.status import SiteStatus, count_matching
 from dcrawl._words import counted
 
@@ -36,9 +39,10 @@ def status_of_site(
     )
     if counts.state == "done":
         pages = counters["pages"]
+        judged = _with_spiders_pages_as_served(site, counters["handled"])
         gaps = [
-            *_stops(entry, site, counts, pages),
-            *unfetched(site, pages),
+            *_stops(entry, judged, counts, pages),
+            *unfetched(judged, pages),
             *half_read(counters["cut"], pages.get("script_shells", 0), counters["sitemap"]),
         ]
         if failed_jobs:
@@ -46,6 +50,13 @@ def status_of_site(
             gaps.append(Gap(f"{counted(failed_jobs, 'handler job')} failed", remedy))
         give_verdict(site, gaps)
     return site
+
+
+def _with_spiders_pages_as_served(site: SiteStatus, handled: Mapping[str, int]) -> SiteStatus:
+    """Count as 200 what a handler has dealt with or failed on, since the site is not to blame."""
+    served = sum(handled.values()) + count_matching(site.errors, is_spider_fault)
+    statuses = Counter(site.statuses) - Counter(handled) + Counter({"200": served})
+    return replace(site, statuses=statuses)
 
 
 def _stops(

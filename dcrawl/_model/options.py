@@ -231,6 +231,14 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         secret_if=bool,
         crawl_version=2,
     )
+    handler_timeout: float = declare(
+        60.0,
+        "Seconds for one call of the spider's code.",
+        "S",
+        number(0.001, 86_400),
+        may_change_on_resume=True,
+        crawl_version=2,
+    )
     content_limit: int = declare(
         256,
         "MiB of content that may wait in Redis.",

@@ -86,6 +86,7 @@ class ErrorKind(NamedTuple):
     is_transient: bool = False  # the worker tries again, up to --retries times
     remedy: str = RETRY
     fate: str = "could not be fetched"  # it follows a count: "3 URLs"
+    is_spider_fault: bool = False  # it says nothing of the site
 
 
 ERRORS = {
@@ -117,6 +118,24 @@ ERRORS = {
     ),
     "maintenance": ErrorKind(
         "Maintenance notice", fate="met a maintenance notice", remedy=f"{RETRY} later"
+    ),
+    "handler_failed": ErrorKind(
+        "The spider raised",
+        fate="failed in the spider",
+        remedy=f"mend the spider, then {RETRY}",
+        is_spider_fault=True,
+    ),
+    "handler_timeout": ErrorKind(
+        "The spider timed out",
+        fate="took the spider too long",
+        remedy=f"mend the spider or raise --handler-timeout, then {RETRY}",
+        is_spider_fault=True,
+    ),
+    "handler_retry": ErrorKind(
+        "The spider kept retrying",
+        fate="ran out of --retries on the spider's Retry",
+        remedy=f"{RETRY} later",
+        is_spider_fault=True,
     ),
     "worker_lost": ErrorKind("Worker lost"),
     # Reading the response raised an exception in dcrawl, which the record's `error_detail` gives.
@@ -158,7 +177,20 @@ def is_transient(answer: Answer) -> bool:
 def has_failed(answer: Answer) -> bool:
     """Whether `dcrawl retry` would run it again: after an error, a server failure or a refusal."""
     status, error = _status_and_error(answer)
-    return error is not None or is_server_failure(status) or is_refusal(status)
+    if error or is_handled(answer):
+        return error is not None
+    return is_server_failure(status) or is_refusal(status)
+
+
+def is_handled(answer: Answer) -> bool:
+    """Whether a spider's handler has dealt with it, so that its status is no failure."""
+    return isinstance(answer, Page) and answer.handled
+
+
+def is_spider_fault(answer: Answer) -> bool:
+    """Whether it has failed in the spider's own code."""
+    _, error = _status_and_error(answer)
+    return error is not None and error_of(error).is_spider_fault
 
 
 def may_be_superseded(page: Page) -> bool:

@@ -75,6 +75,7 @@ class Page(Struct, gc=False):
     items: list[dict[str, Any]] | None = None
     item_types: list[str | None] | None = None  # each item's class, if any was a dataclass
     handler: str | None = None  # the one that its Follow named
+    handled: bool = False  # a handler has dealt with the response, whatever its status
 
     def to_dict(self) -> dict[str, Any]:
         """Return a copy of every field, as the plain values that JSON has."""
@@ -82,7 +83,7 @@ class Page(Struct, gc=False):
 
 
 OPTIONAL_FIELDS = Page.__struct_fields__[Page.__struct_fields__.index("script_shell") :]
-SPIDER_FIELDS = "method", "request_hash", "meta", "follows", "items", "item_types", "handler"
+SPIDER_FIELDS = OPTIONAL_FIELDS[OPTIONAL_FIELDS.index("method") :]
 # These can be as large as the page itself, so Redis keeps them only until they are drained.
 CONTENT_FIELDS = "audit", "extracted", "markdown", "text", "html", "items", "item_types"
 # The id of a worker of dcrawl 0.1.0. Later ones end in the crawl version that they know.

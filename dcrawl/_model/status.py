@@ -68,6 +68,7 @@ class Status(Struct, kw_only=True):
     checks: dict[str, int] = {}  # external links and assets, by HTTP status or error code
     script_shells: int = 0  # pages that are empty until their scripts run, and were not rendered
     not_modified: int = 0  # pages that were taken over from the earlier result
+    handled: dict[str, int] = {}  # those of `statuses` from 400 up that a handler has dealt with
     items: int = 0  # that the spider has yielded
     content_bytes: int = 0  # waiting in Redis
     drained: int = 0  # records whose content has left Redis

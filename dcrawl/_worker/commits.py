@@ -19,8 +19,15 @@ from dcrawl._frontier.messages import (
     pack_links,
     url_id,
 )
-from dcrawl._model.outcomes import TEMPORARY_REDIRECTS, has_failed, is_broken, is_forbidden
-from dcrawl._model.page import Page, is_empty_shell, links_and_declared
+from dcrawl._model.outcomes import (
+    TEMPORARY_REDIRECTS,
+    has_failed,
+    is_broken,
+    is_forbidden,
+    is_handled,
+    is_spider_fault,
+)
+from dcrawl._model.page import Page, is_empty_shell, key_of, links_and_declared
 from dcrawl._web.scope import Scope
 from dcrawl._web.urls import origin_of
 from dcrawl._worker.link_filter import LinkFilter
@@ -42,8 +49,9 @@ def finish_page(
     key = task.key
     source = LinkSource(key, url_id(key), page.depth, clicks=1, hops=0)
     tallies = _tallies(page, link_filter.has_login_that_can_end)
-    commit = FinishPage(lease, source=source, tallies=tallies, fetched=not is_broken(page))
-    if not commit.fetched and has_failed(page):
+    is_fetched = not is_broken(page) or is_handled(page) or is_spider_fault(page)
+    commit = FinishPage(lease, source=source, tallies=tallies, fetched=is_fetched)
+    if is_broken(page) and has_failed(page):
         commit.retry_task = str(task.from_scratch())
         if is_forbidden(page) and not page.checked_as:
             is_closed = _USUALLY_CLOSED.search(page.url, len(origin_of(page.url)))
@@ -116,7 +124,9 @@ def _tallies(page: Page, login_can_end: bool) -> list[str] | None:
         tallies.append("pages:script_shells")
     if page.not_modified:
         tallies.append("pages:not_modified")
-    if page.redirect_to == page.url:
+    if is_handled(page):
+        tallies += [f"handled:{page.status}"] if is_broken(page) else []
+    elif page.redirect_to == key_of(page):
         tallies.append("pages:redirect_to_self")
     elif login_can_end and page.status in TEMPORARY_REDIRECTS and _is_sent_home(page):
         tallies.append("pages:sent_home")
@@ -131,6 +141,8 @@ def _trouble_with_seed(page: Page, scope: Scope) -> str | None:
     target = page.redirect_to
     if target and scope.reason_to_skip(target, is_seed=True) and not scope.is_in_twin_site(target):
         return f"{page.url} redirects out of the site: crawl {target} instead"
+    if is_handled(page) or is_spider_fault(page):
+        return None
     if page.error:
         cause = f" ({page.error_detail})" if page.error_detail else ""
         return f"{page.url} could not be fetched: {page.error}{cause}"

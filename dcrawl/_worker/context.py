@@ -1,8 +1,10 @@
 """What the processor and the extensions work with: a worker, a crawl, a site and an attempt."""
 
+import contextlib
 import math
 import time
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
@@ -118,9 +120,22 @@ class SiteContext:
         # things out because they were sent before must then send them again.
         self.resets = 0
 
-    def prolong_lease(self, lease: str) -> None:
-        """Give a task that has had to wait the time for a whole attempt again."""
-        self.leases[lease] = time.monotonic() + self.crawl.longest_attempt
+    def prolong_lease(self, lease: str, wait: float = 0.0) -> None:
+        """Give a task the time for a whole attempt again, after a wait of so many more seconds."""
+        if lease in self.leases:
+            self.leases[lease] = time.monotonic() + wait + self.crawl.longest_attempt
+
+    @contextlib.contextmanager
+    def keeping_a_slot(self) -> Iterator[None]:
+        """Count a request as open while it is being prepared, so that no other takes its place."""
+        slots = self.crawl.worker.slots
+        self.open_requests += 1
+        slots.kept += 1
+        try:
+            yield
+        finally:
+            self.open_requests -= 1
+            slots.kept -= 1
 
     async def send(self, request: Request) -> Response:
         """Make a request for which the host limiter has given a lease or a permit."""
@@ -152,6 +167,8 @@ class Attempt:
         self.cookies: Cookies = {}  # the local ones: see cookies.py
         self.wanted_content: ContentRequest | None = None  # for the parser to take from the page
         self.parsed: ParsedPage | None = None  # if the response is a page
+        self.rendered_html: bytes | None = None
+        self.handler: str | None = None  # the spider's handler for the response, by name
         self.host_report: HostReport | None = None  # until it is sent
 
     def send_host_report(self) -> None:

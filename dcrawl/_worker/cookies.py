@@ -2,7 +2,8 @@
 
 One link must not change what other pages say, as `/?lang=de` would. So by default the fleet keeps
 only the cookies that a crawl needs. The others are *local*: they go on along the redirect or into
-the browser with the task that got them, and no further.
+the browser with the task that got them, and no further. What a spider's Follow gets is not local,
+and neither is what a page sets that a handler follows on from.
 
 Some pages turn a visitor back to an entry page until they get its cookie. For those, the first
 value of each local cookie is also kept as a *spare*, which only they get, with a second request.
@@ -45,6 +46,12 @@ def names_in_header(header: str) -> list[str]:
     return [pair.partition("=")[0].strip() for pair in header.split(";") if "=" in pair]
 
 
+def _is_choice(cookie: Cookie, url: str) -> bool:
+    # A value that the URL names is a choice that the link makes, and no token.
+    words = re.split(r"[/?&=;]", unquote(url.removeprefix(origin_of(url))).lower())
+    return cookie.value.lower() in words or bool(_CHOICE.search(cookie.name))
+
+
 class Jar:
     def __init__(self, options: Options, session_cookies: Collection[str] = ()) -> None:
         """`session_cookies` are the names of those that a user's own session sends."""
@@ -85,7 +92,8 @@ class Jar:
             return {}
         now, source = time.time(), "seed" if task.seeded else "site"
         comes_back = redirect == task.url
-        needs_all = task.seeded or task.is_robots_or_sitemap or comes_back or self._policy == "all"
+        keeps_all = self._policy == "all" or task.follow is not None
+        needs_all = task.seeded or task.is_robots_or_sitemap or comes_back or keeps_all
         changes: dict[str, str] = {}
         for line in set_cookie.split("\n")[:_MOST_PER_RESPONSE]:
             if cookie := parse_set_cookie(line, task.url, now):
@@ -97,16 +105,26 @@ class Jar:
                     local[cookie.key] = cookie
                     if redirect is None and task.kind == "page" and not cookie.has_expired(now):
                         changes |= self._keep_spare(cookie, task.url)
-        if changes:
-            for key in self._too_many({}):
-                del self._cookies[key]
-                changes[key] = ""
-        return changes
+        return self._within_limits(changes)
+
+    def keep_for_follows(self, local: Cookies, url: str) -> dict[str, str]:
+        """Keep the local cookies of a page that has Follows, but none that holds a choice."""
+        changes: dict[str, str] = {}
+        for cookie in local.values():
+            if not _is_choice(cookie, url):
+                changes |= self._keep(cookie, time.time())
+        return self._within_limits(changes)
 
     def changes_to_keep(self, local: Cookies) -> dict[str, str]:
         """Return the changes that would keep local cookies, should their redirects come back."""
         changes = {key: pack_cookie(cookie) for key, cookie in local.items()}
         return changes | dict.fromkeys(self._too_many(local), "")
+
+    def _within_limits(self, changes: dict[str, str]) -> dict[str, str]:
+        for key in self._too_many({}) if changes else ():
+            del self._cookies[key]
+            changes[key] = ""
+        return changes
 
     def _too_many(self, coming: Cookies) -> list[str]:
         """Return the keys of the site's cookies that pass the limits: the oldest, a seed's last."""
@@ -129,9 +147,7 @@ class Jar:
             return False
         if (kept := self._cookies.get(cookie.key)) and kept.value == cookie.value:
             return True
-        # A value that the URL names is a choice that the link makes, and no token.
-        words = re.split(r"[/?&=;]", unquote(url.removeprefix(origin_of(url))).lower())
-        return not (cookie.set_by or cookie.value.lower() in words or _CHOICE.search(cookie.name))
+        return not (cookie.set_by or _is_choice(cookie, url))
 
     def _keep_spare(self, cookie: Cookie, url: str) -> dict[str, str]:
         cookie = replace(cookie, offered_by=url, set_by=None)

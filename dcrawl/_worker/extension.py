@@ -26,6 +26,9 @@ class Extension:
     def on_request(self, attempt: Attempt) -> None:
         """Change `attempt.request` before it is sent."""
 
+    async def before_send(self, attempt: Attempt) -> None:
+        """The same, for a change that takes time. It also sees the probes of outages.py."""
+
     def on_response(self, attempt: Attempt) -> None:
         """See every response: also those that are retried, and those that are no page."""
 

@@ -6,9 +6,13 @@ URLs have failed, the worker probes the site: it requests something that has bee
 health.lua keeps the site's side of this, and gives up after --patience.
 """
 
+from collections.abc import Sequence
+
 from dcrawl._frontier.messages import HostReport, Task
+from dcrawl._transport import Response
 from dcrawl._web.urls import origin_of
 from dcrawl._worker.context import Attempt, FailedRequest, SiteContext
+from dcrawl._worker.extension import EndAttempt, Extension
 from dcrawl._worker.responses import is_retryable
 
 # So many failures with no answer between them call for a probe at once.
@@ -40,7 +44,9 @@ def holds_back(site: SiteContext) -> bool:
     return site.is_probing or len(site.failures) >= _MANY_FAILURES
 
 
-def probe_if_needed(site: SiteContext, expects_more_tasks: bool) -> None:
+def probe_if_needed(
+    site: SiteContext, expects_more_tasks: bool, extensions: Sequence[Extension]
+) -> None:
     """Call this after each exchange, while any failure is waiting."""
     for attempt, failure in site.failures.items():
         failure.has_seen_outage |= site.reply.is_away
@@ -49,20 +55,17 @@ def probe_if_needed(site: SiteContext, expects_more_tasks: bool) -> None:
     has_sent_more = all(f.requests_sent < site.requests_sent for f in site.failures.values())
     is_evidence_coming = (has_sent_more and site.open_requests) or expects_more_tasks
     if not site.is_probing and (holds_back(site) or site.reply.is_away or not is_evidence_coming):
-        site.runner.start(_probe(site))
+        site.runner.start(_probe(site, extensions))
 
 
-async def _probe(site: SiteContext) -> None:
+async def _probe(site: SiteContext, extensions: Sequence[Extension]) -> None:
     url, is_away = _url_to_probe(site), False
     site.is_probing = True
     try:
         site.needs_exchange |= url is not None
         is_permitted = url and await site.permits.acquire(url, obeys_robots=False) == "granted"
         number = site.requests_sent + 1
-        if url and is_permitted:
-            request = site.requests.build(Task("resource", url), {})
-            request.wants_body = lambda status, headers: False
-            response = await site.send(request)
+        if url and is_permitted and (response := await _send_probe(site, url, extensions)):
             is_away = is_retryable(response) and response.status != 429
             if not is_retryable(response) and site.failures:
                 waiting = next(iter(site.failures))
@@ -72,6 +75,21 @@ async def _probe(site: SiteContext) -> None:
         site.is_probing = False
     site.needs_exchange = True
     _settle(site, is_away, failed_before=site.requests_sent + 1 if is_away else number)
+
+
+async def _send_probe(
+    site: SiteContext, url: str, extensions: Sequence[Extension]
+) -> Response | None:
+    """Return the response, or None if an extension has kept the request from being sent."""
+    probe = Attempt(site, lease="", task=Task("resource", url))
+    probe.request = site.requests.build(probe.task, {})
+    probe.request.wants_body = lambda status, headers: False
+    try:
+        for extension in extensions:
+            await extension.before_send(probe)
+    except EndAttempt:
+        return None
+    return await site.send(probe.request)
 
 
 def _url_to_probe(site: SiteContext) -> str | None:

@@ -67,6 +67,8 @@ async def fetch(attempt: Attempt, request: Request, extensions: Sequence[Extensi
     site, attempt.request = attempt.site, request
     for extension in extensions:
         extension.on_request(attempt)
+    for extension in extensions:
+        await extension.before_send(attempt)
     attempt.number = site.requests_sent + 1
     attempt.response = response = await site.send(attempt.request)
     is_firewall = (response.status or 0) >= 500 and await is_challenge(attempt)
@@ -120,7 +122,7 @@ def fail_unsent(site: SiteContext, error: Exception, outcome: Outcome) -> Outcom
 
 def _unreadable(attempt: Attempt, error: Exception, status: int | None) -> Outcome:
     log.error("could not read %s", attempt.task.url, exc_info=error)
-    return _fail(attempt, "unreadable", attempt.task.tries + 1, describe(error), status)
+    return fail(attempt, "unreadable", attempt.task.tries + 1, describe(error), status)
 
 
 def _outcome_without_request(attempt: Attempt) -> Outcome | None:
@@ -128,9 +130,9 @@ def _outcome_without_request(attempt: Attempt) -> Outcome | None:
     if not (task.is_robots_or_sitemap or task.seeded) and task.url in site.link_filter.exclusions:
         return commits.exclude(attempt.lease, site.crawl.limits)
     if task.losses >= _LOSSES_UNTIL_POISON:
-        return _fail(attempt, "worker_lost", task.losses, "each worker that took it was lost")
+        return fail(attempt, "worker_lost", task.losses, "each worker that took it was lost")
     if site.reply.is_circuit_open:
-        return _fail(attempt, "site_down", task.tries, "too many requests to the site had failed")
+        return fail(attempt, "site_down", task.tries, "too many requests to the site had failed")
 
     obeys_robots = site.config.speaks_http and not site.options.ignore_robots
     if task.kind == "robots":
@@ -146,13 +148,14 @@ def _outcome_without_request(attempt: Attempt) -> Outcome | None:
     if rules is None:  # Redis has lost the file since it gave the lease, as in a failover
         return retries.hand_back(attempt)
     if rules.file.failure:
-        return _fail(attempt, rules.file.failure, rules.file.tries, rules.file.detail)
+        return fail(attempt, rules.file.failure, rules.file.tries, rules.file.detail)
     return None if rules.allows(task.url) else commits.skip(attempt.lease, task, rules.file)
 
 
-def _fail(
+def fail(
     attempt: Attempt, error: str, tries: int, detail: str | None, status: int | None = None
 ) -> Outcome:
+    """Return the commit for a task of any kind that has ended with this error."""
     site, task = attempt.site, attempt.task
     if task.kind == "robots":
         return robots.finish(attempt, RobotsFile(failure=error, tries=tries, detail=detail))

@@ -48,7 +48,7 @@ async def read_response(attempt: Attempt) -> None:
     elif response.status is not None:
         _add_head(page, response.status, response.headers)
         page.redirect_to = redirect_of(response)
-        if (body := response.body) is not None:
+        if (body := response.body) is not None and not page.redirect_to:
             page.size, page.content_hash = len(body), xxh3_128_hexdigest(body)
             await read_markup(attempt, body, response.headers.get("content-type"))
         if not (attempt.parsed or page.redirect_to or is_broken(page)):

@@ -52,10 +52,20 @@ class RequestBuilder:
             request.headers, request.anonymous = {"User-Agent": options.user_agent}, True
         if not is_external:
             request.cookie = self.cookie_for(task, task.url, local_cookies)
+        if follow := task.follow:
+            request.method, request.body = follow.method, follow.body
+            replaced = set(map(str.lower, follow.headers))
+            kept = {k: v for k, v in request.headers.items() if k.lower() not in replaced}
+            request.headers = kept | follow.headers
         # A site that has shown itself public cannot lead to a private address, by DNS or otherwise.
         is_guarded = self.reach == "public" if self._is_on_site(task) else self.reach != "private"
         request.public_only = self._public_only or is_guarded
         return request
+
+    def is_for_the_site(self, task: Task) -> bool:
+        """Return False if the task's request goes to somebody else's host."""
+        is_foreign = self._spec.is_foreign or task.kind == "page:external"
+        return not is_foreign and self._is_on_site(task)
 
     def cookie_for(self, task: Task, url: str, local_cookies: Cookies) -> str | None:
         return self.jar.header_for(url, local_cookies) if self._is_on_site(task) else None

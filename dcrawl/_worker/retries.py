@@ -18,9 +18,11 @@ def should_retry(attempt: Attempt) -> bool:
     return is_retryable(attempt.response) and attempt.task.tries < attempt.site.options.retries
 
 
-def retry_later(attempt: Attempt) -> Outcome:
-    """Use up a try, and wait twice as long before the next as before the last."""
-    delay = min(_FIRST_DELAY * 2**attempt.task.tries, _LONGEST_DELAY) * random.uniform(1, 1.25)
+def retry_later(attempt: Attempt, delay: float | None = None) -> Outcome:
+    """Use up a try, and wait so many seconds for the next: by default, twice as long as before."""
+    if delay is None:
+        delay = min(_FIRST_DELAY * 2**attempt.task.tries, _LONGEST_DELAY) * random.uniform(1, 1.25)
+    delay = min(delay, attempt.site.config.longest_retry_delay)
     return Outcome(Requeue(attempt.lease, task=_next_try(attempt.task), delay=round(delay * 1000)))
 
 
@@ -36,7 +38,7 @@ def hand_back(attempt: Attempt) -> Outcome:
 def redirects_to_itself_for_a_cookie(attempt: Attempt) -> bool:
     """Return True if a second request would bring a cookie that the first one lacked."""
     redirect, task = describe_redirect(attempt), attempt.task
-    if redirect is None or redirect.target != task.url:
+    if redirect is None or redirect.target != task.key:
         return False
     has_try_left = task.tries < max(attempt.site.options.retries, 1)
     return has_try_left and redirect.cookies_now != redirect.cookies_sent
@@ -45,6 +47,8 @@ def redirects_to_itself_for_a_cookie(attempt: Attempt) -> bool:
 def cookies_it_may_have_lacked(attempt: Attempt) -> Cookies:
     """Return the spare cookies of the page that it was sent back to, or after a 403 came from."""
     jar, task, response = attempt.site.requests.jar, attempt.task, attempt.response
+    if task.request_hash:  # a POST that is redirected has had its effect
+        return {}
     entry_page = task.parent if response.status == 403 else redirect_of(response)
     return jar.spares_from(entry_page) if entry_page and task.kind == "page" else {}
 

@@ -189,7 +189,7 @@ class SiteWork:
             site.runner.start(run_task(site.unstarted[0], self._extensions))
             site.unstarted.popleft()
         if site.failures:
-            outages.probe_if_needed(site, self._expects_more_tasks)
+            outages.probe_if_needed(site, self._expects_more_tasks, self._extensions)
 
     def hand_back(self) -> None:
         """Return all unfinished tasks to the queue."""

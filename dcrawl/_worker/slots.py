@@ -23,11 +23,12 @@ class Slots:
         self._unread: deque[Response] = deque()
         self._unread_bytes = 0
         self.count = count
+        self.kept = 0  # for requests that are about to start
         self.delayed_at = -math.inf  # when requests were last given more than their timeout
 
     @property
     def taken(self) -> int:
-        return len(self._waiting)
+        return len(self._waiting) + self.kept
 
     @property
     def unread(self) -> int:

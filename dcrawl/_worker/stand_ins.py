@@ -29,14 +29,17 @@ def reject_stand_in(attempt: Attempt) -> None:
     if page.error or page.checked_as:
         return
     if how := _how_it_challenges(attempt):
-        page.error = "challenge"
+        reject(attempt, "challenge", how)
     elif how := _how_it_announces_maintenance(attempt):
-        page.error = "maintenance"
-    elif attempt.site.link_filter.has_login and (how := _how_it_asks_for_a_login(attempt)):
-        page.error = "login_required"
-    else:
-        return
-    page.error_detail = how
+        reject(attempt, "maintenance", how)
+    elif not attempt.handler and (how := how_it_asks_for_a_login(attempt)):  # a handler decides
+        reject(attempt, "login_required", how)
+
+
+def reject(attempt: Attempt, error: str, detail: str) -> None:
+    """Make the record a failure, and take from it all that was read from the stand-in."""
+    page = attempt.page
+    page.error, page.error_detail = error, detail
     # A redirect is still followed, since it may renew a cookie and come back.
     attempt.parsed, page.declared, page.links, page.nofollow = None, None, [], []
     page.content_hash = page.text_hash = page.etag = page.last_modified = page.cut = None
@@ -62,8 +65,10 @@ def _how_it_announces_maintenance(attempt: Attempt) -> str | None:
     return None
 
 
-def _how_it_asks_for_a_login(attempt: Attempt) -> str | None:
+def how_it_asks_for_a_login(attempt: Attempt) -> str | None:
     page, parsed = attempt.page, attempt.parsed
+    if not attempt.site.link_filter.has_login:
+        return None
     if page.status == 401:
         asked = attempt.response.headers.get("www-authenticate", "").lower()
         has_sent_one = any(name.lower() == "authorization" for name in attempt.request.headers)

@@ -30,7 +30,7 @@ class Statistics:
 
     def count(self, commit: FinishPage) -> None:
         self.finished += 1
-        if not commit.fetched and commit.tallies:
+        if (commit.retry_task or not commit.fetched) and commit.tallies:
             problem = commit.tallies[0].partition(":")[2]
             self._errors.append(f"{problem} {commit.source.url[:_LONGEST_URL]}")
 

@@ -29,11 +29,19 @@ class ExtensionFactory:
             extensions.append(Archiving(crawl))
         if options.sitemaps:
             extensions.append(SitemapSniffing(crawl))
+        if crawl.spider and crawl.spider.request_hook:
+            from dcrawl._worker.extensions.spider import RequestHook
+
+            extensions.append(RequestHook(crawl))
         if options.render != "never":
             # The requests of a page in the browser pass through the extensions above.
             extensions.append(Rendering(crawl, self.render_pool, tuple(extensions)))
         if options.keeps_content or options.assets:
             extensions.append(Content(crawl))
+        if crawl.spider:
+            from dcrawl._worker.extensions.spider import ResponseHandlers
+
+            extensions.append(ResponseHandlers(crawl))
         if options.check_external or options.assets:
             extensions.append(LinkChecks(crawl))
         room = Room(crawl.worker.config.store, only_for_rq_workers=not options.on_page)

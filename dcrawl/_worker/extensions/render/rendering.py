@@ -42,7 +42,7 @@ class Rendering(Extension):
             page.error, page.error_detail = rendered.failure, rendered.detail or None
         else:
             # The record's size, hash and encoding stay those of the body that was served.
-            page.rendered = True
+            page.rendered, attempt.rendered_html = True, rendered.html
             await read_markup(attempt, rendered.html, "text/html; charset=utf-8")
             page.cut = page.cut or _cut_of(rendered, attempt.parsed) or open_page.cut
         if (target := normalize(rendered.navigated_to or "")) and target not in page.links:

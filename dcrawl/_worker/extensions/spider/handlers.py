@@ -1,0 +1,109 @@
+"""Gives each response to the spider's handler for it, and puts what that yields in the record."""
+
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any
+
+from dcrawl._frontier.messages import HostReport
+from dcrawl._model.errors import InvalidInput
+from dcrawl._spider import HandlerResult, LoginExpired, Response, run_handler
+from dcrawl._transport import Headers
+from dcrawl._worker import stand_ins
+from dcrawl._worker.context import Attempt
+from dcrawl._worker.extensions.spider.crashes import Crash
+from dcrawl._worker.extensions.spider.user_code import UserCode
+
+_WantsBody = Callable[[int, Headers], bool]
+
+
+class ResponseHandlers(UserCode):
+    def on_request(self, attempt: Attempt) -> None:
+        if attempt.task.kind == "page":
+            request = attempt.request
+            has_handler = partial(self._handler_name, request.url, _named_by_follow(attempt))
+            request.wants_body = partial(_wants_body, has_handler, request.wants_body)
+
+    def on_response(self, attempt: Attempt) -> None:
+        if attempt.task.kind == "page" and (status := attempt.response.status):
+            url = attempt.request.url
+            attempt.handler = self._handler_name(url, _named_by_follow(attempt), status)
+
+    async def on_page(self, attempt: Attempt) -> None:
+        page, name = attempt.page, attempt.handler
+        is_sitemap = page.is_sitemap and not _named_by_follow(attempt)
+        if name and not (page.error or page.not_modified or is_sitemap):
+            await self._handle(attempt, name)
+        elif page.error == "login_required":
+            await self._on_login_expired(attempt, str(page.error_detail))
+
+    async def _handle(self, attempt: Attempt, name: str) -> None:
+        page = attempt.page
+        if attempt.host_report != HostReport("fine"):  # which is no news, and goes with the commit
+            attempt.send_host_report()
+        size = len(attempt.rendered_html or b"") + attempt.response.size
+        result = await self.call(attempt, name, partial(self._run, attempt), size)
+
+        if why := _why_login_is_needed(attempt, name, result):
+            await self._on_login_expired(attempt, why)
+        elif isinstance(result, Crash):
+            page.error, page.error_detail = self.retry_or_explain(attempt, name, result)
+        else:
+            page.handled, page.follows = True, result.follows or None
+            page.items = result.items or None
+            page.item_types = result.item_types if any(result.item_types) else None
+            if page.follows:
+                _share_cookies(attempt)
+
+    async def _on_login_expired(self, attempt: Attempt, why: str) -> None:
+        """Every page that needs a new login arrives here, whether a handler or dcrawl noticed."""
+        stand_ins.reject(attempt, "login_required", why)
+
+    def _handler_name(self, url: str, named: str | None, status: int) -> str | None:
+        try:
+            handler = self.spider.handler_for(url, status, named)
+        except InvalidInput:  # the spider has lost that handler, which `_run` will report
+            return named
+        return handler and handler.name
+
+    def _run(self, attempt: Attempt) -> HandlerResult | Coroutine[Any, Any, HandlerResult]:
+        """Run the handler. This is called on one of the pool's threads."""
+        page, served, rendered = attempt.page, attempt.response, attempt.rendered_html
+        response = Response(
+            page.url,
+            (served.body or b"") if rendered is None else rendered.decode(errors="replace"),
+            status=served.status or 0,
+            headers=served.headers,
+            meta=page.meta,
+            args=self.crawl.options.args_by_name,
+            encoding=page.encoding,
+        )
+        handler = self.spider.handler_for(page.url, response.status, attempt.handler)
+        assert handler
+        return run_handler(self.spider, handler, response)
+
+
+def _named_by_follow(attempt: Attempt) -> str | None:
+    return attempt.follow.handler if attempt.follow else None
+
+
+def _wants_body(
+    has_handler: Callable[[int], object], otherwise: _WantsBody, status: int, headers: Headers
+) -> bool:
+    return bool(has_handler(status)) or otherwise(status, headers)
+
+
+def _why_login_is_needed(attempt: Attempt, name: str, result: HandlerResult | Crash) -> str | None:
+    """The handler decides. dcrawl's own signs count only if it could make nothing of the page."""
+    if isinstance(result, Crash) and result.signal:
+        return f"{name} raised LoginExpired" if isinstance(result.signal, LoginExpired) else None
+    if isinstance(result, Crash) or (attempt.page.status == 200 and result == HandlerResult()):
+        return stand_ins.how_it_asks_for_a_login(attempt)
+    return None
+
+
+def _share_cookies(attempt: Attempt) -> None:
+    """Keep the page's cookies for the whole site, since its Follows may need them."""
+    if changes := attempt.site.requests.jar.keep_for_follows(attempt.cookies, attempt.page.url):
+        attempt.send_host_report()
+        attempt.host_report = HostReport(cookies=changes)
+        attempt.send_host_report()

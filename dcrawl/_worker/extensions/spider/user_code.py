@@ -1,0 +1,84 @@
+"""Has a task wait for a spider's function, and decides what becomes of the task if that fails."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any, TypeVar, cast
+
+from dcrawl._spider import Retry
+from dcrawl._worker.context import Attempt, CrawlContext
+from dcrawl._worker.extension import EndAttempt, Extension
+from dcrawl._worker.extensions.spider.crashes import Crash
+from dcrawl._worker.extensions.spider.pool import Call, CallPool
+from dcrawl._worker.retries import retry_later
+from dcrawl._worker.runner import Pending
+
+log = logging.getLogger("dcrawl")
+
+T = TypeVar("T")
+
+
+class UserCode(Extension):
+    """An extension that calls a spider's functions. While they lag, the worker leases no more."""
+
+    def __init__(self, crawl: CrawlContext) -> None:
+        super().__init__(crawl)
+        assert crawl.spider
+        self.spider = crawl.spider
+        self._pool = CallPool(crawl.options.handler_timeout)
+        self._failures: Counter[tuple[str, str | None, str | None]] = Counter()
+
+    def holds_back(self) -> bool:
+        return self._pool.is_behind
+
+    def close(self) -> None:
+        self._pool.close()
+
+    async def call(
+        self,
+        attempt: Attempt,
+        name: str,
+        function: Callable[[], T | Coroutine[Any, Any, T]],
+        size: int = 0,
+    ) -> T | Crash:
+        """Wait for the function, while other tasks go on and this one keeps its lease."""
+        ended, post = Pending[object](), self.crawl.worker.mailbox.post
+        call = Call(name, function, lambda result: post(partial(ended.resolve, result)), size)
+        self._pool.submit(call)
+        attempt.site.prolong_lease(attempt.lease, self._pool.longest_wait)
+        try:
+            return cast(T | Crash, await ended)
+        finally:
+            self._pool.withdraw(call)
+
+    def retry_or_explain(self, attempt: Attempt, name: str, crash: Crash) -> tuple[str, str]:
+        """End the attempt if the function may `Retry`. Or else return an error and its detail."""
+        options, tries = self.crawl.options, attempt.task.tries + 1
+        if isinstance(crash.signal, Retry) and tries <= options.retries:
+            raise EndAttempt(partial(retry_later, delay=crash.signal.after))
+        if isinstance(crash.signal, Retry):
+            error, how = "handler_retry", f"raised Retry on try {tries} of {tries}"
+        elif crash.exception:
+            error, how = "handler_failed", f"raised {crash.exception}"
+        else:
+            error, how = (
+                "handler_timeout",
+                f"ran past --handler-timeout ({options.handler_timeout:g} s)",
+            )
+        detail = f"{name} {how}"
+        detail += f" at {crash.line}" if crash.line else ""
+        detail += f": {crash.message}" if crash.message and not crash.signal else ""
+        self._log(attempt.request.url, name, crash, detail)
+        return error, detail
+
+    def _log(self, url: str, name: str, crash: Crash, detail: str) -> None:
+        """Log the first failure at each line with its traceback, then the 10th, 100th and so on."""
+        self._failures[name, crash.exception, crash.line] += 1
+        count = self._failures[name, crash.exception, crash.line]
+        extra = {"crawl": self.crawl.entry.name}
+        if count == 1:
+            trace = f"\n{crash.trace}" if crash.trace and not crash.signal else ""
+            log.error("%s: %s%s", url, detail, trace, extra=extra)
+        elif str(count).rstrip("0") == "1":
+            log.error("%s: %s (%s times so far)", url, detail, f"{count:,}", extra=extra)

@@ -1,0 +1,8 @@
+import pytest
+
+import dcrawl
+
+
+@pytest.fixture
+def spider():
+    return dcrawl.Spider("shop")
