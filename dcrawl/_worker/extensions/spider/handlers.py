@@ -77,6 +77,7 @@ class ResponseHandlers(UserCode):
             args=self.crawl.options.args_by_name,
             encoding=page.encoding,
         )
+        response.is_vetted = attempt.parsed is not None and page.cut != "too_complex"
         handler = self.spider.handler_for(page.url, response.status, attempt.handler)
         assert handler
         return run_handler(self.spider, handler, response)
