@@ -16,8 +16,12 @@ x-dcrawl: &dcrawl
   shm_size: 1gb # Docker's 64 MB is too little for Chromium. Only what is used takes memory.
   environment: &environment
     DCRAWL_REDIS_URL: redis://redis:6379/0
+    DCRAWL_SPIDER: ${DCRAWL_SPIDER-spiders/headings.py} # what workers may run, separated by colons
     DCRAWL_LOG_FORMAT: # a variable with no value here is passed on from your shell, if set
-  volumes: ["warc:/warc", "output:/home/dcrawl/output"]
+  volumes:
+    - warc:/warc
+    - output:/home/dcrawl/output
+    - ./workers/spiders:/home/dcrawl/spiders:ro
   depends_on:
     redis:
       condition: service_healthy

@@ -19,7 +19,7 @@ settings.load_profile("repeatable")
 def _no_outside_settings():
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.lower().endswith("_proxy") or name == "DCRAWL_REDIS_URL":
+            if name.lower().endswith("_proxy") or name in ("DCRAWL_REDIS_URL", "DCRAWL_SPIDER"):
                 patch.delenv(name)
         # Or each of hundreds of commands would compile the package anew.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)

@@ -23,7 +23,7 @@ import dcrawl
 from tests.support import redis_server
 from tests.support.commands import records_in
 from tests.support.waiting import eventually
-from tests.support.website import html, in_turn
+from tests.support.website import Answer, html, in_turn
 from workers import handlers
 
 ROOT = Path(__file__).parents[1]
@@ -39,6 +39,11 @@ class Stack:
         self.shell = {}  # variables that Compose would find set
         self.web_port = redis_server.free_port()
         (commands.folder / "workers").symlink_to(ROOT / "workers")  # as in the image
+        for source, target, *_ in (mount.split(":") for mount in SERVICES["worker"]["volumes"]):
+            if source.startswith("./"):
+                (commands.folder / Path(target).relative_to("/home/dcrawl")).symlink_to(
+                    ROOT / source
+                )
         while True:  # another process may take the port between the probe and the start
             self.port = redis_server.free_port()
             if self.start_redis():
@@ -72,6 +77,7 @@ class Stack:
         return self.commands.start(*map(self._local, words), *more, program=program)
 
     def _local(self, text):
+        text = re.sub(r"\$\{(\w+)-(.*)\}", lambda match: self.shell.get(*match.groups()), text)
         own = {"//redis:": "//127.0.0.1:", "6379": self.port, "/data": self.commands.folder}
         own |= {"0.0.0.0": "127.0.0.1", "8000": self.web_port}
         return re.sub("|".join(own), lambda match: str(own[match[0]]), text)
@@ -140,6 +146,21 @@ def test_the_services_crawl_a_site(stack, serve, service, options):
     assert site.page_hits() == {"/": 1, "/a": 1, "/b": 1}
     assert len(records_in(stack.commands("export", "example").stdout)) == 3
     eventually(lambda: not stack.client.keys("rq:job:*"))  # or a work horse would outlive the test
+
+
+@pytest.mark.parametrize(("service", "options"), [("worker", []), ("rq-worker", ["--rq-jobs", 1])])
+def test_the_services_run_the_sample_spider(stack, serve, service, options):
+    site = serve({"/": Answer("<h1>Tea <b>pots</b></h1>")})
+    stack.start(service)
+
+    coordinator = stack.start(
+        "coordinator", site.url(), "--name", "example", "--spider", "spiders/headings.py", *options
+    )
+
+    assert coordinator.wait() == 0, coordinator.log.read_text()
+    (record,) = records_in(stack.commands("export", "example").stdout)
+    assert record["items"] == [{"url": site.url(), "text": "Tea pots"}]
+    eventually(lambda: not stack.client.keys("rq:job:*"))
 
 
 def test_serve_needs_a_token_and_its_health_check_does_not(stack):

@@ -34,8 +34,8 @@ def rq_workers(fleet, real_redis, coordinator):
     """`rq_workers(count)` starts some, and returns their processes."""
     started = []
 
-    def start(count):
-        words = "worker", "dcrawl", "--serializer", "json", "--url", real_redis.url
+    def start(count, queue="dcrawl"):
+        words = "worker", queue, "--serializer", "json", "--url", real_redis.url
         started.extend(fleet.start(*words, program=DCRAWL.with_name("rq")) for _ in range(count))
         return started[-count:]
 
@@ -100,6 +100,25 @@ def test_submit_queues_json_jobs_that_crawl_each_page_once(fleet, serve, queue, 
     fleet("wait", "docs")
     assert site.page_hits() == dict.fromkeys(paths, 1)
     eventually(lambda: is_drained(queue))
+
+
+def test_a_turn_is_passed_on_until_an_rq_worker_has_its_spider(fleet, serve, rq_workers):
+    site = serve({"/": html()})
+    (fleet.folder / "shop.py").write_text("import dcrawl\nspider = dcrawl.Spider('shop')")
+    fleet(
+        "submit", site.url(), "--name", "it", "--spider", "shop.py", "--pool", "eu", "--rq-jobs", 1
+    )
+
+    fleet.env["DCRAWL_SPIDER"] = "missing.py"
+    (lacking,) = rq_workers(1, "dcrawl-eu")
+    eventually(lambda: "DCRAWL_SPIDER lacks shop@1" in lacking.log.read_text())
+    assert site.log == []
+    fleet.env["DCRAWL_SPIDER"] = "shop.py"
+    rq_workers(1, "dcrawl-eu")
+
+    fleet("wait", "it")
+    assert site.page_hits() == {"/": 1}
+    assert "Traceback" not in lacking.log.read_text()
 
 
 @pytest.mark.parametrize(("jobs", "workers"), [(1, 1), (2, 1), (1, 3), (2, 4)])
