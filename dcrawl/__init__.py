@@ -16,7 +16,7 @@ from dcrawl._model.errors import (
 from dcrawl._version import __version__
 
 if TYPE_CHECKING:
-    from dcrawl import local
+    from dcrawl import local, testing
     from dcrawl._acrawl import acrawl
     from dcrawl._coordinator.api import Coordinator, Crawl
     from dcrawl._model.page import Audit, Page
@@ -53,6 +53,7 @@ __all__ = [
     "acrawl",
     "crawl",
     "local",
+    "testing",
 ]
 
 # Imported on first use, so that `dcrawl --help` and `dcrawl.local` load no Redis or HTTP client.
@@ -78,8 +79,8 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name == "local":
-            return importlib.import_module("dcrawl.local")
+        if name in ("local", "testing"):
+            return importlib.import_module(f"dcrawl.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'dcrawl' has no attribute {name!r}")
         return getattr(importlib.import_module(f"dcrawl.{_HOMES[name]}"), name)

@@ -68,10 +68,10 @@ def crawl(
         spider=spider,
         pool=parsed.pool,
     )
-    return CrawlIterator(submitted, _batches(submitted, seeding, worker))
+    return CrawlIterator(submitted, crawl_in_batches(submitted, seeding, worker))
 
 
-def _batches(
+def crawl_in_batches(
     submitted: CrawlClient, seeding: Seeding, worker: Worker
 ) -> Generator[list[Page], None, None]:
     with running_handlers(submitted, locally=True), working_in_background(worker, seeding) as work:

@@ -29,7 +29,7 @@ class WorkerConfig:
     has_session: bool = False  # the user's own, which may be logged in
     spiders: "Mapping[str, Spider]" = field(default_factory=dict)  # by id
     pool: str | None = None
-    longest_retry_delay: float = 86_400.0  # seconds
+    waits_to_retry: bool = True  # False in `dcrawl.testing`
 
     def status(self, **figures: Any) -> WorkerStatus:
         figures = {"open": 0, "finished": 0} | figures

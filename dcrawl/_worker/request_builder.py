@@ -24,6 +24,7 @@ class RequestBuilder:
         self._options = options
         self._public_only = config.public_only or options.public_only
         self._site_headers = options.site_headers()
+        self._waits_to_retry = config.waits_to_retry
         self._has_sent_bad_http = False
         self.jar = Jar(options, config.session_cookies)
         self.reach: Reach | None = None
@@ -77,7 +78,7 @@ class RequestBuilder:
         if not self._is_on_site(task):
             return None
         report = HostReport(health, is_retry=task.tries > 0)
-        if report.health in ("throttle", "busy"):
+        if report.health in ("throttle", "busy") and self._waits_to_retry:
             report.retry_after = retry_after_ms(response)
         if set_cookie := response.headers.get("set-cookie"):
             redirect = redirect_of(response)

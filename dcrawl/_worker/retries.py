@@ -12,6 +12,7 @@ from dcrawl._worker.responses import is_retryable, redirect_of
 
 _FIRST_DELAY = 0.5
 _LONGEST_DELAY = 30.0
+_LONGEST_CHOSEN_DELAY = 86_400.0  # by a spider's Retry
 
 
 def should_retry(attempt: Attempt) -> bool:
@@ -22,7 +23,7 @@ def retry_later(attempt: Attempt, delay: float | None = None) -> Outcome:
     """Use up a try, and wait so many seconds for the next: by default, twice as long as before."""
     if delay is None:
         delay = min(_FIRST_DELAY * 2**attempt.task.tries, _LONGEST_DELAY) * random.uniform(1, 1.25)
-    delay = min(delay, attempt.site.config.longest_retry_delay)
+    delay = min(delay, _LONGEST_CHOSEN_DELAY) if attempt.site.config.waits_to_retry else 0
     return Outcome(Requeue(attempt.lease, task=_next_try(attempt.task), delay=round(delay * 1000)))
 
 
