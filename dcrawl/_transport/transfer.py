@@ -76,7 +76,9 @@ class Transfer:
     def mark_indirect(self) -> bool:
         """Note that a proxy or adapter hides the site's address. Return whether to send anyway."""
         self.is_direct = False
-        return not (self.request.public_only and addresses.has_private_host(self.request.url))
+        if is_private := addresses.has_private_host(self.request.url):
+            self._from_public = False
+        return not (self.request.public_only and is_private)
 
     @property
     def is_guarded(self) -> bool:
@@ -90,7 +92,6 @@ class Transfer:
         if self.is_direct:
             self._from_public = addresses.is_public(address)
             return self._from_public or not self.request.public_only
-        self._from_public = False if addresses.has_private_host(self.request.url) else None
         return self.may_connect(address)
 
     def on_head(self, status: int, headers: Headers, *, already_decoded: bool = False) -> bool:
