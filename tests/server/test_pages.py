@@ -1,7 +1,9 @@
 import json
 
+from dcrawl import Page
 from dcrawl._coordinator import pagination
-from dcrawl._results.jsonl import to_lines
+from dcrawl._model.follow import FollowRequest
+from dcrawl._results.jsonl import as_shown, to_lines
 from tests.support.website import Answer, html, in_turn
 
 
@@ -75,3 +77,10 @@ def test_a_cursor_does_not_outlive_its_crawl(api, crawled, coordinator, shop):
     coordinator.submit(shop.url(), name="shop")
     problem = api.get("/api/crawls/shop/pages", cursor=cursor, code=422)
     assert problem == {"error": "cursor belongs to another crawl", "field": "cursor"}
+
+
+def test_a_record_is_shown_without_the_headers_and_bodies_of_its_follows():
+    follow = FollowRequest("https://site.test/api", "POST", b"hush", {"X-Key": "hush"})
+    [shown] = as_shown(Page("https://site.test/", follows=[follow])).follows
+    assert shown.keys().isdisjoint({"headers", "body"})
+    assert (shown["url"], shown["request_hash"]) == (follow.url, follow.request_hash)
