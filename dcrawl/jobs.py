@@ -21,8 +21,8 @@ from dcrawl._frontier.handler_jobs import queue_in
 from dcrawl._frontier.registry import CrawlEntry, Registry
 from dcrawl._frontier.store import RedisLike, Store
 from dcrawl._handlers import enqueue_done_job
+from dcrawl._inputs.spider_list import spiders_in_environment
 from dcrawl._model.errors import InvalidInput, UnknownCrawl
-from dcrawl._model.options import spiders_in_environment
 from dcrawl._model.validators import checked, number, whole_number
 from dcrawl._worker import ManagedWorker
 

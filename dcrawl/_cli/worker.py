@@ -8,7 +8,8 @@ import click
 from dcrawl._cli import params
 from dcrawl._cli.console import Exit
 from dcrawl._cli.logs import Logs, log_in_detail, make_all_of_stderr_json
-from dcrawl._model.options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS, spiders_in_environment
+from dcrawl._inputs.spider_list import spiders_in_environment
+from dcrawl._model.options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS
 from dcrawl._model.validators import number, short_name
 
 _log_format = click.option(

@@ -58,9 +58,11 @@ def _which_worker_to_start(entry: CrawlEntry, workers: Sequence[WorkerStatus]) -
         for spider in worker.spiders_for(spider_name(entry.spider))
     }
     others = f" (live workers have {', '.join(sorted(near))})" if near else ""
+    move = f" Or move the crawl with `dcrawl retry {entry.name} --spider FILE`."
     return (
         f"No worker{in_pool} has the spider {entry.spider}{others}: start one with"
         f" `{command} --spider FILE`, or an RQ worker with DCRAWL_SPIDER=FILE."
+        f"{move if entry.is_being_retried else ''}"
     )
 
 

@@ -40,7 +40,10 @@ def adjust(crawl: CrawlClient, changes: Mapping[str, Any]) -> None:
         if name not in adjustable:
             raise InvalidOption(name, f"cannot be changed; only {', '.join(adjustable)} can")
     parsed = Options.parse(changes)
-    values = {name: getattr(parsed, name) for name in changes}
+    _set_options(crawl, {name: getattr(parsed, name) for name in changes})
+
+
+def _set_options(crawl: CrawlClient, values: Mapping[str, Any]) -> None:
     entry = crawl.store.retrying(crawl.read_entry)
     while not entry.has_ended:  # it takes another turn if someone else adjusts at the same time
         options = replace(entry.options(), **values)
@@ -59,6 +62,9 @@ def retry(crawl: CrawlClient, spider: str | None = None, args: object = None) ->
     mended = _with_mended_spider(crawl.options(), spider, args) if spider or args else None
     jobs = crawl.store.retrying(crawl.jobs.retry_failed) if crawl.jobs else 0
     entry, counts = crawl.store.retrying(crawl.read_counts)
+    if mended and entry.is_being_retried:  # it may be waiting for a version that no worker has
+        _set_options(crawl, {"spider": mended.spider, "args": mended.args})
+        return sum(site.queued + site.in_flight for site in counts.values())
     if not entry.has_run_out:
         if jobs and not mended:
             return 0

@@ -6,7 +6,6 @@
 import base64
 import difflib
 import functools
-import os
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, Self
@@ -383,11 +382,6 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
 def options_that(has_trait: Callable[[Declaration], bool]) -> list[str]:
     """Return the names of the options with a trait, in the order of their declarations."""
     return [name for name, option in Options.declarations().items() if has_trait(option)]
-
-
-def spiders_in_environment() -> list[str]:
-    """Return the files and modules in DCRAWL_SPIDER, which are separated as in PATH."""
-    return list(filter(None, os.environ.get("DCRAWL_SPIDER", "").split(os.pathsep)))
 
 
 def _unsupported(what: str) -> UnsupportedCrawl:

@@ -15,7 +15,6 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Statuses = int | Iterable[int]
 
 _SUCCESS = range(200, 300)
-_NAME = re.compile(r"\w[\w.+-]{0,63}", re.ASCII)
 _INLINE_FLAGS = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.VERBOSE: "x"}
 
 
@@ -132,11 +131,10 @@ class Spider:
 
 
 def _checked_name(what: str, value: object) -> str:
-    if not isinstance(value, str) or not _NAME.fullmatch(value):
-        raise InvalidInput(
-            f"a spider's {what} must be 1 to 64 letters, digits and any of _.+-, not {value!r}"
-        )
-    return value
+    try:
+        return validators.short_name(value)
+    except ValueError as error:
+        raise InvalidInput(f"a spider's {what} {error}") from None
 
 
 def _checked_pattern(pattern: object) -> str:

@@ -6,6 +6,10 @@ import threading
 
 import pytest
 
+from dcrawl import InvalidInput
+from dcrawl._cli.resuming import _options_after
+from dcrawl._model.options import Options
+from dcrawl._results.metadata import Metadata
 from tests.support.commands import records_in
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html
@@ -45,14 +49,8 @@ def test_an_interrupted_crawl_needs_its_spider_and_args_and_says_so(dcrawl_cli, 
     assert process.wait() == 130
     may_answer.set()
 
-    for words, advice in [
-        ([], "had the spider shop@2: give it with --spider FILE --arg key=..."),
-        (["--spider", "news.py", *KEY], "had the spider shop@2, not news@1"),
-        (["--spider", "one.py", *KEY], "the spider is shop@1, and the first run had shop@2"),
-        (["--spider", "two.py"], "--arg key=... must be given again"),
-        (["--spider", "two.py", "--arg", "key=x"], "values of --arg are not those"),
-    ]:
-        assert advice in dcrawl_cli("crawl", "-o", "out.jsonl", "--resume", *words, code=2).stderr
+    refusal = dcrawl_cli("crawl", "-o", "out.jsonl", "--resume", code=2).stderr
+    assert "had the spider shop@2: give it with --spider FILE --arg key=..." in refusal
     printed = process.log.read_text().partition("To go on: dcrawl ")[2]
     dcrawl_cli(*shlex.split(printed.replace("...", "hunter2")), "--processes", 2)
 
@@ -60,6 +58,22 @@ def test_an_interrupted_crawl_needs_its_spider_and_args_and_says_so(dcrawl_cli, 
     assert items == [[{"version": 2, "has_key": True}]] * 2
     files = [path for path in dcrawl_cli.folder.iterdir() if path.is_file()]
     assert [path for path in files if "hunter2" in path.read_text()] == []
+
+
+@pytest.mark.parametrize(
+    ("spider", "args", "advice"),
+    [
+        ("news@1", ["key=a"], "had the spider shop@2, not news@1"),
+        ("shop@1", ["key=a"], "the spider is shop@1, and the first run had shop@2"),
+        ("shop@2", [], "key=... must be given again"),
+        ("shop@2", ["key=b"], "values of --arg are not those of the first run"),
+    ],
+)
+def test_a_resume_with_another_spider_or_other_args_is_refused(spider, args, advice):
+    first_run = Metadata.of([], Options(spider="shop@2", args=("key=a",)))
+
+    with pytest.raises(InvalidInput, match=advice):
+        _options_after(first_run, [], {"spider": spider, "args": args}, retries=False)
 
 
 def test_a_file_is_retried_with_the_mended_spider(dcrawl_cli, serve):

@@ -128,6 +128,18 @@ def test_a_retry_moves_the_crawl_to_the_mended_spider(client, site):
     }
 
 
+def test_a_retry_that_waits_for_the_old_version_can_still_be_moved(client, site):
+    crawl = Coordinator(client).submit(site.url(), name="it", spider="shop@1")
+    Worker(client, spider=shop(1, fails_on="/a")).run(burst=True)
+    crawl.retry()
+    assert "`dcrawl retry it --spider FILE`" in crawl.status().limited_because
+
+    assert crawl.retry(spider="shop@2") == 1
+
+    Worker(client, spider=shop(2)).run(burst=True)
+    assert crawl.status().is_complete
+
+
 def test_a_pool_has_its_own_workers_and_its_own_queue(client, site):
     crawl = Coordinator(client).submit(site.url(), pool="eu", on_page="a.b", on_done="a.c")
 
