@@ -1,7 +1,5 @@
 """A record's items in Redis: they are kept with it, and counted exactly."""
 
-from msgspec.structs import replace
-
 from dcrawl._frontier.codec import pack_content
 from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._frontier.messages import Redirect, Task
@@ -42,14 +40,3 @@ def test_a_redirect_that_is_held_back_keeps_its_items(redis_client):
     assert site.records() == []
     site.exchange(with_items(site.lease()[0], 1))
     assert items_by_url(site) == {A: 2, B: 1}
-
-
-def test_a_retry_takes_back_the_items_of_a_failed_record(redis_client):
-    site = Site(redis_client, [A, B], content_limit=10**6)
-    first, second = site.lease(2)
-    site.exchange(with_items(first, 12, status=500), with_items(second, 1))
-    assert items_by_url(site) == {A: 12, B: 1}
-    site.limits = replace(site.limits, round=1, purpose="retry")
-    site.exchange(with_items(site.lease()[0], 3))
-    assert items_by_url(site) == {A: 3, B: 1}
-    assert not site.check().tallies.get("status:500")

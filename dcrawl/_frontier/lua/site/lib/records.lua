@@ -31,11 +31,6 @@ function records.original_of(source)
   return original ~= source.url and original or ''
 end
 
--- Returns what `withdraw` must take back of a record: how it ended, and "+N" if it has N items.
-local function tally_of(commit)
-  return commit.tallies[1] .. (commit.items and '+' .. commit.items or '')
-end
-
 -- Blanks a record, and takes back the tally that it was counted under. Returns whether it was
 -- still there; if so, the caller must move its task from 'records'.
 function records.withdraw(position, tally)
@@ -48,9 +43,7 @@ function records.withdraw(position, tally)
   else
     call('LSET', key.records, index, '')
   end
-  local ending, items = string.match(tally, '^(.*)%+(%d+)$')
-  site.tally(ending or tally, -1)
-  if items then site.tally('content:items', -items) end
+  site.tally(tally, -1)
   return true
 end
 
@@ -95,7 +88,7 @@ function records.store(task, from, commit, payload, original)
   end
 
   if commit.retry_task or is_check then
-    local where = site.record_count() .. ' ' .. tally_of(commit)
+    local where = site.record_count() .. ' ' .. commit.tallies[1]
     if commit.retry_task then site.append(key.failed, where .. ' ' .. commit.retry_task) end
     if is_check then call('HSET', key.checked, commit.source.id, where) end
   end
@@ -116,6 +109,7 @@ function records.store(task, from, commit, payload, original)
     records.count_refusal(commit)
   end
   for _, name in ipairs(commit.tallies or {}) do site.tally(name, 1) end
+  -- A record with items has not failed, so no retry takes these back.
   if commit.items then site.tally('content:items', commit.items) end
 end
 
