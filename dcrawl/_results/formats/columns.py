@@ -19,7 +19,8 @@ Kind = Literal["text", "integer", "real", "boolean", "list", "json", "any"]
 _KINDS: dict[object, Kind] = {str: "text", int: "integer", float: "real", bool: "boolean"}
 _KINDS |= {list[str]: "list"}
 _BODIES = "markdown", "text", "html"
-_RARE_FIELDS = {*CONTENT_FIELDS, *SPIDER_FIELDS}
+# The fields that have columns only if they are in use, with their defaults.
+_UNSET = {name: getattr(Page(""), name) for name in (*CONTENT_FIELDS, *SPIDER_FIELDS)}
 
 
 class TableColumn(NamedTuple):
@@ -74,7 +75,7 @@ def _content_in(records: Records) -> tuple[set[str], list[str]]:
     names = dict.fromkeys(split_extraction(rule)[0] for rule in records.option("extract") or ())
     if not records.match_options:
         for page in records.pages():
-            kept.update(field for field in _RARE_FIELDS if getattr(page, field) is not None)
+            kept.update(name for name, unset in _UNSET.items() if getattr(page, name) != unset)
             names.update(dict.fromkeys(page.extracted or ()))
     return kept, list(names)
 
