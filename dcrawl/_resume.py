@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
 
@@ -22,7 +22,7 @@ from dcrawl._frontier.site import SiteFrontier
 from dcrawl._model.errors import InvalidInput, RedisUnavailable
 from dcrawl._model.options import Options
 from dcrawl._model.outcomes import has_failed, is_ok, is_sitemap_gap
-from dcrawl._model.page import CONTENT_FIELDS, Page
+from dcrawl._model.page import CONTENT_FIELDS, Page, key_of
 from dcrawl._model.status import SiteInfo
 from dcrawl._results.jsonl import read_batches, read_pages
 from dcrawl._results.metadata import Metadata
@@ -30,10 +30,14 @@ from dcrawl._transport.addresses import has_private_host, is_public
 from dcrawl._web.logins import is_login_redirect
 from dcrawl._web.scope import Scope, SeededSite, names_of_site, site_of_host
 from dcrawl._web.urls import hostname_of
+from dcrawl._worker import follows
 from dcrawl._worker.commits import finish_page
 from dcrawl._worker.extensions.link_checks import CheckSender
 from dcrawl._worker.link_filter import LinkFilter
-from dcrawl._worker.outbox import Batch, Outbox, Outcome
+from dcrawl._worker.outbox import Batch, FilterFailed, Outbox, Outcome
+
+if TYPE_CHECKING:
+    from dcrawl._spider import Spider
 
 _PAGES_PER_STEP = 200
 
@@ -53,49 +57,59 @@ class Restorer:
         is_done = status and status.has_ended and not (status.jobs_failed or status.jobs_waiting)
         self.is_handled = retries and bool(is_done)
         self.forgets = False  # nobody will read the restored records from Redis, but a handler
+        self.spider: Spider | None = None  # the crawl's, whose rules apply to the links
         self.cookies: dict[str, dict[str, str]] = {}
         # Whether pages that the sitemaps list may still lack a record.
         self.needs_sitemaps = not (
             status and status.state == "done" and not any(map(is_sitemap_gap, status.sitemaps))
         )
-        # With `retries`: the URLs that have failed, until they have a new record.
+        # With `retries`: the keys of the requests that have failed, until they have a new record.
         self.to_retry: set[str] = set()
         # With `retries`: where a lost login has led. One that is also linked is fetched anew.
         self.login_pages: set[str] = set()
+        # With `retries`: failed Follows that no record has, since a stop cut off their page.
+        # They are left for that page to yield again.
+        self.orphans: set[str] = set()
         self.hosts = set(first_run.site_info)  # and those of the records
-        self._stamps: dict[str, int] = {}  # by URL
+        self._stamps: dict[str, int] = {}  # by key
         self._sites: dict[str, _SiteRestorer] = {}
 
     @property
     def urls(self) -> Container[str]:
-        """Those that the file has a record of."""
+        """The keys of the requests that the file has a record of."""
         return self._stamps
 
     def index(self) -> None:
         """Note which records the file has."""
         self._stamps, self.to_retry, self.login_pages = {}, set(), set()
         wanted: dict[tuple[str | None, str], str] = {}  # by a redirect's ends, the page asked for
+        failed_follows: set[str] = set()
+        yielded: set[str] = set()
         for page in read_pages(self.path):
-            self._stamps.setdefault(page.url, _stamp(page))
+            self._stamps.setdefault(key_of(page), _stamp(page))
             self.hosts.add(hostname_of(page.url))
             if not self.retries:
                 continue
             if has_failed(page):
-                self.to_retry.add(page.url)
+                self.to_retry.add(key_of(page))
+                if page.followed:
+                    failed_follows.add(key_of(page))
+            yielded.update(follow.key for follow in page.follows or ())
             asked_for = wanted.get((page.parent, page.url))
             if asked_for and is_login_redirect(asked_for, page.url):
                 self.login_pages.add(page.url)
             if page.redirect_to and (asked_for or page.error == "login_required"):
                 wanted[page.url, page.redirect_to] = asked_for or page.url
+        self.orphans = failed_follows - yielded
 
     def new(self, pages: Sequence[Page]) -> list[Page]:
-        """Return those whose URLs the file did not have."""
-        return [page for page in pages if page.url not in self._stamps]
+        """Return those whose requests the file did not have."""
+        return [page for page in pages if key_of(page) not in self._stamps]
 
     def replacing(self, pages: Sequence[Page]) -> list[Page]:
-        """Return those for whose URLs the file had another record, and tick them off."""
-        self.to_retry.difference_update(page.url for page in pages)
-        return [page for page in pages if self._stamps.get(page.url) not in (None, _stamp(page))]
+        """Return those for whose requests the file had another record, and tick them off."""
+        self.to_retry.difference_update(map(key_of, pages))
+        return [p for p in pages if self._stamps.get(key_of(p)) not in (None, _stamp(p))]
 
     def restore_records(self, seeding: Seeding) -> None:
         if (status := self.first_run.status) and status.sites > len(seeding.sites):
@@ -121,7 +135,7 @@ class Restorer:
         self, seeding: Seeding, batch: list[Page], add: "Callable[[_SiteRestorer, Page], None]"
     ) -> None:
         scope = seeding.entry.options().scope
-        pages = [page for page in batch if not page.checked_as]
+        pages = [page for page in batch if not (page.checked_as or key_of(page) in self.orphans)]
         sites = [self._site_of(page.url, scope) for page in pages]
         for site, page in zip(sites, pages, strict=True):
             add(site, page)
@@ -175,7 +189,11 @@ class _SiteRestorer:
         self._info = restorer.first_run.site_info.get(site.hostname) or SiteInfo()
         scope = Scope(site.hostname, site.roots, site.may_adopt_twin, options)
         self._link_filter = LinkFilter(
-            scope, seeding.entry, guards_traps=True, load_robots=self._saved_robots
+            scope,
+            seeding.entry,
+            guards_traps=True,
+            load_robots=self._saved_robots,
+            spider=restorer.spider,
         )
         self._outbox = Outbox(self._link_filter)
         self._makes_jobs = options.on_page is not None and not restorer.is_handled
@@ -183,6 +201,7 @@ class _SiteRestorer:
         self._check_sender = self._new_check_sender()
         # From a redirect's two ends to the hops so far, and whether they began at a seed.
         self._chains: dict[tuple[str | None, str], tuple[int, bool]] = {}
+        self._preferred_targets: set[str] = set()  # of redirects from preferred pages
 
     def expect_sitemaps(self) -> None:
         # The first release saved only the sitemaps' listings.
@@ -193,13 +212,18 @@ class _SiteRestorer:
         # Its content is in the file. Only a handler that may not have had it needs it in Redis.
         commit, outcome = self._finish(page, with_content=self._makes_jobs)
         if not commit.retry_task:
-            self._restorer.to_retry.discard(page.url)
+            self._restorer.to_retry.discard(key_of(page))
         if self._has_content(page) and not commit.content_size:
             commit.tallies = [*(commit.tallies or ()), "content:drained"]
         commit.items = len(page.items) if page.items else None
+        # The Follow that gave a record is the first for it. That of a failed one is still needed.
+        if page.followed and not commit.retry_task:
+            commit.mark = follows.first_id(key_of(page))
+        elif spider := self._restorer.spider:
+            commit.mark = follows.mark_of(page, spider)
         commit.source.may_be_original &= page.duplicate_of is None
         task = self._task_of(page)
-        if not task.seeded and (task.depth or task.hops):  # no seed, and in no sitemap
+        if not (task.seeded or page.followed) and (task.depth or task.hops):  # a link led to it
             commit.family = self._link_filter.family(page.url) or None
         self._outbox.add(
             Outcome(commit, None if self._forgets else outcome.record, outcome.payload)
@@ -215,8 +239,11 @@ class _SiteRestorer:
             "", source=commit.source, skips=commit.skips, sitemaps=commit.sitemaps
         )
         outcome.record = None
+        if page.redirect_to and self._is_preferred(page.url):
+            self._preferred_targets.add(page.redirect_to)
+            outcome.commit.preferred = [page.redirect_to]
         # A redirect that is tried again may lead elsewhere, or nowhere.
-        is_outdated = page.redirect_to and page.url in self._restorer.to_retry
+        is_outdated = page.redirect_to and key_of(page) in self._restorer.to_retry
         if is_outdated or (self._options.skip_duplicates and page.duplicate_of):
             outcome.links = outcome.nofollow = ()
         self._outbox.add(outcome)
@@ -233,7 +260,10 @@ class _SiteRestorer:
     def flush(self) -> None:
         seeding, options = self._seeding, self._options
         while self._outbox:
-            batch = self._outbox.next_batch()
+            try:
+                batch = self._outbox.next_batch()
+            except FilterFailed as failed:
+                raise failed.error from failed.error.__cause__
             seeding.send(partial(self._send, self._frontier, batch))
             pages = [outcome.page for outcome in batch.outcomes if outcome.page]
             if pages and (options.check_external or options.assets):
@@ -247,6 +277,9 @@ class _SiteRestorer:
             batch.commits, batch.payloads, self._seeding.limits, forgets=self._forgets, **how
         )
 
+    def _is_preferred(self, url: str) -> bool:
+        return url in self._preferred_targets or url in self._link_filter.preferences
+
     def _saved_robots(self, origin: str) -> RobotsFile | None:
         body = self._info.robots.get(origin)
         return RobotsFile(body) if body else None
@@ -259,7 +292,15 @@ class _SiteRestorer:
     def _task_of(self, page: Page) -> Task:
         hops, is_seed = self._chains.get((page.parent, page.url), (0, page.parent is None))
         kind = cast(TaskKind, f"page:{page.checked_as}" if page.checked_as else "page")
-        return Task(kind, page.url, page.depth, hops, is_seed, parent=page.parent)
+        return Task(
+            kind,
+            page.url,
+            page.depth,
+            hops,
+            is_seed,
+            parent=page.parent,
+            request_hash=page.request_hash,
+        )
 
     def _finish(self, page: Page, with_content: bool) -> tuple[FinishPage, Outcome]:
         task = self._task_of(page)

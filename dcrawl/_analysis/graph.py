@@ -178,10 +178,11 @@ class LinkGraph:
             number = queue.popleft()
             node = self[number]
             if redirect := node.page.redirect_to:
-                reach([id_of(redirect)], number, clicks[number], queue.appendleft)
-            # Of a redirect's links, only those that a handler has yielded are followed.
-            ids = set(node.follows).intersection(links_of(node)) if redirect else links_of(node)
-            reach(ids, number, clicks[number] + 1, queue.append)
+                # Its Follows cost no click either, and its other links are not followed.
+                ids = [id_of(redirect), *set(node.follows).intersection(links_of(node))]
+                reach(ids, number, clicks[number], queue.appendleft)
+            else:
+                reach(links_of(node), number, clicks[number] + 1, queue.append)
         return ShortestPaths(clicks, previous)
 
     def _add(self, page: Page) -> None:

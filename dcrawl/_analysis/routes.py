@@ -12,7 +12,7 @@ from dcrawl._model.page import Page
 
 Via = Literal["seed", "sitemap", "link", "follow", "redirect", "asset"]
 # Why one link is not followed, though another link to the same URL may be.
-Obstacle = Literal["nofollow", "max_redirects", "skip_duplicates", "off_site"]
+Obstacle = Literal["nofollow", "max_redirects", "skip_duplicates", "off_site", "follow_links"]
 
 _NO_SITE = -1  # no hash has this value
 
@@ -53,6 +53,7 @@ class Routes:
     def __init__(self, graph: LinkGraph, setup: Setup | None) -> None:
         self._graph, self._setup = graph, setup
         self._skips_duplicates = bool(setup and setup.options.skip_duplicates)
+        self._ignores_links = bool(setup and setup.ignores_links)
         self._sites = sites = array("q", [_NO_SITE]) * len(graph)  # a hash of each node's site
         self._starts: dict[int, str | None] = {}  # by node number, its sitemap; None for a seed
         self._find_sites_and_starts()
@@ -108,10 +109,12 @@ class Routes:
                 marked, depth = set(node.nofollow), self._depth(page) + 1
                 for target in targets:
                     obstacle = self._obstacle(page, wanted[target], target in marked)
+                    obstacle = obstacle or ("follow_links" if self._ignores_links else None)
                     yield Link(wanted[target], "link", page.url, depth, False, obstacle)
             for url in map(wanted.__getitem__, wanted.keys() & node.follows):
-                obstacle = self._obstacle(page, url, is_marked=False)
-                yield Link(url, "follow", page.url, self._depth(page) + 1, False, obstacle)
+                obstacle = "off_site" if self._site(page.url) != self._site(url) else None
+                depth = self._depth(page) + (0 if page.redirect_to else 1)
+                yield Link(url, "follow", page.url, depth, False, obstacle)
             for target in wanted.keys() & node.assets:
                 yield Link(wanted[target], "asset", page.url, self._depth(page) + 1)
 
@@ -158,7 +161,9 @@ class Routes:
 
     def _followed(self, node: Node) -> Collection[int]:
         if self._skips_duplicates and node.page.duplicate_of:
-            return ()
+            return node.follows
+        if self._ignores_links and not node.page.redirect_to:
+            return node.follows
         if marked := set(node.nofollow).difference(node.follows):
             return [link for link in node.next_pages if link not in marked]
         return node.next_pages

@@ -33,6 +33,7 @@ class Setup:
         self._sites = {s.hostname: s for s in group_into_sites(self.seeds, self.options.scope)}
         self._rows = {row.site: row for row in metadata.sites}
         self._info = metadata.site_info
+        self.ignores_links = any(info.ignores_links for info in self._info.values())
         self._robots_files: dict[str, bytes] = {}
         self.unavailable_robots: dict[str, int] = {}  # by origin, the status of its robots.txt
         for info in self._info.values():

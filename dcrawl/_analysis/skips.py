@@ -12,7 +12,7 @@ from dcrawl._analysis.routes import Link
 from dcrawl._analysis.setup import Setup
 from dcrawl._web.patterns import UrlPatterns
 from dcrawl._web.sessions import signs_out
-from dcrawl._web.traps import MAX_URL_LENGTH, family_of, trap_in
+from dcrawl._web.traps import MAX_URL_LENGTH, family_of, has_repeating_path, trap_in
 from dcrawl._web.urls import hostname_of, origin_of
 from dcrawl._words import counted
 
@@ -29,6 +29,7 @@ class Cause(Struct, frozen=True):
 
 
 NOFOLLOW = Cause("nofollow", "The links to it are marked nofollow, and --nofollow obeys that.")
+_NO_LINKS = Cause("follow_links", "No Follow leads to it, and the spider has follow_links=False.")
 _SIGN_OUT = Cause("sign_out", "It looks like a link that signs out, and the crawl had a login.")
 
 
@@ -53,6 +54,8 @@ class SkipRules:
             return (is_to_check and self._check_forbidden(link.url)) or skip
         if link.obstacle == "nofollow":
             return NOFOLLOW
+        if link.obstacle == "follow_links":
+            return _NO_LINKS
         return self._by_guards(link) or self._by_limit(link)
 
     def rule_against(self, url: str) -> Cause | None:
@@ -100,10 +103,14 @@ class SkipRules:
         return Cause("exclude", f"It matched --exclude '{pattern}', before that was lifted.")
 
     def _is_guarded(self, link: Link) -> bool:
-        return not (self._options.ignore_traps or link.is_seeded or link.via == "sitemap")
+        return not (
+            self._options.ignore_traps or link.is_seeded or link.via in ("sitemap", "follow")
+        )
 
     def _by_trap(self, link: Link) -> Cause | None:
         trap = trap_in(link.url) if self._is_guarded(link) else None
+        if link.via == "follow" and not self._options.ignore_traps and has_repeating_path(link.url):
+            trap = "repeating_path"
         if trap is None:
             return None
         sign = "parts of it repeat"
@@ -135,6 +142,8 @@ class SkipRules:
         skipped, info = self._setup.skipped(site), self._setup.info(site)
         if skipped.get("exclude") and not (options.exclude or info.lifted_exclusions):
             yield "exclude", "it matched a lifted --exclude, which the result does not name"
+        if skipped.get("allow") and not link.is_seeded:
+            yield "allow", "the spider's `allow` function refused it"
         if skipped.get("robots") and not info.robots:
             yield "robots", "a robots.txt forbids it, of which the result has no copy"
         if skipped.get("robots_unavailable") and not info.unavailable_robots:

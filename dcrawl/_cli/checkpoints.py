@@ -74,6 +74,7 @@ class Checkpoints:
         plan.adjust(plan.options, self._crawl.options())
         metadata = Metadata.of(plan.seeds, plan.options, plan.over_all_runs(status))
         metadata.is_scratch, metadata.has_site_cookies = self._is_scratch, plan.has_site_cookies
+        metadata.has_changed_spider = plan.has_changed_spider
         metadata.site_info = self._site_info
         metadata.earlier_ids = earlier.crawl_ids if earlier else []
         metadata.overwrites = earlier.overwrites if earlier else plan.overwrites

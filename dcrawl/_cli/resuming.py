@@ -37,7 +37,8 @@ class Plan:
     restorer: Restorer | None = None
     seconds_spent: float = 0.0
     has_site_cookies: bool = False
-    overwrites: str | None = None  # as in `Metadata`
+    overwrites: str | None = None  # these two as in `Metadata`
+    has_changed_spider: bool = False
 
     def options_with_time_left(self) -> Options:
         if self.options.max_time is None:
@@ -97,7 +98,10 @@ def resumed(fresh: Plan, given: Mapping[str, Any], output: Output, retries: bool
         folders = [first_run.started_in or ".", ".", str(path.parent)]
         options = replace(options, since=_find_earlier_result(options.since, folders, path))
     spent = first_run.status.elapsed if first_run.status and not retries else 0.0
-    return Plan(first_run.seeds, options, first_run, restorer, spent, first_run.has_site_cookies)
+    plan = Plan(first_run.seeds, options, first_run, restorer, spent, first_run.has_site_cookies)
+    is_same = first_run.spider == options.spider and has_same_args(first_run.args, options)
+    plan.has_changed_spider = first_run.has_changed_spider or not is_same
+    return plan
 
 
 def _find_earlier_result(since: str, folders: list[str], result: Path) -> str | None:

@@ -193,6 +193,10 @@ class SoloRun:
         cookies = read_cookies(plan.options)
         if plan.first_run and plan.restorer:
             plan.restorer.forgets = not self.redis_url
+            if self.spider:
+                from dcrawl._spider import load_spider
+
+                plan.restorer.spider = load_spider(self.spider)
             self._take_over(client, plan, plan.first_run)
             if plan.has_site_cookies and (self._retries or not is_over(plan.first_run.status)):
                 pages = read_pages(plan.restorer.path)

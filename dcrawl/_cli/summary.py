@@ -43,10 +43,11 @@ def summary(
     bounds = [
         f"{count:,} {reason.words}"
         for code, count in status.skipped.items()
-        if (reason := skip_reason_of(code)).effect == "bound"
+        if (reason := skip_reason_of(code)).effect == "bound" and code != "follow_scope"
     ]
     if bounds:
         lines.append(f"Links not followed: {', '.join(bounds)}.")
+    lines += _lost_follows(status)
     if status.sitemaps:
         lines.append(f"Sitemaps: {listed(status.sitemaps)}.")
     if status.checks:
@@ -71,6 +72,16 @@ def summary(
     if source and is_file:
         lines = [line.replace("retry FILE`", f"retry {arguments}`") for line in lines]
     return [line.replace(RETRY, retry) for line in lines]
+
+
+def _lost_follows(status: Status) -> Iterator[str]:
+    if strays := status.skipped.get("follow_scope"):
+        yield f"{counted(strays, 'Follow')} left the scope, such as {status.stray_follow}"
+    if status.late_follows:
+        yield (
+            f"{counted(status.late_follows, 'Follow')} came too late, for a URL that was already"
+            f" fetched without its meta or handler, such as {status.late_follow}"
+        )
 
 
 def slowdowns(status: Status) -> Iterator[str]:

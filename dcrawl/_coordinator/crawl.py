@@ -141,6 +141,7 @@ class CrawlClient:
 def _read_site_info(site: SiteFrontier, counts: SiteCounts, all_robots: bool) -> SiteInfo:
     """Without `all_robots`, robots.txt files are read only if they have kept a URL out."""
     info = SiteInfo(has_twin=counts.has_twin, sitemaps_read=sitemaps.count_read(counts))
+    info.ignores_links = "pages:links_ignored" in counts.tallies
     if all_robots or any("robots" in name for name in counts.tallies):
         for origin, file in site.all_robots().items():
             if file.server_error:

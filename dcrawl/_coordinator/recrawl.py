@@ -43,6 +43,8 @@ class EarlierResult:
             return spider and "has no .dcrawl.json file to tell its spider, so all is fetched anew"
         if earlier.spider is None:
             return spider and "was crawled with no spider, so all is fetched anew"
+        if earlier.has_changed_spider:
+            return "was retried with another spider version or --arg, so all is fetched anew"
         if earlier.spider == spider and has_same_args(earlier.args, self._options):
             return None
         what = (
@@ -83,6 +85,8 @@ class EarlierResult:
         options, validators = self._options, (page.etag or "") + (page.last_modified or "")
         if page.status != 200 or page.error or page.checked_as or page.rendered:
             return False
+        if page.request_hash or self._may_lack_items(page):
+            return False
         if predates_declared(page) or self._may_be_unnoticed_sitemap(page):
             return False
         if not validators or not validators.isprintable() or not _has_normal_urls(page):
@@ -93,6 +97,10 @@ class EarlierResult:
             return False
         has_all = all(getattr(page, name) is not None for name in self._wanted())
         return has_all and (page.size or 0) <= options.max_bytes
+
+    def _may_lack_items(self, page: Page) -> bool:
+        lacks_some = self._metadata is not None and self._metadata.records_without_content > 0
+        return lacks_some and page.handled and page.items is None
 
     def _may_be_unnoticed_sitemap(self, page: Page) -> bool:
         had_looked = self._metadata is not None and self._metadata.options.get("sitemaps")
@@ -120,5 +128,5 @@ def _set_of(value: object) -> set[object]:
 
 def _has_normal_urls(page: Page) -> bool:
     """Check the record's URLs, since the file may have been edited and the scripts trust them."""
-    urls = [*links_and_declared(page), *(page.assets or ())]
+    urls = [*links_and_declared(page), *(page.assets or ()), *(f.url for f in page.follows or ())]
     return normalize(page.url) == page.url and all(map(looks_normal, urls)) and not page.redirect_to

@@ -100,6 +100,9 @@ def build_status(
         handled=dict(sorted(counters["handled"].items())),
         not_modified=counters["pages"].get("not_modified", 0),
         items=counters["content"].get("items", 0),
+        stray_follow=next((site.stray_follow for site in sites if site.stray_follow), None),
+        late_follows=counters["follows"].get("late", 0),
+        late_follow=next((site.late_follow for site in sites if site.late_follow), None),
         content_bytes=sum(site.content_bytes for site in sites),
         drained=counters["content"].get("drained", 0),
     )

@@ -21,6 +21,8 @@ from dcrawl._model.outcomes import RETRY, is_spider_fault
 from dcrawl._model.status import SiteStatus, count_matching
 from dcrawl._words import counted
 
+_AFTER_LATE_FOLLOWS = "give the handler a pattern, or set follow_links=False"
+
 
 def status_of_site(
     entry: CrawlEntry, hostname: str, counts: SiteCounts, failed_jobs: int
@@ -45,6 +47,9 @@ def status_of_site(
             *unfetched(judged, pages),
             *half_read(counters["cut"], pages.get("script_shells", 0), counters["sitemap"]),
         ]
+        if late := counters["follows"].get("unhandled"):
+            words = f"items may be missing for {counted(late, 'Follow')} that came too late"
+            gaps.append(Gap(words, _AFTER_LATE_FOLLOWS))
         if failed_jobs:
             remedy = f"mend the handler, then {RETRY}"
             gaps.append(Gap(f"{counted(failed_jobs, 'handler job')} failed", remedy))

@@ -22,7 +22,7 @@ SiteState = Literal["seeding", "running", "done", "damaged", "gone"]
 Health = Literal["fine", "throttle", "busy", "error", "silence", "away", "back", "up"]
 
 # "duplicate": accepted, but its links were ignored, as another page has the same body.
-# "refused": its lease had ended.
+# "refused": its lease had ended, or its page is to be requested again with a Follow.
 Ack = Literal["accepted", "duplicate", "refused"]
 
 
@@ -116,6 +116,8 @@ class Limits(Struct, omit_defaults=True):
     content_limit: int | None = None  # bytes; only if records have content
     dispatches_jobs: bool = False
     exclusions: tuple[str, ...] = ()
+    prefer: tuple[str, ...] = ()
+    indexed: bool = False  # see index.lua
     revision: int = 0  # of the crawl's options
     round: int = 0
     purpose: str | None = None  # of a round after the first: "checks" or "retry"
@@ -154,6 +156,14 @@ class OfferedFollow(Struct, omit_defaults=True):
     id: str
     first_id: str  # only the first Follow for a request can claim this
     details: str  # the FollowRequest, as JSON
+    changes_result: bool = False  # a plain link to its URL would not give the same record
+    result_id: str | None = None  # claimed if its handler has made something of that record
+
+
+class FollowList(Struct, omit_defaults=True):
+    offered: list[OfferedFollow]
+    skips: dict[str, list[str]]  # reason -> ids
+    stray: str | None = None  # the URL of one that leaves the scope
 
 
 class HostReport(Struct, omit_defaults=True):
@@ -200,7 +210,8 @@ class ReportHost(Commit, tag="report_host"):
 
 class CommitWithLinks(Commit, kw_only=True):
     source: LinkSource
-    follows: list[OfferedFollow] | None = None
+    preferred: list[str] | None = None  # the keys of some of its Follows and links
+    follows: FollowList | None = None
     links: str | None = None
     skips: dict[str, list[str]] | None = None  # reason -> ids
     unskips: dict[str, list[str]] | None = None  # the same, for URLs that are followed after all
@@ -219,6 +230,8 @@ class FinishPage(CommitWithLinks, tag="finish_page", kw_only=True):
     fetched: bool = False
     content_size: int | None = None
     items: int | None = None  # how many the record has, if any
+    followed: bool = False  # it was requested with its Follow
+    mark: str | None = None  # an id to claim, for Follows that come later: see OfferedFollow
     retry_task: str | None = None  # what `retry` is to queue, if it has failed
     refusal: Literal["expected", "unexpected"] | None = None  # see records.lua
     redirect: Redirect | None = None
@@ -372,6 +385,8 @@ class SiteCounts(Struct):
     tallies: dict[str, int] = {}
     excluded_by: list[str] = []  # the patterns that were in force when it last looked
     crowded: str | None = None
+    stray_follow: str | None = None
+    late_follow: str | None = None
     note: str | None = None
 
     @property

@@ -24,6 +24,7 @@ from dcrawl._frontier.messages import (
 )
 from dcrawl._frontier.store import Call, Store
 from dcrawl._model.errors import UnknownCrawl
+from dcrawl._web.patterns import UrlPatterns
 
 _CONTENT_PER_READ = 1_000_000  # bytes
 
@@ -62,6 +63,8 @@ class SiteFrontier:
         request = {"links": pack_links(urls), "limits": limits, "last": last}
         request |= {"sitemaps": SitemapList(pack_links(sitemaps, "sitemap"))}
         request |= {"cookies": cookies} if cookies else {}
+        if preferences := UrlPatterns(limits.prefer):
+            request |= {"preferred": [url for url in urls if url in preferences]}
         request |= {} if offset is None else {"offset": offset, "count": len(urls)}
         return self.call(request, [msgspec.json.encode(spec)])
 

@@ -9,6 +9,7 @@ from xxhash import xxh3_128_hexdigest
 
 JSON_TYPE = "application/json"
 FORM_TYPE = "application/x-www-form-urlencoded"
+METHOD_KEEPING_REDIRECTS = 307, 308
 
 
 class FollowRequest(Struct, omit_defaults=True, gc=False):
@@ -19,12 +20,15 @@ class FollowRequest(Struct, omit_defaults=True, gc=False):
     handler: str | None = None  # its name in the spider
     meta: dict[str, Any] | None = None
     prefer: bool = False
+    # For the GET to which a POST has redirected at its own URL, what stands for that POST.
+    # The page shows something else then, so it is another request than the GET before.
+    after_post: str | None = None
 
     @property
     def request_hash(self) -> str | None:
-        """What tells this request from others to the same URL. None for a GET."""
+        """What tells this request from others to the same URL. None for a usual GET."""
         if self.method == "GET":
-            return None
+            return self.after_post and xxh3_128_hexdigest(f"GET after {self.after_post}".encode())
         return xxh3_128_hexdigest(f"{self.method} {self.url} ".encode() + self._sorted_body())
 
     @property

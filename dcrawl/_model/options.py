@@ -58,6 +58,14 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         adjustable=True,
         chooses_pages=True,
     )
+    prefer: tuple[str, ...] = declare(
+        (),
+        "Fetch URLs that match first, and put them first in line for --max-pages. Repeatable.",
+        "RE",
+        validators.patterns,
+        sets_extent=True,
+        crawl_version=2,
+    )
     ignore_param: tuple[str, ...] = declare(
         (),
         "Drop this URL parameter; 'utm_*' works. Repeatable.",

@@ -31,6 +31,8 @@ SKIP_REASONS = {
     "robots": SkipReason("bound", "forbidden by robots.txt", "robots.txt forbids them"),
     "nofollow": SkipReason("bound", "marked nofollow", "Their links are marked nofollow"),
     "sign_out": SkipReason("bound", "that would sign out", "They would end the crawl's login"),
+    "allow": SkipReason("bound", "refused by the spider", "The spider's `allow` refuses them"),
+    "follow_scope": SkipReason("bound", "that Follows asked for", "Follows lead out of the scope"),
     "check_robots": SkipReason(
         "bound",
         "not checked, as their own robots.txt forbids it",
@@ -67,6 +69,7 @@ SKIP_REASONS = {
     "skip_duplicates": SkipReason(
         "gap", "--skip-duplicates", "Only copies link to them, under --skip-duplicates"
     ),
+    "follow_links": SkipReason("bound", "that are plain links", "The spider follows no links"),
     "queued": SkipReason("gap", "an early stop", "The crawl had not reached them"),
     "cancelled": SkipReason("gap", "cancelling", "The crawl was cancelled first"),
     "unknown": SkipReason("gap", "an unknown rule", "The records do not say why"),

@@ -76,6 +76,7 @@ class Page(Struct, gc=False):
     item_types: list[str | None] | None = None  # each item's class, if any was a dataclass
     handler: str | None = None  # the one that its Follow named
     handled: bool = False  # a handler has dealt with the response, whatever its status
+    followed: bool = False  # a Follow asked for it
 
     def to_dict(self) -> dict[str, Any]:
         """Return a copy of every field, as the plain values that JSON has."""

@@ -70,6 +70,9 @@ class Status(Struct, kw_only=True):
     not_modified: int = 0  # pages that were taken over from the earlier result
     handled: dict[str, int] = {}  # those of `statuses` from 400 up that a handler has dealt with
     items: int = 0  # that the spider has yielded
+    stray_follow: str | None = None  # the URL of a Follow that left the scope; `skipped` has all
+    late_follows: int = 0  # that came after a plain link to their URL had its record
+    late_follow: str | None = None  # the URL of one
     content_bytes: int = 0  # waiting in Redis
     drained: int = 0  # records whose content has left Redis
     jobs_waiting: int = 0  # for handlers: queued, running, or pausing before another try
@@ -166,3 +169,4 @@ class SiteInfo(Struct, omit_defaults=True):
     sitemaps: dict[str, bytes] = {}  # by URL, the pages that it lists: one a line, in Zstandard
     sitemaps_read: int = 0  # how many, by this run or by one that it goes on from
     lifted_exclusions: list[str] = []  # patterns that may have skipped URLs before they were lifted
+    ignores_links: bool = False  # its spider has `follow_links=False`

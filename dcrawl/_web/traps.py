@@ -27,15 +27,20 @@ def trap_in(url: str) -> str | None:
     """The reason why the normalised `url` is a trap, if it is."""
     if len(url) > MAX_URL_LENGTH:
         return "long_url"
-    address, _, query = url.partition("?")
-    is_deep = address.count("/") > MAX_REPEATS + 3  # the scheme has two, and one segment is new
+    query = url.partition("?")[2]
     if (
-        (is_deep and _path_repeats(address.split("/")[3:]))
+        has_repeating_path(url)
         or (query and _query_repeats(query))
         or (("%25" in url or "amp" in query) and _NESTED_ESCAPES.search(url))
     ):
         return "repeating_path"
     return None
+
+
+def has_repeating_path(url: str) -> bool:
+    address = url.partition("?")[0]
+    is_deep = address.count("/") > MAX_REPEATS + 3  # the scheme has two, and one segment is new
+    return is_deep and _path_repeats(address.split("/")[3:])
 
 
 def family_of(url: str) -> tuple[str, int] | None:

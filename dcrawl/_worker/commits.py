@@ -30,6 +30,7 @@ from dcrawl._model.outcomes import (
 from dcrawl._model.page import Page, is_empty_shell, key_of, links_and_declared
 from dcrawl._web.scope import Scope
 from dcrawl._web.urls import origin_of
+from dcrawl._worker import follows
 from dcrawl._worker.link_filter import LinkFilter
 from dcrawl._worker.outbox import Outcome
 
@@ -46,6 +47,7 @@ def finish_page(
 ) -> Outcome:
     """Return the commit that stores this record, with the links that lead on from it."""
     link_filter.tidy_record(page)
+    follows.carry_over_redirect(task, page, link_filter.options.max_redirects)
     key = task.key
     source = LinkSource(key, url_id(key), page.depth, clicks=1, hops=0)
     tallies = _tallies(page, link_filter.has_login_that_can_end)
@@ -56,7 +58,7 @@ def finish_page(
         if is_forbidden(page) and not page.checked_as:
             is_closed = _USUALLY_CLOSED.search(page.url, len(origin_of(page.url)))
             commit.refusal = "expected" if is_closed else "unexpected"
-    outcome = Outcome(commit, encode_record(page), page=page)
+    outcome = Outcome(commit, encode_record(page), page=page, task=task)
     if page.checked_as:  # the links and redirects of a checked URL are not followed
         return outcome
 
@@ -68,21 +70,40 @@ def finish_page(
         commit.items = len(page.items) if page.items else None
     if page.is_sitemap and link_filter.options.sitemaps:
         commit.sitemaps = SitemapList(pack_links([page.url], "sitemap"), parent=page.url)
-    outcome.links, outcome.follows = links_and_declared(page), page.follows or ()
+    outcome.links = links_and_declared(page) if link_filter.follows_links else ()
     if target := page.redirect_to:
         commit.redirect = redirect and replace(redirect, target=target)
         source.clicks, source.hops, source.seeded = 0, task.hops + 1, task.seeded
         if task.hops >= link_filter.options.max_redirects:
             commit.skips = {"max_redirects": [url_id(target, "max_redirects")]}
-            return outcome
+            return _with_follows(outcome, commit, link_filter)
         outcome.links, outcome.link_kind = [target], "seed" if task.seeded else "link"
         source.adopts_twin = task.seeded and link_filter.scope.adopt_if_twin(target)
-    elif page.nofollow:
+    elif page.nofollow and outcome.links:
         marked = set(page.nofollow)
         outcome.links = [url for url in outcome.links if url not in marked]
         outcome.nofollow = page.nofollow
     if task.seeded:
         commit.note = _trouble_with_seed(page, link_filter.scope)
+    return _with_follows(outcome, commit, link_filter)
+
+
+def _with_follows(outcome: Outcome, commit: FinishPage, link_filter: LinkFilter) -> Outcome:
+    """Add a spider's part. Its Follows take the place of the page's links to the same URLs."""
+    page, task = outcome.page, outcome.task
+    if not (link_filter.spider and page and task):
+        return outcome
+    commit.followed, commit.mark = page.followed, follows.mark_of(page, link_filter.spider)
+    if not link_filter.follows_links:
+        commit.tallies = [*(commit.tallies or ()), "pages:links_ignored"]
+    by_key = follows.distinct(page)
+    outcome.follows = list(by_key.values())
+    if carried := follows.carried(task, page, link_filter.options.max_redirects):
+        outcome.links = ()
+        commit.redirect = commit.redirect and replace(commit.redirect, target=carried.key)
+    elif by_key:
+        outcome.links = [url for url in outcome.links if url not in by_key]
+        outcome.nofollow = [url for url in outcome.nofollow if url not in by_key]
     return outcome
 
 
@@ -90,7 +111,7 @@ def skip(lease: str, task: Task, robots: RobotsFile) -> Outcome:
     """Return the commit for a page that this robots.txt forbids, or that it was unavailable for."""
     reason = "robots_unavailable" if robots.server_error else "robots"
     reason = "check_robots" if task.checked_as else reason
-    commit = Skip(lease, reason=reason, id=url_id(task.url, reason))
+    commit = Skip(lease, reason=reason, id=url_id(task.key, reason))
     note = f"robots.txt forbids {task.url}"
     if status := robots.server_error:
         commit.retry_task = str(task.from_scratch())

@@ -99,7 +99,12 @@ class SiteContext:
         self.options = replace(crawl.options, sitemaps=False) if spec.is_foreign else crawl.options
         self.scope = Scope(hostname, spec.roots, spec.may_adopt_twin, self.options)
         self.link_filter = LinkFilter(
-            self.scope, crawl.entry, config.speaks_http, self.frontier.robots, config.has_session
+            self.scope,
+            crawl.entry,
+            config.speaks_http,
+            self.frontier.robots,
+            config.has_session,
+            crawl.spider,
         )
         self.requests = RequestBuilder(self.scope, self.options, spec, config)
         self.outbox = Outbox(self.link_filter)

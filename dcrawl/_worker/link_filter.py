@@ -1,14 +1,14 @@
 """Decides which of one site's links are followed: by its scope, trap guards and robots.txt."""
 
 from collections.abc import Callable, Iterable
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from msgspec import json
 from msgspec.structs import replace
 
 from dcrawl._frontier.codec import RobotsFile
-from dcrawl._frontier.messages import OfferedFollow, pack_family, url_id
+from dcrawl._frontier.messages import pack_family, url_id
 from dcrawl._frontier.registry import CrawlEntry
+from dcrawl._model.errors import DcrawlError
 from dcrawl._model.follow import FollowRequest
 from dcrawl._model.page import Page, links_and_declared
 from dcrawl._web.params import ParamFilter
@@ -16,11 +16,18 @@ from dcrawl._web.patterns import UrlPatterns
 from dcrawl._web.robots import Robots
 from dcrawl._web.scope import Scope
 from dcrawl._web.sessions import signs_out, tidier_for, without_session_ids
-from dcrawl._web.traps import family_of, suspected_family_of, trap_in
+from dcrawl._web.traps import family_of, has_repeating_path, suspected_family_of, trap_in
 from dcrawl._web.urls import origin_of
 
-# On a page or in a redirect; where a seed redirects to; in a sitemap.
-LinkKind = Literal["link", "seed", "listed"]
+if TYPE_CHECKING:
+    from dcrawl._spider import Spider
+
+# On a page or in a redirect; where a seed redirects to; in a sitemap; a spider's Follow.
+LinkKind = Literal["link", "seed", "listed", "follow"]
+
+
+class AllowFailed(DcrawlError):
+    """A spider's `allow` function has raised."""
 
 
 class OriginRules:
@@ -39,6 +46,7 @@ class ClassifiedLinks(NamedTuple):
     skipped: dict[str, list[str]]  # URLs by reason
     excluded: list[str]  # those of the followed URLs that match an added exclusion
     unskipped: list[str]  # followed URLs that a lifted exclusion may have skipped before
+    preferred: list[str]  # followed URLs that match --prefer
 
 
 class LinkFilter:
@@ -55,6 +63,7 @@ class LinkFilter:
         guards_traps: bool,
         load_robots: Callable[[str], RobotsFile | None],
         has_session: bool = False,
+        spider: "Spider | None" = None,
     ) -> None:
         self._load_robots = load_robots
         self._robots: dict[str, OriginRules] = {}  # by origin, those that have been loaded
@@ -64,6 +73,10 @@ class LinkFilter:
         self.has_login = has_session or options.has_login
         # The password of --user goes with every request, so there is no session to lose.
         self.has_login_that_can_end = has_session or replace(options, user=None).has_login
+        self.spider = spider
+        self.follows_links = spider is None or spider.follow_links
+        self.preferences = UrlPatterns(options.prefer)
+        self._allow = spider.allow_hook if spider else None
         self._guards_traps = guards_traps and not options.ignore_traps
         self._tidy_target = tidier_for(options)
         self._without_params = ParamFilter(options.ignore_param) if options.ignore_param else None
@@ -84,7 +97,7 @@ class LinkFilter:
 
     def tidy_record(self, page: Page) -> None:
         """Tidy a record's URLs, and leave in `declared` only those that it has nowhere else."""
-        page.links = self.tidy(page.links)
+        found, page.links = page.links, self.tidy(page.links)
         if page.declared:
             others = dict.fromkeys(url for url in self.tidy(page.declared) if url != page.url)
             linked = others.keys() & page.links if others else ()
@@ -95,6 +108,20 @@ class LinkFilter:
         # A site that redirects only to add a parameter will not answer without it.
         if page.redirect_to and (target := self._tidy_target(page.redirect_to)) != page.url:
             page.redirect_to = target
+        if page.follows:
+            untidy = {*found}.difference(page.links)
+            page.follows = [
+                follow if follow.url == page.redirect_to else self._tidy_follow(follow, untidy)
+                for follow in page.follows
+            ]
+
+    def _tidy_follow(self, follow: FollowRequest, untidy_links: set[str]) -> FollowRequest:
+        """Give a GET the URL that a link to it gets, so that the two are one request."""
+        if follow.method != "GET":
+            return follow
+        url = follow.url
+        url = self.tidy([url])[0] if url in untidy_links else self._tidy_target(url)
+        return replace(follow, url=url)
 
     def would_sign_out(self, url: str) -> bool:
         return self.has_login and signs_out(url)
@@ -116,10 +143,12 @@ class LinkFilter:
         return pack_family(family_of(url) or suspected_family_of(url)) if self._guards_traps else ""
 
     def classify(self, urls: Iterable[str], kind: LinkKind) -> ClassifiedLinks:
-        followed, skipped, excluded, unskipped = links = ClassifiedLinks([], {}, [], [])
-        is_adjusted = bool(self._added or self._lifted)
+        followed, skipped, excluded, unskipped, preferred = links = ClassifiedLinks(
+            [], {}, [], [], []
+        )
+        is_adjusted, prefers = bool(self._added or self._lifted), bool(self.preferences)
         for url in urls:
-            if reason := self._skip_reason(url, kind):
+            if reason := self.reason_to_skip(url, kind):
                 skipped.setdefault(reason, []).append(url)
                 continue
             followed.append(f"{url_id(url)}{self.family(url) if kind == 'link' else ''} {url}")
@@ -127,16 +156,11 @@ class LinkFilter:
                 excluded.append(url)
             if is_adjusted and url in self._lifted:
                 unskipped.append(url)
+            if prefers and url in self.preferences:
+                preferred.append(url)
         return links
 
-    def offer(self, follows: Iterable[FollowRequest]) -> list[OfferedFollow]:
-        return [
-            OfferedFollow(key := f.key, url_id(key), url_id(key, "follow"), json.encode(f).decode())
-            for f in follows
-            if not self._skip_reason(f.url, "listed")
-        ]
-
-    def _skip_reason(self, url: str, kind: LinkKind) -> str | None:
+    def reason_to_skip(self, url: str, kind: LinkKind) -> str | None:
         if reason := self.scope.reason_to_skip(url, is_seed=kind == "seed"):
             return reason
         if self.would_sign_out(url):
@@ -144,6 +168,18 @@ class LinkFilter:
         # What a site lists in its sitemap is finite, and meant to be found.
         if kind == "link" and self._guards_traps and (reason := trap_in(url)):
             return reason
+        # A Follow's query is made on purpose, but a relative path may grow for ever by mistake.
+        if kind == "follow" and self._guards_traps and has_repeating_path(url):
+            return "repeating_path"
         # A robots.txt that has not been loaded is applied when the page is leased.
         rules = self._robots.get(origin_of(url))
-        return "robots" if rules and not rules.parsed.allows(url) else None
+        if rules and not rules.parsed.allows(url):
+            return "robots"
+        return "allow" if self._allow and kind != "seed" and not self._is_allowed(url) else None
+
+    def _is_allowed(self, url: str) -> bool:
+        assert self._allow
+        try:
+            return bool(self._allow(url))
+        except (Exception, SystemExit) as error:
+            raise AllowFailed(f"allow({url!r}) raised {type(error).__name__}: {error}") from error

@@ -1,16 +1,25 @@
 """One site's commits on their way to Redis. Their links are filtered as they are sent."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from msgspec import structs
+from msgspec import json, structs
 
 from dcrawl._frontier.codec import EncodedRecord, Packer
-from dcrawl._frontier.messages import Ack, AddLinks, Commit, CommitWithLinks, FinishRobots, url_id
+from dcrawl._frontier.messages import (
+    Ack,
+    AddLinks,
+    Commit,
+    CommitWithLinks,
+    FinishRobots,
+    Task,
+    url_id,
+)
 from dcrawl._model.follow import FollowRequest
 from dcrawl._model.page import Page
+from dcrawl._worker import follows
 from dcrawl._worker.link_filter import LinkFilter, LinkKind, OriginRules
 from dcrawl._worker.sent import SentLinks
 
@@ -32,6 +41,7 @@ class Outcome:
     nofollow: Sequence[str] = ()  # these are only counted
     follows: Sequence[FollowRequest] = ()
     page: Page | None = None
+    task: Task | None = None  # of that page
     rules: OriginRules | None = None  # of a robots.txt, so that it need not be read back
 
 
@@ -77,15 +87,26 @@ class Outbox:
 
     def add(self, outcome: Outcome) -> None:
         """Add an outcome. If it has very many links, they go ahead of it in parts."""
-        commit, links, nofollow = outcome.commit, outcome.links, outcome.nofollow
-        if len(links) + len(nofollow) > _LINKS_PER_BATCH and isinstance(commit, CommitWithLinks):
-            ahead = Outcome(AddLinks(commit.lease, source=commit.source))
-            ahead.link_kind = outcome.link_kind
-            for start in range(0, max(len(links), len(nofollow)), _LINKS_PER_BATCH):
-                part = slice(start, start + _LINKS_PER_BATCH)
-                self._outcomes.append(replace(ahead, links=links[part], nofollow=nofollow[part]))
-            outcome = replace(outcome, links=(), nofollow=())
+        commit, count = outcome.commit, len(outcome.links) + len(outcome.nofollow)
+        if max(count, len(outcome.follows)) > _LINKS_PER_BATCH and isinstance(
+            commit, CommitWithLinks
+        ):
+            self._outcomes.extend(self._parts_of(outcome, commit))
+            outcome = replace(outcome, links=(), nofollow=(), follows=())
         self._outcomes.append(outcome)
+
+    def _parts_of(self, outcome: Outcome, commit: CommitWithLinks) -> Iterator[Outcome]:
+        """Yield the Follows and then the links. Preferred ones lead, as fetching starts at once."""
+        ahead = Outcome(AddLinks(commit.lease, source=commit.source), link_kind=outcome.link_kind)
+        links, nofollow, patterns = outcome.links, outcome.nofollow, self._link_filter.preferences
+        requests = sorted(outcome.follows, key=lambda f: not (f.prefer or f.url in patterns))
+        if patterns:
+            links = sorted(links, key=lambda url: url not in patterns)
+        for start in range(0, len(requests), _LINKS_PER_BATCH):
+            yield replace(ahead, follows=requests[start : start + _LINKS_PER_BATCH])
+        for start in range(0, max(len(links), len(nofollow)), _LINKS_PER_BATCH):
+            part = slice(start, start + _LINKS_PER_BATCH)
+            yield replace(ahead, links=links[part], nofollow=nofollow[part])
 
     def replace_task(self, lease: str, substitute: Callable[[Outcome], Outcome]) -> None:
         """Put another outcome in the place of the one that ends a lease, and drop its links."""
@@ -120,8 +141,7 @@ class Outbox:
             try:
                 commit, to_remember = self._with_links(outcome, links)
                 if outcome.follows:
-                    offered = self._link_filter.offer(outcome.follows)
-                    commit = structs.replace(commit, follows=offered or None)
+                    commit = self._with_follows(commit, outcome)
             except Exception as error:
                 raise FilterFailed(outcome.commit.lease, error) from error
             record = self.packer.pack(outcome.record) if outcome.record else b""
@@ -131,6 +151,10 @@ class Outbox:
             batch.to_remember.append(to_remember)
             room -= max(1, len(links) + len(outcome.nofollow))
             room -= len(outcome.payload) // _BYTES_LIKE_A_LINK
+            if outcome.follows:
+                room -= (
+                    len(outcome.follows) + len(json.encode(outcome.follows)) // _BYTES_LIKE_A_LINK
+                )
         return batch
 
     def acknowledge(self, batch: Batch, acks: Sequence[Ack]) -> None:
@@ -153,7 +177,7 @@ class Outbox:
         """Return the commit with these links filtered into it, and those to remember."""
         if not links and not outcome.nofollow:
             return outcome.commit, links
-        followed, skipped, excluded, unskipped = self._link_filter.classify(
+        followed, skipped, excluded, unskipped, preferred = self._link_filter.classify(
             links, outcome.link_kind
         )
         if self._link_filter.options.max_depth is not None:
@@ -168,7 +192,19 @@ class Outbox:
             excluded={url_id(url): True for url in excluded} or None,
             unskips=_ids_by_reason({"exclude": unskipped}) if unskipped else None,
         )
-        return commit, links
+        return _preferring(commit, preferred), links
+
+    def _with_follows(self, commit: Commit, outcome: Outcome) -> Commit:
+        page, is_seeded = outcome.page, outcome.link_kind == "seed"
+        seed = page.redirect_to if page and is_seeded else None
+        offered, preferred = follows.offer(outcome.follows, self._link_filter, seed)
+        return _preferring(structs.replace(commit, follows=offered), preferred)
+
+
+def _preferring(commit: Commit, keys: list[str]) -> Commit:
+    if keys and isinstance(commit, CommitWithLinks):
+        return structs.replace(commit, preferred=[*keys, *(commit.preferred or ())])
+    return commit
 
 
 def _is_of_sitemap(outcome: Outcome) -> bool:

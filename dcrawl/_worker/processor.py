@@ -11,6 +11,7 @@ from dcrawl._worker import commits, outages, retries, robots, sitemaps
 from dcrawl._worker.context import Attempt, SiteContext
 from dcrawl._worker.cookies import Cookies, unpack_cookies
 from dcrawl._worker.extension import EndAttempt, Extension
+from dcrawl._worker.link_filter import AllowFailed
 from dcrawl._worker.outbox import Outcome
 from dcrawl._worker.records import blank_record, read_response
 from dcrawl._worker.responses import health_of
@@ -34,7 +35,7 @@ async def process(attempt: Attempt, extensions: Sequence[Extension]) -> Outcome:
 
     # The request and its response. After a transient failure, the task goes back to the queue.
     if task.hops and site.reply.has_chain_cookies:
-        attempt.cookies = unpack_cookies(site.frontier.chain_cookies(task.url))
+        attempt.cookies = unpack_cookies(site.frontier.chain_cookies(task.key))
     await fetch(attempt, site.requests.build(task, attempt.cookies), extensions)
     if spares := retries.cookies_it_may_have_lacked(attempt):
         await _fetch_again_with(spares, attempt, extensions)
@@ -115,7 +116,12 @@ def fail_unsent(site: SiteContext, error: Exception, outcome: Outcome) -> Outcom
     """Return what takes the place of an outcome whose links could not be filtered."""
     lease = outcome.commit.lease
     status = outcome.page.status if outcome.page else None
-    failure = _unreadable(Attempt(site, lease, Task.of_lease(lease)), error, status)
+    attempt = Attempt(site, lease, outcome.task or Task.of_lease(lease))
+    if isinstance(error, AllowFailed):
+        log.error("%s: %s", attempt.task.url, error, exc_info=error.__cause__)
+        failure = fail(attempt, "handler_failed", attempt.task.tries + 1, str(error), status)
+    else:
+        failure = _unreadable(attempt, error, status)
     failure.commit.host = outcome.commit.host
     return failure
 

@@ -33,7 +33,8 @@ def blank_record(task: Task, worker: str, attempts: int, error: str | None) -> P
     )
     if follow := task.follow:
         page.method = None if follow.method == "GET" else follow.method
-        page.request_hash, page.meta, page.handler = task.request_hash, follow.meta, follow.handler
+        page.request_hash, page.followed = task.request_hash, True
+        page.meta, page.handler = follow.meta, follow.handler
     return page
 
 

@@ -5,6 +5,7 @@ import random
 from msgspec.structs import replace
 
 from dcrawl._frontier.messages import Redirect, Requeue, Task, url_id
+from dcrawl._model.follow import METHOD_KEEPING_REDIRECTS
 from dcrawl._worker.context import Attempt
 from dcrawl._worker.cookies import Cookies
 from dcrawl._worker.outbox import Outcome
@@ -41,6 +42,9 @@ def redirects_to_itself_for_a_cookie(attempt: Attempt) -> bool:
     redirect, task = describe_redirect(attempt), attempt.task
     if redirect is None or redirect.target != task.key:
         return False
+    is_post = attempt.follow and attempt.follow.method != "GET"
+    if is_post and attempt.response.status not in METHOD_KEEPING_REDIRECTS:
+        return False  # it has had its effect, and asks for a GET
     has_try_left = task.tries < max(attempt.site.options.retries, 1)
     return has_try_left and redirect.cookies_now != redirect.cookies_sent
 

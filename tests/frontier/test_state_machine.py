@@ -1,6 +1,7 @@
 """Hypothesis plays any number of unreliable workers, and their user, against the scripts."""
 
-from itertools import chain
+import json
+from itertools import chain, zip_longest
 from random import Random
 
 from fakeredis import FakeRedis
@@ -16,10 +17,11 @@ from hypothesis.stateful import (
 )
 
 from dcrawl import Coordinator
-from dcrawl._frontier.messages import Exclude, PendingCheck, SiteReport, Task, url_id
+from dcrawl._frontier.messages import Exclude, FinishPage, PendingCheck, SiteReport, Task, url_id
 from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import Store
-from tests.support.frontier import AN_HOUR, HOME, Site, answered, finished, retried
+from dcrawl._model.follow import FollowRequest
+from tests.support.frontier import AN_HOUR, HOME, Site, answered, finished, following, retried
 from tests.support.graphs import breadth_first, graphs
 
 workers = st.sampled_from(["ann", "bob", "cy"])
@@ -34,15 +36,18 @@ class Fleet(RuleBasedStateMachine):
         self.registry = Registry(Store(client))
         self.heard = []  # every lease that a worker was ever told of, stale ones too
         self.sent = []
+        self.details = {}  # by lease, what came with it of a Follow
+        self.first_follows = {}  # by URL
         self.is_out_of_time = self.has_been_out_of_time = False
 
     @initialize(
         graph=graphs(max_size=12),
         max_depth=st.none() | st.integers(0, 4),
         max_pages=st.none() | st.integers(1, 12),
+        has_spider=st.booleans(),
         seed=seeds,
     )
-    def submit(self, graph, max_depth, max_pages, seed):
+    def submit(self, graph, max_depth, max_pages, has_spider, seed):
         self.graph = graph
         self.reachable = breadth_first(graph, max_depth).keys()
         self.max_pages = max_pages or len(self.reachable)
@@ -52,7 +57,16 @@ class Fleet(RuleBasedStateMachine):
         self.assets = {url: random.sample(assets, 3) for url in urls} | {HOME: urls}
         self.failing = {url for url in assets if random.random() < 0.4} - {HOME}
 
-        self.crawl = Coordinator(self.client).submit(HOME, max_depth=max_depth, max_pages=max_pages)
+        # With a spider, some links are Follows, and some of those are preferred.
+        self.follows = {
+            (url, link): FollowRequest(link, meta={"from": url}, prefer=random.random() < 0.5)
+            for url in urls
+            for link in self.graph.links[url]
+            if has_spider and link.startswith(HOME) and random.random() < 0.5
+        }
+        self.crawl = Coordinator(self.client).submit(
+            HOME, max_depth=max_depth, max_pages=max_pages, spider="shop@1" if has_spider else None
+        )
         self.site = Site(self.client, None, self.entry().id)
         self.catch_up()
 
@@ -73,14 +87,39 @@ class Fleet(RuleBasedStateMachine):
         is_running = self.entry().state == "running"
         message = self.site.message(*outcomes, want=want * is_running, worker=worker, **details)
         self.sent.append(message)
-        reply = self.site.frontier.exchange(*message)
+        reply = self.deliver(message)
         if not is_heard:
-            reply = self.site.frontier.exchange(*message)
+            reply = self.deliver(message)
         self.heard += reply.leases
         self.catch_up()
         return reply
 
+    def deliver(self, message):
+        """Run an exchange, and check what it hands out against the Follows that it has taken."""
+        reply = self.site.frontier.exchange(*message)
+        for commit, ack in zip(message[0].commits, reply.acks, strict=False):
+            if ack == "accepted" and isinstance(commit, FinishPage) and " page " in commit.lease:
+                for offered in commit.follows.offered if commit.follows else ():
+                    self.first_follows.setdefault(offered.key, offered.details)
+        for lease, details in zip_longest(reply.leases, reply.follows, fillvalue=""):
+            self.details[lease] = details
+            url = Task.of_lease(lease).url
+            if " page " in lease and url not in self.late():
+                assert details == self.first_follows.get(url, "")
+        return reply
+
+    def late(self):
+        """A page's Follow to itself comes too late, and others only once it has a good record."""
+        firsts = {url: json.loads(details) for url, details in self.first_follows.items()}
+        return {url for url, follow in firsts.items() if follow["meta"]["from"] == url}
+
     def outcome_of(self, lease):
+        commit, payload = self.plain_outcome_of(lease)
+        if isinstance(commit, FinishPage):
+            commit.followed = bool(self.details.get(lease))
+        return commit, payload
+
+    def plain_outcome_of(self, lease):
         task, entry = Task.of_lease(lease), self.entry()
         if task.kind == "robots":
             return answered(lease)
@@ -93,7 +132,9 @@ class Fleet(RuleBasedStateMachine):
         if lease in self.site.members("leases"):
             self.enqueue_checks(self.assets[task.url])
         links = dict.fromkeys(self.graph.links[task.url])
-        return finished(lease, [link for link in links if link.startswith(HOME)])
+        follows = [self.follows[task.url, url] for url in links if (task.url, url) in self.follows]
+        plain = [u for u in links if u.startswith(HOME) and (task.url, u) not in self.follows]
+        return following(finished(lease, plain), *follows) if follows else finished(lease, plain)
 
     def enqueue_checks(self, urls):
         tasks = {url: str(Task("page:asset", url)) for url in urls}
@@ -121,7 +162,9 @@ class Fleet(RuleBasedStateMachine):
             for commit, record in outcomes
             if commit.lease in live and " page " in commit.lease and record
         }
-        assert set(self.site.places().get("records", [])) - before == pages
+        recorded = set(self.site.places().get("records", [])) - before
+        assert recorded <= pages
+        assert pages - recorded <= self.first_follows.keys()  # these are requested again
 
     @rule(steps=st.integers(1, 20), checks_are_slow=st.booleans())
     def work_soundly(self, steps, checks_are_slow=True):
@@ -143,7 +186,7 @@ class Fleet(RuleBasedStateMachine):
     @precondition(lambda self: self.sent)
     @rule(seed=seeds)
     def replay_an_old_message(self, seed):
-        self.site.frontier.exchange(*Random(seed).choice(self.sent))
+        self.deliver(Random(seed).choice(self.sent))
 
     @rule(seed=seeds)
     def let_time_pass(self, seed):
@@ -190,6 +233,25 @@ class Fleet(RuleBasedStateMachine):
         assert len(pages) <= self.max_pages
         assert pages <= self.reachable
         assert counts.state == ("running" if counts.finished < counts.scheduled else "done")
+
+    @precondition(lambda self: self.follows)
+    @invariant()
+    def preferred_pages_are_first_in_line(self):
+        entries = self.site.hash("index").items()
+        preferred = {url.decode() for url, entry in entries if b"p" in entry.split(b" ")[0]}
+        reserve = {task.split()[1] for task in self.site.live_members("reserve")}
+        assert preferred.isdisjoint({*self.site.places().get("queue", ()), *reserve})
+        if self.site.members("preferred_reserve"):
+            displaceable = self.client.zrange(f"{self.site.keys.site}:displaceable", 0, -1)
+            assert {url.decode() for url in displaceable} <= preferred
+
+    @precondition(lambda self: self.follows)
+    @invariant()
+    def only_unfinished_pages_have_details(self):
+        good = {
+            page.url for page in self.site.records() if page.status == 200 and not page.checked_as
+        }
+        assert good.isdisjoint(url.decode() for url in self.site.hash("follows"))
 
     def teardown(self):
         """From any state, the death of all these workers and one sound one finish the crawl."""

@@ -10,9 +10,11 @@ from dcrawl._frontier.messages import (
     Exchange,
     FinishPage,
     FinishRobots,
+    FollowList,
     HostReport,
     Limits,
     LinkSource,
+    OfferedFollow,
     Requeue,
     SiteSpec,
     Task,
@@ -50,6 +52,22 @@ def finished(lease, links=(), health=None, status=200, **source):
     commit.retry_task = str(task) if status == 500 else None
     page = Page(task.url, status, depth=task.depth, links=list(links), checked_as=task.checked_as)
     return commit, pack_page(page)
+
+
+def following(outcome, *follows):
+    """Add FollowRequests to the commit and payload of a page."""
+    commit, payload = outcome
+    offered = [
+        OfferedFollow(f.key, url_id(f.key), url_id(f.key, "follow"), json_of(f), bool(f.meta))
+        for f in follows
+    ]
+    commit.follows = FollowList(offered, {})
+    commit.preferred = [follow.key for follow in follows if follow.prefer]
+    return commit, payload
+
+
+def json_of(value):
+    return msgspec.json.encode(value).decode()
 
 
 def answered(lease, lifetime=AN_HOUR, unanswered=False, text=b"rules"):
@@ -107,6 +125,18 @@ class Site:
         read = self.client.zrange if name in ("leases", "delayed") else self.client.lrange
         return [member.decode() for member in read(key, 0, -1)]
 
+    def live_members(self, name):
+        """The members, less the stale entries that a promotion or a displacement has left."""
+        members = self.members(name)
+        if not self.limits.indexed or name not in ("queue", "parked", "reserve"):
+            return members
+        entries = [entry.decode().split(" ", 2) for entry in self.hash("index").values()]
+        live = {task for _, place, task in entries if place == name}
+        return [m for m in dict.fromkeys(members) if m in live or not m.startswith("page ")]
+
+    def hash(self, name):
+        return self.client.hgetall(f"{self.keys.site}:{name}")
+
     def records(self):
         return [
             Unpacker(self.frontier.dictionary).unpack(stored)
@@ -117,8 +147,8 @@ class Site:
     def places(self, checks=False):
         """The pages, or else the checks, in each place where one can be, less the empty places."""
         places = {}
-        for name in "queue", "delayed", "parked", "suspects", "leases":
-            leases = [m if name == "leases" else f"- {m}" for m in self.members(name)]
+        for name in "preferred", "queue", "delayed", "parked", "suspects", "leases":
+            leases = [m if name == "leases" else f"- {m}" for m in self.live_members(name)]
             tasks = [task for task in map(Task.of_lease, leases) if not task.is_robots_or_sitemap]
             places[name] = [task.url for task in tasks if bool(task.checked_as) == checks]
         places["records"] = [p.url for p in self.records() if bool(p.checked_as) == checks]

@@ -2,9 +2,11 @@
 
 from weakref import WeakKeyDictionary
 
+from msgspec import json
 from msgspec.structs import replace
 
 from dcrawl._frontier.codec import unpack_whole
+from dcrawl._model.follow import FollowRequest
 from dcrawl._model.page import Page
 from dcrawl._web.etags import if_none_match
 from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
@@ -17,7 +19,7 @@ class Recrawl(Extension):
         self._earlier: WeakKeyDictionary[Attempt, Page | None] = WeakKeyDictionary()
 
     def on_request(self, attempt: Attempt) -> None:
-        if attempt.task.kind != "page":
+        if not _may_be_conditional(attempt):
             return
         if attempt not in self._earlier:
             self._load_earlier_records(attempt.site)
@@ -43,11 +45,25 @@ class Recrawl(Extension):
                 attempts=page.attempts,
                 worker=page.worker,
                 not_modified=True,
+                followed=page.followed,
             )
 
     def _load_earlier_records(self, site: SiteContext) -> None:
         """Load those of all the pages that are starting, in one call."""
-        attempts = [attempt for attempt in site.unstarted if attempt.task.kind == "page"]
+        attempts = [attempt for attempt in site.unstarted if _may_be_conditional(attempt)]
         stored = site.frontier.earlier([attempt.task.url for attempt in attempts])
         for attempt, packed in zip(attempts, stored, strict=True):
-            self._earlier[attempt] = unpack_whole(packed) if packed else None
+            earlier = unpack_whole(packed) if packed else None
+            is_usable = earlier and _was_handled_alike(earlier, attempt.follow)
+            self._earlier[attempt] = earlier if is_usable else None
+
+
+def _may_be_conditional(attempt: Attempt) -> bool:
+    return attempt.task.kind == "page" and not attempt.task.request_hash
+
+
+def _was_handled_alike(earlier: Page, follow: FollowRequest | None) -> bool:
+    """Whether the record came of the same handler and `meta`, on which its items may depend."""
+    handler, meta = (follow.handler, follow.meta) if follow else (None, None)
+    # As JSON, since Python takes 1, 1.0 and True for equal.
+    return earlier.handler == handler and json.encode(earlier.meta) == json.encode(meta)

@@ -72,7 +72,7 @@ local function exchange(reply)
     refill_queue()
     leases.grant(reply)
     if site.follows > 0 and reply.leases then reply.follows = follows.of_leases(reply.leases) end
-    if site.to_unpark > 0 then reply.wait = 0 end
+    if site.to_unpark > 0 or tasks.has_met_stale_run then reply.wait = 0 end
     reply.wait = math.min(reply.wait, math.max(0, (request.limits.deadline or math.huge) - now))
   end
 
@@ -100,7 +100,7 @@ reply.has_chain_cookies = site.has_chain_cookies > 0
 reply.good_url = site.good_url or nil
 reply.is_away = health.is_away()
 reply.is_circuit_open = health.is_circuit_open()
-reply.is_at_max_pages = request.limits.sitemaps and call('EXISTS', key.reserve) == 1 or nil
+reply.is_at_max_pages = request.limits.sitemaps and sitemaps.have_no_room() or nil
 reply.fetched = site.fetched
 reply.round = site.round
 reply.backlog = site.content_added > 0 and {site.content_added, site.content_drained} or nil

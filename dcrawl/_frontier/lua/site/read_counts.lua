@@ -17,6 +17,8 @@ return cjson.encode({
   state = site.state ~= 'gone' and site.has_lost_keys() and 'damaged' or site.state or 'gone',
   note = site.note or nil,
   crowded = site.crowded or nil,
+  stray_follow = site.stray_follow or nil,
+  late_follow = site.late_follow or nil,
   scheduled = site.scheduled,
   queued = site.queued,
   in_flight = site.in_flight(),

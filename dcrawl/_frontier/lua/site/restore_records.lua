@@ -19,6 +19,7 @@ local function restore_page(commit, payload)
   local source, limits = commit.source, request.limits
   if limits.max_depth then call('HSET', key.depths, source.id, source.depth) end
   if commit.family then links.count_in_family(commit.family, source.url) end
+  if commit.mark then seen.claim(commit.mark) end
   site.deepest = math.max(site.deepest, source.depth)
   if limits.sitemaps and not limits.ignore_robots and commit.fetched then
     robots.ensure_for_sitemaps(source.url)

@@ -8,6 +8,7 @@
 local cookies = require('cookies')
 local key = require('keys')
 local links = require('links')
+local preference = require('preference')
 local robots = require('robots')
 local seen = require('seen')
 local site = require('site')
@@ -25,6 +26,7 @@ end
 local function add_seeds()
   call('RPUSH', key.seeds, request.links)
   local fields = {depth = 0, hops = 0, seeded = true, parent = '-'}
+  if request.preferred then preference.give(request.preferred) end
   links.offer(request.links, fields, nil, request.offset ~= nil)
   sitemaps.claim(request.sitemaps)
   -- robots.txt lists the sitemaps, and a resumed crawl may have no page left that needs it.

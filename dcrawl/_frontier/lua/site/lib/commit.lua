@@ -5,11 +5,14 @@
 
 local cookies = require('cookies')
 local exclusions = require('exclusions')
+local follows = require('follows')
 local health = require('health')
+local index = require('index')
 local key = require('keys')
 local leases = require('leases')
 local links = require('links')
 local pace = require('pace')
+local preference = require('preference')
 local records = require('records')
 local redirects = require('redirects')
 local robots = require('robots')
@@ -25,8 +28,8 @@ local STALE_EXCLUSION_DELAY_MS = 250
 -- The actions that end a lease. Each moves its task from 'leases'.
 local actions = {}
 
-function actions.finish_page(task, commit, payload, original, has_scheduled)
-  if commit.redirect and has_scheduled then return redirects.hold_back(task, commit, payload) end
+function actions.finish_page(task, commit, payload, original, has_queued_target)
+  if has_queued_target then return redirects.hold_back(task, commit, payload) end
   if site.held_back > 0 then redirects.end_chain(commit.source.url, commit.redirect) end
   records.store(task, 'leases', commit, payload, original)
 end
@@ -101,17 +104,37 @@ local function end_leases(commits)
   return had_lease
 end
 
+-- Takes a commit's links. Returns whether it is a redirect whose target has been queued by that.
+local function take_links(commit, is_duplicate)
+  local target, scheduled = commit.redirect and commit.redirect.target, site.scheduled
+  if not (target and index.is_kept) then
+    links.take(commit, is_duplicate)
+    return target and site.scheduled > scheduled
+  end
+  -- The count does not tell here: the target may displace a page, and Follows may come with it.
+  local entry = index.get(target)
+  local is_new = not entry.place
+  if index.get(commit.source.url).is_preferred then preference.give({target}) end
+  links.take(commit, is_duplicate)
+  return is_new and (entry.place == 'queue' or entry.place == 'preferred' or entry.place == 'parked')
+end
+
 local function apply(commit, payload)
+  if index.is_kept and follows.is_outdated(commit) then
+    if commit.host then note_host(commit.host, commit.lease) end
+    actions.requeue(tasks.of_lease(commit.lease), {})
+    return 'refused'
+  end
   local action = actions[commit.action]
   local original = commit.source and records.original_of(commit.source) or ''
   local is_duplicate = original ~= '' and request.limits.skip_duplicates
-  local scheduled_before = site.scheduled
-  if commit.source and not is_duplicate then links.take(commit) end
+  if commit.mark then seen.claim(commit.mark) end
+  local has_queued_target = commit.source and take_links(commit, is_duplicate)
   if commit.host then note_host(commit.host, commit.lease) end
   if action then
     site.note = site.note or commit.note or false
     local task = tasks.of_lease(commit.lease)
-    action(task, commit, payload, original, site.scheduled > scheduled_before)
+    action(task, commit, payload, original, has_queued_target)
   end
   return is_duplicate and 'duplicate' or 'accepted'
 end
@@ -120,6 +143,7 @@ end
 return function(commits)
   local acks = {}
   records.look_up_bodies(commits)
+  if index.is_kept then index.load_sources(commits) end
   for i, had_lease in ipairs(end_leases(commits)) do
     acks[i] = had_lease and apply(commits[i], ARGV[1 + i]) or 'refused'
   end

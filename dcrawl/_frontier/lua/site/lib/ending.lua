@@ -1,5 +1,6 @@
 -- How a site ends: by running out of work, or by running out of time.
 
+local index = require('index')
 local jobs = require('jobs')
 local key = require('keys')
 local redirects = require('redirects')
@@ -34,7 +35,7 @@ function ending.abandon_queue()
       room = room - 1
     end
   end
-  return room == 0
+  return room == 0 or tasks.has_met_stale_run
 end
 
 -- True if the site has work that needs no request, of which each exchange does a batch.
@@ -43,12 +44,25 @@ function ending.has_batch_work()
     + site.to_drain > 0
 end
 
+-- The index refers to the lists and to the Follows, so all of them stay if a retry may come.
+local function drop_index()
+  local left_to_retry = call('EXISTS', key.failed, key.unanswered) + site.failed_sitemaps
+  if left_to_retry + site.excluded > 0 then return end
+  call('UNLINK', key.index, key.follows, key.queue, key.parked, key.reserve, key.preferred_reserve)
+  site.follows, site.stale_queued, site.stale_reserve = 0, 0, 0
+end
+
 function ending.end_if_no_work_is_left()
   if site.queued + site.other_tasks + jobs.left() > 0 or ending.has_batch_work() then return end
   if site.in_flight() ~= 0 or site.state ~= 'running' then return end
   site.flush()
   site.state = site.records_stored() == site.record_count() and 'done' or 'damaged'
-  call('UNLINK', key.last_tokens, key.reserve, key.earlier)
+  if index.is_kept then
+    call('UNLINK', key.last_tokens, key.earlier)
+    drop_index()
+  else
+    call('UNLINK', key.last_tokens, key.reserve, key.earlier)
+  end
 end
 
 return ending

@@ -13,6 +13,7 @@ return {
 
   -- The places where a task can be: see tasks.lua.
   queue = prefix .. 'queue',
+  preferred = prefix .. 'preferred',
   delayed = prefix .. 'delayed',
   parked = prefix .. 'parked',
   postponed = prefix .. 'postponed',
@@ -22,6 +23,7 @@ return {
   leases = prefix .. 'leases',
   records = prefix .. 'records',
   reserve = prefix .. 'reserve',
+  preferred_reserve = prefix .. 'preferred_reserve',
   excluded = prefix .. 'excluded',
 
   contents = prefix .. 'contents',          -- list of the records' content: see content.lua
@@ -29,6 +31,8 @@ return {
   checks = prefix .. 'checks',              -- list of URLs to check in the next round
   checked = prefix .. 'checked',            -- hash: URL id -> its check's record: see records.lua
   earlier = prefix .. 'earlier',            -- hash: URL id -> its record in the --since result
+  index = prefix .. 'index',                -- hash: URL -> where its page is: see index.lua
+  displaceable = prefix .. 'displaceable',  -- sorted set of URLs, oldest first: see schedule.lua
   follows = prefix .. 'follows',            -- hash: request -> its details: see follows.lua
   listings = prefix .. 'listings',          -- hash: sitemap -> the pages that it lists
   seeds = prefix .. 'seeds',                -- list of the links that the site was seeded with

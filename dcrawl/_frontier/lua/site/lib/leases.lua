@@ -5,10 +5,12 @@
 
 local content = require('content')
 local health = require('health')
+local index = require('index')
 local key = require('keys')
 local limiter = require('limiter')
 local pace = require('pace')
 local site = require('site')
+local sitemaps = require('sitemaps')
 local tasks = require('tasks')
 
 local leases = {}
@@ -67,14 +69,33 @@ local function queue_due_retries()
   return 0
 end
 
--- Takes one task from near either end of the queue. Reaching the middle of a long one is slow.
-local function take_at_random()
-  local span = math.min(call('LLEN', key.queue), 10 * BATCH)
+-- Takes one task from near either end of a queue. Reaching the middle of a long one is slow.
+local function take_at_random(place)
+  local span = math.min(call('LLEN', key[place]), 10 * BATCH)
   if span == 0 then return {} end
-  local index = clock[2] % (2 * span) - span  -- the microseconds are random enough
-  local task = call('LINDEX', key.queue, index)
-  call('LREM', key.queue, index < 0 and -1 or 1, task)
-  return {task}
+  local position = clock[2] % (2 * span) - span  -- the microseconds are random enough
+  local task = call('LINDEX', key[place], position)
+  call('LREM', key[place], position < 0 and -1 or 1, task)
+  return index.is_kept and tasks.keep_live(place, {task}, {}) or {task}
+end
+
+-- The places that tasks are leased from, in order.
+local function queues()
+  if not index.is_kept then return {'queue'} end
+  return sitemaps.hold_pages_back() and {'preferred'} or {'preferred', 'queue'}
+end
+
+local function take_from(places, room)
+  local taken = {}
+  local is_sampling = health.is_failing() and not health.is_circuit_open()
+  -- A sample must show the whole site, of which the preferred pages may be the one broken part.
+  if is_sampling and #places > 1 and now % 2 == 0 then places = {places[2], places[1]} end
+  for _, place in ipairs(places) do
+    local some = is_sampling and take_at_random(place) or tasks.take(place, room - #taken)
+    for _, task in ipairs(some) do taken[#taken + 1] = task end
+    if #taken >= (is_sampling and 1 or room) then break end
+  end
+  return taken
 end
 
 -- Takes up to `room` tasks for this worker. Returns them, and the place that they are from.
@@ -86,14 +107,12 @@ local function take(room, reply, may_have_quarantined)
     return request.is_idle and tasks.take('quarantine', 1) or {}, 'quarantine'
   end
 
-  local taken, from = {}, 'for_browser'
+  local taken, from, places = {}, 'for_browser', queues()
   if room > 0 and request.renders then taken = tasks.take(from, room) end
-  if room > 0 and #taken == 0 then
-    local is_sampling = health.is_failing() and not health.is_circuit_open()
-    taken, from = is_sampling and take_at_random() or tasks.take('queue', room), 'queue'
-  end
-  local for_browser = request.renders and call('LLEN', key.for_browser) or 0
-  reply.has_work = call('LLEN', key.queue) + for_browser > 0
+  if room > 0 and #taken == 0 then taken, from = take_from(places, room), 'queue' end
+  local left = request.renders and call('LLEN', key.for_browser) or 0
+  for _, place in ipairs(places) do left = left + call('LLEN', key[place]) end
+  reply.has_work = left > 0
   return taken, from
 end
 
@@ -128,7 +147,7 @@ function leases.grant(reply)
   reply.wait = math.min(limiter.book(started, reply.has_work), next_retry)
   -- With only retries left, nothing can happen before the first of them.
   if next_retry < math.huge and not reply.has_work and not request.limits.dispatches_jobs
-    and call('EXISTS', key.queue, key.quarantine, key.leases) == 0 then
+    and call('EXISTS', key.queue, key.preferred, key.quarantine, key.leases) == 0 then
     reply.wait = next_retry
   end
   if is_pausing and not reply.has_work then reply.wait = site.ask_at - now end

@@ -7,7 +7,9 @@
 
 local exclusions = require('exclusions')
 local follows = require('follows')
+local index = require('index')
 local key = require('keys')
+local preference = require('preference')
 local records = require('records')
 local schedule = require('schedule')
 local seen = require('seen')
@@ -23,7 +25,7 @@ local SUSPICIOUS_FAMILY_SIZE = 10000
 local LONGEST_URL_IN_EDGES = 80
 
 -- Notes the links' depth. Returns those that are within the limit and may be unclaimed.
-local function within_depth(ids, urls, depth)
+local function within_depth(ids, urls, families, depth)
   local limit = request.limits.max_depth
   local near_ids, near_urls, improved, revisits = {}, {}, {}, {}
   for i, known in ipairs(read_fields(key.depths, ids)) do
@@ -40,8 +42,9 @@ local function within_depth(ids, urls, depth)
         site.tally('skipped:max_depth', 1)
       end
     end
-    -- A sitemap's entries have depth 0, and may claim a URL that was over its family's budget.
-    if is_near and (not was_near or depth == 0) then
+    -- A sitemap's entry, at depth 0, or a Follow may claim a URL that was over its family's budget.
+    local may_be_follow = index.is_kept and site.over_budget > 0 and not families[ids[i]]
+    if is_near and (not was_near or depth == 0 or may_be_follow) then
       near_ids[#near_ids + 1], near_urls[#near_urls + 1] = ids[i], urls[i]
     end
   end
@@ -89,7 +92,8 @@ function links.offer(packed, fields, is_excluded, are_claimed)
     if family ~= '' then families[id] = family end
   end
   local count = #ids
-  if request.limits.max_depth then ids, urls = within_depth(ids, urls, fields.depth) end
+  if request.limits.max_depth then ids, urls = within_depth(ids, urls, families, fields.depth) end
+  if index.is_kept then index.load(urls) end
   local at = tonumber(fields.hops) > 0 and 'front' or nil  -- a redirect's target is fetched next
   if not are_claimed then seen.verify(ids) end
   for i, id in ipairs(ids) do
@@ -139,13 +143,13 @@ local function follow(packed, source, is_excluded)
   }, is_excluded)
 end
 
--- Follows the links of a commit, and counts those that the worker has skipped.
-function links.take(commit)
+-- Takes a commit's Follows, and then its links unless `only_follows`. Counts what the worker skipped.
+function links.take(commit, only_follows)
+  if commit.preferred then preference.give(commit.preferred) end
+  if commit.follows then follow(follows.take(commit.follows, commit.source), commit.source) end
+  if only_follows then return end
   if commit.source.adopts_twin then site.twins = 1 end
   local is_excluded = commit.excluded and exclusions.accept(request.limits.revision or 0)
-  if commit.follows then
-    follow(follows.take(commit.follows), commit.source, is_excluded and commit.excluded)
-  end
   if commit.links then follow(commit.links, commit.source, is_excluded and commit.excluded) end
   if commit.sitemaps then sitemaps.claim(commit.sitemaps) end
   if commit.skips then

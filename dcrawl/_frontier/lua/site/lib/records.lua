@@ -5,6 +5,7 @@
 
 local content = require('content')
 local follows = require('follows')
+local index = require('index')
 local key = require('keys')
 local site = require('site')
 local tasks = require('tasks')
@@ -35,13 +36,13 @@ end
 -- still there; if so, the caller must move its task from 'records'.
 function records.withdraw(position, tally)
   site.flush()
-  local index = position - site.forgotten
-  if index < 0 then
+  local offset = position - site.forgotten
+  if offset < 0 then
     if call('HSETNX', key.site, 'withdrawn:' .. position, 1) == 0 then return false end
-  elseif call('LINDEX', key.records, index) == '' then
+  elseif call('LINDEX', key.records, offset) == '' then
     return false
   else
-    call('LSET', key.records, index, '')
+    call('LSET', key.records, offset, '')
   end
   site.tally(tally, -1)
   return true
@@ -49,8 +50,8 @@ end
 
 -- Whether `last` is still the record before that position. It may not be after a failover.
 function records.is_as_read(position, last)
-  local index = position - 1 - site.forgotten
-  return index < 0 or call('LINDEX', key.records, index) == last
+  local offset = position - 1 - site.forgotten
+  return offset < 0 or call('LINDEX', key.records, offset) == last
 end
 
 function records.forget_before(position)
@@ -78,6 +79,14 @@ function records.count_refusal(commit)
   if commit.refusal == 'unexpected' then site.refused_at_end = site.refused_at_end + 1 end
 end
 
+-- Drops what was kept for an unfinished page, unless it has failed and a retry will need that.
+local function close_entry(commit)
+  local url = commit.source.url
+  if commit.retry_task then return index.update(url, {place = 'records'}) end
+  index.remove(url)
+  if site.follows > 0 then follows.forget(url) end
+end
+
 -- Stores the record of a FinishPage commit. The payload is the record, and then its content.
 function records.store(task, from, commit, payload, original)
   local is_check = tasks.is_check(task)
@@ -92,10 +101,10 @@ function records.store(task, from, commit, payload, original)
     if commit.retry_task then site.append(key.failed, where .. ' ' .. commit.retry_task) end
     if is_check then call('HSET', key.checked, commit.source.id, where) end
   end
-  if site.follows > 0 and not commit.retry_task then follows.forget(commit.source.url) end
   local size = commit.content_size
   local record = size and string.sub(payload, 1, -size - 1) or payload
   tasks.move(task, from, 'records', nil, original .. ' ' .. record)
+  if index.is_kept and not is_check then close_entry(commit) end
   if request.limits.content_limit then
     -- The same body can give other items, since a handler also sees the URL and the `meta`.
     local is_kept = size and (commit.items or original == '' or not request.limits.skip_duplicates)

@@ -1,5 +1,11 @@
 -- How a claimed URL gets into the queue: within max_pages, and after its origin's robots.txt.
+--
+-- A preferred page that finds no room takes the place of the newest ordinary one that has never been
+-- leased, which goes in reserve. Only a crawl with an index keeps those, in `displaceable`.
 
+local index = require('index')
+local key = require('keys')
+local redirects = require('redirects')
 local robots = require('robots')
 local site = require('site')
 local tasks = require('tasks')
@@ -15,10 +21,35 @@ function schedule.enqueue(task, from, at, url)
   end
 end
 
+-- Puts an ordinary page in reserve. Returns whether there was one.
+local function displace()
+  while true do
+    site.flush()
+    local url = call('ZPOPMAX', key.displaceable)[1]
+    if not url then return false end
+    local entry = index.get(url)
+    if not entry.is_preferred then  -- as it may have become while it was parked
+      redirects.end_chain(url)
+      tasks.move(tasks.pull(url), entry.place, 'reserve', 'front')
+      return true
+    end
+  end
+end
+
+-- Returns whether the page has room after all, and notes it if it may have to give that up.
+local function compete(url, has_room)
+  if index.get(url).is_preferred then return has_room or displace() end
+  if has_room then site.add_scored(key.displaceable, site.claimed, url) end
+  return has_room
+end
+
 -- Queues a page and returns true, if max_pages has room for it. Otherwise it goes in reserve.
 function schedule.add(task, from, at, url)
   local limit = request.limits.max_pages
   local has_room = not limit or site.scheduled - site.checks < limit or tasks.is_check(task)
+  if limit and index.is_kept and not tasks.is_check(task) then
+    has_room = compete(url or tasks.parse(task).url, has_room)
+  end
   if has_room then schedule.enqueue(task, from, at, url) else tasks.move(task, from, 'reserve') end
   return has_room
 end
@@ -27,9 +58,12 @@ end
 function schedule.remove(task, to)
   tasks.move(task, 'leases', to)
   if not request.limits.max_pages or tasks.is_check(task) then return end
-  for _, next_in_line in ipairs(tasks.take('reserve', 1)) do
-    schedule.add(next_in_line, 'reserve')
-  end
+  local next_in_line = index.is_kept and tasks.take('preferred_reserve', 1)[1]
+  repeat
+    local stale = site.stale_reserve
+    next_in_line = next_in_line or tasks.take('reserve', 1)[1]
+  until next_in_line or site.stale_reserve == stale
+  if next_in_line then schedule.add(next_in_line, 'reserve') end
 end
 
 -- Looks again at a batch of the pages that were waiting for a robots.txt.

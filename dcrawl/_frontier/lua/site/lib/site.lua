@@ -14,6 +14,7 @@ local NUMBERS = {
   'forgotten',     -- records deleted from the front of their list: see records.lua
   'other_tasks',   -- tasks for robots.txt and sitemaps, wherever they are
   'held_back', 'postponed', 'excluded',  -- the lengths of those places
+  'stale_queued', 'stale_reserve',       -- entries that `tasks.pull` has left behind
 
   -- Work that each exchange takes a batch of.
   'to_unpark',     -- parked pages to look at again, since a robots.txt has come
@@ -56,6 +57,8 @@ local TEXTS = {
   'excluded_by',   -- a JSON list of patterns: see exclusions.lua
   'crowded',       -- for the user: a URL whose path has very many queries
   'note',          -- for the user: the first thing that went wrong with a seed
+  'stray_follow',  -- for the user: the first Follow that left the scope
+  'late_follow',   -- and the first that came too late: see follows.lua
 }
 
 -- The fields that the hash has under another name.
@@ -76,15 +79,22 @@ for i = 1, #names do site[names[i]] = stored[i] end
 
 -- One command with many values costs less than many commands, so these writes are gathered.
 local tallies, appended, scored, assigned, in_flight_change = {}, {}, {}, {}, 0
+local unscored, unassigned = {}, {}  -- these are removed after the others are written
 
 function site.tally(name, amount)
   tallies[name] = (tallies[name] or 0) + amount
 end
 
-function site.append(list, value)
-  local values = appended[list]
-  if values then values[#values + 1] = value else appended[list] = {value} end
+local function gatherer(gathered)
+  return function(name, value)
+    local values = gathered[name]
+    if values then values[#values + 1] = value else gathered[name] = {value} end
+  end
 end
+
+site.append = gatherer(appended)
+site.remove_scored = gatherer(unscored)
+site.remove_field = gatherer(unassigned)
 
 local function gather_pair(gathered, name, first, second)
   local values = gathered[name] or {}
@@ -115,11 +125,13 @@ local function write(command, gathered)
   end
 end
 
--- Writes the lists, sorted sets and hashes that were added to. Call it before reading those keys.
+-- Writes the lists, sorted sets and hashes that were changed. Call it before reading those keys.
 function site.flush()
   write('RPUSH', appended)
   write('ZADD', scored)
   write('HSET', assigned)
+  write('ZREM', unscored)
+  write('HDEL', unassigned)
 end
 
 -- Subtracts up to `most` from one of the counts of work, and returns how much that was.

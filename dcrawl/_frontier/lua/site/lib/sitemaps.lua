@@ -12,6 +12,9 @@ local MOST_FILES = 10000
 -- A file may take seconds to read and to claim. All at once, they would keep every page waiting.
 local FILES_AT_ONCE = 2
 
+-- The search for preferred pages ends when this many others are in reserve.
+local MOST_PASSED_OVER = 100000
+
 -- Claims the files of a SitemapList (see messages.py).
 function sitemaps.claim(list)
   for id, url in string.gmatch(list.links, '(%S+) (%S+)') do
@@ -31,9 +34,27 @@ local function has_unfinished_pages()
   return site.scheduled > site.finished
 end
 
+-- True if a sitemap may yet list a page that --prefer would put in the place of a queued one.
+local function may_displace_pages()
+  return request.limits.prefer ~= nil and tasks.in_reserve() < MOST_PASSED_OVER
+    and call('EXISTS', key.displaceable) == 1
+end
+
+-- True while max_pages has no room for anything that they could list.
+function sitemaps.have_no_room()
+  return tasks.in_reserve() > 0 and not may_displace_pages()
+end
+
+-- True while ordinary pages must wait for the sitemaps, so as not to use up the last places.
+function sitemaps.hold_pages_back()
+  local limits = request.limits
+  return limits.sitemaps and site.other_tasks > 0 and site.finished > 0
+    and site.scheduled - site.checks >= (limits.max_pages or math.huge) and may_displace_pages()
+end
+
 -- True once max_pages is reached for good. Until then, a page that is skipped may yet make room.
 function sitemaps.are_needless()
-  return not has_unfinished_pages() and call('EXISTS', key.reserve) == 1
+  return not has_unfinished_pages() and tasks.in_reserve() > 0
 end
 
 -- Queues the next postponed ones. They wait while max_pages is reached, and for the first page:
@@ -41,9 +62,7 @@ end
 function sitemaps.release()
   if site.postponed == 0 then return end
   site.flush()
-  if has_unfinished_pages() and (site.finished == 0 or call('EXISTS', key.reserve) == 1) then
-    return
-  end
+  if has_unfinished_pages() and (site.finished == 0 or sitemaps.have_no_room()) then return end
   -- A task that waits for its next try is in nobody's way.
   local under_way = math.max(0, site.other_tasks - site.postponed - call('ZCARD', key.delayed))
   local room = sitemaps.are_needless() and BATCH or FILES_AT_ONCE - under_way
