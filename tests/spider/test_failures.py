@@ -5,6 +5,7 @@ import contextlib
 import signal
 import sys
 import threading
+import time
 
 import pytest
 
@@ -136,6 +137,28 @@ def test_a_handler_that_runs_too_long_fails_only_its_page(serve, spider, never, 
     assert pages["/slow"].error_detail.startswith(expected)
     assert (status.errors, status.items) == ({"handler_timeout": 1}, 2)
     assert "blocks" in how or has_ended.wait(10)
+
+
+def test_a_loop_that_catches_every_interrupt_is_put_to_sleep(monkeypatch):
+    monkeypatch.setattr(pool, "INTERRUPT_INTERVAL", 0)
+    caught = []
+
+    def stubborn():
+        while True:
+            try:
+                while True:
+                    time.sleep(0.001)
+            except BaseException as error:
+                caught.append(error)
+
+    def is_asleep():
+        frame = sys._current_frames().get(call.thread_id)
+        return frame and frame.f_code.co_name == "wait"
+
+    with contextlib.closing(pool.CallPool(timeout=0.01)) as calls:
+        calls.submit(call := pool.Call("stubborn", stubborn, on_end=id))
+        eventually(is_asleep)
+    assert len(caught) == 3
 
 
 def test_a_handler_with_many_stuck_calls_gets_no_more_threads(serve, spider, never, monkeypatch):

@@ -4,6 +4,7 @@ import ctypes
 import re
 import sys
 import sysconfig
+import threading
 import time
 import traceback
 from dataclasses import dataclass
@@ -19,6 +20,9 @@ _LIBRARIES = "<", *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "
 _YIELDED_AT = re.compile(r'^Yielded in "(.+)", line (\d+)$', re.MULTILINE)
 _LONGEST_MESSAGE = 300
 
+INTERRUPT_INTERVAL = 0.5  # seconds, in which `finally` blocks can run
+_MOST_INTERRUPTS = 3
+
 
 class Stopwatch:
     def __init__(self) -> None:
@@ -31,7 +35,23 @@ class Stopwatch:
 
 
 class HandlerTimeout(BaseException):
-    """Raised inside code that has run out of time. `except Exception` does not catch it."""
+    """Raised inside code that has run out of time. `except Exception` does not catch it.
+
+    A bare `except` in a loop does, and could then use up a core for ever. So a thread that has
+    caught it several times in one call is put to sleep for good.
+    """
+
+    _raised = threading.local()
+
+    def __init__(self) -> None:  # Python calls this on the interrupted thread
+        self._raised.count = getattr(self._raised, "count", 0) + 1
+        if self._raised.count > _MOST_INTERRUPTS:
+            threading.Event().wait()
+
+    @classmethod
+    def reset(cls) -> None:
+        """Start the count anew for this thread's next call."""
+        cls._raised.count = 0
 
 
 def interrupt(thread_id: int) -> None:

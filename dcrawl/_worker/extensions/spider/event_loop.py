@@ -15,10 +15,17 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from dcrawl._transport.threads import Threads
-from dcrawl._worker.extensions.spider.crashes import Crash, Stopwatch, interrupt
+from dcrawl._worker.extensions.spider.crashes import (
+    INTERRUPT_INTERVAL,
+    Crash,
+    HandlerTimeout,
+    Stopwatch,
+    interrupt,
+)
 
 _TICK = 0.05  # seconds between two looks at the loop
-_GRACE = 0.5  # for a handler to end once it has been cancelled or interrupted
+_GRACE = 0.5  # for a handler to end once it has been cancelled
+_BEFORE_ABANDONING = 4 * INTERRUPT_INTERVAL  # and twice the time limit
 _TASK_NAME = "dcrawl handler"
 
 
@@ -92,6 +99,7 @@ class EventLoop:
         except BaseException as error:
             stack = traceback.extract_tb(error.__traceback__)
             result = Crash.of_timeout(stack) if run.is_cancelled else Crash.of_error(error)
+        HandlerTimeout.reset()
         is_late = run.is_cancelled and not isinstance(result, Crash)
         self._end(run, Crash() if is_late else result)
 
@@ -117,6 +125,7 @@ class EventLoop:
         self._loop.call_soon_threadsafe(answered.set)
         stopwatch = Stopwatch()
         holder, held_for, timeout = asyncio.current_task(self._loop), 0.0, self._timeout
+        interrupt_at = timeout
         while True:
             time.sleep(_TICK)
             seconds = stopwatch.lap()
@@ -124,16 +133,23 @@ class EventLoop:
                 self._charge_all(seconds)
                 return True
             held_for += seconds
-            if held_for > 2 * (timeout + _GRACE):
+            if held_for > 2 * timeout + _BEFORE_ABANDONING:
                 return False
-            for run in self._runs.copy():
-                if holder and run.task is holder:
-                    run.seconds += seconds
-                    if run.seconds > run.timeout:
-                        self._end(run, Crash.of_stuck_thread(self._thread.ident))
-                        held_for = max(held_for, timeout := run.timeout)
-            if held_for >= timeout and self._thread.ident:
+            if self._charge_holder(holder, seconds):
+                interrupt_at = held_for
+            if held_for >= interrupt_at and self._thread.ident:
+                interrupt_at = held_for + INTERRUPT_INTERVAL
                 interrupt(self._thread.ident)
+
+    def _charge_holder(self, holder: object, seconds: float) -> bool:
+        """Count the time against the run that holds up the loop. Return True if that ends it."""
+        for run in self._runs.copy():
+            if holder and run.task is holder:
+                run.seconds += seconds
+                if run.seconds > run.timeout:
+                    self._end(run, Crash.of_stuck_thread(self._thread.ident))
+                    return True
+        return False
 
     def _charge_all(self, seconds: float) -> None:
         for run in self._runs.copy():

@@ -14,7 +14,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from dcrawl._transport.threads import Threads
-from dcrawl._worker.extensions.spider.crashes import Crash, Stopwatch, interrupt
+from dcrawl._worker.extensions.spider.crashes import (
+    INTERRUPT_INTERVAL,
+    Crash,
+    HandlerTimeout,
+    Stopwatch,
+    interrupt,
+)
 
 _FEWEST_THREADS, _MOST_THREADS = 2, 64
 
@@ -38,6 +44,7 @@ class Call:
     size: int = 0  # of what it holds in memory
     seconds: float = 0.0  # for which it has run
     thread_id: int | None = None  # while it may be interrupted
+    interrupt_at: float = 0.0  # once it is past its time
 
 
 class CallPool:
@@ -112,6 +119,7 @@ class CallPool:
 
     def _run(self, call: Call) -> tuple[object, float]:
         """Return the result, and the processor time that it took."""
+        HandlerTimeout.reset()
         started = time.thread_time()
         try:
             try:
@@ -176,9 +184,10 @@ class CallPool:
         self._end(call, crash)
 
     def _interrupt_stuck_calls(self) -> None:
-        """Do so again and again, since a bare `except` catches it."""
+        now = time.monotonic()
         for call in self._stuck:
-            if call.thread_id:
+            if call.thread_id and now >= call.interrupt_at:
+                call.interrupt_at = now + INTERRUPT_INTERVAL
                 interrupt(call.thread_id)
 
 

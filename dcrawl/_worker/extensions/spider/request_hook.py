@@ -31,7 +31,7 @@ class RequestHook(UserCode):
             headers=request.headers,
             proxy=request.proxy,
         )
-        name, started = hook.__name__, time.monotonic()
+        name, started = getattr(hook, "__name__", "on_request"), time.monotonic()
         with site.keeping_a_slot():
             headers = await self.call(attempt, name, partial(_run_hook, hook, outgoing))
         if isinstance(headers, Crash):
