@@ -76,10 +76,11 @@ def test_a_follow_beyond_max_depth_comes_back_with_a_shorter_path(site_with):
     assert site.exchange(want=1).follows != [""]
 
 
-def test_lost_details_are_damage(site_with):
+@pytest.mark.parametrize("key", ["follows", "index"])
+def test_a_lost_key_is_damage(site_with, key):
     site = site_with()
     site.exchange(following(finished(site.lease()[0]), FollowRequest(A, "POST", b"x")))
-    site.client.delete(f"{site.keys.site}:follows")
+    site.client.delete(f"{site.keys.site}:{key}")
     assert site.exchange(want=1).state == "damaged"
 
 

@@ -116,7 +116,8 @@ local function take_links(commit, is_duplicate)
   local is_new = not entry.place
   if index.get(commit.source.url).is_preferred then preference.give({target}) end
   links.take(commit, is_duplicate)
-  return is_new and (entry.place == 'queue' or entry.place == 'preferred' or entry.place == 'parked')
+  local place = entry.place
+  return is_new and (place == 'queue' or place == 'preferred' or place == 'parked')
 end
 
 local function apply(commit, payload)

@@ -49,7 +49,7 @@ local function drop_index()
   local left_to_retry = call('EXISTS', key.failed, key.unanswered) + site.failed_sitemaps
   if left_to_retry + site.excluded > 0 then return end
   call('UNLINK', key.index, key.follows, key.queue, key.parked, key.reserve, key.preferred_reserve)
-  site.follows, site.stale_queued, site.stale_reserve = 0, 0, 0
+  site.has_index, site.follows, site.stale_queued, site.stale_reserve = 0, 0, 0, 0
 end
 
 function ending.end_if_no_work_is_left()

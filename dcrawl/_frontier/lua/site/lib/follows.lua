@@ -1,8 +1,8 @@
 -- The requests that a spider's handlers yield. Each is claimed and queued like a link, by its key.
 -- Its details wait in `follows`, go out with each lease, and are deleted when it has its record.
 --
--- So a Follow takes over a plain link to the same URL, wherever that waits. If the link is in flight,
--- its response is thrown away and it is requested again. Once it has a record, the Follow is late.
+-- So a Follow takes over a plain link to the same URL, wherever that waits. If the link is in
+-- flight, its response is dropped and it is requested again. Once it has a record, it is too late.
 
 local index = require('index')
 local key = require('keys')

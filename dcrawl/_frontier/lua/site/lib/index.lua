@@ -13,10 +13,12 @@ local site = require('site')
 
 local index = {is_kept = request.limits and request.limits.indexed}
 
+local BLANK = '  '  -- an entry is stored as "flags place task"
+
 local entries = {}  -- those that this script has read
 
 local function parse(stored)
-  local flags, place, task = string.match(stored or '  ', '^(%a*) (%S*) (.*)')
+  local flags, place, task = string.match(stored or BLANK, '^(%a*) (%S*) (.*)')
   return {
     place = place ~= '' and place or nil, task = task,
     is_preferred = string.find(flags, 'p') ~= nil, needs_follow = string.find(flags, 'f') ~= nil,
@@ -29,7 +31,9 @@ function index.load(urls)
   for _, url in ipairs(urls) do
     if not entries[url] then missing[#missing + 1] = url end
   end
-  for i, stored in ipairs(read_fields(key.index, missing)) do entries[missing[i]] = parse(stored) end
+  for i, stored in ipairs(read_fields(key.index, missing)) do
+    entries[missing[i]] = parse(stored)
+  end
 end
 
 function index.load_sources(commits)
@@ -44,6 +48,10 @@ function index.get(url)
 end
 
 function index.update(url, changes)
+  if site.has_index == 0 then
+    site.has_index = 1
+    site.set_field(key.index, '-', BLANK)  -- so that the hash never goes, unless it is lost
+  end
   local entry = index.get(url)
   for name, value in pairs(changes) do entry[name] = value end
   local flags = (entry.is_preferred and 'p' or '') .. (entry.needs_follow and 'f' or '')

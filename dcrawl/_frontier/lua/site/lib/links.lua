@@ -143,7 +143,7 @@ local function follow(packed, source, is_excluded)
   }, is_excluded)
 end
 
--- Takes a commit's Follows, and then its links unless `only_follows`. Counts what the worker skipped.
+-- Takes a commit's Follows, then its links unless `only_follows`, and counts what was skipped.
 function links.take(commit, only_follows)
   if commit.preferred then preference.give(commit.preferred) end
   if commit.follows then follow(follows.take(commit.follows, commit.source), commit.source) end

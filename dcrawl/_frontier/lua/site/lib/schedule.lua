@@ -1,6 +1,6 @@
 -- How a claimed URL gets into the queue: within max_pages, and after its origin's robots.txt.
 --
--- A preferred page that finds no room takes the place of the newest ordinary one that has never been
+-- A preferred page that finds no room takes the place of the newest ordinary one that was never
 -- leased, which goes in reserve. Only a crawl with an index keeps those, in `displaceable`.
 
 local index = require('index')

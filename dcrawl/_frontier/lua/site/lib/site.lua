@@ -40,6 +40,7 @@ local NUMBERS = {
   'robots_version', 'cookie_version',             -- show workers that their copies are out of date
   'excluded_revision',                            -- see exclusions.lua
   'follows',       -- the size of that hash
+  'has_index',     -- 1 while that hash exists
   'over_budget',   -- URLs that the budget of their family has kept out
   'dictionaries',  -- 1 once the field 'dictionary' is set: see codec.py
   'deepest',       -- the greatest depth so far
@@ -171,6 +172,7 @@ end
 function site.has_lost_keys()
   if count_lasting_keys() < site.lasting_keys then return true end
   if site.follows > 0 and call('HLEN', key.follows) ~= site.follows then return true end
+  if site.has_index > 0 and call('EXISTS', key.index) == 0 then return true end
   return site.content_added > 0 and site.drained + call('LLEN', key.contents) ~= site.record_count()
 end
 
