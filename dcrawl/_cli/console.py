@@ -78,7 +78,14 @@ def _write(text: str) -> None:
 
 class _LogToConsole(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print_stderr(f"dcrawl: {record.getMessage()}")
+        trace = (f"  {line}" for line in traceback_of(record).splitlines())
+        print_stderr(f"dcrawl: {record.getMessage()}", *trace)
+
+
+def traceback_of(record: logging.LogRecord) -> str:
+    if record.exc_info:
+        return logging.Formatter().formatException(record.exc_info)
+    return record.exc_text or ""
 
 
 def start_logging() -> None:

@@ -11,6 +11,8 @@ from datetime import UTC, datetime
 from types import TracebackType
 from typing import NamedTuple
 
+from dcrawl._cli.console import traceback_of
+
 log = logging.getLogger("dcrawl")
 
 _STDERR = 2
@@ -104,8 +106,8 @@ class _JsonLines(logging.Handler):
             "worker": _worker_id,
         }
         entry |= {name: value for name, value in vars(record).items() if name not in _BUILT_IN}
-        if record.exc_info:
-            entry["traceback"] = logging.Formatter().formatException(record.exc_info)
+        if trace := traceback_of(record):
+            entry["traceback"] = trace
         # In ASCII, so that no crawled text can command a terminal that shows the log.
         self.write(json.dumps(entry, default=str).encode() + b"\n")
 

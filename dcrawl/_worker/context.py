@@ -21,6 +21,7 @@ from dcrawl._transport import Request, Response
 from dcrawl._web.scope import Scope
 from dcrawl._worker.config import WorkerConfig
 from dcrawl._worker.cookies import Cookies
+from dcrawl._worker.failure_log import FailureLog
 from dcrawl._worker.link_filter import LinkFilter
 from dcrawl._worker.outbox import Outbox, Outcome
 from dcrawl._worker.parser import Parser
@@ -64,6 +65,7 @@ class CrawlContext:
         self.spider: Spider | None = worker.config.spiders.get(self.options.spider or "")
         self.live: LiveCrawl = entry  # polled more often than the entry
         self.statistics = Statistics()
+        self.failure_log = FailureLog(entry.name)
 
     def update(self, entry: CrawlEntry) -> None:
         """Take up new options or a new round. If this raises UnsupportedCrawl, nothing changes."""

@@ -1,6 +1,7 @@
 """The steps of one task: from its lease to a request, a response, a record and a commit."""
 
 import logging
+import traceback
 from collections.abc import Sequence
 
 from dcrawl._frontier.codec import RobotsFile
@@ -118,7 +119,8 @@ def fail_unsent(site: SiteContext, error: Exception, outcome: Outcome) -> Outcom
     status = outcome.page.status if outcome.page else None
     attempt = Attempt(site, lease, outcome.task or Task.of_lease(lease))
     if isinstance(error, AllowFailed):
-        log.error("%s: %s", attempt.task.url, error, exc_info=error.__cause__)
+        trace = "".join(traceback.format_exception(error.__cause__)).rstrip()
+        site.crawl.failure_log.add(type(error.__cause__), f"{attempt.task.url}: {error}", trace)
         failure = fail(attempt, "handler_failed", attempt.task.tries + 1, str(error), status)
     else:
         failure = _unreadable(attempt, error, status)

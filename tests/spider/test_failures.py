@@ -77,7 +77,7 @@ def test_a_spider_that_always_fails_is_logged_briefly_and_can_be_retried(
         status = submitted.wait(30)
         assert (status.state, status.verdicts) == ("done", {"partial": 1})
         assert status.errors == {"handler_failed": 121}
-        assert ["Traceback" in message for message in caplog.messages] == [True, False, False]
+        assert [bool(record.exc_text) for record in caplog.records] == [True, False, False]
 
         names["first"] = "Tea"
         submitted.retry()
@@ -209,6 +209,19 @@ def test_retry_makes_the_request_again_within_the_retries(serve, spider):
     assert pages["/b"].error == "handler_retry"
     assert pages["/b"].error_detail.startswith("product raised Retry on try 3 of 3")
     assert status.verdicts == {"partial": 1}
+
+
+@pytest.mark.parametrize("log_format", ["text", "json"])
+def test_a_workers_log_has_the_traceback(serve, fleet, tmp_path, log_format):
+    lines = "import dcrawl", "spider = dcrawl.Spider('a')", "@spider.on_response", "def a(r): 1 / 0"
+    (tmp_path / "a.py").write_text("\n".join(lines))
+    dcrawl.Coordinator(fleet.env["DCRAWL_REDIS_URL"]).submit(serve({"/": html()}).url(), spider="a")
+
+    worker = fleet.start("worker", "--spider", "a.py", "--burst", "--log-format", log_format)
+
+    assert worker.wait(30) == 0
+    start = '"traceback": "Traceback' if log_format == "json" else "\n  Traceback"
+    assert start in worker.log.read_text()
 
 
 HANGING = """

@@ -1,7 +1,5 @@
 """Has a task wait for a spider's function, and decides what becomes of the task if that fails."""
 
-import logging
-from collections import Counter
 from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, TypeVar, cast
@@ -14,8 +12,6 @@ from dcrawl._worker.extensions.spider.pool import Call, CallPool
 from dcrawl._worker.retries import retry_later
 from dcrawl._worker.runner import Pending
 
-log = logging.getLogger("dcrawl")
-
 T = TypeVar("T")
 
 
@@ -27,7 +23,6 @@ class UserCode(Extension):
         assert crawl.spider
         self.spider = crawl.spider
         self._pool = CallPool(crawl.options.handler_timeout)
-        self._failures: Counter[tuple[str, str | None, str | None]] = Counter()
 
     def holds_back(self) -> bool:
         return self._pool.is_behind
@@ -69,16 +64,6 @@ class UserCode(Extension):
         detail = f"{name} {how}"
         detail += f" at {crash.line}" if crash.line else ""
         detail += f": {crash.message}" if crash.message and not crash.signal else ""
-        self._log(attempt.request.url, name, crash, detail)
+        kind, trace = (name, crash.exception, crash.line), "" if crash.signal else crash.trace
+        self.crawl.failure_log.add(kind, f"{attempt.request.url}: {detail}", trace)
         return error, detail
-
-    def _log(self, url: str, name: str, crash: Crash, detail: str) -> None:
-        """Log the first failure at each line with its traceback, then the 10th, 100th and so on."""
-        self._failures[name, crash.exception, crash.line] += 1
-        count = self._failures[name, crash.exception, crash.line]
-        extra = {"crawl": self.crawl.entry.name}
-        if count == 1:
-            trace = f"\n{crash.trace}" if crash.trace and not crash.signal else ""
-            log.error("%s: %s%s", url, detail, trace, extra=extra)
-        elif str(count).rstrip("0") == "1":
-            log.error("%s: %s (%s times so far)", url, detail, f"{count:,}", extra=extra)
