@@ -17,7 +17,8 @@ from benchmarks.workload import Run, Workload, one_site
 
 _BENCHMARKS = Path(__file__).parent.parent
 _IMPORTS = {"PYTHONPATH": _BENCHMARKS.parent}  # so that both spiders find page_items.py
-# Of the pages. The two can build other trees from broken markup, such as text after `</html>`.
+# Of the pages. The two can build other trees from broken markup, such as text after `</html>`,
+# and dcrawl gives no item for a page that is a firewall's challenge.
 _MOST_DIFFERING = 0.005
 
 
@@ -26,16 +27,14 @@ class _SameItems:
 
     def __init__(self, work: Workload) -> None:
         self._paths = sorted(work.paths or ())
-        self._first: list[dict[str, Any]] = []
+        self._first: dict[str, Any] = {}
         self.differing: set[str] = set()  # paths
 
     def check(self, who: str, file: Path) -> None:
-        items = sorted(map(json.loads, file.read_bytes().splitlines()), key=lambda i: i["path"])
-        if [item["path"] for item in items] != self._paths:
-            raise Failure(f"{who} gave {len(items):,} items for {len(self._paths):,} pages")
+        items = {item["path"]: item for item in map(json.loads, file.read_bytes().splitlines())}
         self._first = self._first or items
-        odd = {a["path"] for a, b in zip(items, self._first, strict=True) if a != b}
-        if len(odd) > _MOST_DIFFERING * len(items):
+        odd = {p for p in self._paths if p not in items or items[p] != self._first.get(p)}
+        if len(odd) > _MOST_DIFFERING * len(self._paths):
             raise Failure(f"{who} gave other items for {len(odd):,} pages, such as {min(odd)}")
         self.differing |= odd
 

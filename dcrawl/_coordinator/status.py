@@ -1,7 +1,8 @@
 """A crawl's status, added up from its sites."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 
 from dcrawl._coordinator import sitemaps
 from dcrawl._coordinator.bottleneck import bottleneck
@@ -44,14 +45,18 @@ def has_lost_keys(entry: CrawlEntry, sites: Collection[SiteCounts]) -> bool:
 
 def group_counters(sites: Iterable[SiteCounts]) -> defaultdict[str, dict[str, int]]:
     """Add up the sites' `group:key` counters by group, the largest count first, then by key."""
-    groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    groups: defaultdict[str, dict[str, int]] = defaultdict(partial(defaultdict, int))
     for site in sites:
         for name, count in site.tallies.items():
             group, _, key = name.partition(":")
             groups[group][key] += count
         groups["sitemap"]["vanished"] += sitemaps.count_vanished(site)
-    ranked = {name: Counter(dict(sorted((+group).items()))) for name, group in groups.items()}
-    return defaultdict(dict, {name: dict(group.most_common()) for name, group in ranked.items()})
+    return defaultdict(dict, {name: _ranked(group) for name, group in groups.items()})
+
+
+def _ranked(counts: dict[str, int]) -> dict[str, int]:
+    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    return {key: count for key, count in ranked if count > 0}
 
 
 def build_status(

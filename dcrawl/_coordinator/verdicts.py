@@ -60,6 +60,8 @@ def status_of_site(
 def _with_spiders_pages_as_served(site: SiteStatus, handled: Mapping[str, int]) -> SiteStatus:
     """Count as 200 what a handler has dealt with or failed on, since the site is not to blame."""
     served = sum(handled.values()) + count_matching(site.errors, is_spider_fault)
+    if not served:
+        return site
     statuses = Counter(site.statuses) - Counter(handled) + Counter({"200": served})
     return replace(site, statuses=statuses)
 

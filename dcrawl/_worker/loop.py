@@ -97,8 +97,6 @@ class Loop:
 
             slots.receive(0 if slots.can_read else self._time_to_spare())
             self._is_busy = slots.unread >= _UNREAD_WHEN_BUSY
-            if self._is_busy:
-                self._parser.note_busy_turn()
             until = time.monotonic() + min(exchanging * _READING_TIME_FACTOR, _LONGEST_READING)
             while slots.read_one() and time.monotonic() < max(until, self._postponed_until()):
                 pass

@@ -1,9 +1,10 @@
 """Has pages parsed: small ones on the spot, and the rest by the worker's child process.
 
-A worker that cannot keep up shares the small ones with the child too, which uses a second core.
+A worker that spends much time on small ones shares them with the child too, which uses a second core.
 """
 
 import signal
+import time
 from collections import deque
 from dataclasses import dataclass, field
 
@@ -24,8 +25,11 @@ _BACKLOG_BYTES = 4 * 1024 * 1024
 
 # Small pages are quick, so it takes this many to keep the child at work during an exchange.
 _SHARED_PAGES = 64
-# To start the child takes as long as some hundred small pages, so one burst is no reason for that.
-_BUSY_TURNS_UNTIL_SHARING = 8
+# Sharing begins once small pages have taken so many seconds within one window. That is about what
+# the child takes to start, so a slow crawl or one burst does not pay for it.
+_SECONDS_UNTIL_SHARING = 0.1
+_WINDOW = 1.0
+_MOST_FOR_ONE_PAGE = 0.002  # so that an import or a pause does not count
 
 # How the child ends at a limit. C and Rust code may crash where an allocation has failed.
 _AT_A_LIMIT = {OUT_OF_MEMORY, -signal.SIGPROF, -signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS}
@@ -56,7 +60,8 @@ class Parser:
     def __init__(self, fetcher: Fetcher, has_spare_core: bool = False) -> None:
         self._fetcher = fetcher
         self._may_share = has_spare_core
-        self._busy_turns = 0
+        self._window_ends = 0.0
+        self._seconds_in_window = 0.0  # spent on small pages
         self._shared = 0  # small pages in the backlog
         self._process: ParserProcess | None = None
         self._backlog: deque[_Parse] = deque()  # the first is the one that the child works on
@@ -73,17 +78,13 @@ class Parser:
         if self._shared >= _SHARED_PAGES or self.is_full:
             self.deliver()
 
-    def note_busy_turn(self) -> None:
-        """Call this for each turn of the worker's loop in which many responses were waiting."""
-        self._busy_turns += 1
-
     async def parse(self, job: ParseJob, body: bytes) -> ParsedPage | None:
         """Return what the job asks for, or None if the body is no page."""
         if not mime.is_page(job.content_type, body):
             return None
         if not is_small(body):
             return await self._parse_in_child(job, body)
-        is_sharing = self._may_share and self._busy_turns >= _BUSY_TURNS_UNTIL_SHARING
+        is_sharing = self._may_share and self._seconds_in_window >= _SECONDS_UNTIL_SHARING
         if is_sharing and self._shared < _SHARED_PAGES:
             self._shared += 1
             try:
@@ -92,7 +93,7 @@ class Parser:
                 self._may_share = False
             finally:
                 self._shared -= 1
-        return parse_page(job, body)
+        return parse_page(job, body) if is_sharing else self._parse_and_time(job, body)
 
     def deliver(self) -> None:
         """Give the child's answers to their tasks, and send it more."""
@@ -114,6 +115,13 @@ class Parser:
             return 0
         self._fetcher.unwatch(process.fileno())
         return process.close()
+
+    def _parse_and_time(self, job: ParseJob, body: bytes) -> ParsedPage:
+        if (began := time.monotonic()) > self._window_ends:
+            self._window_ends, self._seconds_in_window = began + _WINDOW, 0.0
+        page = parse_page(job, body)
+        self._seconds_in_window += min(time.monotonic() - began, _MOST_FOR_ONE_PAGE)
+        return page
 
     async def _parse_in_child(self, job: ParseJob, body: bytes) -> ParsedPage:
         self._send(parse := _Parse(job, body))

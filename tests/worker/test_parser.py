@@ -42,7 +42,8 @@ def large(number):
     return Answer(f"<title>Page {number}</title>{PADDING * 20}<p>Text {number}<a href=/end></a>")
 
 
-def test_small_pages_need_no_child(redis_client, serve, children):
+def test_a_few_small_pages_need_no_child(redis_client, serve, children, monkeypatch):
+    monkeypatch.setattr(parser, "_SECONDS_UNTIL_SHARING", 60)  # however slow the machine is
     assert len(crawl(redis_client, serve({"/": html("/a"), "*": html()}))) == 2
     assert children == []
 
@@ -140,7 +141,7 @@ def test_the_memory_watch_ends_a_process_in_the_middle_of_a_tree():
 
 @pytest.fixture
 def always_busy(monkeypatch):
-    monkeypatch.setattr(parser, "_BUSY_TURNS_UNTIL_SHARING", 0)
+    monkeypatch.setattr(parser, "_SECONDS_UNTIL_SHARING", 0)
     monkeypatch.setattr(parser, "_SHARED_PAGES", 2)
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
 

@@ -9,9 +9,11 @@ local pace = require('pace')
 local seen = require('seen')
 local site = require('site')
 
+local own = {}
 for name, full_name in pairs(key) do
-  if name ~= 'limiter' and name ~= 'site' then call('UNLINK', full_name) end
+  if name ~= 'limiter' and name ~= 'site' then own[#own + 1] = full_name end
 end
+call('UNLINK', unpack(own))
 
 local sets_left = math.max(0, site.splits - BATCH)
 for number = sets_left + 1, site.splits do call('UNLINK', seen.key_of(number)) end
