@@ -156,6 +156,8 @@ def _all_links(tree: LexborHTMLParser, checks_rel: bool) -> _Hrefs:
 
 def _within_limits(hrefs: _Hrefs, base: str | None) -> list[str]:
     """Return the hrefs that fit the limits. One that is too long does not stop the rest."""
+    if not hrefs:
+        return []
     base_length = len(base or "")
     if len(hrefs) * base_length + len("".join(hrefs).encode()) <= MAX_LINK_BYTES:
         return list(hrefs)[:MAX_LINKS]

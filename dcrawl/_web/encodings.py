@@ -6,7 +6,7 @@ Encodings go by their WHATWG names in lower case, such as `windows-1252`.
 import codecs
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 import webencodings
 
@@ -148,6 +148,7 @@ def _xml_declaration(head: str) -> str | None:
     return _named_in_page(declaration[1]) if declaration else None
 
 
+@lru_cache(64)
 def encoding_named(label: str | None) -> str | None:
     encoding = webencodings.lookup(label) if label else None
     return encoding.name if encoding else None

@@ -1,6 +1,6 @@
 """Has pages parsed: small ones on the spot, and the rest by the worker's child process.
 
-A worker that spends much time on small ones shares them with the child too, which uses a second core.
+A worker that spends much time on small ones shares them with the child, which uses a second core.
 """
 
 import signal
