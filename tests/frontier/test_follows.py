@@ -118,6 +118,16 @@ def test_a_redirect_passes_its_preference_on(site_with):
     assert site.places() == {"preferred": [C], "records": [HOME, A]}
 
 
+def test_the_last_places_wait_for_a_preferred_page_that_may_redirect(site_with):
+    site = site_with(HOME, max_pages=8)
+    others = [f"{HOME}{n}" for n in range(9)]
+    site.exchange(preferring(finished(site.lease()[0], [*others, A]), A))
+    reply = site.exchange(want=10)
+    assert (urls_of(reply.leases), reply.has_work) == ([A, *others[:2]], False)
+    [target] = site.exchange(redirected(reply.leases[0], B), want=10).leases
+    assert urls_of(site.exchange(finished(target), want=10).leases) == others[2:5]
+
+
 def test_a_redirect_whose_target_is_displaced_gets_its_record(site_with):
     site = site_with(HOME, A, max_pages=3)
     home, a = site.lease(2)

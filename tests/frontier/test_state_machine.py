@@ -240,7 +240,10 @@ class Fleet(RuleBasedStateMachine):
         entries = self.site.hash("index").items()
         preferred = {url.decode() for url, entry in entries if b"p" in entry.split(b" ")[0]}
         reserve = {task.split()[1] for task in self.site.live_members("reserve")}
-        assert preferred.isdisjoint({*self.site.places().get("queue", ()), *reserve})
+        places = self.site.places()
+        assert preferred.isdisjoint({*places.get("queue", ()), *reserve})
+        begun = preferred.intersection([*places.get("leases", ()), *places.get("delayed", ())])
+        assert int(self.client.hget(self.site.keys.site, "preferred_open") or 0) == len(begun)
         if self.site.members("preferred_reserve"):
             displaceable = self.client.zrange(f"{self.site.keys.site}:displaceable", 0, -1)
             assert {url.decode() for url in displaceable} <= preferred

@@ -47,18 +47,28 @@ function index.get(url)
   return entries[url]
 end
 
+-- Keeps count of the preferred pages that are leased, or wait for another try.
+local function count_if_open(entry, change)
+  if entry.is_preferred and (entry.place == 'leases' or entry.place == 'delayed') then
+    site.preferred_open = site.preferred_open + change
+  end
+end
+
 function index.update(url, changes)
   if site.has_index == 0 then
     site.has_index = 1
     site.set_field(key.index, '-', BLANK)  -- so that the hash never goes, unless it is lost
   end
   local entry = index.get(url)
+  count_if_open(entry, -1)
   for name, value in pairs(changes) do entry[name] = value end
+  count_if_open(entry, 1)
   local flags = (entry.is_preferred and 'p' or '') .. (entry.needs_follow and 'f' or '')
   site.set_field(key.index, url, flags .. ' ' .. (entry.place or '') .. ' ' .. entry.task)
 end
 
 function index.remove(url)
+  count_if_open(index.get(url), -1)
   entries[url] = parse(nil)
   site.remove_field(key.index, url)
 end

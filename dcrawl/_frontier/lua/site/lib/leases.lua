@@ -9,8 +9,8 @@ local index = require('index')
 local key = require('keys')
 local limiter = require('limiter')
 local pace = require('pace')
+local preference = require('preference')
 local site = require('site')
-local sitemaps = require('sitemaps')
 local tasks = require('tasks')
 
 local leases = {}
@@ -79,23 +79,27 @@ local function take_at_random(place)
   return index.is_kept and tasks.keep_live(place, {task}, {}) or {task}
 end
 
--- The places that tasks are leased from, in order.
-local function queues()
-  if not index.is_kept then return {'queue'} end
-  return sitemaps.hold_pages_back() and {'preferred'} or {'preferred', 'queue'}
+local function is_sampling()
+  return health.is_failing() and not health.is_circuit_open()
 end
 
-local function take_from(places, room)
-  local taken = {}
-  local is_sampling = health.is_failing() and not health.is_circuit_open()
+local function take_from(place, room)
+  if room == 0 then return {} end
+  return is_sampling() and take_at_random(place) or tasks.take(place, room)
+end
+
+-- Takes preferred tasks and then ordinary ones. Also returns whether more are ready.
+local function take_queued(room)
+  if not index.is_kept then return take_from('queue', room), call('LLEN', key.queue) > 0 end
   -- A sample must show the whole site, of which the preferred pages may be the one broken part.
-  if is_sampling and #places > 1 and now % 2 == 0 then places = {places[2], places[1]} end
-  for _, place in ipairs(places) do
-    local some = is_sampling and take_at_random(place) or tasks.take(place, room - #taken)
-    for _, task in ipairs(some) do taken[#taken + 1] = task end
-    if #taken >= (is_sampling and 1 or room) then break end
-  end
-  return taken
+  local passes_over = is_sampling() and now % 2 == 0 and preference.ordinary_room(0) > 0
+    and call('LLEN', key.queue) > 0
+  local taken = take_from('preferred', passes_over and 0 or room)
+  local allowed = preference.ordinary_room(#taken)
+  local ordinary = take_from('queue', math.min(room - #taken, allowed))
+  for _, task in ipairs(ordinary) do taken[#taken + 1] = task end
+  local has_ordinary = allowed > #ordinary and call('LLEN', key.queue) > 0
+  return taken, has_ordinary or call('LLEN', key.preferred) > 0
 end
 
 -- Takes up to `room` tasks for this worker. Returns them, and the place that they are from.
@@ -107,13 +111,11 @@ local function take(room, reply, may_have_quarantined)
     return request.is_idle and tasks.take('quarantine', 1) or {}, 'quarantine'
   end
 
-  local taken, from, places = {}, 'for_browser', queues()
-  if room > 0 and request.renders then taken = tasks.take(from, room) end
-  if room > 0 and #taken == 0 then taken, from = take_from(places, room), 'queue' end
-  local left = request.renders and call('LLEN', key.for_browser) or 0
-  for _, place in ipairs(places) do left = left + call('LLEN', key[place]) end
-  reply.has_work = left > 0
-  return taken, from
+  local taken = room > 0 and request.renders and tasks.take('for_browser', room) or {}
+  local queued, has_queued = take_queued(#taken == 0 and room or 0)
+  reply.has_work = has_queued or request.renders and call('LLEN', key.for_browser) > 0 or false
+  if #taken > 0 then return taken, 'for_browser' end
+  return queued, 'queue'
 end
 
 -- Gives the worker permits and leases, and tells it when to ask again.

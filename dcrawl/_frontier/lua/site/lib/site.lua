@@ -39,8 +39,8 @@ local NUMBERS = {
   'last_start', 'last_interval',                  -- of its own requests: see pace.lua
   'robots_version', 'cookie_version',             -- show workers that their copies are out of date
   'excluded_revision',                            -- see exclusions.lua
-  'follows',       -- the size of that hash
-  'has_index',     -- 1 while that hash exists
+  'follows',                                      -- the size of the hash of that name
+  'has_index', 'preferred_open',                  -- see index.lua
   'over_budget',   -- URLs that the budget of their family has kept out
   'dictionaries',  -- 1 once the field 'dictionary' is set: see codec.py
   'deepest',       -- the greatest depth so far

@@ -45,11 +45,10 @@ function sitemaps.have_no_room()
   return tasks.in_reserve() > 0 and not may_displace_pages()
 end
 
--- True while ordinary pages must wait for the sitemaps, so as not to use up the last places.
-function sitemaps.hold_pages_back()
-  local limits = request.limits
-  return limits.sitemaps and site.other_tasks > 0 and site.finished > 0
-    and site.scheduled - site.checks >= (limits.max_pages or math.huge) and may_displace_pages()
+-- True while some are being read, or are about to be, in search of preferred pages.
+function sitemaps.are_searched()
+  return request.limits.sitemaps and site.other_tasks > 0 and site.finished > 0
+    and may_displace_pages()
 end
 
 -- True once max_pages is reached for good. Until then, a page that is skipped may yet make room.
