@@ -120,7 +120,8 @@ def fail_unsent(site: SiteContext, error: Exception, outcome: Outcome) -> Outcom
     attempt = Attempt(site, lease, outcome.task or Task.of_lease(lease))
     if isinstance(error, AllowFailed):
         trace = "".join(traceback.format_exception(error.__cause__)).rstrip()
-        site.crawl.failure_log.add(type(error.__cause__), f"{attempt.task.url}: {error}", trace)
+        kind = "allow", type(error.__cause__).__name__
+        site.crawl.failure_log.add(kind, f"{attempt.task.url}: {error}", trace)
         failure = fail(attempt, "handler_failed", attempt.task.tries + 1, str(error), status)
     else:
         failure = _unreadable(attempt, error, status)
