@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from collections.abc import Hashable
 
 log = logging.getLogger("dcrawl")
 
@@ -10,9 +9,9 @@ log = logging.getLogger("dcrawl")
 class FailureLog:
     def __init__(self, crawl_name: str) -> None:
         self._extra = {"crawl": crawl_name}
-        self._counts: Counter[Hashable] = Counter()
+        self._counts: Counter[object] = Counter()
 
-    def add(self, kind: Hashable, message: str, traceback: str) -> None:
+    def add(self, kind: object, message: str, traceback: str) -> None:
         """Log the first failure of a kind with its traceback, then the 10th, 100th and so on."""
         self._counts[kind] += 1
         count = self._counts[kind]
