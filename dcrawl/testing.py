@@ -1,8 +1,6 @@
 """Test a spider: crawl pages that you give, with the real engine and no network or Redis server."""
 
-import copy
 import dataclasses
-import functools
 import http.client
 import io
 import json
@@ -21,7 +19,7 @@ from dcrawl._model.errors import InvalidInput, hide_password
 from dcrawl._model.options import Options
 from dcrawl._model.page import Page
 from dcrawl._solo import check_capabilities, crawl_in_batches
-from dcrawl._spider import OutgoingRequest, Response, Spider, load_spider
+from dcrawl._spider import OutgoingRequest, Response, load_spider
 from dcrawl._spider.loading import SpiderSource
 from dcrawl._web.urls import normalize
 from dcrawl._worker import Worker
@@ -41,7 +39,7 @@ def run(
     of the request that returns one of those. Any other URL is a 404. No retry is waited for.
     """
     site = _FakeSite(pages)
-    spider = site.with_login_kept_here(load_spider(spider))
+    spider = load_spider(spider)
     parsed = Options.parse({"patience": 0, **options, "spider": spider.id})
     check_capabilities(parsed)
     redis_client = in_process_redis()
@@ -78,15 +76,6 @@ class _FakeSite(BaseAdapter):
         session.mount("", self)
         session.trust_env = False
         return session
-
-    def with_login_kept_here(self, spider: Spider) -> Spider:
-        """Return a copy of the spider whose login is answered from these pages too."""
-        spider = copy.copy(spider)
-        if log_in := spider.login_hook:
-            spider.login_hook = functools.wraps(log_in)(
-                lambda session, origin: log_in(self.mount_on(session), origin)
-            )
-        return spider
 
     def send(self, request: requests.PreparedRequest, *_: Any, **__: Any) -> requests.Response:
         url, body = _checked_url(request.url), request.body

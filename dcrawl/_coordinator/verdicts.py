@@ -74,7 +74,9 @@ def _stops(
     # Pages from an `html_parser` have no status.
     good = count_matching(statuses, lambda code: code[0] == "2") if statuses else counts.fetched
     limits = list(limits_met(site.skipped))
-    if is_mostly_refused(site, pages):
+    if counts.login_failure and "login_failed" in site.errors:
+        yield Gap(f"the login kept failing: {counts.login_failure}", verdict="blocked")
+    elif is_mostly_refused(site, pages):
         yield Gap(note or "it turned the crawler away", verdict="blocked")
     elif not good and "robots" in site.skipped:
         yield Gap(note or "robots.txt forbids where its seeds lead", verdict="blocked")

@@ -14,7 +14,7 @@ from dcrawl._model.page import CheckedAs
 from dcrawl._web.cookies import Cookie
 
 # A "resource" is requested with a permit, as by a rendered page. It is never stored.
-TaskKind = Literal["page", "page:external", "page:asset", "robots", "sitemap", "resource"]
+TaskKind = Literal["page", "page:external", "page:asset", "robots", "sitemap", "login", "resource"]
 Backlog = tuple[int, int]  # bytes of content that a site has ever stored, and ever drained
 Reach = Literal["public", "private"]  # the kind of address that a site has
 SiteState = Literal["seeding", "running", "done", "damaged", "gone"]
@@ -57,7 +57,7 @@ class Task(Struct, frozen=True):
     seeded: bool = False  # it is a seed, or where one redirects to
     tries: int = 0  # so far
     losses: int = 0  # workers that were lost while they held it
-    parent: str | None = None  # for robots.txt, the origin that it speaks for
+    parent: str | None = None  # for robots.txt and a login, the origin that it is for
     request_hash: str | None = None  # the text has it in the URL's place, as part of the key
     follow: FollowRequest | None = None  # this is stored apart from the text: see follows.lua
 
@@ -202,6 +202,7 @@ class Commit(Struct, tag_field="action", omit_defaults=True):
     lease: str
     host: HostReport | None = None
     note: str | None = None  # for the user: what went wrong with a seed
+    login: int = 0  # the generation that its request was sent with
 
 
 class ReportHost(Commit, tag="report_host"):
@@ -283,6 +284,20 @@ class AwaitBrowser(Commit, tag="await_browser"):
     """Leaves the task to a worker that has a browser."""
 
 
+class FinishLogin(Commit, tag="finish_login", kw_only=True):
+    cookies: dict[str, str] | None = None  # all that the site is to have, for cookies.lua
+    headers: str | None = None  # as JSON
+    failure: str | None = None  # why there are neither
+    met_outage: bool = False
+
+
+class Reject(Commit, tag="reject", kw_only=True):
+    """Has a page that asks for a login wait for the next one."""
+
+    why: str
+    task: str | None = None  # a sitemap's next try, which waits in the queue instead
+
+
 KEEP_THEIR_LEASE = ReportHost, AddLinks
 
 
@@ -314,6 +329,18 @@ class Exchange(Struct, omit_defaults=True):
     can_dispatch: bool = False  # it can enqueue jobs for more records
     dispatched: int | None = None  # it has, for those before this position
     drains_dispatched: bool = False  # delete the content of records that have their job
+    logs_in: bool = False  # the crawl's spider has a login
+    login_pause: int = 0  # after its first failure
+
+
+class LoginState(Struct, frozen=True):
+    """What workers must know of a spider's login: see login.lua."""
+
+    generation: int = 0  # how many logins there have been
+    headers: str = "{}"  # those that the last one has added, as JSON
+    failure: str | None = None  # why it was given up
+    is_last_try: bool = False  # the reply's pages are to fail if they ask for a login again
+    starting_cookies: str = ""  # one on each line, with the lease for a login
 
 
 class Reply(Struct):
@@ -345,6 +372,7 @@ class Reply(Struct):
     is_away: bool = False
     is_circuit_open: bool = False
     is_at_max_pages: bool = False
+    login: LoginState = LoginState()
 
 
 class SiteReport(Struct):
@@ -387,6 +415,7 @@ class SiteCounts(Struct):
     crowded: str | None = None
     stray_follow: str | None = None
     late_follow: str | None = None
+    login_failure: str | None = None
     note: str | None = None
 
     @property

@@ -119,6 +119,9 @@ ERRORS = {
         fate="asked for a login",
         remedy="give a new login to `dcrawl retry FILE`, or crawl again with one",
     ),
+    "login_failed": ErrorKind(
+        "Login failed", fate="lacked a login", remedy=f"mend the spider's login, then {RETRY}"
+    ),
     "maintenance": ErrorKind(
         "Maintenance notice", fate="met a maintenance notice", remedy=f"{RETRY} later"
     ),

@@ -162,9 +162,10 @@ def _checked_hook(hook: str, function: _Function, earlier: object, *parameters: 
     if earlier is not None:
         raise InvalidInput(f"a spider can have only one {hook} function")
     _check_parameters(f"the {hook} function", function, *parameters)
-    kinds = inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction
-    if any(is_kind(function) for is_kind in kinds):
-        raise InvalidInput(f"the {hook} function cannot be async or a generator")
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise InvalidInput(f"the {hook} function cannot be a generator")
+    if inspect.iscoroutinefunction(function) and hook != "login":
+        raise InvalidInput(f"the {hook} function cannot be async")
     return function
 
 

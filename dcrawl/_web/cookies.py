@@ -44,7 +44,7 @@ class Cookie(msgspec.Struct, frozen=True):
     expires: float | None = None  # None lasts as long as the crawl
     created: float = 0.0
     http_only: bool = False  # hidden from scripts
-    set_by: str | None = None  # "seed" or "site"; None for the user's cookies and their renewals
+    set_by: str | None = None  # "seed", "site" or "login"; None for the user's and their renewals
     offered_by: str | None = None  # the page that set it, if it is kept only as a spare
 
     def __post_init__(self) -> None:

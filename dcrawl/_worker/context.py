@@ -171,6 +171,7 @@ class Attempt:
         self.lease = lease
         self.task = task
         self.follow = task.follow
+        self.login = site.reply.login  # as it was when the task was leased
         self.cookies: Cookies = {}  # the local ones: see cookies.py
         self.wanted_content: ContentRequest | None = None  # for the parser to take from the page
         self.parsed: ParsedPage | None = None  # if the response is a page
@@ -178,9 +179,15 @@ class Attempt:
         self.handler: str | None = None  # the spider's handler for the response, by name
         self.host_report: HostReport | None = None  # until it is sent
 
+    @property
+    def has_old_login(self) -> bool:
+        """True if there has been a login since its lease, whose cookies it must leave alone."""
+        return self.login.generation != self.site.reply.login.generation
+
     def send_host_report(self) -> None:
         if self.host_report:
-            self.site.outbox.add(Outcome(ReportHost(self.lease, self.host_report)))
+            report = ReportHost(self.lease, self.host_report, login=self.login.generation)
+            self.site.outbox.add(Outcome(report))
             self.host_report = None
 
     async def wait_for(self, pending: Pending[T]) -> T:

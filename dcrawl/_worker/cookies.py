@@ -46,6 +46,11 @@ def names_in_header(header: str) -> list[str]:
     return [pair.partition("=")[0].strip() for pair in header.split(";") if "=" in pair]
 
 
+def _is_sites(cookie: Cookie) -> bool:
+    """Return False for one that was given, by the user or by a spider's login."""
+    return cookie.set_by in ("seed", "site")
+
+
 def _is_choice(cookie: Cookie, url: str) -> bool:
     # A value that the URL names is a choice that the link makes, and no token.
     words = re.split(r"[/?&=;]", unquote(url.removeprefix(origin_of(url))).lower())
@@ -88,7 +93,8 @@ class Jar:
         self, set_cookie: str, task: Task, local: Cookies, redirect: str | None
     ) -> dict[str, str]:
         """Keep what a response sets, or add it to `local`. Return the changes for cookies.lua."""
-        if self._policy == "none":
+        of_login = {kept.name for kept in self._cookies.values() if kept.set_by == "login"}
+        if self._policy == "none" and not of_login:
             return {}
         now, source = time.time(), "seed" if task.seeded else "site"
         comes_back = redirect == task.url
@@ -96,8 +102,10 @@ class Jar:
         needs_all = task.seeded or task.is_robots_or_sitemap or comes_back or keeps_all
         changes: dict[str, str] = {}
         for line in set_cookie.split("\n")[:_MOST_PER_RESPONSE]:
-            if cookie := parse_set_cookie(line, task.url, now):
-                cookie = replace(cookie, set_by=None if self._is_users(cookie) else source)
+            cookie = parse_set_cookie(line, task.url, now)
+            if cookie and (self._policy != "none" or cookie.name in of_login):
+                set_by = None if self._is_users(cookie) else source
+                cookie = replace(cookie, set_by="login" if cookie.name in of_login else set_by)
                 if needs_all or self._is_renewal(cookie, task.url, now):
                     local.pop(cookie.key, None)
                     changes |= self._keep(cookie, now)
@@ -106,6 +114,12 @@ class Jar:
                     if redirect is None and task.kind == "page" and not cookie.has_expired(now):
                         changes |= self._keep_spare(cookie, task.url)
         return self._within_limits(changes)
+
+    def after_login(self, cookies: Collection[Cookie]) -> dict[str, str]:
+        """Return all that the site is to have: a login's cookies, and others of its own."""
+        names = {cookie.name for cookie in cookies}
+        others = [c for c in self._cookies.values() if _is_sites(c) and c.name not in names]
+        return {c.key: pack_cookie(c) for c in (*others, *self._spares.values(), *cookies)}
 
     def keep_for_follows(self, local: Cookies, url: str) -> dict[str, str]:
         """Keep the local cookies of a page that has Follows, but none that holds a choice."""
@@ -128,7 +142,7 @@ class Jar:
 
     def _too_many(self, coming: Cookies) -> list[str]:
         """Return the keys of the site's cookies that pass the limits: the oldest, a seed's last."""
-        set_by_site = [cookie for cookie in (self._cookies | coming).values() if cookie.set_by]
+        set_by_site = [cookie for cookie in (self._cookies | coming).values() if _is_sites(cookie)]
         set_by_site.sort(key=lambda cookie: (cookie.set_by == "seed", cookie.created), reverse=True)
         size, dropped = 0, []
         for count, cookie in enumerate(set_by_site, 1):
@@ -142,12 +156,12 @@ class Jar:
         return cookie.name in self._given_names or cookie.name in given
 
     def _is_renewal(self, cookie: Cookie, url: str, now: float) -> bool:
-        """Return True if it only prolongs a cookie, or is a new token for one of the user's."""
+        """Return True if it only prolongs a cookie, or is a new token for a given one."""
         if cookie.has_expired(now):
             return False
         if (kept := self._cookies.get(cookie.key)) and kept.value == cookie.value:
             return True
-        return not (cookie.set_by or _is_choice(cookie, url))
+        return not (_is_sites(cookie) or _is_choice(cookie, url))
 
     def _keep_spare(self, cookie: Cookie, url: str) -> dict[str, str]:
         cookie = replace(cookie, offered_by=url, set_by=None)

@@ -38,6 +38,9 @@ class Extension:
     async def before_commit(self, attempt: Attempt) -> None:
         """Wait for whatever must be finished before the task's outcome is committed."""
 
+    async def log_in(self, attempt: Attempt) -> None:
+        """Do a login's task, which has none of the steps above, and raise EndAttempt."""
+
     # The exchange with Redis
 
     def before_exchange(

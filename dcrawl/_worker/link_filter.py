@@ -70,6 +70,7 @@ class LinkFilter:
         self.scope = scope
         self.update(crawl)
         options = self.options
+        has_session |= bool(spider and spider.login_hook)
         self.has_login = has_session or options.has_login
         # The password of --user goes with every request, so there is no session to lose.
         self.has_login_that_can_end = has_session or replace(options, user=None).has_login

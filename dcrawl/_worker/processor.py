@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Sequence
 
 from dcrawl._frontier.codec import RobotsFile
-from dcrawl._frontier.messages import HostReport, SkipSitemap, Task
+from dcrawl._frontier.messages import FinishLogin, HostReport, SkipSitemap, Task
 from dcrawl._model.errors import DcrawlError
 from dcrawl._transport import Request, Response, describe
 from dcrawl._worker import commits, outages, retries, robots, sitemaps
@@ -30,9 +30,13 @@ async def process(attempt: Attempt, extensions: Sequence[Extension]) -> Outcome:
     site, task = attempt.site, attempt.task
 
     # Some tasks need no request, such as a page that robots.txt forbids.
-    if outcome := _outcome_without_request(attempt):
+    if outcome := _outcome_without_request(attempt) or _fail_without_login(attempt):
         attempt.host_report = HostReport(unrequested=True)
         return outcome
+
+    if task.kind == "login":
+        for extension in extensions:
+            await extension.log_in(attempt)
 
     # The request and its response. After a transient failure, the task goes back to the queue.
     if task.hops and site.reply.has_chain_cookies:
@@ -75,7 +79,8 @@ async def fetch(attempt: Attempt, request: Request, extensions: Sequence[Extensi
     attempt.response = response = await site.send(attempt.request)
     is_firewall = (response.status or 0) >= 500 and await is_challenge(attempt)
     health = "fine" if is_firewall else health_of(response)  # waiting would not help
-    attempt.host_report = site.requests.learn_from(attempt.task, response, health, attempt.cookies)
+    cookies = None if attempt.has_old_login else attempt.cookies
+    attempt.host_report = site.requests.learn_from(attempt.task, response, health, cookies)
     for extension in extensions:
         extension.on_response(attempt)
     return attempt.response
@@ -109,7 +114,7 @@ async def run_task(attempt: Attempt, extensions: Sequence[Extension]) -> None:
             raise  # Redis has failed before the request, and the task will be started again
         status = attempt.response.status if hasattr(attempt, "response") else None
         outcome = _unreadable(attempt, error, status)
-    outcome.commit.host = attempt.host_report
+    outcome.commit.host, outcome.commit.login = attempt.host_report, attempt.login.generation
     outbox.add(outcome)
 
 
@@ -136,7 +141,8 @@ def _unreadable(attempt: Attempt, error: Exception, status: int | None) -> Outco
 
 def _outcome_without_request(attempt: Attempt) -> Outcome | None:
     site, task = attempt.site, attempt.task
-    if not (task.is_robots_or_sitemap or task.seeded) and task.url in site.link_filter.exclusions:
+    is_exempt = task.is_robots_or_sitemap or task.seeded or task.kind == "login"
+    if not is_exempt and task.url in site.link_filter.exclusions:
         return commits.exclude(attempt.lease, site.crawl.limits)
     if task.losses >= _LOSSES_UNTIL_POISON:
         return fail(attempt, "worker_lost", task.losses, "each worker that took it was lost")
@@ -151,7 +157,7 @@ def _outcome_without_request(attempt: Attempt) -> Outcome | None:
             return sitemaps.finish(attempt, None)
         return Outcome(SkipSitemap(attempt.lease)) if site.reply.is_at_max_pages else None
 
-    if not obeys_robots:
+    if not obeys_robots or task.kind == "login":
         return None
     rules = site.link_filter.robots_for(task.url)
     if rules is None:  # Redis has lost the file since it gave the lease, as in a failover
@@ -159,6 +165,12 @@ def _outcome_without_request(attempt: Attempt) -> Outcome | None:
     if rules.file.failure:
         return fail(attempt, rules.file.failure, rules.file.tries, rules.file.detail)
     return None if rules.allows(task.url) else commits.skip(attempt.lease, task, rules.file)
+
+
+def _fail_without_login(attempt: Attempt) -> Outcome | None:
+    if attempt.login.failure and attempt.task.kind in ("page", "sitemap"):
+        return fail(attempt, "login_failed", attempt.task.tries, attempt.login.failure)
+    return None
 
 
 def fail(
@@ -170,6 +182,8 @@ def fail(
         return robots.finish(attempt, RobotsFile(failure=error, tries=tries, detail=detail))
     if task.kind == "sitemap":
         return sitemaps.fail(attempt, error)
+    if task.kind == "login":
+        return Outcome(FinishLogin(attempt.lease, failure=detail or error))
     page = blank_record(task, site.config.id, tries, error)
     page.status, page.error_detail = status, detail
     return commits.finish_page(attempt.lease, task, page, site.link_filter)

@@ -1,8 +1,10 @@
 """Builds one site's requests, and keeps what its responses change about later ones.
 
-Logins, cookies and the right to reach a private address are for the site alone. Only robots.txt and
-sitemaps ever leave it, by a redirect or because a sitemap lies elsewhere.
+Logins, cookies and the right to reach a private address are for the site alone. Only robots.txt,
+sitemaps and a spider's login ever leave it.
 """
+
+from collections.abc import Mapping
 
 from dcrawl._frontier.messages import Health, HostReport, Reach, SiteSpec, Task
 from dcrawl._model.options import Options
@@ -20,6 +22,7 @@ class RequestBuilder:
         self, scope: Scope, options: Options, spec: SiteSpec, config: WorkerConfig
     ) -> None:
         self._spec = spec
+        self.is_foreign = spec.is_foreign
         self._scope = scope
         self._options = options
         self._public_only = config.public_only or options.public_only
@@ -49,19 +52,20 @@ class RequestBuilder:
             request.max_bytes = MAX_ROBOTS_BYTES if task.kind == "robots" else MAX_SITEMAP_BYTES
 
         is_external = task.kind == "page:external"
-        if is_external or not self._may_carry_login(task.url):
+        if is_external or not self.may_carry_login(task.url):
             request.headers, request.anonymous = {"User-Agent": options.user_agent}, True
         if not is_external:
             request.cookie = self.cookie_for(task, task.url, local_cookies)
         if follow := task.follow:
             request.method, request.body = follow.method, follow.body
-            replaced = set(map(str.lower, follow.headers))
-            kept = {k: v for k, v in request.headers.items() if k.lower() not in replaced}
-            request.headers = kept | follow.headers
+            request.headers = _merged(request.headers, follow.headers)
         # A site that has shown itself public cannot lead to a private address, by DNS or otherwise.
         is_guarded = self.reach == "public" if self._is_on_site(task) else self.reach != "private"
         request.public_only = self._public_only or is_guarded
         return request
+
+    def use_login_headers(self, headers: Mapping[str, str]) -> None:
+        self._site_headers = _merged(self._options.site_headers(), headers)
 
     def is_for_the_site(self, task: Task) -> bool:
         """Return False if the task's request goes to somebody else's host."""
@@ -72,15 +76,18 @@ class RequestBuilder:
         return self.jar.header_for(url, local_cookies) if self._is_on_site(task) else None
 
     def learn_from(
-        self, task: Task, response: Response, health: Health | None, local_cookies: Cookies
+        self, task: Task, response: Response, health: Health | None, local_cookies: Cookies | None
     ) -> HostReport | None:
-        """Keep the response's cookies and the like, and return what the fleet must hear of it."""
+        """Keep the response's cookies and the like, and return what the fleet must hear of it.
+
+        Without `local_cookies`, its cookies are ignored.
+        """
         if not self._is_on_site(task):
             return None
         report = HostReport(health, is_retry=task.tries > 0)
         if report.health in ("throttle", "busy") and self._waits_to_retry:
             report.retry_after = retry_after_ms(response)
-        if set_cookie := response.headers.get("set-cookie"):
+        if (set_cookie := response.headers.get("set-cookie")) and local_cookies is not None:
             redirect = redirect_of(response)
             report.cookies = self.jar.take(set_cookie, task, local_cookies, redirect) or None
         if self.reach is None and (response.status is not None or response.from_public):
@@ -89,15 +96,20 @@ class RequestBuilder:
         return report
 
     def _is_on_site(self, task: Task) -> bool:
-        return not task.is_robots_or_sitemap or self._scope.has_host(task.url)
+        return task.kind not in ("robots", "sitemap", "login") or self._scope.has_host(task.url)
 
-    def _may_carry_login(self, url: str) -> bool:
+    def may_carry_login(self, url: str) -> bool:
         # One stray http link on an https site must not give a password away.
         if self._spec.is_foreign or (self._spec.is_secure and not url.startswith("https:")):
             return False
         if self._options.scope == "origin":
             return self._scope.reason_to_skip(url, is_seed=True) is None
         return self._scope.has_host(url)
+
+
+def _merged(headers: Mapping[str, str], overrides: Mapping[str, str]) -> dict[str, str]:
+    replaced = set(map(str.lower, overrides))
+    return {k: v for k, v in headers.items() if k.lower() not in replaced} | dict(overrides)
 
 
 def _is_success(status: int, headers: Headers) -> bool:

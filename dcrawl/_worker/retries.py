@@ -25,11 +25,11 @@ def retry_later(attempt: Attempt, delay: float | None = None) -> Outcome:
     if delay is None:
         delay = min(_FIRST_DELAY * 2**attempt.task.tries, _LONGEST_DELAY) * random.uniform(1, 1.25)
     delay = min(delay, _LONGEST_CHOSEN_DELAY) if attempt.site.config.waits_to_retry else 0
-    return Outcome(Requeue(attempt.lease, task=_next_try(attempt.task), delay=round(delay * 1000)))
+    return Outcome(Requeue(attempt.lease, task=next_try(attempt.task), delay=round(delay * 1000)))
 
 
 def retry_now(attempt: Attempt) -> Outcome:
-    return Outcome(Requeue(attempt.lease, task=_next_try(attempt.task)))
+    return Outcome(Requeue(attempt.lease, task=next_try(attempt.task)))
 
 
 def hand_back(attempt: Attempt) -> Outcome:
@@ -65,10 +65,10 @@ def describe_redirect(attempt: Attempt) -> Redirect | None:
     if target is None or task.checked_as:
         return None
     sent, now = attempt.request.cookie, site.requests.cookie_for(task, target, attempt.cookies)
-    next_try = _next_try(task) if task.tries <= site.options.retries else None
+    again = next_try(task) if task.tries <= site.options.retries else None
     cookies = site.requests.jar.changes_to_keep(attempt.cookies) if attempt.cookies else None
-    return Redirect(target, url_id(sent or ""), url_id(now or ""), next_try, cookies)
+    return Redirect(target, url_id(sent or ""), url_id(now or ""), again, cookies)
 
 
-def _next_try(task: Task) -> str:
+def next_try(task: Task) -> str:
     return str(replace(task, tries=task.tries + 1))

@@ -1,6 +1,7 @@
 import pytest
 
 import dcrawl
+from tests.support.addresses import network as network
 
 
 @pytest.fixture

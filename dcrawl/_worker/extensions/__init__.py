@@ -33,6 +33,10 @@ class ExtensionFactory:
             from dcrawl._worker.extensions.spider import RequestHook
 
             extensions.append(RequestHook(crawl))
+        if crawl.spider and crawl.spider.login_hook:
+            from dcrawl._worker.extensions.spider.login import Login
+
+            extensions.append(Login(crawl, tuple(extensions)))
         if options.render != "never":
             # The requests of a page in the browser pass through the extensions above.
             extensions.append(Rendering(crawl, self.render_pool, tuple(extensions)))

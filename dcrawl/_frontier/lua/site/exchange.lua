@@ -16,6 +16,7 @@ local key = require('keys')
 local leases = require('leases')
 local limiter = require('limiter')
 local links = require('links')
+local login = require('login')
 local robots = require('robots')
 local rounds = require('rounds')
 local schedule = require('schedule')
@@ -70,6 +71,7 @@ local function exchange(reply)
     reply.needs_exchange = call('ZCARD', key.leases) == 0 and ending.abandon_queue()
   else
     refill_queue()
+    if login.is_used then login.advance() end
     leases.grant(reply)
     if site.follows > 0 and reply.leases then reply.follows = follows.of_leases(reply.leases) end
     if site.to_unpark > 0 or tasks.has_met_stale_run then reply.wait = 0 end
@@ -89,6 +91,7 @@ local can_reopen = site.state == 'done' or site.state == 'running'
 if can_reopen and (request.limits.round or 0) > site.round then rounds.begin() end
 if site.state == 'running' then
   exchange(reply)
+  if login.is_used then login.conclude(reply) end
   site.save()
 end
 reply.state = site.state or 'gone'

@@ -4,6 +4,7 @@
 
 local health = require('health')
 local key = require('keys')
+local login = require('login')
 local pace = require('pace')
 local robots = require('robots')
 local site = require('site')
@@ -13,9 +14,14 @@ local tallies, unknown_sitemaps = read_hash(key.tallies), robots.count_hiding_si
 if unknown_sitemaps > 0 then tallies['sitemap:robots_unavailable'] = unknown_sitemaps end
 if site.refused_at_end > 0 then tallies['pages:refused_at_end'] = site.refused_at_end end
 
+local login_failure, away_since
+if login.is_used then login_failure, away_since = login.trouble() end
+away_since = health.is_away() and site.away_since or away_since
+
 return cjson.encode({
   state = site.state ~= 'gone' and site.has_lost_keys() and 'damaged' or site.state or 'gone',
   note = site.note or nil,
+  login_failure = login_failure,
   crowded = site.crowded or nil,
   stray_follow = site.stray_follow or nil,
   late_follow = site.late_follow or nil,
@@ -26,7 +32,7 @@ return cjson.encode({
   fetched = site.fetched,
   deepest = site.deepest,
   held_for = math.max(0, pace.held_until - now),
-  away_for = health.is_away() and math.max(1, now - site.away_since) or 0,
+  away_for = away_since and math.max(1, now - away_since) or 0,
   backoff = pace.backoff,
   crawl_delay = site.crawl_delay,
   has_twin = site.twins > 0,

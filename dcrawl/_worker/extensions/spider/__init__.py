@@ -2,7 +2,8 @@
 
 handlers      the extension that gives responses to handlers, and puts what they yield in records
 request_hook  the extension that calls `on_request`
-user_code     what the two share: waiting for a call, and what becomes of a task if it fails
+login         the extension that runs the login, with the session that login_session gives it
+user_code     what the three share: waiting for a call, and what becomes of a task if it fails
 pool          the threads on which calls run, and their time limit
 event_loop    the same for async handlers
 crashes       what a call has raised or where it was stuck, in words

@@ -4,14 +4,16 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any
 
-from dcrawl._frontier.messages import HostReport
+from dcrawl._frontier.messages import HostReport, Reject
 from dcrawl._model.errors import InvalidInput
 from dcrawl._spider import HandlerResult, LoginExpired, Response, run_handler
 from dcrawl._transport import Headers
 from dcrawl._worker import stand_ins
 from dcrawl._worker.context import Attempt
+from dcrawl._worker.extension import EndAttempt
 from dcrawl._worker.extensions.spider.crashes import Crash
 from dcrawl._worker.extensions.spider.user_code import UserCode
+from dcrawl._worker.outbox import Outcome
 
 _WantsBody = Callable[[int, Headers], bool]
 
@@ -34,7 +36,7 @@ class ResponseHandlers(UserCode):
         if name and not (page.error or page.not_modified or is_sitemap):
             await self._handle(attempt, name)
         elif page.error == "login_required":
-            await self._on_login_expired(attempt, str(page.error_detail))
+            self._on_login_expired(attempt, str(page.error_detail))
 
     async def _handle(self, attempt: Attempt, name: str) -> None:
         page = attempt.page
@@ -44,18 +46,20 @@ class ResponseHandlers(UserCode):
         result = await self.call(attempt, name, partial(self._run, attempt), size)
 
         if why := _why_login_is_needed(attempt, name, result):
-            await self._on_login_expired(attempt, why)
+            self._on_login_expired(attempt, why)
         elif isinstance(result, Crash):
             page.error, page.error_detail = self.retry_or_explain(attempt, name, result)
         else:
             page.handled, page.follows = True, result.follows or None
             page.items = result.items or None
             page.item_types = result.item_types if any(result.item_types) else None
-            if page.follows:
+            if page.follows and not attempt.has_old_login:
                 _share_cookies(attempt)
 
-    async def _on_login_expired(self, attempt: Attempt, why: str) -> None:
+    def _on_login_expired(self, attempt: Attempt, why: str) -> None:
         """Every page that needs a new login arrives here, whether a handler or dcrawl noticed."""
+        if attempt.login.generation and not attempt.login.is_last_try:
+            raise EndAttempt(lambda _: Outcome(Reject(attempt.lease, why=why)))
         stand_ins.reject(attempt, "login_required", why)
 
     def _handler_name(self, url: str, named: str | None, status: int) -> str | None:

@@ -42,6 +42,7 @@ class Call:
     function: Callable[[], object]  # if it returns a coroutine, that is run too
     on_end: Callable[[object], None]  # gets the result or a Crash, once, on any thread
     size: int = 0  # of what it holds in memory
+    is_paused: Callable[[], bool] | None = None  # while this is true, its time does not count
     seconds: float = 0.0  # for which it has run
     thread_id: int | None = None  # while it may be interrupted
     interrupt_at: float = 0.0  # once it is past its time
@@ -166,7 +167,7 @@ class CallPool:
             self._has_news.clear()
             seconds = stopwatch.lap()
             for call in had_started:
-                call.seconds += seconds
+                call.seconds += 0 if call.is_paused and call.is_paused() else seconds
                 if call.seconds > self._timeout:
                     self._give_up(call)
             with self._lock:

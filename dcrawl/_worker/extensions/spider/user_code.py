@@ -36,10 +36,12 @@ class UserCode(Extension):
         name: str,
         function: Callable[[], T | Coroutine[Any, Any, T]],
         size: int = 0,
+        is_paused: Callable[[], bool] | None = None,
     ) -> T | Crash:
         """Wait for the function, while other tasks go on and this one keeps its lease."""
         ended, post = Pending[object](), self.crawl.worker.mailbox.post
         call = Call(name, function, lambda result: post(partial(ended.resolve, result)), size)
+        call.is_paused = is_paused
         self._pool.submit(call)
         attempt.site.prolong_lease(attempt.lease, self._pool.longest_wait)
         try:
@@ -52,6 +54,14 @@ class UserCode(Extension):
         options, tries = self.crawl.options, attempt.task.tries + 1
         if isinstance(crash.signal, Retry) and tries <= options.retries:
             raise EndAttempt(partial(retry_later, delay=crash.signal.after))
+        error, detail = self.explain(name, crash, tries)
+        kind, trace = (name, crash.exception, crash.line), "" if crash.signal else crash.trace
+        self.crawl.failure_log.add(kind, f"{attempt.request.url}: {detail}", trace)
+        return error, detail
+
+    def explain(self, name: str, crash: Crash, tries: int = 1) -> tuple[str, str]:
+        """Return the error for a call that has failed, and its detail."""
+        options = self.crawl.options
         if isinstance(crash.signal, Retry):
             error, how = "handler_retry", f"raised Retry on try {tries} of {tries}"
         elif crash.exception:
@@ -64,6 +74,4 @@ class UserCode(Extension):
         detail = f"{name} {how}"
         detail += f" at {crash.line}" if crash.line else ""
         detail += f": {crash.message}" if crash.message and not crash.signal else ""
-        kind, trace = (name, crash.exception, crash.line), "" if crash.signal else crash.trace
-        self.crawl.failure_log.add(kind, f"{attempt.request.url}: {detail}", trace)
         return error, detail

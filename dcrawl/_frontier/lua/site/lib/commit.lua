@@ -11,6 +11,7 @@ local index = require('index')
 local key = require('keys')
 local leases = require('leases')
 local links = require('links')
+local login = require('login')
 local pace = require('pace')
 local preference = require('preference')
 local records = require('records')
@@ -82,6 +83,8 @@ function actions.await_browser(task)
   tasks.move(task, 'leases', 'for_browser')
 end
 
+actions.finish_login, actions.reject = login.finish, login.reject
+
 local function note_host(report, lease)
   if report.retry_after then pace.hold(now + report.retry_after) end
   if report.unrequested then pace.refund(lease) end
@@ -121,6 +124,7 @@ local function take_links(commit, is_duplicate)
 end
 
 local function apply(commit, payload)
+  if login.is_used then login.note(commit) end
   if index.is_kept and follows.is_outdated(commit) then
     if commit.host then note_host(commit.host, commit.lease) end
     actions.requeue(tasks.of_lease(commit.lease), {})

@@ -8,6 +8,7 @@ local health = require('health')
 local index = require('index')
 local key = require('keys')
 local limiter = require('limiter')
+local login = require('login')
 local pace = require('pace')
 local preference = require('preference')
 local site = require('site')
@@ -80,6 +81,7 @@ local function take_at_random(place)
 end
 
 local function is_sampling()
+  if login.is_used and login.is_in_doubt() then return true end
   return health.is_failing() and not health.is_circuit_open()
 end
 
@@ -104,6 +106,10 @@ end
 
 -- Takes up to `room` tasks for this worker. Returns them, and the place that they are from.
 local function take(room, reply, may_have_quarantined)
+  if login.is_used then
+    local taken, from = login.take(room, reply)
+    if taken then return taken, from end
+  end
   if may_have_quarantined and call('LLEN', key.quarantine) > 0 then
     reply.has_work = true
     if room == 0 then return {} end

@@ -92,13 +92,16 @@ local function owed_to(client)
   return math.max(0, math.min(client.wants, share - client.open))
 end
 
--- Returns how many requests this client may start.
+-- Returns how many requests this client may start. Permits pass the site's own clients in the line,
+-- since those may have nothing to start until the task that needs the permits has finished.
 function limiter.room()
-  local free = free_slots()
+  local free, passed = free_slots(), 0
   for _, client in ipairs(others) do
-    if client.since < in_line_since then free = free - owed_to(client) end
+    local owed = client.since < in_line_since and owed_to(client) or 0
+    free, passed = free - owed, passed + (client.site == request.site and owed or 0)
   end
-  return math.max(0, math.min(free, request.want))
+  local permits = math.min(free + passed, request.permits or 0)
+  return math.max(0, math.min(math.max(free, permits), request.want))
 end
 
 -- Books the requests that start, and wakes other clients if slots are left for them. Returns the

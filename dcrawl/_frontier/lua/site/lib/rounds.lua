@@ -6,6 +6,7 @@
 
 local health = require('health')
 local key = require('keys')
+local login = require('login')
 local records = require('records')
 local robots = require('robots')
 local schedule = require('schedule')
@@ -25,6 +26,7 @@ function rounds.begin()
     return
   end
   site.to_retry = call('LLEN', key.failed)
+  if login.is_used then login.reset() end
   if site.to_retry + site.failed_sitemaps + robots.count_hiding_sitemaps() > 0 then
     sitemaps.retry_failed()
     site.note = false

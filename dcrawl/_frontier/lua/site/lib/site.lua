@@ -56,6 +56,7 @@ local TEXTS = {
   'reach',         -- 'public' or 'private', by the address that first answered
   'good_url',      -- the last page that was answered with 200: see health.lua
   'excluded_by',   -- a JSON list of patterns: see exclusions.lua
+  'login',         -- JSON, only if a spider logs in: see login.lua
   'crowded',       -- for the user: a URL whose path has very many queries
   'note',          -- for the user: the first thing that went wrong with a seed
   'stray_follow',  -- for the user: the first Follow that left the scope

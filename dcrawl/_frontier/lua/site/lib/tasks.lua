@@ -1,7 +1,7 @@
 -- Tasks, the places where they can be, and the one function that moves them.
 --
--- A task is one request to be made: a page, a check of a link or asset, a robots.txt or a sitemap.
--- At every moment it is in exactly one place. `move` adjusts the counters with it, so that
+-- A task is one request to be made: a page, a check of a link or asset, a robots.txt or a sitemap;
+-- or it is a login. At every moment it is in exactly one place. `move` adjusts the counters, so that
 --
 --     scheduled = queued + in_flight + finished
 --
@@ -30,6 +30,10 @@ local PLACES = {
   quarantine = {counter = 'queued'},                       -- they may be what kills workers
   for_browser = {counter = 'queued'},                      -- until a worker with a browser comes
   held_back = {counter = 'queued', length = 'held_back', type = 'hash'},  -- see redirects.lua
+  -- These three are for login.lua: its own task, and the pages that wait for it.
+  login = {counter = 'queued', is_for_login = true},
+  rejected = {counter = 'queued', is_for_login = true},
+  rejected_again = {counter = 'queued', is_for_login = true},
   leases = {counter = 'in_flight', type = 'zset'},         -- "token task", by when they run out
   records = {counter = 'finished'},
   -- These two have what was found after max_pages was reached.
@@ -118,6 +122,7 @@ function tasks.move(task, from, to, at, entry)
   if from then count(kind, PLACES[from], -1) end
   if from == 'records' then site.withdrawn = site.withdrawn + 1 end
   if index.is_kept then to = note_move(task, to) end
+  if kind == 'login' and to and to ~= 'leases' then to = 'login' end  -- wherever a page would go
   if not to then return end
 
   local place = PLACES[to]
@@ -199,7 +204,7 @@ end
 function tasks.waiting_places()
   local names = {}
   for name, place in pairs(PLACES) do
-    local is_used = name ~= 'preferred' or index.is_kept
+    local is_used = (name ~= 'preferred' or index.is_kept) and (site.login or not place.is_for_login)
     if is_used and place.counter == 'queued' then names[#names + 1] = name end
   end
   return names
