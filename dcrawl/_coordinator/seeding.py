@@ -85,6 +85,7 @@ class Seeding:
         self._site_cookies: dict[str, dict[str, str]] = {}
         self._recorded: Container[str] = ()
         self._claimed_ahead: set[str] = set()  # hostnames
+        self._has_spider = entry.options().spider is not None
         self._is_private = is_private
         self.store = store
         self.entry = entry
@@ -226,6 +227,8 @@ class Seeding:
         frontier = SiteFrontier(self.store, self.entry.id, site.hostname)
         is_secure = all(seed.startswith("https:") for seed in site.seeds)
         spec = SiteSpec(site.roots, site.may_adopt_twin, is_secure)
+        if self._has_spider:
+            spec.origin = origin_of(site.seeds[0])
         cookies = {c.key: pack_cookie(c) for c in self._cookies if belongs_to(c, site.hostname)}
         cookies |= self._site_cookies.get(site.hostname, {})
         if self._is_private and self.limits.max_depth:

@@ -6,7 +6,7 @@ A field at its default is left out of the JSON, where Lua reads it as nil.
 from collections.abc import Iterable
 from typing import Literal, Self, cast
 
-from msgspec import Struct, json, structs
+from msgspec import UNSET, Struct, UnsetType, json, structs
 from xxhash import xxh3_64_intdigest
 
 from dcrawl._model.follow import FollowRequest, request_key, split_key
@@ -99,6 +99,7 @@ class SiteSpec(Struct):
     may_adopt_twin: bool = False
     is_secure: bool = False  # all its seeds are https
     is_foreign: bool = False  # it has no seeds, and is only there for checks
+    origin: str | UnsetType = UNSET  # of its first seed; only stored for a spider, which may log in
 
 
 class Limits(Struct, omit_defaults=True):
@@ -329,7 +330,7 @@ class Exchange(Struct, omit_defaults=True):
     can_dispatch: bool = False  # it can enqueue jobs for more records
     dispatched: int | None = None  # it has, for those before this position
     drains_dispatched: bool = False  # delete the content of records that have their job
-    logs_in: bool = False  # the crawl's spider has a login
+    login_origin: str | None = None  # if the crawl's spider is to log in to the site
     login_pause: int = 0  # after its first failure
 
 

@@ -22,7 +22,7 @@ class RequestBuilder:
         self, scope: Scope, options: Options, spec: SiteSpec, config: WorkerConfig
     ) -> None:
         self._spec = spec
-        self.is_foreign = spec.is_foreign
+        self.origin = spec.origin or None
         self._scope = scope
         self._options = options
         self._public_only = config.public_only or options.public_only

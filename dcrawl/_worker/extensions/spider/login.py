@@ -43,7 +43,7 @@ class Login(UserCode):
     def before_exchange(
         self, site: SiteContext, exchange: Exchange, outcomes: Sequence[Outcome]
     ) -> None:
-        exchange.logs_in = site.config.speaks_http and not site.requests.is_foreign
+        exchange.login_origin = site.requests.origin if site.config.speaks_http else None
         exchange.login_pause = _FIRST_PAUSE_MS if site.config.waits_to_retry else 1
 
     def after_exchange(self, site: SiteContext, reply: Reply) -> None:

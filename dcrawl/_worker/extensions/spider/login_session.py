@@ -23,6 +23,7 @@ from requests.utils import get_encoding_from_headers
 
 from dcrawl._transport import Response
 from dcrawl._transport.cookies import merge_cookies
+from dcrawl._transport.heads import without_framing
 from dcrawl._web.cookies import Cookie, belongs_to, cookie_header, parse_set_cookie
 from dcrawl._web.scope import twin_of
 from dcrawl._web.urls import hostname_of, normalize, origin_of
@@ -132,7 +133,8 @@ class LoginSession(requests.Session):
             headers["Cookie"] = cookie
         self._note_secrets(url, headers, body)
         method, is_for_site = prepared.method or "GET", self._is_for_site(url)
-        answer = self._fetch(LoginRequest(method, url, dict(headers), body, is_for_site))
+        sent = dict(without_framing(tuple(headers.items())))
+        answer = self._fetch(LoginRequest(method, url, sent, body, is_for_site))
         if answer.failure:
             kind = _EXCEPTIONS.get(answer.failure, exceptions.ConnectionError)
             raise kind(f"{origin_of(url)}: {answer.detail}", request=prepared)

@@ -27,7 +27,7 @@ local MOST_FAILURES = 3  -- in a row
 local LONG_RUN = 8       -- of rejections, with no page served between them
 local LONGEST_PAUSE = 15000
 
-local state = site.login and cjson.decode(site.login) or request.logs_in and {
+local state = site.login and cjson.decode(site.login) or request.login_origin and {
   generation = 0,
   failures = 0,
   run = 0,       -- rejections since a page was last served
@@ -45,10 +45,8 @@ local function length(place)
 end
 
 local function make_due(task)
-  if not task then
-    local origin = string.match(call('LINDEX', key.seeds, 0) or '', '%l+://[^/]+')
-    task = tasks.format('login', origin .. '/', {depth = 0, hops = 0, parent = origin})
-  end
+  local origin = request.login_origin
+  task = task or tasks.format('login', origin .. '/', {depth = 0, hops = 0, parent = origin})
   state.phase = 'due'
   tasks.move(task, nil, 'login')
 end
@@ -170,7 +168,7 @@ local function fail_trial()
 end
 
 local function takes_part()
-  return request.logs_in and request.limits.purpose ~= 'checks'
+  return request.login_origin and request.limits.purpose ~= 'checks'
 end
 
 -- Moves on to the next phase, if this one is over.
