@@ -44,7 +44,10 @@ def run(
     check_capabilities(parsed)
     redis_client = in_process_redis()
     submitted, seeding = Client(redis_client).start(parse_seeds(seeds), parsed, is_private=True)
-    with site.mount_on(requests.Session()) as session:
+    with requests.Session() as session:
+        session.trust_env = False
+        for scheme in "http://", "https://":
+            session.mount(scheme, site)
         worker = _HastyWorker(
             redis_client, crawls=[submitted.name], session=session, spider=spider, pool=parsed.pool
         )
@@ -70,12 +73,6 @@ class _FakeSite(BaseAdapter):
             raise InvalidInput(f"pages must map URLs to bodies, not be a {type(pages).__name__}")
         self._pages = {_checked_url(url): answer for url, answer in pages.items()}
         self.errors: list[BaseException] = []  # the test's own, such as a failed assertion
-
-    def mount_on(self, session: requests.Session) -> requests.Session:
-        session.adapters.clear()
-        session.mount("", self)
-        session.trust_env = False
-        return session
 
     def send(self, request: requests.PreparedRequest, *_: Any, **__: Any) -> requests.Response:
         url, body = _checked_url(request.url), request.body

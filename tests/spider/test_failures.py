@@ -139,6 +139,19 @@ def test_a_handler_that_runs_too_long_fails_only_its_page(serve, spider, never, 
     assert "blocks" in how or has_ended.wait(10)
 
 
+def test_async_handlers_are_not_timed_while_others_hold_up_their_loop(serve, spider):
+    site = serve({"/": html(*(f"/p/{n}" for n in range(25))), "*": html()})
+
+    @spider.on_response("^/p/")
+    async def blocking(response):
+        time.sleep(0.06)
+        yield {"url": response.url}
+
+    _, status = crawl(site, spider, handler_timeout=0.8, concurrency=25)
+
+    assert (status.errors, status.items) == ({}, 25)
+
+
 def test_a_loop_that_catches_every_interrupt_is_put_to_sleep(monkeypatch):
     monkeypatch.setattr(pool, "INTERRUPT_INTERVAL", 0)
     caught = []
@@ -157,7 +170,7 @@ def test_a_loop_that_catches_every_interrupt_is_put_to_sleep(monkeypatch):
 
     with contextlib.closing(pool.CallPool(timeout=0.01)) as calls:
         calls.submit(call := pool.Call("stubborn", stubborn, on_end=id))
-        eventually(is_asleep)
+    eventually(is_asleep)
     assert len(caught) == 3
 
 

@@ -90,6 +90,23 @@ def test_a_handlers_exception_is_in_its_record_and_in_the_log(spider, caplog):
     assert 'yield {"rank": response.meta["rank"]}' in caplog.text
 
 
+def test_the_login_is_answered_from_the_pages_too(spider):
+    @spider.login
+    def log_in(session, origin):
+        session.post(f"{origin}/login", data={"user": "me"})
+
+    @spider.on_response
+    def home(response):
+        yield response.json()
+
+    def login_page(request):
+        return dcrawl.Response(request.url, headers={"Set-Cookie": request.body.decode()})
+
+    pages = {HOME + "login": login_page, HOME: lambda sent: {"cookie": sent.headers.get("Cookie")}}
+
+    assert items_of(dcrawl.testing.run(spider, HOME, pages)) == [{"cookie": "user=me"}]
+
+
 @pytest.mark.parametrize(
     ("pages", "error", "words"),
     [

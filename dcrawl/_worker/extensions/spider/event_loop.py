@@ -129,9 +129,11 @@ class EventLoop:
         while True:
             time.sleep(_TICK)
             seconds = stopwatch.lap()
-            if answered.is_set() or asyncio.current_task(self._loop) is not holder:
+            if answered.is_set():
                 self._charge_all(seconds)
                 return True
+            if (task := asyncio.current_task(self._loop)) is not holder:
+                holder, held_for, interrupt_at = task, 0.0, timeout
             held_for += seconds
             if held_for > 2 * timeout + _BEFORE_ABANDONING:
                 return False

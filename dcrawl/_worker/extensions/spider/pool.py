@@ -32,6 +32,7 @@ _MOST_BYTES = 64 * 1024 * 1024
 # A call that is blocked cannot be interrupted, and keeps its thread and its page past its time.
 # While a function has so many such calls, further ones fail at once.
 _MOST_STUCK = 128
+_MANY_INTERRUPTS = 10
 
 _TICK, _TICK_WHILE_CALLS_WAIT = 0.05, 0.005  # seconds
 
@@ -45,7 +46,8 @@ class Call:
     is_paused: Callable[[], bool] | None = None  # while this is true, its time does not count
     seconds: float = 0.0  # for which it has run
     thread_id: int | None = None  # while it may be interrupted
-    interrupt_at: float = 0.0  # once it is past its time
+    interrupts: int = 0  # once it is past its time
+    interrupt_at: float = 0.0
 
 
 class CallPool:
@@ -161,7 +163,7 @@ class CallPool:
 
     def _watch(self) -> None:
         stopwatch = Stopwatch()
-        while not self._is_closed or self._running:
+        while not self._is_closed or self._running or self._may_still_stop_one():
             had_started = self._running.copy()
             self._has_news.wait(_TICK_WHILE_CALLS_WAIT if self._waiting else _TICK)
             self._has_news.clear()
@@ -188,8 +190,12 @@ class CallPool:
         now = time.monotonic()
         for call in self._stuck:
             if call.thread_id and now >= call.interrupt_at:
-                call.interrupt_at = now + INTERRUPT_INTERVAL
+                call.interrupts, call.interrupt_at = call.interrupts + 1, now + INTERRUPT_INTERVAL
                 interrupt(call.thread_id)
+
+    def _may_still_stop_one(self) -> bool:
+        """A stuck call that has outlasted many interrupts is blocked, and uses no processor."""
+        return any(call.interrupts < _MANY_INTERRUPTS for call in self._stuck.copy())
 
 
 class _Pace:
