@@ -76,9 +76,7 @@ class Transfer:
     def mark_indirect(self) -> bool:
         """Note that a proxy or adapter hides the site's address. Return whether to send anyway."""
         self.is_direct = False
-        if is_private := addresses.has_private_host(self.request.url):
-            self._from_public = False
-        return not (self.request.public_only and is_private)
+        return not (self.request.public_only and addresses.has_private_host(self.request.url))
 
     @property
     def is_guarded(self) -> bool:
@@ -92,7 +90,12 @@ class Transfer:
         if self.is_direct:
             self._from_public = addresses.is_public(address)
             return self._from_public or not self.request.public_only
+        self.on_hidden_peer()
         return self.may_connect(address)
+
+    def on_hidden_peer(self) -> None:
+        """Go by the URL alone, since a proxy or an adapter makes the connection to the site."""
+        self._from_public = False if addresses.has_private_host(self.request.url) else None
 
     def on_head(self, status: int, headers: Headers, *, already_decoded: bool = False) -> bool:
         request = self.request

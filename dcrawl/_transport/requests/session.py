@@ -157,6 +157,8 @@ class RequestsTransport:
         if adapter is mounted and not transfer.mark_indirect():
             raise PrivateAddress
         response: requests.Response = adapter.send(prepared, **options)
+        if adapter is mounted:
+            transfer.on_hidden_peer()
         try:
             response = dispatch_hook("response", prepared.hooks, response, **options)  # type: ignore[no-untyped-call]
         except exceptions.HTTPError:
