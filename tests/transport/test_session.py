@@ -119,7 +119,7 @@ def test_cookies_are_sent_but_not_kept_and_the_session_is_untouched(new_fetcher,
     adapter = session.get_adapter("http://")
     before = (dict(vars(session)), dict(session.adapters), dict(vars(adapter)))
     site = serve({"/": Answer(headers={"Set-Cookie": "visit=2"})})
-    session.head(site.url())  # leaves a pool, which closing the session would remove
+    session.head(site.url("/other"))  # leaves a pool, which closing the session would remove
     fetcher = new_fetcher(session=session)
     for _ in range(2):
         fetch_one(fetcher, make_request(site.url(), "requests"))
