@@ -31,7 +31,7 @@ def parse_html(content_type: str | None, body: bytes, flat: bool = False) -> Htm
     label = mime.charset(content_type)
     if mime.media_type(content_type) == mime.XHTML:
         encoding = xml_encoding(body, label)
-        markup, is_partial = xhtml.to_html(to_utf8(body, encoding))
+        markup, is_partial = xhtml.to_html(to_utf8(body, encoding), keeps_cdata=not flat)
         return _parse(markup, encoding, flat, "too_many_tags" if is_partial else None)
 
     declared = declared_encoding(body, label)

@@ -21,17 +21,26 @@ _SPACES = bytes.maketrans(b"\t\n\r", b"   ")
 _RAW_TEXT = {*b"noembed noframes plaintext script style textarea xmp".split()}
 
 
-def to_html(markup: bytes) -> tuple[bytes, bool]:
-    """Return the HTML, and whether there were too many tags to rewrite them all."""
-    markup, tags = _MARKUP.subn(_rewrite, markup, MAX_TAGS)
+def to_html(markup: bytes, keeps_cdata: bool = True) -> tuple[bytes, bool]:
+    """Return the HTML, and whether there were too many tags to rewrite them all.
+
+    The text of a CDATA section is escaped, which can make it five times as long.
+    """
+    markup, tags = _MARKUP.subn(_rewrite if keeps_cdata else _rewrite_tag, markup, MAX_TAGS)
     markup, ampersands = _NO_REFERENCE.subn(b"&amp;", markup, MAX_TAGS)
     return markup, MAX_TAGS in (tags, ampersands)
 
 
 def _rewrite(match: re.Match[bytes]) -> bytes:
-    text, slash, name, attributes = match.groups(b"")
-    if not name or name in _RAW_TEXT:
+    if text := match["text"]:
         return text.replace(b"&", b"&amp;").replace(b"<", b"&lt;")
+    return _rewrite_tag(match)
+
+
+def _rewrite_tag(match: re.Match[bytes]) -> bytes:
+    slash, name, attributes = match.group("slash", "name", "attributes")
+    if not name or name in _RAW_TEXT:
+        return b""
     if slash:
         return b"</%b>" % name
     tag = b"<%b%b>" % (name, attributes.removesuffix(b"/").translate(_SPACES))

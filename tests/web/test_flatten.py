@@ -26,6 +26,11 @@ def read(markup, flat=True):
         "<template><a href=/no></template><textarea><a href=/no></TEXTAREA ><a href=/1>",
         "<title>1 < 2</title><abbr href=/no>a < b <<a href=/1>",
         f"{DECOY}<a href=/1>",
+        "<title>T</title ><a href=/1><title><!--</title><a href=/2><title><script></title>",
+        "<svg><style/><title/><script></svg><a href=/1><style></style><![CDATA[ ><a href=/2>]]>",
+        "<svg><base href=/no/><a href=1></a><style/></svg><a href=2><svg><p><a href=3>",
+        "<xmp><!--</xmp><iframe src=/1><a href=/no><!--</iframe><a href=/2>",
+        f"<a {' '.join(f'data-{n}' for n in range(40))} HREF=/1 href=/no>",
     ],
 )
 def test_a_flat_page_has_the_same_links(monkeypatch, markup, tags_with_text):
@@ -50,6 +55,23 @@ def test_the_title_and_the_first_of_the_text_stay(monkeypatch):
         b"<a",
         b"href=/1></a>",
     ]
+
+
+def test_a_tooltip_is_not_the_title():
+    assert read("<svg><title>Icon</title></svg><title>Tides</title>").title == "Tides"
+
+
+def test_what_is_kept_is_bounded(monkeypatch):
+    monkeypatch.setattr(flatten, "MAX_KEPT_NODES", 5)
+    monkeypatch.setattr(flatten, "MAX_KEPT_BYTES", 100)
+    markup = f"<a href=/{'x' * 100}><a a href=/1 b rel=c><a href=/2><a href=/3>"
+    assert flatten.flatten(markup.encode()).split() == b"<a href=/1 rel=c><a href=/2>".split()
+
+
+def test_flat_xhtml_does_not_grow_with_its_cdata():
+    body = b"<p><![CDATA[" + b"&" * 1000 + b"]]><a href='/1'/>"
+    html = parse_html("application/xhtml+xml", body, flat=True)
+    assert html.markup.split() == [b"<a", b"href='/1'></a>"]
 
 
 @given(
