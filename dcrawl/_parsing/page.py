@@ -9,7 +9,7 @@ from dcrawl._web.logins import is_login_form
 from dcrawl._web.notices import EXPIRED_SESSION, MAINTENANCE, refreshes_to_login
 
 _SMALL_PAGE_BYTES = 32 * 1024
-_SMALL_PAGE_COST = 4 * 1024 * 1024
+_SMALL_PAGE_COST = 3 * 1024 * 1024  # the worst such page makes over a million copies of attributes
 
 
 def is_small(body: bytes) -> bool:
