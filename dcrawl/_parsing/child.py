@@ -1,4 +1,4 @@
-"""The child process. It reads jobs from standard input, and answers them in order.
+"""The child process. It answers jobs in order, over the socket that is its standard input.
 
 Each message is a frame: its length, then its bytes. A job is two frames, the ParseJob and the body.
 The answer is the ParsedPage and then, if the job asks for it, the Content. So the links are safe
@@ -20,6 +20,9 @@ from dcrawl._parsing import limits
 from dcrawl._parsing.messages import FRAME_LENGTH, ParseJob
 from dcrawl._parsing.page import read_content, read_page
 
+# Standard output would not do: any module that loads with the interpreter may print to that.
+_answers = open(0, "wb", closefd=False)  # noqa: SIM115
+
 
 def main() -> None:
     # The worker ends this process, by closing its input if it is killed itself.
@@ -38,16 +41,21 @@ def main() -> None:
         except Exception:
             _send(traceback.format_exc())
         limits.lift_time_limit()
+        if memory.used() > limits.MOST_BYTES_BETWEEN_JOBS:
+            os._exit(limits.RETIRED)
 
 
 def _answer(job: ParseJob, body: bytes) -> None:
-    started, size = time.process_time(), len(body)
-    whole = limits.seconds_for_page(size)
-    limits.limit_time(whole if job.flat else limits.seconds_for_links(size))
-    html, page = read_page(job, body)
-    _send(page)
     if job.content:
-        limits.limit_time(started + whole - time.process_time())
+        import dcrawl._content  # noqa: F401  # an import may fail once a tree has filled the memory
+    started = time.process_time()
+    for_links, for_content = limits.seconds_for(job, len(body))
+    limits.limit_time(for_links)
+    html, page = read_page(job, body)
+    if not job.content_only:
+        _send(page)
+    if job.content:
+        limits.limit_time(started + for_content - time.process_time())
         _send(read_content(html, page.document, job.content))
 
 
@@ -66,8 +74,8 @@ def _read(length: int) -> bytes:
 
 def _send(message: object) -> None:
     data = msgpack.encode(message)
-    sys.stdout.buffer.writelines([FRAME_LENGTH.pack(len(data)), data])
-    sys.stdout.buffer.flush()
+    _answers.writelines([FRAME_LENGTH.pack(len(data)), data])
+    _answers.flush()
 
 
 if __name__ == "__main__":

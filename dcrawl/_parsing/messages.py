@@ -20,6 +20,7 @@ class ParseJob(Struct, gc=False):
     looks_for_login: bool = False
     content: ContentRequest | None = None
     flat: bool = False  # the whole tree has proved too costly
+    content_only: bool = False  # the content has, so the body is only the start of the page
 
 
 class ParsedPage(Struct, gc=False):

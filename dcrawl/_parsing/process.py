@@ -16,6 +16,10 @@ _BUFFER_BYTES = 1024 * 1024  # so that the next page is there when the child has
 # again, which takes half as long as to parse it.
 _KEEP_FREED_MEMORY = {"MALLOC_TOP_PAD_": str(16 * 1024 * 1024)}
 
+# Where this module's own imports were found. A folder that joins `sys.path` later, as the current
+# one does for handlers, may hold files that are named like modules.
+_IMPORT_PATH = os.pathsep.join(map(os.path.abspath, sys.path))
+
 
 class ParserProcess:
     def __init__(self) -> None:
@@ -24,8 +28,8 @@ class ParserProcess:
             self._child = subprocess.Popen(
                 [sys.executable, "-P", "-m", "dcrawl._parsing.child"],
                 stdin=theirs.fileno(),
-                stdout=theirs.fileno(),
-                env={**os.environ, **_KEEP_FREED_MEMORY, "PYTHONPATH": os.pathsep.join(sys.path)},
+                stdout=subprocess.DEVNULL,
+                env={**os.environ, **_KEEP_FREED_MEMORY, "PYTHONPATH": _IMPORT_PATH},
                 start_new_session=True,  # Ctrl-C is for the worker, which then finishes its pages
             )
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from msgspec import msgpack
 
 from dcrawl._model.content import Content
-from dcrawl._parsing.limits import OUT_OF_MEMORY
+from dcrawl._parsing.limits import OUT_OF_MEMORY, RETIRED
 from dcrawl._parsing.messages import ParsedPage, ParseJob
 from dcrawl._parsing.page import is_small, parse_page
 from dcrawl._parsing.process import ParserProcess
@@ -30,6 +30,10 @@ _SHARED_PAGES = 64
 _SECONDS_UNTIL_SHARING = 0.1
 _WINDOW = 1.0
 _MOST_FOR_ONE_PAGE = 0.002  # so that an import or a pause does not count
+
+# If a page's content is past a limit, it is taken from the first half, and at most so many bytes.
+_START_OF_PAGE_BYTES = 1024 * 1024
+_NOT_ASCII = bytes(range(0x80, 0x100))
 
 # How the child ends at a limit. C and Rust code may crash where an allocation has failed.
 _AT_A_LIMIT = {OUT_OF_MEMORY, -signal.SIGPROF, -signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS}
@@ -53,7 +57,21 @@ class _Parse:
     def finish_with(self, content: Content) -> None:
         assert self.page
         self.page.content = content
+        if self.job.content_only:
+            content.cut = "too_much_content"
         self.result.resolve(self.page)
+
+    def ask_for_less(self) -> bool:
+        """Change the job to one that costs less. Return False if there is none."""
+        if self.job.flat or self.job.content_only:
+            return False
+        if self.page:
+            start = self.body[: min(len(self.body) // 2, _START_OF_PAGE_BYTES)]
+            # To end between two characters keeps the guess at an undeclared encoding the same.
+            self.job.content_only, self.body = True, start.rstrip(_NOT_ASCII)
+        else:
+            self.job.flat = True
+        return True
 
 
 class Parser:
@@ -150,20 +168,23 @@ class Parser:
 
     def _replace_child(self) -> None:
         """Deal with the page on which the child has ended, and give the others to a new one."""
-        status, backlog = self.close(), self._backlog
-        if not backlog:
-            return
-        self._backlog, parse = deque(), backlog.popleft()
+        status, backlog, self._backlog = self.close(), self._backlog, deque()
+        parse = backlog.popleft() if backlog and status != RETIRED else None
         for waiting in backlog:
             self._send_again(waiting)
-        if status in _AT_A_LIMIT and parse.page:
+        if parse:
+            self._recover(parse, status)
+
+    def _recover(self, parse: _Parse, status: int) -> None:
+        # A child may be killed by chance. If two are, the machine has too little memory.
+        if status not in _AT_A_LIMIT and not parse.is_repeat:
+            parse.is_repeat = True
+            parse.page = parse.page if parse.job.content_only else None
+            self._send_again(parse)
+        elif parse.ask_for_less():
+            self._send_again(parse)
+        elif parse.page:
             parse.finish_with(Content(cut="too_much_content"))
-        elif status in _AT_A_LIMIT and not parse.job.flat:
-            parse.job.flat = True
-            self._send_again(parse)
-        elif status not in _AT_A_LIMIT and not parse.is_repeat:  # someone has killed it
-            parse.page, parse.is_repeat = None, True
-            self._send_again(parse)
         else:
             parse.result.fail(ParserError(f"the parser's process ended with status {status}"))
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from dcrawl import Coordinator, Worker
-from dcrawl._parsing import limits
+from dcrawl._parsing import limits, process
 from dcrawl._parsing.process import ParserProcess
 from dcrawl._worker import parser
 from tests.support.website import Answer, html
@@ -36,6 +36,11 @@ def crawl(redis_client, site, **options):
     submitted = Coordinator(redis_client).submit(site.url(), **options)
     Worker(redis_client).run(burst=True)
     return {page.url.removeprefix(site.origin): page for page in submitted.pages()}
+
+
+def start_children_with(program, monkeypatch, folder):
+    (folder / "sitecustomize.py").write_text(program)
+    monkeypatch.setattr(process, "_IMPORT_PATH", f"{folder}{os.pathsep}{process._IMPORT_PATH}")
 
 
 def large(number):
@@ -85,20 +90,72 @@ def test_a_page_past_a_limit_is_cut_and_keeps_its_links(
     assert children[0].returncode in (status, -signal.SIGPROF)  # a slow machine runs out of time
 
 
-def test_a_page_whose_content_passes_a_limit_keeps_the_rest(redis_client, serve, monkeypatch):
+@pytest.mark.parametrize(("losses", "markdown"), [(1, "# Tidé"), (2, None)])
+def test_a_page_whose_content_passes_a_limit_keeps_its_start(
+    redis_client, serve, monkeypatch, children, losses, markdown
+):
     receive = ParserProcess.receive
 
     def run_out_after_the_links(process):
         for frame in receive(process):
+            if len(children) == 1:
+                yield frame
+            if len(children) <= losses:
+                raise EOFError
             yield frame
-            raise EOFError
 
     monkeypatch.setattr(ParserProcess, "receive", run_out_after_the_links)
     monkeypatch.setattr(parser, "_AT_A_LIMIT", {-signal.SIGKILL, -signal.SIGPIPE, 0})
-    page = crawl(redis_client, serve({"/": large(1)}), content="text")["/"]
-    assert (page.title, len(page.links), page.text) == ("Page 1", 1, None)
+    site = serve({"/": Answer(f"<title>T</title><h1>Tidé</h1>{PADDING}<p>End<a href=/end></a>")})
+    page = crawl(redis_client, site, content="markdown")["/"]
+    assert (page.title, len(page.links), page.markdown) == ("T", 1, markdown)
     assert page.cut == "too_much_content"
     assert page.text_hash
+
+
+def test_a_page_with_which_two_children_are_killed_is_read_flat(
+    redis_client, serve, monkeypatch, children
+):
+    send = ParserProcess.send
+
+    def kill_and_send(process, *frames):
+        if len(children) <= 2:
+            process._child.kill()
+        send(process, *frames)
+
+    monkeypatch.setattr(ParserProcess, "send", kill_and_send)
+    page = crawl(redis_client, serve({"/": large(1)}))["/"]
+    assert (page.error, page.cut, len(page.links)) == (None, "too_complex", 1)
+
+
+def test_a_child_is_not_disturbed_by_what_loads_with_the_interpreter(
+    redis_client, serve, monkeypatch, tmp_path
+):
+    program = "import mmap; print('Hello', flush=True); unused = mmap.mmap(-1, 400 * 2**20)"
+    start_children_with(program, monkeypatch, tmp_path)
+    page = crawl(redis_client, serve({"/": large(1)}), content="text")["/"]
+    assert (page.text, page.cut) == ("Text 1", None)
+
+
+def test_a_folder_that_joins_the_path_hides_no_module_from_a_child(
+    redis_client, serve, monkeypatch, tmp_path
+):
+    (tmp_path / "signal.py").write_text("raise SystemExit")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert crawl(redis_client, serve({"/": large(1)}))["/"].title == "Page 1"
+
+
+def test_a_child_that_has_grown_makes_way_for_a_new_one(
+    redis_client, serve, monkeypatch, tmp_path, children
+):
+    program = "from dcrawl._parsing import limits; limits.MOST_BYTES_BETWEEN_JOBS = 0"
+    start_children_with(program, monkeypatch, tmp_path)
+    routes = {f"/{n}": large(n) for n in range(3)}
+    pages = crawl(redis_client, serve({"/": html(*routes), **routes}))
+    assert [(pages[path].title, pages[path].cut) for path in routes] == [
+        (f"Page {n}", None) for n in range(3)
+    ]
+    assert [child.returncode for child in children][:2] == [limits.RETIRED] * 2
 
 
 def test_a_child_that_is_killed_costs_no_page(redis_client, serve, children):
