@@ -150,6 +150,18 @@ def test_pages_that_no_login_opens_fail_alone(serve, member, closed, lasts):
     assert club.logins <= 12
 
 
+def test_even_if_they_end_the_session(serve, member):
+    club = Club(serve, size=12)
+
+    def ends_sessions(hit):
+        club.left.update(dict.fromkeys(club.left, 0))
+        return Answer(status=302, headers={"Location": "/login", "Set-Cookie": "sid=gone"})
+
+    club.site.routes["/p/2"] = ends_sessions
+    pages, _ = crawl(club.site, member)
+    assert errors(pages) == {"/p/2": "login_required"}
+
+
 def test_a_login_that_opens_nothing_ends_the_site_until_a_retry(serve, member, redis_client):
     club = Club(serve, size=60, lasts=0)
     running = Coordinator(redis_client).submit(club.site.url(), spider=member, concurrency=4)

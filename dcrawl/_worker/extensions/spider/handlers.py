@@ -40,7 +40,9 @@ class ResponseHandlers(UserCode):
 
     async def _handle(self, attempt: Attempt, name: str) -> None:
         page = attempt.page
-        if attempt.host_report != HostReport("fine"):  # which is no news, and goes with the commit
+        # "fine" is no news, and the cookies of a redirect to the login must stay with its commit.
+        may_be_rejected = attempt.login.generation and page.redirect_to
+        if attempt.host_report != HostReport("fine") and not may_be_rejected:
             attempt.send_host_report()
         size = len(attempt.rendered_html or b"") + attempt.response.size
         result = await self.call(attempt, name, partial(self._run, attempt), size)

@@ -30,14 +30,16 @@ local LONGEST_PAUSE = 15000
 local state = site.login and cjson.decode(site.login) or request.login_origin and {
   generation = 0,
   failures = 0,
-  run = 0,       -- rejections since a page was last served
-  due_after = 0, -- the run that calls for a login
-  due_at = 0,    -- the end of the pause after a failure
+  run = 0,        -- rejections since a page was last served
+  due_after = 0,  -- the run that calls for a login
+  due_at = 0,     -- the end of the pause after a failure
+  -- In a trial, `on_trial` is the place of its pages, `to_try` how many are left, and `trial` the
+  -- lease of the present one. `away_since` is set while logins meet an outage.
 }
 
--- False for a crawl with no login, and then none of these functions may be called.
-login.is_used = state and true or false
-if state then site.login = site.login or cjson.encode(state) end  -- which `tasks` goes by
+if not state then return login end  -- so callers must check `is_used`
+login.is_used = true
+site.login = site.login or cjson.encode(state)  -- which `tasks` goes by
 
 local function length(place)
   site.flush()
@@ -96,6 +98,8 @@ function login.finish(task, commit)
   cookies.change(commit.cookies or {})
   state.on_trial = length('rejected') > 0 and 'rejected' or 'rejected_again'
   state.phase, state.to_try = 'trial', length(state.on_trial)
+  -- Another page goes first each time, since the first may be what ends the session.
+  if state.to_try > 1 then call('RPOPLPUSH', key[state.on_trial], key[state.on_trial]) end
   if state.to_try == 0 then state.phase, state.failures = 'valid', 0 end
 end
 
@@ -117,9 +121,9 @@ function login.reject(task, commit)
   end
 end
 
--- Sees each commit before it is applied.
+-- Sees each commit before it is applied. A rejection's cookies could only spoil the session.
 function login.note(commit)
-  if (commit.login or 0) ~= state.generation then
+  if (commit.login or 0) ~= state.generation or commit.action == 'reject' then
     if commit.redirect then commit.redirect.cookies = nil end
     -- An empty change still makes the worker drop its own copy of them.
     if commit.host and commit.host.cookies then commit.host.cookies = {} end
