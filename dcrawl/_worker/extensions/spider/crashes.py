@@ -18,7 +18,7 @@ from dcrawl._transport.details import tidy
 _OUR_CODE = str(Path(dcrawl.__file__).with_name("_"))  # the start of each private module's path
 _LIBRARIES = "<", *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 _YIELDED_AT = re.compile(r'^Yielded in "(.+)", line (\d+)$', re.MULTILINE)
-_LONGEST_MESSAGE = 300
+LONGEST_MESSAGE = 300
 
 INTERRUPT_INTERVAL = 0.5  # seconds, in which `finally` blocks can run
 _MOST_INTERRUPTS = 3
@@ -79,7 +79,7 @@ class Crash:
         trace = "".join(report.format()).rstrip()
         # An item is checked after its `yield`, so no frame of the handler is in that traceback.
         yields = [FrameSummary(file, int(line), "") for file, line in _YIELDED_AT.findall(trace)]
-        message = tidy(str(report))[:_LONGEST_MESSAGE]
+        message = tidy(str(report))[:LONGEST_MESSAGE]
         signal = error.with_traceback(None) if isinstance(error, Retry | LoginExpired) else None
         return cls(type(error).__name__, message, _line(report.stack or yields), trace, signal)
 
