@@ -79,6 +79,6 @@ def test_on_rq_workers(shop, fleet, real_redis):
     fleet("submit", shop.site.url(), "--name", "shop", "--spider", "shop.py", "--rq-jobs", 2)
     fleet.env["DCRAWL_SPIDER"] = "shop.py"
     command = "worker", "dcrawl", "--serializer", "json", "--url", real_redis.url
-    for _ in range(2):
-        fleet.start(*command, program=DCRAWL.with_name("rq"))
+    for _ in range(2):  # a job's own process would outlive the test
+        fleet.start(*command, "--worker-class", "rq.SimpleWorker", program=DCRAWL.with_name("rq"))
     check_crawl(shop, Coordinator(real_redis.client).get("shop"))
