@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from dcrawl._archive.locations import Writer, archive_errors, open_writer
 from dcrawl._archive.records import FileSeries, new_record_id, records_of
 from dcrawl._model.errors import DcrawlError
-from dcrawl._transport import Response, Wire
+from dcrawl._transport import FetchResult, Wire
 
 # A batch holds what arrived while the last one was being written, up to about this size.
 _BATCH_BYTES = 8 * 2**20
@@ -26,7 +26,7 @@ class Receipt:
 
 @dataclass(frozen=True, slots=True)
 class _QueuedResponse:
-    response: Response
+    response: FetchResult
     wire: Wire
     receipt: Receipt
 
@@ -55,7 +55,7 @@ class Archive:
         self._thread = threading.Thread(target=self._work, name="dcrawl-archive", daemon=True)
         self._thread.start()
 
-    def add(self, response: Response) -> Receipt:
+    def add(self, response: FetchResult) -> Receipt:
         if response.wire is None or self._is_closed:
             raise ValueError("only a response with its wire can be added, and only before closing")
         entry = _QueuedResponse(response, response.wire, Receipt(new_record_id(), Future()))

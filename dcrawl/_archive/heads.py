@@ -4,7 +4,7 @@ import io
 
 from warcio.statusandheaders import StatusAndHeadersParser
 
-from dcrawl._transport import Request, Response, Wire
+from dcrawl._transport import FetchResult, Request, Wire
 
 _MASK = b"***"
 
@@ -26,7 +26,7 @@ def request_head(request: Request, wire: Wire) -> bytes:
     return b"\r\n".join((b" ".join((method, target, version)), *fields, b"", b""))
 
 
-def response_head(response: Response, wire: Wire) -> bytes:
+def response_head(response: FetchResult, wire: Wire) -> bytes:
     """Return the response's head, with the fields of codings already removed renamed.
 
     A replay tool would otherwise try to decode the body again.

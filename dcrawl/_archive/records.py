@@ -15,7 +15,7 @@ from warcio.recordloader import ArcWarcRecord
 from warcio.utils import Digester
 
 from dcrawl._archive.heads import request_head, response_head
-from dcrawl._transport import Response, Wire
+from dcrawl._transport import FetchResult, Wire
 from dcrawl._version import __version__
 
 # What the standard recommends as the size of a file.
@@ -31,7 +31,7 @@ def new_record_id() -> str:
     return f"<urn:uuid:{uuid4()}>"
 
 
-def records_of(response: Response, wire: Wire, record_id: str) -> bytes:
+def records_of(response: FetchResult, wire: Wire, record_id: str) -> bytes:
     """The response's record, and then its request's."""
     request = response.request
     shared = {

@@ -1,7 +1,7 @@
 """Fetches many URLs at once, on the caller's thread, with libcurl or requests.
 
 fetcher       the event loop: starts transfers, waits for them, and enforces timeouts
-messages      Request and Response
+messages      Request and FetchResult
 details       the cause of a failure in words, without secrets
 transfer      one request's progress, and the rules for its response that all transports share
 budget        the bound on the bytes of the bodies that are held
@@ -17,6 +17,6 @@ poller, waker                       sleeping on sockets, and being woken
 
 from dcrawl._transport.details import describe
 from dcrawl._transport.fetcher import Fetcher
-from dcrawl._transport.messages import Headers, Request, Response, Wire
+from dcrawl._transport.messages import FetchResult, Headers, Request, Wire
 
-__all__ = ["Fetcher", "Headers", "Request", "Response", "Wire", "describe"]
+__all__ = ["FetchResult", "Fetcher", "Headers", "Request", "Wire", "describe"]

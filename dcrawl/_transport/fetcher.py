@@ -22,8 +22,8 @@ from dcrawl._transport.messages import (
     SEND_AGAIN,
     TIMEOUT,
     Failure,
+    FetchResult,
     Request,
-    Response,
     Trust,
 )
 from dcrawl._transport.poller import READ, WRITE, Poller
@@ -46,7 +46,7 @@ _LONGEST_SLEEP_SECONDS = 3600.0
 
 
 class Fetcher:
-    """Runs many requests at once. Each gives exactly one Response, unless it is aborted.
+    """Runs many requests at once. Each gives exactly one FetchResult, unless it is aborted.
 
     One thread calls everything but `wake`. The caller limits how many requests are open.
     """
@@ -75,14 +75,14 @@ class Fetcher:
         self._requests: RequestsTransport | None = None
 
     def start(self, request: Request) -> None:
-        """Start a request without blocking. One that cannot be sent ends as a failed Response."""
+        """Start a request without blocking. One that cannot be sent ends as a failure."""
         transfer = self._open_transfer(request)
         if self._html_parser is not None:
             self._threads.start(transfer, functools.partial(look_up, self._html_parser, transfer))
         else:
             self._send(transfer)
 
-    def wait(self, timeout: float, room: float = math.inf) -> list[Response]:
+    def wait(self, timeout: float, room: float = math.inf) -> list[FetchResult]:
         """Drive I/O until a request has ended, `wake` is called, or `timeout` seconds are up.
 
         Once the responses have `room` bytes of bodies, the rest stay compressed for a later call.
@@ -128,7 +128,7 @@ class Fetcher:
         self._poller.watch(fd, 0)
 
     def abort(self, request: Request) -> None:
-        """Cancel `request` and close its connection or stream. No Response will come for it."""
+        """Cancel `request` and close its connection or stream. No FetchResult will come for it."""
         if transfer := self._open.pop(request, None):
             transfer.is_abandoned = True
             self._threads.cancel(transfer)
@@ -239,7 +239,7 @@ class Fetcher:
                 self._curl.on_ready(fd, events)
         self._curl.report_ended()
 
-    def _collect(self, room: float) -> list[Response]:
+    def _collect(self, room: float) -> list[FetchResult]:
         responses = []
         while self._ended and room > 0:
             transfer, failure = self._ended.popleft()
@@ -258,7 +258,7 @@ class Fetcher:
                 room -= response.size
         return responses
 
-    def _sweep(self, now: float) -> list[Response]:
+    def _sweep(self, now: float) -> list[FetchResult]:
         self._next_sweep = now + _SWEEP_SECONDS
         self._curl.sweep(now)
         overdue = [t for t in self._open.values() if t.deadline <= now and t.stopped_at is None]

@@ -70,7 +70,7 @@ class Request:
     insecure: bool = False  # accept any certificate from the site, whatever `ca_pem` says
     public_only: bool = False  # refuse to connect to a private address
     guards_proxy: bool = False  # with `public_only`, refuse a private proxy too
-    keeps_wire: bool = False  # fill in `Response.wire`, and so read even an unwanted body
+    keeps_wire: bool = False  # fill in `FetchResult.wire`, and so read even an unwanted body
     method: str = "GET"
     body: bytes | None = None  # not for GET or HEAD. Its Content-Type is among the `headers`.
 
@@ -89,7 +89,7 @@ class Wire:
 
 
 @dataclass(slots=True)
-class Response:
+class FetchResult:
     """The outcome of a request. If it failed in the body, status and headers are still set."""
 
     request: Request

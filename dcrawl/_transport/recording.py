@@ -5,7 +5,7 @@ from typing import Literal
 
 from dcrawl._transport.budget import BodyBudget
 from dcrawl._transport.heads import Fields
-from dcrawl._transport.messages import Failure, Headers, Request, Response, Wire
+from dcrawl._transport.messages import Failure, FetchResult, Headers, Request, Wire
 from dcrawl._transport.transfer import Chunk, Transfer
 
 
@@ -46,7 +46,7 @@ class RecordedTransfer(Transfer):
         self._received_bytes += len(chunk)
         return self._received_bytes <= self.request.max_bytes
 
-    def finish(self, failure: Failure | None) -> Response:
+    def finish(self, failure: Failure | None) -> FetchResult:
         response = super().finish(failure)
         if response.status is None:
             return response

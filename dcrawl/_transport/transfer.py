@@ -1,4 +1,4 @@
-"""One request's progress. A transport reports what arrives, and this builds the Response."""
+"""One request's progress. A transport reports what arrives, and this builds the FetchResult."""
 
 from collections.abc import Callable
 from time import monotonic
@@ -9,9 +9,9 @@ from dcrawl._transport.decoding import BrokenOff, Undecodable, decode, is_coded
 from dcrawl._transport.messages import (
     PRIVATE_ADDRESS,
     Failure,
+    FetchResult,
     Headers,
     Request,
-    Response,
     proxy_refusal,
 )
 
@@ -159,10 +159,10 @@ class Transfer:
         self._room -= len(chunk)
         return True
 
-    def finish(self, failure: Failure | None) -> Response:
-        """Build the Response. `failure` is ignored if all that was wanted had already arrived."""
+    def finish(self, failure: Failure | None) -> FetchResult:
+        """Build the result. `failure` is ignored if all that was wanted had already arrived."""
         elapsed = (self.stopped_at or monotonic()) - self._started
-        response = Response(self.request, max(elapsed, 0.0))  # discounts may overlap
+        response = FetchResult(self.request, max(elapsed, 0.0))  # discounts may overlap
         if failure is not PRIVATE_ADDRESS:
             response.from_public = self._from_public
         if self._status is None:

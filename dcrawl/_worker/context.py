@@ -17,7 +17,7 @@ from dcrawl._model.content import ContentRequest
 from dcrawl._model.errors import UnsupportedCrawl
 from dcrawl._model.page import Page
 from dcrawl._parsing.messages import ParsedPage
-from dcrawl._transport import Request, Response
+from dcrawl._transport import FetchResult, Request
 from dcrawl._web.scope import Scope
 from dcrawl._worker.config import WorkerConfig
 from dcrawl._worker.cookies import Cookies
@@ -144,7 +144,7 @@ class SiteContext:
             self.open_requests -= 1
             slots.kept -= 1
 
-    async def send(self, request: Request) -> Response:
+    async def send(self, request: Request) -> FetchResult:
         """Make a request for which the host limiter has given a lease or a permit."""
         slots = self.crawl.worker.slots
         self.requests_sent += 1
@@ -163,7 +163,7 @@ class Attempt:
 
     request: Request
     number: int  # of the request, among those that the worker has sent to the site
-    response: Response
+    response: FetchResult
     page: Page
 
     def __init__(self, site: SiteContext, lease: str, task: Task) -> None:

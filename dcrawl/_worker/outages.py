@@ -9,7 +9,7 @@ health.lua keeps the site's side of this, and gives up after --patience.
 from collections.abc import Sequence
 
 from dcrawl._frontier.messages import HostReport, Task
-from dcrawl._transport import Response
+from dcrawl._transport import FetchResult
 from dcrawl._web.urls import origin_of
 from dcrawl._worker.context import Attempt, FailedRequest, SiteContext
 from dcrawl._worker.extension import EndAttempt, Extension
@@ -79,7 +79,7 @@ async def _probe(site: SiteContext, extensions: Sequence[Extension]) -> None:
 
 async def _send_probe(
     site: SiteContext, url: str, extensions: Sequence[Extension]
-) -> Response | None:
+) -> FetchResult | None:
     """Return the response, or None if an extension has kept the request from being sent."""
     probe = Attempt(site, lease="", task=Task("resource", url))
     probe.request = site.requests.build(probe.task, {})

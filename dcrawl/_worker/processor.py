@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dcrawl._frontier.codec import RobotsFile
 from dcrawl._frontier.messages import FinishLogin, HostReport, SkipSitemap, Task
 from dcrawl._model.errors import DcrawlError
-from dcrawl._transport import Request, Response, describe
+from dcrawl._transport import FetchResult, Request, describe
 from dcrawl._worker import commits, outages, retries, robots, sitemaps
 from dcrawl._worker.context import Attempt, SiteContext
 from dcrawl._worker.cookies import Cookies, unpack_cookies
@@ -68,7 +68,7 @@ async def process(attempt: Attempt, extensions: Sequence[Extension]) -> Outcome:
     return commits.finish_page(attempt.lease, task, attempt.page, site.link_filter, redirect)
 
 
-async def fetch(attempt: Attempt, request: Request, extensions: Sequence[Extension]) -> Response:
+async def fetch(attempt: Attempt, request: Request, extensions: Sequence[Extension]) -> FetchResult:
     """Send a request through the extensions' hooks, and note what the answer shows of the host."""
     site, attempt.request = attempt.site, request
     for extension in extensions:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from dcrawl._frontier.messages import Health, HostReport, Reach, SiteSpec, Task
 from dcrawl._model.options import Options
-from dcrawl._transport import Headers, Request, Response
+from dcrawl._transport import FetchResult, Headers, Request
 from dcrawl._web.robots import MAX_ROBOTS_BYTES
 from dcrawl._web.scope import Scope
 from dcrawl._web.sitemaps import MAX_SITEMAP_BYTES
@@ -76,7 +76,11 @@ class RequestBuilder:
         return self.jar.header_for(url, local_cookies) if self._is_on_site(task) else None
 
     def learn_from(
-        self, task: Task, response: Response, health: Health | None, local_cookies: Cookies | None
+        self,
+        task: Task,
+        response: FetchResult,
+        health: Health | None,
+        local_cookies: Cookies | None,
     ) -> HostReport | None:
         """Keep the response's cookies and the like, and return what the fleet must hear of it.
 

@@ -6,7 +6,7 @@ from email.utils import parsedate_to_datetime
 
 from dcrawl._frontier.messages import Health
 from dcrawl._model.outcomes import is_transient
-from dcrawl._transport import Headers, Response
+from dcrawl._transport import FetchResult, Headers
 from dcrawl._web.mime import may_be_page
 from dcrawl._web.urls import redirect_target
 
@@ -19,18 +19,18 @@ def wants_page_body(status: int, headers: Headers) -> bool:
     return not is_redirect and may_be_page(headers.get("content-type"))
 
 
-def redirect_of(response: Response) -> str | None:
+def redirect_of(response: FetchResult) -> str | None:
     if response.status not in _REDIRECTS or "location" not in response.headers:
         return None
     return redirect_target(response.headers["location"], response.request.url)
 
 
-def is_retryable(response: Response) -> bool:
+def is_retryable(response: FetchResult) -> bool:
     """Return True if asking again could give a better answer."""
     return is_transient(response.failure or response.status or 0)
 
 
-def health_of(response: Response) -> Health | None:
+def health_of(response: FetchResult) -> Health | None:
     """Return what the response shows of its host, for the circuit breaker in health.lua."""
     match response.status:
         case None:
@@ -43,7 +43,7 @@ def health_of(response: Response) -> Health | None:
             return "error" if status >= 500 and is_retryable(response) else "fine"
 
 
-def retry_after_ms(response: Response) -> int | None:
+def retry_after_ms(response: FetchResult) -> int | None:
     """Return how long the host has asked to be left alone."""
     value = response.headers.get("retry-after", "").strip()
     try:

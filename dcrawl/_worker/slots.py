@@ -4,7 +4,7 @@ import math
 import time
 from collections import deque
 
-from dcrawl._transport import Fetcher, Request, Response
+from dcrawl._transport import Fetcher, FetchResult, Request
 from dcrawl._worker.parser import Parser
 from dcrawl._worker.runner import Pending
 
@@ -19,8 +19,8 @@ class Slots:
     def __init__(self, fetcher: Fetcher, parser: Parser, count: int) -> None:
         self._fetcher = fetcher
         self._parser = parser
-        self._waiting: dict[Request, Pending[Response]] = {}
-        self._unread: deque[Response] = deque()
+        self._waiting: dict[Request, Pending[FetchResult]] = {}
+        self._unread: deque[FetchResult] = deque()
         self._unread_bytes = 0
         self.count = count
         self.kept = 0  # for requests that are about to start
@@ -38,7 +38,7 @@ class Slots:
     def can_read(self) -> bool:
         return bool(self._unread) and not self._parser.is_full
 
-    def start(self, request: Request) -> Pending[Response]:
+    def start(self, request: Request) -> Pending[FetchResult]:
         pending = self._waiting[request] = Pending()
         self._fetcher.start(request)
         return pending

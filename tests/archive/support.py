@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import fsspec
 from warcio import ArchiveIterator
 
-from dcrawl._transport import Response, Wire
+from dcrawl._transport import FetchResult, Wire
 from dcrawl._transport.heads import combine, parse_fields
 from tests.transport.support import make_request
 
@@ -23,7 +23,7 @@ def response(body=b"hello", head=HEAD, **changes):
         "is_decoded": False,
         "truncated": None,
     }
-    return Response(
+    return FetchResult(
         make_request("http://site.test/", "curl"),
         elapsed=0,
         status=200,

@@ -35,7 +35,7 @@ def fetcher(new_fetcher):
 
 @pytest.fixture
 def fetch(new_fetcher, transport):
-    """`fetch(url)` gives the Response. The Fetcher is made on first use, after any `setenv`."""
+    """`fetch(url)` gives the FetchResult. The Fetcher is made on first use, after any `setenv`."""
     made = []
 
     def run(url, **changes):

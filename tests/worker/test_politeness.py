@@ -8,7 +8,7 @@ import pytest
 
 from dcrawl import Coordinator
 from dcrawl._frontier.keys import SiteKeys
-from dcrawl._transport import Response
+from dcrawl._transport import FetchResult
 from dcrawl._worker.responses import retry_after_ms
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, in_turn, plain
@@ -71,7 +71,7 @@ def test_retry_after_shows_in_the_status(redis_client, serve):
     ],
 )
 def test_retry_after_in_its_forms(headers, hold):
-    assert retry_after_ms(Response(None, 0, 429, headers)) == hold
+    assert retry_after_ms(FetchResult(None, 0, 429, headers)) == hold
 
 
 def test_a_site_that_was_given_up_gets_records_but_no_more_requests(redis_client, serve):

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from dcrawl._frontier.messages import Task
 from dcrawl._render import Answer, Rendered, Wanted
-from dcrawl._transport import Request, Response
+from dcrawl._transport import FetchResult, Request
 from dcrawl._web.urls import normalize
 from dcrawl._worker.context import Attempt, SiteContext
 from dcrawl._worker.extension import Extension
@@ -100,7 +100,7 @@ class ResourceLoader:
         for wanted in download.askers:
             self._pool.answer(wanted, answer)
 
-    async def _fetch(self, site: SiteContext, download: _Download) -> Response | None:
+    async def _fetch(self, site: SiteContext, download: _Download) -> FetchResult | None:
         """Return the last response after retries and redirects, or None if a rule refuses it."""
         task = Task("resource", download.url)
         # --include picks pages, and says nothing of what they are made of.

@@ -13,7 +13,7 @@ from msgspec import json
 
 from dcrawl._frontier.messages import Exchange, FinishLogin, HostReport, Reject, Reply, Task
 from dcrawl._spider.request import checked_headers
-from dcrawl._transport import Response
+from dcrawl._transport import FetchResult
 from dcrawl._web.cookies import Cookie
 from dcrawl._web.logins import is_login_redirect
 from dcrawl._worker import retries
@@ -119,7 +119,7 @@ class _Relay:
         self.is_waiting_for_permit = False
         self._senders = senders
         self._routines: list[Routine] = []
-        self._answers: list[Future[Response]] = []
+        self._answers: list[Future[FetchResult]] = []
         self._unanswered: set[tuple[str, str]] = set()  # requests whose last try met an outage
         self._is_closed = False
 
@@ -127,9 +127,9 @@ class _Relay:
     def has_met_outage(self) -> bool:
         return bool(self._unanswered)
 
-    def fetch(self, wanted: LoginRequest) -> Response:
+    def fetch(self, wanted: LoginRequest) -> FetchResult:
         """Called on the login's thread."""
-        answer = Future[Response]()
+        answer = Future[FetchResult]()
         self._answers.append(answer)
         if self._is_closed:
             raise RuntimeError("this session is only for the login, which has ended")
@@ -145,12 +145,12 @@ class _Relay:
         for answer in self._answers:
             answer.cancel()
 
-    def _start(self, wanted: LoginRequest, answer: Future[Response]) -> None:
+    def _start(self, wanted: LoginRequest, answer: Future[FetchResult]) -> None:
         if not self._is_closed:
             self._routines.append(routine := _report_to(answer, partial(self._send, wanted)))
             self.login.site.runner.start(routine)
 
-    async def _send(self, wanted: LoginRequest) -> Response:
+    async def _send(self, wanted: LoginRequest) -> FetchResult:
         site = self.login.site
         attempt = Attempt(site, self.login.lease, Task("login", wanted.url))
         request = attempt.request = site.requests.build(attempt.task, {})
@@ -187,7 +187,7 @@ class _Relay:
 
 
 async def _report_to(
-    answer: Future[Response], send: Callable[[], Coroutine[Any, Any, Response]]
+    answer: Future[FetchResult], send: Callable[[], Coroutine[Any, Any, FetchResult]]
 ) -> None:
     try:
         answer.set_result(await send())

@@ -21,7 +21,7 @@ from requests.cookies import create_cookie
 from requests.structures import CaseInsensitiveDict
 from requests.utils import get_encoding_from_headers
 
-from dcrawl._transport import Response
+from dcrawl._transport import FetchResult
 from dcrawl._transport.cookies import merge_cookies
 from dcrawl._transport.heads import without_framing
 from dcrawl._web.cookies import Cookie, belongs_to, cookie_header, parse_set_cookie
@@ -53,7 +53,7 @@ class LoginSession(requests.Session):
         headers: Mapping[str, str],
         cookies: Iterable[Cookie],
         may_carry_login: Callable[[str], bool],
-        fetch: Callable[[LoginRequest], Response],
+        fetch: Callable[[LoginRequest], FetchResult],
     ) -> None:
         super().__init__()
         self.trust_env = False
@@ -201,7 +201,7 @@ class _Adapter(BaseAdapter):
         return response
 
 
-def _as_requests_response(answer: Response, sent: requests.PreparedRequest) -> requests.Response:
+def _as_requests_response(answer: FetchResult, sent: requests.PreparedRequest) -> requests.Response:
     response = requests.Response()
     response.request, response.url = sent, sent.url or ""
     response.status_code = answer.status or 0
