@@ -93,7 +93,7 @@ class Seeding:
         self.first_sites = sites  # those that are there when the crawl starts
         self._listed = 0  # sites that the registry has been told of
         self._ready = 0  # sites that it counts
-        self._seeds_sent = 0
+        self._sites_created = self._seeds_sent = 0
         self._registry = Registry(store)
         self._last_heartbeat = time.monotonic()
         self._next_report = time.monotonic() + _FIRST_REPORT_AFTER
@@ -158,8 +158,14 @@ class Seeding:
         if time.monotonic() > self._next_report:
             self._next_report = time.monotonic() + _REPORT_INTERVAL
             seeds = counted(sum(len(site.seeds) for site in self.sites), "seed")
-            sent = f": {self._seeds_sent:,} are queued" if self._seeds_sent else ""
-            log.info("preparing the crawl of %s%s", seeds, sent)
+            log.info("preparing the crawl of %s%s", seeds, self._progress())
+
+    def _progress(self) -> str:
+        if self._seeds_sent:
+            return f": {self._seeds_sent:,} are queued"
+        if 0 < self._sites_created < len(self.first_sites):
+            return f": {self._sites_created:,} of {len(self.first_sites):,} sites are set up"
+        return ""
 
     def _count_first_sites(self, earlier: EarlierRun | None) -> int:
         options = self.entry.options()
@@ -213,6 +219,7 @@ class Seeding:
         calls: list[Call] = []
         seeds_in_them = 0
         for site in sites:
+            self._sites_created += not with_seeds
             for call, count in self._seed_calls(site, with_seeds, last):
                 calls.append(call)
                 seeds_in_them += count

@@ -65,6 +65,18 @@ def test_a_running_crawl_fails_if_its_submit_dies_and_can_be_deleted(redis_clien
     assert redis_client.keys() == []
 
 
+def test_progress_is_shown_while_sites_are_set_up_for_earlier_records(
+    redis_client, monkeypatch, caplog, tmp_path
+):
+    monkeypatch.setattr(seedings, "_FIRST_REPORT_AFTER", -1)
+    monkeypatch.setattr(seedings, "_REPORT_INTERVAL", -1)
+    (tmp_path / "old.jsonl").touch()
+    with caplog.at_level("INFO", "dcrawl"):
+        start(redis_client, since=str(tmp_path / "old.jsonl"))
+    assert "24 seeds: 8 of 24 sites are set up" in caplog.text
+    assert "24 seeds: 8 are queued" in caplog.text
+
+
 def test_a_submit_notices_that_redis_has_lost_some_sites(redis_client):
     _, seeding = start(redis_client)
     redis_client.rpop(keys.sites_of("long"))
