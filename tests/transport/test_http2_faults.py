@@ -114,6 +114,10 @@ IN_THE_BODY = {
     "connection-ends": lambda s: [head(s), frame(DATA, 0, s, b"t"), HANG_UP],
     "reset": lambda s: [head(s), frame(DATA, 0, s, b"t"), reset(s, INTERNAL_ERROR)],
     "quiet-reset": lambda s: [head(s, LENGTH), frame(DATA, 0, s, b"t"), reset(s, NO_ERROR)],
+    "half-a-frame": lambda s: [head(s), frame(DATA, END_STREAM, s, b"two")[:-1], HANG_UP],
+    "goes-away-no-data": lambda s: [head(s), go_away(s, INTERNAL_ERROR), HANG_UP],
+    "refuses-late": lambda s: [head(s), frame(DATA, 0, s, b"t"), reset(s, REFUSED_STREAM)],
+    "disowns": lambda s: [head(s), frame(DATA, 0, s, b"t"), go_away(0, NO_ERROR), HANG_UP],
     "short": lambda s: [head(s, LENGTH), frame(DATA, END_STREAM, s, b"t")],
     "goes-away-too-soon": lambda s: [head(s), frame(DATA, 0, s, b"t"), go_away(s, 0), HANG_UP],
 }
