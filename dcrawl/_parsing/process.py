@@ -1,13 +1,12 @@
 """The worker's end of the child process. No call here waits for the child to parse."""
 
 import contextlib
-import os
 import socket
 import subprocess
-import sys
 from collections import deque
 from collections.abc import Iterator
 
+from dcrawl._interpreter import command_for, environment
 from dcrawl._parsing.messages import FRAME_LENGTH
 
 _BUFFER_BYTES = 1024 * 1024  # so that the next page is there when the child has finished one
@@ -16,20 +15,16 @@ _BUFFER_BYTES = 1024 * 1024  # so that the next page is there when the child has
 # again, which takes half as long as to parse it.
 _KEEP_FREED_MEMORY = {"MALLOC_TOP_PAD_": str(16 * 1024 * 1024)}
 
-# Where this module's own imports were found. A folder that joins `sys.path` later, as the current
-# one does for handlers, may hold files that are named like modules.
-_IMPORT_PATH = os.pathsep.join(map(os.path.abspath, sys.path))
-
 
 class ParserProcess:
     def __init__(self) -> None:
         self._socket, theirs = socket.socketpair()
         with theirs:
             self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "dcrawl._parsing.child"],
+                command_for("dcrawl._parsing.child"),
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
-                env={**os.environ, **_KEEP_FREED_MEMORY, "PYTHONPATH": _IMPORT_PATH},
+                env=environment(**_KEEP_FREED_MEMORY),
                 start_new_session=True,  # Ctrl-C is for the worker, which then finishes its pages
             )
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)

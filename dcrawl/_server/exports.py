@@ -7,7 +7,6 @@ other request, could not be stopped when its client leaves, and would leave the 
 import asyncio
 import contextlib
 import os
-import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -21,6 +20,7 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 
 from dcrawl._analysis.report import CONTENT_SECURITY_POLICY
 from dcrawl._analysis.why import Explanation
+from dcrawl._interpreter import command_for, environment
 from dcrawl._model import errors
 from dcrawl._model.errors import DcrawlError, InvalidInput, InvalidOption
 from dcrawl._server.export_process import ExportKind, ExportRequest
@@ -91,10 +91,10 @@ class Exporter:
 
 async def _in_process(export: ExportRequest, folder: str) -> None:
     child = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "dcrawl._server.export_process"),
+        *command_for("dcrawl._server.export_process"),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": folder},
+        env=environment(TMPDIR=folder),
         process_group=0,  # Ctrl-C is for the server, which then ends its children
     )
     try:

@@ -13,6 +13,8 @@ import traceback
 from collections.abc import Callable
 from typing import NoReturn
 
+from dcrawl._interpreter import command_for, environment
+
 
 class Child:
     def __init__(self, pid: int, orders: int) -> None:
@@ -47,15 +49,12 @@ class Child:
 
 def spawn(module: str) -> Child:
     """Start a new interpreter that runs the module."""
-    # -P keeps the current directory from shadowing modules that the parent would not import.
-    command = [sys.executable, "-P", "-m", module]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     theirs, ours = os.pipe()
     streams = [
         (os.POSIX_SPAWN_DUP2, theirs, 0),
         (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
     ]
-    pid = os.posix_spawn(sys.executable, command, environment, file_actions=streams)
+    pid = os.posix_spawn(sys.executable, command_for(module), environment(), file_actions=streams)
     os.close(theirs)
     return Child(pid, ours)
 

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from dcrawl import Coordinator, Worker
-from dcrawl._parsing import limits, process
+from dcrawl import Coordinator, Worker, _interpreter
+from dcrawl._parsing import limits
 from dcrawl._parsing.process import ParserProcess
 from dcrawl._worker import parser
 from tests.support.website import Answer, html
@@ -40,7 +40,8 @@ def crawl(redis_client, site, **options):
 
 def start_children_with(program, monkeypatch, folder):
     (folder / "sitecustomize.py").write_text(program)
-    monkeypatch.setattr(process, "_IMPORT_PATH", f"{folder}{os.pathsep}{process._IMPORT_PATH}")
+    path = f"{folder}{os.pathsep}{_interpreter._IMPORT_PATH}"
+    monkeypatch.setattr(_interpreter, "_IMPORT_PATH", path)
 
 
 def large(number):
