@@ -16,9 +16,10 @@ from msgspec.structs import replace
 
 from dcrawl._coordinator.seeding import Seeding
 from dcrawl._frontier.codec import RobotsFile
-from dcrawl._frontier.messages import Ack, AddLinks, FinishPage, Reach, Task, TaskKind, url_id
+from dcrawl._frontier.commits import Ack, AddLinks, FinishPage, Reach
 from dcrawl._frontier.registry import HostAssignment, Registry
 from dcrawl._frontier.site import SiteFrontier
+from dcrawl._frontier.tasks import Task, TaskKind, url_id
 from dcrawl._model.errors import InvalidInput, RedisUnavailable
 from dcrawl._model.options import Options
 from dcrawl._model.outcomes import has_failed, is_ok, is_sitemap_gap

@@ -33,19 +33,12 @@ def measure(bench: Bench) -> list[Line]:
 
 def _claim(redis_url: str, count: int) -> int:
     # Imported here, so that no other row depends on these private names.
+    from dcrawl._frontier.commits import AddLinks, Commit, LinkSource
     from dcrawl._frontier.keys import WAKE_CHANNEL
-    from dcrawl._frontier.messages import (
-        AddLinks,
-        Commit,
-        Exchange,
-        Limits,
-        LinkSource,
-        Reply,
-        SiteSpec,
-        url_id,
-    )
+    from dcrawl._frontier.messages import Exchange, Limits, Reply, SiteSpec
     from dcrawl._frontier.site import SiteFrontier, seed_all
     from dcrawl._frontier.store import Store
+    from dcrawl._frontier.tasks import url_id
 
     store = Store(redis_url)
     frontier = SiteFrontier(store, "benchmark", _HOST)

@@ -10,10 +10,11 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Protocol, TypeVar
 
-from dcrawl._frontier.messages import SiteSpec, pack_cookie
+from dcrawl._frontier.messages import SiteSpec
 from dcrawl._frontier.registry import CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier, seed_all
 from dcrawl._frontier.store import Call, Store
+from dcrawl._frontier.tasks import pack_cookie
 from dcrawl._inputs.seed_list import parse_listed_seed, plain_seed
 from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._web.cookies import Cookie, belongs_to

@@ -8,21 +8,19 @@ from typing import Any
 import msgspec
 
 from dcrawl._frontier.codec import RobotsFile
+from dcrawl._frontier.commits import Commit, SitemapList
 from dcrawl._frontier.keys import WAKE_CHANNEL, SiteKeys
 from dcrawl._frontier.messages import (
     Backlog,
-    Commit,
     Exchange,
     Limits,
     PendingCheck,
     Reply,
     SiteCounts,
-    SitemapList,
     SiteSpec,
-    pack_links,
-    url_id,
 )
 from dcrawl._frontier.store import Call, Store
+from dcrawl._frontier.tasks import pack_links, url_id
 from dcrawl._model.errors import UnknownCrawl
 from dcrawl._web.patterns import UrlPatterns
 

@@ -7,18 +7,9 @@ from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
 from dcrawl._frontier.codec import RobotsFile, encode_record, pack_content
-from dcrawl._frontier.messages import (
-    Exclude,
-    FinishPage,
-    Limits,
-    LinkSource,
-    Redirect,
-    SitemapList,
-    Skip,
-    Task,
-    pack_links,
-    url_id,
-)
+from dcrawl._frontier.commits import Exclude, FinishPage, LinkSource, Redirect, SitemapList, Skip
+from dcrawl._frontier.messages import Limits
+from dcrawl._frontier.tasks import Task, pack_links, url_id
 from dcrawl._model.outcomes import (
     TEMPORARY_REDIRECTS,
     has_failed,

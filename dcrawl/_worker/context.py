@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
-from dcrawl._frontier.messages import HostReport, Reply, ReportHost, Task
+from dcrawl._frontier.commits import HostReport, ReportHost
+from dcrawl._frontier.messages import Reply
 from dcrawl._frontier.registry import CrawlEntry, LiveCrawl
 from dcrawl._frontier.site import SiteFrontier
+from dcrawl._frontier.tasks import Task
 from dcrawl._model.content import ContentRequest
 from dcrawl._model.errors import UnsupportedCrawl
 from dcrawl._model.page import Page

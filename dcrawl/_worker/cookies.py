@@ -17,7 +17,7 @@ from urllib.parse import unquote
 import msgspec
 from msgspec.structs import replace
 
-from dcrawl._frontier.messages import Task, pack_cookie
+from dcrawl._frontier.tasks import Task, pack_cookie
 from dcrawl._model.options import Options
 from dcrawl._web.cookies import Cookie, cookie_header, parse_set_cookie
 from dcrawl._web.urls import origin_of

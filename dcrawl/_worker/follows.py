@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from msgspec import json
 from msgspec.structs import replace
 
-from dcrawl._frontier.messages import FollowList, OfferedFollow, Task, url_id
+from dcrawl._frontier.commits import FollowList, OfferedFollow
+from dcrawl._frontier.tasks import Task, url_id
 from dcrawl._model.follow import METHOD_KEEPING_REDIRECTS, FollowRequest
 from dcrawl._model.page import Page, key_of
 from dcrawl._worker.link_filter import LinkFilter

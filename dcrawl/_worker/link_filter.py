@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from msgspec.structs import replace
 
 from dcrawl._frontier.codec import RobotsFile
-from dcrawl._frontier.messages import pack_family, url_id
 from dcrawl._frontier.registry import CrawlEntry
+from dcrawl._frontier.tasks import pack_family, url_id
 from dcrawl._model.errors import DcrawlError
 from dcrawl._model.follow import FollowRequest
 from dcrawl._model.page import Page, links_and_declared

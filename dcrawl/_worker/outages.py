@@ -8,7 +8,8 @@ health.lua keeps the site's side of this, and gives up after --patience.
 
 from collections.abc import Sequence
 
-from dcrawl._frontier.messages import HostReport, Task
+from dcrawl._frontier.commits import HostReport
+from dcrawl._frontier.tasks import Task
 from dcrawl._transport import FetchResult
 from dcrawl._web.urls import origin_of
 from dcrawl._worker.context import Attempt, FailedRequest, SiteContext

@@ -8,15 +8,8 @@ from itertools import islice
 from msgspec import json, structs
 
 from dcrawl._frontier.codec import EncodedRecord, Packer
-from dcrawl._frontier.messages import (
-    Ack,
-    AddLinks,
-    Commit,
-    CommitWithLinks,
-    FinishRobots,
-    Task,
-    url_id,
-)
+from dcrawl._frontier.commits import Ack, AddLinks, Commit, CommitWithLinks, FinishRobots
+from dcrawl._frontier.tasks import Task, url_id
 from dcrawl._model.follow import FollowRequest
 from dcrawl._model.page import Page
 from dcrawl._worker import follows

@@ -5,7 +5,8 @@ import traceback
 from collections.abc import Sequence
 
 from dcrawl._frontier.codec import RobotsFile
-from dcrawl._frontier.messages import FinishLogin, HostReport, SkipSitemap, Task
+from dcrawl._frontier.commits import FinishLogin, HostReport, SkipSitemap
+from dcrawl._frontier.tasks import Task
 from dcrawl._model.errors import DcrawlError
 from dcrawl._transport import FetchResult, Request, describe
 from dcrawl._worker import commits, outages, retries, robots, sitemaps

@@ -5,7 +5,7 @@ import time
 
 from xxhash import xxh3_128_hexdigest
 
-from dcrawl._frontier.messages import Task
+from dcrawl._frontier.tasks import Task
 from dcrawl._model.options import Options
 from dcrawl._model.outcomes import is_broken
 from dcrawl._model.page import Page, links_and_declared

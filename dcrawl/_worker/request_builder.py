@@ -6,7 +6,9 @@ sitemaps and a spider's login ever leave it.
 
 from collections.abc import Mapping
 
-from dcrawl._frontier.messages import Health, HostReport, Reach, SiteSpec, Task
+from dcrawl._frontier.commits import Health, HostReport, Reach
+from dcrawl._frontier.messages import SiteSpec
+from dcrawl._frontier.tasks import Task
 from dcrawl._model.options import Options
 from dcrawl._transport import FetchResult, Headers, Request
 from dcrawl._web.robots import MAX_ROBOTS_BYTES

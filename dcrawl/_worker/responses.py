@@ -4,7 +4,7 @@ import time
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
-from dcrawl._frontier.messages import Health
+from dcrawl._frontier.commits import Health
 from dcrawl._model.outcomes import is_transient
 from dcrawl._transport import FetchResult, Headers
 from dcrawl._web.mime import may_be_page

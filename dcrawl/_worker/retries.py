@@ -4,7 +4,8 @@ import random
 
 from msgspec.structs import replace
 
-from dcrawl._frontier.messages import Redirect, Requeue, Task, url_id
+from dcrawl._frontier.commits import Redirect, Requeue
+from dcrawl._frontier.tasks import Task, url_id
 from dcrawl._model.follow import METHOD_KEEPING_REDIRECTS
 from dcrawl._worker.context import Attempt
 from dcrawl._worker.cookies import Cookies

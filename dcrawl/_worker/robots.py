@@ -3,7 +3,8 @@
 from msgspec.structs import replace
 
 from dcrawl._frontier.codec import RobotsFile
-from dcrawl._frontier.messages import FinishRobots, Requeue, SitemapList, pack_links
+from dcrawl._frontier.commits import FinishRobots, Requeue, SitemapList
+from dcrawl._frontier.tasks import pack_links
 from dcrawl._web.robots import Robots
 from dcrawl._web.urls import normalize
 from dcrawl._worker.context import Attempt

@@ -8,17 +8,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+from dcrawl._frontier.commits import KEEP_THEIR_LEASE, Ack, FinishPage
 from dcrawl._frontier.keys import WAKE_CHANNEL
-from dcrawl._frontier.messages import (
-    KEEP_THEIR_LEASE,
-    Ack,
-    Exchange,
-    FinishPage,
-    Reply,
-    SiteReport,
-    Task,
-)
+from dcrawl._frontier.messages import Exchange, Reply, SiteReport
 from dcrawl._frontier.store import Call
+from dcrawl._frontier.tasks import Task
 from dcrawl._worker import outages, retries
 from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
 from dcrawl._worker.extension import Extension

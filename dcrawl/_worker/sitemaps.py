@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from dcrawl._frontier.messages import FinishSitemap, LinkSource, SitemapList, pack_links, url_id
+from dcrawl._frontier.commits import FinishSitemap, LinkSource, SitemapList
+from dcrawl._frontier.tasks import pack_links, url_id
 from dcrawl._model.outcomes import has_failed, is_forbidden
 from dcrawl._web.sitemaps import pack_listing, read_sitemap
 from dcrawl._web.urls import hostname_of

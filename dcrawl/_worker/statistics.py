@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from dcrawl._frontier.messages import Backlog, FinishPage
+from dcrawl._frontier.commits import FinishPage
+from dcrawl._frontier.messages import Backlog
 from dcrawl._frontier.registry import LiveCrawl, Registry
 
 _REPORT_INTERVAL = 1.0

@@ -1,6 +1,6 @@
 """Many commits in one exchange share their commands, and still count one by one."""
 
-from dcrawl._frontier.messages import url_id
+from dcrawl._frontier.tasks import url_id
 from tests.support.frontier import HOME, Site, finished
 
 

@@ -3,7 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
-from dcrawl._frontier.messages import Redirect, Skip, Task, url_id
+from dcrawl._frontier.commits import Redirect, Skip
+from dcrawl._frontier.tasks import Task, url_id
 from dcrawl._model.follow import FollowRequest
 from tests.support.frontier import HOME, Site, finished, following, retried, urls_of
 

@@ -1,4 +1,4 @@
-from dcrawl._frontier.messages import Task
+from dcrawl._frontier.tasks import Task
 from tests.support.frontier import AN_HOUR, HOME, Site, answered, finished, retried
 from tests.support.waiting import eventually
 

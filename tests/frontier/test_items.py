@@ -1,8 +1,9 @@
 """A record's items in Redis: they are kept with it, and counted exactly."""
 
 from dcrawl._frontier.codec import pack_content
+from dcrawl._frontier.commits import Redirect
 from dcrawl._frontier.cursor import RecordCursor
-from dcrawl._frontier.messages import Redirect, Task
+from dcrawl._frontier.tasks import Task
 from dcrawl._model.page import Page
 from tests.support.frontier import HOME, Site, finished
 

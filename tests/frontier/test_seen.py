@@ -1,4 +1,5 @@
-from dcrawl._frontier.messages import AddLinks, url_id
+from dcrawl._frontier.commits import AddLinks
+from dcrawl._frontier.tasks import url_id
 from tests.support.frontier import HOME, Site, source_of
 
 

@@ -17,9 +17,11 @@ from hypothesis.stateful import (
 )
 
 from dcrawl import Coordinator
-from dcrawl._frontier.messages import Exclude, FinishPage, PendingCheck, SiteReport, Task, url_id
+from dcrawl._frontier.commits import Exclude, FinishPage
+from dcrawl._frontier.messages import PendingCheck, SiteReport
 from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import Store
+from dcrawl._frontier.tasks import Task, url_id
 from dcrawl._model.follow import FollowRequest
 from tests.support.frontier import AN_HOUR, HOME, Site, answered, finished, following, retried
 from tests.support.graphs import breadth_first, graphs

@@ -2,7 +2,8 @@
 
 import pytest
 
-from dcrawl._frontier.messages import Skip, Task
+from dcrawl._frontier.commits import Skip
+from dcrawl._frontier.tasks import Task
 from tests.support.frontier import AN_HOUR, HOME, Site, answered, finished, retried, urls_of
 
 A, B, C, D = (HOME + name for name in "abcd")

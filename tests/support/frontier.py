@@ -5,24 +5,20 @@ from itertools import chain, count
 import msgspec
 
 from dcrawl._frontier.codec import Packer, RobotsFile, Unpacker, encode_record
-from dcrawl._frontier.keys import WAKE_CHANNEL, SiteKeys
-from dcrawl._frontier.messages import (
-    Exchange,
+from dcrawl._frontier.commits import (
     FinishPage,
     FinishRobots,
     FollowList,
     HostReport,
-    Limits,
     LinkSource,
     OfferedFollow,
     Requeue,
-    SiteSpec,
-    Task,
-    pack_links,
-    url_id,
 )
+from dcrawl._frontier.keys import WAKE_CHANNEL, SiteKeys
+from dcrawl._frontier.messages import Exchange, Limits, SiteSpec
 from dcrawl._frontier.site import SiteFrontier, seed_all
 from dcrawl._frontier.store import Store
+from dcrawl._frontier.tasks import Task, pack_links, url_id
 from dcrawl._model.page import Page
 
 HOME = "https://site.test/"

@@ -9,7 +9,7 @@ import trustme
 
 import dcrawl
 from dcrawl import Coordinator
-from dcrawl._frontier.messages import Task
+from dcrawl._frontier.tasks import Task
 from dcrawl._model.options import Options
 from dcrawl._worker.cookies import Jar
 from tests.support.website import Answer, html, in_turn, moved, plain

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from dcrawl import Coordinator, Worker
-from dcrawl._frontier.messages import AddLinks
+from dcrawl._frontier.commits import AddLinks
 from dcrawl._frontier.store import Store
 from dcrawl._model.errors import RedisUnavailable
 from dcrawl._worker.site import SiteWork

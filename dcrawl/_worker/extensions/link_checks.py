@@ -9,10 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from weakref import WeakKeyDictionary
 
-from dcrawl._frontier.messages import Exchange, PendingCheck, Reach, Task, TaskKind, url_id
+from dcrawl._frontier.commits import Reach
+from dcrawl._frontier.messages import Exchange, PendingCheck
 from dcrawl._frontier.registry import LiveCrawl, Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
+from dcrawl._frontier.tasks import Task, TaskKind, url_id
 from dcrawl._model.page import Page
 from dcrawl._web.scope import names_of_site
 from dcrawl._web.traps import MAX_URL_LENGTH

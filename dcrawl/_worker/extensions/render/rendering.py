@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from functools import partial
 from weakref import WeakKeyDictionary
 
-from dcrawl._frontier.messages import AwaitBrowser, Exchange, Reply
+from dcrawl._frontier.commits import AwaitBrowser
+from dcrawl._frontier.messages import Exchange, Reply
 from dcrawl._parsing.messages import ParsedPage
 from dcrawl._render import Job, Rendered
 from dcrawl._web.urls import normalize

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from dcrawl._frontier.messages import Task
+from dcrawl._frontier.tasks import Task
 from dcrawl._render import Answer, Rendered, Wanted
 from dcrawl._transport import FetchResult, Request
 from dcrawl._web.urls import normalize

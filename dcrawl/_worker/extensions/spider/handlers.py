@@ -4,7 +4,7 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any
 
-from dcrawl._frontier.messages import HostReport, Reject
+from dcrawl._frontier.commits import HostReport, Reject
 from dcrawl._model.errors import InvalidInput
 from dcrawl._spider import HandlerResult, LoginExpired, Response, run_handler
 from dcrawl._transport import Headers

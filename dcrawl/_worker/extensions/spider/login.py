@@ -11,7 +11,9 @@ from typing import Any
 
 from msgspec import json
 
-from dcrawl._frontier.messages import Exchange, FinishLogin, HostReport, Reject, Reply, Task
+from dcrawl._frontier.commits import FinishLogin, HostReport, Reject
+from dcrawl._frontier.messages import Exchange, Reply
+from dcrawl._frontier.tasks import Task
 from dcrawl._spider.request import checked_headers
 from dcrawl._transport import FetchResult
 from dcrawl._web.cookies import Cookie

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from dcrawl._frontier.messages import HostReport
+from dcrawl._frontier.commits import HostReport
 from dcrawl._spider import OutgoingRequest
 from dcrawl._spider.request import checked_headers
 from dcrawl._worker.context import Attempt

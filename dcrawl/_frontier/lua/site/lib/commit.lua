@@ -1,4 +1,4 @@
--- A worker says what became of a leased task. messages.py has a type for each action.
+-- A worker says what became of a leased task. commits.py has a type for each action.
 --
 -- Guarantee: only the holder of a live lease changes anything, and only once. The lease is the
 -- token check: a commit removes it, so a replayed or late commit finds none and is refused.
@@ -144,7 +144,7 @@ local function apply(commit, payload)
   return is_duplicate and 'duplicate' or 'accepted'
 end
 
--- Applies a worker's commits. Returns their acknowledgements: see Reply in messages.py.
+-- Applies a worker's commits. Returns their acknowledgements: see Ack in commits.py.
 return function(commits)
   local acks = {}
   records.look_up_bodies(commits)

@@ -31,7 +31,7 @@ local function store(follow)
   end
 end
 
--- Takes a FollowList (see messages.py). Returns its requests as links, for links.lua.
+-- Takes a FollowList (see commits.py). Returns its requests as links, for links.lua.
 function follows.take(list, source)
   site.stray_follow = site.stray_follow or list.stray or false
   for reason, ids in pairs(list.skips or {}) do seen.skip(reason, ids) end

@@ -68,7 +68,7 @@ function health.pause()
   site.ask_at = math.floor(math.min(now + pause, site.away_since + (request.limits.patience or 0)))
 end
 
--- Takes in a HostReport (see messages.py).
+-- Takes in a HostReport (see commits.py).
 function health.note(report)
   local kind = report.health
   if kind == 'up' then kind = site.queued < LONG_QUEUE and not health.is_away() and 'fine' end

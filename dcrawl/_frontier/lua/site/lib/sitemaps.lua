@@ -15,7 +15,7 @@ local FILES_AT_ONCE = 2
 -- The search for preferred pages ends when this many others are in reserve.
 local MOST_PASSED_OVER = 100000
 
--- Claims the files of a SitemapList (see messages.py).
+-- Claims the files of a SitemapList (see commits.py).
 function sitemaps.claim(list)
   for id, url in string.gmatch(list.links, '(%S+) (%S+)') do
     if seen.claim(id) then

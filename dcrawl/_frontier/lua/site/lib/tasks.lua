@@ -42,7 +42,7 @@ local PLACES = {
   excluded = {tally = 'skipped:exclude', length = 'excluded'},  -- see exclusions.lua
 }
 
--- A task is stored as "kind url depth hops seeded tries losses parent": see Task in messages.py.
+-- A task is stored as "kind url depth hops seeded tries losses parent": see Task in tasks.py.
 function tasks.parse(task)
   local kind, url, depth, hops, seeded, tries, losses, parent =
     string.match(task, '^(%S+) (%S+) (%d+) (%d+) (%d) (%d+) (%d+) (%S+)$')
