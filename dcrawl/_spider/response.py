@@ -91,7 +91,7 @@ class Response:
 
         markup = self._utf8()
         if not encodings.is_utf8(markup):
-            markup = self.text.encode()
+            markup = markup.decode(errors="replace").encode()  # `text` would stay in memory
         return build_selector(markup, "xml" if self._is_xml() else "html", self.url, self.is_vetted)
 
     def css(self, query: str) -> "SelectorList[Selector]":

@@ -13,13 +13,16 @@ from parsel import Selector
 from dcrawl._model.errors import DcrawlError
 
 MAX_DEPTH = 2048  # libxml2's own limit
-MAX_NODES = 2_000_000  # elements, attributes and comments, at up to 300 bytes each
+MAX_NODES = 1_500_000  # at about 150 bytes each: see `_Limits`
 MAX_ATTRIBUTES = 10_000  # of one element, which takes time quadratic in their number
-_BYTES_FOR_A_NODE = 16  # so that MAX_NODES grows with a raised --max-bytes
+MAX_PROLOG_BYTES = 1024 * 1024  # an XML doctype can take 70 times its size in memory
+_BYTES_FOR_A_NODE = 24  # so that MAX_NODES grows with a raised --max-bytes
 
 # To check the limits takes as long as to build the tree, so it is done only above these sizes.
 _LARGEST_UNCHECKED = 64 * 1024
 _LARGEST_UNCHECKED_IF_VETTED = 2 * 1024 * 1024
+
+_CHARACTER_REFERENCES = b"&#", b"&amp;", b"&lt;", b"&gt;", b"&quot;", b"&apos;"
 
 _Syntax = Literal["html", "xml"]
 
@@ -29,6 +32,9 @@ def build_selector(markup: bytes, syntax: _Syntax, url: str, is_vetted: bool) ->
     markup = markup.replace(b"\0", b"").lstrip()
     if len(markup) > (_LARGEST_UNCHECKED_IF_VETTED if is_vetted else _LARGEST_UNCHECKED):
         limits = _Limits(max(MAX_NODES, len(markup) // _BYTES_FOR_A_NODE))
+        if syntax == "xml":
+            _check_doctype(markup)
+            limits.count(2 * _entity_references(markup))  # with the text that follows each
         etree.fromstring(markup, _parser(syntax, limits))
     parser = _parser(syntax)
     root = etree.fromstring(markup or b"<html/>", parser, base_url=url)
@@ -51,6 +57,17 @@ def _parser(syntax: _Syntax, target: object = None) -> Any:
     return etree.XMLParser(resolve_entities=False, **settings)
 
 
+def _check_doctype(markup: bytes) -> None:
+    may_be_long = len(markup) > MAX_PROLOG_BYTES and b"<!DOCTYPE" in markup
+    if may_be_long and etree.fromstring(markup[:MAX_PROLOG_BYTES], _parser("xml")) is None:
+        raise _too_complex(f"it has no element in its first {MAX_PROLOG_BYTES:,} bytes")
+
+
+def _entity_references(markup: bytes) -> int:
+    """Count the references that stay nodes of an XML tree, of which no parser's target is told."""
+    return markup.count(b"&") - sum(map(markup.count, _CHARACTER_REFERENCES))
+
+
 def _adopt_what_follows(root: Any) -> None:
     """Move what comes after `</html>` into the body, as a browser does, or `css` would miss it."""
     if not (strays := list(root.itersiblings("html"))):
@@ -69,12 +86,16 @@ def _depth_at_end(element: Any) -> int:
 
 
 class _Limits:
-    """A parser's target that builds nothing, and raises if a tree would cost too much."""
+    """A parser's target that builds nothing, and raises if a tree would cost too much.
+
+    Elements, comments and runs of text are a node each. An attribute is two, with its value.
+    """
 
     def __init__(self, max_nodes: int) -> None:
         self._max_nodes = max_nodes
         self._nodes = 0
         self._depth = 0
+        self._is_in_text = False  # one run of text may come in many pieces
 
     def start(self, tag: str, attributes: Sized) -> None:
         self._depth += 1
@@ -82,23 +103,30 @@ class _Limits:
             raise _too_deep()
         if len(attributes) > MAX_ATTRIBUTES:
             raise _too_complex(f"an element has more than {MAX_ATTRIBUTES:,} attributes")
-        self._count(1 + len(attributes))
+        self.count(1 + 2 * len(attributes))
 
     def end(self, tag: str) -> None:
         self._depth -= 1
+        self._is_in_text = False
+
+    def data(self, text: str) -> None:
+        if not self._is_in_text:
+            self.count(1)
+            self._is_in_text = True
 
     def comment(self, *parts: str) -> None:
-        self._count(1)
+        self.count(1)
 
-    pi = comment
+    pi = start_ns = comment
 
     def close(self) -> None:
         pass
 
-    def _count(self, nodes: int) -> None:
+    def count(self, nodes: int) -> None:
         self._nodes += nodes
+        self._is_in_text = False
         if self._nodes > self._max_nodes:
-            raise _too_complex(f"it has more than {self._max_nodes:,} elements and attributes")
+            raise _too_complex(f"it has more than {self._max_nodes:,} nodes")
 
 
 def _too_deep() -> DcrawlError:

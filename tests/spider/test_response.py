@@ -90,18 +90,27 @@ def test_a_deep_page_is_read_whole_or_not_at_all():
 @pytest.mark.parametrize(
     ("markup", "message"),
     [
-        ("<p>x" * 3000, "more than 2,000 elements"),
-        ("<!>" * 3000, "more than 2,000 elements"),
+        ("<p>" * 3000, "more than 2,000 nodes"),
+        ("<!>" * 3000, "more than 2,000 nodes"),
+        ("<p>x</p>x" * 700, "more than 2,000 nodes"),
+        ("<p a=x>" * 700, "more than 2,000 nodes"),
+        ('<?xml version="1.0"?><!DOCTYPE a [<!ENTITY b "c">]><a>' + "&b;" * 3000, "2,000 nodes"),
         (f"<p {' '.join(f'a{n}' for n in range(10_001))}>", "more than 10,000 attributes"),
     ],
-    ids=["elements", "comments", "attributes"],
+    ids=["elements", "comments", "text", "values", "entities", "attributes"],
 )
 def test_no_tree_is_built_of_markup_that_would_cost_too_much(monkeypatch, markup, message):
     monkeypatch.setattr(tree, "_LARGEST_UNCHECKED", 0)
     monkeypatch.setattr(tree, "MAX_NODES", 2000)
-    assert len(response("<p>x" * 1000).css("p")) == 1000
+    assert len(response("<p>x&amp;x" * 990).css("p")) == 990
     with pytest.raises(DcrawlError, match=message):
-        response(markup).css("p")
+        response(markup, "text/plain").css("p")
+
+
+def test_a_huge_doctype_is_refused_but_not_a_huge_document_after_a_small_one():
+    assert response("<!DOCTYPE a><a>" + "x" * 2_000_000, "text/xml").css("a")
+    with pytest.raises(DcrawlError, match="no element in its first"):
+        response(f"<!DOCTYPE a [<!ELEMENT a (b{',b' * 600_000})>]><a/>", "text/xml").css("a")
 
 
 def test_urljoin_resolves_as_a_browser_does():
