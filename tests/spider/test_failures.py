@@ -62,6 +62,17 @@ def test_an_item_that_cannot_be_stored_names_its_field_and_line(serve, spider):
     assert f"test_failures.py, line {line}: item['tags']" in pages["/"].error_detail
 
 
+@pytest.mark.parametrize("query", ["css", "xpath"])
+def test_an_error_inside_a_library_names_the_handlers_line(serve, spider, query):
+    @spider.on_response
+    def home(response):
+        getattr(response, query)("a[")
+
+    pages, _ = crawl(serve({"/": html()}), spider)
+
+    assert f"test_failures.py, line {home.__code__.co_firstlineno + 2}: " in pages["/"].error_detail
+
+
 def test_a_spider_that_always_fails_is_logged_briefly_and_can_be_retried(
     serve, spider, redis_client, caplog
 ):

@@ -16,7 +16,8 @@ from dcrawl._spider import LoginExpired, Retry
 from dcrawl._transport.details import tidy
 
 _OUR_CODE = str(Path(dcrawl.__file__).with_name("_"))  # the start of each private module's path
-_LIBRARIES = "<", *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_INSTALLED = re.compile(r"/(site|dist)-packages/")
 _YIELDED_AT = re.compile(r'^Yielded in "(.+)", line (\d+)$', re.MULTILINE)
 LONGEST_MESSAGE = 300
 
@@ -106,8 +107,14 @@ def _is_plumbing(frame: FrameSummary) -> bool:
     return Path(frame.filename).parent.name == "asyncio"
 
 
+def _is_in_library(file: str) -> bool:
+    """Compiled and generated code counts too, such as lxml's `parser.pxi` or `<string>`."""
+    is_installed = file.startswith((_OUR_CODE, _STANDARD_LIBRARY)) or _INSTALLED.search(file)
+    return bool(is_installed) or not file.endswith(".py")
+
+
 def _line(stack: list[FrameSummary]) -> str | None:
     """Name the innermost line that the user wrote. An installed spider looks like a library."""
-    own = [frame for frame in stack if not frame.filename.startswith((_OUR_CODE, *_LIBRARIES))]
+    own = [frame for frame in stack if not _is_in_library(frame.filename)]
     frames = own or [frame for frame in stack if frame.filename == stack[0].filename]
     return tidy(f"{Path(frames[-1].filename).name}, line {frames[-1].lineno}") if frames else None
