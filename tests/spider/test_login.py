@@ -193,6 +193,21 @@ def test_a_login_that_raises_ends_the_site_and_gives_no_secret_away(serve, spide
         assert secret not in f"{pages} {status} {caplog.text}"
 
 
+def test_nor_does_an_on_request_that_raises_for_it(serve, spider, caplog):
+    club = Club(serve)
+    spider.login(lambda session, origin: session.get(f"{origin}/in?key=hunter%20a%2Fb"))
+
+    @spider.on_request
+    def sign(request):
+        if "/in" in request.url:
+            raise KeyError(request.url)
+
+    with caplog.at_level(logging.DEBUG):
+        pages, status = crawl(club.site, spider)
+    assert "sign raised KeyError at test_login.py" in status.gaps["127.0.0.1"]
+    assert "hunter" not in f"{pages} {status} {caplog.text}"
+
+
 def test_a_login_has_a_time_limit(serve, spider):
     club = Club(serve)
     club.site.routes["/in"] = Answer(until=threading.Event())

@@ -164,8 +164,8 @@ class _Relay:
         try:
             for extension in self._senders:
                 await extension.before_send(attempt)
-        except EndAttempt:
-            raise RuntimeError("the spider's on_request has failed for a request") from None
+        except EndAttempt:  # it has waited for another permit in vain
+            raise RuntimeError("the crawl has ended") from None
         response = await site.send(request)
 
         if report := site.requests.learn_from(attempt.task, response, health_of(response), None):

@@ -34,6 +34,8 @@ class RequestHook(UserCode):
         name, started = getattr(hook, "__name__", "on_request"), time.monotonic()
         with site.keeping_a_slot():
             headers = await self.call(attempt, name, partial(_run_hook, hook, outgoing))
+        if isinstance(headers, Crash) and attempt.task.kind == "login":
+            raise RuntimeError(self.explain(name, headers)[1])  # the login reports it, masked
         if isinstance(headers, Crash):
             attempt.host_report = HostReport(unrequested=True)
             error, detail = self.retry_or_explain(attempt, name, headers)
