@@ -207,6 +207,7 @@ local function open_place()
   if state.phase == 'due' then return 'login', now >= state.due_at and length('login') or 0 end
   if state.phase == 'trial' then return state.on_trial, state.trial and 0 or 1 end
   if not state.phase then
+    if length('quarantine') > 0 then return end  -- a robots.txt, which leases.lua hands out alone
     local robots_place = look_ahead()
     return robots_place or 'login', robots_place and 1 or 0
   end
