@@ -73,6 +73,28 @@ def test_an_error_inside_a_library_names_the_handlers_line(serve, spider, query)
     assert f"test_failures.py, line {home.__code__.co_firstlineno + 2}: " in pages["/"].error_detail
 
 
+def test_an_argument_is_sent_in_a_follows_header_but_kept_out_of_records_and_logs(spider, caplog):
+    key, home, sent = "hunter2\\", "https://shop.test/", []
+
+    @spider.on_response
+    def page(response):
+        if response.url != home:
+            int(response.args["key"])
+        yield dcrawl.Follow("/a", headers={"Authorization": f"Bearer {response.args['key']}"})
+
+    def redirect(request):
+        sent.append(request.headers["Authorization"])
+        return dcrawl.Response(request.url, status=302, headers={"Location": "/b"})
+
+    site = {home: "", f"{home}a": redirect, f"{home}b": lambda request: redirect(request).text}
+    pages = dcrawl.testing.run(spider, home, site, args={"key": key})
+
+    assert sent == [f"Bearer {key}"] * 2
+    assert pages[-1].error_detail.endswith("'***'")
+    assert "Traceback" in caplog.text
+    assert "hunter2" not in caplog.text + str([page.to_dict() for page in pages])
+
+
 def test_a_spider_that_always_fails_is_logged_briefly_and_can_be_retried(
     serve, spider, redis_client, caplog
 ):

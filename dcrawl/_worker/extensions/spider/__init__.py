@@ -7,6 +7,7 @@ user_code     what the three share: waiting for a call, and what becomes of a ta
 pool          the threads on which calls run, and their time limit
 event_loop    the same for async handlers
 crashes       what a call has raised or where it was stuck, in words
+secrets       keeps them out of those words, and out of the stored headers of Follows
 """
 
 from dcrawl._worker.extensions.spider.handlers import ResponseHandlers

@@ -19,7 +19,7 @@ _OUR_CODE = str(Path(dcrawl.__file__).with_name("_"))  # the start of each priva
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _INSTALLED = re.compile(r"/(site|dist)-packages/")
 _YIELDED_AT = re.compile(r'^Yielded in "(.+)", line (\d+)$', re.MULTILINE)
-LONGEST_MESSAGE = 300
+_LONGEST_MESSAGE = 300
 
 INTERRUPT_INTERVAL = 0.5  # seconds, in which `finally` blocks can run
 _MOST_INTERRUPTS = 3
@@ -80,7 +80,9 @@ class Crash:
         trace = "".join(report.format()).rstrip()
         # An item is checked after its `yield`, so no frame of the handler is in that traceback.
         yields = [FrameSummary(file, int(line), "") for file, line in _YIELDED_AT.findall(trace)]
-        message = tidy(str(report))[:LONGEST_MESSAGE]
+        message = tidy(str(report))
+        if len(message) > _LONGEST_MESSAGE:  # a secret that was cut short could not be masked
+            message = message[:_LONGEST_MESSAGE].rpartition(" ")[0]
         signal = error.with_traceback(None) if isinstance(error, Retry | LoginExpired) else None
         return cls(type(error).__name__, message, _line(report.stack or yields), trace, signal)
 

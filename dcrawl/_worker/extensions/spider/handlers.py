@@ -12,6 +12,7 @@ from dcrawl._worker import stand_ins
 from dcrawl._worker.context import Attempt
 from dcrawl._worker.extension import EndAttempt
 from dcrawl._worker.extensions.spider.crashes import Crash
+from dcrawl._worker.extensions.spider.secrets import with_placeholders, with_values
 from dcrawl._worker.extensions.spider.user_code import UserCode
 from dcrawl._worker.outbox import Outcome
 
@@ -24,6 +25,8 @@ class ResponseHandlers(UserCode):
             request = attempt.request
             has_handler = partial(self._handler_name, request.url, _named_by_follow(attempt))
             request.wants_body = partial(_wants_body, has_handler, request.wants_body)
+            if attempt.follow and attempt.follow.headers:
+                request.headers = with_values(request.headers, self.args)
 
     def on_response(self, attempt: Attempt) -> None:
         if attempt.task.kind == "page" and (status := attempt.response.status):
@@ -52,6 +55,8 @@ class ResponseHandlers(UserCode):
         elif isinstance(result, Crash):
             page.error, page.error_detail = self.retry_or_explain(attempt, name, result)
         else:
+            for follow in result.follows:
+                follow.headers = with_placeholders(follow.headers, self.args)
             page.handled, page.follows = True, result.follows or None
             page.items = result.items or None
             page.item_types = result.item_types if any(result.item_types) else None
@@ -80,7 +85,7 @@ class ResponseHandlers(UserCode):
             status=served.status or 0,
             headers=served.headers,
             meta=page.meta,
-            args=self.crawl.options.args_by_name,
+            args=self.args,
             encoding=page.encoding,
         )
         response.is_vetted = attempt.parsed is not None and page.cut != "too_complex"

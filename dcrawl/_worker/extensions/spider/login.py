@@ -22,7 +22,7 @@ from dcrawl._worker import retries
 from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
 from dcrawl._worker.cookies import unpack_cookies
 from dcrawl._worker.extension import EndAttempt, Extension
-from dcrawl._worker.extensions.spider.crashes import LONGEST_MESSAGE, Crash
+from dcrawl._worker.extensions.spider.crashes import Crash
 from dcrawl._worker.extensions.spider.login_session import LoginRequest, LoginSession
 from dcrawl._worker.extensions.spider.user_code import UserCode
 from dcrawl._worker.outbox import Outcome
@@ -93,8 +93,6 @@ class Login(UserCode):
         if isinstance(result, Crash):
             # No traceback: its lines of source may hold the password.
             message = session.without_secrets(result.message)
-            if len(result.message) == LONGEST_MESSAGE:  # it may have been cut inside a secret
-                message = message.rpartition(" ")[0]
             commit.failure = self.explain("it", replace(result, message=message, signal=None))[1]
             extra = {"crawl": self.crawl.entry.name}
             log.warning("the login to %s failed: %s", origin, commit.failure, extra=extra)

@@ -12,7 +12,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
-from urllib.parse import quote, quote_plus, unquote_plus
+from urllib.parse import unquote_plus
 
 import requests
 from requests import exceptions
@@ -27,6 +27,7 @@ from dcrawl._transport.heads import without_framing
 from dcrawl._web.cookies import Cookie, belongs_to, cookie_header, parse_set_cookie
 from dcrawl._web.scope import twin_of
 from dcrawl._web.urls import hostname_of, normalize, origin_of
+from dcrawl._worker.extensions.spider.secrets import masked
 from dcrawl._worker.responses import redirect_of
 
 _EXCEPTIONS: dict[str, type[exceptions.RequestException]] = {
@@ -35,7 +36,6 @@ _EXCEPTIONS: dict[str, type[exceptions.RequestException]] = {
     "proxy": exceptions.ProxyError,
 }
 _VALUES = re.compile(r'=([^&;\s]+)|:\s*"([^"]+)"')  # in a form, a query, cookies or JSON
-_SHORTEST_SECRET = 4
 
 
 class LoginRequest(NamedTuple):
@@ -87,15 +87,8 @@ class LoginSession(requests.Session):
         headers = _as_text(self.headers)
         values = {*self._secrets, *headers.values(), *(c.value or "" for c in self.cookies)}
         values |= set(self.auth) if isinstance(self.auth, tuple) else set()
-        spellings = {
-            spelling
-            for value in map(str, values)
-            for spelling in (value, value.split(" ")[-1], quote(value), quote_plus(value))
-            if len(spelling) >= _SHORTEST_SECRET
-        }
-        for spelling in sorted(spellings, key=len, reverse=True):
-            text = text.replace(spelling, "***")
-        return text
+        tokens = (str(value).split(" ")[-1] for value in values)  # as after "Bearer"
+        return masked(text, [*map(str, values), *tokens])
 
     # Where it differs from any session
 

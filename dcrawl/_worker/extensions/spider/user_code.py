@@ -9,6 +9,7 @@ from dcrawl._worker.context import Attempt, CrawlContext
 from dcrawl._worker.extension import EndAttempt, Extension
 from dcrawl._worker.extensions.spider.crashes import Crash
 from dcrawl._worker.extensions.spider.pool import Call, CallPool
+from dcrawl._worker.extensions.spider.secrets import masked
 from dcrawl._worker.retries import retry_later
 from dcrawl._worker.runner import Pending
 
@@ -22,6 +23,7 @@ class UserCode(Extension):
         super().__init__(crawl)
         assert crawl.spider
         self.spider = crawl.spider
+        self.args = crawl.options.args_by_name
         self._pool = CallPool(crawl.options.handler_timeout)
 
     def holds_back(self) -> bool:
@@ -55,23 +57,22 @@ class UserCode(Extension):
         if isinstance(crash.signal, Retry) and tries <= options.retries:
             raise EndAttempt(partial(retry_later, delay=crash.signal.after))
         error, detail = self.explain(name, crash, tries)
-        kind, trace = (name, crash.exception, crash.line), "" if crash.signal else crash.trace
+        kind = name, crash.exception, crash.line
+        trace = "" if crash.signal else masked(crash.trace, self.args.values())
         self.crawl.failure_log.add(kind, f"{attempt.request.url}: {detail}", trace)
         return error, detail
 
     def explain(self, name: str, crash: Crash, tries: int = 1) -> tuple[str, str]:
         """Return the error for a call that has failed, and its detail."""
-        options = self.crawl.options
+        timeout = self.crawl.options.handler_timeout
         if isinstance(crash.signal, Retry):
             error, how = "handler_retry", f"raised Retry on try {tries} of {tries}"
         elif crash.exception:
             error, how = "handler_failed", f"raised {crash.exception}"
         else:
-            error, how = (
-                "handler_timeout",
-                f"ran past --handler-timeout ({options.handler_timeout:g} s)",
-            )
+            error, how = "handler_timeout", f"ran past --handler-timeout ({timeout:g} s)"
         detail = f"{name} {how}"
         detail += f" at {crash.line}" if crash.line else ""
-        detail += f": {crash.message}" if crash.message and not crash.signal else ""
+        if crash.message and not crash.signal:
+            detail += f": {masked(crash.message, self.args.values())}"
         return error, detail
