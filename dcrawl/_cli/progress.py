@@ -69,7 +69,7 @@ def progress_line(status: Status, rate: float) -> str:
         f"{per_second(rate)}/s",
         f"{status.queued:,} queued",
         f"{status.in_flight:,} in flight",
-        counted(count_matching(status.statuses | status.errors, is_broken), "error"),
+        counted(count_matching(status.unhandled | status.errors, is_broken), "error"),
     ]
     if status.items:
         parts.append(counted(status.items, "item"))

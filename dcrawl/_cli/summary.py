@@ -101,12 +101,14 @@ def duration(seconds: float) -> str:
 
 
 def _answers(status: Status) -> str:
-    broken = {code: count for code, count in status.statuses.items() if is_broken(code)}
-    moved = count_matching(status.statuses, lambda code: code.startswith("3"))
-    fine = sum(status.statuses.values()) - sum(broken.values()) - moved
+    statuses, handled = status.unhandled, status.handled
+    broken = {code: count for code, count in statuses.items() if is_broken(code)}
+    moved = count_matching(statuses, lambda code: code.startswith("3"))
+    fine = sum(statuses.values()) - sum(broken.values()) - moved
     parts = [
         fine and f"{fine:,} OK",
         moved and counted(moved, "redirect"),
+        handled and f"{sum(handled.values()):,} handled by the spider ({listed(handled)})",
         broken and f"{sum(broken.values()):,} broken ({listed(broken)})",
         status.errors and f"{sum(status.errors.values()):,} failed ({listed(status.errors)})",
     ]

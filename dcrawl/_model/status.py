@@ -1,5 +1,6 @@
 """How a crawl or a worker stands at one moment."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Literal
 
@@ -83,6 +84,11 @@ class Status(Struct, kw_only=True):
     @property
     def is_complete(self) -> bool:
         return self.state == "done" and set(self.verdicts) == {"complete"}
+
+    @property
+    def unhandled(self) -> dict[str, int]:
+        """`statuses` without those in `handled`."""
+        return dict(Counter(self.statuses) - Counter(self.handled))
 
     @property
     def has_ended(self) -> bool:

@@ -1,6 +1,5 @@
 """Whether a stored result has work left for `--resume` or `retry`."""
 
-from collections import Counter
 from dataclasses import replace
 
 from dcrawl._model.errors import InvalidOption
@@ -17,9 +16,8 @@ def is_over(status: Status | None) -> bool:
 
 def has_failures(status: Status) -> bool:
     """Whether `retry` would find something to try again."""
-    unhandled = Counter(status.statuses) - Counter(status.handled)
     return (
-        any(map(has_failed, [*status.errors, *unhandled, *status.checks]))
+        any(map(has_failed, [*status.errors, *status.unhandled, *status.checks]))
         or any(map(is_sitemap_gap, status.sitemaps))
         or "robots_unavailable" in status.skipped
         or status.jobs_failed + status.jobs_waiting > 0

@@ -8,6 +8,8 @@ import threading
 import pytest
 
 import dcrawl
+from dcrawl._cli.progress import progress_line
+from dcrawl._cli.summary import summary
 from dcrawl._results.work_left import has_failures
 from tests.spider.support import crawl
 from tests.support.waiting import eventually
@@ -72,6 +74,9 @@ def test_a_status_that_was_handled_is_no_gap(serve, spider):
     assert status.handled == {"403": 8, "404": 1, "500": 1}
     assert status.is_complete
     assert not has_failures(status)
+    answers = ": 2 OK, 1 redirect, 10 handled by the spider (403: 8, 404: 1, 500: 1)."
+    assert summary(status, None)[0].endswith(answers)
+    assert "0 errors" in progress_line(status, 0).split(", ")
 
 
 def test_a_challenge_stays_a_failure(serve, spider):
