@@ -11,6 +11,7 @@ from dcrawl._frontier.tasks import pack_family, url_id
 from dcrawl._model.errors import DcrawlError
 from dcrawl._model.follow import FollowRequest
 from dcrawl._model.page import Page, links_and_declared
+from dcrawl._transport import describe
 from dcrawl._web.params import ParamFilter
 from dcrawl._web.patterns import UrlPatterns
 from dcrawl._web.robots import Robots
@@ -183,4 +184,4 @@ class LinkFilter:
         try:
             return bool(self._allow(url))
         except (Exception, SystemExit) as error:
-            raise AllowFailed(f"allow({url!r}) raised {type(error).__name__}: {error}") from error
+            raise AllowFailed(f"allow({url!r}) raised {describe(error)}") from error

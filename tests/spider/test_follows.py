@@ -135,6 +135,19 @@ def test_a_page_fails_if_allow_raises_on_its_link(serve, spider, caplog):
     assert status.verdicts == {"partial": 1}
 
 
+def test_an_error_of_allow_is_made_fit_for_a_record(serve, spider, caplog):
+    caplog.set_level("CRITICAL", "dcrawl")  # pytest-xdist cannot report a log with a surrogate
+
+    @spider.allow
+    def allow(url):
+        raise ValueError("\ud800 at http://me:hunter2@db.test\n" + "x" * 5000)
+
+    pages, _ = crawl(serve({"/": html("/a")}), spider)
+    detail = pages["/"].error_detail
+    assert "raised ValueError: ? at http://db.test xxx" in detail
+    assert len(detail) < 600
+
+
 def test_a_preferred_page_is_found_at_the_end_of_the_last_sitemap(serve):
     site = serve({"/": html(*(f"/link/{n}" for n in range(30))), "*": html()})
 
