@@ -25,7 +25,7 @@ from dcrawl._worker.extensions.spider.crashes import (
 
 _TICK = 0.05  # seconds between two looks at the loop
 _GRACE = 0.5  # for a handler to end once it has been cancelled
-_BEFORE_ABANDONING = 4 * INTERRUPT_INTERVAL  # and twice the time limit
+_BEFORE_ABANDONING = 4 * INTERRUPT_INTERVAL  # a blocked loop, on top of twice the time limit
 _TASK_NAME = "dcrawl handler"
 
 
@@ -55,7 +55,7 @@ class EventLoop:
 
     @property
     def is_alive(self) -> bool:
-        """False in a forked process, which has none of its parent's threads."""
+        """Whether its thread runs. A forked process has none of its parent's threads."""
         return self._thread.is_alive()
 
     @classmethod
@@ -69,14 +69,16 @@ class EventLoop:
 
         That gets None if another handler has blocked the loop for good: this one must start afresh.
         """
-        run = _Run(coroutine, timeout, on_end)
         with cls._lock:
             if not (cls._shared and cls._shared.is_alive):
                 cls._shared = cls()
-            self = cls._shared
-            self._timeout = max(self._timeout, timeout) if self._runs else timeout
-            self._runs[run] = None
-            self._has_runs.set()
+            cls._shared.add(_Run(coroutine, timeout, on_end))
+
+    def add(self, run: _Run) -> None:
+        """Schedule a run. The caller holds the lock."""
+        self._timeout = max(self._timeout, run.timeout) if self._runs else run.timeout
+        self._runs[run] = None
+        self._has_runs.set()
         self._loop.call_soon_threadsafe(self._create_task, run)
 
     # On the loop's thread
@@ -167,7 +169,8 @@ class EventLoop:
         with self._lock:
             EventLoop._shared = None
         holder = asyncio.current_task(self._loop)
-        # If a handler's own subtask blocks, nobody knows whose it is, and it would block again.
+        # A subtask that blocks cannot be traced to its handler. Then all that have started fail,
+        # since the one at fault would block the next loop too.
         is_cause_known = holder is not None and holder.get_name() == _TASK_NAME
         for run in self._runs.copy():
             if run.task:

@@ -43,7 +43,8 @@ class ResponseHandlers(UserCode):
 
     async def _handle(self, attempt: Attempt, name: str) -> None:
         page = attempt.page
-        # "fine" is no news, and the cookies of a redirect to the login must stay with its commit.
+        # The fleet hears of cookies and pushback before the handler runs, which may take long. But
+        # a redirect may turn out to lead to the login, and its cookies then wait for its commit.
         may_be_rejected = attempt.login.generation and page.redirect_to
         if attempt.host_report != HostReport("fine") and not may_be_rejected:
             attempt.send_host_report()
@@ -64,7 +65,7 @@ class ResponseHandlers(UserCode):
                 _share_cookies(attempt)
 
     def _on_login_expired(self, attempt: Attempt, why: str) -> None:
-        """Every page that needs a new login arrives here, whether a handler or dcrawl noticed."""
+        """Have the page wait for a new login, or fail it if there is none to wait for."""
         if attempt.login.generation and not attempt.login.is_last_try:
             raise EndAttempt(lambda _: Outcome(Reject(attempt.lease, why=why)))
         stand_ins.reject(attempt, "login_required", why)
@@ -105,7 +106,10 @@ def _wants_body(
 
 
 def _why_login_is_needed(attempt: Attempt, name: str, result: HandlerResult | Crash) -> str | None:
-    """The handler decides. dcrawl's own signs count only if it could make nothing of the page."""
+    """Return why the page needs a new login, or None.
+
+    dcrawl's own signs count only if the handler could make nothing of the page.
+    """
     if isinstance(result, Crash) and result.signal:
         return f"{name} raised LoginExpired" if isinstance(result.signal, LoginExpired) else None
     if isinstance(result, Crash) or (attempt.page.status == 200 and result == HandlerResult()):
@@ -116,6 +120,6 @@ def _why_login_is_needed(attempt: Attempt, name: str, result: HandlerResult | Cr
 def _share_cookies(attempt: Attempt) -> None:
     """Keep the page's cookies for the whole site, since its Follows may need them."""
     if changes := attempt.site.requests.jar.keep_for_follows(attempt.cookies, attempt.page.url):
-        attempt.send_host_report()
+        attempt.send_host_report()  # the request's own, which the next line would replace
         attempt.host_report = HostReport(cookies=changes)
         attempt.send_host_report()

@@ -103,7 +103,7 @@ class CallPool:
         if self.withdraw(call):
             call.on_end(result)
 
-    # These two need the lock.
+    # With the lock held
 
     def _queue(self, call: Call) -> None:
         self._waiting[call] = None
@@ -152,6 +152,7 @@ class CallPool:
             self._end(call, result)
 
     def _finish_async(self, call: Call, result: object) -> None:
+        """End the call, or queue it again if its loop was abandoned and so gave no result."""
         if result is not None:
             self._end(call, result)
             return
@@ -194,7 +195,7 @@ class CallPool:
                 interrupt(call.thread_id)
 
     def _may_still_stop_one(self) -> bool:
-        """A stuck call that has outlasted many interrupts is blocked, and uses no processor."""
+        """Whether any stuck call may yet be interrupted. After many tries, it counts as blocked."""
         return any(call.interrupts < _MANY_INTERRUPTS for call in self._stuck.copy())
 
 

@@ -42,8 +42,9 @@ class UserCode(Extension):
     ) -> T | Crash:
         """Wait for the function, while other tasks go on and this one keeps its lease."""
         ended, post = Pending[object](), self.crawl.worker.mailbox.post
-        call = Call(name, function, lambda result: post(partial(ended.resolve, result)), size)
-        call.is_paused = is_paused
+        call = Call(
+            name, function, lambda result: post(partial(ended.resolve, result)), size, is_paused
+        )
         self._pool.submit(call)
         attempt.site.prolong_lease(attempt.lease, self._pool.longest_wait)
         try:
