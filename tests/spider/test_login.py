@@ -94,6 +94,14 @@ def test_sessions_that_keep_expiring_cost_no_page_a_try(
     assert {page.attempts for page in running.pages()} == {1}
 
 
+def test_few_requests_are_open_when_a_session_is_likely_to_end(serve, member):
+    club = Club(serve, size=200, lasts=10)
+    _, status = crawl(club.site, member, concurrency=32)
+    requests = sum(club.site.page_hits()[path] for path in club.paths)
+    assert status.items == 200
+    assert requests < 400
+
+
 FORM = Answer('<title>Log in</title><input name="user"><input type="password">')
 
 

@@ -118,7 +118,9 @@ local function take(room, reply, may_have_quarantined)
   end
 
   local taken = room > 0 and request.renders and tasks.take('for_browser', room) or {}
-  local queued, has_queued = take_queued(#taken == 0 and room or 0)
+  local allowed = login.is_used and login.room() or math.huge
+  local queued, has_queued = take_queued(#taken == 0 and math.min(room, allowed) or 0)
+  has_queued = has_queued and allowed > #queued
   reply.has_work = has_queued or request.renders and call('LLEN', key.for_browser) > 0 or false
   if #taken > 0 then return taken, 'for_browser' end
   return queued, 'queue'

@@ -29,6 +29,7 @@ local LONGEST_PAUSE = 15000
 
 local state = site.login and cjson.decode(site.login) or request.login_origin and {
   generation = 0,
+  served = 0,     -- pages of this generation; `served_before` has those of the last
   failures = 0,
   run = 0,        -- rejections since a page was last served
   due_after = 0,  -- the run that calls for a login
@@ -93,6 +94,7 @@ function login.finish(task, commit)
     state.phase, state.failure = 'failed', commit.failure
     return
   end
+  state.served_before, state.served = state.generation > 0 and state.served or nil, 0
   state.generation, state.headers = state.generation + 1, commit.headers
   call('UNLINK', key.cookies)
   cookies.change(commit.cookies or {})
@@ -127,7 +129,10 @@ function login.note(commit)
     if commit.redirect then commit.redirect.cookies = nil end
     -- An empty change still makes the worker drop its own copy of them.
     if commit.host and commit.host.cookies then commit.host.cookies = {} end
-  elseif commit.fetched and state.phase == 'valid' then
+    return
+  end
+  if commit.action == 'finish_page' then state.served = state.served + 1 end
+  if commit.fetched and state.phase == 'valid' then
     state.run, state.due_after = 0, math.min(state.due_after, LONG_RUN)
     state.failures = math.min(state.failures, 1)
   end
@@ -227,6 +232,13 @@ function login.take(room, reply)
     state.trial, state.to_try = request.token .. ' ' .. taken[1], state.to_try - 1
   end
   return taken, place
+end
+
+-- How many more pages may be leased. All that are open when the session ends are requested in vain,
+-- so there are the fewer the nearer it is to the count at which the last session ended.
+function login.room()
+  if state.phase ~= 'valid' or not state.served_before or not takes_part() then return math.huge end
+  return math.max(0, math.max(1, math.abs(state.served_before - state.served)) - site.in_flight())
 end
 
 -- True if the rejections may come from one closed stretch of the queue, so that it is best sampled.
