@@ -272,6 +272,8 @@ class Store:
             return _UnknownScript(f"{self._name} has forgotten a script")
         if isinstance(error, exceptions.OutOfMemoryError) or "OOM command" in text:
             return self.full_error()
+        if isinstance(error, exceptions.MovedError) and not self.is_cluster:
+            return DcrawlError(f"{self._name} is a Cluster: begin its URL with redis+cluster://")
         if "max number of clients" in text:  # redis-py does not know a Cluster's words for it
             return RedisUnavailable(f"cannot reach {self._name}: {text}")
         if isinstance(error, exceptions.ReadOnlyError) or any(

@@ -7,7 +7,7 @@ from redis.crc import key_slot
 
 from dcrawl._frontier.keys import REGISTRY, SiteKeys
 from dcrawl._frontier.store import Store
-from dcrawl._model.errors import RedisUnavailable
+from dcrawl._model.errors import DcrawlError, RedisUnavailable
 from tests.faults.support import wait_until_written
 from tests.support.commands import records_in
 from tests.support.redis_server import free_port
@@ -139,3 +139,10 @@ def test_a_client_limit_is_an_outage(cluster):
     for node in cluster.nodes:
         node.client.config_set("maxclients", 100)
     assert store.retrying(lambda: store.call("GET", "key")) is None
+
+
+def test_the_plain_url_of_a_node_is_explained(cluster):
+    store = Store(cluster.url.replace("+cluster", ""))
+
+    with pytest.raises(DcrawlError, match=r"is a Cluster: begin its URL with redis\+cluster://"):
+        store.call("GET", "key")  # another node has its slot
