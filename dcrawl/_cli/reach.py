@@ -4,14 +4,14 @@ import socket
 from collections.abc import Collection, Sequence
 from ipaddress import ip_address
 
-from dcrawl._frontier.registry import FEW_SITES, Reach
+from dcrawl._frontier.registry import FEW_SITES, NeededReach
 from dcrawl._model.options import Options
 from dcrawl._transport.addresses import is_public, literal_address, look_up
 from dcrawl._transport.environment import Environment, named_roots
 from dcrawl._web.urls import hostname_of, normalize, origin_of
 
 
-def reach_of(seeds: Sequence[str], options: Options) -> Reach:
+def reach_of(seeds: Sequence[str], options: Options) -> NeededReach:
     environment = Environment()
     proxies = {
         origin: options.proxy or environment.proxy_for(origin)
@@ -22,7 +22,7 @@ def reach_of(seeds: Sequence[str], options: Options) -> Reach:
     is_local = any(ip.is_loopback or ip.is_unspecified for ip in map(ip_address, addresses))
     is_all_public = are_all_known and all(map(is_public, addresses))
     has_https = any(origin.startswith("https:") for origin in proxies)
-    return Reach(
+    return NeededReach(
         private_addresses=not (is_all_public or options.public_only),
         machine=socket.gethostname() if is_local else None,
         proxy=not options.proxy and any(proxies.values()),

@@ -15,7 +15,7 @@ from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.recrawl import EarlierResult
 from dcrawl._coordinator.seeding import EarlierRun, Seeding
 from dcrawl._files import read_file
-from dcrawl._frontier.registry import Reach, Registry
+from dcrawl._frontier.registry import NeededReach, Registry
 from dcrawl._frontier.store import RedisLike, Store
 from dcrawl._inputs.cookie_file import read_cookie_file
 from dcrawl._model.errors import (
@@ -73,7 +73,7 @@ class Client:
         *,
         cookies: Sequence[Cookie] | None = None,
         is_private: bool = False,
-        reach: Reach | None = None,
+        reach: NeededReach | None = None,
     ) -> tuple[CrawlClient, Seeding]:
         """Like `submit`, but return once the crawl runs. The caller must finish the seeding.
 
@@ -115,7 +115,7 @@ class Client:
         self.registry.live()
 
     def _create(
-        self, name: str | None, first_host: str, options: Options, reach: Reach | None
+        self, name: str | None, first_host: str, options: Options, reach: NeededReach | None
     ) -> CrawlClient:
         crawl_id = secrets.token_hex(6)
         if name is None:

@@ -57,7 +57,7 @@ class LiveCrawl(Struct, kw_only=True):
         return is_known and self.name not in worker.unsupported and self.is_for(worker)
 
 
-class Reach(Struct, omit_defaults=True):
+class NeededReach(Struct, omit_defaults=True):
     """What a worker must be able to reach over HTTP, to help a crawl that has one of its own."""
 
     private_addresses: bool = False
@@ -109,8 +109,10 @@ class CrawlEntry(LiveCrawl, kw_only=True):
             return () if self.revision else self.options().exclude
         return msgspec.json.decode(self.stored_first_exclusions, type=tuple[str, ...])
 
-    def reach(self) -> Reach | None:
-        return msgspec.json.decode(self.stored_reach, type=Reach) if self.stored_reach else None
+    def reach(self) -> NeededReach | None:
+        return (
+            msgspec.json.decode(self.stored_reach, type=NeededReach) if self.stored_reach else None
+        )
 
     def limits(self) -> Limits:
         options, began = self.options(), self.retried or self.created
@@ -173,7 +175,7 @@ class Registry:
     # Crawls
 
     def create(
-        self, name: str, crawl_id: str, options: Options, reach: Reach | None = None
+        self, name: str, crawl_id: str, options: Options, reach: NeededReach | None = None
     ) -> CrawlEntry:
         """Return the crawl that has the name now, which may be an older one."""
         return self._run_for_entry(

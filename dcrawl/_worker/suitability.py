@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from dcrawl._coordinator.crawl import CrawlClient
-from dcrawl._frontier.registry import CrawlEntry, Reach, Registry
+from dcrawl._frontier.registry import CrawlEntry, NeededReach, Registry
 from dcrawl._model.options import Options
 from dcrawl._transport.environment import Environment, named_roots
 from dcrawl._worker.config import WorkerConfig
@@ -20,7 +20,7 @@ def why_unsuited(config: WorkerConfig, crawl: CrawlEntry) -> str | None:
     return None
 
 
-def _why_no_help(config: WorkerConfig, reach: Reach, options: Options) -> str | None:
+def _why_no_help(config: WorkerConfig, reach: NeededReach, options: Options) -> str | None:
     """Return what this worker lacks of what the `dcrawl crawl` that runs the crawl has."""
     if not config.speaks_http:
         return "the crawl needs HTTP, and this worker has an html_parser"

@@ -10,7 +10,7 @@ from dcrawl import Coordinator, Spider, Worker
 from dcrawl._cli.reach import reach_of
 from dcrawl._coordinator.client import Client
 from dcrawl._frontier.handler_jobs import queue_in
-from dcrawl._frontier.registry import Reach
+from dcrawl._frontier.registry import NeededReach
 from dcrawl._frontier.store import Store
 from dcrawl._model.options import Options
 from dcrawl._worker import ManagedWorker
@@ -174,12 +174,12 @@ def test_a_parser_does_not_finish_what_an_http_worker_has_begun(client, serve):
 @pytest.mark.parametrize(
     ("reach", "options", "worker", "helps"),
     [
-        (Reach(), {}, {"html_parser": PARSER}, False),
-        (Reach(private_addresses=True), {}, {"public_only": True}, False),
-        (Reach(machine="elsewhere"), {}, {}, False),
-        (Reach(proxy=True), {}, {}, False),
-        (Reach(), {"warc": "no-such-folder"}, {}, False),
-        (Reach(private_addresses=True, machine=socket.gethostname()), {}, {}, True),
+        (NeededReach(), {}, {"html_parser": PARSER}, False),
+        (NeededReach(private_addresses=True), {}, {"public_only": True}, False),
+        (NeededReach(machine="elsewhere"), {}, {}, False),
+        (NeededReach(proxy=True), {}, {}, False),
+        (NeededReach(), {"warc": "no-such-folder"}, {}, False),
+        (NeededReach(private_addresses=True, machine=socket.gethostname()), {}, {}, True),
     ],
 )
 def test_a_command_is_helped_only_by_workers_with_its_reach(
@@ -196,10 +196,14 @@ def test_a_command_is_helped_only_by_workers_with_its_reach(
 @pytest.mark.parametrize(
     ("seed", "options", "expected"),
     [
-        ("http://public.test/", {}, Reach()),
-        ("http://intranet.test/", {}, Reach(True)),
-        ("http://localhost:8000/", {}, Reach(True, socket.gethostname())),
-        ("http://public.test/", {"proxy": "127.0.0.1:3128"}, Reach(True, socket.gethostname())),
+        ("http://public.test/", {}, NeededReach()),
+        ("http://intranet.test/", {}, NeededReach(True)),
+        ("http://localhost:8000/", {}, NeededReach(True, socket.gethostname())),
+        (
+            "http://public.test/",
+            {"proxy": "127.0.0.1:3128"},
+            NeededReach(True, socket.gethostname()),
+        ),
     ],
 )
 def test_the_reach_of_a_command_follows_its_addresses(monkeypatch, seed, options, expected):
@@ -217,7 +221,7 @@ def test_the_reach_of_a_command_includes_its_environment(monkeypatch):
 
     reach = reach_of(["https://public.test/"], Options())
 
-    assert reach == Reach(True, socket.gethostname(), proxy=True, roots=True)
+    assert reach == NeededReach(True, socket.gethostname(), proxy=True, roots=True)
 
 
 @pytest.mark.parametrize(
