@@ -21,7 +21,7 @@ from dcrawl._model.outcomes import RETRY, is_spider_fault
 from dcrawl._model.status import SiteStatus, count_matching
 from dcrawl._words import counted
 
-_AFTER_LATE_FOLLOWS = "give the handler a pattern, or set follow_links=False"
+_AFTER_LATE_FOLLOWS = "set follow_links=False, or give the handler a pattern and no meta"
 
 
 def status_of_site(
@@ -48,7 +48,9 @@ def status_of_site(
             *half_read(counters["cut"], pages.get("script_shells", 0), counters["sitemap"]),
         ]
         if late := counters["follows"].get("unhandled"):
-            words = f"items may be missing for {counted(late, 'Follow')} that came too late"
+            words = (
+                f"{counted(late, 'Follow')} came too late, so items or their meta may be missing"
+            )
             gaps.append(Gap(words, _AFTER_LATE_FOLLOWS))
         if failed_jobs:
             remedy = f"mend the handler, then {RETRY}"

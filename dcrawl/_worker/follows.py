@@ -105,5 +105,8 @@ def _offered(key: str, follow: FollowRequest, spider: "Spider") -> OfferedFollow
     handler = follow.handler or usual
     if follow.meta or follow.headers or handler != usual:
         offered.changes_result = True
-        offered.result_id = handler and _result_id(key, handler)
+        # Where links are followed, it is chance whether an item gets its meta, so a result without
+        # it does not count. Otherwise the Follow has only led back to a seed or the like.
+        needs_meta = bool(follow.meta) and spider.follow_links
+        offered.result_id = handler and _result_id(key, None if needs_meta else handler)
     return offered

@@ -124,6 +124,22 @@ def test_a_late_follow_is_named_if_it_would_have_mattered(serve, strict, late, c
     assert site.page_hits() == {"/": 1, "/next": 1}
 
 
+def test_an_item_that_lost_its_meta_to_a_plain_link_is_a_gap(serve):
+    site = serve({"/": html("/product"), "/product": html("/list"), "/list": html()})
+    spider = dcrawl.Spider("shop")
+
+    @spider.on_response("product")
+    def product(response):
+        yield {"rank": response.meta.get("rank")}
+
+    @spider.on_response("list")
+    def listing(response):
+        yield Follow("/product", meta={"rank": 1})
+
+    items, status = items_of(site, spider)
+    assert (items, status.verdicts) == ([{"rank": None}], {"partial": 1})
+
+
 def test_a_page_fails_if_allow_raises_on_its_link(serve, spider, caplog):
     site = serve({"/": html(), "/a": html("/bad")})
     yielding(spider, Follow("/a", data="x", meta={"n": 1}))
