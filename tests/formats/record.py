@@ -42,9 +42,12 @@ def command_that_rebuilds(client, key):
     return [b"ZADD", key, *chain(*((b"%d" % score, member) for member, score in scored))]
 
 
-def crawl_halfway(dcrawl, server, proxy):
+def crawl_halfway(dcrawl, server, proxy, has_spider):
     dcrawl.env |= {"http_proxy": proxy.origin, "no_proxy": "", "DCRAWL_REDIS_URL": server.url}
-    crawl = Coordinator(server.url).submit(HOME, name="stored", max_depth=20, patience=60)
+    options = {"max_depth": 20, "patience": 60}
+    if has_spider:
+        options["spider"], dcrawl.env["DCRAWL_SPIDER"] = "stored@1", str(HERE / "stored_spider.py")
+    crawl = Coordinator(server.url).submit(HOME, name="stored", **options)
     assert Registry(Store(server.url)).get("stored").crawl_version == CRAWL_VERSION
     # Under a name that says nothing of this machine.
     nameless = "import socket; socket.gethostname = lambda: 'host'; import dcrawl.__main__"
@@ -54,11 +57,11 @@ def crawl_halfway(dcrawl, server, proxy):
     dcrawl("export", "stored", "-o", "pages.jsonl")
 
 
-def record(folder):
+def record(folder, has_spider):
     dcrawl, server = Commands(folder), RedisServer(folder)
     proxy = Website(routes(threading.Event()))
     try:
-        crawl_halfway(dcrawl, server, proxy)
+        crawl_halfway(dcrawl, server, proxy, has_spider)
         commands = [command_that_rebuilds(server.client, key) for key in server.client.keys()]
     finally:
         dcrawl.close()
@@ -66,7 +69,8 @@ def record(folder):
         proxy.close()
 
     text = json.dumps([[base64.b64encode(word).decode() for word in words] for words in commands])
-    if not (dump := HERE / f"redis-{CRAWL_VERSION}.json.gz").exists():
+    dump = HERE / f"redis-{CRAWL_VERSION}{'-spider' if has_spider else ''}.json.gz"
+    if not dump.exists():
         dump.write_bytes(gzip.compress(text.encode()))
     result = HERE / f"result-{metadata.FORMAT_VERSION}"
     if not result.exists():
@@ -76,5 +80,6 @@ def record(folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        record(Path(scratch))
+    for has_spider in False, True:
+        with tempfile.TemporaryDirectory() as scratch:
+            record(Path(scratch), has_spider)

@@ -12,7 +12,8 @@ from dcrawl import Coordinator, DcrawlError, Worker
 from dcrawl._frontier import keys
 from dcrawl._model.options import CRAWL_VERSION
 from dcrawl._results import metadata
-from tests.formats.site import HOME, URLS, routes
+from tests.formats.site import HOME, SIZE, URLS, routes
+from tests.formats.stored_spider import spider
 
 HERE = Path(__file__).parent
 
@@ -24,12 +25,16 @@ def proxy(serve, monkeypatch):
     return site
 
 
-@pytest.mark.parametrize("version", range(1, CRAWL_VERSION + 1))
-def test_a_crawl_in_redis(redis_client, proxy, version):
-    for command in json.loads(gzip.decompress((HERE / f"redis-{version}.json.gz").read_bytes())):
+def stored_crawl(redis_client, fixture):
+    for command in json.loads(gzip.decompress((HERE / f"{fixture}.json.gz").read_bytes())):
         name, *arguments = map(base64.b64decode, command)
         redis_client.execute_command(name.decode(), *arguments)
-    crawl = Coordinator(redis_client).get("stored")
+    return Coordinator(redis_client).get("stored")
+
+
+@pytest.mark.parametrize("version", range(1, CRAWL_VERSION + 1))
+def test_a_crawl_in_redis(redis_client, proxy, version):
+    crawl = stored_crawl(redis_client, f"redis-{version}")
     earlier = {page.url: page for page in crawl.pages()}
     assert earlier[f"{HOME}9"].title == "é 9"
 
@@ -38,6 +43,19 @@ def test_a_crawl_in_redis(redis_client, proxy, version):
     assert proxy.page_hits() == dict.fromkeys(URLS - earlier.keys(), 1)
     assert {hit.headers["Cookie"] for hit in proxy.log if hit.target in URLS} == {"visit=1"}
     assert crawl.status().skipped == {"off_site": 1, "robots": 1}
+
+
+@pytest.mark.parametrize("version", range(2, CRAWL_VERSION + 1))
+def test_a_crawl_in_redis_with_items_and_queued_follows(redis_client, proxy, version):
+    crawl = stored_crawl(redis_client, f"redis-{version}-spider")
+    assert crawl.status().items > 90
+    assert crawl.status().queued > 0
+
+    Worker(redis_client, spider=spider).run(burst=True)
+    items = [item for page in crawl.pages() for item in page.items or ()]
+    parents = {f"{HOME}{n}": f"{HOME}{n // 2 or 'start'}" for n in range(1, SIZE)}
+    assert {item["url"]: item["from"] for item in items} == {f"{HOME}start": None, **parents}
+    assert len(items) == SIZE
 
 
 @pytest.mark.parametrize("version", range(1, metadata.FORMAT_VERSION + 1))
