@@ -11,7 +11,7 @@ from dcrawl._parsing.messages import FRAME_LENGTH
 
 _BUFFER_BYTES = 1024 * 1024  # so that the next page is there when the child has finished one
 
-# Without these, glibc hands each tree's memory back to the kernel, and the next page has to get it
+# Without this, glibc hands each tree's memory back to the kernel, and the next page has to get it
 # again, which takes half as long as to parse it.
 _KEEP_FREED_MEMORY = {"MALLOC_TOP_PAD_": str(16 * 1024 * 1024)}
 

@@ -105,8 +105,9 @@ def _offered(key: str, follow: FollowRequest, spider: "Spider") -> OfferedFollow
     handler = follow.handler or usual
     if follow.meta or follow.headers or handler != usual:
         offered.changes_result = True
-        # Where links are followed, it is chance whether an item gets its meta, so a result without
-        # it does not count. Otherwise the Follow has only led back to a seed or the like.
+        # Where links are followed, it is chance whether an item gets its meta. Such a Follow gets
+        # an id that no result has, so if it is late, that is always a gap. Where they are not, a
+        # late Follow has only led back to a seed or the like.
         needs_meta = bool(follow.meta) and spider.follow_links
         offered.result_id = handler and _result_id(key, None if needs_meta else handler)
     return offered

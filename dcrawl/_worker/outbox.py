@@ -81,9 +81,8 @@ class Outbox:
     def add(self, outcome: Outcome) -> None:
         """Add an outcome. If it has very many links, they go ahead of it in parts."""
         commit, count = outcome.commit, len(outcome.links) + len(outcome.nofollow)
-        if max(count, len(outcome.follows)) > _LINKS_PER_BATCH and isinstance(
-            commit, CommitWithLinks
-        ):
+        has_too_many = max(count, len(outcome.follows)) > _LINKS_PER_BATCH
+        if has_too_many and isinstance(commit, CommitWithLinks):
             self._outcomes.extend(self._parts_of(outcome, commit))
             outcome = replace(outcome, links=(), nofollow=(), follows=())
         self._outcomes.append(outcome)
@@ -145,9 +144,8 @@ class Outbox:
             room -= max(1, len(links) + len(outcome.nofollow))
             room -= len(outcome.payload) // _BYTES_LIKE_A_LINK
             if outcome.follows:
-                room -= (
-                    len(outcome.follows) + len(json.encode(outcome.follows)) // _BYTES_LIKE_A_LINK
-                )
+                room -= len(outcome.follows)
+                room -= len(json.encode(outcome.follows)) // _BYTES_LIKE_A_LINK
         return batch
 
     def acknowledge(self, batch: Batch, acks: Sequence[Ack]) -> None:
