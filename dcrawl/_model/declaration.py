@@ -1,4 +1,4 @@
-"""What the declaration of a crawl option can say. The options themselves are in `options.py`."""
+"""What the declaration of a crawl option can say. The options themselves are in `options/`."""
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
