@@ -68,7 +68,8 @@ def test_failed_jobs_make_their_site_partial_until_a_retry(fleet, real_redis, se
 
     run_jobs()
     assert [site.verdict for site in crawl.sites()] == ["complete", "partial"]
-    metrics = {metric.name: metric for metric in FleetMetrics([crawl.status()], []).collect()}
+    figures = FleetMetrics([crawl.status()], [], {})
+    metrics = {metric.name: metric for metric in figures.collect()}
     assert metrics["dcrawl_crawl_jobs_failed"].samples[0].value == 2
     waiter = fleet.start("wait", crawl.name, "--strict")
     assert waiter.wait() == 3

@@ -10,8 +10,11 @@ import re
 import secrets
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from dcrawl._coordinator import control
 from dcrawl._coordinator.crawl import CrawlClient
+from dcrawl._coordinator.expiry import remove_expired
 from dcrawl._coordinator.recrawl import EarlierResult
 from dcrawl._coordinator.seeding import EarlierRun, Seeding
 from dcrawl._files import read_file
@@ -86,6 +89,8 @@ class Client:
         if self.store.is_cluster and (options.on_page or options.on_done):
             raise InvalidInput("handlers are RQ jobs, and RQ does not run on Redis Cluster")
         load = EarlierResult(options).load if options.since else None
+        if is_private:  # its Redis goes with the command, which may need the crawl until then
+            options = replace(options, expire=None)
 
         crawl = self._create(name, sites[0].hostname, options, reach)
         seeding = Seeding(self.store, crawl.entry, sites, cookies, is_private=is_private)
@@ -97,7 +102,10 @@ class Client:
     def get(self, name: str) -> CrawlClient:
         if not _NAME.fullmatch(name):
             raise UnknownCrawl(f"no crawl is named {hide_password(name)!r}")
-        return CrawlClient(self.store, self.registry.get(name))
+        entry = self.registry.get(name)
+        if entry.may_have_expired and remove_expired(self.store, name):
+            raise UnknownCrawl(f"crawl {name!r} has expired")
+        return CrawlClient(self.store, entry)
 
     def crawls(self) -> list[CrawlClient]:
         self.check()
@@ -128,6 +136,8 @@ class Client:
 
         self.store.warn_of_eviction()
         entry = self.store.retrying(lambda: self.registry.create(name, crawl_id, options, reach))
+        if entry.may_have_expired and remove_expired(self.store, name):
+            return self._create(name, first_host, options, reach)
         if entry.id != crawl_id:
             raise CrawlExists(f"a crawl named {name!r} exists: delete it, or choose another name")
         return CrawlClient(self.store, entry)

@@ -27,6 +27,7 @@ _READ_INTERVAL = 0.1
 _READ_INTERVAL_MANY_SITES = 0.25
 _DRAIN_INTERVAL = 0.1
 _POLL_INTERVAL = 1.0
+_POSTPONEMENT_INTERVAL = 0.5
 
 
 class Drain(NamedTuple):
@@ -99,7 +100,7 @@ class _Reader:
         self._sites = SiteList(crawl.store)
         self._cursors: dict[str, RecordCursor] = {}
         self._room = Room(crawl.store)
-        self._next_drain = 0.0
+        self._next_drain = self._next_postponement = 0.0
 
     def read_to_end(
         self, entry: CrawlEntry, waiter: Waiter, pause: Callable[[float], None]
@@ -129,6 +130,8 @@ class _Reader:
         for site in self._store.retrying(partial(choose, entry)):
             cursor = self._cursors.get(site.hostname) or self._open(site, entry)
             while True:
+                if entry.expire:
+                    self._postpone_expiry(entry)
                 if batch := self._store.retrying(partial(self._read_from, cursor)):
                     yield batch
                 if self._forgets and cursor.unforgotten > _RECORD_BYTES_WORTH_FORGETTING:
@@ -137,6 +140,11 @@ class _Reader:
                     self._drain_if_piled_up(entry, self._drain)
                 if cursor.has_caught_up:
                     break
+
+    def _postpone_expiry(self, entry: CrawlEntry) -> None:
+        if time.monotonic() >= self._next_postponement:
+            self._store.retrying(partial(self._crawl.registry.postpone_expiry, entry))
+            self._next_postponement = time.monotonic() + _POSTPONEMENT_INTERVAL
 
     def _read_from(self, cursor: RecordCursor) -> list[Page]:
         return cursor.read(content_bytes=self._room.for_reply) if self._content else cursor.read()

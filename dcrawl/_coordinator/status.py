@@ -1,13 +1,17 @@
 """A crawl's status, added up from its sites."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from datetime import UTC, datetime
 from functools import partial
 
 from dcrawl._coordinator import sitemaps
 from dcrawl._coordinator.bottleneck import bottleneck
+from dcrawl._coordinator.capacity import usable_slots
 from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import CrawlEntry, CrawlState
+from dcrawl._model.errors import UnsupportedCrawl
 from dcrawl._model.status import State, Status, WorkerStatus
 
 _MAX_NOTES = 20
@@ -97,6 +101,11 @@ def build_status(
         unfinished_sites=sites_left + (0 if entry.has_run_out else entry.to_seed),
         workers=len(able),
         elapsed=((entry.ended or entry.now) - entry.created) / 1000,
+        created_at=_iso_time(entry.created),
+        progressed_at=_iso_time(entry.progressed) if entry.progressed else None,
+        ended_at=_iso_time(entry.ended) if entry.ended else None,
+        pool=entry.pool,
+        usable_slots=_usable_slots(entry, sites) if is_running else 0,
         rate=0.0 if entry.has_ended else round(sum(w.rates.get(entry.name, 0) for w in able), 2),
         limited_by=limiter,
         limited_because=because,
@@ -111,3 +120,14 @@ def build_status(
         content_bytes=sum(site.content_bytes for site in sites),
         drained=counters["content"].get("drained", 0),
     )
+
+
+def _usable_slots(entry: CrawlEntry, sites: Collection[SiteCounts]) -> int:
+    with contextlib.suppress(UnsupportedCrawl):  # its options are newer than this dcrawl
+        return usable_slots(entry.options(), sites)
+    return sum(site.in_flight for site in sites)
+
+
+def _iso_time(ms: int) -> str:
+    moment = datetime.fromtimestamp(ms / 1000, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -102,13 +102,19 @@ class CrawlJobs:
     def delete(self) -> None:
         """Delete all that are not running. A job goes before its id, so this can be repeated."""
         call, queue = self._store.call, self._queue.key
-        for registry in self._paused, self._failed:
-            for ids in _in_steps(self._members(registry)):
-                self._unlink(ids)
-                call("ZREM", registry, *ids)
+        self._delete_from(self._paused)
+        self.delete_failed()
         for ids in _in_steps(self._own(call("LRANGE", queue, 0, -1))):
             self._unlink(ids)
         self._store.run("rq/remove_from_queue", [queue], {"prefix": self._prefix})
+
+    def delete_failed(self) -> None:
+        self._delete_from(self._failed)
+
+    def _delete_from(self, registry: str) -> None:
+        for ids in _in_steps(self._members(registry)):
+            self._unlink(ids)
+            self._store.call("ZREM", registry, *ids)
 
     def _unlink(self, ids: Sequence[str]) -> None:
         self._store.call("UNLINK", *map(Job.key_for, ids), *map(Result.get_key, ids))

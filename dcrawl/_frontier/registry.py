@@ -25,6 +25,10 @@ FEW_SITES = 16
 # A submit that is silent for this long is taken for dead.
 SUBMIT_TIMEOUT_MS = 15_000
 
+# How long a crawl's expiry waits for one who is removing it, or reading its records.
+_REMOVAL_MS = 30_000
+_READING_MS = 15_000
+
 _SITES_PER_READ = 5000
 _MOST_STEPS = 240  # in a crawl's chart of pages a second
 
@@ -80,7 +84,9 @@ class CrawlEntry(LiveCrawl, kw_only=True):
     created: int
     now: int
     ended: int | None = None
+    progressed: int | None = None  # when a worker last reported a finished page
     retried: int | None = None
+    expire: int | None = None  # how long after its end it is removed
     reason: Reason | None = None
     round: int = 0
     purpose: str | None = None  # of the round: "checks" or "retry"
@@ -93,6 +99,13 @@ class CrawlEntry(LiveCrawl, kw_only=True):
     def has_run_out(self) -> bool:
         """Whether it has ended for lack of work, and was not stopped."""
         return self.state == "done" or self.reason == "no_seed_fetched"
+
+    @property
+    def may_have_expired(self) -> bool:
+        """Whether its --expire has run out, or its removal has begun. A reader can put that off."""
+        if self.expire is None or self.ended is None:
+            return False
+        return self.state == "deleting" or self.ended + self.expire <= self.now
 
     def options(self) -> Options:
         """Return the crawl's options, or raise UnsupportedCrawl."""
@@ -188,6 +201,7 @@ class Registry:
             spider=options.spider,
             pool=options.pool,
             reach=reach and msgspec.json.encode(reach).decode(),
+            expire=options.expire and round(options.expire * 1000),
             calls_back=bool(options.on_done) or None,
             timeout=SUBMIT_TIMEOUT_MS,
         )
@@ -215,6 +229,14 @@ class Registry:
 
     def remove(self, crawl: LiveCrawl) -> None:
         self._run_on(crawl, "remove_crawl", dict)
+
+    def claim_expired(self, name: str | None) -> CrawlEntry | None:
+        reply_type: Any = CrawlEntry | None
+        entry: CrawlEntry | None = self._run("claim_expired", reply_type, name=name, ms=_REMOVAL_MS)
+        return entry
+
+    def postpone_expiry(self, crawl: LiveCrawl) -> None:
+        self._run_on(crawl, "postpone_expiry", dict, ms=_READING_MS)
 
     def names(self) -> list[str]:
         return sorted(name.decode() for name in self._store.call("SUNION", *keys.NAME_SETS))
@@ -319,14 +341,15 @@ class Registry:
 
     # Workers
 
-    def announce(self, worker: WorkerStatus, lease_ms: int) -> None:
+    def announce(self, worker: WorkerStatus, lease_ms: int) -> bool:
+        """Return whether any crawl has expired."""
         description = msgspec.json.encode(worker).decode()
-        self._run(
-            "announce_worker", dict, worker=worker.id, description=description, lease_ms=lease_ms
+        return self._run(
+            "announce_worker", bool, worker=worker.id, description=description, lease_ms=lease_ms
         )
 
     def withdraw(self, worker_id: str) -> None:
-        self._run("announce_worker", dict, worker=worker_id)
+        self._run("announce_worker", bool, worker=worker_id)
 
     def workers(self) -> list[WorkerStatus]:
         heard = self._run("list_workers", list[tuple[int, WorkerStatus]])

@@ -26,10 +26,8 @@ Limiter = Literal[
     "workers",  # too few
 ]
 # Under these the crawl makes no progress until somebody acts.
-STANDSTILLS = (
-    *("no_workers", "unsupported", "no_browser", "content"),
-    *("handlers", "failed_jobs", "redis_full", "archive"),
-)
+NEEDS_A_WORKER = "no_workers", "unsupported", "no_browser"
+STANDSTILLS = *NEEDS_A_WORKER, "content", "handlers", "failed_jobs", "redis_full", "archive"
 
 # The troubles of a worker that have a limiter of their own.
 HANDLERS_LAG = "jobs for --on-page have piled up in Redis"
@@ -63,6 +61,11 @@ class Status(Struct, kw_only=True):
     unfinished_sites: int = 0
     workers: int = 0  # alive, and able to work on this crawl
     elapsed: float = 0.0  # seconds from the submit until now, or until the end
+    created_at: str = ""  # these three are ISO 8601, in UTC
+    progressed_at: str | None = None  # when it last finished a page
+    ended_at: str | None = None
+    pool: str | None = None
+    usable_slots: int = 0  # requests that its queues and limits would allow to be open now
     rate: float = 0.0  # pages a second, over the last few seconds
     limited_by: Limiter | None = None
     limited_because: str | None = None  # the same in plain words

@@ -61,7 +61,9 @@ def check_health(fleet: TheFleet) -> Response:
 @_router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(fleet: TheFleet) -> Response:
     """For Prometheus."""
-    figures = FleetMetrics(fleet.statuses(), fleet.workers())
+    crawls = fleet.statuses()
+    verdicts = {crawl.name: fleet.verdicts(crawl) for crawl in crawls}
+    figures = FleetMetrics(crawls, fleet.workers(), verdicts)
     return Response(generate_latest(figures), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

@@ -6,7 +6,8 @@ All counting is shared between requests, so its cost does not grow with the numb
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 
 import msgspec
 
@@ -128,6 +129,13 @@ class Fleet:
             live, names = client.registry.live(), client.registry.names()
             version = names, {crawl.id: crawl.state for crawl in live}
             return self._statuses.get(lambda: self._count_all(client), version)
+
+    def verdicts(self, status: Status) -> Mapping[str, int]:
+        """Return the crawl's sites by their verdict so far. A status has that only at the end."""
+        if not status.has_ended:
+            with contextlib.suppress(UnknownCrawl), self.crawl(status.name) as cached:
+                return Counter[str](site.verdict for site in cached.sites())
+        return status.verdicts
 
     def workers(self) -> list[WorkerStatus]:
         with self.connected() as client:

@@ -44,9 +44,12 @@ class WorkerConfig:
             **figures,
         )
 
-    def announce(self, **figures: Any) -> None:
-        """Report that the worker is alive, with these fields of its WorkerStatus."""
-        Registry(self.store).announce(self.status(**figures), self.lease_ms)
+    def announce(self, **figures: Any) -> bool:
+        """Report that the worker is alive, with these fields of its WorkerStatus.
+
+        Return whether any crawl has expired.
+        """
+        return Registry(self.store).announce(self.status(**figures), self.lease_ms)
 
     def withdraw(self) -> None:
         Registry(self.store).withdraw(self.id)

@@ -18,6 +18,7 @@ from dcrawl._model.status import REDIS_IS_FULL
 from dcrawl._transport import Fetcher
 from dcrawl._worker.config import WorkerConfig
 from dcrawl._worker.context import WorkerContext
+from dcrawl._worker.expiry import ExpiryThread
 from dcrawl._worker.extensions import ExtensionFactory
 from dcrawl._worker.heartbeat import Heartbeat
 from dcrawl._worker.parser import Parser
@@ -54,6 +55,7 @@ class Loop:
         self._trips = RoundTrips(worker, self._scheduler)
         self._heartbeat = Heartbeat(self._beat, config.lease_ms / 1000)
         self._meter = LoadMeter()
+        self._expiry = ExpiryThread(config.store)
         self._wakeups: deque[str] = deque()
         self._outage = Outage()
         self._try_redis_at = 0.0
@@ -171,6 +173,7 @@ class Loop:
             self._scheduler.close()
             if not self._outage.duration:
                 heartbeat.join()
+                self._expiry.join()
                 with contextlib.suppress(DcrawlError):
                     config.withdraw()
 
@@ -185,7 +188,7 @@ class Loop:
         rates, busy = self._meter.read({c.name: c.context.statistics.finished for c in crawls})
         # Redis may take a heartbeat, though it refuses a larger write.
         full = REDIS_IS_FULL if self._outage.is_redis_full else None
-        self._config.announce(
+        has_any_expired = self._config.announce(
             open=self._open_after_leasing,
             finished=self._scheduler.pages_finished(),
             rates=rates,
@@ -194,3 +197,5 @@ class Loop:
             troubles={c.name: why for c in crawls if (why := full or c.trouble)} | unsupported,
             unsupported=list(unsupported),
         )
+        if has_any_expired:
+            self._expiry.start_unless_running()

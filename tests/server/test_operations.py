@@ -39,6 +39,21 @@ def test_metrics_tell_the_queue_and_name_no_url(api, crawled, coordinator):
     assert all(key[0].startswith("dcrawl_") and "127.0" not in str(key) for key in figures)
 
 
+def test_metrics_give_verdicts_times_and_the_workers_that_are_wanted(api, crawled, coordinator):
+    coordinator.submit([f"{SEED}{n}" for n in range(900)], name="slow", rate=1, pool="eu")
+    figures = scrape(api)
+    assert figures["dcrawl_workers_wanted", ""] == 0
+    assert figures["dcrawl_workers_wanted", "eu"] == 1
+    assert figures["dcrawl_crawl_sites", "shop", "partial"] == 1
+    assert figures["dcrawl_crawl_sites", "shop", "complete"] == 0
+    assert figures["dcrawl_crawl_sites", "slow", "unfinished"] == 1
+    assert figures["dcrawl_crawl_state", "slow", "running"] == 1
+    names = [f"dcrawl_crawl_{n}_timestamp_seconds" for n in ("created", "last_progress", "ended")]
+    created, progressed, ended = (figures[name, "shop"] for name in names)
+    assert created < progressed <= ended <= time.time()
+    assert [(name, "slow") in figures for name in names] == [True, False, False]
+
+
 def test_a_retry_shows_in_the_queue_depth_before_any_worker_is_back(api, crawled):
     assert scrape(api)["dcrawl_queue_depth",] == 0
     assert crawled.retry() == 1

@@ -34,6 +34,14 @@ class Options(KeepingOptions, frozen=True, kw_only=True):
         may_change_on_resume=True,
         crawl_version=2,
     )
+    expire: float | None = declare(
+        None,
+        "Delete the crawl from Redis this many seconds after its end.",
+        "S",
+        validators.number(1, 10**9),
+        may_change_on_resume=True,
+        crawl_version=2,
+    )
 
     @classmethod
     @functools.cache

@@ -1,4 +1,6 @@
 -- A worker says that it is alive, for the length of a lease. With no description, it has stopped.
+--
+-- Out:  whether any crawl has expired.
 
 local keys = require('keys')
 
@@ -11,4 +13,4 @@ if request.description then
 else
   call('HDEL', keys.workers, request.worker)
 end
-return '{}'
+return tostring(call('ZCOUNT', keys.expiring, '-inf', now) > 0)

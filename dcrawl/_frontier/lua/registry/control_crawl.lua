@@ -35,7 +35,6 @@ elseif request.command == 'retry' then
     call('SADD', crawl.index.live, crawl.name)
   end
 elseif request.command == 'delete' then
-  crawls.finish(crawl, 'deleting')
-  crawls.update(crawl, {sites = call('LLEN', crawl.keys.sites)})  -- also those that were not ready
+  crawls.begin_delete(crawl)
 end
 return crawls.encode(crawl)

@@ -17,7 +17,7 @@ if not crawl then
     name = request.name, id = request.id, crawl_version = request.crawl_version,
     options = request.options, first_exclusions = request.first_exclusions, state = 'seeding',
     created = now, seeding_until = now + request.timeout, sites = 0, seeded = 0,
-    spider = request.spider, pool = request.pool, reach = request.reach,
+    spider = request.spider, pool = request.pool, reach = request.reach, expire = request.expire,
     calls_back = request.calls_back and 1,  -- it has an on_done
   })
   call('SADD', crawl.index.names, crawl.name)

@@ -6,6 +6,7 @@ local keys = require('keys')
 local crawl = crawls.find(request.name)
 if not crawl or crawl.id == request.id then
   for _, own in pairs((keys.of(request.name))) do call('UNLINK', own) end
+  call('ZREM', keys.expiring, request.name)
   local indexes_in_use = 0
   for _, index in ipairs(keys.indexes) do
     call('SREM', index.names, request.name)

@@ -37,6 +37,7 @@ local function step_for(elapsed)
 end
 
 if request.pages > 0 then
+  crawls.update(crawl, {progressed = math.min(now, tonumber(crawl.ended or now))})
   local last = math.max(1, math.min(now, tonumber(crawl.ended or now)) - crawl.created)
   local first, step = math.max(0, last - math.max(1, request.over)), step_for(last)
   for number = math.floor(first / step), math.ceil(last / step) - 1 do

@@ -50,7 +50,15 @@ function crawls.finish(crawl, state, reason)
   call('SREM', crawl.index.live, crawl.name)  -- first, as a full Redis lets this write through
   crawls.update(crawl, {state = state, reason = reason, ended = now})
   if crawl.calls_back and state ~= 'deleting' then call('SADD', crawl.index.live, crawl.name) end
+  if crawl.expire and state ~= 'deleting' then
+    call('ZADD', keys.expiring, now + crawl.expire, crawl.name)
+  end
   crawls.wake_workers()
+end
+
+function crawls.begin_delete(crawl)
+  crawls.finish(crawl, 'deleting')
+  crawls.update(crawl, {sites = call('LLEN', crawl.keys.sites)})  -- also those that were not ready
 end
 
 -- Begins the next round, if any site has been added to it. Returns whether it did.

@@ -9,6 +9,7 @@
 local keys = {
   format = KEYS[1],                 -- the version of this layout; its own name has none
   workers = KEYS[2] .. ':workers',  -- hash: worker -> "heard-at alive-until description"
+  expiring = KEYS[2] .. ':expiring',  -- sorted set of ended crawls, by when --expire removes them
 }
 
 -- Sets of all crawls, and of those that workers have something to do for.
