@@ -14,11 +14,18 @@ from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import FEW_SITES, CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
-from dcrawl._model.errors import DcrawlError, RedisFull, UnknownCrawl, UnsupportedCrawl
+from dcrawl._model.errors import (
+    DcrawlError,
+    RecordsForgotten,
+    RedisFull,
+    UnknownCrawl,
+    UnsupportedCrawl,
+)
 from dcrawl._model.gaps import sum_up_verdicts
 from dcrawl._model.options import Options
 from dcrawl._model.status import REDIS_IS_FULL, Activity, SiteInfo, SiteStatus, Status, WorkerStatus
 from dcrawl._web.scope import SeededSite
+from dcrawl._words import counted
 
 if TYPE_CHECKING:
     from dcrawl._frontier.handler_jobs import CrawlJobs
@@ -73,6 +80,19 @@ class CrawlClient:
             info = infos[hostname] = self.store.retrying(read)
             info.lifted_exclusions = lifted_patterns(entry, count)
         return {hostname: info for hostname, info in infos.items() if info != SiteInfo()}
+
+    def count_forgotten(self) -> int:
+        """Return how many of its records have been taken out of Redis."""
+        _, counts = self.store.retrying(partial(self.read_counts, in_full=True))
+        return sum(site.forgotten for site in counts.values())
+
+    def require_all_records(self) -> None:
+        """Raise RecordsForgotten unless Redis still has all of its records."""
+        if forgotten := self.count_forgotten():
+            raise RecordsForgotten(
+                f"Redis has forgotten {counted(forgotten, 'record')} of crawl {self.name!r}:"
+                " use the files that they were exported to"
+            )
 
     def last_job_failure(self) -> list[str]:
         """Return the lines of the traceback of the last handler job to fail for good, if any."""

@@ -161,6 +161,7 @@ class SiteCounts(Struct):
     held_for: int
     away_for: int
     backoff: float
+    forgotten: int = 0
     tallies: dict[str, int] = {}
     excluded_by: list[str] = []  # the patterns that were in force when it last looked
     crowded: str | None = None

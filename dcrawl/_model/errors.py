@@ -42,6 +42,10 @@ class CrawlBusy(DcrawlError):
     """The crawl cannot be read whole for now: it is being retried, or another reader drains it."""
 
 
+class RecordsForgotten(DcrawlError):
+    """Records that are needed have been taken out of Redis, and cannot be read from elsewhere."""
+
+
 class UnknownCrawl(DcrawlError, LookupError):
     """No crawl has that name, or its keys are gone."""
 

@@ -38,7 +38,7 @@ def test_positions_and_counts_outlast_the_records(redis_client):
     cursor.forget(site.limits)
     assert urls(cursor.read()) == URLS[3:]
     counts = site.frontier.counts()
-    assert (counts.state, counts.records, counts.finished) == ("done", 4, 4)
+    assert (counts.state, counts.records, counts.finished, counts.forgotten) == ("done", 4, 4, 3)
     with pytest.raises(UnknownCrawl, match="taken out of Redis"):
         RecordCursor(site.frontier, follows=False).read()
 

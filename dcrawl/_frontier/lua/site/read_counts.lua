@@ -40,6 +40,7 @@ return cjson.encode({
   round_start = site.round_start,
   records = site.records_stored(),
   withdrawn = site.withdrawn,
+  forgotten = site.forgotten,
   dispatched = site.dispatched,
   failed = call('LLEN', key.failed) + site.failed_sitemaps + unknown_sitemaps,
   checks = call('LLEN', key.checks),
