@@ -29,6 +29,7 @@ from dcrawl._model.errors import (
     hide_password,
 )
 from dcrawl._model.options import Options
+from dcrawl._model.seed_row import SeedRow
 from dcrawl._model.status import WorkerStatus
 from dcrawl._web.cookies import Cookie
 from dcrawl._web.scope import group_into_sites
@@ -59,10 +60,11 @@ class Client:
         options: Options,
         name: str | None = None,
         *,
+        rows: Sequence[SeedRow] = (),
         cookies: Sequence[Cookie] | None = None,
     ) -> CrawlClient:
         """Create a crawl from seeds that `parse_seeds` has checked, and return when it has all."""
-        crawl, seeding = self.start(seeds, options, name, cookies=cookies)
+        crawl, seeding = self.start(seeds, options, name, rows=rows, cookies=cookies)
         with _discarding_on_error(crawl, seeding):
             seeding.finish()
         return crawl
@@ -74,15 +76,17 @@ class Client:
         name: str | None = None,
         earlier: EarlierRun | None = None,
         *,
+        rows: Sequence[SeedRow] = (),
         cookies: Sequence[Cookie] | None = None,
         is_private: bool = False,
         reach: NeededReach | None = None,
     ) -> tuple[CrawlClient, Seeding]:
         """Like `submit`, but return once the crawl runs. The caller must finish the seeding.
 
-        Pass `cookies` if the options' file has been read already: it may be a pipe.
+        `rows` are the input that the seeds came from, with their `meta`. Pass `cookies` if the
+        options' file has been read already: it may be a pipe.
         """
-        sites = group_into_sites(map(tidier_for(options), seeds), options.scope)
+        sites = group_into_sites(map(tidier_for(options), seeds), options.scope, rows)
         if len(sites) > 1 and options.has_login_header:
             log.warning("the login will be sent to all %d sites", len(sites))
         cookies = read_cookies(options) if cookies is None else cookies

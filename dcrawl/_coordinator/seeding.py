@@ -235,6 +235,8 @@ class Seeding:
         frontier = SiteFrontier(self.store, self.entry.id, site.hostname)
         is_secure = all(seed.startswith("https:") for seed in site.seeds)
         spec = SiteSpec(site.roots, site.may_adopt_twin, is_secure)
+        if site.meta:
+            spec.meta = site.meta
         if self._has_spider:
             spec.origin = origin_of(site.seeds[0])
         cookies = {c.key: pack_cookie(c) for c in self._cookies if belongs_to(c, site.hostname)}

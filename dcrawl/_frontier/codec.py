@@ -32,7 +32,9 @@ _LEVEL = 3
 
 _POSITIONAL_COUNT = Page.__struct_fields__.index(CONTENT_FIELDS[0])
 _NAMED_FIELDS = [
-    name for name in Page.__struct_fields__[_POSITIONAL_COUNT:] if name not in CONTENT_FIELDS
+    name
+    for name in Page.__struct_fields__[_POSITIONAL_COUNT:]
+    if name not in (*CONTENT_FIELDS, "site")
 ]
 _named_values = attrgetter(*_NAMED_FIELDS)
 _content_values = attrgetter(*CONTENT_FIELDS)

@@ -6,11 +6,13 @@ from array import array
 from xxhash import xxh3_64_intdigest
 
 from dcrawl._frontier.codec import Unpacker, add_content
-from dcrawl._frontier.messages import Backlog, Limits
+from dcrawl._frontier.messages import Backlog, Limits, SiteSpec
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._model.errors import UnknownCrawl
 from dcrawl._model.outcomes import may_be_superseded
-from dcrawl._model.page import Page, key_of
+from dcrawl._model.page import Page, key_of, meta_over
+from dcrawl._web.scope import names_of_site
+from dcrawl._web.urls import hostname_of
 
 # A read takes few records at first, and then as many as are likely to fit.
 _RECORDS_IN_FIRST_READ = 32
@@ -25,7 +27,8 @@ class RecordCursor:
     that `follows` sees this by the last record it read, starts over, and leaves out the URLs it has
     returned already. That costs it eight bytes a page.
 
-    With `content`, which is only for a crawl that keeps some, it adds each record's content.
+    It adds the site and its seed's `meta` to each record. With `content`, which is only for a
+    crawl that keeps some, it adds the record's content too.
     """
 
     def __init__(self, site: SiteFrontier, follows: bool, content: bool = False) -> None:
@@ -42,6 +45,7 @@ class RecordCursor:
         self._last: bytes | None = None
         self._returned = array("Q") if follows else None
         self._returned_before_rollback: frozenset[int] = frozenset()
+        self._linking_sites: dict[str, tuple[str, SiteSpec] | None] = {}  # by a parent's host
 
     def read(self, count: int | None = None, content_bytes: float = math.inf) -> list[Page]:
         """Return up to so many of the next records, with no more than so much content."""
@@ -99,12 +103,29 @@ class RecordCursor:
                 page = self._unpacker.unpack(record)
                 if page is None or not add_content(page, content):
                     return None
+                self._add_site(page)
                 if position < self.retried_before and may_be_superseded(page):
                     self._held_back[key_of(page)] = page
                 else:
                     self._held_back.pop(key_of(page), None)
                     pages.append(page)
         return None if stored and not contents else pages
+
+    def _add_site(self, page: Page) -> None:
+        """A check of a host that has no seeds belongs to the site that links to it."""
+        page.site, spec = self.site.hostname, self.site.spec_of_records
+        assert spec
+        if spec.is_foreign and page.parent:
+            page.site, spec = self._linking_site(hostname_of(page.parent)) or (page.site, spec)
+        if spec.meta:
+            page.meta = meta_over(spec.meta, page.meta)
+
+    def _linking_site(self, host: str) -> tuple[str, SiteSpec] | None:
+        if host not in self._linking_sites:
+            candidates = map(self.site.neighbour, names_of_site(host, "subdomains"))
+            site = next(filter(SiteFrontier.has_seeds, candidates), None)
+            self._linking_sites[host] = (site.hostname, site.spec()) if site else None
+        return self._linking_sites[host]
 
     def _read_on(self, count: int) -> list[bytes]:
         if self._last is not None and self._returned is not None:

@@ -4,7 +4,7 @@ Times are in milliseconds. A field at its default is left out of the JSON, where
 nil.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
@@ -15,13 +15,14 @@ SiteState = Literal["seeding", "running", "done", "damaged", "gone"]
 
 
 class SiteSpec(Struct):
-    """What a site's scope needs to know of its seeds."""
+    """What workers and readers need to know of a site's seeds."""
 
     roots: list[str] = []
     may_adopt_twin: bool = False
     is_secure: bool = False  # all its seeds are https
     is_foreign: bool = False  # it has no seeds, and is only there for checks
     origin: str | UnsetType = UNSET  # of its first seed; only stored for a spider, which may log in
+    meta: dict[str, Any] | UnsetType = UNSET  # of its first seed that has any
 
 
 class Limits(Struct, omit_defaults=True):

@@ -29,6 +29,7 @@ _CONTENT_PER_READ = 1_000_000  # bytes
 _FEWEST_IDS_PER_SET = 128
 
 _read_reply = msgspec.json.Decoder(Reply).decode
+_read_spec = msgspec.json.Decoder(SiteSpec).decode
 _read_drained = msgspec.json.Decoder(tuple[Backlog, bool]).decode
 _read_counts = msgspec.json.Decoder(SiteCounts, strict=False).decode
 
@@ -38,10 +39,12 @@ class SiteFrontier:
 
     def __init__(self, store: Store, crawl_id: str, hostname: str) -> None:
         self._store = store
+        self._crawl_id = crawl_id
         self._keys = SiteKeys(crawl_id, hostname)
         self.hostname = hostname
         self.id = f"{crawl_id}/{hostname}"
         self._forgotten = 0  # as last seen
+        self.spec_of_records: SiteSpec | None = None  # `records` reads it with the first of them
 
     def call(self, request: object, payloads: Sequence[bytes] = ()) -> Call:
         """Return a script's arguments, for the functions below that run it on many sites."""
@@ -141,8 +144,14 @@ class SiteFrontier:
             pass
 
     def spec(self) -> SiteSpec:
-        stored = self._store.call("HGET", self._keys.site, "extent")
-        return msgspec.json.decode(stored or b"{}", type=SiteSpec)
+        return _read_spec(self._store.call("HGET", self._keys.site, "extent") or b"{}")
+
+    def neighbour(self, hostname: str) -> "SiteFrontier":
+        """Return the site of that name in the same crawl, which need not exist."""
+        return SiteFrontier(self._store, self._crawl_id, hostname)
+
+    def has_seeds(self) -> bool:
+        return bool(self._store.call("EXISTS", self._keys.seeds))
 
     def dictionary(self) -> bytes | None:
         stored: bytes | None = self._store.call("HGET", self._keys.site, "dictionary")
@@ -198,10 +207,19 @@ class SiteFrontier:
         while (first := start - (assumed := self._forgotten)) >= 0:
             last = first + count - 1
             stored: list[bytes] = self._store.call("LRANGE", self._keys.records, first, last)
-            self._forgotten = self.forgotten()  # a script would have to copy every record
+            # A script would have to copy every record.
+            self._forgotten = self._forgotten_with_spec() if stored else self.forgotten()
             if self._forgotten == assumed:
                 return stored
         raise UnknownCrawl(f"records of the site {self.hostname} have been taken out of Redis")
+
+    def _forgotten_with_spec(self) -> int:
+        """Like `forgotten`, but the same command reads `spec_of_records` if that may be stale."""
+        if self.spec_of_records and not self.spec_of_records.is_foreign:
+            return self.forgotten()
+        forgotten, spec = self._store.call("HMGET", self._keys.site, "forgotten", "extent")
+        self.spec_of_records = _read_spec(spec or b"{}")
+        return int(forgotten or 0)
 
     def _read_hash(self, key: str) -> dict[str, bytes]:
         """Read it a field at a time, since the values may be large."""

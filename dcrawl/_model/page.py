@@ -8,6 +8,7 @@ from msgspec import Struct, json
 from dcrawl._model.follow import FollowRequest, request_key
 
 CheckedAs = Literal["external", "asset"]
+Meta = dict[str, Any]
 
 
 class Audit(Struct, gc=False):
@@ -67,10 +68,13 @@ class Page(Struct, gc=False):
     declared: list[str] | None = None
     is_sitemap: bool = False
 
+    # Redis stores the site and its seed's `meta` once, and readers add them to each record.
+    site: str | None = None
+    meta: Meta | None = None  # the seed's, and on top of that the Follow's
+
     # Only a crawl with a spider sets these.
     method: str | None = None  # None for a GET
     request_hash: str | None = None  # tells apart the requests to one URL; None for a GET
-    meta: dict[str, Any] | None = None  # what came with the request
     follows: list[FollowRequest] | None = None  # the requests that its handler yielded
     items: list[dict[str, Any]] | None = None
     item_types: list[str | None] | None = None  # each item's class, if any was a dataclass
@@ -94,6 +98,11 @@ _FIRST_RELEASE_WORKER = re.compile(r".*-\d+-[0-9a-f]{4}")
 def key_of(page: Page) -> str:
     """Return what identifies the record in its crawl: the URL, or for a POST `URL#request_hash`."""
     return request_key(page.url, page.request_hash)
+
+
+def meta_over(of_seed: Meta | None, of_follow: Meta | None) -> Meta | None:
+    """Return a Follow's `meta` on top of that of its site's seed."""
+    return of_seed | (of_follow or {}) if of_seed else of_follow
 
 
 def is_noindex(page: Page) -> bool:

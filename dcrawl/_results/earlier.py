@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._model.outcomes import may_be_superseded
 from dcrawl._model.page import CONTENT_FIELDS, Page, key_of
@@ -118,7 +120,8 @@ class EarlierResult:
         count = 0
         for batch in batches:
             if lines:
-                lines.difference_update(map(hash, to_lines(batch).splitlines()))
+                siteless = [replace(page, site=None) for page in batch]  # as 0.1.0 wrote them
+                lines.difference_update(map(hash, to_lines(batch + siteless).splitlines()))
             keys = [hash(key_of(page)) for page in batch if has_lasting_content(page)]
             with_content.difference_update(keys)
             count += len(keys)

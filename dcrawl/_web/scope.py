@@ -3,8 +3,10 @@
 import re
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from dcrawl._model.options import Options
+from dcrawl._model.seed_row import SeedRow
 from dcrawl._web.patterns import UrlPatterns
 from dcrawl._web.urls import hostname_of, origin_of
 
@@ -33,10 +35,16 @@ class SeededSite:
     # URL prefixes, for the scopes `origin` and `prefix`.
     roots: list[str] = field(default_factory=list)
     may_adopt_twin: bool = False
+    meta: dict[str, Any] | None = None
 
 
-def group_into_sites(seeds: Iterable[str], scope: str) -> list[SeededSite]:
-    """Group seeds into sites that do not overlap, so that no URL is fetched twice."""
+def group_into_sites(
+    seeds: Iterable[str], scope: str, rows: Iterable[SeedRow] = ()
+) -> list[SeededSite]:
+    """Group seeds into sites that do not overlap, so that no URL is fetched twice.
+
+    Each site gets the `meta` of the first of its `rows` that has any.
+    """
     hostnames = {seed: hostname_of(seed) for seed in seeds}
     if scope == "subdomains":
         domains = {hostname.removeprefix("www.") for hostname in hostnames.values()}
@@ -49,6 +57,9 @@ def group_into_sites(seeds: Iterable[str], scope: str) -> list[SeededSite]:
         site.may_adopt_twin = twin_of(site.hostname) not in sites
         if scope in ("origin", "prefix"):
             site.roots = sorted({_root(seed, scope) for seed in site.seeds})
+    for row in rows:
+        if row.meta and row.seed and (name := site_of_host(hostname_of(row.seed), sites, scope)):
+            sites[name].meta = sites[name].meta or row.meta
     return list(sites.values())
 
 

@@ -101,6 +101,7 @@ class SiteContext:
         self.frontier = crawl.frontier(hostname)
         spec = self.frontier.spec()
         self.options = replace(crawl.options, sitemaps=False) if spec.is_foreign else crawl.options
+        self.seed_meta = spec.meta or None
         self.scope = Scope(hostname, spec.roots, spec.may_adopt_twin, self.options)
         self.link_filter = LinkFilter(
             self.scope,

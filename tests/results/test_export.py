@@ -122,7 +122,15 @@ def test_no_cell_is_a_formula(export, text):
 def test_the_options_give_columns_that_no_record_fills(export):
     described = metadata(content=["text"], extract=["price=.price"])
     [row] = csv_rows(export("out.csv", numbered(1), described))
-    assert list(row)[-5:] == ["price", "text", "error_detail", "declared", "is_sitemap"]
+    assert list(row)[-7:] == [
+        "price",
+        "text",
+        "error_detail",
+        "declared",
+        "is_sitemap",
+        "site",
+        "meta",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -135,7 +143,7 @@ def test_the_options_give_columns_that_no_record_fills(export):
 )
 def test_a_field_that_follows_the_content_moves_no_column(export, name, read):
     page = Page(HOME, error="unreadable", html="<p>", error_detail="KeyError: 'a'")
-    assert list(read(export(name, [page])))[-4:-2] == ["<p>", "KeyError: 'a'"]
+    assert list(read(export(name, [page])))[-6:-4] == ["<p>", "KeyError: 'a'"]
 
 
 def test_sqlite_has_pages_links_and_sites(export):
@@ -159,7 +167,7 @@ def test_sqlite_has_pages_links_and_sites(export):
 
 def test_a_field_of_any_name_is_only_a_column(export):
     path = export("out.db", [Page(HOME, extracted={HOSTILE: ["1"], "a b": ["2"], "A_b": ["3"]})])
-    assert query(path, "SELECT * FROM pages")[0][-6:-3] == ("1", "2", "3")
+    assert query(path, "SELECT * FROM pages")[0][-8:-5] == ("1", "2", "3")
 
 
 def test_the_journal_of_an_earlier_database_is_not_replayed(export):

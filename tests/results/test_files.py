@@ -8,7 +8,10 @@ from dcrawl import Page
 from dcrawl._results.jsonl import to_lines
 from tests.support.commands import records_in
 
-PAGES = [Page("https://site.test/", 200, title="café \u2028\x9b"), Page("https://site.test/a", 404)]
+PAGES = [
+    Page("https://site.test/", 200, title="café \u2028\x9b", site="site.test"),
+    Page("https://site.test/a", 404, site="site.test"),
+]
 CLEAN = to_lines(PAGES).decode()
 
 

@@ -195,7 +195,7 @@ def test_a_table_of_records_has_the_spiders_fields_but_no_secret(tmp_path, name)
         | {"handler": None, "meta": POST.meta, "prefer": False}
     ]
     export.export_to(Given([Page(HOME)], metadata()), path)
-    assert list(rows_in(path, "pages")[0])[-1] == "is_sitemap"
+    assert list(rows_in(path, "pages")[0])[-1] == "meta"
 
 
 def test_requests_to_one_url_do_not_collide(tmp_path):

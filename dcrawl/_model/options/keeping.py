@@ -22,6 +22,14 @@ class KeepingOptions(FetchingOptions, frozen=True, kw_only=True):
         validators.extractions,
         shapes_records=True,
     )
+    keep: tuple[str, ...] = declare(
+        (),
+        "Copy this column of -i into `meta` on each record of the row's site. Repeatable.",
+        "COLUMN",
+        validators.texts,
+        local=True,
+        crawl_version=2,
+    )
     audit: bool = declare(False, "Keep what `dcrawl report` needs for a full audit.")
     check_external: bool = declare(False, "Check each link that leaves the site.", sets_extent=True)
     assets: bool = declare(False, "Check each image, script and style sheet.", sets_extent=True)

@@ -27,6 +27,8 @@ def _front_matter(page: Page) -> str:
         "language": page.audit and page.audit.language,
         "script_shell": is_empty_shell(page),
         "extracted": page.extracted,
+        "site": page.meta and page.site,
+        "meta": page.meta,
     }
     fields = {"url": page.url, "title": page.title} | {k: v for k, v in optional.items() if v}
     return "".join(f"{name}: {_yaml(value)}\n" for name, value in fields.items())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple, get_args, get_origin
 
@@ -11,7 +12,7 @@ from msgspec.structs import fields
 from dcrawl._model.page import CONTENT_FIELDS, SPIDER_FIELDS, Audit, Page, follows_without_secrets
 from dcrawl._model.status import SiteStatus
 from dcrawl._model.validators import split_extraction
-from dcrawl._results.formats.records import Records
+from dcrawl._results.formats.records import Records, without_controls
 
 # A `list` is of strings. The values of an `any` column are written as they are.
 Kind = Literal["text", "integer", "real", "boolean", "list", "json", "any"]
@@ -19,6 +20,7 @@ Kind = Literal["text", "integer", "real", "boolean", "list", "json", "any"]
 _KINDS: dict[object, Kind] = {str: "text", int: "integer", float: "real", bool: "boolean"}
 _KINDS |= {list[str]: "list"}
 _BODIES = "markdown", "text", "html"
+_YIELDING = "site", "meta"  # an extraction of such a name keeps it, as it did in dcrawl 0.1.0
 # The fields that have columns only if they are in use, with their defaults.
 _UNSET = {name: getattr(Page(""), name) for name in (*CONTENT_FIELDS, *SPIDER_FIELDS)}
 
@@ -44,7 +46,7 @@ def page_columns(records: Records) -> list[TableColumn]:
     """Return the columns of the fields before the content, of the content, and of those after it.
 
     So a new field of the record moves no column. Content has columns only if the crawl kept it,
-    and a spider's fields only if it had one.
+    and a spider's fields only if it had one. The columns of --keep come last.
     """
     kept, extracted = _content_in(records)
     has_spider = not kept.isdisjoint(SPIDER_FIELDS)
@@ -52,16 +54,37 @@ def page_columns(records: Records) -> list[TableColumn]:
     content = [place for place, column in enumerate(columns) if column.name in CONTENT_FIELDS]
     audit = [_in_audit(column) for column in _columns_of(Audit)]
     # Names of absent columns are taken too, so that no other option changes a column's name.
-    taken = {column.name for column in (*columns, *audit)} - {"audit", "extracted"}
+    taken = {column.name for column in (*columns, *audit)} - {"audit", "extracted", *_YIELDING}
     taken.update(SPIDER_FIELDS if has_spider else ())
+    extractions = list(_extracted(extracted, taken))
+    later = [
+        column._replace(name=_free_name(column.name, "page_", taken))
+        if column.name in _YIELDING
+        else column
+        for column in columns[content[-1] + 1 :]
+    ]
     return [
         *columns[: content[0]],
         *(audit if "audit" in kept else ()),
-        *_extracted(extracted, taken),
+        *extractions,
         *(column for column in columns if column.name in kept.intersection(_BODIES)),
-        *columns[content[-1] + 1 :],
+        *later,
         *(_spider_columns() if has_spider else ()),
+        *meta_columns(records.option("keep") or (), taken),
     ]
+
+
+def meta_columns(keys: Iterable[str], taken: set[str]) -> Iterator[TableColumn]:
+    """Yield a column of text for each of these keys of a row's `meta`."""
+
+    def read(key: str, row: Any) -> str | None:
+        value = (row.meta or {}).get(key)
+        is_text = value is None or isinstance(value, str)
+        return value if is_text else msgspec.json.encode(value).decode()
+
+    for key in keys:
+        name = _free_name(without_controls(key) or "_", "meta_", taken)
+        yield TableColumn(name, "text", partial(read, key))
 
 
 def site_columns() -> list[TableColumn]:
@@ -109,7 +132,12 @@ def _extracted(names: Iterable[str], taken: set[str]) -> Iterator[TableColumn]:
 
     for name in names:
         heading = re.sub(r"[^\w-]", "_", name) or "_"
-        while heading.lower() in taken:
-            heading = f"extracted_{heading}"
-        taken.add(heading.lower())
-        yield TableColumn(heading, "list", reader(name))
+        yield TableColumn(_free_name(heading, "extracted_", taken), "list", reader(name))
+
+
+def _free_name(name: str, prefix: str, taken: set[str]) -> str:
+    """Prefix the name until no other column has it in any case, and add it to `taken`."""
+    while name.lower() in taken:
+        name = prefix + name
+    taken.add(name.lower())
+    return name

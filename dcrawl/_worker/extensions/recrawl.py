@@ -6,8 +6,7 @@ from msgspec import json
 from msgspec.structs import replace
 
 from dcrawl._frontier.codec import unpack_whole
-from dcrawl._model.follow import FollowRequest
-from dcrawl._model.page import Page
+from dcrawl._model.page import Page, meta_over
 from dcrawl._web.etags import if_none_match
 from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
 from dcrawl._worker.extension import Extension
@@ -46,6 +45,7 @@ class Recrawl(Extension):
                 worker=page.worker,
                 not_modified=True,
                 followed=page.followed,
+                meta=page.meta,
             )
 
     def _load_earlier_records(self, site: SiteContext) -> None:
@@ -54,7 +54,7 @@ class Recrawl(Extension):
         stored = site.frontier.earlier([attempt.task.url for attempt in attempts])
         for attempt, packed in zip(attempts, stored, strict=True):
             earlier = unpack_whole(packed) if packed else None
-            is_usable = earlier and _was_handled_alike(earlier, attempt.follow)
+            is_usable = earlier and _was_handled_alike(earlier, attempt)
             self._earlier[attempt] = earlier if is_usable else None
 
 
@@ -62,8 +62,10 @@ def _may_be_conditional(attempt: Attempt) -> bool:
     return attempt.task.kind == "page" and not attempt.task.request_hash
 
 
-def _was_handled_alike(earlier: Page, follow: FollowRequest | None) -> bool:
+def _was_handled_alike(earlier: Page, attempt: Attempt) -> bool:
     """Whether the record came of the same handler and `meta`, on which its items may depend."""
+    follow = attempt.follow
     handler, meta = (follow.handler, follow.meta) if follow else (None, None)
     # As JSON, since Python takes 1, 1.0 and True for equal.
-    return earlier.handler == handler and json.encode(earlier.meta) == json.encode(meta)
+    is_same = json.encode(earlier.meta) == json.encode(meta_over(attempt.site.seed_meta, meta))
+    return earlier.handler == handler and (is_same or not earlier.handled)

@@ -6,6 +6,7 @@ from typing import Any
 
 from dcrawl._frontier.commits import HostReport, Reject
 from dcrawl._model.errors import InvalidInput
+from dcrawl._model.page import meta_over
 from dcrawl._spider import HandlerResult, LoginExpired, Response, run_handler
 from dcrawl._transport import Headers
 from dcrawl._worker import stand_ins
@@ -85,7 +86,7 @@ class ResponseHandlers(UserCode):
             (served.body or b"") if rendered is None else rendered.decode(errors="replace"),
             status=served.status or 0,
             headers=served.headers,
-            meta=page.meta,
+            meta=meta_over(attempt.site.seed_meta, page.meta),
             args=self.args,
             encoding=page.encoding,
         )

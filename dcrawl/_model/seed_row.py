@@ -1,0 +1,36 @@
+"""The rows of a crawl's input, which tie its results back to what was asked for."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct, msgpack
+
+from dcrawl._zstd import zstd
+
+_ROWS_PER_PART = 10_000
+_LEVEL = 1
+
+
+class SeedRow(Struct, array_like=True, gc=False):
+    """A row of a list, or a URL that was given directly. The order of the fields is stored."""
+
+    input: str  # the URL as it was written, less any password
+    seed: str | None  # the same normalised, or None if the row was refused
+    meta: dict[str, Any] | None = None  # its kept columns
+    line: int | None = None  # in its file
+    problem: str | None = None  # why it was refused
+
+
+def seeds_of(rows: Iterable[SeedRow]) -> list[str]:
+    return list(dict.fromkeys([row.seed for row in rows if row.seed]))
+
+
+def pack_rows(rows: Sequence[SeedRow]) -> list[bytes]:
+    """Compress the rows into parts, as both Redis and a result's metadata file hold them."""
+    parts = (rows[start : start + _ROWS_PER_PART] for start in range(0, len(rows), _ROWS_PER_PART))
+    return [zstd.compress(msgpack.encode(part), _LEVEL) for part in parts]
+
+
+def unpack_rows(parts: Iterable[bytes]) -> Iterator[SeedRow]:
+    for part in parts:
+        yield from msgpack.decode(zstd.decompress(part), type=list[SeedRow])
