@@ -101,6 +101,22 @@ class CrawlClient:
     def activity(self) -> Activity:
         return self.store.retrying(lambda: self.registry.activity(self.read_entry()))
 
+    def require_version(self, version: int) -> None:
+        """Take the crawl out of the reach of workers that know only earlier versions, or raise.
+
+        An older dcrawl that watches it, or takes an RQ turn for it, then fails and changes nothing.
+        """
+        entry = self.store.retrying(self.read_entry)
+        if entry.crawl_version >= version:
+            return
+        if entry.state == "seeding":  # an older submit would fail half-way
+            raise DcrawlError(f"crawl {self.name!r} is still being submitted: try again afterwards")
+        if worker := self.store.retrying(partial(self.registry.upgrade, entry, version)):
+            raise DcrawlError(
+                f"worker {worker} runs an older dcrawl, which cannot follow this change to crawl"
+                f" {self.name!r}: upgrade or stop that worker, or wait until the crawl has ended"
+            )
+
     def frontier(self, hostname: str) -> SiteFrontier:
         return SiteFrontier(self.store, self.entry.id, hostname)
 
@@ -117,8 +133,8 @@ class CrawlClient:
         """
         entry = self.read_entry()
         counts = self._counter.count(entry, in_full)
-        if has_lost_keys(entry, counts.values()) and self.read_entry().state != entry.state:
-            return self.read_counts(in_full=True)  # a deletion or a retry began during the count
+        if has_lost_keys(entry, counts.values()) and _has_moved_on(entry, self.read_entry()):
+            return self.read_counts(in_full=True)  # it was deleted or reopened during the count
         return entry, counts
 
     def read_status(self, entry: CrawlEntry, counts: dict[str, SiteCounts]) -> Status:
@@ -156,6 +172,10 @@ class CrawlClient:
         failed = self.jobs.count_failed_by_site(seeded) if self.jobs else {}
         sites = [status_of_site(entry, site, counts[site], failed.get(site, 0)) for site in seeded]
         return sites + unseeded.statuses(entry, self.all_sites[entry.seeded :])
+
+
+def _has_moved_on(before: CrawlEntry, after: CrawlEntry) -> bool:
+    return (before.state, before.revision) != (after.state, after.revision)
 
 
 def _read_site_info(site: SiteFrontier, counts: SiteCounts, all_robots: bool) -> SiteInfo:

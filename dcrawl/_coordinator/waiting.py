@@ -11,6 +11,7 @@ from dcrawl._coordinator.counts import next_poll_time
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._frontier.messages import SiteCounts, SiteReport
 from dcrawl._frontier.registry import CrawlEntry
+from dcrawl._frontier.site import reopen_all
 from dcrawl._frontier.store import PATIENCE
 from dcrawl._model.errors import RedisFull, UnsupportedCrawl, WaitTimeout
 from dcrawl._model.status import STANDSTILLS, Status
@@ -95,8 +96,12 @@ class Waiter:
         entry, counts = self._crawl.read_counts(in_full=True)
         for hostname, count in counts.items():
             if count.state == "done" and not _has_work(entry, count):
-                report = SiteReport(hostname, count.state, count.fetched, round=entry.round)
-                self._crawl.registry.claim_sites(entry, [report], 0)
+                report = SiteReport(
+                    hostname, "done", count.fetched, 0, entry.round, count.generation
+                )
+                if to_reopen := self._crawl.registry.claim_sites(entry, [report], 0).to_reopen:
+                    limits = self._crawl.read_entry().limits()
+                    reopen_all(self._crawl.store, entry.id, to_reopen, limits)
 
     def _warn_of_standstill(self, status: Status) -> None:
         now, limiter = time.monotonic(), status.limited_by
@@ -148,5 +153,5 @@ def wait_for_jobs(
 
 def _has_work(entry: CrawlEntry, site: SiteCounts) -> bool:
     """Whether the site is running, or has work in this round and is yet to be reopened for it."""
-    waiting = site.checks if entry.purpose == "checks" else urls_to_retry(entry, site)
+    waiting = urls_to_retry(entry, site) if entry.purpose == "retry" else site.checks
     return site.state == "running" or (site.round < entry.round and waiting > 0)

@@ -44,7 +44,7 @@ class Limits(Struct, omit_defaults=True):
     indexed: bool = False  # see index.lua
     revision: int = 0  # of the crawl's options
     round: int = 0
-    purpose: str | None = None  # of a round after the first: "checks" or "retry"
+    purpose: str | None = None  # of the round, as in CrawlEntry
 
 
 class PendingCheck(Struct):
@@ -70,6 +70,7 @@ class Exchange(Struct, omit_defaults=True):
     want: int  # leases and permits together
     previous: str | None = None  # the token before, if links were left out because of it
     cookie_version: int = 0
+    rules_version: int = 0  # if the site's is higher, the exchange is rolled back
     brings_dictionary: bool = False  # as the last payload
     watch: bool = False  # wake the worker when there are new links
     is_idle: bool = False  # it holds nothing at all, and so can take a quarantined task
@@ -112,6 +113,8 @@ class Reply(Struct):
 
     # What all workers must know of the site.
     round: int = 0
+    generation: int = 0
+    rules_version: int = 0  # goes up when its scope or the crawl's limits may have changed
     backlog: Backlog | None = None
     has_twin: bool = False
     has_dictionary: bool = False
@@ -135,6 +138,7 @@ class SiteReport(Struct):
     fetched: int = 0
     wait: int = 0
     round: int = 0
+    generation: int = 0
 
 
 class SiteCounts(Struct):
@@ -163,6 +167,7 @@ class SiteCounts(Struct):
     away_for: int
     backoff: float
     forgotten: int = 0
+    generation: int = 0
     tallies: dict[str, int] = {}
     excluded_by: list[str] = []  # the patterns that were in force when it last looked
     crowded: str | None = None

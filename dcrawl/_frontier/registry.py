@@ -87,9 +87,16 @@ class CrawlEntry(LiveCrawl, kw_only=True):
     progressed: int | None = None  # when a worker last reported a finished page
     retried: int | None = None
     expire: int | None = None  # how long after its end it is removed
+    reopened: int | None = None  # when more seeds or a raised limit last took back its end
+    has_reopened: bool = False  # only from `reopen`, if that has taken effect
+    is_held: bool = False  # by its submit, which has more sites to add
     reason: Reason | None = None
     round: int = 0
-    purpose: str | None = None  # of the round: "checks" or "retry"
+    purpose: str | None = None  # of the round: "checks", "retry", or "pages" once it is reopened
+
+    @property
+    def is_being_submitted(self) -> bool:
+        return self.state == "seeding" or (self.is_held and not self.has_ended)
 
     @property
     def is_being_retried(self) -> bool:
@@ -128,7 +135,7 @@ class CrawlEntry(LiveCrawl, kw_only=True):
         )
 
     def limits(self) -> Limits:
-        options, began = self.options(), self.retried or self.created
+        options, began = self.options(), max(self.created, self.retried or 0, self.reopened or 0)
         return Limits(
             concurrency=options.concurrency,
             interval=1000 / options.rate if options.rate else 0,
@@ -166,6 +173,7 @@ class ClaimedSites(Struct):
     unfinished: int = 0
     revision: int = 0
     wait: float = 0  # ms until another site is due
+    to_reopen: dict[str, int] = {}  # reported sites, with the generation that each is to begin
 
 
 class ChangedSites(Struct):
@@ -221,11 +229,22 @@ class Registry:
 
     def adjust(self, crawl: CrawlEntry, options: Options) -> CrawlEntry:
         """Replace the options, unless they are no longer those of this entry."""
-        first_exclusions = msgspec.json.encode(crawl.first_exclusions()).decode()
-        changes = _fields_for(options) | {"first_exclusions": first_exclusions}
+        return self._run_for_entry("adjust_crawl", crawl.name, crawl.id, **_change(crawl, options))
+
+    def reopen(
+        self, crawl: CrawlEntry, sites: Sequence[str], options: Options | None = None, **how: bool
+    ) -> CrawlEntry:
+        """Put the sites on the agenda again, and replace the options as `adjust` does."""
+        request = _change(crawl, options) if options else {"changes": _first_exclusions(crawl)}
         return self._run_for_entry(
-            "adjust_crawl", crawl.name, crawl.id, before=crawl.stored_options, changes=changes
+            "reopen_sites", crawl.name, crawl.id, sites=sites, **request, **how
         )
+
+    def upgrade(self, crawl: LiveCrawl, version: int) -> str | None:
+        """Raise the crawl's version, or return the id of an older worker that is in the way."""
+        reply_type: Any = str | None
+        worker: str | None = self._run_on(crawl, "upgrade_crawl", reply_type, crawl_version=version)
+        return worker
 
     def remove(self, crawl: LiveCrawl) -> None:
         self._run_on(crawl, "remove_crawl", dict)
@@ -379,6 +398,16 @@ class Registry:
         given |= {"format": keys.FORMAT_VERSION, "channel": keys.WAKE_CHANNEL}
         reply = self._store.run(f"registry/{script}", (keys.FORMAT, keys.REGISTRY), given)
         return msgspec.json.decode(reply, type=reply_type, strict=False)
+
+
+def _change(crawl: CrawlEntry, options: Options) -> dict[str, object]:
+    changes = _fields_for(options) | _first_exclusions(crawl)
+    return {"before": crawl.stored_options, "changes": changes}
+
+
+def _first_exclusions(crawl: CrawlEntry) -> dict[str, str]:
+    """Return the field that a crawl of the first release lacks, and needs once it is revised."""
+    return {"first_exclusions": msgspec.json.encode(crawl.first_exclusions()).decode()}
 
 
 def _fields_for(options: Options) -> dict[str, str]:

@@ -126,10 +126,14 @@ class SiteFrontier:
 
     def sweep(self, limits: Limits) -> None:
         """Do what needs no worker, by empty exchanges: begin a round, or end one out of time."""
+        rules_version = 0
         while True:
             token = secrets.token_urlsafe(6)
             empty = Exchange(self.id, "-", WAKE_CHANNEL, limits, token, 1, [], 0, 0, reclaim=True)
-            if not self.exchange(empty, []).needs_exchange:
+            empty.rules_version = rules_version
+            reply = self.exchange(empty, [])
+            rules_version = reply.rules_version
+            if not (reply.needs_exchange or reply.is_rolled_back):
                 return
 
     def renew(self, worker: str, leases: Sequence[str], lease_ms: int) -> None:
@@ -232,6 +236,14 @@ class SiteFrontier:
 
 def seed_all(store: Store, seedings: Sequence[Call]) -> None:
     list(store.run_all("site/seed_site", seedings))
+
+
+def reopen_all(store: Store, crawl_id: str, generations: Mapping[str, int], limits: Limits) -> None:
+    calls = [
+        SiteFrontier(store, crawl_id, hostname).call({"generation": generation, "limits": limits})
+        for hostname, generation in generations.items()
+    ]
+    list(store.run_all("site/reopen_site", calls))
 
 
 def exchange_all(

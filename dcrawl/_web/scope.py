@@ -83,14 +83,19 @@ class Scope:
     def __init__(
         self, hostname: str, roots: Sequence[str], may_adopt_twin: bool, options: Options
     ) -> None:
-        self._may_adopt_twin = may_adopt_twin
         self._kind = options.scope
-        self._hostnames = {hostname}
+        self._hostname = hostname
         self._suffix = f".{hostname}"
         self._twin = twin_of(hostname)
-        self._roots = {self._comparable(root) for root in roots}
         self._include = UrlPatterns(options.include)
         self.exclusions = UrlPatterns(options.exclude)
+        self.set_extent(roots, may_adopt_twin)
+
+    def set_extent(self, roots: Sequence[str], may_adopt_twin: bool) -> None:
+        """Start over from what the site's seeds make of it, without its twin."""
+        self._hostnames = {self._hostname}
+        self._roots = {self._comparable(root) for root in roots}
+        self._may_adopt_twin = may_adopt_twin
 
     def has_host_or_twin(self, url: str) -> bool:
         """Whether `url` is on the site or its `www.` twin, to which robots.txt often redirects."""

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, TypeVar
 from msgspec.structs import replace
 
 from dcrawl._frontier.commits import HostReport, ReportHost
-from dcrawl._frontier.messages import Reply
+from dcrawl._frontier.messages import Reply, SiteSpec
 from dcrawl._frontier.registry import CrawlEntry, LiveCrawl
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.tasks import Task
 from dcrawl._model.content import ContentRequest
 from dcrawl._model.errors import UnsupportedCrawl
+from dcrawl._model.options import Options
 from dcrawl._model.page import Page
 from dcrawl._parsing.messages import ParsedPage
 from dcrawl._transport import FetchResult, Request
@@ -68,6 +69,7 @@ class CrawlContext:
         self.live: LiveCrawl = entry  # polled more often than the entry
         self.statistics = Statistics()
         self.failure_log = FailureLog(entry.name)
+        self.outdated: dict[SiteContext, int] = {}  # sites with newer rules, and their versions
 
     def update(self, entry: CrawlEntry) -> None:
         """Take up new options or a new round. If this raises UnsupportedCrawl, nothing changes."""
@@ -100,8 +102,8 @@ class SiteContext:
         self.config = config = crawl.worker.config
         self.frontier = crawl.frontier(hostname)
         spec = self.frontier.spec()
-        self.options = replace(crawl.options, sitemaps=False) if spec.is_foreign else crawl.options
         self.seed_meta = spec.meta or None
+        self.options, self.rules_version = self._options_for(spec), 0
         self.scope = Scope(hostname, spec.roots, spec.may_adopt_twin, self.options)
         self.link_filter = LinkFilter(
             self.scope,
@@ -129,6 +131,19 @@ class SiteContext:
         # Goes up whenever Redis may have lost writes, or the rules have changed. Whoever leaves
         # things out because they were sent before must then send them again.
         self.resets = 0
+
+    def read_spec(self, rules_version: int) -> None:
+        """Take up the site's present scope, which added seeds may have changed."""
+        self.requests.spec = spec = self.frontier.spec()
+        self.scope.set_extent(spec.roots, spec.may_adopt_twin)
+        if self.reply.has_twin:
+            self.scope.adopt_twin()
+        self.options, self.rules_version = self._options_for(spec), rules_version
+        self.seed_meta = spec.meta or None
+
+    def _options_for(self, spec: SiteSpec) -> Options:
+        options = self.crawl.options
+        return replace(options, sitemaps=False) if spec.is_foreign else options
 
     def prolong_lease(self, lease: str, wait: float = 0.0) -> None:
         """Give a task the time for a whole attempt again, after a wait of so many more seconds."""

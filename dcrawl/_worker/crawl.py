@@ -11,7 +11,8 @@ from collections.abc import Sequence
 
 from dcrawl._frontier.messages import SiteReport
 from dcrawl._frontier.registry import FEW_SITES, Registry
-from dcrawl._model.errors import UnknownCrawl
+from dcrawl._frontier.site import reopen_all
+from dcrawl._model.errors import UnknownCrawl, UnsupportedCrawl
 from dcrawl._worker.context import CrawlContext
 from dcrawl._worker.extension import Extension
 from dcrawl._worker.site import SiteWork
@@ -72,7 +73,7 @@ class CrawlWork:
         for extension in self.extensions:
             extension.close()
 
-    def catch_up(self, revision: int) -> None:
+    def catch_up(self, revision: int | None = None) -> None:
         """Take up changed options or a new round, if there are any. May raise UnsupportedCrawl."""
         entry = self.context.entry
         if revision != entry.revision:
@@ -81,6 +82,17 @@ class CrawlWork:
                 self.claim_at = 0.0
                 for site in self.sites.values():
                     site.follow_crawl()
+
+    def read_changed_rules(self) -> None:
+        """Read the limits and scopes again that sites have turned an exchange down for."""
+        if outdated := self.context.outdated:
+            try:
+                self.catch_up()
+            except UnsupportedCrawl:
+                self.leave()  # it still has to commit what it holds
+            for site, rules_version in outdated.items():
+                site.read_spec(rules_version)
+            outdated.clear()
 
     def end_long_turns(self, now: float, is_short_of_slots: bool) -> None:
         """Make way for other sites, when the worker is short of slots or else of time."""
@@ -116,6 +128,11 @@ class CrawlWork:
         claimed = self._registry.claim_sites(self.context.entry, self._reports, count)
         self._reports.clear()
         self._unfinished = claimed.unfinished
+        if claimed.to_reopen:
+            self.catch_up(claimed.revision)
+            store, entry = self.context.worker.config.store, self.context.entry
+            if entry.revision >= claimed.revision:  # or else the crawl has just been deleted
+                reopen_all(store, entry.id, claimed.to_reopen, self.context.limits)
         if not self.is_leaving:
             if claimed.unfinished:
                 self.catch_up(claimed.revision)

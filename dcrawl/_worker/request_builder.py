@@ -23,8 +23,7 @@ class RequestBuilder:
     def __init__(
         self, scope: Scope, options: Options, spec: SiteSpec, config: WorkerConfig
     ) -> None:
-        self._spec = spec
-        self.origin = spec.origin or None
+        self.spec = spec
         self._scope = scope
         self._options = options
         self._public_only = config.public_only or options.public_only
@@ -33,6 +32,10 @@ class RequestBuilder:
         self._has_sent_bad_http = False
         self.jar = Jar(options, config.session_cookies)
         self.reach: Reach | None = None
+
+    @property
+    def origin(self) -> str | None:
+        return self.spec.origin or None
 
     def build(self, task: Task, local_cookies: Cookies) -> Request:
         options = self._options
@@ -71,7 +74,7 @@ class RequestBuilder:
 
     def is_for_the_site(self, task: Task) -> bool:
         """Return False if the task's request goes to somebody else's host."""
-        is_foreign = self._spec.is_foreign or task.kind == "page:external"
+        is_foreign = self.spec.is_foreign or task.kind == "page:external"
         return not is_foreign and self._is_on_site(task)
 
     def cookie_for(self, task: Task, url: str, local_cookies: Cookies) -> str | None:
@@ -106,7 +109,7 @@ class RequestBuilder:
 
     def may_carry_login(self, url: str) -> bool:
         # One stray http link on an https site must not give a password away.
-        if self._spec.is_foreign or (self._spec.is_secure and not url.startswith("https:")):
+        if self.spec.is_foreign or (self.spec.is_secure and not url.startswith("https:")):
             return False
         if self._options.scope == "origin":
             return self._scope.reason_to_skip(url, is_seed=True) is None

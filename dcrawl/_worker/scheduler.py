@@ -108,6 +108,7 @@ class Scheduler:
         for crawl in self._joined.values():
             if is_busy or not free_slots:
                 crawl.end_long_turns(now, is_short_of_slots=not free_slots)
+            crawl.read_changed_rules()
             crawl.report_statistics(now)
             has_enough = is_busy and crawl.has_site_in_turn
             try:

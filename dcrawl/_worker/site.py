@@ -112,7 +112,8 @@ class SiteWork:
         site, reply = self.context, self.context.reply
         is_due_at_once = site.is_leaving and reply.has_work
         wait = 0 if is_due_at_once else math.ceil(min(reply.wait, _LONGEST_WAIT_ON_AGENDA))
-        return SiteReport(site.frontier.hostname, reply.state, reply.fetched, wait, reply.round)
+        hostname = site.frontier.hostname
+        return SiteReport(hostname, reply.state, reply.fetched, wait, reply.round, reply.generation)
 
     # The exchange
 
@@ -148,6 +149,7 @@ class SiteWork:
             want=slots,
             previous=self._previous_token,
             cookie_version=site.requests.jar.version,
+            rules_version=site.rules_version,
             brings_dictionary=dictionary is not None,
             watch=watch,
             is_idle=is_idle,
@@ -170,6 +172,8 @@ class SiteWork:
             extension.after_exchange(site, reply)
         if reply.is_rolled_back:
             self._start_over()
+            if reply.rules_version > site.rules_version:
+                self._crawl.outdated[site] = reply.rules_version
         else:
             self._acknowledge(pending.batch, reply.acks)
             self._learn(reply)

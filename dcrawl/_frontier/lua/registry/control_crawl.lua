@@ -26,13 +26,9 @@ elseif request.command == 'end_submit' then
 elseif request.command == 'cancel' and crawls.is_live(crawl) then
   crawls.finish(crawl, 'cancelled')
 elseif request.command == 'retry' then
-  local has_run_out = crawl.state == 'done' or crawl.reason == 'no_seed_fetched'
-  if has_run_out and crawls.begin_round(crawl, 'retry') then
-    call('HDEL', crawl.keys.crawl, 'ended', 'reason', 'is_held')
-    crawl.ended, crawl.reason = nil, nil
-    crawls.update(crawl, {state = 'running', retried = now})
+  if crawls.has_run_out(crawl) and crawls.begin_round(crawl, 'retry') then
+    crawls.run_again(crawl, {retried = now})
     crawls.update(crawl, request.changes or {})
-    call('SADD', crawl.index.live, crawl.name)
   end
 elseif request.command == 'delete' then
   crawls.begin_delete(crawl)

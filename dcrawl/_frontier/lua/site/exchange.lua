@@ -50,7 +50,7 @@ local function exchange(reply)
   if site.has_lost_keys() then
     site.state = 'damaged'
     return
-  elseif not check_token() then
+  elseif not check_token() or (request.rules_version or 0) < site.rules_version then
     reply.is_rolled_back = true
     return
   end
@@ -106,5 +106,7 @@ reply.is_circuit_open = health.is_circuit_open()
 reply.is_at_max_pages = request.limits.sitemaps and sitemaps.have_no_room() or nil
 reply.fetched = site.fetched
 reply.round = site.round
+reply.generation = site.generation > 0 and site.generation or nil
+reply.rules_version = site.rules_version > 0 and site.rules_version or nil
 reply.backlog = site.content_added > 0 and {site.content_added, site.content_drained} or nil
 return cjson.encode(reply)

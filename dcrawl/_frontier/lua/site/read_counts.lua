@@ -37,6 +37,7 @@ return cjson.encode({
   crawl_delay = site.crawl_delay,
   has_twin = site.twins > 0,
   round = site.round,
+  generation = site.generation,
   round_start = site.round_start,
   records = site.records_stored(),
   withdrawn = site.withdrawn,

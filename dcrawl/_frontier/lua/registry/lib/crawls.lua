@@ -7,7 +7,8 @@
 -- its submit keeps the first site from ending (see hold_site.lua).
 --
 -- A crawl goes in rounds. The first is for its pages. If that leaves URLs to check, their sites
--- are the agenda of a second. A retry opens a crawl that has ended for yet another.
+-- are the agenda of a second. A retry opens a crawl that has ended for yet another. Sites
+-- that are given more pages join the round that is under way, or was the last: see reopen_sites.lua.
 --
 -- The registry lies in another cluster slot than the sites, so no script changes both. A site knows
 -- when it has ended, and a worker reports that here. If the worker dies first, the site is still on
@@ -59,6 +60,19 @@ end
 function crawls.begin_delete(crawl)
   crawls.finish(crawl, 'deleting')
   crawls.update(crawl, {sites = call('LLEN', crawl.keys.sites)})  -- also those that were not ready
+end
+
+-- Whether it has ended for lack of work, and was not stopped.
+function crawls.has_run_out(crawl)
+  return crawl.state == 'done' or crawl.reason == 'no_seed_fetched'
+end
+
+-- Takes back the end of a crawl that has run out.
+function crawls.run_again(crawl, changes)
+  call('HDEL', crawl.keys.crawl, 'ended', 'reason', 'is_held', 'calling_until')
+  crawl.ended, crawl.reason, changes.state = nil, nil, 'running'
+  crawls.update(crawl, changes)
+  call('SADD', crawl.index.live, crawl.name)
 end
 
 -- Begins the next round, if any site has been added to it. Returns whether it did.

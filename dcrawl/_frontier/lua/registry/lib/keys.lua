@@ -32,6 +32,7 @@ function keys.of(name, version)
     agenda = own 'agenda',          -- sorted set of the unfinished sites, by when to visit them
     finished = own 'finished',      -- list of the others, in the order of their ends
     next_round = own 'next_round',  -- the agenda of the next round
+    generations = own 'generations',  -- hash: site -> its latest: see reopen_sites.lua
     backlogs = own 'backlogs',      -- these three: see report_statistics.lua
     steps = own 'steps',
     recent_errors = own 'mishaps',

@@ -21,7 +21,7 @@ local RETRIED_AT_ONCE = 100  -- each is a walk into the middle of `records`
 function rounds.begin()
   call('HSET', key.site, 'round', request.limits.round)  -- a write that a full Redis refuses
   site.state, site.round, site.round_start = 'running', request.limits.round, site.record_count()
-  if request.limits.purpose == 'checks' then
+  if request.limits.purpose ~= 'retry' then
     site.to_check = call('LLEN', key.checks)
     return
   end

@@ -27,6 +27,7 @@ local NUMBERS = {
 
   'fetched',       -- pages finished without an error, of the request's or the server's
   'round', 'round_start',                         -- see rounds.lua
+  'generation',                                   -- see reopen_site.lua
   'content_added', 'content_drained', 'drained',  -- bytes, bytes and entries: see content.lua
   'dispatched', 'dispatching_until',              -- see jobs.lua
   'claimed', 'splits',                            -- see seen.lua
@@ -38,6 +39,7 @@ local NUMBERS = {
   'has_chain_cookies',                            -- see redirects.lua
   'last_start', 'last_interval',                  -- of its own requests: see pace.lua
   'robots_version', 'cookie_version',             -- show workers that their copies are out of date
+  'rules_version',                                -- the same for its scope and the crawl's limits
   'excluded_revision',                            -- see exclusions.lua
   'follows',                                      -- the size of the hash of that name
   'has_index', 'preferred_open',                  -- see index.lua
