@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
+from selectolax.lexbor import LexborNode
+
 from dcrawl._content.tree import prune
 from dcrawl._web.document import Document
 from dcrawl._web.html import Html
@@ -22,6 +24,9 @@ class PageSource:
         self.title = document.title or ""
         self.tree = html.tree
         self.cut: str | None = None
+        # Each label with what it names, such as a tab and its panel, or a title and its code.
+        # The main content must keep the label wherever it keeps any of the other.
+        self.labels: list[tuple[LexborNode, LexborNode]] = []
         self._base, self._encoding = document.base, document.encoding
         self._resolved: dict[str, str | None] = {}
         self._room = _MAX_RESOLVED
