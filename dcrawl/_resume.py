@@ -184,7 +184,7 @@ class _SiteRestorer:
     def __init__(self, restorer: Restorer, seeding: Seeding, site: SeededSite) -> None:
         self._restorer = restorer
         self._seeding = seeding
-        self._seed = site.seeds[0]
+        self._seed, self._seed_meta = site.seeds[0], site.meta
         self._options = options = seeding.entry.options()
         self._frontier = SiteFrontier(seeding.store, seeding.entry.id, site.hostname)
         self._info = restorer.first_run.site_info.get(site.hostname) or SiteInfo()
@@ -309,6 +309,9 @@ class _SiteRestorer:
             self._chains[page.url, page.redirect_to] = task.hops + 1, task.seeded
         if not with_content:
             page = replace(page, **dict.fromkeys(CONTENT_FIELDS))
+        if page.meta and self._seed_meta:  # Redis has the seed's part once, with the site
+            own = {k: v for k, v in page.meta.items() if (k, v) not in self._seed_meta.items()}
+            page = replace(page, meta=own or None)
         outcome = finish_page("", task, page, self._link_filter)
         assert isinstance(outcome.commit, FinishPage)
         return outcome.commit, outcome

@@ -12,16 +12,18 @@ from typing import TYPE_CHECKING, Any
 from dcrawl._coordinator.client import Client
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.reader import Drain, read_batches
-from dcrawl._coordinator.seeding import Seeding, parse_seeds
+from dcrawl._coordinator.seeding import Seeding
 from dcrawl._coordinator.waiting import wait_for_jobs
 from dcrawl._crawl_iterator import CrawlIterator
 from dcrawl._frontier.record_cache import record_cache
 from dcrawl._frontier.servers import in_process_redis
 from dcrawl._frontier.wakeups import listen
+from dcrawl._inputs.seed_list import parse_rows
 from dcrawl._model.errors import DcrawlError
 from dcrawl._model.options import DEFAULT_SLOTS, Options
 from dcrawl._model.page import Page
 from dcrawl._model.parser import HtmlParser
+from dcrawl._model.seed_row import SeedMeta, seeds_of
 from dcrawl._worker import Worker
 
 if TYPE_CHECKING:
@@ -39,6 +41,7 @@ _STUCK_CHECK_INTERVAL = 1.0
 def crawl(
     urls: str | Iterable[str],
     *,
+    meta: SeedMeta = None,
     session: "requests.Session | None" = None,
     html_parser: HtmlParser | None = None,
     slots: int | None = None,
@@ -49,6 +52,7 @@ def crawl(
 
     The options are those of the command line, as in `max_pages=100`. The crawl begins with the
     first record asked for, and stops when the iterator is closed or dropped.
+    `meta` goes on the records of the seeds' sites: one dict for all, or one for each URL.
     """
     if spider is not None:
         from dcrawl._spider import load_spider
@@ -58,7 +62,9 @@ def crawl(
     parsed = Options.parse(options)
     check_capabilities(parsed)
     redis_client = in_process_redis()
-    submitted, seeding = Client(redis_client).start(parse_seeds(urls), parsed, is_private=True)
+    rows = parse_rows(urls, meta)
+    client = Client(redis_client)
+    submitted, seeding = client.start(seeds_of(rows), parsed, rows=rows, is_private=True)
     worker = Worker(
         redis_client,
         slots=default_slots(parsed) if slots is None else slots,

@@ -25,6 +25,7 @@ class CrawlSource:
         crawl = self.crawl
         metadata = Metadata.of(crawl.seeds(), crawl.options(), crawl.status())
         metadata.sites, metadata.site_info = crawl.sites(), crawl.site_info()
+        metadata.rows = crawl.packed_rows()
         return metadata
 
     def batches(self, content: bool = True) -> Iterator[list[Page]]:

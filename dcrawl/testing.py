@@ -13,11 +13,12 @@ import urllib3
 from requests.adapters import BaseAdapter, HTTPAdapter
 
 from dcrawl._coordinator.client import Client
-from dcrawl._coordinator.seeding import parse_seeds
 from dcrawl._frontier.servers import in_process_redis
+from dcrawl._inputs.seed_list import parse_rows
 from dcrawl._model.errors import InvalidInput, hide_password
 from dcrawl._model.options import Options
 from dcrawl._model.page import Page
+from dcrawl._model.seed_row import seeds_of
 from dcrawl._solo import check_capabilities, crawl_in_batches
 from dcrawl._spider import OutgoingRequest, Response, load_spider
 from dcrawl._spider.loading import SpiderSource
@@ -40,10 +41,12 @@ def run(
     """
     site = _FakeSite(pages)
     spider = load_spider(spider)
+    rows = parse_rows(seeds, options.pop("meta", None))
     parsed = Options.parse({"patience": 0, **options, "spider": spider.id})
     check_capabilities(parsed)
     redis_client = in_process_redis()
-    submitted, seeding = Client(redis_client).start(parse_seeds(seeds), parsed, is_private=True)
+    client = Client(redis_client)
+    submitted, seeding = client.start(seeds_of(rows), parsed, rows=rows, is_private=True)
     with requests.Session() as session:
         session.trust_env = False
         for scheme in "http://", "https://":

@@ -15,6 +15,7 @@ from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._frontier.registry import FEW_SITES
 from dcrawl._frontier.site import count_all
 from dcrawl._model.page import Page
+from dcrawl._model.seed_row import pack_rows
 from dcrawl._model.status import SiteInfo, Status
 from dcrawl._results.metadata import Metadata
 from dcrawl._resume import needs_saved_robots
@@ -38,6 +39,7 @@ class Checkpoints:
         self._plan = plan
         self._output = output
         self._is_scratch = is_scratch
+        self._rows = pack_rows(plan.rows)
         self._sites = {site.hostname for site in crawl.all_sites}
         self._site_list = SiteList(crawl.store)
         self._origins: set[str] = set()
@@ -75,7 +77,7 @@ class Checkpoints:
         metadata = Metadata.of(plan.seeds, plan.options, plan.over_all_runs(status))
         metadata.is_scratch, metadata.has_site_cookies = self._is_scratch, plan.has_site_cookies
         metadata.has_changed_spider = plan.has_changed_spider
-        metadata.site_info = self._site_info
+        metadata.site_info, metadata.rows = self._site_info, self._rows
         metadata.earlier_ids = earlier.crawl_ids if earlier else []
         metadata.overwrites = earlier.overwrites if earlier else plan.overwrites
         if plan.options.since or plan.options.on_page or plan.options.on_done:

@@ -70,7 +70,7 @@ def crawl(
     **options: Any,
 ) -> Exit:
     """Crawl sites on this machine. Needs no Redis server."""
-    from dcrawl._cli.seeds import gather_seeds
+    from dcrawl._cli.seeds import gather_rows
     from dcrawl._cli.solo import SoloRun
 
     process.may_run_handlers = bool(options["on_page"] or options["on_done"] or spider or resume)
@@ -85,8 +85,8 @@ def crawl(
         spider=spider,
         items=items,
     )
-    seeds = gather_seeds(urls, seed_lists, url_column)
-    return run.crawl(seeds, params.only_given(options), overwrite=overwrite, resume=resume)
+    rows = gather_rows(urls, seed_lists, url_column, options["keep"])
+    return run.crawl(rows, params.only_given(options), overwrite=overwrite, resume=resume)
 
 
 @dcrawl.command()
@@ -97,10 +97,12 @@ def demo(output: Path | None, overwrite: bool, prune: bool) -> Exit:
     """Crawl a small built-in site, with no network."""
     from dcrawl._cli.solo import SoloRun
     from dcrawl._demo import demo_site
+    from dcrawl._inputs.seed_list import parse_rows
 
     os.environ["no_proxy"] = "127.0.0.1"
     with demo_site() as url:
-        status = SoloRun(output, as_table=True, prune=prune).crawl([url], {}, overwrite=overwrite)
+        run = SoloRun(output, as_table=True, prune=prune)
+        status = run.crawl(parse_rows(url), {}, overwrite=overwrite)
     print_stderr("Now try a real one: dcrawl crawl example.com -o pages.jsonl")
     return status
 
@@ -136,14 +138,14 @@ def submit(
     **options: Any,
 ) -> Exit:
     """Submit a crawl to the workers, and print its name."""
-    from dcrawl._cli.seeds import gather_seeds
+    from dcrawl._cli.seeds import gather_rows
     from dcrawl._coordinator.client import Client
     from dcrawl._coordinator.control import delete
-    from dcrawl._coordinator.seeding import parse_seeds
+    from dcrawl._model.seed_row import seeds_of
 
-    seeds = parse_seeds(gather_seeds(urls, seed_lists, url_column), are_typed=True)
+    rows = gather_rows(urls, seed_lists, url_column, options["keep"])
     given = params.with_spider_id(params.only_given(options), spider)
-    submitted = Client(redis_url).submit(seeds, Options.parse(given), name)
+    submitted = Client(redis_url).submit(seeds_of(rows), Options.parse(given), name, rows=rows)
     if rq_jobs:
         from dcrawl.jobs import enqueue
 

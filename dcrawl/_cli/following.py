@@ -31,6 +31,7 @@ def follow(
 ) -> Exit:
     status = crawl.status()
     metadata = Metadata.of(crawl.seeds(), crawl.options(), status)
+    metadata.rows = crawl.packed_rows()
     earlier = _own_earlier_output(target, metadata, overwrite) if target else None
     with open_output(target, items=items) as output, _drain_lock(crawl, output) as lock:
         status = crawl.status()  # until now, another reader could drain

@@ -4,7 +4,7 @@ import logging
 import os
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from dcrawl._cli.output import Output, unpack_to_resume
 from dcrawl._model.declaration import flag_of
 from dcrawl._model.errors import InvalidInput, InvalidOption
 from dcrawl._model.options import Options, options_that
+from dcrawl._model.seed_row import SeedRow, unpack_rows
 from dcrawl._model.status import Status, spider_name
 from dcrawl._results.args_digest import has_same_args
 from dcrawl._results.files import holds_something
@@ -39,6 +40,7 @@ class Plan:
     has_site_cookies: bool = False
     overwrites: str | None = None  # these two as in `Metadata`
     has_changed_spider: bool = False
+    rows: Sequence[SeedRow] = ()  # of the input
 
     def options_with_time_left(self) -> Options:
         if self.options.max_time is None:
@@ -87,6 +89,9 @@ def resumed(fresh: Plan, given: Mapping[str, Any], output: Output, retries: bool
             raise InvalidInput(f"there is nothing to resume in {path}, and no URL was given")
         return fresh
     options = _options_after(first_run, fresh.seeds, given, retries)
+    rows = list(unpack_rows(first_run.rows))
+    if "keep" in given:
+        _check_kept_columns(rows, fresh.rows)
     restorer = Restorer(path, first_run, retries=retries)
     restorer.index()  # before the file is changed, since this refuses one that is damaged
     mend_last_line(output.file, path)
@@ -99,9 +104,20 @@ def resumed(fresh: Plan, given: Mapping[str, Any], output: Output, retries: bool
         options = replace(options, since=_find_earlier_result(options.since, folders, path))
     spent = first_run.status.elapsed if first_run.status and not retries else 0.0
     plan = Plan(first_run.seeds, options, first_run, restorer, spent, first_run.has_site_cookies)
+    plan.rows = rows
     is_same = first_run.spider == options.spider and has_same_args(first_run.args, options)
     plan.has_changed_spider = first_run.has_changed_spider or not is_same
     return plan
+
+
+def _check_kept_columns(had: Sequence[SeedRow], given: Sequence[SeedRow]) -> None:
+    """Refuse a list with other values, which the records so far would not have."""
+    known = {(row.seed, str(row.meta)) for row in had}
+    for row in given:
+        if row.seed and (row.seed, str(row.meta)) not in known:
+            raise InvalidInput(
+                f"the first run kept other values for {row.seed}: to resume it, give no seeds"
+            )
 
 
 def _find_earlier_result(since: str, folders: list[str], result: Path) -> str | None:

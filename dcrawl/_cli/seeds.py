@@ -6,17 +6,22 @@ from collections.abc import Sequence
 
 from dcrawl._cli.console import print_stderr
 from dcrawl._files import read_file, read_stream
-from dcrawl._inputs.seed_list import MAX_SEED_LIST_BYTES, read_seed_list
+from dcrawl._inputs.seed_list import MAX_SEED_LIST_BYTES, parse_rows, read_seed_list
 from dcrawl._model.errors import InvalidInput
+from dcrawl._model.seed_row import SeedRow
 
 _LINES_WORTH_A_MESSAGE = 200_000
 _LOGIN_IN_URL = re.compile(r"https?://[^/@]*:[^/@]*@", re.IGNORECASE)
 
 
-def gather_seeds(urls: Sequence[str], lists: Sequence[str], url_column: str | None) -> list[str]:
+def gather_rows(
+    urls: Sequence[str], lists: Sequence[str], url_column: str | None, keep: Sequence[str] = ()
+) -> list[SeedRow]:
     if url_column and not lists:
         raise InvalidInput("--url-column needs -i FILE")
-    seeds = list(urls)
+    if keep and urls and not lists:
+        raise InvalidInput("--keep needs -i FILE")
+    rows = parse_rows(urls, are_typed=True) if urls else []
     for path in lists:
         if path == "-":
             path = "standard input"
@@ -25,11 +30,11 @@ def gather_seeds(urls: Sequence[str], lists: Sequence[str], url_column: str | No
             data = read_file(path, MAX_SEED_LIST_BYTES)
         if (lines := data.count(b"\n")) >= _LINES_WORTH_A_MESSAGE:
             print_stderr(f"dcrawl: reading {lines:,} lines of {path}")
-        seed_list = read_seed_list(data, path, url_column)
+        seed_list = read_seed_list(data, path, url_column, keep)
         print_stderr(*(f"dcrawl: {problem}" for problem in seed_list.problems))
-        seeds += seed_list.urls
-    if lists and not seeds:
+        rows += seed_list.rows
+    if lists and not any(row.seed for row in rows):
         raise InvalidInput(f"there is no URL in {', '.join(lists)}")
     if any(map(_LOGIN_IN_URL.match, urls)):
         print_stderr("dcrawl: a login in a URL is not sent; give it with --user")
-    return seeds
+    return rows

@@ -23,7 +23,7 @@ from dcrawl._coordinator import control
 from dcrawl._coordinator.client import Client, read_cookies
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.reader import Drain
-from dcrawl._coordinator.seeding import Seeding, parse_seeds
+from dcrawl._coordinator.seeding import Seeding
 from dcrawl._frontier.servers import in_process_redis, private_redis
 from dcrawl._frontier.store import RedisLike
 from dcrawl._model.declaration import flag_of
@@ -36,6 +36,7 @@ from dcrawl._model.errors import (
     hide_password,
 )
 from dcrawl._model.options import Options
+from dcrawl._model.seed_row import SeedRow, seeds_of
 from dcrawl._model.status import Status
 from dcrawl._results.args_digest import flags_for
 from dcrawl._results.earlier import digest_to_overwrite, refuse_if_edited
@@ -86,19 +87,20 @@ class SoloRun:
 
     def crawl(
         self,
-        urls: Sequence[str],
+        rows: Sequence[SeedRow],
         given: Mapping[str, Any],
         *,
         overwrite: bool = False,
         resume: bool = False,
     ) -> Exit:
-        seeds = parse_seeds(urls, are_typed=True) if urls or not resume else []
+        if not (rows or resume):
+            raise InvalidInput("no URL to crawl was given")
         given = self._with_spider(given)
-        plan = Plan(seeds, Options.parse(given))
+        plan = Plan(seeds_of(rows), Options.parse(given), rows=rows)
         self._check_arguments(plan.options, overwrite, resume)
         if resume and self._target:
             target = self._target = as_first_written(self._target)
-            if urls and target.format is Format.FOLDER and is_kept_only_for_retry(target):
+            if rows and target.format is Format.FOLDER and is_kept_only_for_retry(target):
                 resume = False  # the next update of the folder
             elif over := already_over(target, plan.seeds, given):
                 return self._conclude(over)
@@ -209,6 +211,7 @@ class SoloRun:
             options,
             self.name,
             plan.restorer,
+            rows=plan.rows,
             cookies=cookies,
             is_private=not self.redis_url,
             reach=reach_of(plan.seeds, options) if self.redis_url else None,

@@ -7,11 +7,12 @@ from dcrawl._coordinator import control
 from dcrawl._coordinator.client import Client
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.reader import Drain, read_batches
-from dcrawl._coordinator.seeding import parse_seeds
 from dcrawl._coordinator.waiting import Waiter
 from dcrawl._frontier.store import RedisLike
+from dcrawl._inputs.seed_list import parse_rows
 from dcrawl._model.options import Options
 from dcrawl._model.page import Page
+from dcrawl._model.seed_row import SeedMeta, seeds_of
 from dcrawl._model.status import SiteStatus, Status, WorkerStatus
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class Coordinator:
         urls: str | Iterable[str],
         *,
         name: str | None = None,
+        meta: SeedMeta = None,
         spider: "SpiderSource | None" = None,
         **options: Any,
     ) -> "Crawl":
@@ -36,9 +38,11 @@ class Coordinator:
 
         The options are those of the command line, as in `max_pages=100`. `spider` is a Spider, its
         "NAME@VERSION", or its "NAME": then the first worker that has it fixes the version.
+        `meta` goes on the records of the seeds' sites: one dict for all, or one for each URL.
         """
         options["spider"] = _id_of(spider)
-        return Crawl(self._client.submit(parse_seeds(urls), Options.parse(options), name))
+        rows = parse_rows(urls, meta)
+        return Crawl(self._client.submit(seeds_of(rows), Options.parse(options), name, rows=rows))
 
     def get(self, name: str) -> "Crawl":
         """Return the crawl of that name, or raise UnknownCrawl."""

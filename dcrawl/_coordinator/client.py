@@ -29,7 +29,7 @@ from dcrawl._model.errors import (
     hide_password,
 )
 from dcrawl._model.options import Options
-from dcrawl._model.seed_row import SeedRow
+from dcrawl._model.seed_row import SeedRow, meta_keys
 from dcrawl._model.status import WorkerStatus
 from dcrawl._web.cookies import Cookie
 from dcrawl._web.scope import group_into_sites
@@ -63,7 +63,7 @@ class Client:
         rows: Sequence[SeedRow] = (),
         cookies: Sequence[Cookie] | None = None,
     ) -> CrawlClient:
-        """Create a crawl from seeds that `parse_seeds` has checked, and return when it has all."""
+        """Create a crawl from normalised seeds, and return when it has all."""
         crawl, seeding = self.start(seeds, options, name, rows=rows, cookies=cookies)
         with _discarding_on_error(crawl, seeding):
             seeding.finish()
@@ -86,6 +86,9 @@ class Client:
         `rows` are the input that the seeds came from, with their `meta`. Pass `cookies` if the
         options' file has been read already: it may be a pipe.
         """
+        if not seeds:
+            raise InvalidInput("no URL to crawl was given")
+        options = replace(options, keep=meta_keys(rows, options.keep))
         sites = group_into_sites(map(tidier_for(options), seeds), options.scope, rows)
         if len(sites) > 1 and options.has_login_header:
             log.warning("the login will be sent to all %d sites", len(sites))
@@ -100,7 +103,7 @@ class Client:
         seeding = Seeding(self.store, crawl.entry, sites, cookies, is_private=is_private)
         crawl.all_sites = sites
         with contextlib.nullcontext() if is_private else _discarding_on_error(crawl, seeding):
-            seeding.start(earlier, load)
+            seeding.start(earlier, load, rows)
         return crawl, seeding
 
     def get(self, name: str) -> CrawlClient:

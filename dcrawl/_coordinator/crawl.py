@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from dcrawl._coordinator import sitemaps, unseeded
+from dcrawl._coordinator import seed_rows, sitemaps, unseeded
 from dcrawl._coordinator.counts import SiteCounter
 from dcrawl._coordinator.exclusions import lifted_patterns
 from dcrawl._coordinator.status import build_status, has_lost_keys
@@ -69,6 +69,10 @@ class CrawlClient:
         entry = self.store.retrying(self.read_entry)
         sites = self.store.retrying(partial(self.read_frontiers, entry))[: entry.seeded]
         return [seed for site in sites for seed in self.store.retrying(site.seeds)]
+
+    def packed_rows(self) -> list[bytes]:
+        """Return the rows of its input, for `unpack_rows`."""
+        return self.store.retrying(partial(seed_rows.read_packed, self.store, self.entry))
 
     def site_info(self) -> dict[str, SiteInfo]:
         """Return what the sites hold beside their records, by hostname, if they hold anything."""

@@ -6,20 +6,21 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import partial
 from typing import Protocol, TypeVar
 
+from dcrawl._coordinator import seed_rows
 from dcrawl._frontier.messages import SiteSpec
 from dcrawl._frontier.registry import CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier, seed_all
 from dcrawl._frontier.store import Call, Store
 from dcrawl._frontier.tasks import pack_cookie
-from dcrawl._inputs.seed_list import parse_listed_seed, plain_seed
-from dcrawl._model.errors import DcrawlError, InvalidInput
+from dcrawl._model.errors import DcrawlError
+from dcrawl._model.seed_row import SeedRow
 from dcrawl._web.cookies import Cookie, belongs_to
 from dcrawl._web.scope import SeededSite, site_of_host
-from dcrawl._web.urls import origin_of, parse_seed
+from dcrawl._web.urls import origin_of
 from dcrawl._words import counted
 
 log = logging.getLogger("dcrawl")
@@ -39,17 +40,6 @@ _HEARTBEAT_INTERVAL = 1.0  # the registry takes a silent submit for dead
 _PAUSE_WHEN_AHEAD = 0.1
 _FIRST_REPORT_AFTER = 2.0
 _REPORT_INTERVAL = 5.0
-
-
-def parse_seeds(urls: str | Iterable[str], *, are_typed: bool = False) -> list[str]:
-    """Normalise seeds. A word alone is a host only if a person typed it, and in a list is junk."""
-    given = list(urls) if isinstance(urls, Iterable) and not isinstance(urls, str) else [urls]
-    if not given:
-        raise InvalidInput("no URL to crawl was given")
-    if not all(isinstance(url, str) for url in given):
-        raise InvalidInput("a URL must be a string")
-    parse = parse_seed if are_typed or isinstance(urls, str) else parse_listed_seed
-    return list(dict.fromkeys([plain_seed(url) or parse(url) for url in given]))
 
 
 class EarlierRun(Protocol):
@@ -105,7 +95,12 @@ class Seeding:
         """The sites that may have keys in Redis."""
         return self.sites[: self._listed]
 
-    def start(self, earlier: EarlierRun | None, load: Callable[["Seeding"], None] | None) -> None:
+    def start(
+        self,
+        earlier: EarlierRun | None,
+        load: Callable[["Seeding"], None] | None,
+        rows: Sequence[SeedRow] = (),
+    ) -> None:
         if earlier:
             self._site_cookies, self._recorded = earlier.cookies, earlier.urls
         self.first_sites = sites = self.sites[: self._count_first_sites(earlier)]
@@ -121,6 +116,9 @@ class Seeding:
         if earlier:
             earlier.restore_links(self)
             self._seed(sites, with_seeds=False, last=True)
+        if not self._is_private:  # nobody can ask a private Redis for them
+            for step in seed_rows.steps_to_store(self.store, self.entry, rows):
+                self.send(step)
         if len(sites) < len(self.sites):
             self._hold_first_site(True)
         self._check(self.store.retrying(partial(self._registry.control, self.entry, "start")))

@@ -300,6 +300,10 @@ class Registry:
             sites += [site.decode() for site in self._store.call("LRANGE", key, start, last)]
         return sites
 
+    def first_site(self, crawl: LiveCrawl) -> str | None:
+        site: bytes | None = self._store.call("LINDEX", keys.sites_of(crawl.name), 0)
+        return site.decode() if site else None
+
     def changed_sites(
         self, crawl: LiveCrawl, finished_known: int, turn: int | None
     ) -> ChangedSites:

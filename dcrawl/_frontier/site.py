@@ -98,6 +98,9 @@ class SiteFrontier:
     def store_earlier(self, records: Mapping[str, bytes]) -> None:
         self._run("store_earlier", {"ids": list(map(url_id, records))}, list(records.values()))
 
+    def store_rows(self, name: str, packed: bytes) -> None:
+        self._run("store_rows", {"name": name}, [packed])
+
     def enqueue_checks(self, checks: Sequence[PendingCheck], may_create: bool) -> None:
         spec = [msgspec.json.encode(SiteSpec(is_foreign=True))] if may_create else []
         self._run("enqueue_checks", {"checks": checks}, spec)
@@ -165,6 +168,11 @@ class SiteFrontier:
         parts = self._store.call("LRANGE", self._keys.seeds, 0, -1)
         # Each part is as `pack_links` made it. A submit that lost a reply has stored one twice.
         return list(dict.fromkeys(url for part in parts for url in part.decode().split()[1::2]))
+
+    def rows(self) -> list[bytes]:
+        fields = sorted(self._store.call("HKEYS", self._keys.site))
+        parts = (field for field in fields if field.startswith(b"rows:"))
+        return [self._store.call("HGET", self._keys.site, field) or b"" for field in parts]
 
     def robots(self, origin: str) -> RobotsFile | None:
         stored = self._store.call("HGET", self._keys.robots, origin)

@@ -1,18 +1,23 @@
 """A list of seeds: one to a line, or a column of a spreadsheet's export."""
 
 import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from dcrawl._inputs.addresses import is_address, unwrap
 from dcrawl._inputs.lines import read_lines
-from dcrawl._inputs.table import url_cells
+from dcrawl._inputs.table import read_entries
 from dcrawl._model.errors import InvalidInput, hide_password
+from dcrawl._model.page import Meta
+from dcrawl._model.seed_row import SeedMeta, SeedRow
+from dcrawl._model.values import MAX_META_BYTES, checked_meta
 from dcrawl._web.urls import hostname_of, parse_seed
 
 MAX_SEED_LIST_BYTES = 256 * 1024 * 1024
 
 _LONGEST_QUOTE = 200
 _NOT_A_URL = "is not a valid http or https URL"
+_LOGIN = re.compile(r"(?:[^/]*//)?[^/]*@")
 _ONE_WORD = re.compile(r"[^\s,;]+")
 _TRAILING_COMMENT = re.compile(r"\s#")
 _BETWEEN_ADDRESSES = re.compile(r"[,;]?\s+|[,;](?=https?://)")
@@ -36,33 +41,80 @@ _LONGEST_PLAIN = 500
 
 @dataclass(slots=True)
 class SeedList:
-    urls: list[str]
-    problems: list[str]  # one for each entry that was left out
+    rows: list[SeedRow]
+    problems: list[str]  # one for each entry that is no URL
 
 
-def read_seed_list(data: bytes, name: str, url_column: str | None = None) -> SeedList:
-    """Read the seeds, and note each bad entry. `name` is for messages.
+def read_seed_list(
+    data: bytes, name: str, url_column: str | None = None, keep: Sequence[str] = ()
+) -> SeedList:
+    """Read the rows, and note each bad entry. `name` is for messages.
 
-    Raises InvalidInput if the file is not text, or if its column of URLs is unclear.
+    Raises InvalidInput if the file is not text, or if a column is missing or unclear.
     """
     lines, encoding = read_lines(data, name)
 
-    urls: dict[str, None] = {}
-    problems = []
-    for number, text in url_cells(lines, name, url_column):
-        if url := plain_seed(text):
-            urls[url] = None
+    rows, problems = [], []
+    for number, text, meta, is_comment in read_entries(lines, name, url_column, keep):
+        if meta and sum(map(len, meta.values())) > MAX_META_BYTES:
+            raise InvalidInput(
+                f"{name}, line {number}: the kept cells have over {MAX_META_BYTES:,} characters"
+            )
+        if not is_comment and (url := plain_seed(text)):
+            rows.append(SeedRow(text, url, meta, number))
             continue
-        seeds = list(map(_seed, _addresses(text)))
+        shown = _without_password(text, lines[number - 1])
+        if is_comment or not text:
+            problem = "its line is a comment" if is_comment else "it has no URL"
+            rows.append(SeedRow(shown, None, meta, number, problem))
+            continue
+        seeds = [(address, _seed(address)) for address in _addresses(text)]
         if encoding == "cp1252" and _is_garbled(text):
             problem = "is in an unknown encoding; save the file as UTF-8"
-        elif all(seeds):
-            urls.update(dict.fromkeys(filter(None, seeds)))
+        elif all(seed for _, seed in seeds):
+            rows += [
+                SeedRow(_without_login(address), seed, meta, number) for address, seed in seeds
+            ]
             continue
         else:
             problem = _NOT_A_URL
-        problems.append(f"{name}, line {number}: {_quote(text, lines[number - 1])} {problem}")
-    return SeedList(list(urls), problems)
+        rows.append(SeedRow(shown, None, meta, number, f"{_quote(shown)} {problem}"))
+        problems.append(f"{name}, line {number}: {rows[-1].problem}")
+    return SeedList(rows, problems)
+
+
+def parse_rows(
+    urls: str | Iterable[str], meta: SeedMeta = None, *, are_typed: bool = False
+) -> list[SeedRow]:
+    """Return a row for each URL, or raise InvalidInput. `meta` is one dict, or one for each URL.
+
+    A word alone is a host only if a person typed it, and in a list is junk.
+    """
+    given = list(urls) if isinstance(urls, Iterable) and not isinstance(urls, str) else [urls]
+    if not given:
+        raise InvalidInput("no URL to crawl was given")
+    if not all(isinstance(url, str) for url in given):
+        raise InvalidInput("a URL must be a string")
+    parse = parse_seed if are_typed or isinstance(urls, str) else parse_listed_seed
+    return [
+        SeedRow(url, seed, its_meta)
+        if (seed := plain_seed(url))
+        else SeedRow(_without_login(url), parse(url), its_meta)
+        for url, its_meta in zip(given, _meta_for_each(meta, len(given)), strict=True)
+    ]
+
+
+def _meta_for_each(meta: SeedMeta, count: int) -> list[Meta | None]:
+    if meta is None:
+        return [None] * count
+    if isinstance(meta, Mapping | str) or not isinstance(meta, Iterable):
+        return [checked_meta(meta) or None] * count
+    each = [None if one is None else checked_meta(one) or None for one in meta]
+    if len(each) != count:
+        raise InvalidInput(
+            f"meta must be one dict, or one for each URL: it has {len(each):,} for {count:,}"
+        )
+    return each
 
 
 def plain_seed(text: str) -> str | None:
@@ -77,7 +129,7 @@ def plain_seed(text: str) -> str | None:
 def parse_listed_seed(text: str) -> str:
     """Normalise one entry, or raise InvalidInput if `read_seed_list` would leave it out."""
     if (url := _seed(text.strip())) is None:
-        raise InvalidInput(f"{_quote(text, text)} {_NOT_A_URL}")
+        raise InvalidInput(f"{_quote(hide_password(text))} {_NOT_A_URL}")
     return url
 
 
@@ -107,10 +159,16 @@ def _is_garbled(text: str) -> bool:
     return not all(run.isalpha() and re.fullmatch(".[À-ÿ]?", run) for run in runs)
 
 
-def _quote(text: str, line: str) -> str:
-    """Quote a bad entry for a message, shortened and without its password."""
+def _without_login(url: str) -> str:
+    """Hide the password in a valid URL, whose path may have an `@` too."""
+    return hide_password(url) if _LOGIN.match(url) else url
+
+
+def _without_password(text: str, line: str) -> str:
+    """Hide whatever may be a password in a bad entry."""
     # A delimiter inside a password splits it, and the first cell has no `@` to recognise it by.
-    if "@" not in text and text not in hide_password(line):
-        text = line
-    hidden = hide_password(text)
-    return repr(hidden if len(hidden) <= _LONGEST_QUOTE else hidden[:_LONGEST_QUOTE] + "...")
+    return hide_password(line if "@" not in text and text not in hide_password(line) else text)
+
+
+def _quote(text: str) -> str:
+    return repr(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "...")

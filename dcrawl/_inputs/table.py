@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from dcrawl._model.errors import InvalidInput
 _DELIMITERS = "\t;,|"
 _SAMPLE_ROWS = 1000
 _MAX_TITLE_ROWS = 30
+_MAX_COLUMNS = 9999
 _MAX_LINES_IN_A_ROW = 100
 
 _COMMENTS = ("#", '"# ', "// ", "```")
@@ -28,7 +29,9 @@ _URL_HEADING = re.compile(
 
 class _Row(NamedTuple):
     line_number: int
-    cells: list[str]
+    cells: list[str]  # without the quotes and brackets that people put around a URL
+    as_written: Sequence[str] = ()
+    is_comment: bool = False
 
     @property
     def width(self) -> int:
@@ -43,68 +46,89 @@ class _Row(NamedTuple):
         return any(map(_URL_HEADING.fullmatch, self.cells)) and not self.has_address
 
 
-def url_cells(lines: list[str], name: str, url_column: str | None) -> Iterator[tuple[int, str]]:
-    """Yield the line number and text of each entry, without comments, titles and headers.
+# A line's number, the text in its column of URLs, its kept cells, and whether it is commented out.
+Entry = tuple[int, str, dict[str, str] | None, bool]
 
-    `url_column` is a heading or a number from 1. A table needs it if several columns hold URLs.
+
+def read_entries(
+    lines: list[str], name: str, url_column: str | None, keep: Sequence[str]
+) -> Iterator[Entry]:
+    """Yield the rows below the titles and headers. Comments are left out, unless they are rows.
+
+    Columns go by heading, or by number from 1. A table needs `url_column` if several hold URLs.
     """
     if stated := _STATED_DELIMITER.fullmatch(lines[0]):
         lines = ["", *lines[1:]]
     delimiter = stated[1] if stated else _delimiter(lines)
     top = list(islice(_rows(lines, delimiter), _MAX_TITLE_ROWS))
     header = _header(top, url_column)
-    if not delimiter and not header:  # a plain list, which is often long enough for this to matter
+    width = max((len(row.cells) for row in top), default=0)
+    kept = {heading: _named_column(header, heading, name, "--keep", width) for heading in keep}
+    if not (
+        delimiter or header or kept
+    ):  # a plain list, often long enough for this to matter
         for number, line in enumerate(lines, 1):
             if not line.lstrip().startswith(_COMMENTS) and (text := unwrap(line)):
-                yield number, text
+                yield number, text, None, False
         return
     if not delimiter:
         column = 0
     elif url_column:
-        column = _named_column(header, url_column, name)
-    elif len(top) == 1 and all(map(is_address, filter(None, top[0].cells))):  # a one-line list
-        yield from ((top[0].line_number, cell) for cell in top[0].cells if cell)
+        column = _named_column(header, url_column, name, "--url-column", _MAX_COLUMNS)
+    elif len(top) == 1 and all(map(is_address, filter(None, top[0].cells))) and not kept:
+        yield from ((top[0].line_number, cell, None, False) for cell in top[0].cells if cell)
         return
     else:
         column = _only_url_column(_data_rows(lines, delimiter, header), header, name)
-    for line_number, cells in _data_rows(lines, delimiter, header):
-        if column < len(cells) and cells[column]:
-            yield line_number, cells[column]
+    for row in _data_rows(lines, delimiter, header, with_comments=column > 0):
+        text = _cell(row.cells, column)
+        if not row.is_comment or (len(row.cells) == width and is_address(text)):
+            cells = {heading: _cell(row.as_written, n).strip() for heading, n in kept.items()}
+            yield row.line_number, text, cells or None, row.is_comment
 
 
-def _rows(lines: list[str], delimiter: str) -> Iterator[_Row]:
-    """Yield the rows that are neither blank nor comments. With no delimiter, each is one cell."""
+def _cell(cells: Sequence[str], column: int) -> str:
+    return cells[column] if column < len(cells) else ""
+
+
+def _rows(lines: list[str], delimiter: str, with_comments: bool = False) -> Iterator[_Row]:
+    """Yield the rows that are not blank. With no delimiter, each is one cell."""
     index = 0
     while index < len(lines):
         line, length = lines[index], 1
         row = line.split(delimiter) if delimiter else [line]
         is_header = row[0] == "#" and _Row(0, row).has_url_heading  # `#` heads the row numbers
-        if is_header or not line.lstrip().startswith(_COMMENTS):
+        is_comment = not is_header and line.lstrip().startswith(_COMMENTS)
+        if with_comments or not is_comment:
             if delimiter and '"' in line:
-                row, length = _quoted_row(lines, index, delimiter)
+                most_lines = 1 if is_comment else _MAX_LINES_IN_A_ROW
+                row, length = _quoted_row(lines[index : index + most_lines], delimiter)
             if any(cells := list(map(unwrap, row))):
-                yield _Row(index + 1, cells)
+                yield _Row(index + 1, cells, row, is_comment)
         index += length
 
 
-def _quoted_row(lines: list[str], index: int, delimiter: str) -> tuple[list[str], int]:
-    """Return a row's cells and its number of lines. An unclosed quote spoils only its own line."""
-    ahead = (line + "\n" for line in lines[index : index + _MAX_LINES_IN_A_ROW])
+def _quoted_row(lines: list[str], delimiter: str) -> tuple[list[str], int]:
+    """Return the first row's cells and number of lines. An unclosed quote spoils only its line."""
+    ahead = (line + "\n" for line in lines)
     reader = csv.reader(ahead, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         return next(reader), reader.line_num
     except csv.Error:
-        return lines[index].split(delimiter), 1
+        return lines[0].split(delimiter), 1
 
 
-def _data_rows(lines: list[str], delimiter: str, header: _Row | None) -> Iterator[_Row]:
-    for row in _rows(lines, delimiter):
+def _data_rows(
+    lines: list[str], delimiter: str, header: _Row | None, with_comments: bool = False
+) -> Iterator[_Row]:
+    for row in _rows(lines, delimiter, with_comments):
         if header:
             if row.line_number <= header.line_number or row.cells == header.cells:
                 continue
             last = len(header.cells) - 1
             if len(row.cells) > last + 1 and "/" in row.cells[last]:  # a URL with unquoted commas
                 row.cells[last:] = [delimiter.join(row.cells[last:]).rstrip(delimiter)]
+                row = row._replace(as_written=[*row.as_written[:last], row.cells[last]])
         yield row
 
 
@@ -120,7 +144,7 @@ def _delimiter(lines: list[str]) -> str:
         split = [row for row in data if len(row.cells) > 1]
         has_header = any(len(r.cells) > 1 and r.has_url_heading for r in rows[:_MAX_TITLE_ROWS])
         is_table = (2 * len(split) > len(data) or not data) and (
-            has_header or not all(_may_be_one_url(lines[n - 1], cells) for n, cells in split)
+            has_header or not all(_may_be_one_url(lines[n - 1], cells) for n, cells, *_ in split)
         )
         return (has_header, len(split)) if is_table else (False, 0)
 
@@ -162,16 +186,16 @@ def _columns_headed(header: _Row | None, heading: str | None) -> list[int]:
     return [n for n, cell in enumerate(cells) if cell.casefold() == str(heading).strip().casefold()]
 
 
-def _named_column(header: _Row | None, url_column: str, name: str) -> int:
-    columns = _columns_headed(header, url_column)
+def _named_column(header: _Row | None, wanted: str, name: str, flag: str, width: int) -> int:
+    columns = _columns_headed(header, wanted)
     if len(columns) == 1:
         return columns[0]
-    if not columns and re.fullmatch(r"[1-9][0-9]{0,3}", url_column):
-        return int(url_column) - 1
+    if not columns and re.fullmatch(r"[1-9][0-9]{0,3}", wanted) and int(wanted) <= width:
+        return int(wanted) - 1
     problem = "several columns" if columns else "no column"
     known = _describe(range(len(header.cells)), header) if header else "it has no header"
     raise InvalidInput(
-        f"{name} has {problem} named {url_column!r}; give --url-column a name or a number: {known}"
+        f"{name} has {problem} named {wanted!r}; give {flag} a name or a number: {known}"
     )
 
 

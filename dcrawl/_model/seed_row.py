@@ -1,11 +1,15 @@
 """The rows of a crawl's input, which tie its results back to what was asked for."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from msgspec import Struct, msgpack
 
 from dcrawl._zstd import zstd
+
+# One dict for all seeds, or one for each.
+SeedMeta = Mapping[str, Any] | Iterable[Mapping[str, Any] | None] | None
 
 _ROWS_PER_PART = 10_000
 _LEVEL = 1
@@ -23,6 +27,12 @@ class SeedRow(Struct, array_like=True, gc=False):
 
 def seeds_of(rows: Iterable[SeedRow]) -> list[str]:
     return list(dict.fromkeys([row.seed for row in rows if row.seed]))
+
+
+def meta_keys(rows: Iterable[SeedRow], known: Iterable[str]) -> tuple[str, ...]:
+    """Return the known keys, and then the others that the rows' `meta` has."""
+    keys = (key for row in rows if row.meta for key in row.meta)
+    return tuple(dict.fromkeys(chain(known, keys)))
 
 
 def pack_rows(rows: Sequence[SeedRow]) -> list[bytes]:

@@ -29,6 +29,7 @@ class ItemChoice(msgspec.Struct, frozen=True):
 class Metadata(msgspec.Struct, kw_only=True):
     format: int = FORMAT_VERSION  # of this file and of the records
     seeds: list[str]
+    rows: list[bytes] = []  # of the input, as `pack_rows` made them
     options: dict[str, Any]
     secrets: list[str] = []  # the names of options that were given, but are not saved
     args: ArgsDigest | None = None

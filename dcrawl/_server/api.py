@@ -11,6 +11,7 @@ from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.pagination import PageFilter, Slice
 from dcrawl._model.errors import DcrawlError
 from dcrawl._model.gaps import count_verdicts
+from dcrawl._model.seed_row import seeds_of
 from dcrawl._model.status import Activity, Overview, Status, Verdict
 from dcrawl._results.jsonl import as_shown
 from dcrawl._server.fleet import Fleet
@@ -52,9 +53,9 @@ router = APIRouter(prefix="/api")
 @router.post("/crawls", **documented(Status, takes="NewCrawl", status=201))
 def start_crawl(body: Body, fleet: TheFleet, settings: TheSettings) -> Response:
     """Start a crawl, as `dcrawl submit` does."""
-    seeds, options = check_submission(body, settings.public_only)
+    rows, options = check_submission(body, settings.public_only)
     with fleet.connected() as client:
-        name = client.submit(seeds, options, body.get("name")).name
+        name = client.submit(seeds_of(rows), options, body.get("name"), rows=rows).name
     return answer(fleet.status(name), 201, {"Location": f"/api/crawls/{quote(name)}"})
 
 

@@ -6,10 +6,11 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from dcrawl._coordinator.seeding import parse_seeds
+from dcrawl._inputs.seed_list import parse_rows
 from dcrawl._model.declaration import Declaration
 from dcrawl._model.errors import InvalidInput, InvalidOption
 from dcrawl._model.options import Options, options_that
+from dcrawl._model.seed_row import SeedRow, seeds_of
 from dcrawl._transport.addresses import has_private_host, is_public, look_up
 from dcrawl._web.urls import hostname_of, normalize
 
@@ -18,25 +19,25 @@ def remote_options() -> Iterator[Declaration]:
     return (option for option in Options.declarations().values() if not option.local)
 
 
-def check_submission(body: dict[str, Any], public_only: bool) -> tuple[list[str], Options]:
+def check_submission(body: dict[str, Any], public_only: bool) -> tuple[list[SeedRow], Options]:
     """Return the seeds and options of a request to start a crawl."""
     given = {key: value for key, value in body.items() if key not in ("urls", "name")}
     # First, since to check the value of such an option may be to open the file.
     for name in options_that(lambda option: option.local):
         if given.get(name) is not None:
             raise InvalidOption(name, "names a file, a folder or code: not over HTTP")
-    options, seeds = Options.parse(given), _seeds(body.get("urls"))
+    options, rows = Options.parse(given), _rows(body.get("urls"))
     if public_only:
-        _refuse_private(seeds, options.proxy)
+        _refuse_private(seeds_of(rows), options.proxy)
         options = replace(options, public_only=True)  # names can change, and pages can redirect
-    return seeds, options
+    return rows, options
 
 
-def _seeds(urls: object) -> list[str]:
+def _rows(urls: object) -> list[SeedRow]:
     if not urls or not isinstance(urls, list | str):
         raise InvalidOption("urls", "must be a list of one or more URLs")
     try:
-        return parse_seeds(urls)
+        return parse_rows(urls)
     except InvalidInput as error:
         raise InvalidOption("urls", f"has a wrong entry: {error}") from None
 

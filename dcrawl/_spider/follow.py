@@ -8,10 +8,9 @@ import msgspec
 
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.follow import FORM_TYPE, JSON_TYPE
+from dcrawl._model.values import checked_meta, to_plain
 from dcrawl._spider.request import checked_headers
-from dcrawl._spider.values import to_plain
 
-MAX_META_BYTES = 64 * 1024
 MAX_BODY_BYTES = 1024 * 1024
 _METHODS = "GET", "POST", "PUT", "PATCH", "DELETE"
 
@@ -59,13 +58,6 @@ class Follow:
 
     def __repr__(self) -> str:
         return f"<Follow {self.method} {self.url}>"
-
-
-def checked_meta(meta: object) -> dict[str, Any]:
-    if not isinstance(meta, Mapping):
-        raise InvalidInput(f"meta must be a dict, not {type(meta).__name__}")
-    plain: dict[str, Any] = to_plain(meta, "meta", MAX_META_BYTES)[0]
-    return plain
 
 
 def _checked_url(url: object) -> str:

@@ -9,11 +9,11 @@ import msgspec
 
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.follow import FollowRequest
-from dcrawl._spider.follow import Follow, checked_meta
+from dcrawl._model.values import checked_meta, is_dataclass_instance, to_plain
+from dcrawl._spider.follow import Follow
 from dcrawl._spider.request import checked_headers
 from dcrawl._spider.response import Response
 from dcrawl._spider.spider import ResponseHandler, Spider
-from dcrawl._spider.values import is_dataclass_instance, to_plain
 from dcrawl._web.urls import normalize
 
 MAX_ITEM_BYTES = 16 * 1024 * 1024

@@ -13,6 +13,7 @@ import signal
 import pytest
 
 from dcrawl._cli.solo import SoloRun
+from dcrawl._inputs.seed_list import parse_rows
 from dcrawl._results.metadata import Metadata
 from tests.support.website import Answer, html, moved, plain
 
@@ -93,7 +94,7 @@ def crawl(capfd, monkeypatch):
 
     def run(folder, result, seeds, options, resume=False):
         monkeypatch.chdir(folder)
-        SoloRun(result).crawl(seeds, options, resume=resume)
+        SoloRun(result).crawl(parse_rows(seeds) if seeds else [], options, resume=resume)
         summary = capfd.readouterr().err.replace(str(result), "FILE")
         records = [json.loads(line) for line in result.read_text().splitlines()]
         stable = [{k: v for k, v in record.items() if k not in UNSTABLE} for record in records]

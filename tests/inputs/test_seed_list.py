@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 from contextlib import suppress
+from typing import NamedTuple
 
 import pytest
 from hypothesis import given
@@ -9,16 +10,27 @@ from hypothesis import strategies as st
 
 import dcrawl
 from dcrawl._files import read_stream
-from dcrawl._inputs.seed_list import SeedList, parse_listed_seed, plain_seed, read_seed_list
+from dcrawl._inputs.seed_list import parse_listed_seed, plain_seed, read_seed_list
 from dcrawl._model.errors import InvalidInput
+from dcrawl._model.seed_row import seeds_of
 from dcrawl._web.urls import normalize, parse_seed
 from tests.web.strategies import jumbles
 
 A, B = "https://a.test/", "https://b.test/"
 
 
+class SeedList(NamedTuple):
+    urls: list
+    problems: list
+
+
 def read(text, codec="utf-8", url_column=None):
-    return read_seed_list(text.encode(codec), "seeds", url_column)
+    return read_bytes(text.encode(codec), url_column)
+
+
+def read_bytes(data, url_column=None):
+    seed_list = read_seed_list(data, "seeds", url_column)
+    return SeedList(seeds_of(seed_list.rows), seed_list.problems)
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
@@ -38,7 +50,7 @@ def test_a_very_short_list_is_not_misread(text, codec):
 
 @pytest.mark.parametrize("word", ["café", "straße", "Über"])
 def test_utf_8_in_a_windows_1252_file_is_reported(word):
-    seeds = read_seed_list(b"a.test/\xe9\n" + f"b.test/{word}".encode(), "seeds")
+    seeds = read_bytes(b"a.test/\xe9\n" + f"b.test/{word}".encode())
     assert seeds.urls == [f"{A}%C3%A9"]
     assert "line 2" in seeds.problems[0]
 
@@ -200,7 +212,7 @@ def test_a_spreadsheet_gives_its_urls(rows, delimiter):
 @given(jumbles(A, "b.test", "URL", "sep=", ",", ";", "\t", '"', "\n", " ", "#", "@", max_size=20))
 def test_any_text_gives_distinct_normalised_urls(text):
     with suppress(InvalidInput):
-        seeds = read_seed_list(text.encode(errors="surrogatepass"), "seeds")
+        seeds = read_bytes(text.encode(errors="surrogatepass"))
         assert seeds.urls == list(dict.fromkeys(map(normalize, seeds.urls)))
         assert all(problem.isprintable() for problem in seeds.problems)
 

@@ -1,4 +1,4 @@
-"""Copies what a spider gives as plain JSON values, or says which field cannot be stored."""
+"""Copies items and `meta` as plain JSON values, or says which field cannot be stored."""
 
 import dataclasses
 import math
@@ -15,6 +15,7 @@ import msgspec
 from dcrawl._model.errors import InvalidInput
 
 MAX_DEPTH = 32
+MAX_META_BYTES = 64 * 1024
 _INTEGERS = range(-(2**63), 2**63)  # what SQLite and Parquet hold
 _NUMBER_BYTES = 8
 
@@ -23,6 +24,13 @@ def to_plain(value: object, name: str, max_bytes: int) -> tuple[Any, int]:
     """Return a copy of the value and about its size as JSON. Errors call the value `name`."""
     copier = _Copier(name, max_bytes)
     return copier.copy(value), copier.size
+
+
+def checked_meta(meta: object) -> dict[str, Any]:
+    if not isinstance(meta, Mapping):
+        raise InvalidInput(f"meta must be a dict, not {type(meta).__name__}")
+    plain: dict[str, Any] = to_plain(meta, "meta", MAX_META_BYTES)[0]
+    return plain
 
 
 def is_dataclass_instance(value: object) -> bool:
