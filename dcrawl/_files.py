@@ -7,6 +7,11 @@ from typing import BinaryIO
 from dcrawl._model.errors import InvalidInput
 
 
+def looks_like_path(given: str) -> bool:
+    """Whether a word that may name a result file or a crawl must mean a file."""
+    return "/" in given or given.endswith((".jsonl", ".gz"))
+
+
 def read_file(path: str, max_bytes: int) -> bytes:
     try:
         with Path(path).expanduser().open("rb") as file:

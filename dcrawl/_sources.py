@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dcrawl._files import looks_like_path
 from dcrawl._model.errors import InvalidInput, hide_password
 from dcrawl._model.page import Page
 from dcrawl._results.files import is_stream
@@ -26,6 +27,7 @@ class CrawlSource:
         metadata = Metadata.of(crawl.seeds(), crawl.options(), crawl.status())
         metadata.sites, metadata.site_info = crawl.sites(), crawl.site_info()
         metadata.rows = crawl.packed_rows()
+        metadata.has_changed_spider = crawl.store.retrying(crawl.read_entry).has_changed_spider
         return metadata
 
     def batches(self, content: bool = True) -> Iterator[list[Page]]:
@@ -39,7 +41,7 @@ def open_source(given: str, redis_url: str) -> FileSource | CrawlSource:
     path = Path(given)
     if path.is_file() or is_stream(path):
         return FileSource(path)
-    if "/" in given or given.endswith((".jsonl", ".gz")):
+    if looks_like_path(given):
         if path.is_dir():
             raise InvalidInput(f"{given} is a folder: only .jsonl and .jsonl.gz are read back")
         raise InvalidInput(f"there is no file {hide_password(given)}")

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from dcrawl._cli import control, params
+from dcrawl._cli import config, control, params
 from dcrawl._cli.console import Exit, print_stderr
 from dcrawl._cli.diff import diff
 from dcrawl._cli.export import export
@@ -164,3 +164,10 @@ for _command in (
     *(control.cancel, retry, control.delete),
 ):
     dcrawl.add_command(_command)
+
+# A file describes a crawl. The other commands take only its Redis: their -o is not the crawl's.
+for _name, _command in dcrawl.commands.items():
+    if _name in ("crawl", "submit", "add", "adjust", "retry", "worker"):
+        config.add_option(_command, (crawl, submit))
+    elif any(param.name == "redis_url" for param in _command.params):
+        config.add_option(_command, (crawl, submit), only=["redis"])

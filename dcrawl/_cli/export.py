@@ -14,6 +14,9 @@ from dcrawl._model.errors import InvalidInput
 @params.output
 @click.option("--follow", is_flag=True, help="Write records as they come, until the crawl ends.")
 @click.option("--sites", is_flag=True, help="Write each site's verdict instead: .csv or .jsonl.")
+@click.option(
+    "--seeds", is_flag=True, help="Write each row of the input instead, with its site and verdict."
+)
 @params.items
 @click.option("--item-type", metavar="NAME", help="With --items, only those of this dataclass.")
 @params.overwrite
@@ -24,6 +27,7 @@ def export(
     output: Path | None,
     follow: bool,
     sites: bool,
+    seeds: bool,
     items: bool,
     item_type: str | None,
     overwrite: bool,
@@ -39,8 +43,10 @@ def export(
     from dcrawl._results.target import Target
     from dcrawl._sources import CrawlSource, open_source
 
-    if sites and (follow or items):
-        raise InvalidInput(f"give {'--follow' if follow else '--items'} or --sites, not both")
+    flags = {"--follow": follow, "--items": items, "--sites": sites, "--seeds": seeds}
+    given = [flag for flag, is_on in flags.items() if is_on]
+    if (sites or seeds) and len(given) > 1:
+        raise InvalidInput(f"give {given[0]} or {given[-1]}, not both")
     if item_type is not None and not items:
         raise InvalidInput("--item-type needs --items")
     choice = ItemChoice(item_type) if items else None
@@ -54,6 +60,8 @@ def export(
         return following.follow(opened.crawl, target, overwrite, choice)
     if choice:
         exporting.export_items(opened, target, overwrite, choice)
+    elif seeds:
+        exporting.export_seeds(opened, target, overwrite)
     else:
         (exporting.export_sites if sites else exporting.export_records)(opened, target, overwrite)
     return Exit.OK

@@ -1,4 +1,4 @@
-"""What `dcrawl export` does without --follow: it writes all records, items or sites."""
+"""What `dcrawl export` does without --follow: it writes all records, items, sites or seeds."""
 
 import contextlib
 import dataclasses
@@ -61,26 +61,53 @@ def export_items(
 
 
 def export_sites(source: FileSource | CrawlSource, target: Target | None, overwrite: bool) -> None:
-    if isinstance(source, CrawlSource):
-        sites = source.crawl.sites()
-    elif (metadata := source.metadata()) and metadata.sites:
-        sites = metadata.sites
-    else:
-        raise InvalidInput(
-            f"{source.path} has no table of sites: a crawl or an export that runs to its end"
-            f" leaves one in {Metadata.path_for(source.path)}"
-        )
+    sites = source.crawl.sites() if isinstance(source, CrawlSource) else _with_sites(source).sites
     if target is None or is_stream(target.path):
         with open_output(target) as output:
             output.file.write(json_lines(sites))
             output.file.flush()
         return
-    if Metadata.path_for(target.path).exists():
-        raise InvalidInput(f"{target} holds a crawl's records: give the sites another file")
-    if not overwrite:
-        refuse_to_overwrite(target.path)
+    _check_is_free(target, overwrite, "sites")
     write_sites(sites, target)
     print_count(len(sites), target, "site")
+
+
+def export_seeds(source: FileSource | CrawlSource, target: Target | None, overwrite: bool) -> None:
+    from dcrawl._results.seeds import SeedTable
+
+    if isinstance(source, CrawlSource):
+        crawl = source.crawl
+        rows = crawl.packed_rows()
+        metadata = Metadata.of([] if rows else crawl.seeds(), crawl.options())
+        metadata.rows, metadata.sites = rows, crawl.sites()
+    else:
+        metadata = _with_sites(source)
+    table = SeedTable(metadata)
+    if target is None or is_stream(target.path):
+        with open_output(target) as output:
+            table.write_lines(output.file)
+            output.file.flush()
+        return
+    _check_is_free(target, overwrite, "seeds")
+    table.write(target)
+    print_count(table.count, target, "row")
+
+
+def _with_sites(source: FileSource) -> Metadata:
+    """Return the file's metadata, or raise if that has no table of sites."""
+    if (metadata := Metadata.read(source.path)) and metadata.sites:
+        return metadata
+    raise InvalidInput(
+        f"{source.path} has no table of sites: a crawl or an export that runs to its end"
+        f" leaves one in {Metadata.path_for(source.path)}"
+    )
+
+
+def _check_is_free(target: Target, overwrite: bool, table: str) -> None:
+    if Metadata.path_for(target.path).exists():
+        raise InvalidInput(f"{target} holds a crawl's records: give the {table} another file")
+    if not overwrite:
+        refuse_to_overwrite(target.path)
 
 
 def print_count(count: int, target: Target | None, noun: str, remark: str = "") -> None:

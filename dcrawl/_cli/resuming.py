@@ -4,7 +4,7 @@ import logging
 import os
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from dcrawl._cli.output import Output, unpack_to_resume
+from dcrawl._coordinator.crawl import CrawlClient
+from dcrawl._coordinator.recrawl import EarlierResult
+from dcrawl._files import looks_like_path
 from dcrawl._model.declaration import flag_of
-from dcrawl._model.errors import InvalidInput, InvalidOption
+from dcrawl._model.errors import InvalidInput, InvalidOption, RecordsForgotten
 from dcrawl._model.options import Options, options_that
 from dcrawl._model.seed_row import SeedRow, unpack_rows
 from dcrawl._model.status import Status, spider_name
@@ -26,6 +29,8 @@ from dcrawl._results.work_left import is_over
 from dcrawl._resume import Restorer
 
 log = logging.getLogger("dcrawl")
+
+_SINCE_IS_GONE = "%s, the first run's --since, is gone, so the rest is fetched anew"
 
 
 @dataclass
@@ -57,6 +62,15 @@ class Plan:
         }
         self.options = replace(self.options, **changes)
         return bool(changes)
+
+    def check_since(self, find_crawl: Callable[[str], CrawlClient] | None) -> None:
+        """Go on without the first run's --since if that is a crawl which is gone, or not whole."""
+        try:
+            if self.options.since and not looks_like_path(self.options.since):
+                EarlierResult(self.options, find_crawl)
+        except (InvalidOption, RecordsForgotten):
+            log.warning(_SINCE_IS_GONE, self.options.since)
+            self.options = replace(self.options, since=None)
 
     def over_all_runs(self, status: Status) -> Status:
         return replace(status, elapsed=status.elapsed + self.seconds_spent)
@@ -125,7 +139,9 @@ def _find_earlier_result(since: str, folders: list[str], result: Path) -> str | 
         path = Path(folder, Path(since).expanduser())
         if path.is_file() and not path.samefile(result):
             return str(path.absolute())
-    log.warning("%s, the first run's --since, is gone, so the rest is fetched anew", since)
+    if not looks_like_path(since):
+        return since  # it may be a crawl's name: see `Plan.check_since`
+    log.warning(_SINCE_IS_GONE, since)
     return None
 
 

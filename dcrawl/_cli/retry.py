@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
-from dcrawl._cli import params
+from dcrawl._cli import config, params
 from dcrawl._cli.console import Exit, print_stderr
 from dcrawl._cli.control import find_crawl, wait_for
 from dcrawl._cli.process import Process
+from dcrawl._files import looks_like_path
 from dcrawl._model.errors import InvalidInput, InvalidOption, hide_password
 from dcrawl._model.options import DEFAULT_SLOTS
 
@@ -50,11 +51,12 @@ def retry(
         return SoloRun(path, processes=processes, slots=slots, strict=strict, spider=spider).retry(
             given
         )
-    if "/" in source or source.endswith((".jsonl", ".gz")):
+    if looks_like_path(source):
         raise InvalidInput(f"there is no result at {hide_password(source)}")
     args = given.pop("args", None)
     for name in params.only_given(given | {"processes": processes > 1 or None, "slots": slots}):
-        raise InvalidOption(name, "is only for a result file, not for a crawl's name")
+        if not config.has_given(name):  # a crawl in Redis has the file's options from its submit
+            raise InvalidOption(name, "is only for a result file, not for a crawl's name")
     spider_id = params.with_spider_id({}, spider).get("spider")
     return _retry_crawl(source, redis_url, waits, strict, spider_id, args)
 

@@ -199,6 +199,7 @@ class SoloRun:
                 from dcrawl._spider import load_spider
 
                 plan.restorer.spider = load_spider(self.spider)
+            plan.check_since(client.get if self.redis_url else None)
             self._take_over(client, plan, plan.first_run)
             if plan.has_site_cookies and (self._retries or not is_over(plan.first_run.status)):
                 pages = read_pages(plan.restorer.path)

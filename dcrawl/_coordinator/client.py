@@ -95,7 +95,8 @@ class Client:
         cookies = read_cookies(options) if cookies is None else cookies
         if self.store.is_cluster and (options.on_page or options.on_done):
             raise InvalidInput("handlers are RQ jobs, and RQ does not run on Redis Cluster")
-        load = EarlierResult(options).load if options.since else None
+        find_crawl = None if is_private else self.get
+        load = EarlierResult(options, find_crawl).load if options.since else None
         if is_private:  # its Redis goes with the command, which may need the crawl until then
             options = replace(options, expire=None)
 

@@ -2,14 +2,18 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from dcrawl._coordinator import reader
+from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.seeding import Seeding
+from dcrawl._files import looks_like_path
 from dcrawl._frontier.codec import pack_whole
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._model.declaration import flag_of
-from dcrawl._model.errors import InvalidOption
+from dcrawl._model.errors import InvalidOption, UnknownCrawl, hide_password
 from dcrawl._model.options import Options, options_that
 from dcrawl._model.page import Page, links_and_declared, predates_declared
 from dcrawl._results.args_digest import has_same_args
@@ -18,6 +22,7 @@ from dcrawl._results.metadata import Metadata
 from dcrawl._web.scope import site_of_host
 from dcrawl._web.sitemaps import may_be_sitemap
 from dcrawl._web.urls import hostname_of, looks_normal, normalize
+from dcrawl._words import counted
 
 log = logging.getLogger("dcrawl")
 
@@ -25,16 +30,48 @@ _PAGES_PER_STEP = 100
 
 
 class EarlierResult:
-    def __init__(self, options: Options) -> None:
+    """What --since names: the file of that name if there is one, and otherwise a crawl."""
+
+    def __init__(self, options: Options, find_crawl: Callable[[str], CrawlClient] | None) -> None:
+        """`find_crawl` is None for a private Redis, which holds no other crawl."""
         self._options = options
-        self._path = Path(str(options.since)).expanduser()
-        if not self._path.is_file():
-            raise InvalidOption("since", f"needs a result file, and there is no file {self._path}")
-        self._metadata = Metadata.read_for_records(self._path)
+        self._path = Path(name := str(options.since)).expanduser()
+        self._crawl = None
+        if self._path.is_file():
+            self._metadata = Metadata.read_for_records(self._path)
+            return
+        problem = f"needs a result file, and there is no file {hide_password(str(self._path))}"
+        if looks_like_path(name):
+            raise InvalidOption("since", problem)
+        if find_crawl is None:
+            raise InvalidOption("since", f"{problem}; a crawl's name needs the Redis that has it")
+        try:
+            self._crawl = crawl = find_crawl(name)
+        except UnknownCrawl:
+            raise InvalidOption("since", f"{problem}, nor a crawl of that name") from None
+        self._require_whole(crawl)
+        self._metadata = Metadata.of([], crawl.options())
+        self._metadata.has_changed_spider = crawl.entry.has_changed_spider
 
     def load(self, seeding: Seeding) -> None:
         if problem := self._spider_mismatch() or self._option_mismatch() or self._store(seeding):
             log.warning("%s %s", self._path, problem)
+        if self._crawl:  # a follower may have been at work meanwhile
+            self._require_whole(self._crawl)
+
+    def _require_whole(self, crawl: CrawlClient) -> None:
+        crawl.require_all_records()
+        if self._options.keeps_content and (drained := crawl.status().drained):
+            raise InvalidOption(
+                "since",
+                f"needs the content of crawl {crawl.name!r}, which has been drained from"
+                f" {counted(drained, 'record')}: give the file that it was exported to",
+            )
+
+    def _batches(self) -> Iterator[list[Page]]:
+        if self._crawl:
+            return reader.read_batches(self._crawl, content=self._options.keeps_content)
+        return read_batches(self._path, _PAGES_PER_STEP)
 
     def _spider_mismatch(self) -> str | None:
         """Reused records bring their items and Follows, which another spider would not yield."""
@@ -67,7 +104,7 @@ class EarlierResult:
         """Store the reusable records. Return a warning if there are none, or too many."""
         sites = {site.hostname for site in seeding.sites}
         used = 0
-        for batch in read_batches(self._path, _PAGES_PER_STEP):
+        for batch in self._batches():
             by_site: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
             for page in filter(self._is_reusable, batch):
                 if site := site_of_host(hostname_of(page.url), sites, self._options.scope):

@@ -90,6 +90,7 @@ class CrawlEntry(LiveCrawl, kw_only=True):
     reopened: int | None = None  # when more seeds or a raised limit last took back its end
     has_reopened: bool = False  # only from `reopen`, if that has taken effect
     is_held: bool = False  # by its submit, which has more sites to add
+    has_changed_spider: bool = False  # a retry has gone on with another version or other args
     reason: Reason | None = None
     round: int = 0
     purpose: str | None = None  # of the round: "checks", "retry", or "pages" once it is reopened
@@ -220,9 +221,9 @@ class Registry:
     def control(self, crawl: LiveCrawl, command: Command) -> CrawlEntry:
         return self._run_for_entry("control_crawl", crawl.name, crawl.id, command=command)
 
-    def retry(self, crawl: LiveCrawl, options: Options | None) -> CrawlEntry:
+    def retry(self, crawl: CrawlEntry, options: Options | None) -> CrawlEntry:
         """Begin the next round of a crawl that has run out, with new options if any are given."""
-        changes = _fields_for(options) if options else None
+        changes = _fields_for(options) | _spider_change(crawl, options) if options else None
         return self._run_for_entry(
             "control_crawl", crawl.name, crawl.id, command="retry", changes=changes
         )
@@ -406,12 +407,19 @@ class Registry:
 
 def _change(crawl: CrawlEntry, options: Options) -> dict[str, object]:
     changes = _fields_for(options) | _first_exclusions(crawl)
+    changes |= _spider_change(crawl, options) if crawl.retried else {}
     return {"before": crawl.stored_options, "changes": changes}
 
 
 def _first_exclusions(crawl: CrawlEntry) -> dict[str, str]:
     """Return the field that a crawl of the first release lacks, and needs once it is revised."""
     return {"first_exclusions": msgspec.json.encode(crawl.first_exclusions()).decode()}
+
+
+def _spider_change(crawl: CrawlEntry, options: Options) -> dict[str, str]:
+    before = crawl.options()
+    is_same = (before.spider, before.args) == (options.spider, options.args)
+    return {} if is_same else {"has_changed_spider": "1"}
 
 
 def _fields_for(options: Options) -> dict[str, str]:

@@ -64,9 +64,7 @@ def read_entries(
     header = _header(top, url_column)
     width = max((len(row.cells) for row in top), default=0)
     kept = {heading: _named_column(header, heading, name, "--keep", width) for heading in keep}
-    if not (
-        delimiter or header or kept
-    ):  # a plain list, often long enough for this to matter
+    if not (delimiter or header or kept):  # a plain list, often long enough for this to matter
         for number, line in enumerate(lines, 1):
             if not line.lstrip().startswith(_COMMENTS) and (text := unwrap(line)):
                 yield number, text, None, False

@@ -29,6 +29,10 @@ def seeds_of(rows: Iterable[SeedRow]) -> list[str]:
     return list(dict.fromkeys([row.seed for row in rows if row.seed]))
 
 
+def rows_of(seeds: Iterable[str]) -> list[SeedRow]:
+    return [SeedRow(seed, seed) for seed in seeds]
+
+
 def meta_keys(rows: Iterable[SeedRow], known: Iterable[str]) -> tuple[str, ...]:
     """Return the known keys, and then the others that the rows' `meta` has."""
     keys = (key for row in rows if row.meta for key in row.meta)

@@ -4,7 +4,11 @@ import json
 
 import pytest
 
+import dcrawl
+from dcrawl._coordinator.client import Client
+from dcrawl._frontier.cursor import RecordCursor
 from tests.support.website import Answer, moved
+from tests.support.workers import working
 
 OF_ONE_RUN = {"fetched_at", "elapsed", "worker", "not_modified"}
 
@@ -100,3 +104,34 @@ def test_a_record_that_was_edited_into_nonsense_is_fetched_anew(dcrawl_cli, site
 def test_a_missing_file_is_a_wrong_call(dcrawl_cli, site):
     done = dcrawl_cli("crawl", site.url(), "--since", "nothing.jsonl", code=2)
     assert "no file nothing.jsonl" in done.stderr
+
+
+def test_since_takes_a_crawls_name_and_the_new_seeds_meta(redis_client, site):
+    coordinator = dcrawl.Coordinator(redis_client)
+    with working(redis_client):
+        coordinator.submit(site.url(), name="old", content="text", meta={"was": 1}).wait()
+        site.served.clear()
+        crawl = coordinator.submit(site.url(), since="old", content="text", meta={"id": 2})
+        crawl.wait()
+    assert site.served == []
+    assert [page.meta for page in crawl.pages()] == [{"id": 2}] * 5
+    assert sum(page.not_modified and page.text is not None for page in crawl.pages()) == 4
+
+
+def test_since_refuses_a_crawl_that_lacks_what_is_needed(redis_client, site):
+    coordinator = dcrawl.Coordinator(redis_client)
+    with working(redis_client):
+        coordinator.submit(site.url(), name="old", content="text").wait()
+    old = Client(redis_client).get("old")
+    cursor = RecordCursor(old.frontier("127.0.0.1"), follows=False, content=True)
+    cursor.read()
+    cursor.drain(old.entry.limits())
+    with pytest.raises(dcrawl.InvalidInput, match="drained"):
+        coordinator.submit(site.url(), since="old", content="text")
+    coordinator.submit(site.url(), since="old", name="needs-no-content")
+    cursor.forget(old.entry.limits())
+    with pytest.raises(dcrawl.DcrawlError, match="forgotten"):
+        coordinator.submit(site.url(), since="old")
+    with pytest.raises(dcrawl.InvalidInput, match="nor a crawl"):
+        coordinator.submit(site.url(), since="other")
+    assert [crawl.name for crawl in coordinator.crawls()] == ["needs-no-content", "old"]

@@ -121,8 +121,8 @@ class FetchingOptions(ChoosingOptions, frozen=True, kw_only=True):
     )
     since: str | None = declare(
         None,
-        "Ask only for what has changed since this result.",
-        "FILE",
+        "Ask only for what has changed since this result file, or this crawl in the same Redis.",
+        "SOURCE",
         validators.file_path,
         local=True,
     )
