@@ -10,16 +10,16 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from dcrawl._coordinator.seeding import Seeding
 from dcrawl._frontier.codec import RobotsFile
-from dcrawl._frontier.commits import Ack, AddLinks, FinishPage, Reach
+from dcrawl._frontier.commits import Ack, Reach
 from dcrawl._frontier.registry import HostAssignment, Registry
 from dcrawl._frontier.site import SiteFrontier
-from dcrawl._frontier.tasks import Task, TaskKind, url_id
+from dcrawl._frontier.tasks import url_id
 from dcrawl._model.errors import InvalidInput, RedisUnavailable
 from dcrawl._model.options import Options
 from dcrawl._model.outcomes import has_failed, is_ok, is_sitemap_gap
@@ -32,10 +32,10 @@ from dcrawl._web.logins import is_login_redirect
 from dcrawl._web.scope import Scope, SeededSite, names_of_site, site_of_host
 from dcrawl._web.urls import hostname_of
 from dcrawl._worker import follows
-from dcrawl._worker.commits import finish_page
 from dcrawl._worker.extensions.link_checks import CheckSender
 from dcrawl._worker.link_filter import LinkFilter
 from dcrawl._worker.outbox import Batch, FilterFailed, Outbox, Outcome
+from dcrawl._worker.recorded import RecordedPages
 
 if TYPE_CHECKING:
     from dcrawl._spider import Spider
@@ -173,6 +173,11 @@ def needs_saved_robots(options: Options) -> bool:
     return options.max_depth is not None or options.max_pages is not None
 
 
+def _bare(page: Page) -> Page:
+    """Return a copy of the record without its content."""
+    return replace(page, **dict.fromkeys(CONTENT_FIELDS))
+
+
 def _stamp(page: Page) -> int:
     """Return a number that tells this record from another of the same URL."""
     return hash((page.fetched_at, page.worker, page.elapsed))
@@ -200,9 +205,7 @@ class _SiteRestorer:
         self._makes_jobs = options.on_page is not None and not restorer.is_handled
         self._forgets = restorer.forgets and not self._makes_jobs
         self._check_sender = self._new_check_sender()
-        # From a redirect's two ends to the hops so far, and whether they began at a seed.
-        self._chains: dict[tuple[str | None, str], tuple[int, bool]] = {}
-        self._preferred_targets: set[str] = set()  # of redirects from preferred pages
+        self._recorded = RecordedPages(self._link_filter)
 
     def expect_sitemaps(self) -> None:
         # The first release saved only the sitemaps' listings.
@@ -211,7 +214,7 @@ class _SiteRestorer:
 
     def add_record(self, page: Page) -> None:
         # Its content is in the file. Only a handler that may not have had it needs it in Redis.
-        commit, outcome = self._finish(page, with_content=self._makes_jobs)
+        commit, outcome = self._recorded.finish(page if self._makes_jobs else _bare(page))
         if not commit.retry_task:
             self._restorer.to_retry.discard(key_of(page))
         if self._has_content(page) and not commit.content_size:
@@ -223,7 +226,7 @@ class _SiteRestorer:
         elif spider := self._restorer.spider:
             commit.mark = follows.mark_of(page, spider)
         commit.source.may_be_original &= page.duplicate_of is None
-        task = self._task_of(page)
+        task = self._recorded.task_of(page)
         if not (task.seeded or page.followed) and (task.depth or task.hops):  # a link led to it
             commit.family = self._link_filter.family(page.url) or None
         self._outbox.add(
@@ -233,19 +236,9 @@ class _SiteRestorer:
     def add_links(self, page: Page) -> None:
         if needs_saved_robots(self._options):
             self._link_filter.robots_for(page.url)
-        commit, outcome = self._finish(page, with_content=False)
-        # The redirect that brought the twin in has no record if it was a round trip for a cookie.
-        commit.source.adopts_twin |= self._link_filter.scope.adopt_if_twin(page.url)
-        outcome.commit = AddLinks(
-            "", source=commit.source, skips=commit.skips, sitemaps=commit.sitemaps
-        )
-        outcome.record = None
-        if page.redirect_to and self._is_preferred(page.url):
-            self._preferred_targets.add(page.redirect_to)
-            outcome.commit.preferred = [page.redirect_to]
+        outcome = self._recorded.links_of(_bare(page))
         # A redirect that is tried again may lead elsewhere, or nowhere.
-        is_outdated = page.redirect_to and key_of(page) in self._restorer.to_retry
-        if is_outdated or (self._options.skip_duplicates and page.duplicate_of):
+        if page.redirect_to and key_of(page) in self._restorer.to_retry:
             outcome.links = outcome.nofollow = ()
         self._outbox.add(outcome)
 
@@ -253,7 +246,7 @@ class _SiteRestorer:
         """Store checks with any site: their commits do not depend on this one's rules."""
         outbox = Outbox(self._link_filter)
         for page in pages:
-            commit, outcome = self._finish(page, with_content=False)
+            commit, outcome = self._recorded.finish(_bare(page))
             commit.check_id = url_id(page.url, "check")
             outbox.add(outcome)
         self._send(frontier, outbox.next_batch())
@@ -278,9 +271,6 @@ class _SiteRestorer:
             batch.commits, batch.payloads, self._seeding.limits, forgets=self._forgets, **how
         )
 
-    def _is_preferred(self, url: str) -> bool:
-        return url in self._preferred_targets or url in self._link_filter.preferences
-
     def _saved_robots(self, origin: str) -> RobotsFile | None:
         body = self._info.robots.get(origin)
         return RobotsFile(body) if body else None
@@ -289,32 +279,6 @@ class _SiteRestorer:
         """Whether it came with content. If the file lacks some, any good page may have."""
         is_in_file = any(getattr(page, name) is not None for name in CONTENT_FIELDS)
         return is_in_file or (self._restorer.first_run.records_without_content > 0 and is_ok(page))
-
-    def _task_of(self, page: Page) -> Task:
-        hops, is_seed = self._chains.get((page.parent, page.url), (0, page.parent is None))
-        kind = cast(TaskKind, f"page:{page.checked_as}" if page.checked_as else "page")
-        return Task(
-            kind,
-            page.url,
-            page.depth,
-            hops,
-            is_seed,
-            parent=page.parent,
-            request_hash=page.request_hash,
-        )
-
-    def _finish(self, page: Page, with_content: bool) -> tuple[FinishPage, Outcome]:
-        task = self._task_of(page)
-        if page.redirect_to:
-            self._chains[page.url, page.redirect_to] = task.hops + 1, task.seeded
-        if not with_content:
-            page = replace(page, **dict.fromkeys(CONTENT_FIELDS))
-        if page.meta and self._seed_meta:  # Redis has the seed's part once, with the site
-            own = {k: v for k, v in page.meta.items() if (k, v) not in self._seed_meta.items()}
-            page = replace(page, meta=own or None)
-        outcome = finish_page("", task, page, self._link_filter)
-        assert isinstance(outcome.commit, FinishPage)
-        return outcome.commit, outcome
 
     def _enqueue_checks(self, pages: list[Page]) -> None:
         try:

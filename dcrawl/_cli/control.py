@@ -53,6 +53,8 @@ delete = _simple_command("delete", "Remove a crawl and its records from Redis.")
 @click.option("--concurrency", type=int, metavar="N", help="Open requests per host.")
 @click.option("--exclude", metavar="RE", multiple=True, help="Skip URLs that match. Repeatable.")
 @click.option("--unexclude", metavar="RE", multiple=True, help="Remove an exclusion. Repeatable.")
+@click.option("--max-pages", type=int, metavar="N", help="Raise this limit, also after the end.")
+@click.option("--max-depth", type=int, metavar="N", help="Raise this limit, also after the end.")
 @params.redis
 def adjust(
     name: str,
@@ -60,16 +62,21 @@ def adjust(
     concurrency: int | None,
     exclude: tuple[str, ...],
     unexclude: tuple[str, ...],
+    max_pages: int | None,
+    max_depth: int | None,
     redis_url: str,
 ) -> None:
-    """Change a running crawl's rate, concurrency or exclusions."""
+    """Change a running crawl's rate, concurrency or exclusions, or raise its limits."""
     from dcrawl._coordinator import control
 
-    if rate is None and concurrency is None and not exclude and not unexclude:
-        raise InvalidInput("give --rate, --concurrency, --exclude or --unexclude")
+    numbers = {"concurrency": concurrency, "max_pages": max_pages, "max_depth": max_depth}
+    changes: dict[str, Any] = {name: n for name, n in numbers.items() if n is not None}
+    changes |= {} if rate is None else {"rate": rate or None}
+    if not (changes or exclude or unexclude):
+        raise InvalidInput(
+            "give --rate, --concurrency, --exclude, --unexclude, --max-pages or --max-depth"
+        )
     crawl = find_crawl(name, redis_url)
-    changes: dict[str, Any] = {} if rate is None else {"rate": rate or None}
-    changes |= {} if concurrency is None else {"concurrency": concurrency}
     if exclude or unexclude:
         patterns = dict.fromkeys([*crawl.options().exclude, *exclude])
         for pattern in set(unexclude) - patterns.keys():

@@ -45,6 +45,7 @@ class Plan:
     has_site_cookies: bool = False
     overwrites: str | None = None  # these two as in `Metadata`
     has_changed_spider: bool = False
+    is_over: bool = False  # the first run has left nothing to fetch
     rows: Sequence[SeedRow] = ()  # of the input
 
     def options_with_time_left(self) -> Options:
@@ -60,6 +61,9 @@ class Plan:
             for name in options_that(lambda option: option.adjustable)
             if getattr(after, name) != getattr(before, name)
         }
+        for name in changes.keys() & options_that(lambda option: option.raisable):
+            limits = changes[name], getattr(self.options, name)  # --resume may have raised it more
+            changes[name] = None if None in limits else max(limits)
         self.options = replace(self.options, **changes)
         return bool(changes)
 
@@ -86,8 +90,19 @@ def already_over(target: Target, seeds: list[str], given: Mapping[str, Any]) -> 
     first_run = Metadata.read(target.described)
     if not (first_run and is_over(first_run.status)):
         raise InvalidInput(f"cannot resume {target}: {target.working_file} is missing")
-    _options_after(first_run, seeds, given, retries=False)
+    if _frees_urls(first_run, _options_after(first_run, seeds, given, retries=False)):
+        raise InvalidInput(
+            f"cannot raise a limit of {target}: its records cannot be read back. Crawl again with"
+            " --overwrite. A .jsonl or .jsonl.gz result can go on, and so can a crawl in Redis"
+        )
     return first_run.status
+
+
+def _frees_urls(first_run: Metadata, options: Options) -> bool:
+    """Whether these options raise a limit that has kept URLs out of the first run."""
+    skipped = first_run.status.skipped if first_run.status else {}
+    limits = skipped.keys() & options_that(lambda option: option.raisable)
+    return any(getattr(options, name) != first_run.options.get(name) for name in limits)
 
 
 def resumed(fresh: Plan, given: Mapping[str, Any], output: Output, retries: bool) -> Plan:
@@ -119,6 +134,8 @@ def resumed(fresh: Plan, given: Mapping[str, Any], output: Output, retries: bool
     spent = first_run.status.elapsed if first_run.status and not retries else 0.0
     plan = Plan(first_run.seeds, options, first_run, restorer, spent, first_run.has_site_cookies)
     plan.rows = rows
+    plan.is_over = is_over(first_run.status) and not (retries or _frees_urls(first_run, options))
+    restorer.needs_sitemaps |= _frees_urls(first_run, options)
     is_same = first_run.spider == options.spider and has_same_args(first_run.args, options)
     plan.has_changed_spider = first_run.has_changed_spider or not is_same
     return plan
@@ -162,7 +179,8 @@ def _options_after(
         had = Path(first_run.started_in or ".", Path(before.since).expanduser())
         if os.path.realpath(had) == os.path.realpath(Path(options.since).expanduser()):
             before = replace(before, since=options.since)
-    free = *options_that(lambda option: option.may_change_on_resume), *first_run.secrets
+    options.require_no_lower_limit(before)
+    free = *options_that(lambda o: o.may_change_on_resume or o.raisable), *first_run.secrets
     for name in given.keys() - {*free, "spider", "args"}:
         if (earlier := getattr(before, name)) != getattr(options, name):
             had_typed = _as_typed(name, earlier) or "none"

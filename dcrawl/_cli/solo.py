@@ -201,7 +201,7 @@ class SoloRun:
                 plan.restorer.spider = load_spider(self.spider)
             plan.check_since(client.get if self.redis_url else None)
             self._take_over(client, plan, plan.first_run)
-            if plan.has_site_cookies and (self._retries or not is_over(plan.first_run.status)):
+            if plan.has_site_cookies and not plan.is_over:
                 pages = read_pages(plan.restorer.path)
                 plan.restorer.cookies = renew_cookies(
                     client, plan.seeds, plan.options, cookies, pages, self.spider
@@ -316,7 +316,9 @@ class SoloRun:
         has_file = self._target and not is_stream(self._target.path)
         source = str(self._target) if has_file else self.name
         flags = self._spider_flags if has_file else []
-        print_stderr(*summary(status, source, is_held_back, is_file=bool(has_file), flags=flags))
+        is_final = bool(has_file and self._target and not self._target.is_read_back)
+        how = {"is_file": bool(has_file), "is_final": is_final}
+        print_stderr(*summary(status, source, is_held_back, flags=flags, **how))
         return Exit.FAILED if status.jobs_failed else exit_status(status, self.strict, is_held_back)
 
     def _resume_command(self, plan: Plan) -> str:

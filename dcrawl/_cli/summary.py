@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from dcrawl._cli.console import Exit
 from dcrawl._model.gaps import conclusion
-from dcrawl._model.outcomes import RETRY, is_broken, skip_reason_of
+from dcrawl._model.outcomes import RAISE, RETRY, is_broken, skip_reason_of
 from dcrawl._model.status import Status, count_matching
 from dcrawl._words import counted, listed
 
@@ -27,12 +27,13 @@ def summary(
     is_held_back: bool = False,
     *,
     is_file: bool = False,
+    is_final: bool = False,
     flags: Sequence[str] = (),
 ) -> list[str]:
     """Return the lines that `crawl` and `wait` print at the end.
 
     `source` is the crawl's name or file for `dcrawl retry`, if anything of it is kept, and
-    `flags` are what that command needs beside it.
+    `flags` are what that command needs beside it. A file that `is_final` cannot be read back.
     `is_held_back` says that a folder kept files, since their pages look like an outage.
     """
     crawled = status.finished - sum(status.checks.values())
@@ -71,7 +72,11 @@ def summary(
         lines[-1] = f"{lines[-1].removesuffix('.')}, but not every handler job has run."
     if source and is_file:
         lines = [line.replace("retry FILE`", f"retry {arguments}`") for line in lines]
-    return [line.replace(RETRY, retry) for line in lines]
+    command = f"crawl --resume -o {arguments}" if is_file else f"adjust {arguments}"
+    raise_it = f"raise it with `dcrawl {command}`"
+    if is_final or not source:
+        raise_it = "crawl again with a higher one"
+    return [line.replace(RETRY, retry).replace(RAISE, raise_it) for line in lines]
 
 
 def _lost_follows(status: Status) -> Iterator[str]:

@@ -40,7 +40,15 @@ def adjust(crawl: CrawlClient, changes: Mapping[str, Any]) -> None:
         if name not in adjustable:
             raise InvalidOption(name, f"cannot be changed; only {', '.join(adjustable)} can")
     parsed = Options.parse(changes)
-    _set_options(crawl, {name: getattr(parsed, name) for name in changes})
+    values = {name: getattr(parsed, name) for name in changes}
+    entry = crawl.store.retrying(crawl.read_entry)
+    limits = values.keys() & options_that(lambda option: option.raisable)
+    if any(entry.is_raised or values[name] != getattr(entry.options(), name) for name in limits):
+        from dcrawl._coordinator.raising import raise_limits
+
+        raise_limits(crawl, values)
+    else:
+        _set_options(crawl, values)
 
 
 def _set_options(crawl: CrawlClient, values: Mapping[str, Any]) -> None:

@@ -64,6 +64,15 @@ class SitemapList(Struct):
     parent: str = "-"  # what names them; a /sitemap.xml that is only guessed has none
 
 
+class UnrecordedLink(Struct, omit_defaults=True):
+    """A URL or a Follow that a record leads to, and that has no record itself."""
+
+    key: str
+    id: str
+    family: str | None = None  # whose budget it has counted against, if it was claimed
+    first_id: str | None = None  # as in OfferedFollow
+
+
 class Redirect(Struct, omit_defaults=True):
     """A redirect, which may be one step of a round trip for a cookie: see redirects.lua."""
 
@@ -103,6 +112,10 @@ class CommitWithLinks(Commit, kw_only=True):
 
 class AddLinks(CommitWithLinks, tag="add_links", kw_only=True):
     """Sends some of very many links ahead. The task keeps its lease."""
+
+
+class OfferAgain(CommitWithLinks, tag="offer_again", kw_only=True):
+    """Sends the links of a page that has its record. The task, if there is one, keeps its lease."""
 
 
 class FinishPage(CommitWithLinks, tag="finish_page", kw_only=True):
@@ -179,4 +192,18 @@ class Reject(Commit, tag="reject", kw_only=True):
     task: str | None = None  # a sitemap's next try, which waits in the queue instead
 
 
-KEEP_THEIR_LEASE = ReportHost, AddLinks
+class Release(Commit, tag="release", kw_only=True):
+    """Undoes the claims of some links, for a rescan. The task keeps its lease."""
+
+    unrecorded: list[UnrecordedLink]
+
+
+class FinishRescan(Commit, tag="finish_rescan", kw_only=True):
+    """Ends one step of a rescan: see rescan.lua."""
+
+    reasons: list[str] | None = None  # the skip reasons that the next step counts anew
+    sitemap_roots: list[SitemapList] | None = None  # from which the site's sitemaps were found
+    has_failed: bool = False
+
+
+KEEP_THEIR_LEASE = ReportHost, AddLinks, OfferAgain, Release

@@ -35,6 +35,9 @@ class SiteKeys:
         self.site = f"{host}:{crawl_id}:{hostname}"
         self.declared = self.site, self.limiter, f"{host}:absent"  # the KEYS of each script
         self.records = f"{self.site}:records"
+        self.kept_links = f"{self.site}:kept_links"
+        self.failed = f"{self.site}:failed"
+        self.excluded = f"{self.site}:excluded"
         self.seeds = f"{self.site}:seeds"
         self.held_back = f"{self.site}:held_back"
         self.earlier = f"{self.site}:earlier"

@@ -32,6 +32,8 @@ class Limits(Struct, omit_defaults=True):
     interval: float  # between two requests to the host
     max_pages: int | None = None
     max_depth: int | None = None
+    is_raised: bool = False  # one of those two has been
+    depth_raises: int = 0
     deadline: int | None = None
     patience: int = 0
     ignore_robots: bool = False
@@ -167,6 +169,8 @@ class SiteCounts(Struct):
     away_for: int
     backoff: float
     forgotten: int = 0
+    pages: int = 0  # those of the scheduled tasks that count towards max_pages
+    depth_raises: int = 0  # those that it has caught up with
     generation: int = 0
     tallies: dict[str, int] = {}
     excluded_by: list[str] = []  # the patterns that were in force when it last looked

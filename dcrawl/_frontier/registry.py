@@ -88,6 +88,8 @@ class CrawlEntry(LiveCrawl, kw_only=True):
     retried: int | None = None
     expire: int | None = None  # how long after its end it is removed
     reopened: int | None = None  # when more seeds or a raised limit last took back its end
+    is_raised: bool = False  # --max-pages or --max-depth has been
+    depth_raises: int = 0
     has_reopened: bool = False  # only from `reopen`, if that has taken effect
     is_held: bool = False  # by its submit, which has more sites to add
     has_changed_spider: bool = False  # a retry has gone on with another version or other args
@@ -142,6 +144,8 @@ class CrawlEntry(LiveCrawl, kw_only=True):
             interval=1000 / options.rate if options.rate else 0,
             max_pages=options.max_pages,
             max_depth=options.max_depth,
+            is_raised=self.is_raised,
+            depth_raises=self.depth_raises,
             deadline=began + round(options.max_time * 1000) if options.max_time else None,
             patience=round(options.patience * 1000),
             ignore_robots=options.ignore_robots,
@@ -406,9 +410,18 @@ class Registry:
 
 
 def _change(crawl: CrawlEntry, options: Options) -> dict[str, object]:
-    changes = _fields_for(options) | _first_exclusions(crawl)
+    changes = _fields_for(options) | _first_exclusions(crawl) | _raise(crawl, options)
     changes |= _spider_change(crawl, options) if crawl.retried else {}
     return {"before": crawl.stored_options, "changes": changes}
+
+
+def _raise(crawl: CrawlEntry, options: Options) -> dict[str, str]:
+    """Return the fields that tell sites of a raised limit: see rescan.lua."""
+    before = crawl.options()
+    if (options.max_pages, options.max_depth) == (before.max_pages, before.max_depth):
+        return {}
+    depth_raises = crawl.depth_raises + (options.max_depth != before.max_depth)
+    return {"is_raised": "1", "depth_raises": str(depth_raises)}
 
 
 def _first_exclusions(crawl: CrawlEntry) -> dict[str, str]:

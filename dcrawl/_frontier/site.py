@@ -174,6 +174,17 @@ class SiteFrontier:
         parts = (field for field in fields if field.startswith(b"rows:"))
         return [self._store.call("HGET", self._keys.site, field) or b"" for field in parts]
 
+    def set_aside(self) -> list[str]:
+        """Return the keys of the pages that wait for a retry, or for an exclusion to be lifted."""
+        failed = self._store.call("LRANGE", self._keys.failed, 0, -1)  # see rounds.lua
+        excluded = self._store.call("LRANGE", self._keys.excluded, 0, -1)
+        tasks = [*(entry.split()[2:] for entry in failed), *map(bytes.split, excluded)]
+        return [key.decode() for kind, key, *_ in tasks if kind == b"page"]
+
+    def kept_links(self, index: int) -> bytes | None:
+        stored: bytes | None = self._store.call("LINDEX", self._keys.kept_links, index)
+        return stored
+
     def robots(self, origin: str) -> RobotsFile | None:
         stored = self._store.call("HGET", self._keys.robots, origin)
         return RobotsFile.unpack(stored) if stored else None

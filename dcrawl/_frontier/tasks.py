@@ -11,7 +11,9 @@ from dcrawl._model.page import CheckedAs
 from dcrawl._web.cookies import Cookie
 
 # A "resource" is requested with a permit, as by a rendered page. It is never stored.
-TaskKind = Literal["page", "page:external", "page:asset", "robots", "sitemap", "login", "resource"]
+TaskKind = Literal[
+    "page", "page:external", "page:asset", "robots", "sitemap", "login", "rescan", "resource"
+]
 
 
 def url_id(url: str, namespace: str = "") -> str:

@@ -22,6 +22,8 @@ class Declaration:
 
     # It can be changed while the crawl runs.
     adjustable: bool = False
+    # It is a limit that `adjust` and `--resume` may raise, even once the crawl has ended.
+    raisable: bool = False
     # It says how pages are fetched, not which, so `--resume` may give it another value.
     may_change_on_resume: bool = False
     # It changes records in a way that they do not show, so `--since` needs the same value.

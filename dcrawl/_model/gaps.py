@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from dcrawl._model.outcomes import (
     CRAWL_FAILURES,
+    RAISE,
     RETRY,
     SITEMAP_OUTCOMES,
     VERDICTS,
@@ -89,7 +90,8 @@ def conclusion(status: Status) -> str:
 def limits_met(skipped: Mapping[str, int]) -> Iterator[Gap]:
     for code, count in skipped.items():
         if (reason := skip_reason_of(code)).effect == "limit":
-            yield Gap(f"{reason.words} kept out {counted(count, 'URL')}", verdict="cut")
+            remedy = RAISE if code in ("max_pages", "max_depth") else None
+            yield Gap(f"{reason.words} kept out {counted(count, 'URL')}", remedy, "cut")
 
 
 def unfetched(site: SiteStatus, pages: Mapping[str, int]) -> Iterator[Gap]:

@@ -10,6 +10,7 @@ from dcrawl._model.page import Page
 from dcrawl._model.status import Reason, Verdict
 
 RETRY = "run `dcrawl retry`"  # the usual remedy
+RAISE = "raise it with `dcrawl adjust` or `dcrawl crawl --resume`"
 
 # Why a URL was not requested
 

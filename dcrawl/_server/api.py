@@ -136,7 +136,7 @@ def get_options(name: str, fleet: TheFleet) -> Response:
 
 @router.patch("/crawls/{name}", **documented(CrawlOptions, takes="Changes"))
 def adjust_crawl(name: str, body: Body, fleet: TheFleet) -> Response:
-    """Change the rate, concurrency or exclusions. Others stay, and null restores a default."""
+    """Change the options that are given, or raise a limit. Null restores a default."""
     _control(fleet, name, lambda crawl: control.adjust(crawl, body))
     return get_options(name, fleet)
 

@@ -128,6 +128,7 @@ class SiteContext:
         self.is_leaving = False  # the worker finishes what it holds here, and takes no more
         self.failures: dict[Attempt, FailedRequest] = {}  # these two are for outages.py
         self.is_probing = False
+        self.flushing: list[Pending[None]] = []  # see `flush`
         # Goes up whenever Redis may have lost writes, or the rules have changed. Whoever leaves
         # things out because they were sent before must then send them again.
         self.resets = 0
@@ -161,6 +162,12 @@ class SiteContext:
         finally:
             self.open_requests -= 1
             slots.kept -= 1
+
+    async def flush(self) -> None:
+        """Wait for an exchange that leaves the outbox empty."""
+        self.flushing.append(flushed := Pending[None]())
+        self.needs_exchange = True
+        await flushed
 
     async def send(self, request: Request) -> FetchResult:
         """Make a request for which the host limiter has given a lease or a permit."""

@@ -9,12 +9,12 @@ from msgspec import json, structs
 
 from dcrawl._frontier.codec import EncodedRecord, Packer
 from dcrawl._frontier.commits import Ack, AddLinks, Commit, CommitWithLinks, FinishRobots
+from dcrawl._frontier.sent import SentLinks
 from dcrawl._frontier.tasks import Task, url_id
 from dcrawl._model.follow import FollowRequest
 from dcrawl._model.page import Page
 from dcrawl._worker import follows
 from dcrawl._worker.link_filter import LinkFilter, LinkKind, OriginRules
-from dcrawl._worker.sent import SentLinks
 
 # This keeps each script short, however many links a page has. Content counts towards it too.
 _LINKS_PER_BATCH = 1000

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Sequence
 
 from dcrawl._frontier.codec import RobotsFile
-from dcrawl._frontier.commits import FinishLogin, HostReport, SkipSitemap
+from dcrawl._frontier.commits import FinishLogin, FinishRescan, HostReport, SkipSitemap
 from dcrawl._frontier.tasks import Task
 from dcrawl._model.errors import DcrawlError
 from dcrawl._transport import FetchResult, Request, describe
@@ -29,6 +29,13 @@ _LOSSES_UNTIL_POISON = 4
 async def process(attempt: Attempt, extensions: Sequence[Extension]) -> Outcome:
     """Do a leased task, and return what is to be committed."""
     site, task = attempt.site, attempt.task
+
+    if task.kind == "rescan" and task.losses < _LOSSES_UNTIL_POISON:
+        from dcrawl._worker import rescan
+
+        attempt.host_report = HostReport(unrequested=True)
+        attempt.send_host_report()
+        return await rescan.run(attempt)
 
     # Some tasks need no request, such as a page that robots.txt forbids.
     if outcome := _outcome_without_request(attempt) or _fail_without_login(attempt):
@@ -142,7 +149,7 @@ def _unreadable(attempt: Attempt, error: Exception, status: int | None) -> Outco
 
 def _outcome_without_request(attempt: Attempt) -> Outcome | None:
     site, task = attempt.site, attempt.task
-    is_exempt = task.is_robots_or_sitemap or task.seeded or task.kind == "login"
+    is_exempt = task.is_robots_or_sitemap or task.seeded or task.kind in ("login", "rescan")
     if not is_exempt and task.url in site.link_filter.exclusions:
         return commits.exclude(attempt.lease, site.crawl.limits)
     if task.losses >= _LOSSES_UNTIL_POISON:
@@ -185,6 +192,8 @@ def fail(
         return sitemaps.fail(attempt, error)
     if task.kind == "login":
         return Outcome(FinishLogin(attempt.lease, failure=detail or error))
+    if task.kind == "rescan":
+        return Outcome(FinishRescan(attempt.lease, has_failed=True))
     page = blank_record(task, site.config.id, tries, error)
     page.status, page.error_detail = status, detail
     return commits.finish_page(attempt.lease, task, page, site.link_filter)

@@ -49,11 +49,11 @@ def finish(attempt: Attempt, file: RobotsFile) -> Outcome:
         unanswered=unanswered,
     )
     if options.sitemaps and not unanswered:
-        commit.sitemaps = _sitemaps(robots, origin)
+        commit.sitemaps = sitemaps_in(robots, origin)
     return Outcome(commit, payload=file.pack(), rules=None if unanswered else rules)
 
 
-def _sitemaps(robots: Robots, origin: str) -> SitemapList:
+def sitemaps_in(robots: Robots, origin: str) -> SitemapList:
     listed = [url for value in robots.sitemaps if (url := normalize(value, f"{origin}/"))]
     if listed:
         return SitemapList(pack_links(listed, "sitemap"), parent=f"{origin}/robots.txt")

@@ -186,6 +186,8 @@ class SiteWork:
         while site.unstarted:
             site.runner.start(run_task(site.unstarted[0], self._extensions))
             site.unstarted.popleft()
+        while site.flushing and not (site.outbox or site.needs_exchange):
+            site.flushing.pop().resolve(None)
         if site.failures:
             outages.probe_if_needed(site, self._expects_more_tasks, self._extensions)
 

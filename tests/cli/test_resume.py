@@ -125,7 +125,7 @@ def test_a_crawl_that_was_killed_on_a_redis_server_is_cleared_away(fleet, real_r
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["-H", "A: b", "--max-pages", "9"], "contradicts the first run, which had --max-pages 5"),
+        (["-H", "A: b", "--max-pages", "4"], "--max-pages can only be raised, and the crawl has 5"),
         (["-H", "A: b", "--scope", "prefix"], "--scope contradicts the first run"),
         (["-H", "A: b", "http://other.test/"], "other seeds"),
         ([], "--header must be given again"),

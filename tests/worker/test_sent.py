@@ -1,7 +1,7 @@
 import weakref
 
 from dcrawl import Coordinator, Worker
-from dcrawl._worker.sent import SentLinks
+from dcrawl._frontier.sent import SentLinks
 from dcrawl._worker.site import SiteWork
 from tests.support.graphs import HOME, Graph, GraphParser
 

@@ -121,6 +121,13 @@ class Options(KeepingOptions, frozen=True, kw_only=True):
     def has_login(self) -> bool:
         return bool(self.cookies) or self.has_login_header
 
+    def require_no_lower_limit(self, before: Self) -> None:
+        for name in options_that(lambda option: option.raisable):
+            limit, earlier = getattr(self, name), getattr(before, name)
+            if limit is not None and (earlier is None or limit < earlier):
+                has = "no such limit" if earlier is None else f"{earlier:,}"
+                raise InvalidOption(name, f"can only be raised, and the crawl has {has}")
+
     def secrets(self) -> list[str]:
         """Return the names of the options that hold a secret."""
         return [o.name for o in self._in_use() if o.secret_if(getattr(self, o.name))]

@@ -15,10 +15,18 @@ class ChoosingOptions(msgspec.Struct, frozen=True, kw_only=True):
         "Most clicks from a seed, by the shortest path.",
         "N",
         whole_number(0),
+        adjustable=True,
+        raisable=True,
         sets_extent=True,
     )
     max_pages: int | None = declare(
-        None, "Most URLs to schedule for each site.", "N", whole_number(1), sets_extent=True
+        None,
+        "Most URLs to schedule for each site.",
+        "N",
+        whole_number(1),
+        adjustable=True,
+        raisable=True,
+        sets_extent=True,
     )
     max_time: float | None = declare(
         None, "Start no request after this many seconds.", "S", number(0.001), sets_extent=True

@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 from dcrawl._frontier.commits import Reach
 from dcrawl._frontier.messages import Exchange, PendingCheck
 from dcrawl._frontier.registry import LiveCrawl, Registry
+from dcrawl._frontier.sent import SentLinks
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
 from dcrawl._frontier.tasks import Task, TaskKind, url_id
@@ -23,7 +24,6 @@ from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
 from dcrawl._worker.extension import Extension
 from dcrawl._worker.link_filter import LinkFilter
 from dcrawl._worker.outbox import Outcome
-from dcrawl._worker.sent import SentLinks
 
 _PER_SCRIPT = 500
 

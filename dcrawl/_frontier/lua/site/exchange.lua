@@ -17,6 +17,7 @@ local leases = require('leases')
 local limiter = require('limiter')
 local links = require('links')
 local login = require('login')
+local rescan = require('rescan')
 local robots = require('robots')
 local rounds = require('rounds')
 local schedule = require('schedule')
@@ -28,7 +29,10 @@ local tasks = require('tasks')
 -- exchange, as after a failover, it may not remember those links either. Then this returns false.
 local function check_token()
   local last = call('HGET', key.last_tokens, request.worker)
-  if request.previous and last ~= request.previous and last ~= request.token then return false end
+  if request.previous and last ~= request.previous and last ~= request.token then
+    if site.rescan and site.rescan_token then leases.revoke(site.rescan_token) end  -- it starts over
+    return false
+  end
   call('HSET', key.last_tokens, request.worker, request.token)
   if last == request.token then leases.revoke(request.token) end
   return true
@@ -61,6 +65,10 @@ local function exchange(reply)
 
   limiter.read()
   exclusions.catch_up()
+  if request.limits.is_raised then
+    rescan.notice_raise()
+    if not ending.is_out_of_time() then schedule.admit_reserve() end
+  end
   local acks = apply_commits(request.commits)
   reply.acks = unless_empty(acks)
   site.flush()
@@ -71,10 +79,11 @@ local function exchange(reply)
     reply.needs_exchange = call('ZCARD', key.leases) == 0 and ending.abandon_queue()
   else
     refill_queue()
+    local is_preparing = site.rescan_due > 0 and ending.is_idle() and not rescan.begin()
     if login.is_used then login.advance() end
     leases.grant(reply)
     if site.follows > 0 and reply.leases then reply.follows = follows.of_leases(reply.leases) end
-    if site.to_unpark > 0 or tasks.has_met_stale_run then reply.wait = 0 end
+    if site.to_unpark > 0 or tasks.has_met_stale_run or is_preparing then reply.wait = 0 end
     reply.wait = math.min(reply.wait, math.max(0, (request.limits.deadline or math.huge) - now))
   end
 

@@ -26,6 +26,8 @@ return cjson.encode({
   stray_follow = site.stray_follow or nil,
   late_follow = site.late_follow or nil,
   scheduled = site.scheduled,
+  pages = site.scheduled - site.checks,
+  depth_raises = site.depth_raises,
   queued = site.queued,
   in_flight = site.in_flight(),
   finished = site.finished,

@@ -1,7 +1,7 @@
 -- Loads what an earlier run recorded into a resumed crawl, before any worker sees that.
 --
 -- In:   commits without leases. First come all the records (FinishPage), and only then their links
---       (AddLinks), so that no recorded page can be queued again. With `retries`, a page that
+--       (OfferAgain), so that no recorded page can be queued again. With `retries`, a page that
 --       failed is queued instead of stored. With `is_handled`, the records get no handler jobs.
 --       With `forgets`, they are only counted.
 -- Guarantee: safe to repeat.
@@ -37,7 +37,7 @@ end
 if site.state == 'seeding' or site.state == 'done' then
   records.look_up_bodies(request.commits)
   for i, commit in ipairs(request.commits) do
-    if commit.action == 'add_links' then
+    if commit.action ~= 'finish_page' then
       links.take(commit)
     elseif commit.check_id then
       if seen.claim(commit.check_id) then records.store(tasks.CHECK, nil, commit, ARGV[1 + i], '') end

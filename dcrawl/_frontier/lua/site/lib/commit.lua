@@ -16,6 +16,7 @@ local pace = require('pace')
 local preference = require('preference')
 local records = require('records')
 local redirects = require('redirects')
+local rescan = require('rescan')
 local robots = require('robots')
 local schedule = require('schedule')
 local seen = require('seen')
@@ -84,6 +85,7 @@ function actions.await_browser(task)
 end
 
 actions.finish_login, actions.reject = login.finish, login.reject
+actions.finish_rescan = rescan.finish_step
 
 local function note_host(report, lease)
   if report.retry_after then pace.hold(now + report.retry_after) end
@@ -98,7 +100,7 @@ local function end_leases(commits)
   local is_held, had_lease, ended = leases.held_by(commits), {}, {}
   for i, commit in ipairs(commits) do
     had_lease[i] = is_held[commit.lease]
-    -- 'add_links' and 'report_host' have no entry in `actions`, and leave the lease in place.
+    -- Those with no entry in `actions`, such as 'add_links', leave the lease in place.
     if actions[commit.action] then
       ended[#ended + 1], is_held[commit.lease] = commit.lease, false
     end
@@ -133,6 +135,7 @@ local function apply(commit, payload)
   local action = actions[commit.action]
   local original = commit.source and records.original_of(commit.source) or ''
   local is_duplicate = original ~= '' and request.limits.skip_duplicates
+  if commit.unrecorded then rescan.release(commit) end
   if commit.mark then seen.claim(commit.mark) end
   local has_queued_target = commit.source and take_links(commit, is_duplicate)
   if commit.host then note_host(commit.host, commit.lease) end

@@ -4,6 +4,7 @@ local index = require('index')
 local jobs = require('jobs')
 local key = require('keys')
 local redirects = require('redirects')
+local rescan = require('rescan')
 local robots = require('robots')
 local site = require('site')
 local tasks = require('tasks')
@@ -35,6 +36,7 @@ function ending.abandon_queue()
       room = room - 1
     end
   end
+  if room > 0 and (site.rescan or site.rescan_due > 0) then rescan.give_up() end
   return room == 0 or tasks.has_met_stale_run
 end
 
@@ -52,9 +54,13 @@ local function drop_index()
   site.has_index, site.follows, site.stale_queued, site.stale_reserve = 0, 0, 0, 0
 end
 
+function ending.is_idle()
+  return site.queued + site.other_tasks == 0 and not ending.has_batch_work() and site.in_flight() == 0
+end
+
 function ending.end_if_no_work_is_left()
-  if site.queued + site.other_tasks + jobs.left() > 0 or ending.has_batch_work() then return end
-  if site.in_flight() ~= 0 or site.state ~= 'running' then return end
+  if site.rescan_due + jobs.left() > 0 or site.state ~= 'running' then return end
+  if not ending.is_idle() then return end
   site.flush()
   site.state = site.records_stored() == site.record_count() and 'done' or 'damaged'
   if index.is_kept then

@@ -21,6 +21,7 @@ return {
   for_browser = prefix .. 'for_browser',
   held_back = prefix .. 'held_back',
   login = prefix .. 'login',
+  rescan = prefix .. 'rescan',
   rejected = prefix .. 'rejected',
   rejected_again = prefix .. 'rejected_again',
   leases = prefix .. 'leases',
@@ -38,6 +39,8 @@ return {
   displaceable = prefix .. 'displaceable',  -- sorted set of URLs, oldest first: see schedule.lua
   follows = prefix .. 'follows',            -- hash: request -> its details: see follows.lua
   listings = prefix .. 'listings',          -- hash: sitemap -> the pages that it lists
+  sitemap_ids = prefix .. 'sitemap_ids',    -- set, once they are read again: see sitemaps.lua
+  kept_links = prefix .. 'kept_links',      -- list: see kept_links.py
   seeds = prefix .. 'seeds',                -- list of the links that the site was seeded with
   robots = prefix .. 'robots',              -- hash: origin -> its robots.txt, or '' while awaited
   robots_due = prefix .. 'robots_due',      -- sorted set of origins, by when to ask again

@@ -106,6 +106,12 @@ end
 
 -- Takes up to `room` tasks for this worker. Returns them, and the place that they are from.
 local function take(room, reply, may_have_quarantined)
+  if site.rescan then
+    local taken = room > 0 and tasks.take('rescan', 1) or {}
+    if taken[1] then site.rescan_token = request.token end
+    reply.has_work = call('LLEN', key.rescan) > 0
+    return taken, 'rescan'
+  end
   if login.is_used then
     local taken, from = login.take(room, reply)
     if taken then return taken, from end

@@ -70,16 +70,16 @@ end
 -- Checks a URL that has just been claimed. One past its family's budget gives up its claim, since a
 -- sitemap may yet list it, and then it has no family.
 local function is_within_budget(id, url, family)
-  if not family then
-    if site.over_budget > 0 and seen.unskip('endless', over_budget_id(id)) then
-      site.over_budget = site.over_budget - 1
-    end
-    return true
+  if family and not links.count_in_family(family, url) then
+    seen.release(id)
+    site.over_budget = site.over_budget + seen.skip('endless', {over_budget_id(id)})
+    return false
   end
-  if links.count_in_family(family, url) then return true end
-  seen.release(id)
-  site.over_budget = site.over_budget + seen.skip('endless', {over_budget_id(id)})
-  return false
+  local may_have_been_over = site.over_budget > 0 and (not family or site.rescan)
+  if may_have_been_over and seen.unskip('endless', over_budget_id(id)) then
+    site.over_budget = site.over_budget - 1
+  end
+  return true
 end
 
 -- Claims links and schedules the new ones, as tasks with these fields. Returns how many came.
@@ -135,7 +135,9 @@ local function follow(packed, source, is_excluded)
     if depth > 0 then
       local edges = call('HGET', key.edges, source.id) or ''
       if edges == '' then edges = source.clicks .. ' ' .. source.hops .. ' ' .. source.url end
-      call('HSET', key.edges, source.id, edges .. ' ' .. without_long_urls(packed))
+      if not (site.rescan and string.find(edges, packed, 1, true)) then
+        call('HSET', key.edges, source.id, edges .. ' ' .. without_long_urls(packed))
+      end
     end
   end
   links.offer(packed, {

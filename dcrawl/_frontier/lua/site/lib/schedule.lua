@@ -43,10 +43,14 @@ local function compete(url, has_room)
   return has_room
 end
 
+function schedule.has_room()
+  return site.scheduled - site.checks < (request.limits.max_pages or math.huge)
+end
+
 -- Queues a page and returns true, if max_pages has room for it. Otherwise it goes in reserve.
 function schedule.add(task, from, at, url)
   local limit = request.limits.max_pages
-  local has_room = not limit or site.scheduled - site.checks < limit or tasks.is_check(task)
+  local has_room = not limit or schedule.has_room() or tasks.is_check(task)
   if limit and index.is_kept and not tasks.is_check(task) then
     has_room = compete(url or tasks.parse(task).url, has_room)
   end
@@ -54,16 +58,27 @@ function schedule.add(task, from, at, url)
   return has_room
 end
 
--- Takes a leased page out of the crawl, and gives its place under max_pages to another.
-function schedule.remove(task, to)
-  tasks.move(task, 'leases', to)
-  if not request.limits.max_pages or tasks.is_check(task) then return end
+-- Queues the first page of the reserve. Returns whether there was one.
+local function admit_next()
   local next_in_line = index.is_kept and tasks.take('preferred_reserve', 1)[1]
   repeat
     local stale = site.stale_reserve
     next_in_line = next_in_line or tasks.take('reserve', 1)[1]
   until next_in_line or site.stale_reserve == stale
-  if next_in_line then schedule.add(next_in_line, 'reserve') end
+  return next_in_line and schedule.add(next_in_line, 'reserve')
+end
+
+-- Takes a leased page out of the crawl, and gives its place under max_pages to another.
+function schedule.remove(task, to)
+  tasks.move(task, 'leases', to)
+  if request.limits.max_pages and not tasks.is_check(task) then admit_next() end
+end
+
+-- Gives the places that a raised max_pages has added to a batch of the reserve.
+function schedule.admit_reserve()
+  for _ = 1, BATCH do
+    if not (schedule.has_room() and admit_next()) then return end
+  end
 end
 
 -- Looks again at a batch of the pages that were waiting for a robots.txt.

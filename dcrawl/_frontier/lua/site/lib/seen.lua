@@ -102,6 +102,12 @@ function seen.release(id)
   return removed == 1
 end
 
+-- Undoes one of so many claims that a set may lose them all. A 0 stays, to show that it is not lost.
+function seen.release_keeping_set(id)
+  call('SADD', verified_key_for(id), 0)
+  return seen.release(id)
+end
+
 -- Counts URLs as skipped, each once, and returns how many were new. The ids are those for this
 -- reason, so the URLs' own stay free to claim.
 function seen.skip(reason, ids)

@@ -28,6 +28,7 @@ local NUMBERS = {
   'fetched',       -- pages finished without an error, of the request's or the server's
   'round', 'round_start',                         -- see rounds.lua
   'generation',                                   -- see reopen_site.lua
+  'rescan_due', 'raise_revision', 'depth_raises',  -- see rescan.lua
   'content_added', 'content_drained', 'drained',  -- bytes, bytes and entries: see content.lua
   'dispatched', 'dispatching_until',              -- see jobs.lua
   'claimed', 'splits',                            -- see seen.lua
@@ -47,6 +48,7 @@ local NUMBERS = {
   'dictionaries',  -- 1 once the field 'dictionary' is set: see codec.py
   'deepest',       -- the greatest depth so far
   'sitemaps',      -- sitemap files claimed
+  'rereads_sitemaps',
   'is_private',    -- 1 in a Redis that only one command's own workers use
   'twins',         -- 1 once a seed has redirected to its www. twin
   'lasting_keys',  -- see count_lasting_keys
@@ -59,6 +61,9 @@ local TEXTS = {
   'good_url',      -- the last page that was answered with 200: see health.lua
   'excluded_by',   -- a JSON list of patterns: see exclusions.lua
   'login',         -- JSON, only if a spider logs in: see login.lua
+  'rescan', 'rescan_skips',  -- see rescan.lua
+  'rescan_token',  -- of the exchange that has leased its step
+  'sitemap_roots', -- see sitemaps.lua
   'crowded',       -- for the user: a URL whose path has very many queries
   'note',          -- for the user: the first thing that went wrong with a seed
   'stray_follow',  -- for the user: the first Follow that left the scope
@@ -87,6 +92,10 @@ local unscored, unassigned = {}, {}  -- these are removed after the others are w
 
 function site.tally(name, amount)
   tallies[name] = (tallies[name] or 0) + amount
+end
+
+function site.tally_of(name)
+  return (call('HGET', key.tallies, name) or 0) + (tallies[name] or 0)
 end
 
 local function gatherer(gathered)

@@ -1,7 +1,8 @@
 -- Tasks, the places where they can be, and the one function that moves them.
 --
 -- A task is one request to be made: a page, a check of a link or asset, a robots.txt or a sitemap;
--- or it is a login. At every moment it is in exactly one place. `move` adjusts the counters, so that
+-- or it is a login or a rescan. At every moment it is in exactly one place. `move` adjusts the
+-- counters, so that
 --
 --     scheduled = queued + in_flight + finished
 --
@@ -21,6 +22,7 @@ local tasks = {}
 --     tally     counts them for the user, as skipped
 --     stale     a field that counts the entries that `pull` has left behind here
 --     ahead     the place that a preferred task goes to instead
+--     needs     a field without which the site has no use for the place
 local PLACES = {
   queue = {counter = 'queued', stale = 'stale_queued', ahead = 'preferred'},  -- ready to be leased
   preferred = {counter = 'queued'},                        -- and these are leased first
@@ -31,9 +33,10 @@ local PLACES = {
   for_browser = {counter = 'queued'},                      -- until a worker with a browser comes
   held_back = {counter = 'queued', length = 'held_back', type = 'hash'},  -- see redirects.lua
   -- These three are for login.lua: its own task, and the pages that wait for it.
-  login = {counter = 'queued', is_for_login = true},
-  rejected = {counter = 'queued', is_for_login = true},
-  rejected_again = {counter = 'queued', is_for_login = true},
+  login = {counter = 'queued', needs = 'login'},
+  rejected = {counter = 'queued', needs = 'login'},
+  rejected_again = {counter = 'queued', needs = 'login'},
+  rescan = {counter = 'queued', needs = 'rescan'},         -- see rescan.lua
   leases = {counter = 'in_flight', type = 'zset'},         -- "token task", by when they run out
   records = {counter = 'finished'},
   -- These two have what was found after max_pages was reached.
@@ -123,6 +126,7 @@ function tasks.move(task, from, to, at, entry)
   if from == 'records' then site.withdrawn = site.withdrawn + 1 end
   if index.is_kept then to = note_move(task, to) end
   if kind == 'login' and to and to ~= 'leases' then to = 'login' end  -- wherever a page would go
+  if site.rescan and to and to ~= 'leases' and string.find(task, '^rescan ') then to = 'rescan' end
   if not to then return end
 
   local place = PLACES[to]
@@ -204,7 +208,7 @@ end
 function tasks.waiting_places()
   local names = {}
   for name, place in pairs(PLACES) do
-    local is_used = (name ~= 'preferred' or index.is_kept) and (site.login or not place.is_for_login)
+    local is_used = (name ~= 'preferred' or index.is_kept) and (not place.needs or site[place.needs])
     if is_used and place.counter == 'queued' then names[#names + 1] = name end
   end
   return names
