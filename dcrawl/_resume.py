@@ -72,6 +72,7 @@ class Restorer:
         # They are left for that page to yield again.
         self.orphans: set[str] = set()
         self.hosts = set(first_run.site_info)  # and those of the records
+        self.lacks_sites = False  # some records have no `site`, as those of dcrawl 0.1.0
         self._stamps: dict[str, int] = {}  # by key
         self._sites: dict[str, _SiteRestorer] = {}
 
@@ -89,6 +90,7 @@ class Restorer:
         for page in read_pages(self.path):
             self._stamps.setdefault(key_of(page), _stamp(page))
             self.hosts.add(hostname_of(page.url))
+            self.lacks_sites |= page.site is None
             if not self.retries:
                 continue
             if has_failed(page):

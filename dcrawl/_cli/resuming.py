@@ -24,6 +24,7 @@ from dcrawl._results.args_digest import has_same_args
 from dcrawl._results.files import holds_something
 from dcrawl._results.jsonl import mend_last_line
 from dcrawl._results.metadata import Metadata
+from dcrawl._results.source import FileSource
 from dcrawl._results.target import Format, Target
 from dcrawl._results.work_left import is_over
 from dcrawl._resume import Restorer
@@ -126,6 +127,10 @@ def resumed(fresh: Plan, given: Mapping[str, Any], output: Output, retries: bool
     mend_last_line(output.file, path)
     if output.merge_replacements(without=restorer.login_pages):
         restorer.index()
+    if restorer.lacks_sites:
+        for batch in FileSource(path).batches():
+            output.replace(batch)
+        output.merge_replacements()
     if first_run.started_in:
         sys.path.append(first_run.started_in)  # for the handlers' modules
     if options.since:
