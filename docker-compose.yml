@@ -29,10 +29,13 @@ x-dcrawl: &dcrawl
 services:
   redis:
     image: redis:7
-    command: redis-server --port 6379 --dir /data --appendonly yes --maxmemory-policy noeviction
+    # When it is full, crawls pause. With no limit, it would grow until the kernel killed it.
+    command: >-
+      redis-server --dir /data --appendonly yes
+      --maxmemory ${DCRAWL_REDIS_MEMORY:-1gb} --maxmemory-policy noeviction
     healthcheck:
       # With -e, the reply "LOADING" counts as a failure.
-      test: [CMD, redis-cli, -e, -p, "6379", ping]
+      test: [CMD, redis-cli, -e, ping]
       interval: 2s
       timeout: 2s
       start_period: 5m
@@ -74,7 +77,9 @@ services:
   rq-worker:
     <<: *dcrawl
     profiles: [rq]
-    command: rq worker --config workers.rq_settings --serializer json
+    # RQ's usual worker would fork, and so import the handler anew, for each record.
+    command: >-
+      rq worker --config workers.rq_settings --serializer json --worker-class rq.SimpleWorker
     restart: unless-stopped
     stop_grace_period: 70s # a turn of 30 s, and its last request
 

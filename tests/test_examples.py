@@ -1,13 +1,19 @@
+import json
 import signal
+import sqlite3
 import sys
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import dcrawl
+import dcrawl.testing
 from tests.support.waiting import eventually
 from tests.support.website import html
+from workers import handlers
+from workers.spiders import headings
 
 SCRIPT = Path(__file__).parents[1] / "examples/coordinator.py"
 
@@ -47,3 +53,24 @@ def test_the_coordinator_keeps_an_earlier_result(coordinator, serve, tmp_path):
 
     assert coordinator(serve({}).url()).wait() == 2
     assert (tmp_path / "pages.jsonl").read_text() == "earlier"
+
+
+def test_the_sample_handlers_bear_repeats(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for title in "Anteaters", "Aardvarks":
+        handlers.index_page({"url": "http://zoo.test/a", "status": 200, "title": title})
+        handlers.index_page({"url": "http://zoo.test/gone", "status": 404, "title": title})
+        handlers.save_status({"name": "zoo", "finished": 2})
+
+    assert json.loads((tmp_path / "output/zoo.json").read_text())["finished"] == 2
+    with closing(sqlite3.connect(tmp_path / "output/search.sqlite")) as index:
+        found = index.execute("SELECT url FROM pages WHERE pages MATCH 'aardvarks'").fetchall()
+        assert (
+            found == index.execute("SELECT url FROM pages").fetchall() == [("http://zoo.test/a",)]
+        )
+
+
+def test_the_sample_spider_yields_headings():
+    home = "http://shop.test/"
+    (record,) = dcrawl.testing.run(headings.spider, [home], {home: "<h1>Tea <b>pots</b></h1>"})
+    assert record.items == [{"url": home, "text": "Tea pots"}]

@@ -206,6 +206,21 @@ def test_the_crawl_survives_the_loss_of_a_job_that_stands_by(begin, serve, rq_wo
     assert crawl.wait().statuses == {"200": 2}
 
 
+def test_a_stopped_rq_worker_finishes_its_turn(begin, serve, rq_workers, real_redis):
+    asked = threading.Event()
+    site = serve({"/": html(until=asked)})
+    crawl = begin(site, 1, turn_seconds=30)
+    (worker,) = rq_workers(1)
+    eventually(site.page_hits)
+
+    worker.terminate()
+    eventually(lambda: "warm shut down" in worker.log.read_text())
+    asked.set()
+
+    eventually(lambda: rq.Worker.count(real_redis.client) == 0)
+    assert crawl.status().statuses == {"200": 1}
+
+
 def test_enqueue_takes_a_client_that_decodes_responses(coordinator, serve, real_redis, queue):
     crawl = coordinator.submit(serve({}).url())
 
