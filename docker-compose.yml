@@ -77,9 +77,11 @@ services:
   rq-worker:
     <<: *dcrawl
     profiles: [rq]
-    # RQ's usual worker would fork, and so import the handler anew, for each record.
+    # RQ's usual worker would fork, and so import the handler anew, for each record. The two
+    # intervals make it look for the jobs of lost workers every half minute, not every ten minutes.
     command: >-
-      rq worker --config workers.rq_settings --serializer json --worker-class rq.SimpleWorker
+      rq worker --config workers.rq_settings --serializer json
+      --worker-class workers.rq_worker.PatientSimpleWorker --worker-ttl 45 --maintenance-interval 30
     restart: unless-stopped
     stop_grace_period: 70s # a turn of 30 s, and its last request
 

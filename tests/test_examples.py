@@ -3,13 +3,16 @@ import signal
 import sqlite3
 import sys
 import threading
+import time
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+import rq
 
 import dcrawl
 import dcrawl.testing
+from tests.support.commands import DCRAWL
 from tests.support.waiting import eventually
 from tests.support.website import html
 from workers import handlers
@@ -74,3 +77,27 @@ def test_the_sample_spider_yields_headings():
     home = "http://shop.test/"
     (record,) = dcrawl.testing.run(headings.spider, [home], {home: "<h1>Tea <b>pots</b></h1>"})
     assert record.items == [{"url": home, "text": "Tea pots"}]
+
+
+def test_the_sample_rq_worker_ends_a_job_during_which_redis_restarts(
+    dcrawl_cli, start_redis, serve
+):
+    server, may_end = start_redis(), threading.Event()
+    site = serve({"/": html(until=may_end)})
+    queue = rq.Queue("dcrawl", connection=server.client)
+    job = queue.enqueue("requests.get", site.url())
+    dcrawl_cli.start(
+        *("worker", "dcrawl", "--url", server.url, "--path", SCRIPT.parents[1]),
+        *("--worker-class", "workers.rq_worker.PatientSimpleWorker"),
+        program=DCRAWL.with_name("rq"),
+    )
+    eventually(site.page_hits)
+
+    server.client.save()
+    server.kill()
+    may_end.set()
+    time.sleep(0.5)  # so that the job is likely to end while Redis is away
+    server.start()
+
+    eventually(lambda: job.get_status() == "finished")
+    assert site.page_hits() == {"/": 1}
