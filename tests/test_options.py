@@ -67,7 +67,7 @@ def test_a_newer_option_counts_only_when_it_is_used():
         ("exclude", ["(?<hush"]),
         ("concurrency", None),
         ("proxy", "masque://hush@p.test"),
-        ("proxy", ["http://a:hush@p.test"]),
+        ("proxy", ["http://a:hush@p.test", "masque://p.test"]),
     ],
 )
 def test_an_unknown_option_or_value_is_named_and_not_shown(name, value):

@@ -53,6 +53,14 @@ delete = _simple_command("delete", "Remove a crawl and its records from Redis.")
 @click.option("--concurrency", type=int, metavar="N", help="Open requests per host.")
 @click.option("--exclude", metavar="RE", multiple=True, help="Skip URLs that match. Repeatable.")
 @click.option("--unexclude", metavar="RE", multiple=True, help="Remove an exclusion. Repeatable.")
+@click.option("--proxy", metavar="URL", multiple=True, help="Replace all proxies. Repeatable.")
+@click.option(
+    "-H",
+    "--header",
+    metavar="'NAME: VALUE'",
+    multiple=True,
+    help="Replace all headers. Repeatable.",
+)
 @click.option("--max-pages", type=int, metavar="N", help="Raise this limit, also after the end.")
 @click.option("--max-depth", type=int, metavar="N", help="Raise this limit, also after the end.")
 @params.redis
@@ -62,19 +70,23 @@ def adjust(
     concurrency: int | None,
     exclude: tuple[str, ...],
     unexclude: tuple[str, ...],
+    proxy: tuple[str, ...],
+    header: tuple[str, ...],
     max_pages: int | None,
     max_depth: int | None,
     redis_url: str,
 ) -> None:
-    """Change a running crawl's rate, concurrency or exclusions, or raise its limits."""
+    """Change a running crawl's pace, exclusions, proxies or headers, or raise its limits."""
     from dcrawl._coordinator import control
 
     numbers = {"concurrency": concurrency, "max_pages": max_pages, "max_depth": max_depth}
     changes: dict[str, Any] = {name: n for name, n in numbers.items() if n is not None}
     changes |= {} if rate is None else {"rate": rate or None}
+    changes |= params.only_given({"proxy": proxy, "header": header})
     if not (changes or exclude or unexclude):
         raise InvalidInput(
-            "give --rate, --concurrency, --exclude, --unexclude, --max-pages or --max-depth"
+            "give --rate, --concurrency, --exclude, --unexclude, --proxy, --header,"
+            " --max-pages or --max-depth"
         )
     crawl = find_crawl(name, redis_url)
     if exclude or unexclude:

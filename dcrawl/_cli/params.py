@@ -162,4 +162,5 @@ def _click_settings(option: Declaration) -> dict[str, Any]:
     if option.choices:
         return settings | {"type": click.Choice(option.choices)}
     value_type = (get_args(option.type) or [option.type])[0]
-    return settings | {"type": value_type, "multiple": option.default == ()}
+    is_repeatable = option.default == () or tuple[str, ...] in get_args(option.type)
+    return settings | {"type": value_type, "multiple": is_repeatable}

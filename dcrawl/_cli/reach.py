@@ -13,11 +13,10 @@ from dcrawl._web.urls import hostname_of, normalize, origin_of
 
 def reach_of(seeds: Sequence[str], options: Options) -> NeededReach:
     environment = Environment()
-    proxies = {
-        origin: options.proxy or environment.proxy_for(origin)
-        for origin in set(map(origin_of, seeds))
+    proxies = {origin: environment.proxy_for(origin) for origin in set(map(origin_of, seeds))}
+    peers = set(map(_as_origin, options.proxies)) or {
+        _as_origin(proxy) if proxy else origin for origin, proxy in proxies.items()
     }
-    peers = {_as_origin(proxy) if proxy else origin for origin, proxy in proxies.items()}
     addresses, are_all_known = _addresses_of(peers)
     is_local = any(ip.is_loopback or ip.is_unspecified for ip in map(ip_address, addresses))
     is_all_public = are_all_known and all(map(is_public, addresses))

@@ -94,7 +94,7 @@ class Crawl:
             yield from batch
 
     def adjust(self, **changes: Any) -> None:
-        """Change `rate`, `concurrency` or `exclude` as the crawl runs. None is the default.
+        """Change `rate`, `concurrency`, `exclude`, `proxy` or `headers`. None is the default.
 
         `max_pages` and `max_depth` can be raised, and a crawl that has ended then goes on.
         """

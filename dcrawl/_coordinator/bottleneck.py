@@ -144,7 +144,10 @@ def _slowdown_of_site(options: Options, site: SiteCounts) -> Finding | None:
     interval = 1000 / options.rate if options.rate else 0
     if site.away_for:
         waited = f"{site.away_for / 1000:.0f} s of the --patience of {options.patience:g} s"
-        return "pushback", f"the site is away, and has been waited for {waited}"
+        if site.proxy_failure:
+            return "proxies", f"every proxy has been failing for {waited} ({site.proxy_failure})"
+        away = "is away, or no proxy reaches it" if options.proxy else "is away"
+        return "pushback", f"the site {away}, and has been waited for {waited}"
     if site.held_for:
         return "retry_after", f"the host has asked for a pause: {site.held_for / 1000:.0f} s to go"
     if site.backoff > max(interval, site.crawl_delay):

@@ -5,7 +5,6 @@ for it or read its records, pass that to `control.py`, `waiting.py` or `reader.p
 """
 
 import contextlib
-import logging
 import re
 import secrets
 from collections.abc import Iterator, Sequence
@@ -16,7 +15,7 @@ from dcrawl._coordinator import control
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.expiry import remove_expired
 from dcrawl._coordinator.recrawl import EarlierResult
-from dcrawl._coordinator.seeding import EarlierRun, Seeding
+from dcrawl._coordinator.seeding import EarlierRun, Seeding, warn_of_shared_login
 from dcrawl._files import read_file
 from dcrawl._frontier.registry import NeededReach, Registry
 from dcrawl._frontier.store import RedisLike, Store
@@ -34,8 +33,6 @@ from dcrawl._model.status import WorkerStatus
 from dcrawl._web.cookies import Cookie
 from dcrawl._web.scope import group_into_sites
 from dcrawl._web.sessions import tidier_for
-
-log = logging.getLogger("dcrawl")
 
 _MAX_COOKIE_BYTES = 16 * 1024 * 1024
 _NAME = re.compile(r"\w[\w.:@+-]{0,127}")
@@ -90,8 +87,7 @@ class Client:
             raise InvalidInput("no URL to crawl was given")
         options = replace(options, keep=meta_keys(rows, options.keep))
         sites = group_into_sites(map(tidier_for(options), seeds), options.scope, rows)
-        if len(sites) > 1 and options.has_login_header:
-            log.warning("the login will be sent to all %d sites", len(sites))
+        warn_of_shared_login(options, len(sites))
         cookies = read_cookies(options) if cookies is None else cookies
         if self.store.is_cluster and (options.on_page or options.on_done):
             raise InvalidInput("handlers are RQ jobs, and RQ does not run on Redis Cluster")

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.exclusions import urls_to_readmit
-from dcrawl._coordinator.seeding import in_parts
+from dcrawl._coordinator.seeding import in_parts, warn_of_shared_login
 from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import Command, CrawlEntry, CrawlState
 from dcrawl._frontier.site import SiteFrontier, erase_all
@@ -35,11 +35,14 @@ def cancel(crawl: CrawlClient) -> None:
 
 def adjust(crawl: CrawlClient, changes: Mapping[str, Any]) -> None:
     """Change adjustable options. None stands for the default."""
+    changes = {"header" if name == "headers" else name: value for name, value in changes.items()}
     adjustable = options_that(lambda option: option.adjustable)
     for name in changes:
         if name not in adjustable:
             raise InvalidOption(name, f"cannot be changed; only {', '.join(adjustable)} can")
     parsed = Options.parse(changes)
+    if "header" in changes or "proxy" in changes:
+        _prepare_for_new_requests(crawl, parsed)
     values = {name: getattr(parsed, name) for name in changes}
     entry = crawl.store.retrying(crawl.read_entry)
     limits = values.keys() & options_that(lambda option: option.raisable)
@@ -49,6 +52,19 @@ def adjust(crawl: CrawlClient, changes: Mapping[str, Any]) -> None:
         raise_limits(crawl, values)
     else:
         _set_options(crawl, values)
+
+
+def _prepare_for_new_requests(crawl: CrawlClient, given: Options) -> None:
+    """Check new headers, and keep off older workers, which would not take up headers or proxies."""
+    entry = crawl.store.retrying(crawl.read_entry)
+    has_agent = any(line.lower().startswith("user-agent:") for line in given.header)
+    if has_agent and given.user_agent != entry.options().user_agent:
+        raise InvalidOption(
+            "header", "cannot change the User-Agent, which picks the robots.txt group"
+        )
+    if not entry.has_ended:
+        crawl.require_version(2)
+        warn_of_shared_login(given, entry.seeded)
 
 
 def _set_options(crawl: CrawlClient, values: Mapping[str, Any]) -> None:

@@ -17,6 +17,7 @@ from dcrawl._frontier.site import SiteFrontier, seed_all
 from dcrawl._frontier.store import Call, Store
 from dcrawl._frontier.tasks import pack_cookie
 from dcrawl._model.errors import DcrawlError
+from dcrawl._model.options import Options
 from dcrawl._model.seed_row import SeedRow
 from dcrawl._web.cookies import Cookie, belongs_to
 from dcrawl._web.scope import SeededSite, site_of_host
@@ -279,6 +280,11 @@ def _step_of(sites: Sequence[SeededSite], start: int, most: int) -> Sequence[See
     group = sites[start : start + most]
     totals = list(itertools.accumulate(len(site.seeds) for site in group))
     return group[: max(1, bisect.bisect(totals, _SEEDS_PER_GROUP))]
+
+
+def warn_of_shared_login(options: Options, sites: int) -> None:
+    if sites > 1 and options.has_login_header:
+        log.warning("the login will be sent to all %d sites", sites)
 
 
 def in_parts(items: Sequence[T], size: int) -> Iterator[tuple[Sequence[T], bool]]:

@@ -95,7 +95,7 @@ def build_status(
         crowded=next((site.crowded for site in sites if site.crowded), None),
         held_for=max((site.held_for for site in unfinished), default=0) / 1000,
         slowed_sites=sum(site.backoff > 0 and not site.away_for for site in unfinished),
-        away_sites=sum(site.away_for > 0 for site in unfinished),
+        away_sites=sum(site.away_for > 0 and not site.proxy_failure for site in unfinished),
         notes=[site.note for site in sites if site.note][:_MAX_NOTES],
         sites=entry.seeded + entry.to_seed,
         unfinished_sites=sites_left + (0 if entry.has_run_out else entry.to_seed),

@@ -80,12 +80,15 @@ def _stops(
         yield Gap(f"the login kept failing: {counts.login_failure}", verdict="blocked")
     elif is_mostly_refused(site, pages):
         yield Gap(note or "it turned the crawler away", verdict="blocked")
+    elif counts.proxy_failure and "proxy" in site.errors:
+        yield Gap(f"every proxy failed ({counts.proxy_failure})", verdict="unreachable")
     elif not good and "robots" in site.skipped:
         yield Gap(note or "robots.txt forbids where its seeds lead", verdict="blocked")
     elif not good and (note or not limits):
         yield Gap(note or "no request led to a page", verdict="unreachable")
     elif "site_down" in site.errors:
-        yield Gap(f"it stopped answering after {good:,} pages", verdict="unreachable")
+        subject = "it, or every proxy," if entry.options().proxy else "it"
+        yield Gap(f"{subject} stopped answering after {good:,} pages", verdict="unreachable")
     yield from limits
     if lifted := lifted_patterns(entry, counts):
         remedy = RETRY if urls_to_readmit(entry, counts) else "crawl it again"

@@ -56,6 +56,7 @@ class HostReport(Struct, omit_defaults=True):
     reach: Reach | None = None
     cookies: dict[str, str] | None = None  # changes: see cookies.lua
     unrequested: bool = False  # the task needed no request, and gives back its turn
+    proxy_failure: str | None = None  # with "away": every proxy has failed, the last in this way
 
 
 class SitemapList(Struct):

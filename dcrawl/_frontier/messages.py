@@ -127,6 +127,7 @@ class Reply(Struct):
     has_chain_cookies: bool = False  # some redirect has set cookies for its target alone
     good_url: str | None = None  # the last page that was answered with 200
     is_away: bool = False
+    proxy_failure: str | None = None  # why it is away or was given up, if the proxies are at fault
     is_circuit_open: bool = False
     is_at_max_pages: bool = False
     login: LoginState = LoginState()
@@ -178,6 +179,7 @@ class SiteCounts(Struct):
     stray_follow: str | None = None
     late_follow: str | None = None
     login_failure: str | None = None
+    proxy_failure: str | None = None
     note: str | None = None
 
     @property

@@ -100,7 +100,7 @@ ERRORS = {
     "timeout": ErrorKind("Timeout", is_site_fault=True, is_transient=True),
     "protocol": ErrorKind("Malformed answer", is_site_fault=True, is_transient=True),
     "decoding": ErrorKind("Damaged body", is_site_fault=True),
-    "proxy": ErrorKind("Proxy failure", is_transient=True),
+    "proxy": ErrorKind("Proxy failure", is_transient=True, remedy=f"check the proxy, then {RETRY}"),
     "lookup": ErrorKind("The html_parser raised", is_transient=True),
     "browser_crashed": ErrorKind("Browser crashed", is_transient=True),
     "render_timeout": ErrorKind("Rendering timed out"),

@@ -20,6 +20,7 @@ Limiter = Literal[
     "archive",  # it cannot be written
     "retry_after",
     "pushback",  # 429, 503, a run of errors, or an outage
+    "proxies",  # every one fails
     "crawl_delay",
     "rate",
     "concurrency",

@@ -138,6 +138,13 @@ def proxy(value: object) -> str:
     return url.replace("socks5://", "socks5h://", 1)  # the proxy resolves names, not dcrawl
 
 
+def proxies(value: object) -> str | tuple[str, ...] | None:
+    """Return a lone proxy as a string, which is how crawl version 1 stores it."""
+    given = value if isinstance(value, list | tuple) else [value]
+    urls = tuple(dict.fromkeys(map(proxy, given)))
+    return urls[0] if len(urls) == 1 else urls or None
+
+
 def some_of(*allowed: str) -> Check:
     def check(value: object) -> tuple[str, ...]:
         given = texts(value)

@@ -132,7 +132,7 @@ class Metadata(msgspec.Struct, kw_only=True):
         partial = [site.site for site in self.sites if site.verdict == "partial"]
         sites = [replace(s, verdict="cut") if s.verdict == "partial" else s for s in self.sites]
         status = self.status
-        if status and status.limited_by in ("failed_jobs", "redis_full"):  # not in format 1 either
+        if status and status.limited_by in ("failed_jobs", "redis_full", "proxies"):  # nor these
             status = replace(status, limited_by=None)
         return replace(self, status=status, sites=sites, partial_sites=partial)
 

@@ -26,7 +26,7 @@ from dcrawl._server.schema import (
     documented,
 )
 from dcrawl._server.settings import Settings
-from dcrawl._server.submitting import check_submission
+from dcrawl._server.submitting import check_changes, check_submission
 from dcrawl._server.summaries import CrawlSummary, summarize_crawl, summarize_site
 from dcrawl._version import __version__
 
@@ -135,8 +135,9 @@ def get_options(name: str, fleet: TheFleet) -> Response:
 
 
 @router.patch("/crawls/{name}", **documented(CrawlOptions, takes="Changes"))
-def adjust_crawl(name: str, body: Body, fleet: TheFleet) -> Response:
+def adjust_crawl(name: str, body: Body, fleet: TheFleet, settings: TheSettings) -> Response:
     """Change the options that are given, or raise a limit. Null restores a default."""
+    check_changes(body, settings.public_only)
     _control(fleet, name, lambda crawl: control.adjust(crawl, body))
     return get_options(name, fleet)
 

@@ -1,6 +1,6 @@
 """What may be asked for over HTTP: the checks before a crawl is started."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -28,9 +28,15 @@ def check_submission(body: dict[str, Any], public_only: bool) -> tuple[list[Seed
             raise InvalidOption(name, "names a file, a folder or code: not over HTTP")
     options, rows = Options.parse(given), _rows(body.get("urls"))
     if public_only:
-        _refuse_private(seeds_of(rows), options.proxy)
+        _refuse_private(seeds_of(rows), options.proxies)
         options = replace(options, public_only=True)  # names can change, and pages can redirect
     return rows, options
+
+
+def check_changes(body: dict[str, Any], public_only: bool) -> None:
+    """Hold the new proxies of a running crawl to the rule for those of a new one."""
+    if public_only:
+        _refuse_private([], Options.parse({"proxy": body.get("proxy")}).proxies)
 
 
 def _rows(urls: object) -> list[SeedRow]:
@@ -42,10 +48,11 @@ def _rows(urls: object) -> list[SeedRow]:
         raise InvalidOption("urls", f"has a wrong entry: {error}") from None
 
 
-def _refuse_private(seeds: list[str], proxy: str | None) -> None:
+def _refuse_private(seeds: list[str], proxies: Sequence[str]) -> None:
     _refuse_hosts("urls", [hostname_of(seed) for seed in seeds if has_private_host(seed)])
-    if proxy:  # it resolves the seeds' names itself, in a network of its own
+    for proxy in proxies:
         _refuse_private_proxy(proxy)
+    if proxies:  # they resolve the seeds' names themselves, in a network of their own
         return
     # A name that gets no answer here is left to the workers, which check what they connect to.
     addresses = look_up(set(map(hostname_of, seeds)))

@@ -57,5 +57,5 @@ def _situation(status: Status) -> tuple[Tone, str]:
         return "good", "Nothing limits it now."
     if status.limited_by in STANDSTILLS:
         return "bad", status.limited_because
-    is_pushed_back = status.limited_by in ("retry_after", "pushback")
+    is_pushed_back = status.limited_by in ("retry_after", "pushback", "proxies")
     return "warn" if is_pushed_back else "busy", status.limited_because

@@ -31,6 +31,7 @@ ErrorCode = Literal[
 class Failure(NamedTuple):
     code: ErrorCode
     detail: str  # the cause in words. It goes into records, so it never holds a secret.
+    is_proxy_fault: bool = False  # for certain: the proxy cannot have tried to reach the site
 
 
 PRIVATE_ADDRESS = Failure("private_address", "the host has no public address")
@@ -43,13 +44,13 @@ SEND_AGAIN = Failure("protocol", "the request must be sent again")
 
 def no_connection(reason: str, proxy: str | None) -> Failure:
     if proxy:
-        return Failure("proxy", f"could not connect to the proxy: {reason}")
+        return Failure("proxy", f"could not connect to the proxy: {reason}", is_proxy_fault=True)
     return Failure("connect", f"could not connect: {reason}")
 
 
 def proxy_refusal(status: int) -> Failure:
     reason = ": it wants a valid login" if status == 407 else ""
-    return Failure("proxy", f"the proxy answered {status}{reason}")
+    return Failure("proxy", f"the proxy answered {status}{reason}", is_proxy_fault=status == 407)
 
 
 @dataclass(slots=True, eq=False)
@@ -64,6 +65,7 @@ class Request:
     wants_body: Callable[[int, Headers], bool]  # asked once, with the final status and headers
     truncate: bool = False  # at `max_bytes`, keep what there is instead of failing
     proxy: str | None = None
+    has_own_proxy: bool = False  # chosen for this request alone, and so not the crawl's
     cookie: str | None = None  # the site's cookies, which override the user's and a session's
     ca_pem: str | None = None  # certificates to trust for the site, instead of the usual roots
     anonymous: bool = False  # to a third party: send none of the session's credentials
@@ -99,6 +101,7 @@ class FetchResult:
     body: bytes | None = None  # decoded; None if it was not wanted, or on a failure
     failure: ErrorCode | None = None
     detail: str | None = None  # the failure's cause in words
+    is_proxy_fault: bool = False  # as in Failure, unless the request `has_own_proxy`
     links: list[str] | None = None  # only from the user's `get_urls`, which has no status or body
     # Whether the site's address was public. None if that is unknown: there was no connection, or a
     # proxy hid the address and the URL does not show it to be private.

@@ -52,7 +52,8 @@ class RecordedTransfer(Transfer):
             return response
         truncated = self._why_truncated(failure)
         if failure and truncated != "length" and not response.failure:
-            response.failure, response.detail = failure  # the archive needed the whole body
+            # The archive needed the whole body.
+            response.failure, response.detail = failure.code, failure.detail
         body = b"".join(self._received)
         response.size += len(body)
         response.wire = Wire(

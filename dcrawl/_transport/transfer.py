@@ -179,7 +179,8 @@ class Transfer:
             elif failure.code == "timeout":
                 failure = Failure("timeout", "the body did not end within --timeout")
         if failure:
-            response.failure, response.detail = failure
+            response.failure, response.detail = failure.code, failure.detail
+            response.is_proxy_fault = failure.is_proxy_fault and not self.request.has_own_proxy
         return response
 
     def _on_unwanted_body(self, length: int | None) -> bool:

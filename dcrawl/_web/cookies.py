@@ -46,6 +46,7 @@ class Cookie(msgspec.Struct, frozen=True):
     http_only: bool = False  # hidden from scripts
     set_by: str | None = None  # "seed", "site" or "login"; None for the user's and their renewals
     offered_by: str | None = None  # the page that set it, if it is kept only as a spare
+    overrides: str | None = None  # a hash of the user's Cookie header, if that has its name too
 
     def __post_init__(self) -> None:
         if _UNSENDABLE.search(self.name + self.value) or "=" in self.name:

@@ -36,6 +36,7 @@ from dcrawl._worker.statistics import Statistics
 
 if TYPE_CHECKING:
     from dcrawl._spider import Spider
+    from dcrawl._worker.proxies import ProxyPool
 
 T = TypeVar("T")
 
@@ -64,6 +65,7 @@ class CrawlContext:
     def __init__(self, worker: WorkerContext, entry: CrawlEntry) -> None:
         self.worker = worker
         self.options = entry.options()
+        self.proxies: ProxyPool | None = None
         self.update(entry)
         self.spider: Spider | None = worker.config.spiders.get(self.options.spider or "")
         self.live: LiveCrawl = entry  # polled more often than the entry
@@ -80,6 +82,12 @@ class CrawlContext:
         seconds_left = ((self.limits.deadline or math.inf) - entry.now) / 1000
         self.deadline = time.monotonic() + seconds_left
         self.longest_attempt = self.options.timeout + _PARSING_ALLOWANCE
+        if options.proxies and not self.proxies:
+            from dcrawl._worker import proxies
+
+            self.proxies = proxies.ProxyPool(entry.name)
+        if self.proxies:
+            self.proxies.use(options.proxies)
 
     def frontier(self, hostname: str) -> SiteFrontier:
         return SiteFrontier(self.worker.config.store, self.entry.id, hostname)
@@ -171,16 +179,22 @@ class SiteContext:
 
     async def send(self, request: Request) -> FetchResult:
         """Make a request for which the host limiter has given a lease or a permit."""
+        if self.crawl.options.proxy and self.crawl.proxies and not request.has_own_proxy:
+            response = await self.crawl.proxies.send(self, request)
+        else:
+            response = await self.send_once(request)
+        self.answers = 0 if response.failure == "timeout" else self.answers + 1
+        return response
+
+    async def send_once(self, request: Request) -> FetchResult:
         slots = self.crawl.worker.slots
         self.requests_sent += 1
         self.open_requests += 1
         try:
-            response = await slots.start(request)
+            return await slots.start(request)
         finally:
             self.open_requests -= 1
             slots.abort(request)  # if the task was cancelled
-        self.answers = 0 if response.failure == "timeout" else self.answers + 1
-        return response
 
 
 class Attempt:
@@ -197,6 +211,7 @@ class Attempt:
         self.task = task
         self.follow = task.follow
         self.login = site.reply.login  # as it was when the task was leased
+        self._header = site.options.header  # likewise
         self.cookies: Cookies = {}  # the local ones: see cookies.py
         self.wanted_content: ContentRequest | None = None  # for the parser to take from the page
         self.parsed: ParsedPage | None = None  # if the response is a page
@@ -207,7 +222,8 @@ class Attempt:
     @property
     def has_old_login(self) -> bool:
         """True if there has been a login since its lease, whose cookies it must leave alone."""
-        return self.login.generation != self.site.reply.login.generation
+        is_adjusted = self._header != self.site.options.header
+        return is_adjusted or self.login.generation != self.site.reply.login.generation
 
     def send_host_report(self) -> None:
         if self.host_report:

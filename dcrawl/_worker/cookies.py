@@ -17,7 +17,7 @@ from urllib.parse import unquote
 import msgspec
 from msgspec.structs import replace
 
-from dcrawl._frontier.tasks import Task, pack_cookie
+from dcrawl._frontier.tasks import Task, pack_cookie, url_id
 from dcrawl._model.options import Options
 from dcrawl._web.cookies import Cookie, cookie_header, parse_set_cookie
 from dcrawl._web.urls import origin_of
@@ -61,11 +61,16 @@ class Jar:
     def __init__(self, options: Options, session_cookies: Collection[str] = ()) -> None:
         """`session_cookies` are the names of those that a user's own session sends."""
         self._policy = options.keep_cookies
-        headers = {name.lower(): value for name, value in options.site_headers().items()}
-        self._given_names = {*session_cookies, *names_in_header(headers.get("cookie", ""))}
+        self._session_cookies = session_cookies
+        self.use_options(options)
         self._cookies: Cookies = {}
         self._spares: Cookies = {}
         self.version = 0
+
+    def use_options(self, options: Options) -> None:
+        headers = {name.lower(): value for name, value in options.site_headers().items()}
+        header = headers.get("cookie", "")
+        self._header_id, self._names_in_header = url_id(header), set(names_in_header(header))
 
     def header_for(self, url: str, local: Cookies) -> str | None:
         if not (self._cookies or local):
@@ -82,7 +87,8 @@ class Jar:
     def replace(self, version: int, packed: Iterable[str]) -> None:
         self.version, self._cookies, self._spares = version, {}, {}
         for key, cookie in unpack_cookies(packed).items():
-            (self._spares if cookie.offered_by else self._cookies)[key] = cookie
+            if not self._is_older_than_header(cookie):
+                (self._spares if cookie.offered_by else self._cookies)[key] = cookie
 
     def spares_from(self, url: str) -> Cookies:
         """Return the spare cookies that the page at this URL has set."""
@@ -106,6 +112,8 @@ class Jar:
             if cookie and (self._policy != "none" or cookie.name in of_login):
                 set_by = None if self._is_users(cookie) else source
                 cookie = replace(cookie, set_by="login" if cookie.name in of_login else set_by)
+                if cookie.name in self._names_in_header:
+                    cookie = replace(cookie, overrides=self._header_id)
                 if needs_all or self._is_renewal(cookie, task.url, now):
                     local.pop(cookie.key, None)
                     changes |= self._keep(cookie, now)
@@ -153,7 +161,14 @@ class Jar:
 
     def _is_users(self, cookie: Cookie) -> bool:
         given = (kept.name for kept in self._cookies.values() if not kept.set_by)
-        return cookie.name in self._given_names or cookie.name in given
+        sources = self._session_cookies, self._names_in_header, given
+        return any(cookie.name in names for names in sources)
+
+    def _is_older_than_header(self, cookie: Cookie) -> bool:
+        """Return True if it would hide, or outlive, what `adjust` has done to the Cookie header."""
+        if cookie.overrides:
+            return cookie.overrides != self._header_id
+        return _is_sites(cookie) and cookie.name in self._names_in_header
 
     def _is_renewal(self, cookie: Cookie, url: str, now: float) -> bool:
         """Return True if it only prolongs a cookie, or is a new token for a given one."""

@@ -69,12 +69,9 @@ class LinkFilter:
         self._load_robots = load_robots
         self._robots: dict[str, OriginRules] = {}  # by origin, those that have been loaded
         self.scope = scope
+        self._has_session = has_session or bool(spider and spider.login_hook)
         self.update(crawl)
         options = self.options
-        has_session |= bool(spider and spider.login_hook)
-        self.has_login = has_session or options.has_login
-        # The password of --user goes with every request, so there is no session to lose.
-        self.has_login_that_can_end = has_session or replace(options, user=None).has_login
         self.spider = spider
         self.follows_links = spider is None or spider.follow_links
         self.preferences = UrlPatterns(options.prefer)
@@ -84,8 +81,11 @@ class LinkFilter:
         self._without_params = ParamFilter(options.ignore_param) if options.ignore_param else None
 
     def update(self, crawl: CrawlEntry) -> None:
-        """Take up the crawl's present exclusions."""
-        self.options = crawl.options()
+        """Take up the crawl's present exclusions and login."""
+        self.options = options = crawl.options()
+        self.has_login = self._has_session or options.has_login
+        # The password of --user goes with every request, so there is no session to lose.
+        self.has_login_that_can_end = self._has_session or replace(options, user=None).has_login
         present, first = set(self.options.exclude), set(crawl.first_exclusions())
         self.scope.exclusions = UrlPatterns(present & first)
         self.exclusions = UrlPatterns(present)

@@ -4,6 +4,8 @@ A task whose request has failed waits here for evidence. If a request that start
 answered, the site is up and the failure was the page's. If there is no such request, or several
 URLs have failed, the worker probes the site: it requests something that has been answered before.
 health.lua keeps the site's side of this, and gives up after --patience.
+
+A site is waited for in the same way while every proxy fails, with that as the cause.
 """
 
 from collections.abc import Sequence
@@ -27,8 +29,14 @@ async def is_part_of_outage(attempt: Attempt) -> bool:
         if site.failures:
             _settle(site, is_away=False, failed_before=attempt.number)
         return False
-    if not (health and site.reply.good_url and site.options.patience and site.config.speaks_http):
+    proxy_failure = attempt.response.detail if attempt.response.is_proxy_fault else None
+    if not ((health or proxy_failure) and site.options.patience and site.config.speaks_http):
         return False
+    if not site.reply.good_url:  # so there is nothing to probe
+        if not (proxy_failure and site.crawl.proxies and site.crawl.proxies.has_answered):
+            return False
+        attempt.host_report = HostReport("away", proxy_failure=proxy_failure)
+        return True
 
     failure = site.failures[attempt] = FailedRequest(site.requests_sent, site.reply.is_away)
     try:
@@ -36,7 +44,7 @@ async def is_part_of_outage(attempt: Attempt) -> bool:
     finally:
         del site.failures[attempt]
     if is_away or failure.has_seen_outage:
-        attempt.host_report = HostReport("away" if is_away else "back")
+        attempt.host_report = HostReport("away" if is_away else "back", proxy_failure=proxy_failure)
     return is_away or failure.has_seen_outage
 
 

@@ -154,6 +154,8 @@ def _outcome_without_request(attempt: Attempt) -> Outcome | None:
         return commits.exclude(attempt.lease, site.crawl.limits)
     if task.losses >= _LOSSES_UNTIL_POISON:
         return fail(attempt, "worker_lost", task.losses, "each worker that took it was lost")
+    if site.reply.is_circuit_open and site.reply.proxy_failure:
+        return fail(attempt, "proxy", task.tries, site.reply.proxy_failure)
     if site.reply.is_circuit_open:
         return fail(attempt, "site_down", task.tries, "too many requests to the site had failed")
 

@@ -28,6 +28,7 @@ class RequestBuilder:
         self._options = options
         self._public_only = config.public_only or options.public_only
         self._site_headers = options.site_headers()
+        self._login_headers: Mapping[str, str] = {}
         self._waits_to_retry = config.waits_to_retry
         self._has_sent_bad_http = False
         self.jar = Jar(options, config.session_cookies)
@@ -47,7 +48,7 @@ class RequestBuilder:
             options.timeout,
             options.max_bytes,
             wants_page_body,
-            proxy=options.proxy,
+            proxy=options.proxy if isinstance(options.proxy, str) else None,  # see proxies.py
             guards_proxy=options.public_only and options.proxy is not None,
             ca_pem=options.cacert,
             insecure=options.insecure,
@@ -69,7 +70,15 @@ class RequestBuilder:
         request.public_only = self._public_only or is_guarded
         return request
 
+    def use_options(self, options: Options) -> None:
+        if options.header != self._options.header:
+            self.jar.use_options(options)
+            self.jar.version = -1  # so that the next exchange brings its cookies again
+        self._options = options
+        self.use_login_headers(self._login_headers)
+
     def use_login_headers(self, headers: Mapping[str, str]) -> None:
+        self._login_headers = headers
         self._site_headers = _merged(self._options.site_headers(), headers)
 
     def is_for_the_site(self, task: Task) -> bool:

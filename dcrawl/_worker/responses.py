@@ -34,7 +34,7 @@ def health_of(response: FetchResult) -> Health | None:
     """Return what the response shows of its host, for the circuit breaker in health.lua."""
     match response.status:
         case None:
-            return "silence" if is_retryable(response) else None
+            return "silence" if is_retryable(response) and not response.is_proxy_fault else None
         case 429:
             return "throttle"
         case 503:

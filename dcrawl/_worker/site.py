@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from dcrawl._frontier.commits import KEEP_THEIR_LEASE, Ack, FinishPage
 from dcrawl._frontier.keys import WAKE_CHANNEL
 from dcrawl._frontier.messages import Exchange, Reply, SiteReport
@@ -104,6 +106,9 @@ class SiteWork:
         """Take up the crawl's changed options, or its new round."""
         site = self.context
         site.link_filter.update(self._crawl.entry)
+        options = self._crawl.options
+        site.options = replace(site.options, header=options.header, proxy=options.proxy)
+        site.requests.use_options(site.options)
         site.outbox.forget_sent_links()
         site.resets += 1
         site.needs_exchange, self.ask_at = True, 0.0

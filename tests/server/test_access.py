@@ -127,7 +127,14 @@ def test_public_only_refuses_private_seeds_and_proxies(start_server, coordinator
         assert submit(422, proxy=f"socks5://a:b@{host}:1080")["field"] == "proxy"
     for proxy in "unknown.test:1", r"http://in.test\@out.test", r"http://out.test\@in.test":
         assert submit(422, proxy=proxy)["field"] == "proxy"
+    one_is_private = {"proxy": ["out.test:3128", "in.test:3128"]}
+    assert submit(422, **one_is_private)["field"] == "proxy"
     assert coordinator.crawls() == []
+    path = f"/api/crawls/{submit(201)['name']}"
+    assert server("PATCH", path, one_is_private, code=422).json()["field"] == "proxy"
+    adjusted = server("PATCH", path, {"proxy": ["a:hush@out.test:1", "out.test:2"]})
+    assert adjusted.json()["secrets"] == ["proxy"]
+    assert "hush" not in adjusted.text
 
     for body in {"public_only": False}, {"proxy": "out.test:3128"}, {"urls": ["unknown.test"]}:
         assert coordinator.get(submit(201, **body)["name"])._crawl.options().public_only

@@ -103,7 +103,12 @@ class Options(KeepingOptions, frozen=True, kw_only=True):
     @property
     def crawl_version(self) -> int:
         """The lowest crawl version whose workers know every option that is in use."""
-        return max((option.crawl_version for option in self._in_use()), default=1)
+        least = 2 if len(self.proxies) > 1 else 1
+        return max([least, *(option.crawl_version for option in self._in_use())])
+
+    @property
+    def proxies(self) -> tuple[str, ...]:
+        return (self.proxy,) if isinstance(self.proxy, str) else self.proxy or ()
 
     @property
     def keeps_content(self) -> bool:

@@ -67,6 +67,7 @@ class FetchingOptions(ChoosingOptions, frozen=True, kw_only=True):
         "'NAME: VALUE'",
         validators.headers,
         short_flag="-H",
+        adjustable=True,
         may_change_on_resume=True,
         secret_if=bool,
     )
@@ -102,13 +103,14 @@ class FetchingOptions(ChoosingOptions, frozen=True, kw_only=True):
     insecure: bool = declare(
         False, "Accept any certificate.", short_flag="-k", may_change_on_resume=True
     )
-    proxy: str | None = declare(
+    proxy: str | tuple[str, ...] | None = declare(
         None,
-        "Send every request through this proxy.",
+        "Send every request through this proxy, or through several in turn. Repeatable.",
         "URL",
-        validators.proxy,
+        validators.proxies,
+        adjustable=True,
         may_change_on_resume=True,
-        secret_if=lambda url: "@" in url,
+        secret_if=lambda urls: "@" in "".join(urls),
     )
     transport: Literal["curl", "requests"] = declare(
         "curl", "The HTTP client.", may_change_on_resume=True

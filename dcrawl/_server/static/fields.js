@@ -15,7 +15,8 @@ export async function propertiesOf(schemaName) {
 
 /** `{name, node, input, read(), write(value)}`. An empty field reads as null. */
 export function field(name, schema, label = capital(words(name))) {
-  const type = schema.type ?? schema.anyOf?.[0].type;
+  const types = (schema.anyOf ?? [schema]).map((each) => each.type);
+  const type = types.includes("array") ? "array" : types[0];
   const input = inputFor(type, schema);
   Object.assign(input, { name, spellcheck: false, autocomplete: "off" });
   const help = schema.description?.replace("Repeatable.", "One a line.");

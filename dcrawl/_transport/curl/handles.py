@@ -3,6 +3,7 @@
 import contextlib
 import enum
 import os
+import re
 import socket
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,9 @@ _HTTP_1, _HTTP_2 = pycurl.CURL_HTTP_VERSION_1_1, pycurl.CURL_HTTP_VERSION_2TLS
 _SUPPRESS_CONNECT_HEADERS = 265
 _E_PROXY = 97
 _E_TOO_LARGE = 100
+
+# pycurl cannot read the code that tells this from a SOCKS proxy's failure to reach the site.
+_SOCKS_LOGIN_REFUSED = re.compile("User was rejected|No authentication method")
 
 # Results that libcurl's own message explains. Any that is in neither table is a `protocol` error.
 _ERROR_CODES: dict[int, ErrorCode] = {
@@ -179,7 +183,9 @@ class Handle:
 
     def lookup_failure(self) -> Failure:
         if self._proxy:
-            return Failure("proxy", f"Could not resolve proxy: {self._peer[0]}")
+            return Failure(
+                "proxy", f"Could not resolve proxy: {self._peer[0]}", is_proxy_fault=True
+            )
         return Failure("dns", f"Could not resolve host: {self._peer[0]}")
 
     @property
@@ -214,6 +220,8 @@ class Handle:
         if code not in _ERROR_CODES and self._was_denied_a_tunnel():
             status = self.easy.getinfo(pycurl.HTTP_CONNECTCODE)
             return proxy_refusal(status) if status else Failure("proxy", tidy(message))
+        if code == _E_PROXY and _SOCKS_LOGIN_REFUSED.search(message):
+            return no_connection(tidy(message), self._proxy)
         if code == pycurl.E_COULDNT_CONNECT:
             errno = self.easy.getinfo(pycurl.OS_ERRNO)
             return no_connection(os.strerror(errno) if errno else tidy(message), self._proxy)

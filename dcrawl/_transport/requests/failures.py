@@ -6,6 +6,7 @@ import socket
 import ssl
 from collections.abc import Iterator
 
+import socks  # type: ignore[import-untyped]
 import urllib3
 from requests import exceptions
 
@@ -46,9 +47,17 @@ def failure_of(error: Exception, proxy: str | None) -> Failure:
         return no_connection(words, proxy) if proxy else Failure("dns", words)
     if refusal := _REFUSED_TUNNEL.match(words):
         return proxy_refusal(int(refusal[1]))
+    is_socks = proxy and proxy.startswith("socks")
+    if is_socks and current.failure_on_error == "connect" and not _is_socks_proxy_fault(causes):
+        return Failure("proxy", f"the proxy made no connection to the site: {words}")
     if current.failure_on_error == "connect":
         return no_connection(words, proxy)
     return Failure(current.failure_on_error or _code_by_type(error, proxy), words)
+
+
+def _is_socks_proxy_fault(causes: list[BaseException]) -> bool:
+    faults = socks.ProxyConnectionError, socks.SOCKS5AuthError
+    return any(isinstance(cause, faults) for cause in causes)
 
 
 def _code_by_type(error: Exception, proxy: str | None) -> ErrorCode:

@@ -111,6 +111,7 @@ reply.robots_version = site.robots_version
 reply.has_chain_cookies = site.has_chain_cookies > 0
 reply.good_url = site.good_url or nil
 reply.is_away = health.is_away()
+reply.proxy_failure = site.proxy_failure or nil
 reply.is_circuit_open = health.is_circuit_open()
 reply.is_at_max_pages = request.limits.sitemaps and sitemaps.have_no_room() or nil
 reply.fetched = site.fetched

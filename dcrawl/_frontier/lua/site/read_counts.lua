@@ -22,6 +22,7 @@ return cjson.encode({
   state = site.state ~= 'gone' and site.has_lost_keys() and 'damaged' or site.state or 'gone',
   note = site.note or nil,
   login_failure = login_failure,
+  proxy_failure = site.proxy_failure or nil,
   crowded = site.crowded or nil,
   stray_follow = site.stray_follow or nil,
   late_follow = site.late_follow or nil,

@@ -15,11 +15,12 @@ from dcrawl._render import Answer, Rendered, Wanted
 from dcrawl._transport import FetchResult, Request
 from dcrawl._web.urls import normalize
 from dcrawl._worker.context import Attempt, SiteContext
-from dcrawl._worker.extension import Extension
+from dcrawl._worker.extension import EndAttempt, Extension
 from dcrawl._worker.extensions.render.pool import RenderPool
+from dcrawl._worker.outages import is_part_of_outage
 from dcrawl._worker.processor import fetch
 from dcrawl._worker.responses import is_retryable, redirect_of
-from dcrawl._worker.retries import should_retry
+from dcrawl._worker.retries import hand_back, should_retry
 from dcrawl._worker.runner import Pending, Routine
 
 _MOST_REDIRECTS = 5
@@ -118,6 +119,9 @@ class ResourceLoader:
             response = await fetch(attempt, self._request(site, task, download), self._extensions)
             attempt.lease = download.page.lease
             attempt.send_host_report()
+            # Without a page to probe, a request that always fails would hold its page for ever.
+            if response.is_proxy_fault and site.reply.good_url and await is_part_of_outage(attempt):
+                raise EndAttempt(hand_back)
             if should_retry(attempt):
                 task = replace(task, tries=task.tries + 1)
             elif (target := redirect_of(response)) and task.hops < _MOST_REDIRECTS:

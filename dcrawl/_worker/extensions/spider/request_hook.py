@@ -41,7 +41,8 @@ class RequestHook(UserCode):
             error, detail = self.retry_or_explain(attempt, name, headers)
             raise EndAttempt(lambda failed: fail(failed, error, failed.task.tries + 1, detail))
 
-        request.proxy = outgoing.proxy
+        if outgoing.proxy != request.proxy:
+            request.proxy, request.has_own_proxy = outgoing.proxy, outgoing.proxy is not None
         if not request.anonymous:  # as with --header, no key goes out over a stray http link
             request.headers = headers
         if time.monotonic() - started > _LONGEST_DELAY:

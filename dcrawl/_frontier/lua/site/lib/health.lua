@@ -14,6 +14,7 @@
 -- outages.py) finds it 'away', it gets one task now and then, until a request finds it 'back'.
 -- A probe that finds it 'up' counts as a good answer only once few URLs are left. Before that, the
 -- risk is too great that it came from a cache, and that a long queue would use up its tries.
+-- A site is also 'away' while every proxy fails, and `proxy_failure` then says how.
 
 local pace = require('pace')
 local site = require('site')
@@ -43,7 +44,7 @@ function health.is_circuit_open()
 end
 
 function health.reset()
-  site.failures, site.away_since, site.circuit_open = 0, 0, 0
+  site.failures, site.away_since, site.circuit_open, site.proxy_failure = 0, 0, 0, false
 end
 
 -- Retries gather at the end of a crawl, where a few bad URLs would look like an outage.
@@ -72,6 +73,9 @@ end
 function health.note(report)
   local kind = report.health
   if kind == 'up' then kind = site.queued < LONG_QUEUE and not health.is_away() and 'fine' end
+  if kind and not health.is_circuit_open() then
+    site.proxy_failure = kind == 'away' and report.proxy_failure or false
+  end
   if kind == 'fine' or kind == 'back' then
     pace.speed_up(health.is_failing() or health.is_away())
     site.failures, site.away_since = 0, 0

@@ -59,6 +59,7 @@ local TEXTS = {
   'state',         -- seeding, running, done, damaged, or gone while it is being erased
   'reach',         -- 'public' or 'private', by the address that first answered
   'good_url',      -- the last page that was answered with 200: see health.lua
+  'proxy_failure', -- why the site is away, if every proxy has failed: see health.lua
   'excluded_by',   -- a JSON list of patterns: see exclusions.lua
   'login',         -- JSON, only if a spider logs in: see login.lua
   'rescan', 'rescan_skips',  -- see rescan.lua

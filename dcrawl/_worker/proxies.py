@@ -1,0 +1,149 @@
+"""Uses a crawl's proxies in turn, and rests one that fails.
+
+Some failures are plainly the proxy's, such as a refused connection or a 407. Others, such as a
+timeout or a 502, look the same whether the proxy or the site is at fault. Either way the request
+goes through another proxy. An unclear failure is held against a proxy only if another then gets an
+answer, so a dead site rests none.
+"""
+
+import logging
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from weakref import WeakSet
+
+from dcrawl._transport import FetchResult, Request
+
+if TYPE_CHECKING:
+    from dcrawl._worker.context import SiteContext
+
+log = logging.getLogger("dcrawl")
+
+_FIRST_REST, _LONGEST_REST = 10.0, 300.0  # seconds; it doubles while the proxy keeps failing
+
+# A request that has failed unclearly through so many proxies is taken for the site's failure.
+_MOST_SUSPECTS = 8
+_MOST_SUSPECTS_OF_FAILING_SITE = 2
+
+
+@dataclass(eq=False, repr=False)  # the URL may hold a password
+class _Proxy:
+    url: str
+    used_at: float = -math.inf
+    answered_at: float = -math.inf
+    failed_at: float = -math.inf
+    rest: float = 0.0  # the length of its last rest, until it answers again
+    rests_until: float = -math.inf
+
+    def note_answer(self) -> None:
+        self.answered_at, self.rest, self.rests_until = time.monotonic(), 0.0, -math.inf
+
+
+@dataclass
+class _Failure:
+    proxy: _Proxy
+    sent_at: float
+    response: FetchResult
+
+
+class ProxyPool:
+    """What one worker knows of one crawl's proxies."""
+
+    def __init__(self, crawl_name: str) -> None:
+        self._crawl_name = crawl_name
+        self._proxies: list[_Proxy] = []
+        self._failing_sites: WeakSet[SiteContext] = WeakSet()
+        self.has_answered = False  # any proxy, ever
+
+    def use(self, urls: Sequence[str]) -> None:
+        known = {proxy.url: proxy for proxy in self._proxies}
+        self._proxies = [known.get(url) or _Proxy(url) for url in urls]
+
+    async def send(self, site: "SiteContext", request: Request) -> FetchResult:
+        """Return the site's answer or failure, or a proxy's failure if they have all failed."""
+        tried: set[_Proxy] = set()
+        suspects: list[_Failure] = []
+        proxy = self._next_in_turn(request.timeout)
+        while True:
+            tried.add(proxy)
+            request.proxy, sent_at = proxy.url, time.monotonic()
+            response = await site.send_once(request)
+            if response.is_proxy_fault:
+                self._rest(_Failure(proxy, sent_at, response))
+            elif _may_be_proxy_fault(response):
+                suspects.append(_Failure(proxy, sent_at, response))
+            else:
+                self._note_answer(site, proxy, suspects)
+                return response
+
+            other = self._likeliest_to_work(tried)
+            if other is None or self._is_site_at_fault(site, suspects):
+                break
+            # A request that may have reached the site has used up its turn at the host limiter.
+            if not response.is_proxy_fault and not await _wait_for_turn(site, request):
+                break
+            site.crawl.worker.slots.delayed_at = time.monotonic()  # keeps the task's lease alive
+            proxy = other
+
+        if not suspects:
+            return response
+        self._failing_sites.add(site)
+        return suspects[-1].response
+
+    def _next_in_turn(self, timeout: float) -> _Proxy:
+        now = time.monotonic()
+        ready = [proxy for proxy in self._proxies if proxy.rests_until <= now]
+        proxy = min(ready or self._proxies, key=lambda proxy: proxy.used_at)
+        proxy.used_at = now
+        if proxy.rest:  # after a rest it gets one request, since it may still hang
+            proxy.rests_until = max(proxy.rests_until, now + timeout)
+        return proxy
+
+    def _likeliest_to_work(self, tried: set[_Proxy]) -> _Proxy | None:
+        others = (proxy for proxy in self._proxies if proxy not in tried)
+        return max(others, key=lambda p: (-p.rest, p.answered_at, -p.used_at), default=None)
+
+    def _is_site_at_fault(self, site: "SiteContext", suspects: Sequence[_Failure]) -> bool:
+        most = _MOST_SUSPECTS_OF_FAILING_SITE if site in self._failing_sites else _MOST_SUSPECTS
+        # One proxy may be broken for just this site, so the first suspect is never believed.
+        has_witness = any(failure.proxy.answered_at > failure.sent_at for failure in suspects[1:])
+        return has_witness or len(suspects) >= most
+
+    def _note_answer(self, site: "SiteContext", proxy: _Proxy, suspects: list[_Failure]) -> None:
+        proxy.note_answer()
+        self.has_answered = True
+        self._failing_sites.discard(site)
+        for failure in suspects:
+            self._rest(failure)
+
+    def _rest(self, failure: _Failure) -> None:
+        proxy, response, now = failure.proxy, failure.response, time.monotonic()
+        if failure.sent_at < proxy.failed_at:  # requests that were open together count once
+            return
+        if not proxy.rest and len(self._proxies) > 1:
+            cause = response.detail or f"it answered {response.status}"
+            extra = {"crawl": self._crawl_name}
+            log.warning("resting the proxy %s: %s", _address_of(proxy.url), cause, extra=extra)
+        proxy.rest = min(max(2 * proxy.rest, _FIRST_REST), _LONGEST_REST)
+        proxy.failed_at, proxy.rests_until = now, now + proxy.rest
+
+
+def _may_be_proxy_fault(response: FetchResult) -> bool:
+    request = response.request
+    if response.failure in ("proxy", "timeout", "protocol", "tls", "private_address"):
+        return True
+    # Through a tunnel, every status is the site's. So is a request to come back later.
+    is_forwarded = request.url.startswith("http:") and str(request.proxy).startswith("http")
+    asks_for_pause = "retry-after" in response.headers
+    return is_forwarded and response.status in (502, 503, 504) and not asks_for_pause
+
+
+async def _wait_for_turn(site: "SiteContext", request: Request) -> bool:
+    site.needs_exchange = True
+    return await site.permits.acquire(request.url, obeys_robots=False) == "granted"
+
+
+def _address_of(url: str) -> str:
+    return url.partition("://")[2].rpartition("@")[2]
