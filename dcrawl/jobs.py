@@ -13,12 +13,13 @@ import logging
 import secrets
 import threading
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rq import Retry, get_current_job
 
 from dcrawl._frontier.handler_jobs import queue_in
 from dcrawl._frontier.registry import CrawlEntry, Registry
+from dcrawl._frontier.servers import is_sentinel_url
 from dcrawl._frontier.store import RedisLike, Store
 from dcrawl._handlers import enqueue_done_job
 from dcrawl._inputs.spider_list import spiders_in_environment
@@ -29,7 +30,7 @@ from dcrawl._worker import ManagedWorker
 if TYPE_CHECKING:
     from dcrawl._spider import Spider
 
-__all__ = ["enqueue"]
+__all__ = ["enqueue", "redis_settings"]
 
 log = logging.getLogger("dcrawl")
 
@@ -52,6 +53,22 @@ def enqueue(redis_client: RedisLike, name: str, count: int, *, turn_seconds: flo
     crawl = registry.get(name)
     for lane in range(count):
         _enqueue_turn(store, crawl, lane, registry.lane(crawl, lane) + 1, turn_seconds, None)
+
+
+def redis_settings(url: str) -> dict[str, Any]:
+    """Return the variables for RQ's settings file that lead to this Redis, also by Sentinel."""
+    if not is_sentinel_url(url):
+        return {"REDIS_URL": url}
+    store = Store(url)
+    store.call("PING")  # which also shows whether the sentinels want the primary's password
+    sentinels = store.client.connection_pool.sentinel_manager
+    sentinel = {
+        "INSTANCES": sentinels.addresses,
+        "MASTER_NAME": sentinels.service,
+        "CONNECTION_KWARGS": sentinels.connection_kwargs,
+        "SENTINEL_KWARGS": sentinels.sentinel_kwargs,
+    }
+    return {"SENTINEL": sentinel}
 
 
 # Jobs in Redis name this function and hold its arguments, so both must stay as they are.

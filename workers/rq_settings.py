@@ -5,5 +5,8 @@ RQ takes the serializer from its command line only.
 
 import os
 
-REDIS_URL = os.environ.get("DCRAWL_REDIS_URL") or "redis://localhost:6379/0"
+from dcrawl.jobs import redis_settings
+
+# This sets REDIS_URL, or SENTINEL.
+globals().update(redis_settings(os.environ.get("DCRAWL_REDIS_URL") or "redis://localhost:6379/0"))
 QUEUES = ["dcrawl"]

@@ -19,6 +19,7 @@ from redis import exceptions
 from dcrawl._model.errors import DcrawlError, InvalidInput, hide_password
 
 _TIMEOUT_SECONDS = 5
+_NODE_TIMEOUT = 2  # on a Cluster, where the other nodes' sites wait this long for a frozen one
 _LONGEST_SOCKET_PATH = 100
 _START_UP_SECONDS = 10.0
 
@@ -46,9 +47,16 @@ def connect(url: str) -> "redis.Redis | redis.RedisCluster":
         if parts.scheme.startswith("rediss"):
             _check_tls_files(dict(parse_qsl(parts.query)))
             settings["ssl_password"] = ""  # with none, OpenSSL would prompt on the terminal
-        if url.startswith(("redis+cluster://", "rediss+cluster://")):
-            return redis.RedisCluster.from_url(url.replace("+cluster", "", 1), **settings)
-        client = redis.Redis.from_url(url, **settings)
+        if is_cluster_url(url):
+            settings |= dict.fromkeys(("socket_timeout", "socket_connect_timeout"), _NODE_TIMEOUT)
+            plain = url.replace("+cluster", "", 1)
+            return redis.RedisCluster.from_url(plain, require_full_coverage=False, **settings)
+        if is_sentinel_url(url):
+            from dcrawl._frontier.sentinel import Sentinels
+
+            client = Sentinels(url, settings).primary()
+        else:
+            client = redis.Redis.from_url(url, **settings)
         # Build a connection, without connecting, so that a bad setting in the query fails here.
         pool = client.connection_pool
         pool.connection_class(**pool.connection_kwargs)
@@ -60,6 +68,14 @@ def connect(url: str) -> "redis.Redis | redis.RedisCluster":
             f"{hide_password(url)!r} is not a Redis URL, such as redis://localhost:6379/0"
         ) from None
     return client
+
+
+def is_cluster_url(url: object) -> bool:
+    return isinstance(url, str) and url.startswith(("redis+cluster://", "rediss+cluster://"))
+
+
+def is_sentinel_url(url: str) -> bool:
+    return url.startswith(("redis+sentinel://", "rediss+sentinel://"))
 
 
 def _check_password_is_escaped(parts: SplitResult) -> None:
