@@ -139,6 +139,10 @@ class SiteFrontier:
             if not (reply.needs_exchange or reply.is_rolled_back):
                 return
 
+    @property
+    def was_just_away(self) -> bool:
+        return self._store.was_just_away(self._keys.site)
+
     def renew(self, worker: str, leases: Sequence[str], lease_ms: int) -> None:
         request = {"site": self.id, "worker": worker, "leases": leases, "lease_ms": lease_ms}
         self._run("renew_leases", request)

@@ -17,7 +17,7 @@ from redis import exceptions
 from dcrawl._frontier.keys import FORMAT_VERSION
 from dcrawl._frontier.outage import Outage
 from dcrawl._frontier.scripts import load_script
-from dcrawl._frontier.servers import connect
+from dcrawl._frontier.servers import connect, is_cluster_url
 from dcrawl._model.errors import (
     DcrawlError,
     InvalidInput,
@@ -60,8 +60,12 @@ _TRANSIENT_REPLIES = ("BUSY ", "MISCONF ", "NOREPLICAS ", "LOADING ", "READONLY 
 _FAILOVER_ERRORS = (exceptions.MasterDownError, exceptions.TimeoutError)
 
 
-class _UnknownScript(RedisUnavailable):
+class UnknownScript(RedisUnavailable):
     pass
+
+
+class SlotAway(RedisUnavailable):
+    """A key's slot of a Cluster is away, and others may be there: see cluster.py."""
 
 
 class Store:
@@ -97,7 +101,7 @@ class Store:
         call = partial(self._call_large, keys[0]) if _is_large(arguments) else self.call
         try:
             reply: bytes = call(*script.if_known, *arguments)
-        except _UnknownScript:
+        except UnknownScript:
             reply = call(*script.in_full, *arguments)
         return reply
 
@@ -221,6 +225,10 @@ class Store:
     def is_cluster(self) -> bool:
         return isinstance(self.client, redis.RedisCluster)
 
+    def was_just_away(self, key: str) -> bool:
+        """Whether the key was out of reach a moment ago, though the rest of Redis was not."""
+        return False
+
     def stop_retrying(self) -> None:
         """Make `retrying` give up at the first failure, as it should after Ctrl-C."""
         self._retries_are_off = True
@@ -269,7 +277,7 @@ class Store:
     def _explain(self, error: exceptions.RedisError) -> DcrawlError:
         text = str(error)
         if isinstance(error, exceptions.NoScriptError):
-            return _UnknownScript(f"{self._name} has forgotten a script")
+            return UnknownScript(f"{self._name} has forgotten a script")
         if isinstance(error, exceptions.OutOfMemoryError) or "OOM command" in text:
             return self.full_error()
         if isinstance(error, exceptions.MovedError) and not self.is_cluster:
@@ -299,6 +307,14 @@ class Store:
             pool.disconnect(inuse_connections=False)
         if only_connection := getattr(self.client, "connection", None):
             only_connection.mark_for_reconnect()
+
+
+def store_for_worker(server: RedisLike) -> Store:
+    if not (is_cluster_url(server) or isinstance(server, redis.RedisCluster)):
+        return Store(server)
+    from dcrawl._frontier.cluster import ClusterStore
+
+    return ClusterStore(server)
 
 
 def _arguments(keys: Sequence[str], request: object, payloads: Sequence[bytes]) -> tuple[Any, ...]:

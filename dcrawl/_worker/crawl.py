@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dcrawl._frontier.messages import SiteReport
 from dcrawl._frontier.registry import FEW_SITES, Registry
 from dcrawl._frontier.site import reopen_all
+from dcrawl._frontier.store import SlotAway
 from dcrawl._model.errors import UnknownCrawl, UnsupportedCrawl
 from dcrawl._worker.context import CrawlContext
 from dcrawl._worker.extension import Extension
@@ -90,9 +91,10 @@ class CrawlWork:
                 self.catch_up()
             except UnsupportedCrawl:
                 self.leave()  # it still has to commit what it holds
-            for site, rules_version in outdated.items():
-                site.read_spec(rules_version)
-            outdated.clear()
+            for site, rules_version in list(outdated.items()):
+                with contextlib.suppress(SlotAway):
+                    site.read_spec(rules_version)
+                    del outdated[site]
 
     def end_long_turns(self, now: float, is_short_of_slots: bool) -> None:
         """Make way for other sites, when the worker is short of slots or else of time."""
@@ -132,12 +134,14 @@ class CrawlWork:
             self.catch_up(claimed.revision)
             store, entry = self.context.worker.config.store, self.context.entry
             if entry.revision >= claimed.revision:  # or else the crawl has just been deleted
-                reopen_all(store, entry.id, claimed.to_reopen, self.context.limits)
+                with contextlib.suppress(SlotAway):
+                    reopen_all(store, entry.id, claimed.to_reopen, self.context.limits)
         if not self.is_leaving:
             if claimed.unfinished:
                 self.catch_up(claimed.revision)
             for hostname in claimed.sites:
-                self.join(hostname)
+                with contextlib.suppress(SlotAway):  # the site stays on the agenda
+                    self.join(hostname)
         wait = _CLAIM_INTERVAL if self.is_small else min(claimed.wait / 1000, _CLAIM_INTERVAL)
         self.claim_at = time.monotonic() + wait
 

@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from dcrawl._frontier.outage import Outage
+from dcrawl._frontier.store import SlotAway
 from dcrawl._frontier.wakeups import listen
 from dcrawl._model.errors import DcrawlError, RedisUnavailable
 from dcrawl._model.status import REDIS_IS_FULL
@@ -183,7 +184,8 @@ class Loop:
 
     def _beat(self) -> None:
         for site in self._scheduler.sites():
-            site.renew_leases()
+            with contextlib.suppress(SlotAway):
+                site.renew_leases()
         crawls, unsupported = self._scheduler.crawls(), self._scheduler.unsupported()
         rates, busy = self._meter.read({c.name: c.context.statistics.finished for c in crawls})
         # Redis may take a heartbeat, though it refuses a larger write.

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from dcrawl._frontier.registry import CrawlEntry, LiveCrawl, Registry
+from dcrawl._frontier.store import SlotAway
 from dcrawl._model.errors import UnknownCrawl, UnsupportedCrawl
 from dcrawl._worker.context import CrawlContext, SpiderChanged, WorkerContext
 from dcrawl._worker.crawl import CrawlWork
@@ -80,9 +81,14 @@ class Scheduler:
             if not crawl_id:
                 self._poll_at = 0.0
             elif (crawl := self._joined.get(crawl_id)) and not crawl.is_leaving:
-                crawl.join(hostname).context.needs_exchange = True
+                with contextlib.suppress(SlotAway):
+                    crawl.join(hostname).context.needs_exchange = True
         if now >= self._poll_at:
-            self._poll_crawls()
+            try:
+                self._poll_crawls()
+            except SlotAway:  # the worker goes on with the sites that it has
+                if not self._joined:
+                    raise
             self._poll_at = now + _POLL_INTERVAL
 
     def due(self, now: float) -> list[tuple[CrawlWork, SiteWork]]:
@@ -95,7 +101,7 @@ class Scheduler:
         for crawl in self._joined.values():
             crawl_open = crawl.open_requests
             for site in crawl.sites.values():
-                if site.needs_exchange or site.wants_work(now):
+                if (site.needs_exchange and site.away_until <= now) or site.wants_work(now):
                     due.append(((crawl_open, site.open, site.last_leased), crawl, site))
         due.sort(key=lambda entry: entry[0])
         return [(crawl, site) for _, crawl, site in due]
@@ -108,13 +114,17 @@ class Scheduler:
         for crawl in self._joined.values():
             if is_busy or not free_slots:
                 crawl.end_long_turns(now, is_short_of_slots=not free_slots)
-            crawl.read_changed_rules()
-            crawl.report_statistics(now)
+            with contextlib.suppress(SlotAway):
+                crawl.read_changed_rules()
+            with contextlib.suppress(SlotAway):
+                crawl.report_statistics(now)
             has_enough = is_busy and crawl.has_site_in_turn
             try:
                 crawl.claim_sites(0 if has_enough else self._room_for(crawl, free_slots, now), now)
             except UnsupportedCrawl:
                 crawl.leave()  # the next poll finds that out too, and reports it
+            except SlotAway:
+                crawl.claim_at = now + _POLL_INTERVAL
 
     def next_due(self, free_slots: int, now: float) -> float:
         """Return the time at which there is next something to ask of Redis."""
@@ -124,9 +134,11 @@ class Scheduler:
                 due = min(due, crawl.claim_at)
             for site in crawl.sites.values():
                 if site.needs_exchange:
+                    due = min(due, site.away_until)
+                elif site.context.permits or (free_slots and site.room):
+                    due = min(due, max(site.ask_at, site.away_until))
+                if due <= now:
                     return now
-                if site.context.permits or (free_slots and site.room):
-                    due = min(due, site.ask_at)
         return due
 
     def _room_for(self, crawl: CrawlWork, free_slots: int, now: float) -> int:

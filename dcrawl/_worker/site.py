@@ -56,6 +56,7 @@ class SiteWork:
         self.joined = time.monotonic()
         self.last_leased = 0.0
         self.ask_at = 0.0  # when it is next worth asking for tasks or permits
+        self.away_until = 0.0  # no exchange before this, since its slot of a Cluster is away
         self.is_crowded = False  # other sites hold half of the worker's slots
         self.has_more_to_send = False  # than its last exchange had room for
 
@@ -91,7 +92,8 @@ class SiteWork:
         return self.context.reply.state != "running"
 
     def wants_work(self, now: float) -> bool:
-        return self.ask_at <= now and (self.room > 0 or bool(self.context.permits))
+        is_time = max(self.ask_at, self.away_until) <= now
+        return is_time and (self.room > 0 or bool(self.context.permits))
 
     def leave(self) -> None:
         site = self.context
@@ -170,7 +172,7 @@ class SiteWork:
     def settle(self, pending: PendingExchange, reply: Reply) -> None:
         """Take in the reply to an exchange."""
         site = self.context
-        self._is_unanswered = False
+        self._is_unanswered, self.away_until = False, 0.0
         self._previous_token, self._token = self._token, next(self._tokens)
         site.needs_exchange = reply.is_rolled_back or reply.needs_exchange
         for extension in self._extensions:
@@ -216,7 +218,8 @@ class SiteWork:
         now = time.monotonic()
         if is_due := now >= self._reclaim_at:
             self._reclaim_at = now + _RECLAIM_INTERVAL
-        return is_due
+        # While the site was away, the leases of live workers have run out too.
+        return is_due and not self.context.frontier.was_just_away
 
     def _next_batch(self, is_repeat: bool) -> tuple[Batch, bytes | None]:
         """Also return a dictionary for the site's records, if the worker has just made one."""

@@ -9,7 +9,9 @@ import time
 from collections import deque
 from typing import NamedTuple
 
+from dcrawl._frontier.outage import LONGEST_PAUSE
 from dcrawl._frontier.site import exchange_all
+from dcrawl._frontier.store import SlotAway
 from dcrawl._worker.context import WorkerContext
 from dcrawl._worker.crawl import CrawlWork
 from dcrawl._worker.scheduler import Scheduler
@@ -44,11 +46,23 @@ class RoundTrips:
         waiting = deque(due)
         try:
             while waiting:
-                self._run(self._plan(waiting, reclaim))
+                if self._store.is_cluster:
+                    self._exchange_alone(*waiting.popleft(), reclaim)
+                else:
+                    self._run(self._plan(waiting, reclaim))
         finally:  # a site that has ended is never due again, so it must be released now
             for crawl, site in due:
                 if site is not self.quarantined:
                     crawl.release_if_idle(site, time.monotonic())
+
+    def _exchange_alone(self, crawl: CrawlWork, site: SiteWork, reclaim: bool) -> None:
+        """On a Cluster each site has a trip of its own, and one whose slot is away waits alone."""
+        try:
+            self._run(self._plan(deque([(crawl, site)]), reclaim))
+        except SlotAway:
+            site.away_until = time.monotonic() + LONGEST_PAUSE
+            if site is self.quarantined:
+                self.quarantined = None
 
     def _plan(self, waiting: deque[tuple[CrawlWork, SiteWork]], reclaim: bool) -> list[_Planned]:
         """Take one round trip's worth of sites from the front of the line.
@@ -57,7 +71,9 @@ class RoundTrips:
         for the next trip, when it is known how many the others really took.
         """
         slots, sites = self._slots, self._scheduler.sites
-        is_idle = not slots.taken and not any(site.context.leases for site in sites())
+        is_idle = not slots.taken and not any(
+            s.context.leases and not s.away_until for s in sites()
+        )
         trip: list[_Planned] = []
         set_aside = 0
         while waiting and not (is_idle and trip):  # an idle worker may get a quarantined task

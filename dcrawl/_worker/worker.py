@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from dcrawl._frontier.registry import LiveCrawl, Registry
-from dcrawl._frontier.store import RedisLike, Store
+from dcrawl._frontier.store import RedisLike, store_for_worker
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS
 from dcrawl._model.parser import HtmlParser
@@ -59,7 +59,7 @@ class Worker:
         if html_parser is not None and not callable(getattr(html_parser, "get_urls", None)):
             raise InvalidInput("html_parser must have a method get_urls(url)")
         self._config = WorkerConfig(
-            Store(redis_client),
+            store_for_worker(redis_client),
             id=new_worker_id(),
             has_session=session is not None,
             slots=checked("slots", slots, whole_number(1, 10_000)),

@@ -1,10 +1,12 @@
 """A real Redis Cluster of three nodes."""
 
+import signal
 import threading
 
 import pytest
 from redis.crc import key_slot
 
+from dcrawl import Coordinator
 from dcrawl._frontier.keys import REGISTRY, SiteKeys
 from dcrawl._frontier.store import Store
 from dcrawl._model.errors import DcrawlError, RedisUnavailable
@@ -13,17 +15,19 @@ from tests.support.commands import records_in
 from tests.support.redis_server import free_port
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, in_turn
+from tests.support.workers import working
 
 SLOTS = 16384
 SEEDS = [f"http://{name}.test/" for name in ("site", *(f"s{n**3}" for n in range(23)))]
 
 
 class Cluster:
-    def __init__(self, start_redis):
+    def __init__(self, start_redis, *settings):
         self.nodes = []
         for _ in range(3):
             bus = free_port()
-            self.nodes.append(start_redis("--cluster-enabled", "yes", "--cluster-port", str(bus)))
+            own = "--cluster-enabled", "yes", "--cluster-port", str(bus)
+            self.nodes.append(start_redis(*own, *settings))
             self.nodes[-1].bus = bus
         for n, node in enumerate(self.nodes):
             self.tell(node, "ADDSLOTSRANGE", n * SLOTS // 3, (n + 1) * SLOTS // 3 - 1)
@@ -35,6 +39,10 @@ class Cluster:
 
     def tell(self, node, *command):
         return node.client.execute_command("CLUSTER", *command)
+
+    def node_of(self, key):
+        slot = key_slot(key.encode())
+        return next(node for n, node in enumerate(self.nodes) if slot < (n + 1) * SLOTS // 3)
 
     def move(self, key, halfway=lambda: None):
         """Move a key's slot as an administrator's tools do, and stop halfway until it is missed."""
@@ -97,6 +105,36 @@ def test_sites_spread_over_the_nodes_and_slots_move_during_the_crawl(cluster, dc
     assert sorted(record["url"] for record in dcrawl_cli.records("out.jsonl")) == sorted(expected)
     dcrawl_cli("delete", "wide")
     assert [node.client.dbsize() for node in cluster.nodes] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(("fault", "has_registry"), [("frozen", False), ("killed", True)])
+def test_a_node_that_is_away_holds_up_only_its_own_sites(start_redis, serve, fault, has_registry):
+    cluster = Cluster(start_redis, "--cluster-require-full-coverage", "no", "--appendonly", "yes")
+    away = next(n for n in cluster.nodes if (n is cluster.node_of(REGISTRY)) == has_registry)
+    seeds, paths, release = SEEDS[:10], [str(n) for n in range(10)], threading.Event()
+    sites = {seed: SiteKeys("any", seed.split("/")[2]).site for seed in seeds}
+    others = [seed for seed in seeds if cluster.node_of(sites[seed]) is not away]
+    assert 0 < len(others) < len(seeds)
+    proxy = serve({"*": html()} | dict.fromkeys(seeds, html(*paths, until=release)))
+    crawl = Coordinator(cluster.url).submit(seeds, proxy=proxy.origin)
+
+    def renewals():
+        client = cluster.node_of(sites[others[0]]).client
+        [leases] = client.keys(f"*:{others[0].split('/')[2]}:leases")
+        return client.zrange(leases, 0, -1, withscores=True)
+
+    with working(cluster.url, lease_timeout=4):
+        eventually(lambda: len(proxy.page_hits()) == len(seeds))
+        away.process.send_signal(signal.SIGSTOP) if fault == "frozen" else away.kill()
+        for _ in range(2):
+            before = renewals()
+            eventually(lambda before=before: renewals() != before)
+        release.set()
+        eventually(lambda: all(seed + p in proxy.page_hits() for seed in others for p in paths))
+        away.process.send_signal(signal.SIGCONT) if fault == "frozen" else away.start()
+        assert crawl.wait(60).is_complete
+    expected = [seed + path for seed in seeds for path in ["", *paths]]
+    assert sorted(page.url for page in crawl.pages()) == sorted(expected)
 
 
 def test_rq_is_refused_there(cluster, dcrawl_cli):
