@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from dcrawl import local, testing
     from dcrawl._acrawl import acrawl
     from dcrawl._coordinator.api import Coordinator, Crawl
-    from dcrawl._model.page import Audit, Page
+    from dcrawl._model.page import Audit, Page, PageMetadata
     from dcrawl._model.parser import HtmlParser
     from dcrawl._model.status import SiteStatus, Status, WorkerStatus
     from dcrawl._solo import crawl
@@ -38,6 +38,7 @@ __all__ = [
     "InvalidInput",
     "LoginExpired",
     "Page",
+    "PageMetadata",
     "RedisUnavailable",
     "Response",
     "Retry",
@@ -65,6 +66,7 @@ _HOMES = {
     "HtmlParser": "_model.parser",
     "LoginExpired": "_spider",
     "Page": "_model.page",
+    "PageMetadata": "_model.page",
     "Response": "_spider",
     "Retry": "_spider",
     "SiteStatus": "_model.status",

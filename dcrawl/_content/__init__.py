@@ -13,6 +13,7 @@ from dcrawl._content.extraction import extract
 from dcrawl._content.formats import to_html, to_text
 from dcrawl._content.main_content import main_content
 from dcrawl._content.markdown import to_markdown
+from dcrawl._content.navigation import MAX_FORWARDING_TEXT, next_page_of, refresh_of
 from dcrawl._content.simplify import simplify
 from dcrawl._content.source import PageSource
 from dcrawl._content.tree import remove
@@ -29,6 +30,14 @@ def content_of(html: Html, document: Document, request: ContentRequest) -> Conte
         content.assets = assets_of(source)
     if request.extract:
         content.extracted = extract(source, request.extract)
+    if request.metadata:
+        from dcrawl._content.metadata import metadata_of
+
+        content.metadata = metadata_of(source)
+    if request.formats:
+        content.next_page = next_page_of(source)
+        if document.text_size <= MAX_FORWARDING_TEXT:
+            content.refresh_to = refresh_of(source)
     if request.audit:
         remove(source.tree.css("script, style"))  # no link leads to their ids
         content.audit = audit_of(source, request.x_robots_tag, request.user_agent)

@@ -18,17 +18,25 @@ _DIRECTIVE = re.compile(r"(?:unavailable_after\s*+:[^,;]*+|[^\s,;:]++(?:\s*+:\s*
 def audit_of(source: PageSource, x_robots_tag: str, user_agent: str) -> Audit:
     tree = source.tree
     description = _attribute(source, "meta[name=description i]", "content")
-    canonical = _attribute(source, "link[rel~=canonical i][href]", "href")
     directives = _directives(source, x_robots_tag, user_agent)
     return Audit(
-        description=_label(description or "") or None,
+        description=label(description or "") or None,
         h1=list(source.limited(map(_name_of, outermost(tree.tags("h1"))))),
-        canonical=None if canonical is None else source.url(canonical),
+        canonical=canonical_of(source),
         robots=list(dict.fromkeys(source.limited(directives))),
-        language=_label(_attribute(source, "html", "lang") or "") or None,
+        language=language_of(source),
         anchors=list(dict.fromkeys(source.limited(_anchors(source)))),
         ids=list(dict.fromkeys(source.limited(_ids(source)))),
     )
+
+
+def canonical_of(source: PageSource) -> str | None:
+    href = _attribute(source, "link[rel~=canonical i][href]", "href")
+    return None if href is None else source.url(href)
+
+
+def language_of(source: PageSource) -> str | None:
+    return label(_attribute(source, "html", "lang") or "") or None
 
 
 def _attribute(source: PageSource, selector: str, name: str) -> str | None:
@@ -43,7 +51,7 @@ def _directives(source: PageSource, x_robots_tag: str, user_agent: str) -> Itera
         if meta_is_for(meta.attrs.sget("name"), user_agent)
     ]
     for directives in (*in_page, *header_directives(x_robots_tag, user_agent)):
-        yield from _DIRECTIVE.findall(_label(directives).lower())
+        yield from _DIRECTIVE.findall(label(directives).lower())
 
 
 def _anchors(source: PageSource) -> Iterator[tuple[str, str]]:
@@ -62,12 +70,12 @@ def _ids(source: PageSource) -> Iterator[str]:
 
 def _name_of(node: LexborNode) -> str:
     """Return the element's text, or else what a screen reader would say."""
-    if text := _label(read(node)).removesuffix("¶").rstrip():
+    if text := label(read(node)).removesuffix("¶").rstrip():
         return text
     described = node.css_first("[aria-label], [alt]") or node
     attribute = described.attributes.get
-    return _label(attribute("aria-label") or attribute("alt") or attribute("title") or "")
+    return label(attribute("aria-label") or attribute("alt") or attribute("title") or "")
 
 
-def _label(text: str) -> str:
+def label(text: str) -> str:
     return one_line(text)[:MAX_LABEL]

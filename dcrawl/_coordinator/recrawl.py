@@ -146,12 +146,13 @@ class EarlierResult:
     def _wanted(self) -> list[str]:
         options = self._options
         asked = {"audit": options.audit, "assets": options.assets, "extracted": options.extract}
+        asked["metadata"] = options.metadata
         return ["text_hash", *options.content, *(name for name, is_on in asked.items() if is_on)]
 
     def _trimmed(self, page: Page) -> Page:
         """Remove the fields that this crawl's options would not have set."""
-        unwanted = {"audit", "assets", "extracted", "markdown", "text", "html"} - {*self._wanted()}
-        for name in *unwanted, "duplicate_of", "warc_id":
+        optional = {"audit", "assets", "extracted", "markdown", "text", "html", "metadata"}
+        for name in *optional.difference(self._wanted()), "duplicate_of", "warc_id":
             setattr(page, name, None)
         if not self._options.nofollow:  # only a metadata file would have shown that it was on
             page.nofollow = []

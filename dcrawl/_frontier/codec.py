@@ -22,7 +22,7 @@ import msgspec
 from msgspec.structs import astuple
 
 from dcrawl._frontier.record_cache import record_cache
-from dcrawl._model.page import CONTENT_FIELDS, Audit, Page, key_of
+from dcrawl._model.page import CONTENT_FIELDS, Audit, Page, PageMetadata, key_of
 from dcrawl._zstd import zstd
 
 _SAMPLES = 48
@@ -75,6 +75,7 @@ class _StoredContent(msgspec.Struct, array_like=True, gc=False):
     html: str | None
     items: list[dict[str, Any]] | None = None
     item_types: list[str | None] | None = None
+    metadata: PageMetadata | None = None
 
 
 class EncodedRecord(NamedTuple):
@@ -100,7 +101,8 @@ def pack_content(page: Page) -> bytes:
     values = _content_values(page)
     if values == _NO_CONTENT:
         return b""
-    if page.items is None:  # the first release refuses content that goes on after `html`
+    # The first release refuses content that goes on after `html`.
+    if page.items is None and page.metadata is None:
         values = values[: CONTENT_FIELDS.index("items")]
     return zstd.compress(_encode_part_of(page, (key_of(page), *values)), _LEVEL)
 

@@ -1,8 +1,8 @@
-"""What `--content`, `--extract`, `--audit` and `--assets` ask of a page, and what they get."""
+"""What `--content`, `--extract`, `--audit` and the like ask of a page, and what they get."""
 
 from msgspec import Struct
 
-from dcrawl._model.page import Audit, Page
+from dcrawl._model.page import Audit, Page, PageMetadata
 
 
 class ContentRequest(Struct, frozen=True, gc=False):
@@ -12,6 +12,7 @@ class ContentRequest(Struct, frozen=True, gc=False):
     assets: bool
     user_agent: str
     x_robots_tag: str  # the response's header
+    metadata: bool = False
 
 
 class Content(Struct, gc=False):
@@ -23,9 +24,14 @@ class Content(Struct, gc=False):
     markdown: str | None = None
     text: str | None = None
     html: str | None = None
+    metadata: PageMetadata | None = None
+    next_page: str | None = None
+    refresh_to: str | None = None
     cut: str | None = None
 
     def add_to(self, page: Page) -> None:
         page.assets, page.audit, page.extracted = self.assets, self.audit, self.extracted
         page.markdown, page.text, page.html = self.markdown, self.text, self.html
+        page.metadata, page.next_page = self.metadata, self.next_page
+        page.refresh_to = None if self.refresh_to == page.url else self.refresh_to
         page.cut = page.cut or self.cut

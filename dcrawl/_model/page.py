@@ -25,6 +25,18 @@ class Audit(Struct, gc=False):
     simhash: str | None = None  # of the main text: near duplicates differ in few of its 64 bits
 
 
+class PageMetadata(Struct, gc=False):
+    """What `--metadata` collects of a page."""
+
+    description: str | None = None
+    language: str | None = None
+    canonical: str | None = None
+    author: str | None = None  # several are joined by commas
+    published: str | None = None  # these two are in ISO 8601
+    modified: str | None = None
+    json_ld: list[dict[str, Any]] = []
+
+
 # The order of the fields is public. A new one goes last, and has a default.
 class Page(Struct, gc=False):
     """What a crawl learnt of one fetched or failed URL. See docs/reference/records.md."""
@@ -72,6 +84,11 @@ class Page(Struct, gc=False):
     site: str | None = None
     meta: Meta | None = None  # the seed's, and on top of that the Follow's
 
+    metadata: PageMetadata | None = None
+    # A crawl with `--content` sets these, so that an export can follow the site's own order.
+    next_page: str | None = None  # the one that it marks as the next
+    refresh_to: str | None = None  # it only forwards there, by a `meta` element
+
     # Only a crawl with a spider sets these.
     method: str | None = None  # None for a GET
     request_hash: str | None = None  # tells apart the requests to one URL; None for a GET
@@ -90,7 +107,7 @@ class Page(Struct, gc=False):
 OPTIONAL_FIELDS = Page.__struct_fields__[Page.__struct_fields__.index("script_shell") :]
 SPIDER_FIELDS = OPTIONAL_FIELDS[OPTIONAL_FIELDS.index("method") :]
 # These can be as large as the page itself, so Redis keeps them only until they are drained.
-CONTENT_FIELDS = "audit", "extracted", "markdown", "text", "html", "items", "item_types"
+CONTENT_FIELDS = "audit", "extracted", "markdown", "text", "html", "items", "item_types", "metadata"
 # The id of a worker of dcrawl 0.1.0. Later ones end in the crawl version that they know.
 _FIRST_RELEASE_WORKER = re.compile(r".*-\d+-[0-9a-f]{4}")
 

@@ -112,7 +112,7 @@ class Options(KeepingOptions, frozen=True, kw_only=True):
 
     @property
     def keeps_content(self) -> bool:
-        return bool(self.content or self.extract or self.audit or self.spider)
+        return bool(self.content or self.extract or self.audit or self.metadata or self.spider)
 
     @property
     def args_by_name(self) -> dict[str, str]:

@@ -15,6 +15,9 @@ class KeepingOptions(FetchingOptions, frozen=True, kw_only=True):
         "markdown|text|html",
         validators.some_of("markdown", "text", "html"),
     )
+    metadata: bool = declare(
+        False, "Keep each page's description, author, dates and JSON-LD.", crawl_version=2
+    )
     extract: tuple[str, ...] = declare(
         (),
         "Keep the text, or an @attribute, of what matches. Repeatable.",

@@ -3,6 +3,8 @@
 import json
 import re
 
+from msgspec.structs import asdict
+
 from dcrawl._model.page import Page, is_empty_shell
 from dcrawl._results.folder.names import SUFFIXES
 from dcrawl._results.formats.records import without_controls
@@ -25,6 +27,7 @@ def _front_matter(page: Page) -> str:
     optional = {
         "description": page.audit and page.audit.description,
         "language": page.audit and page.audit.language,
+        **_metadata_of(page),
         "script_shell": is_empty_shell(page),
         "extracted": page.extracted,
         "site": page.meta and page.site,
@@ -32,6 +35,12 @@ def _front_matter(page: Page) -> str:
     }
     fields = {"url": page.url, "title": page.title} | {k: v for k, v in optional.items() if v}
     return "".join(f"{name}: {_yaml(value)}\n" for name, value in fields.items())
+
+
+def _metadata_of(page: Page) -> dict[str, object]:
+    """Leave out the JSON-LD, which often has counts and times that change with each request."""
+    fields = asdict(page.metadata) if page.metadata else {}
+    return {name: value for name, value in fields.items() if name != "json_ld"}
 
 
 def _yaml(value: object) -> str:

@@ -9,7 +9,14 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin
 import msgspec
 from msgspec.structs import fields
 
-from dcrawl._model.page import CONTENT_FIELDS, SPIDER_FIELDS, Audit, Page, follows_without_secrets
+from dcrawl._model.page import (
+    CONTENT_FIELDS,
+    SPIDER_FIELDS,
+    Audit,
+    Page,
+    PageMetadata,
+    follows_without_secrets,
+)
 from dcrawl._model.status import SiteStatus
 from dcrawl._model.validators import split_extraction
 from dcrawl._results.formats.records import Records, without_controls
@@ -21,6 +28,8 @@ _KINDS: dict[object, Kind] = {str: "text", int: "integer", float: "real", bool: 
 _KINDS |= {list[str]: "list"}
 _BODIES = "markdown", "text", "html"
 _YIELDING = "site", "meta"  # an extraction of such a name keeps it, as it did in dcrawl 0.1.0
+# These have no column under their own name, so they take no name from an extraction.
+_LEFT_OUT = "metadata", "next_page", "refresh_to"
 # The fields that have columns only if they are in use, with their defaults.
 _UNSET = {name: getattr(Page(""), name) for name in (*CONTENT_FIELDS, *SPIDER_FIELDS)}
 
@@ -50,9 +59,9 @@ def page_columns(records: Records) -> list[TableColumn]:
     """
     kept, extracted = _content_in(records)
     has_spider = not kept.isdisjoint(SPIDER_FIELDS)
-    columns = [column for column in _columns_of(Page) if column.name not in SPIDER_FIELDS]
+    columns = [c for c in _columns_of(Page) if c.name not in (*SPIDER_FIELDS, *_LEFT_OUT)]
     content = [place for place, column in enumerate(columns) if column.name in CONTENT_FIELDS]
-    audit = [_in_audit(column) for column in _columns_of(Audit)]
+    audit = [_within("audit", column) for column in _columns_of(Audit)]
     # Names of absent columns are taken too, so that no other option changes a column's name.
     taken = {column.name for column in (*columns, *audit)} - {"audit", "extracted", *_YIELDING}
     taken.update(SPIDER_FIELDS if has_spider else ())
@@ -70,6 +79,7 @@ def page_columns(records: Records) -> list[TableColumn]:
         *(column for column in columns if column.name in kept.intersection(_BODIES)),
         *later,
         *(_spider_columns() if has_spider else ()),
+        *(_metadata_columns(taken) if "metadata" in kept else ()),
         *meta_columns(records.option("keep") or (), taken),
     ]
 
@@ -93,7 +103,7 @@ def site_columns() -> list[TableColumn]:
 
 def _content_in(records: Records) -> tuple[set[str], list[str]]:
     """Return the content and spider fields that the records have, and their extractions."""
-    kept = {*(records.option("content") or ()), *(["audit"] if records.option("audit") else ())}
+    kept = {*(records.option("content") or ()), *filter(records.option, ("audit", "metadata"))}
     kept.update(SPIDER_FIELDS if records.option("spider") else ())
     names = dict.fromkeys(split_extraction(rule)[0] for rule in records.option("extract") or ())
     if not records.match_options:
@@ -122,8 +132,15 @@ def _kind_of(annotation: object) -> Kind:
     return "text" if get_origin(annotation) is Literal else _KINDS.get(annotation, "json")
 
 
-def _in_audit(column: TableColumn) -> TableColumn:
-    return column._replace(read=lambda page: page.audit and column.read(page.audit))
+def _metadata_columns(taken: set[str]) -> Iterator[TableColumn]:
+    for column in _columns_of(PageMetadata):
+        name = _free_name(f"metadata_{column.name}", "page_", taken)
+        yield _within("metadata", column)._replace(name=name)
+
+
+def _within(field: str, column: TableColumn) -> TableColumn:
+    """Make a column of a struct read from the one in this field of a record."""
+    return column._replace(read=lambda page: (part := getattr(page, field)) and column.read(part))
 
 
 def _extracted(names: Iterable[str], taken: set[str]) -> Iterator[TableColumn]:

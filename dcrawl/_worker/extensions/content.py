@@ -1,4 +1,4 @@
-"""--content, --extract, --audit and --assets: adds to a record what they take from the page.
+"""--content, --extract, --audit and the like: adds to a record what they take from the page.
 
 Content waits in Redis until a reader drains it, so this also keeps the crawl to --content-limit.
 """
@@ -18,6 +18,7 @@ class Content(Extension):
             extract=options.extract,
             audit=options.audit,
             assets=options.assets,
+            metadata=options.metadata,
             user_agent=options.user_agent,
             x_robots_tag=attempt.response.headers.get("x-robots-tag", ""),
         )
