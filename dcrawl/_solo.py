@@ -87,7 +87,12 @@ def crawl_in_batches(
 
 
 def check_capabilities(options: Options) -> None:
-    """Raise if this machine has no browser for the crawl, or cannot write its archive."""
+    """Raise if this machine lacks a browser or an extra for the crawl, or cannot archive it."""
+    if options.documents:
+        from dcrawl._documents import PDF_EXTRA, can_read_pdf
+
+        if not can_read_pdf():
+            raise DcrawlError(PDF_EXTRA)
     if options.render != "never":
         from dcrawl._render import why_no_browser
 

@@ -53,6 +53,9 @@ def summary(
         lines.append(f"Sitemaps: {listed(status.sitemaps)}.")
     if status.checks:
         lines.append(f"Checked: {listed(status.checks)}.")
+    if unread := status.unread_documents:
+        documents = counted(unread, "document")
+        lines.append(f"Left {documents} unread: --documents reads PDF, Markdown and plain text.")
     if status.not_modified:
         lines.append(f"Not modified since the earlier result: {status.not_modified:,}.")
     if status.jobs_waiting or status.jobs_failed:

@@ -23,8 +23,13 @@ from dcrawl._web.document import Document
 from dcrawl._web.html import Html
 
 
-def content_of(html: Html, document: Document, request: ContentRequest) -> Content:
-    """Return what the request asks for. Malformed markup raises no error."""
+def content_of(
+    html: Html, document: Document, request: ContentRequest, is_all_content: bool = False
+) -> Content:
+    """Return what the request asks for. Malformed markup raises no error.
+
+    `is_all_content` is for a converted document, which has no menus to leave out.
+    """
     source, content = PageSource(html, document), Content()
     if request.assets:
         content.assets = assets_of(source)
@@ -42,7 +47,8 @@ def content_of(html: Html, document: Document, request: ContentRequest) -> Conte
         remove(source.tree.css("script, style"))  # no link leads to their ids
         content.audit = audit_of(source, request.x_robots_tag, request.user_agent)
     if request.formats or request.audit:
-        _add_formats(content, simplify(main_content(source), source), request.formats)
+        roots = source.tree.css("body") if is_all_content else main_content(source)
+        _add_formats(content, simplify(roots, source), request.formats)
     content.cut = source.cut
     return content
 

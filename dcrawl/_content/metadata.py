@@ -111,7 +111,7 @@ def _own_elements(source: PageSource, selector: str) -> Iterator[LexborNode]:
 def _is_aside(node: LexborNode) -> bool:
     above = node.parent
     for _ in range(_MOST_ANCESTORS):
-        if above is None or above.tag in ("body", "main"):
+        if above is None or above.tag in ("html", "body", "main"):
             break
         names = " ".join(above.attrs.sget(name)[:300] for name in ("itemtype", "class", "id"))
         if above.tag in ("aside", "nav") or _ASIDE.search(names):

@@ -128,7 +128,7 @@ class EarlierResult:
             return False
         if not validators or not validators.isprintable() or not _has_normal_urls(page):
             return False
-        if page.encoding is None:  # it is not HTML, so no option adds to its record
+        if not (page.encoding or page.text_hash):  # it was not read, so no option adds to it
             return True
         if options.render == "always" or (options.render == "auto" and page.script_shell):
             return False

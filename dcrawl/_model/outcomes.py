@@ -93,6 +93,11 @@ class ErrorKind(NamedTuple):
     is_spider_fault: bool = False  # it says nothing of the site
 
 
+def _of_document(words: str) -> ErrorKind:
+    remedy = "read them another way, or leave them out with --exclude"
+    return ErrorKind(words, fate="gave a document that could not be read", remedy=remedy)
+
+
 ERRORS = {
     "dns": ErrorKind("Unknown host", is_site_fault=True, is_transient=True),
     "connect": ErrorKind("No connection", is_site_fault=True, is_transient=True),
@@ -144,6 +149,10 @@ ERRORS = {
         remedy=f"{RETRY} later",
         is_spider_fault=True,
     ),
+    "document_damaged": _of_document("Damaged document"),
+    "document_encrypted": _of_document("Encrypted document"),
+    "document_no_text": _of_document("Document without text"),
+    "document_too_complex": _of_document("Document too complex"),
     "worker_lost": ErrorKind("Worker lost"),
     # Reading the response raised an exception in dcrawl, which the record's `error_detail` gives.
     "unreadable": ErrorKind("Unreadable response"),
@@ -271,6 +280,8 @@ CUTS = {
     "too_complex": Cut("its markup takes too much time or memory to parse"),
     "long_title": Cut("its title is too long"),
     "too_much_content": Cut("it has too much content"),
+    "damaged_pages": Cut("some of its pages are damaged"),
+    "scanned_pages": Cut("some of its pages are images without text"),
     "no_markdown": Cut("it could not be turned into Markdown"),  # only in results of 0.1.0
     "failed_request": Cut("a request that it made failed", is_half_rendered=True),
     "refused_request": Cut("a request that it made was not allowed", is_half_rendered=True),

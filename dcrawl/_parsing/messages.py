@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from dcrawl._model.content import Content, ContentRequest
 from dcrawl._web.document import Document
+from dcrawl._web.documents import DocumentKind
 
 FRAME_LENGTH = struct.Struct("!Q")  # goes before each message to or from the child process
 
@@ -21,6 +22,7 @@ class ParseJob(Struct, gc=False):
     content: ContentRequest | None = None
     flat: bool = False  # the whole tree has proved too costly
     content_only: bool = False  # the content has, so the body is only the start of the page
+    document: DocumentKind | None = None  # what the body is, if it is no HTML
 
 
 class ParsedPage(Struct, gc=False):
@@ -30,3 +32,4 @@ class ParsedPage(Struct, gc=False):
     is_login_form: bool = False
     login_notice: str | None = None  # how else it asks for a login, in words
     content: Content | None = None
+    failure: tuple[str, str] | None = None  # of a document: the error's code and detail

@@ -10,6 +10,7 @@ from dcrawl._frontier.codec import RobotsFile, encode_record, pack_content
 from dcrawl._frontier.commits import Exclude, FinishPage, LinkSource, Redirect, SitemapList, Skip
 from dcrawl._frontier.messages import Limits
 from dcrawl._frontier.tasks import Task, pack_links, url_id
+from dcrawl._model.options import Options
 from dcrawl._model.outcomes import (
     TEMPORARY_REDIRECTS,
     has_failed,
@@ -19,6 +20,7 @@ from dcrawl._model.outcomes import (
     is_spider_fault,
 )
 from dcrawl._model.page import Page, is_empty_shell, key_of, links_and_declared
+from dcrawl._web.documents import declared_kind, suffix_of
 from dcrawl._web.scope import Scope
 from dcrawl._web.urls import origin_of
 from dcrawl._worker import follows
@@ -42,6 +44,8 @@ def finish_page(
     key = task.key
     source = LinkSource(key, url_id(key), page.depth, clicks=1, hops=0)
     tallies = _tallies(page, link_filter.has_login_that_can_end)
+    if link_filter.options.content and _is_unread_document(page, link_filter.options):
+        tallies = [*(tallies or ()), "pages:unread_documents"]
     is_fetched = not is_broken(page) or is_handled(page) or is_spider_fault(page)
     commit = FinishPage(lease, source=source, tallies=tallies, fetched=is_fetched)
     if is_broken(page) and has_failed(page):
@@ -143,6 +147,13 @@ def _tallies(page: Page, login_can_end: bool) -> list[str] | None:
     elif login_can_end and page.status in TEMPORARY_REDIRECTS and _is_sent_home(page):
         tallies.append("pages:sent_home")
     return tallies or None
+
+
+def _is_unread_document(page: Page, options: Options) -> bool:
+    if options.documents or page.status != 200 or page.error or page.encoding:
+        return False
+    is_dealt_with = page.checked_as or page.handled or page.is_sitemap
+    return not is_dealt_with and declared_kind(page.content_type, suffix_of(page.url)) is not None
 
 
 def _is_sent_home(page: Page) -> bool:

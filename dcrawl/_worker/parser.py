@@ -17,6 +17,7 @@ from dcrawl._parsing.page import is_small, parse_page
 from dcrawl._parsing.process import ParserProcess
 from dcrawl._transport import Fetcher
 from dcrawl._web import mime
+from dcrawl._web.document import Document
 from dcrawl._worker.runner import Pending
 
 # The child is kept supplied with so much. Further responses stay unread, and keep their slots.
@@ -98,6 +99,8 @@ class Parser:
 
     async def parse(self, job: ParseJob, body: bytes) -> ParsedPage | None:
         """Return what the job asks for, or None if the body is no page."""
+        if job.document:  # however small, it may unpack to any size
+            return await self._parse_in_child(job, body)
         if not mime.is_page(job.content_type, body):
             return None
         if not is_small(body):
@@ -161,7 +164,7 @@ class Parser:
             self._backlog.popleft().result.fail(_error_from(answer))
         elif isinstance(answer, Content):
             self._backlog.popleft().finish_with(answer)
-        elif parse.job.content:
+        elif parse.job.content and not parse.job.document:
             parse.page = answer
         else:
             self._backlog.popleft().result.resolve(answer)
@@ -181,6 +184,9 @@ class Parser:
             parse.is_repeat = True
             parse.page = parse.page if parse.job.content_only else None
             self._send_again(parse)
+        elif parse.job.document:
+            failure = "document_too_complex", "reading it takes too much time or memory"
+            parse.result.resolve(ParsedPage(Document("utf-8"), failure=failure))
         elif parse.ask_for_less():
             self._send_again(parse)
         elif parse.page:

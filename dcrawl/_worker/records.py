@@ -14,6 +14,7 @@ from dcrawl._transport import Headers
 from dcrawl._web.declared import declared_in_headers
 from dcrawl._web.directives import header_forbids_following
 from dcrawl._web.document import Document
+from dcrawl._web.documents import DocumentKind
 from dcrawl._web.mime import media_type
 from dcrawl._web.urls import normalize, redirect_target
 from dcrawl._worker.context import Attempt
@@ -56,8 +57,10 @@ async def read_response(attempt: Attempt) -> None:
             _add_links(page, None, response.headers, site.options)
 
 
-async def read_markup(attempt: Attempt, body: bytes, content_type: str | None) -> None:
-    """Have a body parsed, and add its title and links to the record if it is a page."""
+async def read_markup(
+    attempt: Attempt, body: bytes, content_type: str | None, kind: DocumentKind | None = None
+) -> None:
+    """Have a page or a `kind` of document parsed, and add its title and links to the record."""
     site, page = attempt.site, attempt.page
     # An error page stands in for any URL, so its relative links would lead on for ever.
     is_error_page = is_broken(page)
@@ -68,6 +71,7 @@ async def read_markup(attempt: Attempt, body: bytes, content_type: str | None) -
         served_in=page.encoding,
         looks_for_login=site.link_filter.has_login_that_can_end,
         content=None if is_error_page else attempt.wanted_content,
+        document=kind,
     )
     attempt.parsed = await site.crawl.worker.parser.parse(job, body)
     if attempt.parsed is None:

@@ -12,6 +12,12 @@ from dcrawl._worker.config import WorkerConfig
 
 
 def why_unsuited(config: WorkerConfig, crawl: CrawlEntry) -> str | None:
+    # In one process, `crawl` has checked for the extra, and `get` reads what it can without.
+    if crawl.options().documents and not _is_test(config):
+        from dcrawl._documents import PDF_EXTRA, can_read_pdf
+
+        if not can_read_pdf():
+            return f"the crawl has --documents, and {PDF_EXTRA}"
     if reach := crawl.reach():
         return _why_no_help(config, reach, crawl.options())
     is_named = config.pool is not None or config.crawls is not None

@@ -18,7 +18,13 @@ def enriched(markup, headers=None, **options):
     body = markup.encode() if isinstance(markup, str) else markup
     asked, header = Options.parse(options), (headers or {}).get("x-robots-tag", "")
     request = ContentRequest(
-        asked.content, asked.extract, asked.audit, asked.assets, asked.user_agent, header
+        asked.content,
+        asked.extract,
+        asked.audit,
+        asked.assets,
+        asked.user_agent,
+        header,
+        metadata=asked.metadata,
     )
     parsed = parse_page(ParseJob(URL, "text/html", content=request), body)
     page = Page(URL, links=parsed.document.links, cut=parsed.document.cut)

@@ -66,6 +66,8 @@ class Options(KeepingOptions, frozen=True, kw_only=True):
                 values["user_agent"] = value.strip()
         if "since" in values and "warc" in values:
             raise InvalidOption("since", "fetches no unchanged page, so none could be archived")
+        if values.get("documents") and not values.get("content"):
+            raise InvalidOption("documents", "needs a format to keep: give --content too")
         if values.get("args") and "spider" not in values:
             raise InvalidOption("args", "is for a spider: give the spider too")
         return cls(**values)

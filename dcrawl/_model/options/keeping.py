@@ -15,6 +15,12 @@ class KeepingOptions(FetchingOptions, frozen=True, kw_only=True):
         "markdown|text|html",
         validators.some_of("markdown", "text", "html"),
     )
+    documents: bool = declare(
+        False,
+        "With --content, also read PDF, Markdown and plain text.",
+        shapes_records=True,
+        crawl_version=2,
+    )
     metadata: bool = declare(
         False, "Keep each page's description, author, dates and JSON-LD.", crawl_version=2
     )

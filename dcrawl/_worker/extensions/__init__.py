@@ -27,6 +27,10 @@ class ExtensionFactory:
             extensions.append(Recrawl(crawl))
         if options.warc:
             extensions.append(Archiving(crawl))
+        if options.documents:
+            from dcrawl._worker.extensions.documents import Documents
+
+            extensions.append(Documents(crawl))
         if options.sitemaps:
             extensions.append(SitemapSniffing(crawl))
         if crawl.spider and crawl.spider.request_hook:

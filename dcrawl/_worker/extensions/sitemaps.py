@@ -3,6 +3,7 @@
 The URL keeps its record. Its commit also queues it as a sitemap, which is then read like any other.
 """
 
+from collections.abc import Callable
 from functools import partial
 from weakref import WeakSet
 
@@ -11,7 +12,6 @@ from dcrawl._transport import Headers, Request
 from dcrawl._web.sitemaps import SNIFFED_BYTES, begins_as_sitemap, may_be_sitemap
 from dcrawl._worker.context import Attempt, CrawlContext
 from dcrawl._worker.extension import Extension
-from dcrawl._worker.responses import wants_page_body
 
 
 class SitemapSniffing(Extension):
@@ -21,7 +21,8 @@ class SitemapSniffing(Extension):
 
     def on_request(self, attempt: Attempt) -> None:
         if attempt.task.kind == "page":
-            attempt.request.wants_body = partial(_wants_body, attempt.request)
+            request = attempt.request
+            request.wants_body = partial(_wants_body, request, request.wants_body)
 
     def on_response(self, attempt: Attempt) -> None:
         task, response = attempt.task, attempt.response
@@ -37,9 +38,11 @@ class SitemapSniffing(Extension):
         attempt.page.is_sitemap |= attempt in self._found
 
 
-def _wants_body(request: Request, status: int, headers: Headers) -> bool:
+def _wants_body(
+    request: Request, otherwise: Callable[[int, Headers], bool], status: int, headers: Headers
+) -> bool:
     """Want a page's whole body, and the beginning of a file that may be a sitemap."""
-    if wants_page_body(status, headers):
+    if otherwise(status, headers):
         return True
     request.truncate = is_ok(status) and may_be_sitemap(headers.get("content-type"))
     if request.truncate and not request.keeps_wire:

@@ -1,0 +1,126 @@
+import pytest
+
+import dcrawl
+from dcrawl._model.content import ContentRequest
+from dcrawl._parsing.document import parse_document
+from dcrawl._parsing.messages import ParseJob
+from tests.content.support import URL
+from tests.support.pdf import IMAGE, LOCKED, line, pdf
+from tests.support.website import Answer, html
+
+PDF, GENERIC = "application/pdf", "application/octet-stream"
+TIDES = pdf(line("Tides follow the moon."))
+
+
+def read(kind, body):
+    request = ContentRequest(("markdown", "text", "html"), (), False, False, "", "", metadata=True)
+    return parse_document(ParseJob(URL, None, content=request, document=kind), body)
+
+
+def site_with(serve, files):
+    answers = {
+        path: Answer(body, headers={"Content-Type": kind}) for path, (kind, body) in files.items()
+    }
+    return serve({"/": html(*files), **answers})
+
+
+def test_a_pdf_has_headings_paragraphs_and_code():
+    page = [
+        line("Tides", 700, size=20),
+        line("They follow the moon, and so they come about fifty", 670),
+        line("minutes later each *day*.", 658),
+        line("if high:", 630, font="C"),
+        line("sail", 618, x=96, font="C"),
+    ]
+    parsed = read("pdf", pdf(b"".join(page), line("The end.")))
+    assert parsed.document.title == "Tides"
+    assert parsed.content.markdown == (
+        "# Tides\n\nThey follow the moon, and so they come about fifty minutes later each"
+        " \\*day\\*.\n\n```\nif high:\n    sail\n```\n\nThe end."
+    )
+
+
+def test_a_pdf_with_scans_among_its_pages_is_cut_but_a_cover_is_no_loss():
+    assert read("pdf", pdf(line("a"), IMAGE, line("b"))).content.cut == "scanned_pages"
+    assert read("pdf", pdf(IMAGE, line("a"), b"", line("b"))).content.cut is None
+
+
+def test_a_long_pdf_is_read_up_to_the_limit(monkeypatch):
+    monkeypatch.setattr("dcrawl._documents.pdf.MAX_CHARACTERS", 5)
+    content = read("pdf", pdf(line("First page"), line("Second page"))).content
+    assert (content.text, content.cut) == ("First page", "too_much_content")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_markdown_stays_as_written_however_it_was_saved(encoding):
+    source = "# Café\n\n- [x] $a_b$, [more](more.md) <script>x()</script>"
+    saved = f"---\nauthor: Ann\n---\n{source}\n".replace("\n", "\r\n").encode(encoding)
+    parsed = read("markdown", saved)
+    assert (parsed.content.markdown, parsed.content.metadata.author) == (source, "Ann")
+    assert parsed.document.title == "Café"
+    assert parsed.document.links == ["https://example.com/docs/more.md"]
+    assert "script" not in parsed.content.html
+
+
+def test_an_open_fence_is_closed():
+    assert read("markdown", b"~~~~sh\nmake\n").content.markdown == "~~~~sh\nmake\n~~~~"
+
+
+def test_plain_text_keeps_its_lines_and_is_never_markup():
+    content = read("text", b"<b>a</b>\x1b\n  # b\n").content
+    assert (content.text, content.markdown) == ("<b>a</b>\n  # b", "```\n<b>a</b>\n  # b\n```")
+
+
+@pytest.mark.parametrize("sitemaps", [False, True])
+def test_documents_are_known_by_type_name_or_content(serve, sitemaps):
+    files = {
+        "/typed": (PDF, TIDES),
+        "/named.pdf": (GENERIC, TIDES),
+        "/download?id=1": (GENERIC, TIDES),
+        "/mislabelled": ("text/html", TIDES),
+        "/notes.md": ("text/plain", "Tides follow the *moon*."),
+        "/NOTES": ("text/plain", "Tides follow the moon."),
+        "/binary": ("text/plain", b"\0\1"),
+        "/large": (GENERIC, b"x" * 20_000),
+        "/large.zip": (GENERIC, b"x" * 20_000),
+        "/large-pdf": (GENERIC, TIDES + b" " * 20_000),
+    }
+    site = site_with(serve, files)
+    options = {"content": "text", "documents": True, "max_bytes": 10_000, "sitemaps": sitemaps}
+    pages = {
+        page.url.removeprefix(site.origin): page for page in dcrawl.crawl(site.url(), **options)
+    }
+    assert [pages[path].text for path in files] == ["Tides follow the moon."] * 6 + [None] * 4
+    assert {path: page.error for path, page in pages.items() if page.error} == {
+        "/large-pdf": "too_large"
+    }
+
+
+def test_each_unreadable_pdf_has_one_record_and_shows_in_the_verdict(serve):
+    files = {
+        "/damaged": (PDF, TIDES[:100]),
+        "/encrypted": (PDF, pdf(line("Secret"), trailer=LOCKED)),
+        "/no_text": (PDF, pdf(IMAGE)),
+        "/too_complex": (PDF, pdf(b"q " * 10_000_000)),
+        "/fine": (PDF, TIDES),
+    }
+    site = site_with(serve, files)
+    crawl = dcrawl.crawl(site.url(), content="text", documents=True)
+    assert sorted((page.url, page.error) for page in crawl if page.error) == [
+        (site.url(path), f"document_{path[1:]}") for path in list(files)[:4]
+    ]
+    assert crawl.status().verdicts == {"partial": 1}
+
+
+def test_the_summary_counts_what_was_left_unread(dcrawl_cli, serve):
+    files = {"/a": (PDF, TIDES), "/b.md": (GENERIC, "b"), "/c.zip": (GENERIC, "c")}
+    result = dcrawl_cli("crawl", site_with(serve, files).url(), "--content", "text")
+    assert "Left 2 documents unread: --documents" in result.stderr
+
+
+def test_a_crawl_is_refused_without_content_or_the_extra(monkeypatch):
+    with pytest.raises(dcrawl.InvalidInput, match="--content"):
+        dcrawl.crawl(URL, documents=True)
+    monkeypatch.setattr("dcrawl._documents.can_read_pdf", lambda: False)
+    with pytest.raises(dcrawl.DcrawlError, match=r"\[pdf\]"):
+        dcrawl.crawl(URL, documents=True, content="text")
