@@ -11,6 +11,8 @@ from dcrawl._content.audit import audit_of
 from dcrawl._content.blocks import Block
 from dcrawl._content.extraction import extract
 from dcrawl._content.formats import to_html, to_text
+from dcrawl._content.idioms import rewrite_idioms
+from dcrawl._content.idioms.formulas import TEX_SCRIPTS
 from dcrawl._content.main_content import main_content
 from dcrawl._content.markdown import to_markdown
 from dcrawl._content.navigation import MAX_FORWARDING_TEXT, next_page_of, refresh_of
@@ -44,9 +46,10 @@ def content_of(
         if document.text_size <= MAX_FORWARDING_TEXT:
             content.refresh_to = refresh_of(source)
     if request.audit:
-        remove(source.tree.css("script, style"))  # no link leads to their ids
+        remove(source.tree.css(f"script:not({TEX_SCRIPTS}), style"))  # no link leads to their ids
         content.audit = audit_of(source, request.x_robots_tag, request.user_agent)
     if request.formats or request.audit:
+        rewrite_idioms(source)
         roots = source.tree.css("body") if is_all_content else main_content(source)
         _add_formats(content, simplify(roots, source), request.formats)
     content.cut = source.cut

@@ -1,10 +1,10 @@
 """The images, scripts, style sheets and embedded objects that a page loads."""
 
-import re
 from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode
 
+from dcrawl._content.images import SRCSET_CANDIDATE
 from dcrawl._content.source import PageSource
 
 _LOADERS = (
@@ -13,8 +13,6 @@ _LOADERS = (
 )
 _LOADING_RELS = {"stylesheet", "icon", "apple-touch-icon", "mask-icon", "modulepreload"}
 _PRELOADED = {"image", "script", "style"}
-# One srcset candidate: a URL, which may hold commas but not end in one, and its descriptors.
-_CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)|[\s,]++", re.ASCII)
 
 
 def assets_of(source: PageSource) -> list[str]:
@@ -23,8 +21,8 @@ def assets_of(source: PageSource) -> list[str]:
     return list(source.limited(filter(None, dict.fromkeys(urls))))
 
 
-def in_srcset(srcset: str) -> Iterator[str]:
-    return (found[1].rstrip(",") for found in _CANDIDATE.finditer(srcset) if found[1])
+def _in_srcset(srcset: str) -> Iterator[str]:
+    return (found[1].rstrip(",") for found in SRCSET_CANDIDATE.finditer(srcset) if found[1])
 
 
 def _loaded_by(node: LexborNode) -> Iterator[str]:
@@ -43,4 +41,4 @@ def _loaded_by(node: LexborNode) -> Iterator[str]:
             if href := attribute(name):
                 yield href
         for name in ("srcset", "data-srcset"):
-            yield from in_srcset(attribute(name))
+            yield from _in_srcset(attribute(name))

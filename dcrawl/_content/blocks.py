@@ -10,6 +10,7 @@ import re
 from msgspec import Struct
 
 from dcrawl._content.source import MAX_CHARACTERS
+from dcrawl._content.tex import Formula, FormulaFinder
 from dcrawl._content.tree import names, one_line
 
 HEADINGS = names("h1 h2 h3 h4 h5 h6")
@@ -20,11 +21,15 @@ BARE = ""  # the tag of the text that begins a heading, item or cell, which need
 _HOLD_BARE_TEXT = HEADINGS | CELLS | names("li dt caption")
 _CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\ufdd0-\ufdef]")
 _TAG_COST = len("<></>")
+_MARK_COST = 40  # at most, of a formula's tags, an item's number or box, or an alert's kind
 _LINE_COST_PER_BLOCK = 4  # Markdown indents each line for each block around it
 
 
 class Span(Struct, gc=False):
-    """A link, an image or styled text. The content of an image is its description."""
+    """A link, an image, a formula or styled text.
+
+    The content of an image is its description, and that of a formula is TeX between dollar signs.
+    """
 
     tag: str
     url: str
@@ -40,8 +45,11 @@ class Block(Struct, gc=False):
     tag: str
     content: list[Inline] = []
     children: list["Block"] = []
-    numbers: dict[str, int] = {}  # a list's `start`, or a cell's `colspan` and `rowspan`
+    numbers: dict[str, int] = {}  # an item's `value`, or a cell's `colspan` and `rowspan`
     language: str | None = None  # of code
+    style: str | None = None  # of a list that counts in letters or Roman numerals
+    checked: bool | None = None  # of an item in a task list
+    alert: str | None = None  # the kind of a quotation that is an admonition, such as "Warning"
 
 
 def plain(content: list[Inline]) -> str:
@@ -65,7 +73,8 @@ class BlockBuilder:
     of the card's paragraphs.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, formulas: FormulaFinder | None = None) -> None:
+        self._formulas = formulas
         self.blocks = [Block("body")]  # the open ones, from the outermost in
         self.spans: dict[str, str] = {}  # the tag and URL of each open one
         self.room = MAX_CHARACTERS  # counted as HTML
@@ -90,6 +99,8 @@ class BlockBuilder:
         if block.children or block.tag in CELLS:
             self.blocks[-1].children.append(block)
             self.room -= _TAG_COST + 2 * len(block.tag) + 1
+            if block.alert or block.numbers or block.checked is not None:
+                self.room -= _MARK_COST
 
     def reopen_item(self) -> bool:
         """Reopen the list item that was just closed. Return False if there is none."""
@@ -113,6 +124,9 @@ class BlockBuilder:
 
     def add_line_break(self) -> None:
         if self.texts:
+            if self._formulas and self._formulas.is_unfinished(self.texts[0], self.texts[-1]):
+                self.add_text(" ")
+                return
             self._flush()
         if self._gap == "\n":  # two in a row stand for a new paragraph
             self.end_paragraph()
@@ -124,6 +138,21 @@ class BlockBuilder:
             self._flush()
         self._add(Span("img", url, [self._fitted(_without_controls(description))]))
         self.room -= len('<img src="" alt="">') + len(url)
+
+    def add_formula(self, formula: Formula) -> None:
+        if self.texts:
+            self._flush()
+        tex = _without_controls(formula.tex[:MAX_CHARACTERS].replace("\r", "\n"))
+        stands_alone = formula.is_display and self.blocks[-1].tag not in HEADINGS
+        written = Formula(tex, stands_alone).delimited()
+        self.room -= _MARK_COST
+        if not written or self._fitted(written) != written:  # half a formula would stay open
+            return
+        if stands_alone:
+            self.contents.clear()
+        self._add(written if "code" in self.spans else Span("math", "", [written]))
+        if stands_alone:
+            self.contents.clear()
 
     def add_rule(self) -> None:
         self.end_paragraph()
@@ -158,6 +187,8 @@ class BlockBuilder:
                 words = one_line(text[:MAX_CHARACTERS])
         if not self._gap and text[:1].isspace():
             self._gap = " "
+        if ("\\" in words or "$" in words) and self._add_with_formulas(text):
+            return
         if len(words) > self.room or "&" in words or "<" in words or ">" in words:
             words = self._fitted(words)
         else:
@@ -166,6 +197,24 @@ class BlockBuilder:
             self._add(words)
             if text[-1].isspace():
                 self._gap = " "
+
+    def _add_with_formulas(self, text: str) -> bool:
+        """Add text that has TeX in it. Return False, and add nothing, if it has none."""
+        finder = self._formulas
+        if finder is None or "code" in self.spans:
+            return False
+        parts = list(finder.split(text[:MAX_CHARACTERS]))
+        if len(parts) == 1:
+            return False
+        self._formulas = None  # the text between them has been searched
+        for part in parts:
+            if isinstance(part, str):
+                self.add_text(part)
+                self._flush()
+            else:
+                self.add_formula(part)
+        self._formulas = finder
+        return True
 
     def _add(self, part: Inline) -> None:
         contents = self.contents

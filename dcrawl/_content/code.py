@@ -1,51 +1,79 @@
 """Extracts the code and language of a code block from the markup of syntax highlighters."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
 from dcrawl._content.tree import remove
 
-LINE_NUMBERS = ".linenos, .lineno, .line-number, .lnt, .ln, .gutter, .rouge-gutter"
-
+_TOOLS = "button, clipboard-copy, .copy-button, .copy-btn, .line-numbers-rows"
+_LINE_NUMBERS = (
+    ".linenos, .lineno, .line-number, .linenumber, .line-num, .lnt, .ln, .gutter, .rouge-gutter,"
+    " [style*=user-select], .select-none"
+)
 _LANGUAGE = re.compile(
-    r"(?<!\S)(?:lang(?:uage)?-|highlight-(?:source-)?|sourceCode |brush: ?)"
-    r"([\w+#-]{1,30})(?![^\s;])",
+    r"(?<!\S)(?:lang(?:uage)?-|highlight-(?:source-)?|sourceCode |brush: ?|src src-"
+    r"|(?:blob-code-content|blob-wrapper data) type-)([\w+#-]{1,30})(?![^\s;])",
     re.ASCII,
 )
+# These highlighters give the language as the only other class.
+_BESIDE_HIGHLIGHTER = re.compile(
+    r"(?:hljs|syntaxhighlighter) +([a-z+#]{1,12}) *|([a-z+#]{1,12}) hljs"
+)
+_DECLARING = ("data-language", "data-lang", "data-code-language", "data-tagsearch-lang")
 _NO_LANGUAGE = {"default", "none", "text", "plain", "plaintext", "undefined"}
 _LINES = {"div", "li", "p", "tr"}
+_LINE_CLASS = re.compile(r"(?<![^\s_-])line(?!\S)|codeline(?![a-z])", re.IGNORECASE)
 _MAX_WRAPPERS = 7  # how many ancestors of a `pre` may name its language
 
 
 def code_of(pre: LexborNode) -> str:
-    remove(pre.css("button"))
-    remove(node for node in pre.css(LINE_NUMBERS) if _is_numeral(node.first_child))
-    if pre.css_first("br, div, li, p, tr, code + code") is None:
+    remove(pre.css(_TOOLS))
+    remove(list(filter(_is_numeral, pre.css(_LINE_NUMBERS))))
+    if pre.css_first("br, div, li, p, tr, sup, code + code, [class*=line i], [data-line]") is None:
         code = pre.text()
     else:
-        code = "".join(map(_part_of_code, pre.traverse(include_text=True)))
-    return code.lstrip("\n").rstrip()
+        code = "".join(_parts_of_code(pre))
+    return code.replace("\xa0", " ").lstrip("\n").rstrip()
 
 
-def _is_numeral(node: LexborNode | None) -> bool:
-    return node is not None and (node.text_content or "").strip().isdecimal()
+def _is_numeral(node: LexborNode) -> bool:
+    """Whether the element holds one line's number, directly or in a wrapper, and nothing else."""
+    for _ in range(3):
+        inner = node.first_child
+        if inner is None or inner.next is not None:
+            break
+        if (text := inner.text_content) is not None:
+            return text.strip().isdecimal()
+        node = inner
+    return False
 
 
-def _may_be_line(node: LexborNode) -> bool:
-    """Whether the element may be one line of code. A `code` is, only if it names a language."""
-    return node.tag in _LINES or (node.tag == "code" and _language_named_by(node) is not None)
+def _parts_of_code(pre: LexborNode) -> Iterator[str]:
+    """Yield the text. Some highlighters make an element of each line, and give it no line end."""
+    is_ended = False  # whether the latest line has a line end of its own
+    for node in islice(pre.traverse(include_text=True), 1, None):
+        if text := "\n" if node.tag == "br" else node.text_content:
+            is_ended = text.endswith("\n")
+            yield text
+        elif node.tag == "sup":
+            yield "^"
+        elif (last := node.prev) and last.tag == node.tag and _is_line(node) and _is_line(last):
+            if not is_ended:
+                yield "\n"
+            is_ended = False
 
 
-def _part_of_code(node: LexborNode) -> str:
-    if node.tag == "br":
-        return "\n"
-    # Some highlighters make an element of each line, with or without a line end of its own.
-    if _may_be_line(node) and (last := node.prev) and last.tag == node.tag:
-        while last.last_child:
-            last = last.last_child
-        return "" if last.tag == "br" or (last.text_content or "").endswith("\n") else "\n"
-    return node.text_content or ""
+def _is_line(node: LexborNode) -> bool:
+    if node.tag in _LINES:
+        return "gutter" not in node.attrs.sget("class")
+    if not node.is_element_node:
+        return False
+    if _LINE_CLASS.search(node.attrs.sget("class")) or "data-line" in node.attrs:
+        return True
+    return node.tag == "code" and language_named_by(node) is not None
 
 
 class Languages:
@@ -60,18 +88,23 @@ class Languages:
             nodes.append(parent)
         for node in nodes:
             if node.mem_id not in self._named_by:
-                self._named_by[node.mem_id] = _language_named_by(node)
+                self._named_by[node.mem_id] = language_named_by(node)
             if language := self._named_by[node.mem_id]:
                 return None if language in _NO_LANGUAGE else language
         return None
 
 
 def _may_wrap(node: LexborNode) -> bool:
-    return node.tag in ("div", "figure", "code", "td", "tr", "tbody", "table")
+    return node.tag in ("div", "figure", "pre", "code", "td", "tr", "tbody", "table")
 
 
-def _language_named_by(node: LexborNode) -> str | None:
-    attribute = node.attrs.sget
-    declared = attribute("data-language") or attribute("data-lang")
-    found = _LANGUAGE.search(f"lang-{declared} {attribute('class')}")
-    return found[1].lower() if found else None
+def language_named_by(node: LexborNode) -> str | None:
+    attribute = node.attributes.get
+    declared = next(filter(None, map(attribute, _DECLARING)), "")
+    classes = attribute("class") or ""
+    if found := _LANGUAGE.search(f"lang-{declared} {classes}"):
+        return found[1].lower()
+    if node.tag == "figure" and classes.startswith("highlight "):  # Hexo
+        classes = classes.replace("highlight", "hljs")
+    found = _BESIDE_HIGHLIGHTER.fullmatch(classes)
+    return found and (found[1] or found[2])

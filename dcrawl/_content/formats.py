@@ -1,9 +1,11 @@
 """Writes blocks as HTML and as plain text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from html import escape
 
 from dcrawl._content.blocks import BARE, LISTS, Block, Inline, plain
+from dcrawl._content.inline_text import inline_text
+from dcrawl._content.lists import label_of
 
 _ON_NEXT_LINE = {("li", "li"), ("dt", "dt"), ("dt", "dd")}
 
@@ -21,9 +23,39 @@ def _block_as_html(block: Block) -> str:
     if tag == "pre":
         attributes = f' class="language-{block.language}"' if block.language else ""
         return f"<pre><code{attributes}>{escape(plain(block.content), quote=False)}</code></pre>\n"
-    attributes = "".join([f' {name}="{value}"' for name, value in block.numbers.items()])
-    inside = _content_as_html(block.content) or "".join(map(_block_as_html, block.children))
-    return f"<{tag}{attributes}>{inside}</{tag}>\n"
+    if tag == "ol":
+        return _numbered_list_as_html(block)
+    return _element(block, block.numbers)
+
+
+def _element(block: Block, attributes: Mapping[str, object], inside: str = "") -> str:
+    inside = (
+        inside or _content_as_html(block.content) or "".join(map(_block_as_html, block.children))
+    )
+    if block.alert:
+        inside = f"<p><strong>{block.alert}</strong></p>\n{inside}"
+    elif block.checked is not None:
+        inside = f'<input type="checkbox" disabled{" checked" if block.checked else ""}> {inside}'
+    written = "".join([f' {name}="{value}"' for name, value in attributes.items()])
+    return f"<{block.tag}{written}>{inside}</{block.tag}>\n"
+
+
+def _numbered_list_as_html(block: Block) -> str:
+    """Return an `ol`, in which an item has a `value` only if counting would give it another."""
+    start = expected = next((item.numbers["value"] for item in block.children if item.numbers), 1)
+    parts = []
+    for child in block.children:
+        if child.tag == "li":
+            parts.append(
+                _element(child, {} if child.numbers["value"] == expected else child.numbers)
+            )
+            expected = child.numbers["value"] + 1
+        else:
+            parts.append(_block_as_html(child))
+    attributes: dict[str, object] = {} if start == 1 else {"start": start}
+    if block.style:
+        attributes["type"] = block.style
+    return _element(block, attributes, "".join(parts))
 
 
 def _content_as_html(content: list[Inline]) -> str:
@@ -35,6 +67,8 @@ def _inline_as_html(part: Inline) -> str:
         return escape(part, quote=False).replace("\n", "<br>")
     if part.tag == "img":
         return f'<img src="{escape(part.url)}" alt="{escape(plain(part.content))}">'
+    if part.tag == "math":
+        return _content_as_html(part.content)
     attributes = f' href="{escape(part.url)}"' if part.url else ""
     return f"<{part.tag}{attributes}>{_content_as_html(part.content)}</{part.tag}>"
 
@@ -42,7 +76,7 @@ def _inline_as_html(part: Inline) -> str:
 def to_text(blocks: list[Block]) -> str:
     """Return plain text, with a blank line between paragraphs and a line for each item or row."""
     writer = _TextWriter()
-    writer.add_blocks(blocks)
+    writer.add_children(Block("body", [], blocks))
     return "".join(writer.parts[1:])
 
 
@@ -51,30 +85,41 @@ class _TextWriter:
         self.parts: list[str] = []  # each line, after the gap that comes before it
         self._gap = "\n\n"
         self._follows_code = False
+        self._label = ""  # what the next line begins with, such as an item's number
 
-    def add_blocks(self, blocks: list[Block]) -> None:
+    def add_children(self, parent: Block) -> None:
         previous = None
-        for block in blocks:
+        for block in parent.children:
             if previous and _is_on_next_line(block, previous):
                 self._gap = "\n"
             if block.tag == "pre":
+                if self._label:
+                    label, self._label = self._label.rstrip(), ""
+                    self._add_lines([label])
                 self.parts += "\n\n", plain(block.content)
                 self._follows_code = True
             elif block.tag == "table":
                 self._add_lines(list(map(_row_as_text, block.children)))
             elif block.content:
-                self._add_lines(plain(block.content).split("\n"))
+                self._add_lines(inline_text(block.content).split("\n"))
             else:
-                self.add_blocks(block.children)
+                self._label += _label(block, parent)
+                self.add_children(block)
+                self._label = ""
             previous = block
 
     def _add_lines(self, lines: list[str]) -> None:
         for number, line in enumerate(lines):
             if number:
                 self._gap = "\n"
-            if line := line.removeprefix(" "):  # the space came after an image
-                self.parts += "\n\n" if self._follows_code else self._gap, line
-                self._gap, self._follows_code = "\n\n", False
+            line = line.removeprefix(" ")  # the space came after an image
+            if line:
+                self.parts += "\n\n" if self._follows_code else self._gap, self._label + line
+                self._gap, self._follows_code, self._label = "\n\n", False, ""
+
+
+def _label(block: Block, parent: Block) -> str:
+    return f"{block.alert}: " if block.alert else label_of(block, parent)
 
 
 def _is_on_next_line(block: Block, previous: Block) -> bool:
@@ -89,6 +134,7 @@ def _row_as_text(row: Block) -> str:
 
 
 def _texts(block: Block) -> Iterator[str]:
-    yield plain(block.content)
+    yield inline_text(block.content, describes_images=True)
     for child in block.children:
+        yield _label(child, block)
         yield from _texts(child)

@@ -20,6 +20,8 @@ _WOULD_BE_MARKUP = re.compile(
       | \|(?=[ :]*+-++[ :]*+(?:[|\n\x00-\x03]|\Z))        # the line under a table's header""",
     re.VERBOSE,
 )
+# What GitHub would read as a formula. Prices, as in "$5 or $10", are not.
+_WOULD_BE_FORMULA = re.compile(r"\$(?:\$|(?!\s)[^$]++(?<!\s)\$(?!\d))")
 _BRACKET = re.compile(r"\\.|[\[\]\x01\x02]")
 _EMAIL = re.compile(r"[\w.+-]++@[a-z\d]++(?:[.-]++[a-z\d]++)*+", re.ASCII | re.IGNORECASE)
 _BALANCED = re.compile(r"[^()]*+(?:\([^()]*+\)[^()]*+)*+")
@@ -37,7 +39,7 @@ def inline_markdown(content: list[Inline]) -> str:
         return _escaped(content[0])
     writer = _InlineWriter()
     writer.add(content)
-    text = _escaped("".join(writer.texts))
+    text = _escaped("".join(writer.texts), writer.has_formula)
     if "[" in text or "]" in text:
         text = _with_labels_balanced(text)
     for stand_in in (_LABEL_START, _LABEL_END, _TILDES):
@@ -59,6 +61,7 @@ class _InlineWriter:
     def __init__(self) -> None:
         self.texts: list[str] = []
         self.markup: list[str] = []  # what each stand-in among the texts stands for
+        self.has_formula = False
 
     def add(self, content: list[Inline]) -> None:
         for part in _expressible(content) if len(content) > 1 else content:
@@ -73,6 +76,8 @@ class _InlineWriter:
                 self._add_link(part.content, part.url)
             elif part.tag == "code":
                 self._add_code(part.content)
+            elif part.tag == "math":
+                self._add_formula(plain(part.content))
             else:
                 delimiter = _DELIMITERS.get(part.tag)
                 stand_in = _TILDES if part.tag == "del" else _MARKUP
@@ -83,6 +88,11 @@ class _InlineWriter:
     def _add_markup(self, markup: str, stand_in: str = _MARKUP) -> None:
         self.texts.append(stand_in)
         self.markup.append(markup)
+
+    def _add_formula(self, formula: str) -> None:
+        follows_another = self.texts[-1:] == [_MARKUP] and self.markup[-1].endswith("$")
+        self._add_markup(f" {formula}" if follows_another else formula)
+        self.has_formula = True
 
     def _add_link(self, label: list[Inline], url: str) -> None:
         if "&" in url:
@@ -160,8 +170,11 @@ def _unemphasised(part: Inline) -> list[Inline]:
     return content if part.tag in _EMPHASIS else [Span(part.tag, part.url, content)]
 
 
-def _escaped(text: str) -> str:
-    return _WOULD_BE_MARKUP.sub(lambda found: f"\\{found[0]}", text)
+def _escaped(text: str, is_beside_formula: bool = False) -> str:
+    text = _WOULD_BE_MARKUP.sub(lambda found: f"\\{found[0]}", text)
+    if "$" in text and (is_beside_formula or _WOULD_BE_FORMULA.search(text)):
+        return text.replace("$", "\\$")
+    return text
 
 
 def _with_labels_balanced(text: str) -> str:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from itertools import count, product
+from itertools import product
 
 from dcrawl._content.blocks import BARE, HEADINGS, LISTS, Block, BlockBuilder, Inline, plain
 from dcrawl._content.inline_markdown import code_span, inline_markdown
+from dcrawl._content.lists import box_of, label_of, numeral
 from dcrawl._content.tree import names
 
 # Each of these ends where a backslash keeps a line from beginning a block.
@@ -18,7 +19,7 @@ _INTERRUPTS_PARAGRAPH = re.compile(
 _CHECKBOXES = ("[ ] ", "[x] ", "[X] ")
 _DEFINES_LINK = re.compile(r"\[(?:\\.|[^\[\]\\])*+\]:")
 _CLOSES_HEADING = re.compile(r"(?<![^ ])(?=#++\Z)")
-_HYPHEN_IN_TEXT = re.compile(r"(\]\(\S*+|<[^\s<]*+|`.*`)|-")  # the group skips URLs and code
+_HYPHEN_IN_TEXT = re.compile(r"(\]\(\S*+|<[^\s<]*+|`.*`|\$.*\$)|-")  # skips URLs, code and TeX
 _FENCE = re.compile(r"```+")
 _NEW_LINE = re.compile(r"\n(?=[^\n])")
 
@@ -65,7 +66,7 @@ def _blocks(blocks: list[Block], spacing: _Spacing, table_indent: int = 0) -> st
         elif kind in HEADINGS:
             kind, markdown = "heading", _heading(block)
         elif kind in LISTS:
-            if kind == "ol":
+            if kind == "ol" and _can_be_numbered(block):
                 delimiter = ")" if last_delimiter == "." else "."
             is_tight = _is_tight(block)
             kind = "tight list" if is_tight else "loose list"
@@ -75,7 +76,7 @@ def _blocks(blocks: list[Block], spacing: _Spacing, table_indent: int = 0) -> st
         elif kind == "pre":
             markdown = _code_block(block)
         elif kind == "blockquote":
-            markdown = _quotation(block)
+            kind, markdown = "alert" if block.alert else kind, _quotation(block)
         elif kind == "table":
             markdown = _table(block, " " * table_indent)
         elif kind == "hr":
@@ -149,17 +150,27 @@ def _code_block(block: Block) -> str:
 
 def _quotation(block: Block) -> str:
     markdown = _blocks(block.children, _IN_QUOTE)
+    if markdown.startswith("[!") and not markdown.startswith("[!["):  # it would read as an alert
+        markdown = markdown.replace("!", "\\!", 1)
+    if markdown and block.alert:
+        gap = "\n" if block.children[0].tag == "p" else "\n\n"
+        markdown = f"[!{block.alert.upper()}]{gap}{markdown}"
     return markdown and "\n".join([f"> {line}" if line else ">" for line in markdown.split("\n")])
 
 
 def _list(block: Block, is_tight: bool, delimiter: str | None) -> str:
     spacing = _IN_TIGHT_ITEM if is_tight else _IN_ITEM
-    numbers = count(block.numbers.get("start", 1))
     parts: list[str] = []
     follows_item = False
     for child in block.children:
         if child.tag == "li":
-            markdown = _item(child, f"{next(numbers)}{delimiter}" if delimiter else "-", spacing)
+            marker, label = "-", box_of(child)
+            if delimiter:
+                marker = f"{child.numbers['value']}{delimiter}"
+            elif child.numbers:
+                number = numeral(child.numbers["value"], block.style)
+                label += f"{number}\\. " if number.isdecimal() else f"{number}. "
+            markdown = _item(child, marker, label, spacing)
         else:
             markdown = _blocks([child], spacing)
         parts += "\n" if is_tight and follows_item and child.tag == "li" else "\n\n", markdown
@@ -167,9 +178,20 @@ def _list(block: Block, is_tight: bool, delimiter: str | None) -> str:
     return "".join(parts[1:])
 
 
-def _item(item: Block, marker: str, spacing: _Spacing) -> str:
+def _can_be_numbered(block: Block) -> bool:
+    """Whether Markdown has the list's numbers. If not, they follow the bullets as text."""
+    return not block.style and all(item.numbers.get("value", 0) >= 0 for item in block.children)
+
+
+def _item(item: Block, marker: str, label: str, spacing: _Spacing) -> str:
     markdown = _blocks(item.children, spacing, table_indent=3 - len(marker))
-    if markdown.startswith(_CHECKBOXES):
+    if label:
+        markdown = (
+            label + markdown
+            if item.children[0].tag in (BARE, "p")
+            else f"{label.rstrip()}\n\n{markdown}"
+        )
+    elif markdown.startswith(_CHECKBOXES):
         markdown = f"\\{markdown}"
     # An indented table begins on the next line, so that its rows line up.
     markdown = marker + ("\n" if markdown.startswith(" ") else " ") + markdown
@@ -240,4 +262,7 @@ def _lines(block: Block) -> Iterator[str]:
         elif child.tag == "dl":
             yield " ".join(_lines(child))
         else:
-            yield from _lines(child)
+            label = f"**{child.alert}:** " if child.alert else label_of(child, block)
+            for line in _lines(child):
+                yield label + line
+                label = ""

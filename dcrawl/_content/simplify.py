@@ -12,11 +12,14 @@ from urllib.parse import quote
 
 from selectolax.lexbor import LexborNode
 
-from dcrawl._content.assets import in_srcset
+from dcrawl._content import admonitions
 from dcrawl._content.blocks import CELLS, HEADINGS, LISTS, Block, BlockBuilder
 from dcrawl._content.code import Languages, code_of
+from dcrawl._content.images import address_of, formula_in
+from dcrawl._content.lists import Numbering, state_of, style_of
 from dcrawl._content.source import PageSource
 from dcrawl._content.tables import holds_data, put_foot_last, spans_of
+from dcrawl._content.tex import Formula, FormulaFinder
 from dcrawl._content.tree import names, one_line
 
 MAX_DEPTH = 24  # of lists, quotations and tables; deeper ones become paragraphs
@@ -35,7 +38,7 @@ _PARENTS = {
 }
 _PARAGRAPHS = names(
     "address article aside center details div fieldset figcaption figure footer form"
-    " header hgroup legend main nav p section summary"
+    " header hgroup legend main nav p section"
 )
 _STYLES = {
     **dict.fromkeys(["b", "strong"], "strong"),
@@ -55,7 +58,7 @@ _Leave = Callable[[], None]
 
 
 def simplify(roots: list[LexborNode], source: PageSource) -> list[Block]:
-    builder = BlockBuilder()
+    builder = BlockBuilder(FormulaFinder(source.markup))
     for root in roots:
         _Walk(source, builder).through(root)
         builder.end_paragraph()
@@ -82,12 +85,14 @@ class _Walk:
     def __init__(self, source: PageSource, builder: BlockBuilder) -> None:
         self._source, self._builder = source, builder
         self._languages = Languages()
+        self._numberings: dict[int, Numbering] = {}  # of the open `ol` at each depth
 
     def through(self, root: LexborNode) -> None:
         builder, separate, enter_for = self._builder, self._separate, self._ENTER.get
         # Between paragraphs these are empty. Most white space and most `div`s come there, and then
         # need no work.
-        texts, contents = builder.texts, builder.contents
+        texts, contents, blocks = builder.texts, builder.contents, builder.blocks
+        is_ordinary = admonitions.CLASSES.isdisjoint
         stack: list[tuple[LexborNode | None, _Leave]] = []  # markup nests too deep for recursion
         node: LexborNode | None = root
         leave: _Leave | None
@@ -105,6 +110,10 @@ class _Walk:
                     leave = separate
                     if texts or contents:
                         separate()
+                    if not is_ordinary(node.attrs.sget("class").split()):
+                        leave = self._enter_admonition(node)
+                    elif blocks[-1].alert and not blocks[-1].children:
+                        leave = self._enter_title(node) if admonitions.is_title(node) else leave
                 else:
                     leave = enter(self, node, tag) if (enter := enter_for(tag)) else _nothing
                 if leave is not None:
@@ -134,14 +143,62 @@ class _Walk:
             return self._enter_paragraph()
         if tag == "table":
             put_foot_last(node)
+        elif tag == "blockquote" and admonitions.kind_of(node):
+            return self._enter_admonition(node)
         # Editors put a sublist after its item instead of in it, and browsers still indent it.
         is_stray_sublist = tag in LISTS and builder.reopen_item()
-        builder.open_block(Block(tag, [], [], _numbers(node, tag)))
+        builder.open_block(self._block_for(node, tag))
         if is_stray_sublist:
             return _both(builder.close_block, builder.close_block)
         if tag == "dt" and _is_signature(node):
             return _both(self._open_span("code"), builder.close_block)
         return builder.close_block
+
+    def _block_for(self, node: LexborNode, tag: str) -> Block:
+        block, blocks = Block(tag, [], [], {}), self._builder.blocks
+        if tag == "li":
+            block.checked = state_of(node)
+            if blocks[-1].tag == "ol":
+                block.numbers["value"] = self._numberings[len(blocks) - 1].number(node)
+        elif tag in CELLS:
+            block.numbers = spans_of(node)
+        elif tag == "ol":
+            block.style, self._numberings[len(blocks)] = style_of(node), Numbering(node)
+        return block
+
+    def _enter_admonition(self, node: LexborNode) -> _Leave:
+        builder, kind = self._builder, admonitions.kind_of(node)
+        around = builder.blocks[-1]
+        is_same = around.alert == kind and not around.children  # a wrapper of the same box
+        if not kind or is_same or around.tag in HEADINGS or len(builder.blocks) > MAX_DEPTH:
+            return self._enter_paragraph()
+        box = Block("blockquote", [], [], alert=kind)
+        builder.open_block(box)
+
+        def leave() -> None:
+            builder.close_block()
+            if box.children:
+                around.children[-1:] = admonitions.finished(box)
+
+        return leave
+
+    def _enter_title(self, node: LexborNode, tag: str = "") -> _Leave:
+        """Enter the label of a panel or an admonition, which is bold unless it is a heading."""
+        self._separate()
+        is_plain = "strong" in self._builder.spans or self._builder.blocks[-1].tag in HEADINGS
+        if is_plain or any(inner.tag in HEADINGS for inner in islice(node.traverse(), 8)):
+            return self._separate
+        return _both(self._open_span("strong"), self._separate)
+
+    def _enter_checkbox(self, node: LexborNode, tag: str) -> None:
+        builder = self._builder
+        block, checked = builder.blocks[-1], state_of(node)
+        if checked is None:
+            return
+        if block.tag == "li" and not block.children and not "".join(builder.texts[-3:]).strip():
+            block.checked = checked
+        elif block.tag in CELLS or "disabled" in node.attrs:
+            builder.add_text("[x] " if checked else "[ ] ")
 
     def _keeps(self, node: LexborNode, tag: str) -> bool:
         blocks = self._builder.blocks
@@ -173,6 +230,9 @@ class _Walk:
         return _nothing if self._builder.blocks[-1].tag in _LABELS else None
 
     def _enter_style(self, node: LexborNode, tag: str) -> _Leave:
+        spans = self._builder.spans
+        if tag in ("sub", "sup") and (tag in spans or "code" in spans):  # it cannot be a span
+            self._builder.add_text("^" if tag == "sup" else "_")
         return self._open_span(_STYLES[tag])
 
     def _enter_link(self, node: LexborNode, tag: str) -> _Leave | None:
@@ -190,26 +250,22 @@ class _Walk:
         return self._open_span("a", _quoted(url))
 
     def _enter_image(self, node: LexborNode, tag: str) -> None:
-        attribute = node.attributes.get
-        url = (
-            self._image_url(attribute("data-src"))
-            or self._image_url(attribute("src"))
-            or self._image_url(next(in_srcset(attribute("srcset") or ""), None))
-        )
-        alt = one_line((attribute("alt") or "")[:MAX_ATTRIBUTE])
+        alt = one_line(node.attrs.sget("alt")[:MAX_ATTRIBUTE])
+        if alt and (formula := formula_in(node, alt)):
+            self._builder.add_formula(formula)
+            return
+        if not alt and self._builder.blocks[-1].tag in CELLS:
+            label = node.attrs.sget("aria-label") or node.attrs.sget("title")
+            alt = one_line(label[:MAX_ATTRIBUTE])
+        url = self._source.url(address) if (address := address_of(node)) else None
         if url and len(url) <= MAX_ATTRIBUTE and "code" not in self._builder.spans:
             self._builder.add_image(_quoted(url), alt)
         else:
             self._builder.add_text(alt)
 
-    def _image_url(self, href: str | None) -> str | None:
-        return self._source.url(href) if href and href.strip() else None
-
     def _enter_formula(self, node: LexborNode, tag: str) -> None:
-        tex = node.css_first("annotation[encoding='application/x-tex']")
-        leave = self._open_span("code")
-        self._builder.add_text(node.attrs.sget("alttext") or (tex or node).text())
-        leave()
+        attribute = node.attrs.sget
+        self._builder.add_formula(Formula(attribute("alttext"), attribute("display") == "block"))
 
     def _open_span(self, tag: str, url: str = "") -> _Leave:
         spans = self._builder.spans
@@ -226,8 +282,10 @@ class _Walk:
         "button": _enter_button,
         "hr": _enter_rule,
         "img": _enter_image,
+        "input": _enter_checkbox,
         "math": _enter_formula,
         "pre": _enter_code_block,
+        "summary": _enter_title,
     }
 
 
@@ -242,13 +300,6 @@ def _is_signature(term: LexborNode) -> bool:
     """Whether `term` is a Sphinx signature with no links, which would split it into many spans."""
     is_marked = "sig" in term.attrs.sget("class").split()
     return is_marked and term.css_first("a:not(.headerlink), dl") is None
-
-
-def _numbers(node: LexborNode, tag: str) -> dict[str, int]:
-    if tag != "ol":
-        return spans_of(node) if tag in CELLS else {}
-    start = node.attrs.sget("start")
-    return {"start": int(start)} if start.isdecimal() and len(start) < 9 else {}
 
 
 def _quoted(url: str) -> str:

@@ -22,7 +22,7 @@ _Item = TypeVar("_Item", str, tuple[str, str])
 class PageSource:
     def __init__(self, html: Html, document: Document) -> None:
         self.title = document.title or ""
-        self.tree = html.tree
+        self.tree, self.markup = html.tree, html.markup
         self.cut: str | None = None
         # Each label with what it names, such as a tab and its panel, or a title and its code.
         # The main content must keep the label wherever it keeps any of the other.

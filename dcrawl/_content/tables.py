@@ -5,7 +5,6 @@ from itertools import accumulate
 
 from selectolax.lexbor import LexborNode
 
-from dcrawl._content.code import LINE_NUMBERS
 from dcrawl._content.tree import remove
 
 MAX_SPAN = 100
@@ -14,11 +13,9 @@ _MAX_PLACES_PER_CELL = 20
 
 
 def holds_data(table: LexborNode) -> bool:
-    if table.attrs.sget("role") in ("presentation", "none") or _holds_table(table):
+    if table.attrs.sget("role") in ("presentation", "none") or holds_table(table):
         return False
     if not table.css_first("th"):
-        if table.css_first("pre"):
-            remove(cell for cell in table.css(f"td:is({LINE_NUMBERS})") if _numbers_lines(cell))
         is_one_row = len(table.css("tr")) == 1
         if table.css_first("h1, h2, h3, p, pre, ul, ol, dl" if is_one_row else "h1, h2, h3"):
             return False
@@ -43,13 +40,9 @@ def spans_of(cell: LexborNode) -> dict[str, int]:
     return spans
 
 
-def _holds_table(table: LexborNode) -> bool:
+def holds_table(table: LexborNode) -> bool:
     """Whether a table is nested in this one. Stops at the first, to stay fast on deep nesting."""
     return any(child.css_first("table") for child in table.iter() if child.is_element_node)
-
-
-def _numbers_lines(cell: LexborNode) -> bool:
-    return "".join(cell.text().split()).isdecimal()
 
 
 def _width(rows: list[list[LexborNode]]) -> int:

@@ -87,6 +87,7 @@ def _resolve(
     return normalize(href, base)
 
 
+@lru_cache(1)  # the main content resolves its links one at a time
 def _root_and_directory(url: str) -> tuple[str, str]:
     return origin_of(url) + "/", url.partition("?")[0].rpartition("/")[0] + "/"
 

@@ -42,3 +42,10 @@ def text(markup):
 
 def links(label, count=5):
     return "".join(f'<a href="/{label}/{n}">{label} number {n}</a> ' for n in range(count))
+
+
+def converted(markup, kind="markdown"):
+    """Return the content for markup that stands in the middle of an article."""
+    page = f"<main><h1>Tides</h1><p>{PROSE}Begin.</p>{markup}<p>End. {PROSE}</p></main>"
+    found = getattr(enriched(page, content=kind), kind).partition("Begin.")[2].rpartition("End.")[0]
+    return found.removeprefix("</p>").removesuffix("<p>").strip("\n")

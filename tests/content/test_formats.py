@@ -34,7 +34,7 @@ HERE = "https://example.com/docs/"
         ("<blockquote>said</blockquote>", "> said"),
         ("<blockquote>one</blockquote><blockquote>two</blockquote>", "> one\n\n> two"),
         ("2<sup>8</sup>", "2<sup>8</sup>"),
-        ('<math alttext="x^2"><mi>x</mi><mn>2</mn></math>', "`x^2`"),
+        ('<math alttext="x^2"><mi>x</mi><mn>2</mn></math>', "$x^2$"),
         ('<dl><dt class="sig">f(<em>a</em>, *)<dd>Does it.</dl>', "`f(a, *)`\n\nDoes it."),
         ("<b>Note:</b>this", "Note:this"),
         ("<b>$7<i>/hour</i></b>", "**$7/hour**"),

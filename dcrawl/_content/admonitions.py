@@ -1,0 +1,54 @@
+"""Recognises notes and warnings, and sorts them into the five kinds of GitHub's alerts."""
+
+import re
+
+from selectolax.lexbor import LexborNode
+
+from dcrawl._content.blocks import HEADINGS, Block, plain
+from dcrawl._content.tree import names
+
+_KINDS = {
+    **dict.fromkeys(names("note info information seealso notice primary secondary"), "Note"),
+    **dict.fromkeys(names("tip hint success"), "Tip"),
+    "important": "Important",
+    **dict.fromkeys(names("warning warn attention"), "Warning"),
+    **dict.fromkeys(names("caution danger error failure bug"), "Caution"),
+}
+_ENOUGH_ALONE = names("caution danger important note tip warning")
+_BOXES = names(
+    "admonition admonitionblock alert bd-callout bs-callout callout custom-block hint"
+    " markdown-alert notecard notice notices notification starlight-aside theme-admonition"
+)
+CLASSES = _BOXES | _ENOUGH_ALONE  # every admonition has one of these
+_IS_TITLE = re.compile(r"title|heading|header|label", re.IGNORECASE).search
+
+
+def kind_of(box: LexborNode) -> str | None:
+    """Return the kind of admonition that the element is, if it is one."""
+    classes = box.attrs.sget("class").split()
+    if _BOXES.isdisjoint(classes):
+        return next((_KINDS[name] for name in classes if name in _ENOUGH_ALONE), None)
+    if box.tag == "details" and "alert" in classes:  # Docusaurus colours every one as an alert
+        return None
+    declared = map(box.attrs.sget, ("data-callout", "data-callout-type", "data-type"))
+    words = re.findall("[a-z]+", " ".join([*declared, *classes]).lower())
+    kinds = [_KINDS[word] for word in words if word in _KINDS]
+    # "Note" also comes from words such as "notice", which may only name the box.
+    fallback = "Note" if kinds or "admonition" in classes or "callout" in classes else None
+    return next((kind for kind in kinds if kind != "Note"), fallback)
+
+
+def is_title(node: LexborNode) -> bool:
+    """Whether an element at the start of an admonition is its title."""
+    return _IS_TITLE(node.attrs.sget("class")) is not None
+
+
+def finished(box: Block) -> list[Block]:
+    """Return what stands for an admonition: itself, without a title that only repeats its kind."""
+    blocks = box.children
+    if any(block.tag == "h1" for block in blocks):  # a whole page, which its site calls a note
+        return blocks
+    title = blocks[0].children[0] if blocks[0].tag in HEADINGS else blocks[0]
+    if len(blocks) > 1 and plain(title.content).strip(":! ").capitalize() == box.alert:
+        del blocks[0]
+    return [box]

@@ -1,0 +1,136 @@
+"""Rewrites code that is laid out as a table or shown in an editor as `pre`, and finds titles."""
+
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborNode
+
+from dcrawl._content.code import code_of, language_named_by
+from dcrawl._content.idioms.nodes import (
+    ancestors,
+    children,
+    element,
+    name_of,
+    next_element,
+    previous_element,
+    replace,
+    small_text,
+)
+from dcrawl._content.tables import holds_table
+from dcrawl._content.tree import outermost, remove
+
+_EDITORS = "div:is(.cm-content, .CodeMirror, [style*=white-space]), code[style]"
+_EDITOR_LINES = ".cm-line, .CodeMirror-line, .CodeMirror-code > pre"
+_KEEPS_SPACES = re.compile(r"white-space: ?pre(?!-line)")
+_MONOSPACE = re.compile(r"mono|consolas|courier|menlo|(?<![a-z])code|highlight")
+_WRAPS_CODE = re.compile(r"code|highlight|language-")
+_GUTTER = re.compile(
+    r"(?<!no-)gutter\s|line-?n[ou]|lines?-num|blob-num|-ln-n|lntd|-nums|(?<!\S)(?:ln|gl)\s"
+)
+_CODE_CELL = re.compile(r"blob-code|(?:lines?|ln)[-_](?:code|content)|code-line")
+_TITLE = re.compile(r"title|caption|filename|file-name|header")
+_TOOL = re.compile(r"copy|clipboard|toolbar|line-?numbers|(?<!\S)(?:lang|sr-only)\s")
+_MAX_WRAPPERS = 3
+
+
+def rewrite_editors(body: LexborNode) -> None:
+    for editor in outermost(list(filter(_is_editor, body.css(_EDITORS)))):
+        if lines := outermost(editor.css(_EDITOR_LINES)):
+            _replace_with_code(editor, "\n".join(map(_line, lines)))
+        elif not editor.css_first("pre") and "\n" in (code := code_of(editor)):
+            _replace_with_code(editor, code)
+
+
+def _is_editor(node: LexborNode) -> bool:
+    style, name = node.attrs.sget("style").lower(), name_of(node)
+    if any(above.tag == "pre" for above in ancestors(node, _MAX_WRAPPERS)):
+        return False
+    if _KEEPS_SPACES.search(style) and _MONOSPACE.search(f"{node.tag} {name} {style}"):
+        return True
+    return "cm-content" in name or "codemirror" in name
+
+
+def rewrite_code_tables(tables: list[LexborNode]) -> None:
+    for table in tables:
+        if holds_table(table) or not (first := table.css_first("td")) or not _begins_code(first):
+            continue
+        rows = [cells for row in table.css("tr") if (cells := children(row))]
+        title = rows.pop(0)[0] if len(rows[0]) == 1 and rows[0][0].tag == "th" else None
+        if not all(cell.tag == "td" for cells in rows for cell in cells):
+            continue
+        if not rows or not all(_is_numbers(cell) for cells in rows for cell in cells[:-1]):
+            continue
+        if title:
+            table.insert_before(_titled(title))
+        _replace_with_code(table, "\n".join(_marker(row[-1]) + _line(row[-1]) for row in rows))
+
+
+def _begins_code(cell: LexborNode) -> bool:
+    """Whether a table's first cell holds a line of code, or the numbers of the code beside it."""
+    name = name_of(cell)
+    if _GUTTER.search(name) or _CODE_CELL.search(name) or "data-line-number" in cell.attrs:
+        return True
+    code = next_element(cell)
+    if code is None or not _is_numbers(cell):
+        return False
+    style = code.attrs.sget("style")
+    is_code = _CODE_CELL.search(name_of(code)) or _KEEPS_SPACES.search(style)
+    return bool(is_code or code.css_first("pre"))
+
+
+def _is_numbers(cell: LexborNode) -> bool:
+    return "".join(["0", *cell.text().split()]).isdecimal()
+
+
+def _titled(title: LexborNode) -> LexborNode:
+    made = element(title, "div", [title.text()])
+    made.attrs["class"] = "title"
+    return made
+
+
+def _marker(cell: LexborNode) -> str:
+    """Return the sign that a style sheet draws before a line of a diff."""
+    marked = cell.css_first("[data-code-marker]")
+    return marked.attrs.sget("data-code-marker")[:1] if marked else ""
+
+
+def _line(node: LexborNode) -> str:
+    inner = node.css_first("pre, .blob-code-inner") or node
+    return code_of(inner).replace("\u200b", "")
+
+
+def _replace_with_code(node: LexborNode, code: str) -> None:
+    pre = element(node, "pre", [code])
+    naming = (node.css_first("td:last-child code"), node.css_first("td:last-child pre"), node)
+    if language := next(filter(None, map(language_named_by, filter(None, naming))), None):
+        pre.attrs["data-language"] = language
+    replace(node, pre)
+
+
+def tidy_code(body: LexborNode) -> Iterator[tuple[LexborNode, LexborNode]]:
+    """Remove the tools around each code block, and yield each title with its block."""
+    for pre in body.css("pre"):
+        for node in (pre, *ancestors(pre, _MAX_WRAPPERS)):
+            if node.tag not in ("div", "figure", "pre"):
+                break
+            before = previous_element(node)
+            if node.parent and _WRAPS_CODE.search(name_of(node.parent)):
+                remove(filter(_is_tool, filter(None, (before, next_element(node)))))
+            if before and _is_title(before):
+                remove(before.css(".sr-only"))
+                yield before, pre
+                break
+            if before and before.parent:  # the wrapper holds more than this code
+                break
+
+
+def _is_tool(node: LexborNode) -> bool:
+    if node.tag == "p" or not _TOOL.search(name_of(node)):
+        return False
+    text = small_text(node)
+    return text is not None and len(text) < 30 and not node.css_first("pre, code")
+
+
+def _is_title(node: LexborNode) -> bool:
+    is_named = node.tag == "figcaption" or _TITLE.search(name_of(node))
+    return bool(is_named and small_text(node))

@@ -1,0 +1,126 @@
+"""Opens accordions and whatever else a button discloses, and keeps each button as a label."""
+
+import re
+from functools import lru_cache
+
+from selectolax.lexbor import LexborNode
+
+from dcrawl._content.blocks import HEADINGS
+from dcrawl._content.idioms.nodes import (
+    ancestors,
+    first_nodes,
+    name_of,
+    next_element,
+    previous_element,
+    small_text,
+)
+from dcrawl._content.idioms.panels import Panels, is_hidden
+
+_CONTROLS = (
+    "button:is([aria-expanded], [aria-controls], [data-toggle], [data-bs-toggle], [class*=accord],"
+    " [class*=collaps], [class*=faq]), a[data-toggle=collapse], div[aria-controls]"
+)
+_HIDDEN = "[hidden], div:is([style*='y:none'], [style*='y: none'], [aria-hidden=true]), dd[style]"
+_FOLDED = re.compile(r"accord|collaps|faq|answer|disclos|spoiler|toggle[-_]*(?:content|body)")
+_NOT_CONTENT = re.compile(
+    r"menu|nav|drop-?down|dialog|modal|popup|popover|tooltip|drawer|search|filter|facet|cart"
+    r"|listbox|share|cookie|consent|login|copy"
+)
+_ONLY_A_COMMAND = re.compile(r"(?:(?:read|show|see|view) )?(?:more|less|all)\W*|\W*", re.IGNORECASE)
+_MAX_WRAPPERS = 3  # around a control, such as a heading
+
+
+def open_disclosures(body: LexborNode, panels: Panels) -> None:
+    for control in body.css(_CONTROLS):
+        if control.parent and (panel := _panel_of(control, panels)):
+            _open(control, panel, panels)
+    for panel in body.css(_HIDDEN):
+        label = previous_element(panel) if panel.first_child and panel not in panels else None
+        if label is None or not _is_folded(panel, label) or not _holds_prose(panel):
+            continue
+        if label.tag == "button":
+            _open(label, panel, panels)
+        else:
+            panels.show_after(label, panel)
+
+
+def _open(control: LexborNode, panel: LexborNode, panels: Panels) -> None:
+    if panel in panels or not _holds_prose(panel) or (text := small_text(control)) is None:
+        return
+    if _ONLY_A_COMMAND.fullmatch(text):
+        panels.show(panel)
+    elif (after := _element_after(control)) and (
+        panel.mem_id in [after.mem_id, *(above.mem_id for above in ancestors(control, 4))]
+        or after.mem_id in [above.mem_id for above in ancestors(panel, _MAX_WRAPPERS)]
+    ):
+        panels.show_after(control, panel)
+    else:
+        panels.show_under(text, panel)
+        if control.tag in ("a", "button"):
+            control.decompose(recursive=False)
+
+
+def _panel_of(control: LexborNode, panels: Panels) -> LexborNode | None:
+    if _opens_other(control):
+        return None
+    attribute = control.attributes.get
+    toggles = attribute("data-toggle") or attribute("data-bs-toggle")
+    is_marked = bool(attribute("aria-expanded")) or toggles == "collapse"
+    after = _element_after(control)
+    if after and after.id and after.id == attribute("aria-controls"):
+        return after
+    if named := panels.controlled_by(control):
+        return named if is_marked or is_hidden(named) else None
+    if after is None or not (is_marked or control.tag == "button"):
+        return None
+    if is_hidden(after) or _FOLDED.search(name_of(after)):
+        return after
+    is_beside = next_element(control) or any(up.tag in HEADINGS for up in ancestors(control, 1))
+    return after if is_beside and (is_marked or _FOLDED.search(name_of(control))) else None
+
+
+def _element_after(control: LexborNode) -> LexborNode | None:
+    """Return the element after the control, or after a wrapper that the control ends."""
+    for node in (control, *ancestors(control, _MAX_WRAPPERS)):
+        after = next_element(node)
+        if after and after.tag not in ("i", "svg"):
+            return after
+    return None
+
+
+def _is_folded(panel: LexborNode, label: LexborNode) -> bool:
+    """Whether a click on the element before a hidden one reveals it."""
+    if label.tag in HEADINGS or label.tag == "p":
+        label = next((node for node in first_nodes(label) if node.tag == "button"), label)
+    get = label.attributes.get
+    if label.tag in ("button", "dt") or get("aria-expanded") or get("aria-controls"):
+        return not _opens_other(label)
+    return any(_FOLDED.search(name_of(node)) for node in (panel, label, *ancestors(panel, 1)))
+
+
+def _opens_other(control: LexborNode) -> bool:
+    """Whether the control opens something that is not content, such as a menu."""
+    get = control.attributes.get
+    if (get("aria-haspopup") or "false") != "false" or (get("href") or "#")[0] != "#":
+        return True
+    name = f"{get('class')} {get('aria-controls')} {get('data-toggle')} {get('data-bs-toggle')}"
+    return _is_not_content(name[:600].lower())
+
+
+@lru_cache(1024)
+def _is_not_content(name: str) -> bool:
+    return _NOT_CONTENT.search(name) is not None
+
+
+def _holds_prose(panel: LexborNode) -> bool:
+    """Whether the panel begins with content, as against the links of a menu or a form's fields."""
+    if _is_not_content(f"{panel.tag} {panel.attrs.sget('role')[:30]} {name_of(panel)}"):
+        return False
+    for node in first_nodes(panel):
+        if node.tag in ("p", "pre", "table"):
+            return True
+        if node.tag in ("a", "button", "form", "input", "label", "nav", "select"):
+            return False
+        if (node.text_content or "").strip():
+            return True
+    return False

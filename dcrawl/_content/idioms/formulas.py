@@ -1,0 +1,70 @@
+"""Rewrites each formula as one `math` element that holds its TeX, in place of all its copies."""
+
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborNode
+
+from dcrawl._content.idioms.mathml import mathml_as_tex
+from dcrawl._content.idioms.nodes import ancestors, element, previous_element, replace
+from dcrawl._content.idioms.typeset import katex_as_tex, mathjax_as_tex
+from dcrawl._content.tree import outermost
+
+TEX_SCRIPTS = "script[type^='math/tex']"
+
+_FORMULAS = f"math, mjx-container, span.katex, {TEX_SCRIPTS}"
+_ANNOTATION = "annotation[encoding*=tex i]:not([encoding^=text i])"
+_WRAPPER = re.compile(
+    r"(?<!\S)(?:katex-display|mwe-math-element|MathJax(?:_\w+)?|MJXc-display)(?!\S)"
+)
+_CDATA = re.compile(r"%?\s?<!\[CDATA\[|%?\s?\]\]>")
+_MAX_WRAPPERS = 4
+_MAX_COPIES = 3
+
+
+def rewrite_formulas(body: LexborNode) -> None:
+    for node in outermost(body.css(_FORMULAS)):
+        if node.tag == "body" or not (tex := _tex_of(node)):
+            continue
+        wrappers = [node, *filter(_is_wrapper, ancestors(node, _MAX_WRAPPERS))]
+        formula = element(node, "math", [tex])
+        formula.attrs["alttext"] = tex
+        if any(map(_is_display, [*wrappers, node.css_first("math") or node])):
+            formula.attrs["display"] = "block"
+        if node.tag == "script":
+            for copy in list(_copies_before(node)):
+                copy.decompose(recursive=False)
+        placed = replace(wrappers[-1], formula)
+        if _is_wrapper(wrappers[-1]):
+            placed.attrs["class"] = "MathJax"  # a script that follows holds the same formula
+
+
+def _tex_of(node: LexborNode) -> str:
+    if node.tag == "script":
+        return _CDATA.sub("", node.text()).strip()
+    if math := node.css_first("math"):
+        annotation = math.css_first(_ANNOTATION)
+        written = annotation.text().strip() if annotation else math.attrs.sget("alttext")
+        return written or mathml_as_tex(math)
+    return mathjax_as_tex(node) if node.tag == "mjx-container" else katex_as_tex(node)
+
+
+def _is_wrapper(node: LexborNode) -> bool:
+    return _WRAPPER.search(node.attrs.sget("class")[:200]) is not None
+
+
+def _is_display(node: LexborNode) -> bool:
+    attribute = node.attrs.sget
+    if attribute("display") in ("block", "true") or "mode=display" in attribute("type"):
+        return True
+    return _is_wrapper(node) and "display" in attribute("class").lower()
+
+
+def _copies_before(script: LexborNode) -> Iterator[LexborNode]:
+    """Yield the preview and the drawing that MathJax 2 puts before a formula's script."""
+    node = script
+    for _ in range(_MAX_COPIES):
+        before = previous_element(node)
+        if before is None or not (_is_wrapper(before) or before.tag == "noscript"):
+            return
+        yield (node := before)

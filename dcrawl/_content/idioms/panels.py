@@ -1,0 +1,72 @@
+"""What tabs and accordions share: panels, which are shown, each with its label before it."""
+
+from collections import Counter
+from functools import cached_property
+
+from selectolax.lexbor import LexborNode
+
+from dcrawl._content.blocks import HEADINGS
+from dcrawl._content.idioms.nodes import element, replace
+
+_REFERENCES = ("aria-controls", "data-bs-target", "data-target", "data-tab", "href")
+_ONLY_ANCHORS = HEADINGS | {"a", "body", "input", "main"}
+_HIDING_CLASSES = {"d-none", "hidden", "hide", "invisible", "is-hidden"}
+
+
+class Panels:
+    def __init__(self, body: LexborNode) -> None:
+        self.labelled: list[tuple[LexborNode, LexborNode]] = []  # each label, with its panel
+        self._body = body
+        self._shown: set[int] = set()
+
+    def __contains__(self, panel: LexborNode) -> bool:
+        return panel.mem_id in self._shown
+
+    def controlled_by(self, label: LexborNode) -> LexborNode | None:
+        """Return the element whose id the label gives, unless several have that id."""
+        for name in _REFERENCES:
+            identifier = label.attrs.sget(name).removeprefix("#")
+            if identifier and (panel := self._by_id.get(identifier)):
+                return None if panel.tag in _ONLY_ANCHORS else panel
+        return None
+
+    def show(self, panel: LexborNode) -> None:
+        self._shown.add(panel.mem_id)
+        attributes = panel.attrs
+        for name in ("hidden", "aria-hidden", "style"):
+            if name in attributes:
+                del attributes[name]
+        classes = attributes.sget("class").split()
+        if not _HIDING_CLASSES.isdisjoint(classes):
+            attributes["class"] = " ".join(name for name in classes if name not in _HIDING_CLASSES)
+
+    def show_after(self, label: LexborNode, panel: LexborNode) -> None:
+        """Show a panel whose label already stands before it. A control becomes a `summary`."""
+        self.show(panel)
+        if label.tag in ("a", "button", "label"):
+            label = replace(label, element(label, "summary", label.iter(include_text=True)))
+        self.labelled.append((label, panel))
+
+    def show_under(self, title: str, panel: LexborNode) -> None:
+        """Show a panel, and begin it with a `summary` that holds the title."""
+        self.show(panel)
+        first = panel.first_child
+        if not title or first is None:
+            return
+        place = first if panel.tag in ("article", "div", "li", "section") else panel
+        place.insert_before(element(panel, "summary", [title]))
+        if label := place.prev:
+            self.labelled.append((label, panel))
+
+    @cached_property
+    def _by_id(self) -> dict[str | None, LexborNode]:
+        nodes = self._body.css("[id]")
+        counts = Counter(ids := [node.id for node in nodes])
+        return {name: node for name, node in zip(ids, nodes, strict=True) if counts[name] == 1}
+
+
+def is_hidden(node: LexborNode) -> bool:
+    attributes = node.attrs
+    if "hidden" in attributes or attributes.sget("aria-hidden") == "true":
+        return True
+    return "display:none" in attributes.sget("style").replace(" ", "")

@@ -1,0 +1,164 @@
+"""Moves each tab's label from the strip of tabs to its panel, and shows every panel."""
+
+import re
+from collections.abc import Iterator
+from itertools import dropwhile, takewhile
+
+from selectolax.lexbor import LexborNode
+
+from dcrawl._content.idioms.nodes import (
+    ancestors,
+    children,
+    elements_from,
+    first_nodes,
+    name_of,
+    next_element,
+    small_text,
+)
+from dcrawl._content.idioms.panels import Panels, is_hidden
+from dcrawl._content.tree import remove
+
+_SIGNS_OF_TABS = (
+    "[role^=tab], div:is([class*=tab i], #tabs), ul:is([class*=tab i], .nav-pills),"
+    " button[class*=tab], input[type=radio]"
+)
+_TAB = re.compile(r"tab(?:s|(?<![a-z]tab)(?!le|ul|oo|in))|nav-pills")
+_PANE = re.compile(r"pane|tab[-_]*(?:content|body)")
+_CONTENT = re.compile(r"content|block|body|(?<![a-z])tab(?!le)")
+_WRAPS_PANELS = re.compile(r"panes|panels|tab(?:s|bed)?[-_]*(?:content|body)|^blocks ")
+_LABEL_TAGS = {"a", "button", "label", "li", "span"}
+_NEVER_PANELS = {"a", "br", "button", "hr", "input", "label", "script", "style", "summary"}
+_TITLES = ("data-title", "data-label", "data-tab-title", "aria-label", "title")
+_MAX_LABEL = 80  # characters, where no role says that it is a label
+_MAX_WRAPPERS = 3  # around a strip, and around the panels
+
+
+def label_tabs(body: LexborNode, panels: Panels) -> None:
+    signs = [node for node in body.css(_SIGNS_OF_TABS) if _suggests_tabs(node)]
+    strips = {strip.mem_id: strip for node in signs for strip in _possible_strips(node)}
+    for strip in strips.values():
+        if labels := [child for child in children(strip) if _is_label(child)]:
+            _join(labels, _panels_for(strip, labels, panels), panels)
+    for node in signs:  # panels whose strip a script would build
+        if node not in panels and _is_pane(node):
+            panels.show_under(_title_attribute(node), node)
+
+
+def _suggests_tabs(node: LexborNode) -> bool:
+    if node.tag == "input":  # its panels are siblings of it, or of the strip that it is in
+        label = next_element(node)
+        return label is not None and label.tag in ("label", "div")
+    is_marked = node.attrs.sget("role") in ("tab", "tablist", "tabpanel")
+    return is_marked or _TAB.search(name_of(node)) is not None
+
+
+def _possible_strips(node: LexborNode) -> Iterator[LexborNode]:
+    """Yield the elements whose children may be labels. `node` may be a label or the whole."""
+    if node.tag == "input" or node.tag in _LABEL_TAGS or node.attrs.sget("role") == "tab":
+        wrappers = ancestors(node, 2)
+        yield from [above for above in wrappers if above.tag != "li"][:1]
+    elif not _is_pane(node):
+        yield node
+        yield from [*elements_from(node.first_child)][:1]
+
+
+def _is_pane(node: LexborNode) -> bool:
+    return node.attrs.sget("role") == "tabpanel" or _PANE.search(name_of(node)) is not None
+
+
+def _is_label(node: LexborNode) -> bool:
+    if node.attrs.sget("role") == "tab":
+        return small_text(node) is not None
+    if not (node.tag in _LABEL_TAGS or _TAB.search(name_of(node))) or _is_pane(node):
+        return False
+    text = small_text(node)
+    if text is None or len(text) > _MAX_LABEL or node.css_first("p, pre, ul, table"):
+        return False
+    control = _control(node)
+    stays_here = control.attrs.sget("href", "#").startswith(("#", "javascript:"))
+    return (stays_here or control.attrs.sget("role") == "tab") and bool(text or _title(node))
+
+
+def _control(label: LexborNode) -> LexborNode:
+    """Return what is clicked in a small label, which may be the label itself."""
+    return label.css_first("[role=tab], a, button") or label
+
+
+def _title(label: LexborNode) -> str:
+    names = (_title_attribute(node) for node in first_nodes(label) if node.is_element_node)
+    return small_text(label) or next(filter(None, names), "")
+
+
+def _title_attribute(node: LexborNode) -> str:
+    return next(filter(None, map(node.attrs.sget, (*_TITLES, "alt"))), "")
+
+
+def _panels_for(
+    strip: LexborNode, labels: list[LexborNode], panels: Panels
+) -> list[LexborNode | None]:
+    """Return each label's panel: the one that it names, or else the one in the same position."""
+    has_role = _control(labels[0]).attrs.sget("role") == "tab"
+    if len(labels) < 2 and not has_role:
+        return []
+    named = [panels.controlled_by(_control(label)) for label in labels]
+    if len({panel.mem_id for panel in named if panel}) == len(labels):
+        return named
+    is_sure = has_role or any(_TAB.search(name_of(node)) for node in (strip, *ancestors(strip, 1)))
+    lone = None
+    for group in _groups_near(strip, labels):
+        panes = list(takewhile(_is_pane, dropwhile(lambda node: not _is_pane(node), group)))
+        if len(panes) == len(labels):
+            return _in_order_of(labels, panes)
+        first = group[: len(labels)]
+        if is_sure and len(first) == len(labels) >= len(panes) and _look_like_panels(first):
+            return [*first]
+        if lone is None and len(panes) == 1 and panes[0].attrs.sget("role") == "tabpanel":
+            lone = panes[0]
+    # Some pages hold only the selected tab's panel.
+    selected = [_control(label).attrs.sget("aria-selected") == "true" for label in labels]
+    if lone and sum(selected) == 1:
+        return [lone if is_selected else None for is_selected in selected]
+    return named if has_role else []
+
+
+def _groups_near(strip: LexborNode, labels: list[LexborNode]) -> Iterator[list[LexborNode]]:
+    """Yield the runs of siblings that may be the strip's panels, the nearest first."""
+    steps, taken = 8 * len(labels) + 8, {label.mem_id for label in labels}
+    for first in (labels[0], *(node.next for node in (strip, *ancestors(strip, _MAX_WRAPPERS)))):
+        for _ in range(_MAX_WRAPPERS + 1):
+            group = [
+                node
+                for node in elements_from(first, steps)
+                if node.tag not in _NEVER_PANELS and node.mem_id not in taken
+            ]
+            if not group:
+                break
+            yield group
+            first = group[0].first_child
+
+
+def _look_like_panels(group: list[LexborNode]) -> bool:
+    if len(group) < 2 or len({node.tag for node in group}) > 1:
+        return False
+    if sum(map(is_hidden, group)) == len(group) - 1:
+        return True
+    is_wrapped = any(_WRAPS_PANELS.search(name_of(above)) for above in ancestors(group[0], 1))
+    return is_wrapped or all(_CONTENT.search(name_of(node)) for node in group)
+
+
+def _in_order_of(labels: list[LexborNode], group: list[LexborNode]) -> list[LexborNode | None]:
+    by_label = {panel.attrs.sget("aria-labelledby"): panel for panel in group}
+    ordered = [by_label.pop(_control(label).id or " ", None) for label in labels]
+    return ordered if all(ordered) else [*group]
+
+
+def _join(labels: list[LexborNode], found: list[LexborNode | None], panels: Panels) -> None:
+    if not any(found):
+        return
+    for label, panel in zip(labels, found, strict=True):
+        if panel is not None and panel not in panels:
+            if (after := next_element(label)) and after.mem_id == panel.mem_id:
+                panels.show_after(label, panel)
+                continue
+            panels.show_under(_title(label), panel)
+        remove([label])

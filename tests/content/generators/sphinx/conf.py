@@ -1,0 +1,2 @@
+project = "Tides"
+extensions = ["sphinx_design", "sphinx_tabs.tabs"]
