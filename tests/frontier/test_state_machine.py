@@ -17,17 +17,26 @@ from hypothesis.stateful import (
 )
 
 from dcrawl import Coordinator
-from dcrawl._frontier.commits import Exclude, FinishPage
+from dcrawl._frontier.commits import (
+    Exclude,
+    FinishPage,
+    FinishRescan,
+    LinkSource,
+    OfferAgain,
+    Release,
+    UnrecordedLink,
+)
 from dcrawl._frontier.messages import PendingCheck, SiteReport
 from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import Store
-from dcrawl._frontier.tasks import Task, url_id
+from dcrawl._frontier.tasks import Task, pack_links, url_id
 from dcrawl._model.follow import FollowRequest
 from tests.support.frontier import AN_HOUR, HOME, Site, answered, finished, following, retried
 from tests.support.graphs import breadth_first, graphs
 
 workers = st.sampled_from(["ann", "bob", "cy"])
 seeds = st.integers(0, 2**16)
+raises = st.sampled_from([1, 1, 0, 2, None])
 
 
 class Fleet(RuleBasedStateMachine):
@@ -44,15 +53,14 @@ class Fleet(RuleBasedStateMachine):
 
     @initialize(
         graph=graphs(max_size=12),
-        max_depth=st.none() | st.integers(0, 4),
-        max_pages=st.none() | st.integers(1, 12),
+        max_depth=st.sampled_from([1, None, 0, 2, None, 3]),
+        max_pages=st.sampled_from([3, None, 1, 2, None, 5, 8]),
         has_spider=st.booleans(),
         seed=seeds,
     )
     def submit(self, graph, max_depth, max_pages, has_spider, seed):
         self.graph = graph
-        self.reachable = breadth_first(graph, max_depth).keys()
-        self.max_pages = max_pages or len(self.reachable)
+        self.set_limits(max_pages, max_depth)
         # Some assets are pages too, and some URLs fail until they are mended.
         random, urls = Random(seed), [url for url in graph.links if url.startswith(HOME)]
         assets = [*urls, *(f"{HOME}{n}.png" for n in range(3))]
@@ -72,6 +80,10 @@ class Fleet(RuleBasedStateMachine):
         self.site = Site(self.client, None, self.entry().id)
         self.catch_up()
 
+    def set_limits(self, max_pages, max_depth):
+        self.reachable = breadth_first(self.graph, max_depth).keys()
+        self.max_pages = max_pages or len(self.reachable)
+
     def entry(self):
         return self.registry.get(self.crawl.name)
 
@@ -79,15 +91,19 @@ class Fleet(RuleBasedStateMachine):
         """As a worker does: report a site that is done, and take up the crawl's present round."""
         counts = self.site.frontier.counts()
         if counts.state == "done":
-            report = SiteReport("site.test", "done", counts.fetched, round=counts.round)
+            report = SiteReport(
+                "site.test", "done", counts.fetched, 0, counts.round, counts.generation
+            )
             self.registry.claim_sites(self.entry(), [report], 0)
+        self.rules_version = int(self.client.hget(self.site.keys.site, "rules_version") or 0)
         self.site.limits = self.entry().limits()
         self.site.limits.concurrency = 1000
         self.site.limits.deadline = 1 if self.is_out_of_time else None
 
     def send(self, *outcomes, want=0, worker="ann", is_heard=True, **details):
         is_running = self.entry().state == "running"
-        message = self.site.message(*outcomes, want=want * is_running, worker=worker, **details)
+        details |= {"worker": worker, "rules_version": self.rules_version}
+        message = self.site.message(*outcomes, want=want * is_running, **details)
         self.sent.append(message)
         reply = self.deliver(message)
         if not is_heard:
@@ -100,7 +116,8 @@ class Fleet(RuleBasedStateMachine):
         """Run an exchange, and check what it hands out against the Follows that it has taken."""
         reply = self.site.frontier.exchange(*message)
         for commit, ack in zip(message[0].commits, reply.acks, strict=False):
-            if ack == "accepted" and isinstance(commit, FinishPage) and " page " in commit.lease:
+            is_page = isinstance(commit, FinishPage) and " page " in commit.lease
+            if ack == "accepted" and (is_page or isinstance(commit, OfferAgain)):
                 for offered in commit.follows.offered if commit.follows else ():
                     self.first_follows.setdefault(offered.key, offered.details)
         for lease, details in zip_longest(reply.leases, reply.follows, fillvalue=""):
@@ -123,6 +140,8 @@ class Fleet(RuleBasedStateMachine):
 
     def plain_outcome_of(self, lease):
         task, entry = Task.of_lease(lease), self.entry()
+        if task.kind == "rescan":
+            return self.rescan(lease), b""
         if task.kind == "robots":
             return answered(lease)
         if task.url in entry.options().exclude and not task.seeded:
@@ -133,10 +152,37 @@ class Fleet(RuleBasedStateMachine):
             return finished(lease)
         if lease in self.site.members("leases"):
             self.enqueue_checks(self.assets[task.url])
+        return self.with_links(lease)
+
+    def with_links(self, lease):
+        task = Task.of_lease(lease)
         links = dict.fromkeys(self.graph.links[task.url])
         follows = [self.follows[task.url, url] for url in links if (task.url, url) in self.follows]
         plain = [u for u in links if u.startswith(HOME) and (task.url, u) not in self.follows]
         return following(finished(lease, plain), *follows) if follows else finished(lease, plain)
+
+    def rescan(self, lease):
+        """Send all that a step of a rescan sends ahead, and return the commit that would end it."""
+        pages = [page for page in self.site.records() if not page.checked_as]
+        good = [p for p in pages if p.status == 200 and p.url not in self.graph.broken]
+        if Task.of_lease(lease).depth:
+            seeds = LinkSource("-", "-", depth=0, clicks=0, hops=0, seeded=True)
+            commits = [
+                OfferAgain(lease, source=seeds, links=pack_links(self.site.frontier.seeds()))
+            ]
+            for page in good:
+                old, _ = self.with_links(f"- {Task('page', page.url, page.depth)}")
+                found = {name: getattr(old, name) for name in ("links", "follows", "preferred")}
+                commits.append(OfferAgain(lease, source=old.source, **found))
+        else:
+            urls = {*self.site.frontier.seeds(), *chain(*(self.graph.links[p.url] for p in good))}
+            urls -= {*(page.url for page in pages), *self.site.frontier.set_aside()}
+            links = [UnrecordedLink(u, url_id(u), None, url_id(u, "follow")) for u in sorted(urls)]
+            commits = [Release(lease, unrecorded=links)]
+            if lease in self.site.members("leases"):
+                self.first_follows = {u: f for u, f in self.first_follows.items() if u not in urls}
+        self.send(*((commit, b"") for commit in commits))
+        return FinishRescan(lease, reasons=["max_pages", "max_depth"])
 
     def enqueue_checks(self, urls):
         tasks = {url: str(Task("page:asset", url)) for url in urls}
@@ -215,6 +261,19 @@ class Fleet(RuleBasedStateMachine):
         self.crawl.retry()
         self.catch_up()
 
+    @precondition(lambda self: self.entry().state != "cancelled")
+    @rule(pages=raises, depth=raises, steps_before=st.sampled_from([20, 0, 2]))
+    def raise_the_limits(self, pages, depth, steps_before):
+        """By so much each. None lifts a limit."""
+        options = self.entry().options()
+        max_pages = None if None in (pages, options.max_pages) else options.max_pages + pages
+        max_depth = None if None in (depth, options.max_depth) else options.max_depth + depth
+        if (max_pages, max_depth) != (options.max_pages, options.max_depth):
+            self.work_soundly(steps_before)
+            self.crawl.adjust(max_pages=max_pages, max_depth=max_depth)
+            self.set_limits(max_pages, max_depth)
+            self.catch_up()
+
     @precondition(lambda self: not self.entry().has_ended)
     @rule(seed=seeds)
     def change_the_exclusions(self, seed):
@@ -234,7 +293,10 @@ class Fleet(RuleBasedStateMachine):
         pages = set(chain(*self.site.places().values()))
         assert len(pages) <= self.max_pages
         assert pages <= self.reachable
-        assert counts.state == ("running" if counts.finished < counts.scheduled else "done")
+        if counts.finished < counts.scheduled:
+            assert counts.state == "running"
+        elif not counts.generation:  # a reopened site runs on, as for a rescan
+            assert counts.state == "done"
 
     @precondition(lambda self: self.follows)
     @invariant()
@@ -276,11 +338,18 @@ class Fleet(RuleBasedStateMachine):
         if not (self.has_been_out_of_time or self.entry().options().exclude):
             pages = self.site.places()["records"]
             assert len(pages) == min(self.max_pages, len(self.reachable))
+            self.check_the_skip_counts(pages)
             records = self.site.records()
             assert {page.status for page in records} == {200}
             if len(pages) == len(self.reachable):
                 assets = chain(*(self.assets[url] for url in pages if url not in self.graph.broken))
                 assert {page.url for page in records} == {*pages, *assets}
+
+    def check_the_skip_counts(self, pages):
+        """Each URL that a page links to has a record, or counts once as kept out by a limit."""
+        links = chain(*(self.graph.links[url] for url in pages if url not in self.graph.broken))
+        kept_out = {url for url in links if url.startswith(HOME)}.difference(pages)
+        assert sum(self.crawl.status().skipped.values()) == len(kept_out)
 
     def finish(self):
         self.catch_up()

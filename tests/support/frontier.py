@@ -145,7 +145,7 @@ class Site:
         places = {}
         for name in "preferred", "queue", "delayed", "parked", "suspects", "leases":
             leases = [m if name == "leases" else f"- {m}" for m in self.live_members(name)]
-            tasks = [task for task in map(Task.of_lease, leases) if not task.is_robots_or_sitemap]
+            tasks = [task for task in map(Task.of_lease, leases) if task.kind.startswith("page")]
             places[name] = [task.url for task in tasks if bool(task.checked_as) == checks]
         places["records"] = [p.url for p in self.records() if bool(p.checked_as) == checks]
         return {name: urls for name, urls in places.items() if urls}
