@@ -8,6 +8,7 @@ from dcrawl._model.errors import (
     CrawlExists,
     DcrawlError,
     InvalidInput,
+    RecordsForgotten,
     RedisUnavailable,
     UnknownCrawl,
     UnsupportedCrawl,
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from dcrawl import local, testing
     from dcrawl._acrawl import acrawl
     from dcrawl._coordinator.api import Coordinator, Crawl
+    from dcrawl._coordinator.batches import Batch
     from dcrawl._model.page import Audit, Page, PageMetadata
     from dcrawl._model.parser import HtmlParser
     from dcrawl._model.status import SiteStatus, Status, WorkerStatus
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Audit",
+    "Batch",
     "Coordinator",
     "Crawl",
     "CrawlBusy",
@@ -39,6 +42,7 @@ __all__ = [
     "LoginExpired",
     "Page",
     "PageMetadata",
+    "RecordsForgotten",
     "RedisUnavailable",
     "Response",
     "Retry",
@@ -60,6 +64,7 @@ __all__ = [
 # Imported on first use, so that `dcrawl --help` and `dcrawl.local` load no Redis or HTTP client.
 _HOMES = {
     "Audit": "_model.page",
+    "Batch": "_coordinator.batches",
     "Coordinator": "_coordinator.api",
     "Crawl": "_coordinator.api",
     "Follow": "_spider",

@@ -12,6 +12,13 @@ def looks_like_path(given: str) -> bool:
     return "/" in given or given.endswith((".jsonl", ".gz"))
 
 
+PART_NUMBER = "{n}"  # in the name of an output, it asks for numbered parts
+
+
+def is_url(location: str) -> bool:
+    return "://" in location
+
+
 def read_file(path: str, max_bytes: int) -> bytes:
     try:
         with Path(path).expanduser().open("rb") as file:

@@ -17,14 +17,12 @@ from fsspec.implementations.local import LocalFileSystem
 
 from dcrawl._archive import records
 from dcrawl._files import sync
+from dcrawl._storage import is_object_store
 
 _log = logging.getLogger("dcrawl")
 
 MERGED_AT_ONCE = 32
 _READ_BYTES = 16 * 2**20
-
-# On these an object appears whole or not at all, so a segment needs no temporary name.
-_OBJECT_STORES = {"s3", "gs", "abfs"}
 
 
 @dataclass(frozen=True)
@@ -114,8 +112,3 @@ class SegmentWriter:
     def _sync(self, path: str) -> None:
         if isinstance(self._store, LocalFileSystem):
             sync(Path(path))
-
-
-def is_object_store(store: AbstractFileSystem) -> bool:
-    names = [store.protocol] if isinstance(store.protocol, str) else store.protocol
-    return not _OBJECT_STORES.isdisjoint(names)

@@ -18,6 +18,7 @@ _ERASE_LINE = "\r\x1b[K"
 
 _lock = threading.RLock()
 _live_line = ""
+_shown_as: dict[str, str] = {}
 
 
 class Exit(enum.IntEnum):
@@ -45,7 +46,14 @@ def print_json(value: object) -> None:
     click.echo(json.dumps(msgspec.to_builtins(value), indent=2))
 
 
+def show_as(folder: str, url: str) -> None:
+    """Make messages name a URL in place of the local folder that stands for it."""
+    _shown_as[folder] = url
+
+
 def print_stderr(*lines: str) -> None:
+    for folder, url in _shown_as.items():
+        lines = tuple(line.replace(folder, url) for line in lines)
     with above_live_line():
         _write("".join(f"{printable(line)}\n" for line in lines))
 

@@ -11,8 +11,19 @@ from dcrawl._model.errors import InvalidInput
 
 @click.command()
 @click.argument("source")
-@params.output
+@params.output_or_parts
 @click.option("--follow", is_flag=True, help="Write records as they come, until the crawl ends.")
+@click.option("--forget", is_flag=True, help="Take records out of Redis once they are safe in -o.")
+@click.option("--rows", type=int, metavar="N", help="The most in one part.  [default: 100000]")
+@click.option(
+    "--part-seconds",
+    type=float,
+    metavar="S",
+    help="With --follow, the longest that a record waits for its part.  [default: 30]",
+)
+@click.option(
+    "--remove-consumer", metavar="NAME", help="Only stop keeping records for this consumer."
+)
 @click.option("--sites", is_flag=True, help="Write each site's verdict instead: .csv or .jsonl.")
 @click.option(
     "--seeds", is_flag=True, help="Write each row of the input instead, with its site and verdict."
@@ -24,8 +35,12 @@ from dcrawl._model.errors import InvalidInput
 @params.redis
 def export(
     source: str,
-    output: Path | None,
+    output: Path | str | None,
     follow: bool,
+    forget: bool,
+    rows: int | None,
+    part_seconds: float | None,
+    remove_consumer: str | None,
     sites: bool,
     seeds: bool,
     items: bool,
@@ -36,28 +51,60 @@ def export(
 ) -> Exit:
     """Write the records of a crawl, or of a result file.
 
-    SOURCE is a crawl's name or a result file.
+    SOURCE is a crawl's name, a result file or a folder of parts.
     """
     from dcrawl._cli import exporting
     from dcrawl._results.metadata import ItemChoice
+    from dcrawl._results.source import Source
     from dcrawl._results.target import Target
     from dcrawl._sources import CrawlSource, open_source
 
-    flags = {"--follow": follow, "--items": items, "--sites": sites, "--seeds": seeds}
+    flags = {
+        "--follow": follow,
+        "--forget": forget,
+        "--items": items,
+        "--sites": sites,
+        "--seeds": seeds,
+    }
     given = [flag for flag, is_on in flags.items() if is_on]
     if (sites or seeds) and len(given) > 1:
         raise InvalidInput(f"give {given[0]} or {given[-1]}, not both")
     if item_type is not None and not items:
         raise InvalidInput("--item-type needs --items")
     choice = ItemChoice(item_type) if items else None
+    if remove_consumer is not None:
+        if given or output:
+            raise InvalidInput("--remove-consumer exports nothing, so give it alone")
+        return exporting.remove_consumer(source, redis_url, remove_consumer)
+
+    def open_it() -> Source:
+        opened = open_source(source, redis_url)
+        if (follow or forget) and not isinstance(opened, CrawlSource):
+            raise InvalidInput(f"{given[0]} needs a crawl's name, not a file")
+        return opened
+
+    if isinstance(output, str):
+        from dcrawl._cli.parts import write_parts
+        from dcrawl._results.parts.target import PartsTarget
+
+        if sites or seeds:
+            raise InvalidInput(f"{given[0]} writes one file, so -o cannot have {{n}}")
+        parts = PartsTarget.of(output, rows, part_seconds, choice)
+        return write_parts(open_it(), parts, overwrite, follow, forget)
+    if rows is not None or part_seconds is not None:
+        flag = "--part-seconds" if rows is None else "--rows"
+        raise InvalidInput(f"{flag} needs numbered parts, as in -o 'DIR/part-{{n}}.parquet'")
     target = Target.of(output, prune, choice) if output else None
-    opened = open_source(source, redis_url)
-    if follow:
-        if not isinstance(opened, CrawlSource):
-            raise InvalidInput("--follow needs a crawl's name, not a file")
+    if forget and not (follow and target and target.is_on_disk):
+        raise InvalidInput(
+            "--forget needs numbered parts, as in -o 'DIR/part-{n}.parquet', or else --follow and"
+            " a local file"
+        )
+    opened = open_it()
+    if follow and isinstance(opened, CrawlSource):
         from dcrawl._cli import following
 
-        return following.follow(opened.crawl, target, overwrite, choice)
+        return following.follow(opened.crawl, target, overwrite, choice, forget)
     if choice:
         exporting.export_items(opened, target, overwrite, choice)
     elif seeds:

@@ -1,18 +1,24 @@
 """`dcrawl export --follow`. It drains content from Redis, so its file may be the only copy."""
 
 import contextlib
+import os
 import socket
+from collections.abc import Iterator
 from pathlib import Path
+
+from xxhash import xxh32_hexdigest
 
 from dcrawl._cli.console import Exit
 from dcrawl._cli.exporting import print_count, warn_of_drained
 from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_resume
 from dcrawl._cli.signals import Interruption
 from dcrawl._cli.summary import exit_status
+from dcrawl._coordinator.batches import in_batches
+from dcrawl._coordinator.consumer import Consumer
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.draining import DrainLock
 from dcrawl._coordinator.reader import Drain, read_batches
-from dcrawl._model.errors import RedisUnavailable
+from dcrawl._model.errors import DcrawlError, RedisUnavailable
 from dcrawl._model.page import Page, key_of
 from dcrawl._results import folder
 from dcrawl._results.earlier import EarlierResult
@@ -25,23 +31,34 @@ from dcrawl._results.target import Format, Target
 from dcrawl._results.work_left import is_kept_only_for_retry
 from dcrawl._sources import CrawlSource
 
+_RECORDS_PER_SYNC = 1000
+
 
 def follow(
-    crawl: CrawlClient, target: Target | None, overwrite: bool, items: ItemChoice | None = None
+    crawl: CrawlClient,
+    target: Target | None,
+    overwrite: bool,
+    items: ItemChoice | None,
+    forget: bool,
 ) -> Exit:
+    consumer = _consumer_for(crawl, target) if target and forget else None
+    if crawl.entry.may_have_forgotten and not consumer:
+        crawl.require_all_records()
     status = crawl.status()
     metadata = Metadata.of(crawl.seeds(), crawl.options(), status)
     metadata.rows = crawl.packed_rows()
     earlier = _own_earlier_output(target, metadata, overwrite) if target else None
     with open_output(target, items=items) as output, _drain_lock(crawl, output) as lock:
         status = crawl.status()  # until now, another reader could drain
-        written = _Written()
+        written = _Written(remembers_new=forget)
         if earlier and output.path:
             written.load(output, output.path)
         lacking = earlier.records_without_content if earlier else 0
         metadata = metadata.lacking_content(max(lacking, status.drained - written.count))
         if items:
             require_items(metadata)
+        if consumer:
+            _register(consumer, output, written.count)
         if not earlier:
             output.empty()
         output.write_metadata(metadata)
@@ -49,7 +66,11 @@ def follow(
 
         interruption = Interruption(crawl.store.stop_retrying)
         try:
-            for batch in read_batches(crawl, follow=True, drain=Drain(output.sync, lock=lock)):
+            if consumer:
+                batches = _acknowledging(consumer, output, written)
+            else:
+                batches = read_batches(crawl, follow=True, drain=Drain(output.sync, lock=lock))
+            for batch in batches:
                 output.write(written.new_records(batch))
                 if interruption.signal:
                     break
@@ -67,13 +88,36 @@ def follow(
             last.lacking_content(metadata.records_without_content),
             overwrite=overwrite,
             is_over=status.has_ended and not interruption.signal,
-            has_drained=status.drained > 0,
+            has_drained=forget or status.drained > 0,
         )
 
     remark = "" if status.state == "done" else f"; the crawl is {status.state}"
     count, noun = (output.item_count, "item") if items else (written.count, "record")
     print_count(count, target, noun, remark)
     return Exit.INTERRUPTED if interruption.signal else exit_status(status)
+
+
+def _consumer_for(crawl: CrawlClient, target: Target) -> Consumer:
+    name = f"file-{xxh32_hexdigest(os.fsencode(target.path.resolve()))}"
+    return Consumer(crawl, name, forgets=True)
+
+
+def _register(consumer: Consumer, output: Output, count: int) -> None:
+    """Register the file's consumer. Its bookmarks say how many records the file must have."""
+    assert output.path
+    if any(cursor.bookmark.version > count for cursor in consumer.cursors.values()):
+        raise DcrawlError(f"{output.path} lacks records that have left Redis for it: put it back")
+    consumer.register(str(output.path.resolve()))
+
+
+def _acknowledging(consumer: Consumer, output: Output, written: "_Written") -> Iterator[list[Page]]:
+    """Yield batches for the output, and acknowledge each once it is on the disk."""
+    for pages, marks in in_batches(consumer, _RECORDS_PER_SYNC, follow=True):
+        yield pages
+        if pages:
+            output.sync()
+            consumer.ack(marks, written.count)
+    consumer.release()
 
 
 def _drain_lock(
@@ -120,10 +164,12 @@ def _of_same_crawl(path: Path, new: Metadata) -> Metadata | None:
 class _Written:
     """Tracks what the output holds. A URL that was retried since an earlier run comes again."""
 
-    def __init__(self) -> None:
+    def __init__(self, remembers_new: bool) -> None:
+        """With `remembers_new`, records of this run may come again too."""
+        self._remembers_new = remembers_new
         self.count = 0
         self.has_repeats = False
-        self._fetched_at: dict[str, str] = {}  # by key, of the earlier runs' records only
+        self._fetched_at: dict[str, str] = {}  # by key
 
     def load(self, output: Output, path: Path) -> None:
         for page in read_pages(path):
@@ -133,12 +179,15 @@ class _Written:
         mend_last_line(output.file, path)
 
     def new_records(self, batch: list[Page]) -> list[Page]:
-        new = [page for page in batch if self._fetched_at.get(key_of(page)) != page.fetched_at]
-        for page in new:
-            if key_of(page) in self._fetched_at:
-                self._fetched_at[key_of(page)], self.has_repeats = page.fetched_at, True
-            else:
-                self.count += 1
+        new = []
+        for page in batch:
+            earlier = self._fetched_at.get(key := key_of(page))
+            if earlier != page.fetched_at:
+                new.append(page)
+                self.count += earlier is None
+                self.has_repeats |= earlier is not None
+                if earlier is not None or self._remembers_new:
+                    self._fetched_at[key] = page.fetched_at
         return new
 
     def drop_superseded(self, path: Path) -> None:

@@ -6,7 +6,10 @@ from typing import Any, TypeVar, get_args
 
 import click
 
+from dcrawl._cli.console import show_as
+from dcrawl._files import PART_NUMBER, is_url
 from dcrawl._model.declaration import Declaration, flag_of
+from dcrawl._model.errors import InvalidInput, hide_password
 from dcrawl._model.options import Options
 from dcrawl._model.validators import Check, checked, whole_number
 
@@ -45,24 +48,46 @@ redis = _redis(DEFAULT_REDIS, DEFAULT_REDIS)
 optional_redis = _redis(None, "none")
 
 
-def _output_path(given: str | None) -> Path | None:
-    if given is None or given == "-":
-        return None
-    if not given.endswith("/"):
-        return Path(given)
-    from dcrawl._results.target import Folder
+def local_result(context: click.Context, given: str) -> Path:
+    """Return the path at which to work on a result. One at a URL is uploaded at the end."""
+    if PART_NUMBER in given:
+        raise InvalidInput(
+            f"only `dcrawl export` writes numbered parts such as {hide_password(given)}"
+        )
+    if not is_url(given):
+        from dcrawl._results.target import local_path
 
-    return Folder(given)
+        return local_path(given)
+    from dcrawl._results import staging
+
+    show_as(str(staging.folder_for(given)), hide_password(given.rpartition("/")[0]))
+    return context.with_resource(staging.staged(given))
 
 
-output = click.option(
-    "-o",
-    "--output",
-    metavar="FILE",
-    callback=lambda _, __, value: _output_path(value),
-    help="Write the records here: .jsonl, .jsonl.gz, .csv, .sqlite, .parquet, .xml (a sitemap),"
-    " .txt (URLs), or DIR/ (a file per page).  [default: standard output]",
-)
+def output_path(context: click.Context, _: object, given: str | None) -> Path | None:
+    return None if given in (None, "-") else local_result(context, str(given))
+
+
+def _output_path_or_parts(
+    context: click.Context, _: object, given: str | None
+) -> Path | str | None:
+    return given if given and PART_NUMBER in given else output_path(context, _, given)
+
+
+def _output(callback: Callable[..., object], more: str = "") -> Callable[[Command], Command]:
+    return click.option(
+        "-o",
+        "--output",
+        metavar="FILE",
+        callback=callback,
+        help="Write the records to this path or fsspec URL: .jsonl, .jsonl.gz, .csv, .sqlite,"
+        f" .parquet, .xml (a sitemap), .txt (URLs), or DIR/ (a file per page).{more}"
+        "  [default: standard output]",
+    )
+
+
+output = _output(output_path)
+output_or_parts = _output(_output_path_or_parts, " DIR/part-{n}.parquet gives numbered parts.")
 seed_lists = click.option(
     "-i",
     "--input",

@@ -18,7 +18,7 @@ _SECTIONS = {"broken": "broken", "fragments": "broken_fragments"}
     "-o",
     "--output",
     metavar="FILE",
-    type=click.Path(path_type=Path, readable=False),
+    callback=lambda context, _, given: given and params.local_result(context, given),
     help="Also write the full report, as one HTML page.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print everything as JSON.")

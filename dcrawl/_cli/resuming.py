@@ -25,7 +25,7 @@ from dcrawl._results.files import holds_something
 from dcrawl._results.jsonl import mend_last_line
 from dcrawl._results.metadata import Metadata
 from dcrawl._results.source import FileSource
-from dcrawl._results.target import Format, Target
+from dcrawl._results.target import PARTS_BOOKKEEPING, Format, Target
 from dcrawl._results.work_left import is_over
 from dcrawl._resume import Restorer
 
@@ -159,7 +159,7 @@ def _check_kept_columns(had: Sequence[SeedRow], given: Sequence[SeedRow]) -> Non
 def _find_earlier_result(since: str, folders: list[str], result: Path) -> str | None:
     for folder in folders:
         path = Path(folder, Path(since).expanduser())
-        if path.is_file() and not path.samefile(result):
+        if (path.is_file() or (path / PARTS_BOOKKEEPING).is_dir()) and not path.samefile(result):
             return str(path.absolute())
     if not looks_like_path(since):
         return since  # it may be a crawl's name: see `Plan.check_since`

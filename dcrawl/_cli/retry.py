@@ -1,6 +1,5 @@
 """`dcrawl retry`: tries again what has failed in a crawl, or in a result file."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -43,7 +42,8 @@ def retry(
     """
     from dcrawl._results.target import is_result
 
-    path, given = Path(source), params.only_given(options)
+    path = params.local_result(click.get_current_context(), source)
+    given = params.only_given(options)
     if is_result(path):
         from dcrawl._cli.solo import SoloRun
 

@@ -1,21 +1,26 @@
 """The public `Coordinator` and `Crawl`. The rest of dcrawl uses `client.py` instead."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from dcrawl._coordinator import control
 from dcrawl._coordinator.client import Client
 from dcrawl._coordinator.crawl import CrawlClient
-from dcrawl._coordinator.reader import Drain, read_batches
+from dcrawl._coordinator.reader import Drain, read_batches, read_whole
 from dcrawl._coordinator.waiting import Waiter
+from dcrawl._files import PART_NUMBER
 from dcrawl._frontier.store import RedisLike
 from dcrawl._inputs.seed_list import parse_rows
+from dcrawl._model.errors import InvalidInput, InvalidOption
 from dcrawl._model.options import Options
 from dcrawl._model.page import Page
 from dcrawl._model.seed_row import SeedMeta, seeds_of
 from dcrawl._model.status import SiteStatus, Status, WorkerStatus
+from dcrawl._model.validators import checked, short_name, whole_number
 
 if TYPE_CHECKING:
+    from dcrawl._coordinator.batches import Batch
     from dcrawl._spider.loading import SpiderSource
 
 
@@ -90,8 +95,76 @@ class Crawl:
 
         With `drain`, content that you have been given is deleted from Redis once it piles up.
         """
-        for batch in read_batches(self._crawl, follow=follow, drain=Drain() if drain else None):
+        if follow or drain:
+            batches = read_batches(self._crawl, follow=follow, drain=Drain() if drain else None)
+        else:
+            batches = read_whole(self._crawl)
+        for batch in batches:
             yield from batch
+
+    def batches(
+        self,
+        size: int = 1000,
+        consumer: str = "default",
+        forget: bool = False,
+        *,
+        follow: bool = True,
+    ) -> "Iterator[Batch]":
+        """Yield the records after this consumer's last `ack()`, until the crawl ends.
+
+        From this call on, no record is forgotten before the consumer has acknowledged it. With
+        `forget`, those that it has leave Redis. Without `follow`, it stops when none is waiting.
+        """
+        from dcrawl._coordinator.batches import batches_of
+        from dcrawl._coordinator.consumer import Consumer
+
+        size = checked("size", size, whole_number(1))
+        reader = Consumer(self._crawl, checked("consumer", consumer, short_name), forgets=forget)
+        reader.register()
+        return batches_of(reader, size, follow)
+
+    def remove_consumer(self, name: str) -> None:
+        """Stop keeping records for a consumer that will not come back."""
+        from dcrawl._coordinator.consumer import remove_consumer
+
+        remove_consumer(self._crawl, name)
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        follow: bool = False,
+        forget: bool = False,
+        rows: int | None = None,
+        part_seconds: float | None = None,
+        items: bool = False,
+        item_type: str | None = None,
+        overwrite: bool = False,
+    ) -> int:
+        """Write the records as `dcrawl export` does, and return how many rows the output holds.
+
+        `follow`, `forget`, `rows` and `part_seconds` need numbered parts: "DIR/part-{n}.parquet".
+        """
+        from dcrawl._export import export_file
+        from dcrawl._results.metadata import ItemChoice
+        from dcrawl._sources import CrawlSource
+
+        if item_type is not None and not items:
+            raise InvalidOption("item_type", "needs items=True")
+        source, output = CrawlSource(self._crawl), os.fspath(path)
+        choice = ItemChoice(item_type) if items else None
+        if PART_NUMBER not in output:
+            if follow or forget or rows is not None or part_seconds is not None:
+                raise InvalidInput(
+                    "follow, forget, rows and part_seconds need numbered parts, as in"
+                    " 'DIR/part-{n}.parquet'"
+                )
+            return export_file(source, output, overwrite, choice)
+        from dcrawl._parts_export import export_parts
+        from dcrawl._results.parts.target import PartsTarget
+
+        target = PartsTarget.of(output, rows, part_seconds, choice)
+        return export_parts(source, target, overwrite=overwrite, follow=follow, forget=forget).rows
 
     def adjust(self, **changes: Any) -> None:
         """Change `rate`, `concurrency`, `exclude`, `proxy` or `headers`. None is the default.

@@ -1,6 +1,7 @@
 """Reading the state of one crawl."""
 
 import contextlib
+import time
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -30,6 +31,8 @@ from dcrawl._words import counted
 if TYPE_CHECKING:
     from dcrawl._frontier.handler_jobs import CrawlJobs
 
+_POSTPONEMENT_INTERVAL = 0.5  # seconds
+
 
 class CrawlClient:
     """Remembers its last counts, so keep one to poll a large crawl. Use it from one thread.
@@ -44,6 +47,7 @@ class CrawlClient:
         self.name = entry.name
         self.all_sites: Sequence[SeededSite] = ()  # known only to the client that submits it
         self._counter = SiteCounter(store)
+        self._next_postponement = 0.0
 
     @cached_property
     def jobs(self) -> "CrawlJobs | None":
@@ -92,11 +96,23 @@ class CrawlClient:
 
     def require_all_records(self) -> None:
         """Raise RecordsForgotten unless Redis still has all of its records."""
-        if forgotten := self.count_forgotten():
-            raise RecordsForgotten(
-                f"Redis has forgotten {counted(forgotten, 'record')} of crawl {self.name!r}:"
-                " use the files that they were exported to"
-            )
+        if self.count_forgotten():
+            raise self.forgotten_error("this needs all of them")
+
+    def forgotten_error(self, trouble: str) -> RecordsForgotten:
+        consumers = self.store.retrying(self.read_entry).consumers()
+        outputs = [consumer.output for consumer in consumers.values() if consumer.output]
+        saved = f"use {' or '.join(outputs)}, where they were exported to" if outputs else None
+        return RecordsForgotten(
+            f"Redis has forgotten {counted(self.count_forgotten(), 'record')} of crawl"
+            f" {self.name!r}, and {trouble}: {saved or 'use what its consumers have saved'}"
+        )
+
+    def postpone_expiry(self, entry: CrawlEntry) -> None:
+        """Keep the crawl a while longer, since it is being read. Most calls cost nothing."""
+        if entry.expire and time.monotonic() >= self._next_postponement:
+            self.store.retrying(partial(self.registry.postpone_expiry, entry))
+            self._next_postponement = time.monotonic() + _POSTPONEMENT_INTERVAL
 
     def last_job_failure(self) -> list[str]:
         """Return the lines of the traceback of the last handler job to fail for good, if any."""

@@ -27,7 +27,6 @@ _READ_INTERVAL = 0.1
 _READ_INTERVAL_MANY_SITES = 0.25
 _DRAIN_INTERVAL = 0.1
 _POLL_INTERVAL = 1.0
-_POSTPONEMENT_INTERVAL = 0.5
 
 
 class Drain(NamedTuple):
@@ -63,11 +62,10 @@ def read_batches(
     `pause` passes the seconds between two reads. It may return sooner if the crawl has ended.
     """
     entry = crawl.store.retrying(crawl.read_entry)
-    if entry.is_being_retried and not follow:
-        raise CrawlBusy(
-            f"crawl {crawl.name!r} is being retried, so some URLs have no record for now:"
-            f" try again after `dcrawl wait {crawl.name}`"
-        )
+    if not follow:
+        _refuse_during_retry(entry)
+    if entry.may_have_forgotten:
+        crawl.require_all_records()
     content = content and entry.options().keeps_content
     drain = drain if content else None
     with contextlib.ExitStack() as stack:
@@ -76,6 +74,26 @@ def read_batches(
         reader = _Reader(crawl, entry, follow, content, drain, forgets)
         waiter = Waiter(crawl, has_own_workers=has_own_workers, is_draining=drain is not None)
         yield from reader.read_to_end(entry, waiter, pause)
+
+
+def read_whole(crawl: CrawlClient, content: bool = True) -> Iterator[list[Page]]:
+    """Yield the records so far, with those that Redis has forgotten if parts hold them."""
+    entry = crawl.store.retrying(crawl.read_entry)
+    if entry.may_have_forgotten and crawl.count_forgotten():
+        from dcrawl._coordinator.forgotten import read_with_parts
+
+        _refuse_during_retry(entry)
+        yield from read_with_parts(crawl, content)
+    else:
+        yield from read_batches(crawl, content=content)
+
+
+def _refuse_during_retry(entry: CrawlEntry) -> None:
+    if entry.is_being_retried:
+        raise CrawlBusy(
+            f"crawl {entry.name!r} is being retried, so some URLs have no record for now:"
+            f" try again after `dcrawl wait {entry.name}`"
+        )
 
 
 class _Reader:
@@ -100,7 +118,7 @@ class _Reader:
         self._sites = SiteList(crawl.store)
         self._cursors: dict[str, RecordCursor] = {}
         self._room = Room(crawl.store)
-        self._next_drain = self._next_postponement = 0.0
+        self._next_drain = 0.0
 
     def read_to_end(
         self, entry: CrawlEntry, waiter: Waiter, pause: Callable[[float], None]
@@ -130,8 +148,7 @@ class _Reader:
         for site in self._store.retrying(partial(choose, entry)):
             cursor = self._cursors.get(site.hostname) or self._open(site, entry)
             while True:
-                if entry.expire:
-                    self._postpone_expiry(entry)
+                self._crawl.postpone_expiry(entry)
                 if batch := self._store.retrying(partial(self._read_from, cursor)):
                     yield batch
                 if self._forgets and cursor.unforgotten > _RECORD_BYTES_WORTH_FORGETTING:
@@ -140,11 +157,6 @@ class _Reader:
                     self._drain_if_piled_up(entry, self._drain)
                 if cursor.has_caught_up:
                     break
-
-    def _postpone_expiry(self, entry: CrawlEntry) -> None:
-        if time.monotonic() >= self._next_postponement:
-            self._store.retrying(partial(self._crawl.registry.postpone_expiry, entry))
-            self._next_postponement = time.monotonic() + _POSTPONEMENT_INTERVAL
 
     def _read_from(self, cursor: RecordCursor) -> list[Page]:
         return cursor.read(content_bytes=self._room.for_reply) if self._content else cursor.read()

@@ -19,6 +19,7 @@ from dcrawl._model.page import Page, links_and_declared, predates_declared
 from dcrawl._results.args_digest import has_same_args
 from dcrawl._results.jsonl import read_batches
 from dcrawl._results.metadata import Metadata
+from dcrawl._results.source import open_parts
 from dcrawl._web.scope import site_of_host
 from dcrawl._web.sitemaps import may_be_sitemap
 from dcrawl._web.urls import hostname_of, looks_normal, normalize
@@ -30,15 +31,18 @@ _PAGES_PER_STEP = 100
 
 
 class EarlierResult:
-    """What --since names: the file of that name if there is one, and otherwise a crawl."""
+    """What --since names: the file or the parts of that name, or else a crawl."""
 
     def __init__(self, options: Options, find_crawl: Callable[[str], CrawlClient] | None) -> None:
         """`find_crawl` is None for a private Redis, which holds no other crawl."""
         self._options = options
         self._path = Path(name := str(options.since)).expanduser()
-        self._crawl = None
+        self._crawl = self._parts = None
         if self._path.is_file():
             self._metadata = Metadata.read_for_records(self._path)
+            return
+        if parts := open_parts(name):
+            self._parts, self._metadata = parts, parts.metadata()
             return
         problem = f"needs a result file, and there is no file {hide_password(str(self._path))}"
         if looks_like_path(name):
@@ -60,7 +64,6 @@ class EarlierResult:
             self._require_whole(self._crawl)
 
     def _require_whole(self, crawl: CrawlClient) -> None:
-        crawl.require_all_records()
         if self._options.keeps_content and (drained := crawl.status().drained):
             raise InvalidOption(
                 "since",
@@ -70,7 +73,9 @@ class EarlierResult:
 
     def _batches(self) -> Iterator[list[Page]]:
         if self._crawl:
-            return reader.read_batches(self._crawl, content=self._options.keeps_content)
+            return reader.read_whole(self._crawl, content=self._options.keeps_content)
+        if self._parts:
+            return self._parts.batches(self._options.keeps_content)
         return read_batches(self._path, _PAGES_PER_STEP)
 
     def _spider_mismatch(self) -> str | None:
@@ -124,6 +129,8 @@ class EarlierResult:
             return False
         if page.request_hash or self._may_lack_items(page):
             return False
+        if any(follow.known_hash is not None for follow in page.follows or ()):
+            return False  # they could not be sent as they were
         if predates_declared(page) or self._may_be_unnoticed_sitemap(page):
             return False
         if not validators or not validators.isprintable() or not _has_normal_urls(page):

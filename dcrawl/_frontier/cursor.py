@@ -78,14 +78,13 @@ class RecordCursor:
     def drain(self, limits: Limits) -> Backlog:
         """Delete the content of all that has been read from Redis."""
         added, drained = self.site.drain(limits, (self.position, self._last or b""))
-        self.undrained = (
-            added - drained if limits.dispatches_jobs else 0
-        )  # the handler may lag behind
+        has_other_readers = limits.dispatches_jobs or limits.consumers  # which may lag behind
+        self.undrained = added - drained if has_other_readers else 0
         return added, drained
 
     def forget(self, limits: Limits) -> None:
         """Delete all records that have been read from Redis, unless they still need a job."""
-        if self.site.forget(limits, self.position, self._last or b"") == self.position:
+        if self.site.ack(limits, self.position, self._last or b"", True).forgotten == self.position:
             self._last = None
         self.unforgotten = 0
 
@@ -103,6 +102,10 @@ class RecordCursor:
                 page = self._unpacker.unpack(record)
                 if page is None or not add_content(page, content):
                     return None
+                if page.duplicate_of and page.duplicate_of.startswith("#"):
+                    page.duplicate_of = self.site.original_at(page.duplicate_of)
+                    if page.duplicate_of is None:
+                        return None
                 self._add_site(page)
                 if position < self.retried_before and may_be_superseded(page):
                     self._held_back[key_of(page)] = page

@@ -39,6 +39,8 @@ class SiteKeys:
         self.failed = f"{self.site}:failed"
         self.excluded = f"{self.site}:excluded"
         self.seeds = f"{self.site}:seeds"
+        self.bodies = f"{self.site}:bodies"
+        self.packed_bodies = f"{self.site}:packed_bodies"
         self.held_back = f"{self.site}:held_back"
         self.earlier = f"{self.site}:earlier"
         self.listings = f"{self.site}:listings"

@@ -41,6 +41,7 @@ class Limits(Struct, omit_defaults=True):
     skip_duplicates: bool = False
     content_limit: int | None = None  # bytes; only if records have content
     dispatches_jobs: bool = False
+    consumers: tuple[str, ...] = ()
     exclusions: tuple[str, ...] = ()
     prefer: tuple[str, ...] = ()
     indexed: bool = False  # see index.lua
@@ -131,6 +132,16 @@ class Reply(Struct):
     is_circuit_open: bool = False
     is_at_max_pages: bool = False
     login: LoginState = LoginState()
+
+
+class Acknowledged(Struct):
+    """A site's answer to a reader that has saved some of its records."""
+
+    is_done: bool  # or else there is more to delete
+    forgotten: int
+    backlog: Backlog
+    loose_bodies: int  # entries of `bodies`, which could be packed
+    bookmark: str = ""  # the consumer's, as it stands
 
 
 class SiteReport(Struct):

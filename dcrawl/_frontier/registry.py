@@ -70,12 +70,19 @@ class NeededReach(Struct, omit_defaults=True):
     roots: bool = False  # trusted certificates that the environment names
 
 
+class ConsumerEntry(Struct, omit_defaults=True):
+    output: str | None = None  # the path or URL that an export writes to, without a password
+    has_parts: bool = False  # that is a folder of parts, from which whole records can be read
+
+
 class CrawlEntry(LiveCrawl, kw_only=True):
     """A crawl's hash in the registry. Times are Redis's, in milliseconds."""
 
     stored_options: str = field(name="options")
     stored_first_exclusions: str | None = field(default=None, name="first_exclusions")
     stored_reach: str | None = field(default=None, name="reach")
+    stored_consumers: str | None = field(default=None, name="consumers")
+    may_have_forgotten: bool = False  # it has had a consumer that forgets
     sites: int
     seeded: int  # the first so many sites; the others are only there for checks
     to_seed: int = 0  # further sites, which its submit has not added
@@ -137,6 +144,10 @@ class CrawlEntry(LiveCrawl, kw_only=True):
             msgspec.json.decode(self.stored_reach, type=NeededReach) if self.stored_reach else None
         )
 
+    def consumers(self) -> dict[str, ConsumerEntry]:
+        """Return the named readers for which records are kept."""
+        return msgspec.json.decode(self.stored_consumers or "{}", type=dict[str, ConsumerEntry])
+
     def limits(self) -> Limits:
         options, began = self.options(), max(self.created, self.retried or 0, self.reopened or 0)
         return Limits(
@@ -153,6 +164,7 @@ class CrawlEntry(LiveCrawl, kw_only=True):
             skip_duplicates=options.skip_duplicates,
             content_limit=options.content_limit * 2**20 if options.keeps_content else None,
             dispatches_jobs=options.on_page is not None,
+            consumers=tuple(self.consumers()),
             exclusions=options.exclude,
             prefer=options.prefer,
             indexed=bool(options.prefer or options.spider),
@@ -274,6 +286,12 @@ class Registry:
 
     def lease_drain(self, crawl: LiveCrawl, reader: str, since: int | None, ms: int) -> DrainLease:
         return self._run_on(crawl, "lease_drain", DrainLease, reader=reader, since=since, ms=ms)
+
+    def set_consumer(
+        self, crawl: LiveCrawl, name: str, consumer: ConsumerEntry | None, forgets: bool = False
+    ) -> CrawlEntry:
+        request = {"consumer_name": name, "consumer": consumer, "forgets": forgets}
+        return self._run_for_entry("set_consumer", crawl.name, crawl.id, **request)
 
     def lane(self, crawl: LiveCrawl, lane: int, move_to: int = 0) -> int:
         """Return the turn that a chain of RQ jobs has reached."""

@@ -7,10 +7,12 @@ from typing import Any
 
 import msgspec
 
+from dcrawl._frontier import bodies
 from dcrawl._frontier.codec import RobotsFile
 from dcrawl._frontier.commits import Commit, SitemapList
 from dcrawl._frontier.keys import WAKE_CHANNEL, SiteKeys
 from dcrawl._frontier.messages import (
+    Acknowledged,
     Backlog,
     Exchange,
     Limits,
@@ -21,15 +23,18 @@ from dcrawl._frontier.messages import (
 )
 from dcrawl._frontier.store import Call, Store
 from dcrawl._frontier.tasks import pack_links, url_id
-from dcrawl._model.errors import UnknownCrawl
+from dcrawl._model.errors import RecordsForgotten
 from dcrawl._web.patterns import UrlPatterns
 
 _CONTENT_PER_READ = 1_000_000  # bytes
+
+_BODIES_PER_READ = 2000
 
 _FEWEST_IDS_PER_SET = 128
 
 _read_reply = msgspec.json.Decoder(Reply).decode
 _read_spec = msgspec.json.Decoder(SiteSpec).decode
+_read_ack = msgspec.json.Decoder(Acknowledged).decode
 _read_drained = msgspec.json.Decoder(tuple[Backlog, bool]).decode
 _read_counts = msgspec.json.Decoder(SiteCounts, strict=False).decode
 
@@ -106,7 +111,7 @@ class SiteFrontier:
         self._run("enqueue_checks", {"checks": checks}, spec)
 
     def drain(self, limits: Limits, read: tuple[int, bytes] | None = None) -> Backlog:
-        """Delete content up to a reader's position and last record, or else all that has a job."""
+        """Delete content up to a reader's position and last record, or all that has been read."""
         request = {"limits": limits, "position": read[0]} if read else {"limits": limits}
         is_done = False
         while not is_done:
@@ -114,11 +119,47 @@ class SiteFrontier:
             backlog, is_done = _read_drained(reply)
         return backlog
 
-    def forget(self, limits: Limits, position: int, last: bytes) -> int:
-        """Delete the records up to a reader's position and last record. Return `forgotten`."""
-        request = {"limits": limits, "position": position}
-        self._forgotten = int(self._run("forget_records", request, [last]))
-        return self._forgotten
+    def ack(
+        self,
+        limits: Limits,
+        position: int,
+        last: bytes,
+        forgets: bool,
+        consumer: str | None = None,
+        bookmark: str = "",
+    ) -> Acknowledged:
+        """Say that a reader has saved the records up to its position and last record."""
+        request = {"limits": limits, "position": position, "forgets": forgets}
+        request |= {"consumer": consumer, "bookmark": bookmark} if consumer else {}
+        while not (reply := _read_ack(self._run("ack_records", request, [last]))).is_done:
+            pass
+        self._forgotten = reply.forgotten
+        return reply
+
+    def bookmark(self, consumer: str) -> tuple[str, int]:
+        """Return a consumer's bookmark, and `forgotten` as of the same moment."""
+        fields = f"consumer:{consumer}", "forgotten"
+        stored, forgotten = self._store.call("HMGET", self._keys.site, *fields)
+        self._forgotten = int(forgotten or 0)
+        return (stored or b"").decode(), self._forgotten
+
+    def pack_bodies(self) -> None:
+        """Move each body's first URL to where it takes less memory."""
+        cursor = b"0"
+        while True:
+            command = "HSCAN", self._keys.bodies, cursor, "COUNT", _BODIES_PER_READ
+            cursor, found = self._store.call(*command)
+            urls = {id.decode(): url.decode() for id, url in found.items()}
+            for request, block in bodies.in_blocks(urls):
+                self._run("pack_bodies", request, [block])
+            if not cursor:
+                return
+
+    def original_at(self, place: str) -> str | None:
+        """Return the URL that a record has in place of `duplicate_of`, if that was packed."""
+        return bodies.url_at(
+            place, lambda number: self._store.call("HGET", self._keys.packed_bodies, f"#{number}")
+        )
 
     def forgotten(self) -> int:
         """Return how many records have been deleted from the front of their list."""
@@ -231,6 +272,8 @@ class SiteFrontier:
 
     def records(self, start: int, count: int) -> list[bytes]:
         """Return up to so many records from that position. Raise if any has been forgotten."""
+        if start < self._forgotten:  # Redis may have lost that deletion
+            self._forgotten = self.forgotten()
         while (first := start - (assumed := self._forgotten)) >= 0:
             last = first + count - 1
             stored: list[bytes] = self._store.call("LRANGE", self._keys.records, first, last)
@@ -238,7 +281,10 @@ class SiteFrontier:
             self._forgotten = self._forgotten_with_spec() if stored else self.forgotten()
             if self._forgotten == assumed:
                 return stored
-        raise UnknownCrawl(f"records of the site {self.hostname} have been taken out of Redis")
+        raise RecordsForgotten(
+            f"Redis has forgotten records of the site {self.hostname}: use the files that they"
+            " were exported to"
+        )
 
     def _forgotten_with_spec(self) -> int:
         """Like `forgotten`, but the same command reads `spec_of_records` if that may be stale."""

@@ -23,10 +23,14 @@ class FollowRequest(Struct, omit_defaults=True, gc=False):
     # For the GET to which a POST has redirected at its own URL, what stands for that POST.
     # The page shows something else then, so it is another request than the GET before.
     after_post: str | None = None
+    # Set if it was read from a table, which has no headers or bodies: its `request_hash`, or "".
+    known_hash: str | None = None
 
     @property
     def request_hash(self) -> str | None:
         """What tells this request from others to the same URL. None for a usual GET."""
+        if self.known_hash:
+            return self.known_hash
         if self.method == "GET":
             return self.after_post and xxh3_128_hexdigest(f"GET after {self.after_post}".encode())
         return xxh3_128_hexdigest(f"{self.method} {self.url} ".encode() + self._sorted_body())

@@ -46,7 +46,7 @@ def locked_if_there(path: Path) -> contextlib.AbstractContextManager[object]:
     return open_to_append(path) if path.is_file() else contextlib.nullcontext()
 
 
-def lock(descriptor: int, path: Path) -> None:
+def lock(descriptor: int, path: Path | str) -> None:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -99,10 +99,13 @@ class Metadata(msgspec.Struct, kw_only=True):
     @classmethod
     def read(cls, result: Path) -> Self | None:
         path = cls.path_for(result)
-        if not path.exists():
-            return None
+        return cls.from_json(path.read_bytes(), result, path) if path.exists() else None
+
+    @classmethod
+    def from_json(cls, data: bytes, result: object, path: object) -> Self:
+        """Errors name the result, or the path of its metadata."""
         try:
-            stored = path.read_bytes().decode("utf-8-sig")
+            stored = data.decode("utf-8-sig")
             version = msgspec.json.decode(stored, type=_Versioned).format
             if version > FORMAT_VERSION:
                 raise DcrawlError(
@@ -123,10 +126,13 @@ class Metadata(msgspec.Struct, kw_only=True):
 
     def write(self, result: Path) -> None:
         path = self.path_for(result)
-        text = msgspec.json.format(msgspec.json.encode(self._as_stored())) + b"\n"
+        text = self.to_json()
         if not (path.is_file() and path.read_bytes() == text):
             with replacing(path) as file:
                 file.write(text)
+
+    def to_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self._as_stored())) + b"\n"
 
     def _as_stored(self) -> Self:
         partial = [site.site for site in self.sites if site.verdict == "partial"]

@@ -5,9 +5,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
+from dcrawl._files import PART_NUMBER, is_url
 from dcrawl._model.page import Page
 from dcrawl._results.jsonl import read_batches
 from dcrawl._results.metadata import Metadata
+from dcrawl._results.target import PARTS_BOOKKEEPING
 from dcrawl._web.scope import group_into_sites, site_of_host
 from dcrawl._web.urls import hostname_of
 
@@ -46,6 +48,16 @@ class FileSource:
     @cached_property
     def _sites(self) -> "_SiteFinder":
         return _SiteFinder(self.metadata())
+
+
+def open_parts(given: str) -> Source | None:
+    """Return the parts that a folder, or the pattern of their names, leads to."""
+    folder = given.rpartition("/")[0] or "." if PART_NUMBER in given else given
+    if not (is_url(folder) or Path(folder, PARTS_BOOKKEEPING).is_dir()):
+        return None
+    from dcrawl._results.parts.source import PartsSource
+
+    return PartsSource.at(folder)
 
 
 class _SiteFinder:

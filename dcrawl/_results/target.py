@@ -3,6 +3,7 @@
 import contextlib
 import enum
 import importlib.util
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from dcrawl._results.files import WriteFailed, draft_for, is_stream, writing
 from dcrawl._results.metadata import ItemChoice, Metadata
 
 BOOKKEEPING = ".dcrawl"  # dcrawl's own folder among the pages; no URL's file begins with a dot
+PARTS_BOOKKEEPING = "_dcrawl"  # and among numbered parts
 _WORKING_SUFFIX = ".partial.jsonl"
 
 
@@ -25,6 +27,15 @@ def is_result(path: Path) -> bool:
 
 class Folder(PosixPath):
     """A path that was typed with a slash at its end, which a plain `Path` forgets."""
+
+
+def staging_folder() -> Path:
+    """Return where results at URLs are worked on: see staging.py."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "dcrawl").expanduser()
+
+
+def local_path(typed: str) -> Path:
+    return Folder(typed) if typed.endswith("/") else Path(typed)
 
 
 class Format(enum.Enum):
@@ -45,6 +56,11 @@ _BY_SUFFIX |= {".gz": Format.GZIP, ".db": Format.SQLITE, ".sqlite3": Format.SQLI
 _NOT_OFFERED = re.compile(
     r"\.(?:html?|md|tsv|xlsx?|zip|zst|bz2|xz|(?:csv|xml|txt|tar|sqlite|parquet)\.gz)\Z"
 )
+
+
+def require_library_for(format: Format) -> None:
+    if format is Format.PARQUET and not importlib.util.find_spec("pyarrow"):
+        raise DcrawlError("Parquet needs pyarrow: pip install '.[parquet]' in dcrawl's clone")
 
 
 @dataclass(frozen=True)
@@ -103,6 +119,11 @@ class Target:
         return self.format in (Format.JSONL, Format.GZIP) and not self.items
 
     @property
+    def is_on_disk(self) -> bool:
+        """Whether what has been written and synced is safe in its final place."""
+        return not (is_stream(self.path) or self.path.is_relative_to(staging_folder()))
+
+    @property
     def holds_content(self) -> bool:
         return self.format not in (Format.SITEMAP, Format.URLS)
 
@@ -117,8 +138,7 @@ class Target:
     @contextlib.contextmanager
     def prepared(self) -> Iterator[None]:
         """Check early that the target can be written. Folders made here and left empty go again."""
-        if self.format is Format.PARQUET and not importlib.util.find_spec("pyarrow"):
-            raise DcrawlError("Parquet needs pyarrow: pip install '.[parquet]' in dcrawl's clone")
+        require_library_for(self.format)
         made = []
         try:
             if self.format is Format.FOLDER:

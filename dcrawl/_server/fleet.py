@@ -54,6 +54,9 @@ class CachedCrawl:
         return self._activity.get(self._crawl.activity, self._version)
 
     def pages(self, cursor: str, limit: int, wanted: PageFilter, content: bool) -> Slice:
+        if self.entry.may_have_forgotten:
+            with self._counting:
+                self._crawl.require_all_records()
         return self._paginator.read(self.entry, cursor, limit, wanted, content)
 
     @property

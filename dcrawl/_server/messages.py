@@ -15,6 +15,7 @@ from dcrawl._model.errors import (
     DcrawlError,
     InvalidInput,
     InvalidOption,
+    RecordsForgotten,
     UnknownCrawl,
     UnsupportedCrawl,
 )
@@ -54,7 +55,7 @@ def refuse(error: DcrawlError) -> Response:
             status = 404
         case CrawlExists():
             status, field = 409, "name"
-        case UnsupportedCrawl() | CrawlBusy():
+        case UnsupportedCrawl() | CrawlBusy() | RecordsForgotten():
             status = 409
         case _:  # Redis is away or full, refuses the password, or holds a newer format
             status = 503

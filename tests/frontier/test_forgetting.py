@@ -5,7 +5,7 @@ import random
 import pytest
 
 import dcrawl
-from dcrawl import Page, UnknownCrawl
+from dcrawl import Page, RecordsForgotten
 from dcrawl._frontier import cursor as cursors
 from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._frontier.servers import in_process_redis
@@ -39,7 +39,7 @@ def test_positions_and_counts_outlast_the_records(redis_client):
     assert urls(cursor.read()) == URLS[3:]
     counts = site.frontier.counts()
     assert (counts.state, counts.records, counts.finished, counts.forgotten) == ("done", 4, 4, 3)
-    with pytest.raises(UnknownCrawl, match="taken out of Redis"):
+    with pytest.raises(RecordsForgotten, match="has forgotten records"):
         RecordCursor(site.frontier, follows=False).read()
 
 
@@ -59,7 +59,7 @@ def test_a_record_stays_until_it_has_its_job(redis_client):
 def test_nothing_is_forgotten_if_redis_has_other_records_than_were_read(redis_client):
     site = Site(redis_client, URLS)
     finish(site, 2)
-    assert site.frontier.forget(site.limits, 2, b"another record") == 0
+    assert site.frontier.ack(site.limits, 2, b"another record", forgets=True).forgotten == 0
 
 
 def test_a_retry_withdraws_forgotten_records_and_kept_ones(redis_client):

@@ -38,6 +38,7 @@ class TableColumn(NamedTuple):
     name: str
     kind: Kind
     read: Callable[[Any], Any]
+    field: tuple[str, ...] = ()  # the record's field that it shows, and the key in that
 
     def value(self, row: object) -> Any:
         value = self.read(row)
@@ -84,6 +85,16 @@ def page_columns(records: Records) -> list[TableColumn]:
     ]
 
 
+def part_columns(records: Records) -> list[TableColumn]:
+    """Return `page_columns`, and the fields that those leave out, as parts may be the only copy."""
+    columns = page_columns(records)
+    taken = {column.name.lower() for column in columns}
+    if records.option("content"):
+        rest = (c for c in _columns_of(Page) if c.name in _LEFT_OUT and c.kind != "json")
+        columns += [c._replace(name=_free_name(c.name, "page_", taken)) for c in rest]
+    return columns
+
+
 def meta_columns(keys: Iterable[str], taken: set[str]) -> Iterator[TableColumn]:
     """Yield a column of text for each of these keys of a row's `meta`."""
 
@@ -115,7 +126,7 @@ def _content_in(records: Records) -> tuple[set[str], list[str]]:
 
 def _columns_of(struct: type[msgspec.Struct]) -> Iterator[TableColumn]:
     for field in fields(struct):
-        yield TableColumn(field.name, _kind_of(field.type), attrgetter(field.name))
+        yield TableColumn(field.name, _kind_of(field.type), attrgetter(field.name), (field.name,))
 
 
 def _spider_columns() -> Iterator[TableColumn]:
@@ -140,7 +151,10 @@ def _metadata_columns(taken: set[str]) -> Iterator[TableColumn]:
 
 def _within(field: str, column: TableColumn) -> TableColumn:
     """Make a column of a struct read from the one in this field of a record."""
-    return column._replace(read=lambda page: (part := getattr(page, field)) and column.read(part))
+    return column._replace(
+        read=lambda page: (part := getattr(page, field)) and column.read(part),
+        field=(field, column.name),
+    )
 
 
 def _extracted(names: Iterable[str], taken: set[str]) -> Iterator[TableColumn]:
@@ -149,7 +163,9 @@ def _extracted(names: Iterable[str], taken: set[str]) -> Iterator[TableColumn]:
 
     for name in names:
         heading = re.sub(r"[^\w-]", "_", name) or "_"
-        yield TableColumn(_free_name(heading, "extracted_", taken), "list", reader(name))
+        yield TableColumn(
+            _free_name(heading, "extracted_", taken), "list", reader(name), ("extracted", name)
+        )
 
 
 def _free_name(name: str, prefix: str, taken: set[str]) -> str:

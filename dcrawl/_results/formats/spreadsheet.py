@@ -5,6 +5,7 @@ import csv
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from dcrawl._results.files import replacing
 from dcrawl._results.formats.columns import TableColumn, page_columns
@@ -21,12 +22,16 @@ def write(records: Records, path: Path) -> int:
 def write_table(columns: Sequence[TableColumn], rows: Iterable[object], path: Path) -> int:
     count = 0
     with replacing(path) as file:
-        table = csv.writer(codecs.getwriter("utf-8")(file))
+        table = csv_writer(file)
         table.writerow(_cell(column.name) for column in columns)
         for row in rows:
             table.writerow([_cell(column.flat_value(row)) for column in columns])
             count += 1
     return count
+
+
+def csv_writer(file: BinaryIO) -> Any:
+    return csv.writer(codecs.getwriter("utf-8")(file))
 
 
 def _cell(value: object) -> object:

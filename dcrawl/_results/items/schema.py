@@ -49,6 +49,19 @@ class Shape:
         has_typed_fields = self.fields and all(s.kind != "json" for s in self.fields.values())
         return "dict" if self.kinds == {"dict"} and has_typed_fields else "json"
 
+    def holds(self, value: Any) -> bool:
+        """Whether a column of its kind can hold the value as it is."""
+        if value is None or (kind := self.kind) == "json":
+            return True
+        found = _KINDS.get(type(value)) or _kind_of_integer(value)
+        if found == kind == "list":
+            return all(map((self.element or Shape()).holds, value))
+        if found == kind == "dict":
+            return all(
+                name in self.fields and self.fields[name].holds(value[name]) for name in value
+            )
+        return found == kind or (found, kind) in (("long", "integer"), ("integer", "real"))
+
     @property
     def is_text_or_numbers(self) -> bool:
         return self.kinds <= {"text", "integer", "long", "real"}
@@ -78,7 +91,7 @@ class ItemSchema:
         if len(self._types) > 1 or not self.shapes:  # a table needs a column
             yield TableColumn(self._free("item_type"), "text", lambda item: item.type), Shape()
         for name, shape in self.shapes.items():
-            yield _column(name, shape), shape
+            yield field_column(name, shape), shape
         if self.has_other_fields:
             yield TableColumn(self._free("other_fields"), "json", self._others), Shape({"untyped"})
 
@@ -118,7 +131,7 @@ class ItemSchema:
         return name
 
 
-def _column(name: str, shape: Shape) -> TableColumn:
+def field_column(name: str, shape: Shape) -> TableColumn:
     kind = shape.kind
     return TableColumn(
         name, "json" if kind in ("list", "dict") else kind, lambda item: item.fields.get(name)

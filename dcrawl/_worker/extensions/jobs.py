@@ -14,7 +14,7 @@ from dcrawl._frontier.messages import Exchange, Reply
 from dcrawl._frontier.registry import LiveCrawl, Registry
 from dcrawl._frontier.room import Room
 from dcrawl._frontier.store import Store
-from dcrawl._model.errors import UnknownCrawl
+from dcrawl._model.errors import RecordsForgotten, UnknownCrawl
 from dcrawl._model.status import HANDLERS_FAIL, HANDLERS_LAG
 from dcrawl._worker.context import CrawlContext, SiteContext
 from dcrawl._worker.extension import Extension
@@ -121,6 +121,8 @@ class HandlerJobs(Extension):
         try:
             pages = cursor.read(max(1, int(min(fit, len(records)))))
         except UnknownCrawl:  # the exchange finds that out too, and fails the crawl
+            return records.start
+        except RecordsForgotten:  # another worker has made their jobs meanwhile
             return records.start
         if pages:
             size = enqueue_page_jobs(

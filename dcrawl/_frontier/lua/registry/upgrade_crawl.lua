@@ -33,6 +33,7 @@ local is_listed = call('SISMEMBER', crawl.index.live, crawl.name) == 1
 local worker = (is_listed or now < (crawl.ended or now) + TIME_TO_LEAVE_MS) and older_worker()
 if worker then return cjson.encode(worker) end
 
+crawls.allow_writes_even_if_full(crawl)  -- a follower that forgets may have come to make room
 crawls.update(crawl, {crawl_version = request.crawl_version})
 if not crawl.keys.marker then
   local own, index = keys.of(crawl.name, request.crawl_version)

@@ -1,13 +1,14 @@
 -- Reads the content of up to `count` records from `start`, with '' for any that is drained.
 --
 -- Out:  a plain list, since content is binary. It stops short of `most_bytes`, unless one entry
---       alone is larger. Writes nothing.
+--       alone is larger. It is empty if the first record has been forgotten. Writes nothing.
 
 local key = require('keys')
 local site = require('site')
 
 local LONGEST_STEP = 10
 
+if request.start < site.forgotten then return {} end
 local contents, bytes, largest = {}, 0, 0
 for i = 1, math.min(request.count, site.drained - request.start) do contents[i] = '' end
 local step = 1  -- until the size of the entries is known

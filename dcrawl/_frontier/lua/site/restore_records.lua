@@ -6,6 +6,7 @@
 --       With `forgets`, they are only counted.
 -- Guarantee: safe to repeat.
 
+local bodies = require('bodies')
 local key = require('keys')
 local links = require('links')
 local records = require('records')
@@ -30,12 +31,12 @@ local function restore_page(commit, payload)
     return schedule.enqueue(commit.retry_task)
   end
   site.note = site.note or commit.note or false
-  records.store(tasks.PAGE, nil, commit, payload, records.original_of(source))
+  records.store(tasks.PAGE, nil, commit, payload, bodies.original_of(source))
 end
 
 -- A site that is only there for checks is 'done' until their round.
 if site.state == 'seeding' or site.state == 'done' then
-  records.look_up_bodies(request.commits)
+  bodies.look_up(request.commits)
   for i, commit in ipairs(request.commits) do
     if commit.action ~= 'finish_page' then
       links.take(commit)

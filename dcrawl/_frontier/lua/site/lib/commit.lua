@@ -3,6 +3,7 @@
 -- Guarantee: only the holder of a live lease changes anything, and only once. The lease is the
 -- token check: a commit removes it, so a replayed or late commit finds none and is refused.
 
+local bodies = require('bodies')
 local cookies = require('cookies')
 local exclusions = require('exclusions')
 local follows = require('follows')
@@ -133,7 +134,7 @@ local function apply(commit, payload)
     return 'refused'
   end
   local action = actions[commit.action]
-  local original = commit.source and records.original_of(commit.source) or ''
+  local original = commit.source and bodies.original_of(commit.source) or ''
   local is_duplicate = original ~= '' and request.limits.skip_duplicates
   if commit.unrecorded then rescan.release(commit) end
   if commit.mark then seen.claim(commit.mark) end
@@ -150,7 +151,7 @@ end
 -- Applies a worker's commits. Returns their acknowledgements: see Ack in commits.py.
 return function(commits)
   local acks = {}
-  records.look_up_bodies(commits)
+  bodies.look_up(commits)
   if index.is_kept then index.load_sources(commits) end
   for i, had_lease in ipairs(end_leases(commits)) do
     acks[i] = had_lease and apply(commits[i], ARGV[1 + i]) or 'refused'

@@ -47,6 +47,7 @@ return {
   unanswered = prefix .. 'unanswered',      -- set of origins whose robots.txt was unavailable
   cookies = prefix .. 'cookies',            -- hash: see cookies.lua
   bodies = prefix .. 'bodies',              -- hash: body id -> the first URL that served it
+  packed_bodies = prefix .. 'packed_bodies',  -- hash: the same in less memory: see bodies.lua
   families = prefix .. 'families',          -- hash: a calendar or the like -> its URLs so far
   tallies = prefix .. 'tallies',            -- hash of counts by status, error and skip reason
   last_tokens = prefix .. 'stamps',         -- hash: worker -> the token of its last exchange

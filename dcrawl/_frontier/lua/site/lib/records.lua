@@ -12,26 +12,6 @@ local tasks = require('tasks')
 
 local records = {}
 
-local first_url_of = {}  -- by the id of a body
-
--- Reads which URLs first served the bodies of these commits, for `original_of`.
-function records.look_up_bodies(commits)
-  local ids = {}
-  for _, commit in ipairs(commits) do ids[#ids + 1] = commit.source and commit.source.body_id end
-  for i, url in ipairs(read_fields(key.bodies, ids)) do first_url_of[ids[i]] = url end
-end
-
--- Returns the URL that first served this page's body, or '' if that is the page itself.
-function records.original_of(source)
-  if not source.body_id then return '' end
-  local original = first_url_of[source.body_id]
-  if not original and source.may_be_original then
-    first_url_of[source.body_id] = source.url
-    site.set_field(key.bodies, source.body_id, source.url)
-  end
-  return original ~= source.url and original or ''
-end
-
 -- Blanks a record, and takes back the tally that it was counted under. Returns whether it was
 -- still there; if so, the caller must move its task from 'records'.
 function records.withdraw(position, tally)

@@ -12,6 +12,7 @@ local NUMBERS = {
   'checks',        -- scheduled only to be checked, and so not under max_pages
   'withdrawn',     -- records taken back for a retry; each leaves '' in its place
   'forgotten',     -- records deleted from the front of their list: see records.lua
+  'forget_until',  -- the position before which they are to be, once nobody needs them
   'other_tasks',   -- tasks for robots.txt and sitemaps, wherever they are
   'held_back', 'postponed', 'excluded',  -- the lengths of those places
   'stale_queued', 'stale_reserve',       -- entries that `tasks.pull` has left behind
@@ -31,6 +32,7 @@ local NUMBERS = {
   'rescan_due', 'raise_revision', 'depth_raises',  -- see rescan.lua
   'content_added', 'content_drained', 'drained',  -- bytes, bytes and entries: see content.lua
   'dispatched', 'dispatching_until',              -- see jobs.lua
+  'packed_bodies', 'body_blocks',                 -- see bodies.lua
   'claimed', 'splits',                            -- see seen.lua
   'failures', 'failing_since', 'circuit_open',    -- see health.lua
   'away_since', 'ask_at',                         -- likewise
@@ -186,6 +188,7 @@ function site.has_lost_keys()
   if count_lasting_keys() < site.lasting_keys then return true end
   if site.follows > 0 and call('HLEN', key.follows) ~= site.follows then return true end
   if site.has_index > 0 and call('EXISTS', key.index) == 0 then return true end
+  if site.packed_bodies > 0 and call('EXISTS', key.packed_bodies) == 0 then return true end
   return site.content_added > 0 and site.drained + call('LLEN', key.contents) ~= site.record_count()
 end
 
