@@ -14,7 +14,8 @@ from dcrawl._results.target import Format, Target
 from dcrawl._sources import CrawlSource
 from dcrawl._words import counted
 
-_NOUNS = {Format.SITEMAP: "URL", Format.URLS: "URL", Format.FOLDER: "page"}
+_NOUNS = {Format.SITEMAP: "URL", Format.URLS: "URL"}
+_NOUNS |= dict.fromkeys((Format.FOLDER, Format.MARKDOWN, Format.LLMS_INDEX), "page")
 
 
 def export_records(source: Source, target: Target | None, overwrite: bool) -> None:

@@ -143,6 +143,10 @@ def _own_earlier_output(target: Target, new: Metadata, overwrite: bool) -> Metad
     """Return the metadata of an export to continue. Raise if a new one would destroy a file."""
     if target.format is Format.FOLDER:
         folder.require_content(target.path, new.options["content"])
+    if target.format is Format.MARKDOWN:
+        from dcrawl._results.book import require_markdown
+
+        require_markdown(target.path, "markdown" in new.options["content"])
     result = EarlierResult(target, new, overwrite)
     if target.is_converted:  # any other is continued, so an edit stays
         result.check_untouched()

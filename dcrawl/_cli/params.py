@@ -81,7 +81,8 @@ def _output(callback: Callable[..., object], more: str = "") -> Callable[[Comman
         metavar="FILE",
         callback=callback,
         help="Write the records to this path or fsspec URL: .jsonl, .jsonl.gz, .csv, .sqlite,"
-        f" .parquet, .xml (a sitemap), .txt (URLs), or DIR/ (a file per page).{more}"
+        " .parquet, .xml (a sitemap), .txt (URLs), .md or llms-full.txt (all pages),"
+        f" llms.txt (their index), or DIR/ (a file per page).{more}"
         "  [default: standard output]",
     )
 

@@ -96,7 +96,9 @@ class SoloRun:
         if not (rows or resume):
             raise InvalidInput("no URL to crawl was given")
         given = self._with_spider(given)
-        plan = Plan(seeds_of(rows), Options.parse(given), rows=rows)
+        implied = self._target.with_implied(given) if self._target else given
+        plan = Plan(seeds_of(rows), Options.parse(implied), rows=rows)
+        given = {name: implied[name] for name in given}  # a first run's options need no repeating
         self._check_arguments(plan.options, overwrite, resume)
         if resume and self._target:
             target = self._target = as_first_written(self._target)

@@ -86,6 +86,10 @@ def _writer(format: Format) -> Callable[[Records, Path], int]:
         from dcrawl._results.formats import sqlite
 
         return sqlite.write
+    if format in (Format.MARKDOWN, Format.LLMS_INDEX):
+        from dcrawl._results import book
+
+        return book.write_pages if format is Format.MARKDOWN else book.write_index
     return {
         Format.JSONL: lines.write_jsonl,
         Format.GZIP: lines.write_gzip,

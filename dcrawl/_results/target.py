@@ -5,12 +5,13 @@ import enum
 import importlib.util
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PosixPath
-from typing import Self
+from typing import Any, Self
 
 from dcrawl._model.errors import DcrawlError, InvalidInput
+from dcrawl._model.validators import checked, texts
 from dcrawl._results.files import WriteFailed, draft_for, is_stream, writing
 from dcrawl._results.metadata import ItemChoice, Metadata
 
@@ -46,15 +47,18 @@ class Format(enum.Enum):
     PARQUET = ".parquet"
     SITEMAP = ".xml"
     URLS = ".txt"
+    MARKDOWN = ".md"
+    LLMS_INDEX = "llms.txt"
     FOLDER = "DIR/"
 
 
 ITEM_FORMATS = Format.JSONL, Format.GZIP, Format.CSV, Format.SQLITE, Format.PARQUET
 _BY_SUFFIX = {format.value: format for format in Format}
 _BY_SUFFIX |= {".gz": Format.GZIP, ".db": Format.SQLITE, ".sqlite3": Format.SQLITE}
+_BY_NAME = {"llms.txt": Format.LLMS_INDEX, "llms-full.txt": Format.MARKDOWN}
 # JSON Lines under one of these names would be a surprise.
 _NOT_OFFERED = re.compile(
-    r"\.(?:html?|md|tsv|xlsx?|zip|zst|bz2|xz|(?:csv|xml|txt|tar|sqlite|parquet)\.gz)\Z"
+    r"\.(?:html?|tsv|xlsx?|zip|zst|bz2|xz|(?:csv|xml|txt|tar|sqlite|parquet)\.gz)\Z"
 )
 
 
@@ -83,12 +87,13 @@ class Target:
             if path.is_dir():
                 hint = f"for a file per page, write {path}/"
                 raise WriteFailed(f"cannot write {path}: it is a directory; {hint}")
-        if path.name.lower().endswith((".warc", ".warc.gz")):
+        name = path.name.lower()
+        if name.endswith((".warc", ".warc.gz")):
             raise InvalidInput(f"cannot write {path}: an archive comes from a crawl's --warc DIR")
-        if _NOT_OFFERED.search(path.name.lower()):
+        if _NOT_OFFERED.search(name):
             offered = ", ".join(format.value for format in Format)
             raise InvalidInput(f"cannot write {path}: the formats are {offered}")
-        format = _BY_SUFFIX.get(path.suffix.lower(), Format.JSONL)
+        format = _BY_NAME.get(name) or _BY_SUFFIX.get(path.suffix.lower(), Format.JSONL)
         if format is not Format.JSONL and is_stream(path):
             raise InvalidInput(f"cannot write {path}: a pipe or a device takes JSON Lines only")
         return cls(path, format, items=items)
@@ -125,7 +130,17 @@ class Target:
 
     @property
     def holds_content(self) -> bool:
-        return self.format not in (Format.SITEMAP, Format.URLS)
+        return self.format not in (Format.SITEMAP, Format.URLS, Format.LLMS_INDEX)
+
+    def with_implied(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Add to a crawl's options those that the format needs."""
+        if self.format not in (Format.MARKDOWN, Format.LLMS_INDEX):
+            return given
+        formats = checked("content", given.get("content", ()), texts)
+        implied: dict[str, Any] = {"content": (*formats, "markdown")}
+        if self.format is Format.LLMS_INDEX:
+            implied["metadata"] = True  # for the descriptions
+        return {**given, **implied}
 
     def describe(self, metadata: Metadata | None) -> None:
         """Write the metadata file, or remove it if there is no metadata."""

@@ -273,7 +273,7 @@ def test_a_pipe_is_a_source_for_a_table_too(tmp_path):
     assert csv_rows(tmp_path / "out.csv")[0]["price"] == "9.50\n12"
 
 
-@pytest.mark.parametrize("name", ["out.html", "out.xlsx", "out.csv.gz", "out.md", "a.jsonl.zst"])
+@pytest.mark.parametrize("name", ["out.html", "out.xlsx", "out.csv.gz", "out.tsv", "a.jsonl.zst"])
 def test_a_format_that_is_not_offered_is_refused(export, name):
     with pytest.raises(InvalidInput, match=r"the formats are \.jsonl, "):
         export(name)
