@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from dcrawl._content.blocks import HEADINGS, Block, plain
+from dcrawl._content.blocks import HEADINGS, Block, Inline, plain
 from dcrawl._content.tree import names
 
 _KINDS = {
@@ -49,6 +49,16 @@ def finished(box: Block) -> list[Block]:
     if any(block.tag == "h1" for block in blocks):  # a whole page, which its site calls a note
         return blocks
     title = blocks[0].children[0] if blocks[0].tag in HEADINGS else blocks[0]
-    if len(blocks) > 1 and plain(title.content).strip(":! ").capitalize() == box.alert:
+    if len(blocks) > 1 and _names_kind(title.content, box):
         del blocks[0]
+    elif _begins_in_bold(title.content) and _names_kind(title.content[:1], box):
+        del title.content[:2]
     return [box]
+
+
+def _begins_in_bold(content: list[Inline]) -> bool:
+    return content[1:2] == [" "] and not isinstance(content[0], str) and content[0].tag == "strong"
+
+
+def _names_kind(content: list[Inline], box: Block) -> bool:
+    return plain(content).strip(":! ").capitalize() == box.alert

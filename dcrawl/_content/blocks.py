@@ -187,7 +187,8 @@ class BlockBuilder:
                 words = one_line(text[:MAX_CHARACTERS])
         if not self._gap and text[:1].isspace():
             self._gap = " "
-        if ("\\" in words or "$" in words) and self._add_with_formulas(text):
+        may_hold_tex = "\\" in words or ("$" in words and words.count("$") > 1)
+        if may_hold_tex and self._add_with_formulas(text):
             return
         if len(words) > self.room or "&" in words or "<" in words or ">" in words:
             words = self._fitted(words)

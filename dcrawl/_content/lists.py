@@ -75,7 +75,7 @@ def state_of(node: LexborNode) -> bool | None:
 
 def _opens_panel(box: LexborNode) -> bool:
     name = f"{box.attrs.sget('class')} {box.id}"
-    return "toggle" in name or "accordion" in name
+    return any(word in name for word in ("accordion", "collaps", "fold", "toggle"))
 
 
 def box_of(item: Block) -> str:

@@ -18,6 +18,7 @@ from dcrawl._content.code import Languages, code_of
 from dcrawl._content.images import address_of, formula_in
 from dcrawl._content.lists import Numbering, state_of, style_of
 from dcrawl._content.source import PageSource
+from dcrawl._content.styles import rewrite_styles
 from dcrawl._content.tables import holds_data, put_foot_last, spans_of
 from dcrawl._content.tex import Formula, FormulaFinder
 from dcrawl._content.tree import names, one_line
@@ -60,6 +61,7 @@ _Leave = Callable[[], None]
 def simplify(roots: list[LexborNode], source: PageSource) -> list[Block]:
     builder = BlockBuilder(FormulaFinder(source.markup))
     for root in roots:
+        rewrite_styles(root)
         _Walk(source, builder).through(root)
         builder.end_paragraph()
     if builder.room <= 0:
@@ -110,7 +112,7 @@ class _Walk:
                     leave = separate
                     if texts or contents:
                         separate()
-                    if not is_ordinary(node.attrs.sget("class").split()):
+                    if (classes := node.attrs.sget("class")) and not is_ordinary(classes.split()):
                         leave = self._enter_admonition(node)
                     elif blocks[-1].alert and not blocks[-1].children:
                         leave = self._enter_title(node) if admonitions.is_title(node) else leave

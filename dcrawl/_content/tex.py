@@ -8,7 +8,7 @@ from typing import NamedTuple
 _ENVIRONMENT = r"\{(?:align|alignat|eqnarray|equation|gather|multline)\*?\}"
 # Each kind gives up at the next delimiter of its own, so that the text is read only a few times.
 _DELIMITED = re.compile(
-    rf"""(?<!\\)(?: \\\( (?P<inline> (?:[^\\]|\\[^()])++ ) \\\)
+    rf"""(?=[\\$])(?<!\\)(?: \\\( (?P<inline> (?:[^\\]|\\[^()])++ ) \\\)
        | \\\[ (?P<display> (?:[^\\]|\\[^\[\]])++ ) \\\]
        | (?P<environment> \\begin{_ENVIRONMENT}
            (?:(?!\\(?:begin|end){_ENVIRONMENT}).)++ \\end{_ENVIRONMENT} )

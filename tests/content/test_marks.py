@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.content.support import converted
+from tests.content.support import PROSE, converted
+from tests.content.support import text as text_of
 
 HERE = "https://example.com/docs/"
 
@@ -51,6 +52,7 @@ def test_the_numbers_of_a_list(markup, markdown, text, html):
         '<div class="markdown-alert markdown-alert-warning"><p>Warning<p>Deep.</div>',
         '<aside class="starlight-aside starlight-aside--warning"><p>Deep.</aside>',
         '<details class="warning"><summary>Warning</summary>Deep.</details>',
+        '<div class="notecard warning"><p><strong>Warning:</strong> Deep.</div>',
         '<blockquote class="callout warning">Deep.</blockquote>',
         '<div class="callout" data-callout="warning">Deep.</div>',
     ],
@@ -127,3 +129,7 @@ def test_struck_out_text(old):
 )
 def test_a_lazy_image_comes_once(markup):
     assert converted(f"<p>See {markup}</p>") == f"See ![A]({HERE}a.png)"
+
+
+def test_a_whole_page_in_noscript_is_more_than_its_image():
+    assert PROSE.strip() in text_of(f'<body><noscript><img alt="A" src="a.png"><p>{PROSE}')

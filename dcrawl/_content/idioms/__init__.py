@@ -4,15 +4,20 @@ They rely on scripts, icons and hidden elements, which finding the main content 
 comes first. Each module looks at only a few nodes around what it finds, and so time stays linear.
 """
 
-from dcrawl._content.idioms.code_layouts import rewrite_code_tables, rewrite_editors, tidy_code
+from collections import defaultdict
+
+from selectolax.lexbor import LexborNode
+
+from dcrawl._content.idioms.code_layouts import rewrite_code
 from dcrawl._content.idioms.disclosures import open_disclosures
-from dcrawl._content.idioms.formulas import rewrite_formulas
+from dcrawl._content.idioms.formulas import FORMULAS, rewrite_formulas
 from dcrawl._content.idioms.icons import name_icons
 from dcrawl._content.idioms.noscript import restore_images
 from dcrawl._content.idioms.panels import Panels
-from dcrawl._content.idioms.styles import rewrite_styles
 from dcrawl._content.idioms.tabs import label_tabs
 from dcrawl._content.source import PageSource
+
+_SORTED_BY_TAG = {"main", "noscript", "pre", "table"}
 
 
 def rewrite_idioms(source: PageSource) -> None:
@@ -20,18 +25,21 @@ def rewrite_idioms(source: PageSource) -> None:
     body = source.tree.body
     if body is None:
         return
-    # Searching by attribute is slow, and menus are full of buttons and hidden elements.
-    main = body.css_first("main")
-    article = main if main and main.css_first("h1") and main.css_first("p") else body
-    rewrite_styles(article)
-    rewrite_formulas(body)
-    restore_images(article)
-    rewrite_editors(article)
-    if body.css_first("table, pre"):
-        rewrite_code_tables(tables := body.css("table"))
-        name_icons(tables)
-        source.labels += tidy_code(body)
+    found: dict[str | None, list[LexborNode]] = defaultdict(list)
+    for node in body.css(f"main, noscript, pre, table, {FORMULAS}"):  # one search, to save time
+        found[node.tag if node.tag in _SORTED_BY_TAG else "math"].append(node)
+    rewrite_formulas(found["math"])
+    restore_images(found["noscript"])
+    article = _article(body, found["main"])
+    source.labels += rewrite_code(article, found["table"], found["pre"])
+    name_icons(found["table"])
     panels = Panels(article)
     label_tabs(article, panels)
     open_disclosures(article, panels)
     source.labels += panels.labelled
+
+
+def _article(body: LexborNode, mains: list[LexborNode]) -> LexborNode:
+    """Return where to search by attribute, which is slow. Menus are full of buttons."""
+    is_credible = len(mains) == 1 and mains[0].css_first("h1") and mains[0].css_first("p")
+    return mains[0] if is_credible else body

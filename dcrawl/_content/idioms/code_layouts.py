@@ -33,12 +33,23 @@ _TOOL = re.compile(r"copy|clipboard|toolbar|line-?numbers|(?<!\S)(?:lang|sr-only
 _MAX_WRAPPERS = 3
 
 
-def rewrite_editors(body: LexborNode) -> None:
-    for editor in outermost(list(filter(_is_editor, body.css(_EDITORS)))):
-        if lines := outermost(editor.css(_EDITOR_LINES)):
-            _replace_with_code(editor, "\n".join(map(_line, lines)))
-        elif not editor.css_first("pre") and "\n" in (code := code_of(editor)):
-            _replace_with_code(editor, code)
+def rewrite_code(
+    root: LexborNode, tables: list[LexborNode], pres: list[LexborNode]
+) -> Iterator[tuple[LexborNode, LexborNode]]:
+    """Make a `pre` of each code block, remove its tools, and yield each title with its block."""
+    editors = outermost(list(filter(_is_editor, root.css(_EDITORS))))
+    made = [*map(_rewrite_editor, editors), *map(_rewrite_table, tables)]
+    for pre in filter(None, (*pres, *made)):
+        if title := _tidy_around(pre):
+            yield title, pre
+
+
+def _rewrite_editor(editor: LexborNode) -> LexborNode | None:
+    if lines := outermost(editor.css(_EDITOR_LINES)):
+        return _replace_with_code(editor, "\n".join(map(_line, lines)))
+    if not editor.css_first("pre") and "\n" in (code := code_of(editor)):
+        return _replace_with_code(editor, code)
+    return None
 
 
 def _is_editor(node: LexborNode) -> bool:
@@ -50,19 +61,20 @@ def _is_editor(node: LexborNode) -> bool:
     return "cm-content" in name or "codemirror" in name
 
 
-def rewrite_code_tables(tables: list[LexborNode]) -> None:
-    for table in tables:
-        if holds_table(table) or not (first := table.css_first("td")) or not _begins_code(first):
-            continue
-        rows = [cells for row in table.css("tr") if (cells := children(row))]
-        title = rows.pop(0)[0] if len(rows[0]) == 1 and rows[0][0].tag == "th" else None
-        if not all(cell.tag == "td" for cells in rows for cell in cells):
-            continue
-        if not rows or not all(_is_numbers(cell) for cells in rows for cell in cells[:-1]):
-            continue
-        if title:
-            table.insert_before(_titled(title))
-        _replace_with_code(table, "\n".join(_marker(row[-1]) + _line(row[-1]) for row in rows))
+def _rewrite_table(table: LexborNode) -> LexborNode | None:
+    if holds_table(table) or not (first := table.css_first("td")) or not _begins_code(first):
+        return None
+    rows = [cells for row in table.css("tr") if (cells := children(row))]
+    title = rows.pop(0)[0] if rows and [cell.tag for cell in rows[0]] == ["th"] else None
+    if not rows or not all(map(_is_line_of_code, rows)):
+        return None
+    if title:
+        table.insert_before(element(table, "figcaption", [title.text()]))
+    return _replace_with_code(table, "\n".join(_marker(row[-1]) + _line(row[-1]) for row in rows))
+
+
+def _is_line_of_code(cells: list[LexborNode]) -> bool:
+    return all(cell.tag == "td" for cell in cells) and all(map(_is_numbers, cells[:-1]))
 
 
 def _begins_code(cell: LexborNode) -> bool:
@@ -82,12 +94,6 @@ def _is_numbers(cell: LexborNode) -> bool:
     return "".join(["0", *cell.text().split()]).isdecimal()
 
 
-def _titled(title: LexborNode) -> LexborNode:
-    made = element(title, "div", [title.text()])
-    made.attrs["class"] = "title"
-    return made
-
-
 def _marker(cell: LexborNode) -> str:
     """Return the sign that a style sheet draws before a line of a diff."""
     marked = cell.css_first("[data-code-marker]")
@@ -99,29 +105,28 @@ def _line(node: LexborNode) -> str:
     return code_of(inner).replace("\u200b", "")
 
 
-def _replace_with_code(node: LexborNode, code: str) -> None:
+def _replace_with_code(node: LexborNode, code: str) -> LexborNode:
     pre = element(node, "pre", [code])
     naming = (node.css_first("td:last-child code"), node.css_first("td:last-child pre"), node)
     if language := next(filter(None, map(language_named_by, filter(None, naming))), None):
         pre.attrs["data-language"] = language
-    replace(node, pre)
+    return replace(node, pre)
 
 
-def tidy_code(body: LexborNode) -> Iterator[tuple[LexborNode, LexborNode]]:
-    """Remove the tools around each code block, and yield each title with its block."""
-    for pre in body.css("pre"):
-        for node in (pre, *ancestors(pre, _MAX_WRAPPERS)):
-            if node.tag not in ("div", "figure", "pre"):
+def _tidy_around(pre: LexborNode) -> LexborNode | None:
+    """Remove the tools beside a code block and its wrappers, and return its title."""
+    for node in (pre, *ancestors(pre, _MAX_WRAPPERS)):
+        if node.tag not in ("div", "figure", "pre"):
+            break
+        if node.parent and _WRAPS_CODE.search(name_of(node.parent)):
+            beside = (previous_element(node), next_element(node))
+            remove(filter(_is_tool, filter(None, beside)))
+        if before := previous_element(node):
+            if not _is_title(before):
                 break
-            before = previous_element(node)
-            if node.parent and _WRAPS_CODE.search(name_of(node.parent)):
-                remove(filter(_is_tool, filter(None, (before, next_element(node)))))
-            if before and _is_title(before):
-                remove(before.css(".sr-only"))
-                yield before, pre
-                break
-            if before and before.parent:  # the wrapper holds more than this code
-                break
+            remove(before.css(".sr-only"))
+            return before
+    return None
 
 
 def _is_tool(node: LexborNode) -> bool:

@@ -11,8 +11,7 @@ from dcrawl._content.idioms.typeset import katex_as_tex, mathjax_as_tex
 from dcrawl._content.tree import outermost
 
 TEX_SCRIPTS = "script[type^='math/tex']"
-
-_FORMULAS = f"math, mjx-container, span.katex, {TEX_SCRIPTS}"
+FORMULAS = f"math, mjx-container, span.katex, {TEX_SCRIPTS}"
 _ANNOTATION = "annotation[encoding*=tex i]:not([encoding^=text i])"
 _WRAPPER = re.compile(
     r"(?<!\S)(?:katex-display|mwe-math-element|MathJax(?:_\w+)?|MJXc-display)(?!\S)"
@@ -22,9 +21,9 @@ _MAX_WRAPPERS = 4
 _MAX_COPIES = 3
 
 
-def rewrite_formulas(body: LexborNode) -> None:
-    for node in outermost(body.css(_FORMULAS)):
-        if node.tag == "body" or not (tex := _tex_of(node)):
+def rewrite_formulas(nodes: list[LexborNode]) -> None:
+    for node in outermost(nodes):
+        if not (tex := _tex_of(node)):
             continue
         wrappers = [node, *filter(_is_wrapper, ancestors(node, _MAX_WRAPPERS))]
         formula = element(node, "math", [tex])

@@ -1,24 +1,30 @@
 """Restores the images that a page loads by script, from their copies in `noscript`."""
 
+import re
+
 from selectolax.lexbor import LexborNode
 
 from dcrawl._content.idioms.nodes import first_nodes, next_element, previous_element
 from dcrawl._content.images import address_of
 from dcrawl._content.tree import outermost
 
+_PHOTO = re.compile(r"\.(?:avif|jpe?g|png|svg|webp)")
 
-def restore_images(body: LexborNode) -> None:
-    for noscript in outermost(body.css("noscript")):
+
+def restore_images(noscripts: list[LexborNode]) -> None:
+    for noscript in outermost(noscripts):
         image = noscript.css_first("img")
-        if image is None or _is_tracker(image):
+        # Some sites put a whole page for readers without scripts there.
+        if image is None or noscript.text().strip() or _is_tracker(image):
             continue
         beside = filter(None, (previous_element(noscript), next_element(noscript)))
         stand_ins = [found for node in beside if (found := _stand_in(node, image))]
-        if not stand_ins:
-            noscript.replace_with(image)
-        elif address := address_of(image):
+        address = address_of(image) or ""
+        if stand_ins and address:
             stand_ins[0].attrs["data-src"] = address
             noscript.decompose(recursive=False)
+        elif image.attrs.sget("alt") or _PHOTO.search(address):  # else it only counts visits
+            noscript.replace_with(image)
 
 
 def _image_in(node: LexborNode) -> LexborNode | None:

@@ -28,7 +28,7 @@ _CONTENT = re.compile(r"content|block|body|(?<![a-z])tab(?!le)")
 _WRAPS_PANELS = re.compile(r"panes|panels|tab(?:s|bed)?[-_]*(?:content|body)|^blocks ")
 _LABEL_TAGS = {"a", "button", "label", "li", "span"}
 _NEVER_PANELS = {"a", "br", "button", "hr", "input", "label", "script", "style", "summary"}
-_TITLES = ("data-title", "data-label", "data-tab-title", "aria-label", "title")
+_TITLES = ("data-title", "data-label", "data-tab-title", "title")
 _MAX_LABEL = 80  # characters, where no role says that it is a label
 _MAX_WRAPPERS = 3  # around a strip, and around the panels
 
@@ -41,7 +41,7 @@ def label_tabs(body: LexborNode, panels: Panels) -> None:
             _join(labels, _panels_for(strip, labels, panels), panels)
     for node in signs:  # panels whose strip a script would build
         if node not in panels and _is_pane(node):
-            panels.show_under(_title_attribute(node), node)
+            panels.show_under(_first_of(node, _TITLES), node)
 
 
 def _suggests_tabs(node: LexborNode) -> bool:
@@ -85,12 +85,13 @@ def _control(label: LexborNode) -> LexborNode:
 
 
 def _title(label: LexborNode) -> str:
-    names = (_title_attribute(node) for node in first_nodes(label) if node.is_element_node)
+    elements = (node for node in first_nodes(label) if node.is_element_node)
+    names = (_first_of(node, ("aria-label", "title", "alt")) for node in elements)
     return small_text(label) or next(filter(None, names), "")
 
 
-def _title_attribute(node: LexborNode) -> str:
-    return next(filter(None, map(node.attrs.sget, (*_TITLES, "alt"))), "")
+def _first_of(node: LexborNode, attributes: tuple[str, ...]) -> str:
+    return next(filter(None, map(node.attrs.sget, attributes)), "")
 
 
 def _panels_for(

@@ -8,14 +8,15 @@ from dcrawl._content.idioms.nodes import element
 from dcrawl._content.tree import outermost, remove
 
 _STYLED = (
-    "[style*=line-through], span:is([style*=vertical-align], [class*=line-th], [class*=strike])"
+    "[style]:is([style*=line-through], span[style*='align: su'], span[style*='align:su']),"
+    " span:is(.line-through, [class*=strike])"
 )
 _STRUCK = re.compile(r"(?<!\S)(?:line-through|(?:text-)?strike(?:-?through|-?out)?)(?!\S)")
 _SHIFTED = re.compile(r"vertical-align: ?(su[bp])")
 
 
-def rewrite_styles(body: LexborNode) -> None:
-    for node in outermost([node for node in body.css(_STYLED) if _tag_for(node)]):
+def rewrite_styles(root: LexborNode) -> None:
+    for node in outermost([node for node in root.css(_STYLED) if _tag_for(node)]):
         content = list(node.iter(include_text=True))
         node.insert_child(element(node, _tag_for(node), content))
         remove(content)
