@@ -12,6 +12,7 @@ from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.status import has_lost_keys
 from dcrawl._coordinator.waiting import Waiter
 from dcrawl._frontier.consumer_cursor import Bookmark, ConsumerCursor, Mark, StaleCursor
+from dcrawl._frontier.kept_links import LinkKeeper
 from dcrawl._frontier.messages import Backlog
 from dcrawl._frontier.registry import ConsumerEntry
 from dcrawl._frontier.room import Room
@@ -52,6 +53,7 @@ class Consumer:
         self._entry = self._retrying(crawl.read_entry)
         self._content = self._entry.options().keeps_content
         self._registration: ConsumerEntry | None = None
+        self._keeper = LinkKeeper(self._entry.options())
         self._room = Room(crawl.store)
         self._is_redis_full = False
         self._has_named_others = False
@@ -189,7 +191,12 @@ class Consumer:
 
     def _ack(self, cursor: ConsumerCursor, bookmark: Bookmark, last: bytes) -> Backlog:
         limits = self._entry.limits()
-        reply = self._retrying(partial(cursor.ack, limits, bookmark, last, self._forgets))
+        summary = None
+        if self._forgets and limits.may_need_rescan:
+            summary = self._retrying(
+                partial(self._keeper.summarize, cursor.site, bookmark.position)
+            )
+        reply = self._retrying(partial(cursor.ack, limits, bookmark, last, self._forgets, summary))
         if self._forgets and reply.loose_bodies >= _BODIES_WORTH_PACKING:
             self._retrying(cursor.site.pack_bodies)
         return reply.backlog

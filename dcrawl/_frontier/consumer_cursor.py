@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 from dcrawl._frontier.cursor import RecordCursor
-from dcrawl._frontier.messages import Acknowledged, Limits
+from dcrawl._frontier.messages import Acknowledged, Limits, RecordSummary
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._model.errors import RecordsForgotten
 from dcrawl._model.page import Page
@@ -51,10 +51,19 @@ class ConsumerCursor(RecordCursor):
         marks = (Mark(at, record) for at, record in enumerate(self._stored, start + 1) if record)
         return list(zip(pages, marks, strict=False))
 
-    def ack(self, limits: Limits, bookmark: Bookmark, last: bytes, forgets: bool) -> Acknowledged:
+    def ack(
+        self,
+        limits: Limits,
+        bookmark: Bookmark,
+        last: bytes,
+        forgets: bool,
+        summary: RecordSummary | None,
+    ) -> Acknowledged:
         """Store the bookmark, if `last` is the record before it, and delete what nobody needs."""
         text = str(bookmark)
-        reply = self.site.ack(limits, bookmark.position, last, forgets, self._consumer, text)
+        reply = self.site.ack(
+            limits, bookmark.position, last, forgets, self._consumer, text, summary
+        )
         self.forgotten = reply.forgotten
         if reply.bookmark == text and bookmark.position <= self.position:
             self.bookmark, self._stored_bookmark = bookmark, text

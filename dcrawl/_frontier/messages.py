@@ -49,6 +49,11 @@ class Limits(Struct, omit_defaults=True):
     round: int = 0
     purpose: str | None = None  # of the round, as in CrawlEntry
 
+    @property
+    def may_need_rescan(self) -> bool:
+        """Whether the crawl has a limit that can be raised, or has had one."""
+        return self.is_raised or self.max_pages is not None or self.max_depth is not None
+
 
 class PendingCheck(Struct):
     """A link or an asset, on its way to the site of its host."""
@@ -132,6 +137,14 @@ class Reply(Struct):
     is_circuit_open: bool = False
     is_at_max_pages: bool = False
     login: LoginState = LoginState()
+
+
+class RecordSummary(Struct):
+    """What is kept of the records between two positions: see kept_links.py."""
+
+    start: int
+    end: int
+    packed: bytes
 
 
 class Acknowledged(Struct):

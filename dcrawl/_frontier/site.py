@@ -17,6 +17,7 @@ from dcrawl._frontier.messages import (
     Exchange,
     Limits,
     PendingCheck,
+    RecordSummary,
     Reply,
     SiteCounts,
     SiteSpec,
@@ -127,11 +128,14 @@ class SiteFrontier:
         forgets: bool,
         consumer: str | None = None,
         bookmark: str = "",
+        summary: RecordSummary | None = None,
     ) -> Acknowledged:
         """Say that a reader has saved the records up to its position and last record."""
         request = {"limits": limits, "position": position, "forgets": forgets}
         request |= {"consumer": consumer, "bookmark": bookmark} if consumer else {}
-        while not (reply := _read_ack(self._run("ack_records", request, [last]))).is_done:
+        request |= {"summary": (summary.start, summary.end)} if summary else {}
+        payloads = [last, summary.packed] if summary else [last]
+        while not (reply := _read_ack(self._run("ack_records", request, payloads))).is_done:
             pass
         self._forgotten = reply.forgotten
         return reply
@@ -225,6 +229,10 @@ class SiteFrontier:
         excluded = self._store.call("LRANGE", self._keys.excluded, 0, -1)
         tasks = [*(entry.split()[2:] for entry in failed), *map(bytes.split, excluded)]
         return [key.decode() for kind, key, *_ in tasks if kind == b"page"]
+
+    def summarized(self) -> int:
+        """Return the position up to which `kept_links` has summaries of the records."""
+        return int(self._store.call("HGET", self._keys.site, "summarized") or 0)
 
     def kept_links(self, index: int) -> bytes | None:
         stored: bytes | None = self._store.call("LINDEX", self._keys.kept_links, index)

@@ -19,6 +19,18 @@ def tree(size=40):
     return routes
 
 
+def shop():
+    spider = dcrawl.Spider("shop", follow_links=False)
+    spider.allow(lambda url: not url.endswith("/5"))
+
+    @spider.on_response()
+    def page(response):
+        for href in response.css("a::attr(href)").getall()[:2]:
+            yield dcrawl.Follow(href, meta={"from": response.url})
+
+    return spider
+
+
 @pytest.fixture
 def client(real_redis):
     return real_redis.client
@@ -107,15 +119,7 @@ def test_preferred_pages_are_first_in_line_for_the_new_places(client, serve):
 
 @pytest.mark.parametrize(("name", "values"), [("max_pages", [2, 5, 99]), ("max_depth", [0, 1, 9])])
 def test_follows_keep_their_meta_and_allow_applies(client, serve, name, values):
-    spider = dcrawl.Spider("shop", follow_links=False)
-    spider.allow(lambda url: not url.endswith("/5"))
-
-    @spider.on_response()
-    def page(response):
-        for href in response.css("a::attr(href)").getall()[:2]:
-            yield dcrawl.Follow(href, meta={"from": response.url})
-
-    check_raises(client, serve(tree()), [{name: n} for n in values], seeds=["/1"], spider=spider)
+    check_raises(client, serve(tree()), [{name: n} for n in values], seeds=["/1"], spider=shop())
 
 
 def test_the_new_pages_have_their_assets_checked(client, serve):
@@ -138,6 +142,38 @@ def test_after_a_retry(client, serve, waits):
     work(client)
     assert crawl.status().is_complete
     assert site.page_hits() == dict.fromkeys(routes.keys() - {"/robots.txt"}, 1) | {"/2": 2}
+
+
+def take_out(crawl, size):
+    pages = []
+    for batch in crawl.batches(size, forget=True):
+        pages += batch.pages
+        batch.ack()
+    return pages
+
+
+@pytest.mark.parametrize("has_spider", [False, True])
+@pytest.mark.parametrize(
+    ("name", "values"), [("max_pages", [1, 6, 20, None]), ("max_depth", [0, 1, 3, 9])]
+)
+def test_after_the_records_have_been_forgotten(client, serve, name, values, has_spider):
+    site, spider = serve(tree()), shop() if has_spider else None
+    options = {"concurrency": 1, "spider": spider}
+    crawl, pages = Coordinator(client).submit(site.url(), **{name: values[0]}, **options), []
+    for limit in values:
+        crawl.adjust(**{name: limit})
+        work(client, spider=spider)
+        pages += take_out(crawl, size=4)
+        assert not client.keys(f"*{crawl.status().id}*:records")
+    assert set(site.page_hits().values()) == {1}
+
+    fresh = Coordinator(client).submit(site.url(), **{name: values[-1]}, **options)
+    work(client, spider=spider)
+    assert {(p.url, p.depth, str(p.meta)) for p in pages} == {
+        (p.url, p.depth, str(p.meta)) for p in fresh.pages()
+    }
+    assert len(pages) == fresh.status().finished
+    assert (crawl.status().is_complete, crawl.status().skipped) == (True, fresh.status().skipped)
 
 
 def test_a_paused_crawl_stays_paused(client, serve):

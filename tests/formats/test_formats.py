@@ -58,6 +58,18 @@ def test_a_crawl_in_redis_with_items_and_queued_follows(redis_client, proxy, ver
     assert len(items) == SIZE
 
 
+def test_a_limit_of_a_crawl_that_the_first_release_has_ended_is_raised(redis_client, proxy):
+    crawl = stored_crawl(redis_client, "redis-1-cut")
+    earlier = {page.url for page in crawl.pages()}
+    assert crawl.status().skipped.keys() >= {"max_pages", "max_depth"}
+
+    crawl.adjust(max_pages=1000, max_depth=20)
+    Worker(redis_client).run(burst=True)
+    assert sorted(page.url for page in crawl.pages()) == sorted(URLS)
+    assert proxy.page_hits() == dict.fromkeys(URLS - earlier, 1)
+    assert crawl.status().skipped == {"off_site": 1, "robots": 1}
+
+
 @pytest.mark.parametrize("version", range(1, metadata.FORMAT_VERSION + 1))
 def test_a_result_file(dcrawl_cli, proxy, tmp_path, version):
     shutil.copytree(HERE / f"result-{version}", tmp_path, dirs_exist_ok=True)

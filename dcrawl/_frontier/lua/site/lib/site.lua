@@ -13,6 +13,7 @@ local NUMBERS = {
   'withdrawn',     -- records taken back for a retry; each leaves '' in its place
   'forgotten',     -- records deleted from the front of their list: see records.lua
   'forget_until',  -- the position before which they are to be, once nobody needs them
+  'summarized',    -- records that have a summary: see kept_links.py
   'other_tasks',   -- tasks for robots.txt and sitemaps, wherever they are
   'held_back', 'postponed', 'excluded',  -- the lengths of those places
   'stale_queued', 'stale_reserve',       -- entries that `tasks.pull` has left behind
@@ -187,6 +188,7 @@ end
 function site.has_lost_keys()
   if count_lasting_keys() < site.lasting_keys then return true end
   if site.follows > 0 and call('HLEN', key.follows) ~= site.follows then return true end
+  if site.summarized > 0 and call('EXISTS', key.kept_links) == 0 then return true end
   if site.has_index > 0 and call('EXISTS', key.index) == 0 then return true end
   if site.packed_bodies > 0 and call('EXISTS', key.packed_bodies) == 0 then return true end
   return site.content_added > 0 and site.drained + call('LLEN', key.contents) ~= site.record_count()
