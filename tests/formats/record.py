@@ -1,6 +1,7 @@
 """Stores a half-finished crawl in today's formats: `python -m tests.formats.record`.
 
 Run it when the highest crawl version or the result format goes up. It adds the missing files.
+redis-1-cut is apart: the first release crawled it to its end, with --max-pages 25 --max-depth 5.
 """
 
 import base64
