@@ -61,14 +61,16 @@ def renew_cookies(
         assets=False,
         pool=f"cookies-{secrets.token_hex(4)}",  # other workers may be unable to reach the sites
     )
+    if options.follow_seed_redirects:  # as seeds, the other sites' pages would get the login
+        pages = (page for page in pages if page.site in jars)
     # Two crawls, since a seed on a site's `www.` twin would make that a site of its own.
     for urls in filter(None, _cookie_setters(pages)):
         crawl = client.submit(_few_per_origin(urls), options, cookies=users_cookies)
         try:
             _run_until_answered(crawl, options, spider)
             for site in crawl.read_frontiers(crawl.read_entry()):
-                if name := site_of_host(site.hostname, jars, options.scope):
-                    jars[name] |= crawl.store.retrying(site.cookies)
+                name = site_of_host(site.hostname, jars, options.scope) or site.hostname
+                jars.setdefault(name, {}).update(crawl.store.retrying(site.cookies))
         finally:
             with contextlib.suppress(DcrawlError):
                 control.delete(crawl)

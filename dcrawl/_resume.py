@@ -38,7 +38,9 @@ from dcrawl._worker.outbox import Batch, FilterFailed, Outbox, Outcome
 from dcrawl._worker.recorded import RecordedPages
 
 if TYPE_CHECKING:
+    from dcrawl._resume_redirects import RecordedRedirects
     from dcrawl._spider import Spider
+    from dcrawl._worker.extensions.seed_redirects import RedirectFollower
 
 _PAGES_PER_STEP = 200
 
@@ -75,11 +77,17 @@ class Restorer:
         self.lacks_sites = False  # some records have no `site`, as those of dcrawl 0.1.0
         self._stamps: dict[str, int] = {}  # by key
         self._sites: dict[str, _SiteRestorer] = {}
+        self._redirects: RecordedRedirects | None = None
 
     @property
     def urls(self) -> Container[str]:
         """The keys of the requests that the file has a record of."""
         return self._stamps
+
+    def reopen(self) -> None:
+        """Go on from a run that had ended, whose handler need not get its records again."""
+        status = self.first_run.status
+        self.is_handled = bool(status and not (status.jobs_failed or status.jobs_waiting))
 
     def index(self) -> None:
         """Note which records the file has."""
@@ -87,10 +95,16 @@ class Restorer:
         wanted: dict[tuple[str | None, str], str] = {}  # by a redirect's ends, the page asked for
         failed_follows: set[str] = set()
         yielded: set[str] = set()
+        if self.first_run.options.get("follow_seed_redirects"):
+            from dcrawl._resume_redirects import RecordedRedirects
+
+            self._redirects = RecordedRedirects(Options.parse(self.first_run.options))
         for page in read_pages(self.path):
             self._stamps.setdefault(key_of(page), _stamp(page))
             self.hosts.add(hostname_of(page.url))
             self.lacks_sites |= page.site is None
+            if self._redirects:
+                self._redirects.note(page)
             if not self.retries:
                 continue
             if has_failed(page):
@@ -114,12 +128,18 @@ class Restorer:
         self.to_retry.difference_update(map(key_of, pages))
         return [p for p in pages if self._stamps.get(key_of(p)) not in (None, _stamp(p))]
 
+    def further_sites(self, seeded: Sequence[SeededSite]) -> list[SeededSite]:
+        return self._redirects.further_sites(seeded) if self._redirects else []
+
     def restore_records(self, seeding: Seeding) -> None:
-        if (status := self.first_run.status) and status.sites > len(seeding.sites):
+        status = self.first_run.status
+        if status and status.sites > len(seeding.sites) and not self._redirects:
             raise InvalidInput(
                 f"cannot resume {self.path}: its crawl had not been given all of its seeds"
             )
         self._sites = {s.hostname: _SiteRestorer(self, seeding, s) for s in seeding.first_sites}
+        for page in self._redirects.arrivals if self._redirects else ():
+            self._site_of(page.url, seeding.entry.options().scope).expect_arrival(page)
         if self.needs_sitemaps:
             for site in self._sites.values():
                 site.expect_sitemaps()
@@ -133,6 +153,22 @@ class Restorer:
     def restore_links(self, seeding: Seeding) -> None:
         for batch in read_batches(self.path, _PAGES_PER_STEP):
             self._restore(seeding, batch, _SiteRestorer.add_links)
+        if self._redirects:
+            self._restore_redirects(seeding, self._redirects)
+
+    def _restore_redirects(self, seeding: Seeding, redirects: "RecordedRedirects") -> None:
+        from dcrawl._worker.extensions.seed_redirects import RedirectFollower
+
+        store, entry = seeding.store, seeding.entry
+        follower, scope = RedirectFollower(store, entry), entry.options().scope
+        for seeded in seeding.sites:  # the address guard may be why one has never answered
+            if seeded.led_from and seeded.hostname not in redirects.answered:
+                source = site_of_host(hostname_of(seeded.led_from), self._sites, scope)
+                if source not in redirects.answered or self._sites[source].is_public:
+                    seeding.send(SiteFrontier(store, entry.id, seeded.hostname).mark_public)
+        for page, hops in redirects.steps(seeding.sites):
+            if key_of(page) not in self.to_retry:
+                self._site_of(page.url, scope).follow_redirect(follower, page, hops)
 
     def _restore(
         self, seeding: Seeding, batch: list[Page], add: "Callable[[_SiteRestorer, Page], None]"
@@ -213,6 +249,17 @@ class _SiteRestorer:
         # The first release saved only the sitemaps' listings.
         if count := max(self._info.sitemaps_read, len(self._info.sitemaps)):
             self._seeding.send(partial(self._frontier.expect_sitemaps, count))
+
+    def expect_arrival(self, page: Page) -> None:
+        self._recorded.expect_seed(page)
+
+    def follow_redirect(self, follower: "RedirectFollower", page: Page, hops: int) -> None:
+        step = self._frontier, self._link_filter, page, hops, self._reach
+        self._seeding.send(partial(follower.follow, *step))
+
+    @property
+    def is_public(self) -> bool:
+        return self._reach == "public"
 
     def add_record(self, page: Page) -> None:
         # Its content is in the file. Only a handler that may not have had it needs it in Redis.

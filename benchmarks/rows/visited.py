@@ -35,10 +35,10 @@ def _claim(redis_url: str, count: int) -> int:
     # Imported here, so that no other row depends on these private names.
     from dcrawl._frontier.commits import AddLinks, Commit, LinkSource
     from dcrawl._frontier.keys import WAKE_CHANNEL
-    from dcrawl._frontier.messages import Exchange, Limits, Reply, SiteSpec
+    from dcrawl._frontier.messages import Exchange, Limits, Reply, SeedPart, SiteSpec
     from dcrawl._frontier.site import SiteFrontier, seed_all
     from dcrawl._frontier.store import Store
-    from dcrawl._frontier.tasks import url_id
+    from dcrawl._frontier.tasks import pack_links, url_id
 
     store = Store(redis_url)
     frontier = SiteFrontier(store, "benchmark", _HOST)
@@ -59,7 +59,14 @@ def _claim(redis_url: str, count: int) -> int:
         return frontier.exchange(message, [b""] * len(commits))
 
     with store.client:
-        seed_all(store, [frontier.seeding([f"https://{_HOST}/"], limits, SiteSpec(), last=True)])
+        seed_all(
+            store,
+            [
+                frontier.seeding(
+                    SeedPart(pack_links([f"https://{_HOST}/"])), limits, SiteSpec(), last=True
+                )
+            ],
+        )
         [lease] = exchange("first", [], want=1).leases
         source = LinkSource(f"https://{_HOST}/", "0", depth=0, clicks=1, hops=0)
         for first in range(0, count, _BATCH):

@@ -29,7 +29,7 @@ class Setup:
         self.status = metadata.status
         self.names_a_login = not {"user", "cookies"}.isdisjoint(metadata.secrets)
         self.tidy = tidier_for(self.options)
-        self.seeds = dict.fromkeys(map(self.tidy, metadata.seeds))
+        self.seeds = dict.fromkeys(map(self.tidy, metadata.all_seeds))
         self._sites = {s.hostname: s for s in group_into_sites(self.seeds, self.options.scope)}
         self._rows = {row.site: row for row in metadata.sites}
         self._info = metadata.site_info

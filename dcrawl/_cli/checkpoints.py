@@ -15,16 +15,15 @@ from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._frontier.registry import FEW_SITES
 from dcrawl._frontier.site import count_all
 from dcrawl._model.page import Page
-from dcrawl._model.seed_row import pack_rows
+from dcrawl._model.seed_row import pack_rows, seeds_of, unpack_rows
 from dcrawl._model.status import SiteInfo, Status
 from dcrawl._results.metadata import Metadata
 from dcrawl._resume import needs_saved_robots
-from dcrawl._web.scope import site_of_host
-from dcrawl._web.urls import hostname_of, origin_of
+from dcrawl._web.urls import origin_of
 from dcrawl._worker.cookies import unpack_cookies
 
 # In seconds.
-_ADJUST_INTERVAL = 0.1  # between two looks for what `dcrawl adjust` has changed
+_ADJUST_INTERVAL = 0.1  # between two looks for what `dcrawl adjust` or `add` has changed
 _SITEMAP_INTERVAL = 0.1  # at least, between two counts of the sitemaps that have been read
 _CLOCK_INTERVAL = 1.0  # at least, between two saves of the time spent, under --max-time
 
@@ -39,6 +38,8 @@ class Checkpoints:
         self._plan = plan
         self._output = output
         self._is_scratch = is_scratch
+        self._is_shared = is_shared
+        self._revision = 0
         self._rows = pack_rows(plan.rows)
         self._sites = {site.hostname for site in crawl.all_sites}
         self._site_list = SiteList(crawl.store)
@@ -73,7 +74,7 @@ class Checkpoints:
 
     def _metadata(self, status: Status) -> Metadata:
         plan, earlier = self._plan, self._plan.first_run
-        plan.adjust(plan.options, self._crawl.options())
+        self._take_up_changes()
         metadata = Metadata.of(plan.seeds, plan.options, plan.over_all_runs(status))
         metadata.is_scratch, metadata.has_site_cookies = self._is_scratch, plan.has_site_cookies
         metadata.has_changed_spider = plan.has_changed_spider
@@ -97,7 +98,7 @@ class Checkpoints:
         if plan.has_site_cookies or not pages:
             return False
         # A batch is of one site.
-        if site := site_of_host(hostname_of(pages[0].url), self._sites, plan.options.scope):
+        if site := pages[0].site:
             jar = self._crawl.store.retrying(self._crawl.frontier(site).cookies)
             plan.has_site_cookies = any(c.set_by for c in unpack_cookies(jar.values()).values())
         return plan.has_site_cookies
@@ -129,7 +130,20 @@ class Checkpoints:
         if time.monotonic() < self._next_look:
             return False
         self._next_look = time.monotonic() + _ADJUST_INTERVAL
-        return self._plan.adjust(self._plan.options, self._crawl.options())
+        return self._take_up_changes()
+
+    def _take_up_changes(self) -> bool:
+        """Return True if `dcrawl adjust` or `dcrawl add` has changed the crawl."""
+        plan, entry = self._plan, self._crawl.store.retrying(self._crawl.read_entry)
+        is_adjusted = plan.adjust(plan.options, entry.options())
+        if entry.revision == self._revision or not self._is_shared:
+            return is_adjusted
+        self._revision, rows = entry.revision, self._crawl.packed_rows()
+        if len(rows) <= len(self._rows):
+            return is_adjusted
+        plan.seeds = list(dict.fromkeys([*plan.seeds, *seeds_of(unpack_rows(rows))]))
+        plan.options, self._rows = replace(plan.options, keep=entry.options().keep), rows
+        return True
 
     def _is_clock_due(self) -> bool:
         is_timed = self._plan.options.max_time is not None

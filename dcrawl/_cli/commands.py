@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from dcrawl._cli import config, control, params
+from dcrawl._cli.add import add
 from dcrawl._cli.console import Exit, print_stderr
 from dcrawl._cli.diff import diff
 from dcrawl._cli.export import export
@@ -19,7 +20,6 @@ from dcrawl._cli.why import why
 from dcrawl._cli.worker import worker
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.options import DEFAULT_SLOTS, Options
-from dcrawl._model.validators import whole_number
 from dcrawl._version import __version__
 
 
@@ -85,7 +85,8 @@ def crawl(
         spider=spider,
         items=items,
     )
-    rows = gather_rows(urls, seed_lists, url_column, options["keep"])
+    usual_keep = run.kept_columns() if resume else ()
+    rows = gather_rows(urls, seed_lists, url_column, options["keep"], usual_keep)
     return run.crawl(rows, params.only_given(options), overwrite=overwrite, resume=resume)
 
 
@@ -116,13 +117,7 @@ def demo(output: Path | None, overwrite: bool, prune: bool) -> Exit:
 )
 @click.option("--wait", "waits", is_flag=True, help="Wait until the crawl ends.")
 @params.strict
-@click.option(
-    "--rq-jobs",
-    type=int,
-    metavar="N",
-    callback=params.checking(whole_number(1, 10_000)),
-    help="Run the crawl on up to N RQ workers of the queue 'dcrawl', or 'dcrawl-POOL'.",
-)
+@params.rq_jobs
 @params.redis
 @params.crawl_options
 def submit(
@@ -159,7 +154,7 @@ def submit(
 
 
 for _command in (
-    *(worker, control.wait, status, export, report, why, diff, serve),
+    *(add, worker, control.wait, status, export, report, why, diff, serve),
     *(control.pause, control.resume, control.adjust),
     *(control.cancel, retry, control.delete),
 ):

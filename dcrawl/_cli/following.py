@@ -183,6 +183,7 @@ class _Written:
         mend_last_line(output.file, path)
 
     def new_records(self, batch: list[Page]) -> list[Page]:
+        """A check is remembered, since an added seed may bring the page of its URL."""
         new = []
         for page in batch:
             earlier = self._fetched_at.get(key := key_of(page))
@@ -190,7 +191,7 @@ class _Written:
                 new.append(page)
                 self.count += earlier is None
                 self.has_repeats |= earlier is not None
-                if earlier is not None or self._remembers_new:
+                if earlier is not None or self._remembers_new or page.checked_as:
                     self._fetched_at[key] = page.fetched_at
         return new
 

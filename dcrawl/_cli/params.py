@@ -1,6 +1,6 @@
 """The options that several commands share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -150,12 +150,21 @@ class InSections(click.Command):
                 formatter.write_dl(rows, col_max=22)
 
 
-def crawl_options(command: Command, shows_all: bool = True) -> Command:
+rq_jobs = click.option(
+    "--rq-jobs",
+    type=int,
+    metavar="N",
+    callback=checking(whole_number(1, 10_000)),
+    help="Run the crawl on up to N RQ workers of the queue 'dcrawl', or 'dcrawl-POOL'.",
+)
+
+
+def crawl_options(command: Command, shows_all: bool = True, only: Sequence[str] = ()) -> Command:
+    """Add the crawl options. If `only` names some, the help leaves out all others."""
     for option in reversed(list(Options.declarations().values())):
         flags = filter(None, [option.short_flag, flag_of(option.name), option.name])
-        is_hidden = not (
-            shows_all or option.may_change_on_resume or option.name in ("spider", "args")
-        )
+        is_usual = shows_all or option.may_change_on_resume or option.name in ("spider", "args")
+        is_hidden = option.name not in only if only else not is_usual
         command = click.option(*flags, hidden=is_hidden, **_click_settings(option))(command)
     return command
 

@@ -18,7 +18,7 @@ from dcrawl._files import looks_like_path
 from dcrawl._model.declaration import flag_of
 from dcrawl._model.errors import InvalidInput, InvalidOption, RecordsForgotten
 from dcrawl._model.options import Options, options_that
-from dcrawl._model.seed_row import SeedRow, unpack_rows
+from dcrawl._model.seed_row import SeedRow, rows_not_among, rows_of, unpack_rows
 from dcrawl._model.status import Status, spider_name
 from dcrawl._results.args_digest import has_same_args
 from dcrawl._results.files import holds_something
@@ -48,6 +48,7 @@ class Plan:
     has_changed_spider: bool = False
     is_over: bool = False  # the first run has left nothing to fetch
     rows: Sequence[SeedRow] = ()  # of the input
+    adds: bool = False  # its seeds are meant to join the first run's, whatever those were
 
     def options_with_time_left(self) -> Options:
         if self.options.max_time is None:
@@ -96,6 +97,8 @@ def already_over(target: Target, seeds: list[str], given: Mapping[str, Any]) -> 
             f"cannot raise a limit of {target}: its records cannot be read back. Crawl again with"
             " --overwrite. A .jsonl or .jsonl.gz result can go on, and so can a crawl in Redis"
         )
+    if not set(seeds).issubset(first_run.seeds):
+        raise InvalidInput(f"cannot add seeds to {target}: only .jsonl and .jsonl.gz are read back")
     return first_run.status
 
 
@@ -118,8 +121,8 @@ def resumed(fresh: Plan, given: Mapping[str, Any], output: Output, retries: bool
         if not fresh.seeds:
             raise InvalidInput(f"there is nothing to resume in {path}, and no URL was given")
         return fresh
-    options = _options_after(first_run, fresh.seeds, given, retries)
-    rows = list(unpack_rows(first_run.rows))
+    options = _options_after(first_run, [] if fresh.adds else fresh.seeds, given, retries)
+    rows = list(unpack_rows(first_run.rows)) or list(rows_of(first_run.seeds))
     if "keep" in given:
         _check_kept_columns(rows, fresh.rows)
     restorer = Restorer(path, first_run, retries=retries)
@@ -137,10 +140,16 @@ def resumed(fresh: Plan, given: Mapping[str, Any], output: Output, retries: bool
         folders = [first_run.started_in or ".", ".", str(path.parent)]
         options = replace(options, since=_find_earlier_result(options.since, folders, path))
     spent = first_run.status.elapsed if first_run.status and not retries else 0.0
-    plan = Plan(first_run.seeds, options, first_run, restorer, spent, first_run.has_site_cookies)
-    plan.rows = rows
-    plan.is_over = is_over(first_run.status) and not (retries or _frees_urls(first_run, options))
-    restorer.needs_sitemaps |= _frees_urls(first_run, options)
+    seeds = list(dict.fromkeys([*first_run.seeds, *fresh.seeds]))
+    has_more_seeds = len(seeds) > len(first_run.seeds)
+    if has_more_seeds and is_over(first_run.status):
+        restorer.reopen()
+        spent = 0.0  # as in Redis, a crawl that is opened again has its --max-time anew
+    plan = Plan(seeds, options, first_run, restorer, spent, first_run.has_site_cookies)
+    plan.rows = rows + rows_not_among(rows, fresh.rows)
+    goes_further = has_more_seeds or _frees_urls(first_run, options)
+    plan.is_over = is_over(first_run.status) and not (retries or goes_further)
+    restorer.needs_sitemaps |= goes_further
     is_same = first_run.spider == options.spider and has_same_args(first_run.args, options)
     plan.has_changed_spider = first_run.has_changed_spider or not is_same
     return plan
@@ -149,8 +158,10 @@ def resumed(fresh: Plan, given: Mapping[str, Any], output: Output, retries: bool
 def _check_kept_columns(had: Sequence[SeedRow], given: Sequence[SeedRow]) -> None:
     """Refuse a list with other values, which the records so far would not have."""
     known = {(row.seed, str(row.meta)) for row in had}
+    unchanged = {row.seed for row in given if (row.seed, str(row.meta)) in known}
+    changed = {row.seed for row in had} - unchanged
     for row in given:
-        if row.seed and (row.seed, str(row.meta)) not in known:
+        if row.seed and row.seed in changed:
             raise InvalidInput(
                 f"the first run kept other values for {row.seed}: to resume it, give no seeds"
             )
@@ -170,9 +181,10 @@ def _find_earlier_result(since: str, folders: list[str], result: Path) -> str | 
 def _options_after(
     first_run: Metadata, seeds: list[str], given: Mapping[str, Any], retries: bool
 ) -> Options:
-    if seeds and set(seeds) != set(first_run.seeds):
+    if seeds and set(seeds).isdisjoint(first_run.seeds):
         raise InvalidInput(
-            f"the first run had other seeds ({first_run.seeds[0]} first): to resume it, give none"
+            f"the first run had other seeds ({first_run.seeds[0]} first): to resume it, give none."
+            " To add these, give them with the others, or use `dcrawl add`"
         )
     _check_spider(first_run, given, retries)
     before = Options.parse(first_run.options)

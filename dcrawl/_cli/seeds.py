@@ -15,8 +15,13 @@ _LOGIN_IN_URL = re.compile(r"https?://[^/@]*:[^/@]*@", re.IGNORECASE)
 
 
 def gather_rows(
-    urls: Sequence[str], lists: Sequence[str], url_column: str | None, keep: Sequence[str] = ()
+    urls: Sequence[str],
+    lists: Sequence[str],
+    url_column: str | None,
+    keep: Sequence[str] = (),
+    usual_keep: Sequence[str] = (),
 ) -> list[SeedRow]:
+    """Without `keep`, a list that has the columns of `usual_keep` keeps those."""
     if url_column and not lists:
         raise InvalidInput("--url-column needs -i FILE")
     if keep and urls and not lists:
@@ -30,7 +35,15 @@ def gather_rows(
             data = read_file(path, MAX_SEED_LIST_BYTES)
         if (lines := data.count(b"\n")) >= _LINES_WORTH_A_MESSAGE:
             print_stderr(f"dcrawl: reading {lines:,} lines of {path}")
-        seed_list = read_seed_list(data, path, url_column, keep)
+        try:
+            seed_list = read_seed_list(data, path, url_column, keep or usual_keep)
+        except InvalidInput:
+            if keep or not usual_keep:
+                raise
+            seed_list = read_seed_list(data, path, url_column)
+            print_stderr(
+                f"dcrawl: nothing is kept of {path}: it lacks a column that the crawl keeps"
+            )
         print_stderr(*(f"dcrawl: {problem}" for problem in seed_list.problems))
         rows += seed_list.rows
     if lists and not any(row.seed for row in rows):

@@ -114,6 +114,27 @@ class SoloRun:
                 plan = resumed(plan, given, output, retries=False)
             return self._carry_out(plan, output, overwrite)
 
+    def add(self, rows: Sequence[SeedRow], given: Mapping[str, Any]) -> Exit:
+        """Crawl further seeds into the result, and finish its crawl if that was interrupted."""
+        assert self._target
+        target = self._target = as_first_written(self._target)
+        if not (target.working_file.exists() or target.is_read_back):
+            raise InvalidInput(
+                f"cannot add seeds to {target}: only .jsonl and .jsonl.gz are read back"
+            )
+        refuse_if_edited(target)
+        unpack_to_resume(target)
+        with open_output(target) as output:
+            fresh = Plan(seeds_of(rows), Options(), rows=rows, adds=True)
+            plan = resumed(fresh, self._with_spider(given), output, retries=False)
+            return self._carry_out(plan, output, overwrite=False)
+
+    def kept_columns(self) -> Sequence[str]:
+        """Return what --keep named in the run that wrote the result, if there was one."""
+        paths = (self._target.working_file, self._target.described) if self._target else ()
+        first_run = next(filter(None, map(Metadata.read, paths)), None)
+        return list(first_run.options.get("keep", ())) if first_run else ()
+
     def retry(self, given: Mapping[str, Any]) -> Exit:
         """Try again what failed in the result, and finish its crawl if that was interrupted."""
         assert self._target

@@ -49,6 +49,8 @@ def summary(
     if bounds:
         lines.append(f"Links not followed: {', '.join(bounds)}.")
     lines += _lost_follows(status)
+    if moved := status.verdicts.get("moved"):
+        lines.append(f"{counted(moved, 'site')} had moved to another host.")
     if status.sitemaps:
         lines.append(f"Sitemaps: {listed(status.sitemaps)}.")
     if status.checks:

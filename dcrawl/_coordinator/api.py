@@ -166,6 +166,21 @@ class Crawl:
         target = PartsTarget.of(output, rows, part_seconds, choice)
         return export_parts(source, target, overwrite=overwrite, follow=follow, forget=forget).rows
 
+    def add(
+        self,
+        urls: str | Iterable[str],
+        meta: SeedMeta = None,
+        *,
+        cookies: "str | os.PathLike[str] | None" = None,
+    ) -> None:
+        """Add seeds, while the crawl runs or once it is done. It is safe to add one again.
+
+        `meta` is as in `submit`. A crawl that has `cookies` needs their file again.
+        """
+        from dcrawl._coordinator.adding import add
+
+        add(self._crawl, parse_rows(urls, meta), cookies=cookies)
+
     def adjust(self, **changes: Any) -> None:
         """Change `rate`, `concurrency`, `exclude`, `proxy` or `headers`. None is the default.
 

@@ -15,7 +15,7 @@ from dcrawl._coordinator import control
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.expiry import remove_expired
 from dcrawl._coordinator.recrawl import EarlierResult
-from dcrawl._coordinator.seeding import EarlierRun, Seeding, warn_of_shared_login
+from dcrawl._coordinator.seeding import EarlierRun, Seeding, sites_for, warn_of_shared_login
 from dcrawl._files import read_file
 from dcrawl._frontier.registry import NeededReach, Registry
 from dcrawl._frontier.store import RedisLike, Store
@@ -31,8 +31,6 @@ from dcrawl._model.options import Options
 from dcrawl._model.seed_row import SeedRow, meta_keys
 from dcrawl._model.status import WorkerStatus
 from dcrawl._web.cookies import Cookie
-from dcrawl._web.scope import group_into_sites
-from dcrawl._web.sessions import tidier_for
 
 _MAX_COOKIE_BYTES = 16 * 1024 * 1024
 _NAME = re.compile(r"\w[\w.:@+-]{0,127}")
@@ -86,8 +84,9 @@ class Client:
         if not seeds:
             raise InvalidInput("no URL to crawl was given")
         options = replace(options, keep=meta_keys(rows, options.keep))
-        sites = group_into_sites(map(tidier_for(options), seeds), options.scope, rows)
+        sites = sites_for(seeds, options, rows)
         warn_of_shared_login(options, len(sites))
+        sites += earlier.further_sites(sites) if earlier else []
         cookies = read_cookies(options) if cookies is None else cookies
         if self.store.is_cluster and (options.on_page or options.on_done):
             raise InvalidInput("handlers are RQ jobs, and RQ does not run on Redis Cluster")

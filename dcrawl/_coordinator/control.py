@@ -64,7 +64,7 @@ def _prepare_for_new_requests(crawl: CrawlClient, given: Options) -> None:
         )
     if not entry.has_ended:
         crawl.require_version(2)
-        warn_of_shared_login(given, entry.seeded)
+        warn_of_shared_login(given, entry.seeded + entry.added)
 
 
 def _set_options(crawl: CrawlClient, values: Mapping[str, Any]) -> None:

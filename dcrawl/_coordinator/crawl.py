@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from dcrawl._coordinator import seed_rows, sitemaps, unseeded
 from dcrawl._coordinator.counts import SiteCounter
 from dcrawl._coordinator.exclusions import lifted_patterns
-from dcrawl._coordinator.status import build_status, has_lost_keys
+from dcrawl._coordinator.moves import lead_to_last_sites
+from dcrawl._coordinator.status import build_status, has_lost_keys, has_seeds
 from dcrawl._coordinator.verdicts import status_of_site
 from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import FEW_SITES, CrawlEntry, Registry
@@ -71,7 +72,8 @@ class CrawlClient:
 
     def seeds(self) -> list[str]:
         entry = self.store.retrying(self.read_entry)
-        sites = self.store.retrying(partial(self.read_frontiers, entry))[: entry.seeded]
+        sites = self.store.retrying(partial(self.read_frontiers, entry))
+        sites = sites if entry.added else sites[: entry.seeded]
         return [seed for site in sites for seed in self.store.retrying(site.seeds)]
 
     def packed_rows(self) -> list[bytes]:
@@ -83,9 +85,11 @@ class CrawlClient:
         entry, counts = self.store.retrying(self.read_counts)
         infos = {}
         for index, (hostname, count) in enumerate(counts.items()):
-            all_robots = index < entry.seeded <= FEW_SITES
+            all_robots = has_seeds(entry, index, count) and entry.seeded + entry.added <= FEW_SITES
             read = partial(_read_site_info, self.frontier(hostname), count, all_robots)
             info = infos[hostname] = self.store.retrying(read)
+            if count.has_seed_redirects:
+                info.seed_redirects = self.store.retrying(self.frontier(hostname).seed_redirects)
             info.lifted_exclusions = lifted_patterns(entry, count)
         return {hostname: info for hostname, info in infos.items() if info != SiteInfo()}
 
@@ -188,9 +192,11 @@ class CrawlClient:
     def _read_seeded_sites(
         self, entry: CrawlEntry, counts: dict[str, SiteCounts]
     ) -> list[SiteStatus]:
-        seeded = list(counts)[: entry.seeded]
+        seeded = [site for n, site in enumerate(counts) if has_seeds(entry, n, counts[site])]
         failed = self.jobs.count_failed_by_site(seeded) if self.jobs else {}
         sites = [status_of_site(entry, site, counts[site], failed.get(site, 0)) for site in seeded]
+        if any(site.moved_to for site in sites):
+            lead_to_last_sites(sites)
         return sites + unseeded.statuses(entry, self.all_sites[entry.seeded :])
 
 

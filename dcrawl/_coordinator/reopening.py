@@ -39,7 +39,12 @@ def require_reopenable(entry: CrawlEntry, action: str) -> None:
 
 
 def reopen(
-    crawl: CrawlClient, entry: CrawlEntry, hostnames: Sequence[str], options: Options | None = None
+    crawl: CrawlClient,
+    entry: CrawlEntry,
+    hostnames: Sequence[str],
+    options: Options | None = None,
+    *,
+    has_seeds: bool = False,
 ) -> bool:
     """Make these sites of a prepared crawl run again, with new `options` if any are given.
 
@@ -48,7 +53,8 @@ def reopen(
     """
     generations: dict[str, int] = {}
     for some, _ in in_parts(hostnames, _SITES_PER_STEP):
-        entry = crawl.store.retrying(partial(crawl.registry.reopen, entry, some, options))
+        step = partial(crawl.registry.reopen, entry, some, options, has_seeds=has_seeds)
+        entry = crawl.store.retrying(step)
         if not entry.has_reopened:
             return False
         generations |= dict.fromkeys(some, entry.revision)

@@ -6,21 +6,26 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Protocol, TypeVar
 
+from msgspec import json
+
 from dcrawl._coordinator import seed_rows
-from dcrawl._frontier.messages import SiteSpec
+from dcrawl._frontier.commits import SitemapList
+from dcrawl._frontier.messages import Limits, SeedPart, SiteSpec
 from dcrawl._frontier.registry import CrawlEntry, Registry
 from dcrawl._frontier.site import SiteFrontier, seed_all
 from dcrawl._frontier.store import Call, Store
-from dcrawl._frontier.tasks import pack_cookie
+from dcrawl._frontier.tasks import pack_cookie, pack_links
 from dcrawl._model.errors import DcrawlError
 from dcrawl._model.options import Options
 from dcrawl._model.seed_row import SeedRow
 from dcrawl._web.cookies import Cookie, belongs_to
-from dcrawl._web.scope import SeededSite, site_of_host
+from dcrawl._web.patterns import UrlPatterns
+from dcrawl._web.scope import SeededSite, group_into_sites, site_of_host
+from dcrawl._web.sessions import tidier_for
 from dcrawl._web.urls import origin_of
 from dcrawl._words import counted
 
@@ -32,7 +37,7 @@ _FIRST_SITES = 200
 _SITES_AHEAD = 500  # of the workers, in a private Redis
 _SITES_PER_STEP = 50
 _SITES_LISTED_PER_STEP = 1000
-_SEEDS_PER_STEP = 1000
+SEEDS_PER_STEP = 1000
 _SEEDS_WORTH_CLAIMING_AHEAD = 2000  # of one site: see seed_site.lua
 _SEEDS_PER_GROUP = 10_000  # of sites that workers get to see together
 
@@ -51,6 +56,8 @@ class EarlierRun(Protocol):
 
     @property
     def urls(self) -> Container[str]: ...
+
+    def further_sites(self, seeded: Sequence[SeededSite]) -> list[SeededSite]: ...
 
     def restore_records(self, seeding: "Seeding") -> None: ...
 
@@ -77,7 +84,7 @@ class Seeding:
         self._site_cookies: dict[str, dict[str, str]] = {}
         self._recorded: Container[str] = ()
         self._claimed_ahead: set[str] = set()  # hostnames
-        self._has_spider = entry.options().spider is not None
+        self._options = entry.options()
         self._is_private = is_private
         self.store = store
         self.entry = entry
@@ -168,9 +175,10 @@ class Seeding:
         return ""
 
     def _count_first_sites(self, earlier: EarlierRun | None) -> int:
-        options = self.entry.options()
-        # Checks add sites of their own, after the seeded ones. Any site may have earlier records.
-        if options.check_external or options.assets or options.since:
+        options = self._options
+        # Workers may list further sites, after the seeded ones. Any site may have earlier records.
+        lists_more = options.check_external or options.assets or options.follow_seed_redirects
+        if lists_more or options.since:
             return len(self.sites)
         count = len(_step_of(self.sites, 0, _FIRST_SITES))
         if earlier:
@@ -223,7 +231,7 @@ class Seeding:
             for call, count in self._seed_calls(site, with_seeds, last):
                 calls.append(call)
                 seeds_in_them += count
-                if seeds_in_them >= _SEEDS_PER_STEP or len(calls) >= _SITES_PER_STEP:
+                if seeds_in_them >= SEEDS_PER_STEP or len(calls) >= _SITES_PER_STEP:
                     self.send(partial(seed_all, self.store, calls))
                     calls, seeds_in_them = [], 0
         self.send(partial(seed_all, self.store, calls))
@@ -232,32 +240,26 @@ class Seeding:
         self, site: SeededSite, with_seeds: bool, last: bool
     ) -> Iterator[tuple[Call, int]]:
         frontier = SiteFrontier(self.store, self.entry.id, site.hostname)
-        is_secure = all(seed.startswith("https:") for seed in site.seeds)
-        spec = SiteSpec(site.roots, site.may_adopt_twin, is_secure)
-        if site.meta:
-            spec.meta = site.meta
-        if self._has_spider:
-            spec.origin = origin_of(site.seeds[0])
-        cookies = {c.key: pack_cookie(c) for c in self._cookies if belongs_to(c, site.hostname)}
+        spec, cookies = spec_of(site, self._options), cookies_for(site.hostname, self._cookies)
         cookies |= self._site_cookies.get(site.hostname, {})
         if self._is_private and self.limits.max_depth:
             frontier.mark_private()
         few, new = self._split_off_many_new(site.seeds)
         if new and site.hostname not in self._claimed_ahead:
             self._claimed_ahead.add(site.hostname)
-            for call in frontier.claiming_ahead(new, self.limits, spec, cookies, _SEEDS_PER_STEP):
-                yield call, _SEEDS_PER_STEP
+            for call in frontier.claiming_ahead(new, self.limits, spec, cookies, SEEDS_PER_STEP):
+                yield call, SEEDS_PER_STEP
         if not with_seeds:
             few = new = []
 
         parts: list[tuple[Sequence[str], int | None]]
-        parts = [(part, None) for part, _ in in_parts(few, _SEEDS_PER_STEP)]
-        parts += [(new[n : n + _SEEDS_PER_STEP], n) for n in range(0, len(new), _SEEDS_PER_STEP)]
+        parts = [(part, None) for part, _ in in_parts(few, SEEDS_PER_STEP)]
+        parts += [(new[n : n + SEEDS_PER_STEP], n) for n in range(0, len(new), SEEDS_PER_STEP)]
         for number, (part, offset) in enumerate(parts, 1):
-            ends, sitemaps = last and number == len(parts), self._default_sitemaps(part)
-            call = frontier.seeding(part, self.limits, spec, ends, sitemaps, cookies, offset)
+            ends, packed = last and number == len(parts), seed_part(site, part, self.limits)
+            call = frontier.seeding(packed, self.limits, spec, ends, cookies, offset)
             self._seeds_sent += len(part)
-            yield call, _SEEDS_PER_STEP if new else len(part)  # such parts must go one by one
+            yield call, SEEDS_PER_STEP if new else len(part)  # such parts must go one by one
 
     def _split_off_many_new(self, seeds: list[str]) -> tuple[list[str], list[str]]:
         """Return the seeds to claim one by one, and those that are worth claiming ahead."""
@@ -268,11 +270,43 @@ class Seeding:
             return seeds, []
         return list(filter(self._recorded.__contains__, seeds)), new
 
-    def _default_sitemaps(self, seeds: Sequence[str]) -> list[str]:
-        """Return the default sitemap URLs, if there will be no robots.txt to name any."""
-        if not (self.limits.sitemaps and self.limits.ignore_robots):
-            return []
-        return [f"{origin}/sitemap.xml" for origin in dict.fromkeys(map(origin_of, seeds))]
+
+def sites_for(seeds: Iterable[str], options: Options, rows: Sequence[SeedRow]) -> list[SeededSite]:
+    tidy = tidier_for(options)
+    sites = group_into_sites(map(tidy, seeds), options.scope, rows)
+    if options.follow_seed_redirects:  # two seeds of one host may lead to two other sites
+        metas = {tidy(row.seed): row.meta for row in reversed(rows) if row.seed and row.meta}
+        for site in sites:
+            site.seed_metas = {seed: metas[seed] for seed in site.seeds if seed in metas}
+    return sites
+
+
+def spec_of(site: SeededSite, options: Options) -> SiteSpec:
+    is_secure = all(seed.startswith("https:") for seed in site.seeds)
+    spec = SiteSpec(site.roots, site.may_adopt_twin, is_secure)
+    if site.meta:
+        spec.meta = site.meta
+    if site.led_from:
+        spec.is_anonymous = True
+    elif options.spider:
+        spec.origin = origin_of(site.seeds[0])
+    return spec
+
+
+def cookies_for(hostname: str, cookies: Sequence[Cookie]) -> dict[str, str]:
+    return {cookie.key: pack_cookie(cookie) for cookie in cookies if belongs_to(cookie, hostname)}
+
+
+def seed_part(site: SeededSite, urls: Sequence[str], limits: Limits) -> SeedPart:
+    part = SeedPart(pack_links(urls), parent=site.led_from)
+    if limits.sitemaps and limits.ignore_robots:  # there will be no robots.txt to name any
+        guesses = [f"{origin}/sitemap.xml" for origin in dict.fromkeys(map(origin_of, urls))]
+        part.sitemaps = SitemapList(pack_links(guesses, "sitemap"))
+    if preferences := UrlPatterns(limits.prefer):
+        part.preferred = [url for url in urls if url in preferences]
+    if metas := site.seed_metas:
+        part.metas = {url: json.encode(metas[url]).decode() for url in urls if url in metas}
+    return part
 
 
 def _step_of(sites: Sequence[SeededSite], start: int, most: int) -> Sequence[SeededSite]:

@@ -27,6 +27,11 @@ _PUBLIC_STATES: dict[CrawlState, State] = {
 }
 
 
+def has_seeds(entry: CrawlEntry, number: int, site: SiteCounts) -> bool:
+    """Whether the site at this place in the crawl's list is there for more than checks."""
+    return number < entry.seeded or site.has_added_seeds
+
+
 def has_lost_keys(entry: CrawlEntry, sites: Collection[SiteCounts]) -> bool:
     """Whether the counts contradict each other or the entry, as after an eviction."""
     if entry.state == "seeding":
@@ -38,7 +43,7 @@ def has_lost_keys(entry: CrawlEntry, sites: Collection[SiteCounts]) -> bool:
     ):
         return True
     # A site that is only for checks is listed a moment before it exists.
-    seeded = list(sites)[: entry.seeded]
+    seeded = [site for number, site in enumerate(sites) if has_seeds(entry, number, site)]
     # One node of a cluster can lose its latest writes while the others keep theirs.
     if entry.state == "done" and any(site.state != "done" for site in seeded):
         return True
@@ -76,7 +81,8 @@ def build_status(
     limiter, because = finding or (None, None)
     unfinished = [site for site in sites if site.state == "running"]
     lost = has_lost_keys(entry, sites)
-    sites_left = 0 if entry.purpose == "checks" else min(entry.unfinished, entry.seeded)
+    seeded = entry.seeded + entry.added
+    sites_left = 0 if entry.purpose == "checks" else min(entry.unfinished, seeded)
     return Status(
         name=entry.name,
         id=entry.id,
@@ -97,7 +103,7 @@ def build_status(
         slowed_sites=sum(site.backoff > 0 and not site.away_for for site in unfinished),
         away_sites=sum(site.away_for > 0 and not site.proxy_failure for site in unfinished),
         notes=[site.note for site in sites if site.note][:_MAX_NOTES],
-        sites=entry.seeded + entry.to_seed,
+        sites=seeded + entry.to_seed,
         unfinished_sites=sites_left + (0 if entry.has_run_out else entry.to_seed),
         workers=len(able),
         elapsed=((entry.ended or entry.now) - entry.created) / 1000,

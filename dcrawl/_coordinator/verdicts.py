@@ -52,11 +52,21 @@ def status_of_site(
                 f"{counted(late, 'Follow')} came too late, so items or their meta may be missing"
             )
             gaps.append(Gap(words, _AFTER_LATE_FOLLOWS))
+        if counts.is_wider:
+            gaps.append(
+                Gap("its earlier links were not tried in its wider scope", "crawl it again")
+            )
         if failed_jobs:
             remedy = f"mend the handler, then {RETRY}"
             gaps.append(Gap(f"{counted(failed_jobs, 'handler job')} failed", remedy))
         give_verdict(site, gaps)
+        if _has_moved(judged, counts):
+            site.moved_to, site.verdict = counts.moved_to, site.verdict if gaps else "moved"
     return site
+
+
+def _has_moved(site: SiteStatus, counts: SiteCounts) -> bool:
+    return bool(counts.moved_to) and not any(code[0] == "2" for code in site.statuses)
 
 
 def _with_spiders_pages_as_served(site: SiteStatus, handled: Mapping[str, int]) -> SiteStatus:
@@ -84,7 +94,7 @@ def _stops(
         yield Gap(f"every proxy failed ({counts.proxy_failure})", verdict="unreachable")
     elif not good and "robots" in site.skipped:
         yield Gap(note or "robots.txt forbids where its seeds lead", verdict="blocked")
-    elif not good and (note or not limits):
+    elif not good and (note or not (limits or counts.moved_to)):
         yield Gap(note or "no request led to a page", verdict="unreachable")
     elif "site_down" in site.errors:
         subject = "it, or every proxy," if entry.options().proxy else "it"

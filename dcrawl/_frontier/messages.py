@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
-from dcrawl._frontier.commits import Ack, Commit, Reach
+from dcrawl._frontier.commits import Ack, Commit, Reach, SitemapList
 
 Backlog = tuple[int, int]  # bytes of content that a site has ever stored, and ever drained
 SiteState = Literal["seeding", "running", "done", "damaged", "gone"]
@@ -23,6 +23,20 @@ class SiteSpec(Struct):
     is_foreign: bool = False  # it has no seeds, and is only there for checks
     origin: str | UnsetType = UNSET  # of its first seed; only stored for a spider, which may log in
     meta: dict[str, Any] | UnsetType = UNSET  # of its first seed that has any
+    is_anonymous: bool | UnsetType = UNSET  # only redirects have led to it, so it gets no login
+
+
+class SeedPart(Struct, omit_defaults=True):
+    """Some of a site's seeds, for seeds.lua."""
+
+    links: str
+    sitemaps: SitemapList | None = None
+    preferred: list[str] = []
+    metas: dict[str, str] = {}  # by URL, as JSON; only for the sites that they may redirect to
+    parent: str | None = None  # the URL on another site that redirects to them
+    hops: int = 0
+    widens: bool = False  # the site's scope, so that links which it has skipped may belong to it
+    must_be_public: bool = False  # they are dropped if the site is at a private address
 
 
 class Limits(Struct, omit_defaults=True):
@@ -196,6 +210,10 @@ class SiteCounts(Struct):
     forgotten: int = 0
     pages: int = 0  # those of the scheduled tasks that count towards max_pages
     depth_raises: int = 0  # those that it has caught up with
+    has_added_seeds: bool = False
+    has_seed_redirects: bool = False
+    is_wider: bool = False
+    moved_to: str | None = None
     generation: int = 0
     tallies: dict[str, int] = {}
     excluded_by: list[str] = []  # the patterns that were in force when it last looked

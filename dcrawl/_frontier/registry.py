@@ -84,7 +84,8 @@ class CrawlEntry(LiveCrawl, kw_only=True):
     stored_consumers: str | None = field(default=None, name="consumers")
     may_have_forgotten: bool = False  # it has had a consumer that forgets
     sites: int
-    seeded: int  # the first so many sites; the others are only there for checks
+    seeded: int  # the first so many sites, which came with its submit
+    added: int = 0  # of the others, those that have seeds; the rest are only there for checks
     to_seed: int = 0  # further sites, which its submit has not added
     unfinished: int
     unvisited: int = 0  # sites that no worker has been to; only `register_sites` counts them
@@ -183,6 +184,22 @@ class DrainLease(Struct):
 class HostAssignment(NamedTuple):
     site: str
     has_seeds: bool
+
+
+class SiteClaim(Struct):
+    """The sites that decide where the seeds of a host belong."""
+
+    names: list[str]  # its own, and those of the sites that would include it
+    twin: str
+    inner: list[str]  # hosts that its own would include
+
+
+class Placement(Struct):
+    site: str
+    is_new: bool = False
+    was_listed: bool = True
+    twin: str | None = None  # a site, which may have adopted the new one's host
+    inner: str | None = None  # a site that it would overlap, so that it was not listed
 
 
 class ClaimedSites(Struct):
@@ -348,6 +365,15 @@ class Registry:
             crawl, "assign_hosts", reply_type, hosts=hosts
         )
         return sites
+
+    def list_added_sites(
+        self, crawl: LiveCrawl, claims: Sequence[SiteClaim]
+    ) -> list[Placement] | None:
+        reply_type: Any = list[Placement] | None
+        placed: list[Placement] | None = self._run_on(
+            crawl, "list_added_sites", reply_type, claims=claims
+        )
+        return placed
 
     def add_to_next_round(self, crawl: LiveCrawl, sites: Sequence[str]) -> bool:
         return self._run_on(crawl, "add_to_next_round", bool, sites=sites)

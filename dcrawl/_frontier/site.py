@@ -9,7 +9,7 @@ import msgspec
 
 from dcrawl._frontier import bodies
 from dcrawl._frontier.codec import RobotsFile
-from dcrawl._frontier.commits import Commit, SitemapList
+from dcrawl._frontier.commits import Commit
 from dcrawl._frontier.keys import WAKE_CHANNEL, SiteKeys
 from dcrawl._frontier.messages import (
     Acknowledged,
@@ -19,13 +19,14 @@ from dcrawl._frontier.messages import (
     PendingCheck,
     RecordSummary,
     Reply,
+    SeedPart,
     SiteCounts,
     SiteSpec,
 )
 from dcrawl._frontier.store import Call, Store
-from dcrawl._frontier.tasks import pack_links, url_id
+from dcrawl._frontier.tasks import url_id
 from dcrawl._model.errors import RecordsForgotten
-from dcrawl._web.patterns import UrlPatterns
+from dcrawl._model.status import SeedRedirect
 
 _CONTENT_PER_READ = 1_000_000  # bytes
 
@@ -58,22 +59,35 @@ class SiteFrontier:
 
     def seeding(
         self,
-        urls: Sequence[str],
+        part: SeedPart,
         limits: Limits,
         spec: SiteSpec,
         last: bool,
-        sitemaps: Sequence[str] = (),
         cookies: Mapping[str, str] | None = None,
         offset: int | None = None,
     ) -> Call:
         """Return a call for `seed_all`. `offset` is that of the URLs among those claimed ahead."""
-        request = {"links": pack_links(urls), "limits": limits, "last": last}
-        request |= {"sitemaps": SitemapList(pack_links(sitemaps, "sitemap"))}
+        request = {"part": part, "limits": limits, "last": last}
         request |= {"cookies": cookies} if cookies else {}
-        if preferences := UrlPatterns(limits.prefer):
-            request |= {"preferred": [url for url in urls if url in preferences]}
-        request |= {} if offset is None else {"offset": offset, "count": len(urls)}
+        if offset is not None:
+            request |= {"offset": offset, "count": len(part.links.split()) // 2}
         return self.call(request, [msgspec.json.encode(spec)])
+
+    def leaving_seeds(
+        self,
+        part: SeedPart,
+        stored_spec: bytes | None,
+        spec: SiteSpec,
+        cookies: Mapping[str, str],
+        is_new: bool,
+    ) -> Call:
+        """Return a call for `leave_seeds_all`."""
+        request = {"before": (stored_spec or b"").decode(), "is_new": is_new}
+        request |= {"cookies": cookies} if cookies else {}
+        return self.call(request, [msgspec.json.encode(spec), msgspec.json.encode(part)])
+
+    def give_up_twin(self) -> bool:
+        return bool(self._run("give_up_twin", {}) == b"true")
 
     def claiming_ahead(
         self,
@@ -200,21 +214,29 @@ class SiteFrontier:
             pass
 
     def spec(self) -> SiteSpec:
-        return _read_spec(self._store.call("HGET", self._keys.site, "extent") or b"{}")
+        stored, twin_is_apart = self._store.call(
+            "HMGET", self._keys.site, "extent", "twin_is_apart"
+        )
+        spec = _read_spec(stored or b"{}")
+        spec.may_adopt_twin &= not twin_is_apart
+        return spec
 
     def neighbour(self, hostname: str) -> "SiteFrontier":
         """Return the site of that name in the same crawl, which need not exist."""
         return SiteFrontier(self._store, self._crawl_id, hostname)
 
     def has_seeds(self) -> bool:
-        return bool(self._store.call("EXISTS", self._keys.seeds))
+        stored = self._store.call("HGET", self._keys.site, "extent")
+        return bool(stored) and not _read_spec(stored).is_foreign
 
     def dictionary(self) -> bytes | None:
         stored: bytes | None = self._store.call("HGET", self._keys.site, "dictionary")
         return stored
 
-    def seeds(self) -> list[str]:
+    def seeds(self, with_led: bool = False) -> list[str]:
+        """Return those that were given, and `with_led` those that other sites redirect to."""
         parts = self._store.call("LRANGE", self._keys.seeds, 0, -1)
+        parts += self._store.call("LRANGE", self._keys.led_seeds, 0, -1) if with_led else []
         # Each part is as `pack_links` made it. A submit that lost a reply has stored one twice.
         return list(dict.fromkeys(url for part in parts for url in part.decode().split()[1::2]))
 
@@ -237,6 +259,28 @@ class SiteFrontier:
     def kept_links(self, index: int) -> bytes | None:
         stored: bytes | None = self._store.call("LINDEX", self._keys.kept_links, index)
         return stored
+
+    def seed_meta(self, url: str) -> str | None:
+        """Return as JSON the `meta` of the seed that is this URL, or has redirected to it."""
+        stored = self._store.call("HGET", self._keys.seed_metas, url)
+        return stored.decode() if stored else None
+
+    def note_seed_redirect(self, url: str, redirect: SeedRedirect, meta: str | None = None) -> None:
+        request = {"url": url, "redirect": msgspec.json.encode(redirect).decode()}
+        request |= {"target": redirect.target, "meta": meta} if meta else {}
+        request |= {"moved_to": redirect.site} if redirect.site != self.hostname else {}
+        self._run("note_seed_redirect", request)
+
+    def note_trouble(self, note: str) -> None:
+        self._run("note_seed_redirect", {"note": note})
+
+    def seed_redirects(self) -> dict[str, SeedRedirect]:
+        stored = self._read_hash(self._keys.seed_redirects)
+        return {url: msgspec.json.decode(text, type=SeedRedirect) for url, text in stored.items()}
+
+    def mark_public(self) -> None:
+        """Keep the site's requests from private addresses, before any response has."""
+        self._store.call("HSET", self._keys.site, "reach", "public")
 
     def robots(self, origin: str) -> RobotsFile | None:
         stored = self._store.call("HGET", self._keys.robots, origin)
@@ -313,6 +357,10 @@ class SiteFrontier:
 
 def seed_all(store: Store, seedings: Sequence[Call]) -> None:
     list(store.run_all("site/seed_site", seedings))
+
+
+def leave_seeds_all(store: Store, calls: Sequence[Call]) -> list[bytes]:
+    return list(store.run_all("site/leave_seeds", calls))
 
 
 def reopen_all(store: Store, crawl_id: str, generations: Mapping[str, int], limits: Limits) -> None:

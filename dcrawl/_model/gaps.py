@@ -51,7 +51,9 @@ def give_verdict(site: SiteStatus, gaps: Sequence[Gap]) -> None:
 def sum_up_verdicts(status: Status, sites: Sequence[SiteStatus]) -> None:
     """Set the `verdicts` and `gaps` of a crawl that has ended."""
     status.verdicts = count_verdicts(sites)
-    lacking = [site for site in sites if site.detail][:_MOST_SITES_NAMED]
+    lacking = [site for site in sites if site.detail and site.verdict != "moved"][
+        :_MOST_SITES_NAMED
+    ]
     status.gaps = {site.site: site.detail or "" for site in lacking}
 
 
@@ -64,7 +66,8 @@ def conclusion(status: Status) -> str:
     """Say in a sentence whether the crawl is complete, and if not, why."""
     is_one = status.sites == 1
     if status.is_complete:
-        subject = "The site was" if is_one else f"The {status.sites:,} sites were"
+        sites = status.sites - status.verdicts.get("moved", 0)
+        subject = "The site was" if sites == 1 else f"The {sites:,} sites were"
         return f"{subject} crawled completely."
     reasons = []
     if status.reason:
@@ -80,7 +83,7 @@ def conclusion(status: Status) -> str:
         reasons += [
             f"{counted(count, 'site')} {'was' if count == 1 else 'were'} {verdict}"
             for verdict, count in status.verdicts.items()
-            if verdict != "complete"
+            if verdict not in ("complete", "moved")
         ]
         reasons += map(str, limits_met(status.skipped))
     subject = "The site was not" if is_one else "Not every site was"

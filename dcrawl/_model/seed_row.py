@@ -39,6 +39,16 @@ def meta_keys(rows: Iterable[SeedRow], known: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(chain(known, keys)))
 
 
+def rows_not_among(known: Iterable[SeedRow], rows: Iterable[SeedRow]) -> list[SeedRow]:
+    """Return the rows that are new, so that a list can be given again once it has grown."""
+
+    def identity(row: SeedRow) -> bytes:
+        return msgpack.encode([row.seed or row.input, row.meta], order="sorted")
+
+    identities = set(map(identity, known))
+    return [row for row in rows if identity(row) not in identities]
+
+
 def pack_rows(rows: Sequence[SeedRow]) -> list[bytes]:
     """Compress the rows into parts, as both Redis and a result's metadata file hold them."""
     parts = (rows[start : start + _ROWS_PER_PART] for start in range(0, len(rows), _ROWS_PER_PART))

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 State = Literal["running", "paused", "done", "failed", "cancelled"]
 Reason = Literal["no_seed_fetched", "submit_interrupted", "keys_lost"]
-Verdict = Literal["unfinished", "complete", "partial", "cut", "blocked", "unreachable"]
+Verdict = Literal["unfinished", "complete", "moved", "partial", "cut", "blocked", "unreachable"]
 Limiter = Literal[
     "no_workers",  # none with the crawl's spider and pool
     "unsupported",  # the live workers are too old for the crawl, or would finish it wrongly
@@ -88,7 +88,7 @@ class Status(Struct, kw_only=True):
 
     @property
     def is_complete(self) -> bool:
-        return self.state == "done" and set(self.verdicts) == {"complete"}
+        return self.state == "done" and set(self.verdicts) - {"moved"} == {"complete"}
 
     @property
     def unhandled(self) -> dict[str, int]:
@@ -118,6 +118,7 @@ class SiteStatus(Struct, kw_only=True):
     statuses: dict[str, int] = {}
     errors: dict[str, int] = {}
     skipped: dict[str, int] = {}
+    moved_to: str | None = None  # the site that its seeds lead to, if it has no page of its own
 
 
 def spider_name(spider_id: str) -> str:
@@ -171,6 +172,13 @@ class Activity(Struct):
     mishaps: list[RecentError]  # the latest 50, newest first
 
 
+class SeedRedirect(Struct):
+    """One step of a seed's redirects, under --follow-seed-redirects."""
+
+    target: str
+    site: str  # that has the target
+
+
 class SiteInfo(Struct, omit_defaults=True):
     """What a site knows beside its records. It takes this to say why a URL has no record."""
 
@@ -181,3 +189,4 @@ class SiteInfo(Struct, omit_defaults=True):
     sitemaps_read: int = 0  # how many, by this run or by one that it goes on from
     lifted_exclusions: list[str] = []  # patterns that may have skipped URLs before they were lifted
     ignores_links: bool = False  # its spider has `follow_links=False`
+    seed_redirects: dict[str, SeedRedirect] = {}  # by URL

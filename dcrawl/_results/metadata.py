@@ -9,11 +9,13 @@ from msgspec.structs import replace
 from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._model.gaps import give_verdict, half_read, sum_up_verdicts, unfetched
 from dcrawl._model.options import Options
-from dcrawl._model.status import SiteInfo, SiteStatus, Status
+from dcrawl._model.status import SiteInfo, SiteStatus, Status, Verdict
 from dcrawl._results.args_digest import ArgsDigest, flags_for
 from dcrawl._results.files import replacing
 
 FORMAT_VERSION = 1
+
+_STORED_AS: dict[Verdict, Verdict] = {"partial": "cut", "moved": "complete"}  # it lacks these two
 
 
 class _Versioned(msgspec.Struct):
@@ -58,6 +60,14 @@ class Metadata(msgspec.Struct, kw_only=True):
         return cls(
             seeds=seeds, options=saved, secrets=secrets, args=ArgsDigest.of(options), status=status
         )
+
+    @property
+    def all_seeds(self) -> list[str]:
+        """The seeds that were given, and the URLs on other sites that they have redirected to."""
+        steps = (
+            (s, step) for s, info in self.site_info.items() for step in info.seed_redirects.values()
+        )
+        return [*self.seeds, *(step.target for site, step in steps if step.site != site)]
 
     @property
     def spider(self) -> str | None:
@@ -136,7 +146,7 @@ class Metadata(msgspec.Struct, kw_only=True):
 
     def _as_stored(self) -> Self:
         partial = [site.site for site in self.sites if site.verdict == "partial"]
-        sites = [replace(s, verdict="cut") if s.verdict == "partial" else s for s in self.sites]
+        sites = [replace(s, verdict=_STORED_AS.get(s.verdict, s.verdict)) for s in self.sites]
         status = self.status
         if status and status.limited_by in ("failed_jobs", "redis_full", "proxies"):  # nor these
             status = replace(status, limited_by=None)
@@ -148,6 +158,8 @@ class Metadata(msgspec.Struct, kw_only=True):
         for site in self.sites:
             if site.site in partial:
                 site.verdict = "partial"
+            elif site.moved_to and site.verdict == "complete":
+                site.verdict = "moved"
         if self.status and self.status.has_ended and not self.status.verdicts:
             _judge_again(self.status, self.sites)
         return self

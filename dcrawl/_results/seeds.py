@@ -5,7 +5,11 @@ from itertools import chain, islice
 from operator import attrgetter
 from typing import BinaryIO, NamedTuple, cast
 
+from msgspec import convert
+from msgspec.structs import replace
+
 from dcrawl._model.errors import InvalidInput
+from dcrawl._model.options import Options
 from dcrawl._model.page import Meta
 from dcrawl._model.seed_row import SeedRow, rows_of, unpack_rows
 from dcrawl._model.status import SiteStatus, Verdict
@@ -17,6 +21,7 @@ from dcrawl._results.jsonl import json_lines
 from dcrawl._results.metadata import Metadata
 from dcrawl._results.target import ITEM_FORMATS, Format, Target
 from dcrawl._web.scope import site_of_host
+from dcrawl._web.sessions import tidier_for
 from dcrawl._web.urls import hostname_of
 
 _ROWS_PER_BATCH = 1000
@@ -41,6 +46,7 @@ class SeedTable:
         self._metadata = metadata
         self._sites = {site.site: site for site in metadata.sites}
         self._columns = _columns(metadata.options.get("keep", ()))
+        self._tidy = tidier_for(convert(metadata.options, Options))
         self.count = 0  # of the rows that have been written
 
     def write(self, target: Target) -> None:
@@ -87,7 +93,21 @@ class SeedTable:
             return SiteStatus(site="", verdict=_REFUSED, detail=row.problem)
         scope = self._metadata.options.get("scope", "host")
         site = site_of_host(hostname_of(row.seed), self._sites, scope)
-        return self._sites[site] if site else _NOT_SEEDED
+        if site is None:
+            return _NOT_SEEDED
+        last = self._last_site(row.seed, site)
+        if last == site:
+            return replace(self._sites[site], moved_to=None)
+        return replace(self._sites.get(last, _NOT_SEEDED), moved_to=last)
+
+    def _last_site(self, seed: str, site: str) -> str:
+        """Return the site at which the seed's redirects end, under --follow-seed-redirects."""
+        url, passed = self._tidy(seed), set()
+        while (info := self._metadata.site_info.get(site)) and url not in passed:
+            passed.add(url)
+            if step := info.seed_redirects.get(url):
+                url, site = step.target, step.site
+        return site
 
 
 def _columns(keep: Iterable[str]) -> list[TableColumn]:

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from dcrawl._coordinator import control
+from dcrawl._coordinator import adding, control
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.pagination import PageFilter, Slice
 from dcrawl._model.errors import DcrawlError
@@ -26,7 +26,7 @@ from dcrawl._server.schema import (
     documented,
 )
 from dcrawl._server.settings import Settings
-from dcrawl._server.submitting import check_changes, check_submission
+from dcrawl._server.submitting import check_addition, check_changes, check_submission
 from dcrawl._server.summaries import CrawlSummary, summarize_crawl, summarize_site
 from dcrawl._version import __version__
 
@@ -140,6 +140,18 @@ def adjust_crawl(name: str, body: Body, fleet: TheFleet, settings: TheSettings) 
     check_changes(body, settings.public_only)
     _control(fleet, name, lambda crawl: control.adjust(crawl, body))
     return get_options(name, fleet)
+
+
+@router.post("/crawls/{name}/seeds", **documented(Status, takes="MoreSeeds"))
+def add_seeds(name: str, body: Body, fleet: TheFleet, settings: TheSettings) -> Response:
+    """Add seeds to a crawl that is running or done, as `dcrawl add` does."""
+
+    def add(crawl: CrawlClient) -> None:
+        rows = check_addition(body, crawl.options(), settings.public_only)
+        adding.add(crawl, rows, must_be_public=settings.public_only)
+
+    _control(fleet, name, add)
+    return get_status(name, fleet)
 
 
 @router.post("/crawls/{name}/pause", **documented(Status))

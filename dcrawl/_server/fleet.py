@@ -61,7 +61,7 @@ class CachedCrawl:
 
     @property
     def _version(self) -> object:
-        return self.entry.state, self.entry.ended, self.entry.stored_options
+        return self.entry.state, self.entry.ended, self.entry.revision
 
     @property
     def _has_settled(self) -> bool:

@@ -96,7 +96,12 @@ def _request_schemas() -> dict[str, Any]:
     new_crawl = {"properties": {"urls": urls, "name": name, **options}, "required": ["urls"]}
     adjustable = (option for option in remote_options() if option.adjustable)
     changes = {"properties": {option.name: _change_of(option) for option in adjustable}}
-    return {"NewCrawl": closed | new_crawl, "Changes": closed | changes}
+    more_seeds = {"properties": {"urls": urls}, "required": ["urls"]}
+    return {
+        "NewCrawl": closed | new_crawl,
+        "MoreSeeds": closed | more_seeds,
+        "Changes": closed | changes,
+    }
 
 
 def _schema_of(option: Declaration) -> dict[str, Any]:

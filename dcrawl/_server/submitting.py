@@ -39,6 +39,19 @@ def check_changes(body: dict[str, Any], public_only: bool) -> None:
         _refuse_private([], Options.parse({"proxy": body.get("proxy")}).proxies)
 
 
+def check_addition(body: dict[str, Any], options: Options, public_only: bool) -> list[SeedRow]:
+    """Return the seeds of a request to add some to a crawl that has these options."""
+    for name in body.keys() - {"urls"}:
+        raise InvalidOption(name, "cannot be given with added seeds")
+    rows = _rows(body.get("urls"))
+    # The API never shows a crawl's login, so it must not send that to a host of the caller's.
+    if options.has_login:
+        raise InvalidOption("urls", "would be sent the crawl's login: use `dcrawl add`")
+    if public_only:
+        _refuse_private(seeds_of(rows), options.proxies)
+    return rows
+
+
 def _rows(urls: object) -> list[SeedRow]:
     if not urls or not isinstance(urls, list | str):
         raise InvalidOption("urls", "must be a list of one or more URLs")

@@ -50,7 +50,9 @@ def _situation(status: Status) -> tuple[Tone, str]:
         case "paused":
             return "warn", "No request starts until it is resumed."
         case "done":
-            is_as_asked = status.verdicts.keys() <= {"complete", "cut"} and not status.errors
+            is_as_asked = (
+                status.verdicts.keys() <= {"complete", "moved", "cut"} and not status.errors
+            )
             tone: Tone = "good" if status.is_complete else "calm" if is_as_asked else "warn"
             return tone, conclusion(status)
     if not status.limited_because:

@@ -36,6 +36,8 @@ class SeededSite:
     roots: list[str] = field(default_factory=list)
     may_adopt_twin: bool = False
     meta: dict[str, Any] | None = None
+    seed_metas: dict[str, dict[str, Any]] | None = None  # only under --follow-seed-redirects
+    led_from: str | None = None  # the URL that redirects here, if no user gave its seeds
 
 
 def group_into_sites(
@@ -55,12 +57,15 @@ def group_into_sites(
         sites.setdefault(hostname, SeededSite(hostname)).seeds.append(seed)
     for site in sites.values():
         site.may_adopt_twin = twin_of(site.hostname) not in sites
-        if scope in ("origin", "prefix"):
-            site.roots = sorted({_root(seed, scope) for seed in site.seeds})
+        site.roots = roots_of(site.seeds, scope)
     for row in rows:
         if row.meta and row.seed and (name := site_of_host(hostname_of(row.seed), sites, scope)):
             sites[name].meta = sites[name].meta or row.meta
     return list(sites.values())
+
+
+def roots_of(seeds: Iterable[str], scope: str) -> list[str]:
+    return sorted({_root(seed, scope) for seed in seeds}) if scope in ("origin", "prefix") else []
 
 
 def _widest(hostname: str, domains: set[str]) -> str:
@@ -131,7 +136,7 @@ class Scope:
         """Return the reason to skip `url`, or None if it is in scope."""
         if not self.has_host(url):
             return "off_site"
-        if self._roots and not self._has_root(url):
+        if self._roots and not self.has_root(url):
             return "scope"
         if is_seed:
             return None
@@ -141,7 +146,7 @@ class Scope:
             return "include"
         return None
 
-    def _has_root(self, url: str) -> bool:
+    def has_root(self, url: str) -> bool:
         path = self._comparable(url).partition("?")[0] + "/"
         return any(path[: slash.end()] in self._roots for slash in re.finditer("/", path))
 

@@ -74,6 +74,10 @@ def finish_page(
             return _with_follows(outcome, commit, link_filter)
         outcome.links, outcome.link_kind = [target], "seed" if task.seeded else "link"
         source.adopts_twin = task.seeded and link_filter.scope.adopt_if_twin(target)
+        is_for_another_site = link_filter.options.follow_seed_redirects and task.seeded
+        if is_for_another_site and not (page.error or link_filter.scope.has_host(target)):
+            outcome.links = ()  # see seed_redirects.py
+            return _with_follows(outcome, commit, link_filter)
     elif page.nofollow and outcome.links:
         marked = set(page.nofollow)
         outcome.links = [url for url in outcome.links if url not in marked]
@@ -163,7 +167,8 @@ def _is_sent_home(page: Page) -> bool:
 def _trouble_with_seed(page: Page, scope: Scope) -> str | None:
     target = page.redirect_to
     if target and scope.reason_to_skip(target, is_seed=True) and not scope.is_in_twin_site(target):
-        return f"{page.url} redirects out of the site: crawl {target} instead"
+        option = "" if page.error or scope.has_host(target) else ", or use --follow-seed-redirects"
+        return f"{page.url} redirects out of the site: crawl {target} instead{option}"
     if is_handled(page) or is_spider_fault(page):
         return None
     if page.error:

@@ -19,6 +19,10 @@ class RecordedPages:
         self._chains: dict[tuple[str | None, str], tuple[int, bool]] = {}
         self._preferred_targets: set[str] = set()  # of redirects from preferred pages
 
+    def expect_seed(self, page: Page) -> None:
+        """Note that a seed of another site has redirected to this page."""
+        self._chains[page.parent, page.url] = 1, True
+
     def task_of(self, page: Page) -> Task:
         hops, is_seed = self._chains.get((page.parent, page.url), (0, page.parent is None))
         kind = cast(TaskKind, f"page:{page.checked_as}" if page.checked_as else "page")

@@ -117,8 +117,10 @@ class RequestBuilder:
         return task.kind not in ("robots", "sitemap", "login") or self._scope.has_host(task.url)
 
     def may_carry_login(self, url: str) -> bool:
+        if self.spec.is_foreign or self.spec.is_anonymous:
+            return False
         # One stray http link on an https site must not give a password away.
-        if self.spec.is_foreign or (self.spec.is_secure and not url.startswith("https:")):
+        if self.spec.is_secure and not url.startswith("https:"):
             return False
         if self._options.scope == "origin":
             return self._scope.reason_to_skip(url, is_seed=True) is None

@@ -30,8 +30,8 @@ _URLS_PER_COMMIT = 1000
 
 async def run(attempt: Attempt) -> Outcome:
     """Do one step of a rescan. The task's depth says which."""
-    rescan = _Rescan(attempt)
     try:
+        rescan = _Rescan(attempt)
         return Outcome(await (rescan.offer() if attempt.task.depth else rescan.release()))
     except (RedisUnavailable, RedisFull):
         return retries.hand_back(attempt)
@@ -45,6 +45,7 @@ class _Rescan:
         self._site = attempt.site
         self._lease = attempt.lease
         self._filter = attempt.site.link_filter
+        self._seeds = attempt.site.frontier.seeds(with_led=True)
         self._recorded = RecordedPages(self._filter)
 
     async def release(self) -> FinishRescan:
@@ -52,7 +53,7 @@ class _Rescan:
         placed = set(frontier.set_aside())
         linked: set[str] = set()  # only these count against the budget of a family
         followed: set[str] = set()
-        others = set(frontier.seeds()).union(*(listing.links for listing in self._listings()))
+        others = set(self._seeds).union(*(listing.links for listing in self._listings()))
         for pages in self._pages():
             for page in pages:
                 placed.add(key_of(page))
@@ -61,6 +62,7 @@ class _Rescan:
                 followed.update(follow.key for follow in outcome.follows)
             await self._send()
 
+        await self._take_into_scope(linked | others)
         keys = list((linked | followed | others) - placed)
         for start in range(0, len(keys), _URLS_PER_COMMIT):
             part = keys[start : start + _URLS_PER_COMMIT]
@@ -77,7 +79,7 @@ class _Rescan:
 
     async def offer(self) -> FinishRescan:
         """Keep to the order of a crawl: seeds, their links, sitemaps, and then all other links."""
-        seeds, listings = self._site.frontier.seeds(), self._listings()
+        seeds, listings = self._seeds, self._listings()
         self._site.outbox.forget_sent_links()
         sitemaps = self._load_robots(seeds)
         for start in range(0, len(seeds), _URLS_PER_COMMIT):
@@ -94,6 +96,14 @@ class _Rescan:
         await self._send(*listings)
         has_sitemaps = self._site.options.sitemaps and sitemaps
         return FinishRescan(self._lease, sitemap_roots=sitemaps if has_sitemaps else None)
+
+    async def _take_into_scope(self, urls: set[str]) -> None:
+        """Stop counting those of the URLs as out of scope that added seeds have brought into it."""
+        scope, source = self._filter.scope, LinkSource("-", "-", depth=0, clicks=0, hops=0)
+        ids = [url_id(url, "scope") for url in urls if scope.has_root(url)]
+        for start in range(0, len(ids), _URLS_PER_COMMIT):
+            unskips = {"scope": ids[start : start + _URLS_PER_COMMIT]}
+            await self._send(Outcome(OfferAgain(self._lease, source=source, unskips=unskips)))
 
     def _pages(self) -> Iterator[list[Page]]:
         for batch in read_all_records(self._site.frontier):

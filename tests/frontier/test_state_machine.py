@@ -17,6 +17,7 @@ from hypothesis.stateful import (
 )
 
 from dcrawl import Coordinator
+from dcrawl._coordinator.placing import Arrival, SeedPlacer
 from dcrawl._frontier.commits import (
     Exclude,
     FinishPage,
@@ -28,9 +29,11 @@ from dcrawl._frontier.commits import (
 )
 from dcrawl._frontier.messages import PendingCheck, SiteReport
 from dcrawl._frontier.registry import Registry
+from dcrawl._frontier.site import reopen_all
 from dcrawl._frontier.store import Store
 from dcrawl._frontier.tasks import Task, pack_links, url_id
 from dcrawl._model.follow import FollowRequest
+from dcrawl._web.scope import SeededSite
 from tests.support.frontier import AN_HOUR, HOME, Site, answered, finished, following, retried
 from tests.support.graphs import breadth_first, graphs
 
@@ -47,6 +50,9 @@ class Fleet(RuleBasedStateMachine):
         self.registry = Registry(Store(client))
         self.heard = []  # every lease that a worker was ever told of, stale ones too
         self.sent = []
+        self.reports = []  # every one that was ever made, to come again late
+        self.seeds, self.counted_seeds = {HOME}, {HOME}
+        self.rules_version = 0  # as the workers know it
         self.details = {}  # by lease, what came with it of a Follow
         self.first_follows = {}  # by URL
         self.is_out_of_time = self.has_been_out_of_time = False
@@ -81,8 +87,16 @@ class Fleet(RuleBasedStateMachine):
         self.catch_up()
 
     def set_limits(self, max_pages, max_depth):
-        self.reachable = breadth_first(self.graph, max_depth).keys()
-        self.max_pages = max_pages or len(self.reachable)
+        self.page_limit, self.max_depth = max_pages, max_depth
+
+    @property
+    def reachable(self):
+        searches = (breadth_first(self.graph, self.max_depth, seed) for seed in self.seeds)
+        return set().union(*searches)
+
+    @property
+    def max_pages(self):
+        return self.page_limit or len(self.reachable)
 
     def entry(self):
         return self.registry.get(self.crawl.name)
@@ -91,21 +105,28 @@ class Fleet(RuleBasedStateMachine):
         """As a worker does: report a site that is done, and take up the crawl's present round."""
         counts = self.site.frontier.counts()
         if counts.state == "done":
-            report = SiteReport(
+            done = SiteReport(
                 "site.test", "done", counts.fetched, 0, counts.round, counts.generation
             )
-            self.registry.claim_sites(self.entry(), [report], 0)
-        self.rules_version = int(self.client.hget(self.site.keys.site, "rules_version") or 0)
+            self.reports.append(done)
+            self.report(done)
         self.site.limits = self.entry().limits()
         self.site.limits.concurrency = 1000
         self.site.limits.deadline = 1 if self.is_out_of_time else None
 
+    def report(self, report):
+        to_reopen = self.registry.claim_sites(self.entry(), [report], 0).to_reopen
+        reopen_all(Store(self.client), self.entry().id, to_reopen, self.entry().limits())
+
     def send(self, *outcomes, want=0, worker="ann", is_heard=True, **details):
         is_running = self.entry().state == "running"
-        details |= {"worker": worker, "rules_version": self.rules_version}
-        message = self.site.message(*outcomes, want=want * is_running, **details)
+        message = self.site.message(*outcomes, want=want * is_running, worker=worker, **details)
+        message[0].rules_version = self.rules_version
         self.sent.append(message)
         reply = self.deliver(message)
+        if reply.is_rolled_back:
+            self.rules_version = reply.rules_version
+            return self.send(*outcomes, want=want, worker=worker, is_heard=is_heard, **details)
         if not is_heard:
             reply = self.deliver(message)
         self.heard += reply.leases
@@ -246,6 +267,33 @@ class Fleet(RuleBasedStateMachine):
     def renew(self, seed):
         self.site.frontier.renew("ann", self.some_leases(seed), AN_HOUR)
 
+    @precondition(lambda self: self.entry().has_run_out or not self.entry().has_ended)
+    @rule(seed=seeds, ends=st.sampled_from(["before it counts", "once it counts", "as it should"]))
+    def add_a_seed(self, seed, ends):
+        """Other rules come between the steps of an add, as they do after its death."""
+        url = Random(seed).choice(sorted(self.assets))
+        self.seeds.add(url)
+        if ends == "as it should":
+            self.crawl.add(url)
+        else:
+            placer = SeedPlacer(Store(self.client), self.entry())
+            placer.leave_seeds(placer.find_sites([SeededSite("site.test", [url])]), Arrival())
+        if ends == "once it counts":
+            self.registry.reopen(self.entry(), ["site.test"], has_seeds=True)
+        if ends != "before it counts":
+            self.counted_seeds = set(self.seeds)
+
+    @precondition(lambda self: self.reports)
+    @rule(seed=seeds)
+    def report_late(self, seed):
+        self.report(Random(seed).choice(self.reports))
+
+    @invariant()
+    def a_crawl_that_is_done_has_claimed_its_seeds_and_left_no_work(self):
+        if self.entry().has_run_out:
+            assert self.site.frontier.counts().state == "done"
+            assert self.counted_seeds <= set(self.site.frontier.seeds())
+
     @precondition(lambda self: self.site.limits.round or len(self.sent) > 20)
     @rule()
     def reach_the_deadline(self):
@@ -326,6 +374,8 @@ class Fleet(RuleBasedStateMachine):
             return
         if leases := self.site.members("leases"):
             self.site.expire(*leases)
+        if self.seeds != self.counted_seeds:
+            self.add_a_seed(0, "as it should")
         if not self.entry().has_ended:
             self.registry.control(self.entry(), "resume")
             self.crawl.adjust(exclude=[])
@@ -348,7 +398,7 @@ class Fleet(RuleBasedStateMachine):
     def check_the_skip_counts(self, pages):
         """Each URL that a page links to has a record, or counts once as kept out by a limit."""
         links = chain(*(self.graph.links[url] for url in pages if url not in self.graph.broken))
-        kept_out = {url for url in links if url.startswith(HOME)}.difference(pages)
+        kept_out = self.seeds.union(url for url in links if url.startswith(HOME)).difference(pages)
         assert sum(self.crawl.status().skipped.values()) == len(kept_out)
 
     def finish(self):

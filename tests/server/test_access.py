@@ -108,6 +108,16 @@ def test_every_answer_has_a_strict_policy(api):
         assert headers["X-Content-Type-Options"] == "nosniff"
 
 
+def test_added_seeds_reach_no_private_address_and_get_no_login(start_server, coordinator):
+    server, seed = start_server(public_only=True), "http://127.0.0.1/"
+    coordinator.submit(seed, name="plain")
+    coordinator.submit(seed, name="secret", user="me:secret")
+    for name, cause in ("plain", "is private"), ("secret", "login"):
+        body = {"urls": ["http://127.0.0.2/"]}
+        assert cause in server("POST", f"/api/crawls/{name}/seeds", body, code=422).text
+        assert coordinator.get(name).status().sites == 1
+
+
 def test_public_only_refuses_private_seeds_and_proxies(start_server, coordinator, monkeypatch):
     server = start_server(public_only=True)
     names = {"127.0.0.1": ["127.0.0.1"], "out.test": [PUBLIC], "in.test": [PUBLIC, "10.0.0.1"]}

@@ -206,3 +206,12 @@ def test_a_crawl_of_a_newer_dcrawl_fails_only_what_needs_its_options(api, coordi
     for command, state in ("pause", "paused"), ("cancel", "cancelled"):
         assert api("POST", f"{path}/{command}").json()["state"] == state
     api("DELETE", path, code=204)
+
+
+def test_seeds_are_added(api, coordinator):
+    crawl, body = coordinator.submit("http://a.test/", name="c"), {"urls": ["http://b.test/"]}
+    status = api("POST", "/api/crawls/c/seeds", body).json()
+    assert (status["sites"], status["queued"]) == (2, 2)
+    assert api("POST", "/api/crawls/c/seeds", {"urls": []}, code=422).json()["field"] == "urls"
+    crawl.cancel()
+    api("POST", "/api/crawls/c/seeds", body, code=409)

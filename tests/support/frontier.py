@@ -15,7 +15,7 @@ from dcrawl._frontier.commits import (
     Requeue,
 )
 from dcrawl._frontier.keys import WAKE_CHANNEL, SiteKeys
-from dcrawl._frontier.messages import Exchange, Limits, SiteSpec
+from dcrawl._frontier.messages import Exchange, Limits, SeedPart, SiteSpec
 from dcrawl._frontier.site import SiteFrontier, seed_all
 from dcrawl._frontier.store import Store
 from dcrawl._frontier.tasks import Task, pack_links, url_id
@@ -92,7 +92,10 @@ class Site:
             self.seed(seeds, last=True)
 
     def seed(self, urls, last):
-        seed_all(Store(self.client), [self.frontier.seeding(urls, self.limits, SiteSpec(), last)])
+        seed_all(
+            Store(self.client),
+            [self.frontier.seeding(SeedPart(pack_links(urls)), self.limits, SiteSpec(), last)],
+        )
 
     def message(self, *outcomes, worker="ann", want=0, open=0, **details):
         commits = [commit for commit, _ in outcomes]

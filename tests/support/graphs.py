@@ -37,10 +37,10 @@ class GraphParser:
         return list(self.graph.links.get(url, []))
 
 
-def breadth_first(graph, max_depth=None):
+def breadth_first(graph, max_depth=None, seed=None):
     """From each URL that a crawl must schedule to its least depth, in breadth-first order."""
-    depths = {graph.start: 0}
-    queue = deque([graph.start])
+    depths = {seed or graph.start: 0}
+    queue = deque(depths)
     while queue:
         url = queue.popleft()
         if url in graph.broken or depths[url] == max_depth:

@@ -34,6 +34,12 @@ class ChoosingOptions(msgspec.Struct, frozen=True, kw_only=True):
     max_redirects: int = declare(
         20, "Longest chain of redirects to follow.", "N", whole_number(0), sets_extent=True
     )
+    follow_seed_redirects: bool = declare(
+        False,
+        "If a seed redirects to another host, crawl that as a site too.",
+        sets_extent=True,
+        crawl_version=2,
+    )
     scope: Literal["host", "origin", "subdomains", "prefix"] = declare(
         "host", "Which URLs belong to a seed's site.", chooses_pages=True
     )

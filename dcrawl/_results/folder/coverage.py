@@ -32,7 +32,7 @@ class Coverage:
         if metadata is None or (status := metadata.status) is None:
             return
         seeds = defaultdict(list)
-        for seed in filter(normalize, metadata.seeds):
+        for seed in filter(normalize, metadata.all_seeds):
             seeds[hostname_of(seed)].append(seed)
         options = [metadata.options.get(name) for name in _CHOOSING_PAGES], metadata.secrets
         for hostname, urls in seeds.items():

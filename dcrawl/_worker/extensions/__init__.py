@@ -50,6 +50,10 @@ class ExtensionFactory:
             from dcrawl._worker.extensions.spider import ResponseHandlers
 
             extensions.append(ResponseHandlers(crawl))
+        if options.follow_seed_redirects:
+            from dcrawl._worker.extensions.seed_redirects import SeedRedirects
+
+            extensions.append(SeedRedirects(crawl))
         if options.check_external or options.assets:
             extensions.append(LinkChecks(crawl))
         room = Room(crawl.worker.config.store, only_for_rq_workers=not options.on_page)

@@ -21,6 +21,7 @@ local rescan = require('rescan')
 local robots = require('robots')
 local rounds = require('rounds')
 local schedule = require('schedule')
+local seeds = require('seeds')
 local site = require('site')
 local sitemaps = require('sitemaps')
 local tasks = require('tasks')
@@ -73,6 +74,7 @@ local function exchange(reply)
   reply.acks = unless_empty(acks)
   site.flush()
   if request.reclaim then leases.reclaim_expired() end
+  seeds.take_added()
 
   if ending.is_out_of_time() then
     reply.wait, reply.is_out_of_time = limiter.book(0, false), true

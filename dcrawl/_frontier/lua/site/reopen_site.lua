@@ -6,6 +6,7 @@
 
 local health = require('health')
 local key = require('keys')
+local seeds = require('seeds')
 local site = require('site')
 
 if (site.state == 'running' or site.state == 'done') and request.generation > site.generation then
@@ -13,6 +14,8 @@ if (site.state == 'running' or site.state == 'done') and request.generation > si
   if site.state == 'done' then health.reset() end
   site.state, site.generation = 'running', request.generation
   site.rules_version = site.rules_version + 1
+  site.to_seed = call('LLEN', key.added)
+  seeds.take_added()
   site.save()
 end
 return '{}'

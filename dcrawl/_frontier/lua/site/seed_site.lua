@@ -1,18 +1,15 @@
 -- Creates a site and gives it URLs at depth 0, in one part or several.
 --
--- In:   the links, and whether this part is the last; ARGV[2] is the SiteSpec.
+-- In:   a SeedPart, and whether it is the last; ARGV[2] is the SiteSpec.
 --       Very many seeds come twice, which takes far fewer commands: first only their `ids`, in an
 --       order that suits the visited set, and then as links, each part with its `offset`.
 -- Guarantee: safe to repeat. No worker can lease from the site, or end it, before the last part.
 
 local cookies = require('cookies')
 local key = require('keys')
-local links = require('links')
-local preference = require('preference')
-local robots = require('robots')
+local seeds = require('seeds')
 local seen = require('seen')
 local site = require('site')
-local sitemaps = require('sitemaps')
 
 -- Returns whether this part is the next of those that were claimed ahead, and no repeat.
 local function is_next_part()
@@ -21,19 +18,6 @@ local function is_next_part()
   if request.offset ~= offered then return false end
   call('HSET', key.site, 'seeds_offered', offered + request.count)
   return true
-end
-
-local function add_seeds()
-  call('RPUSH', key.seeds, request.links)
-  local fields = {depth = 0, hops = 0, seeded = true, parent = '-'}
-  if request.preferred then preference.give(request.preferred) end
-  links.offer(request.links, fields, nil, request.offset ~= nil)
-  sitemaps.claim(request.sitemaps)
-  -- robots.txt lists the sitemaps, and a resumed crawl may have no page left that needs it.
-  if not request.limits.ignore_robots and request.limits.sitemaps then
-    for url in string.gmatch(request.links, '%S+ (%S+)') do robots.ensure(url) end
-  end
-  if request.last and site.state == 'seeding' then site.state = 'running' end
 end
 
 if not site.state then
@@ -45,7 +29,8 @@ if site.state == 'seeding' then
     if site.claimed < request.offset then site.state = 'damaged' end  -- by a failover
     seen.claim_ahead(request.ids, request.total)
   elseif not request.offset or is_next_part() then
-    add_seeds()
+    seeds.offer(request.part, request.offset ~= nil)
+    if request.last and site.state == 'seeding' then site.state = 'running' end
   end
   site.save()
 end

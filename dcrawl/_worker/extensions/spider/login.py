@@ -62,7 +62,8 @@ class Login(UserCode):
             return
         target = redirect_of(response)
         asks = response.status == 401 or (target and is_login_redirect(task.url, target))
-        if asks and attempt.site.requests.is_for_the_site(task):
+        requests = attempt.site.requests
+        if asks and requests.is_for_the_site(task) and not requests.spec.is_anonymous:
             again = Reject(attempt.lease, why="", task=retries.next_try(task))
             raise EndAttempt(lambda _: Outcome(again))
 

@@ -27,8 +27,8 @@ function keys.of(name, version)
   return {
     crawl = own(is_later and 'later_crawl' or 'crawl'),  -- hash: see CrawlEntry in registry.py
     marker = is_later and own 'crawl' or nil,
-    sites = own 'sites',            -- list of all its sites, the seeded ones first
-    hosts = own 'hosts',            -- hash: site -> 'seeded' or 'checked'
+    sites = own 'sites',            -- list of all its sites, those of its submit first
+    hosts = own 'hosts',            -- hash: site -> 'seeded', 'adding' or 'checked'
     agenda = own 'agenda',          -- sorted set of the unfinished sites, by when to visit them
     finished = own 'finished',      -- list of the others, in the order of their ends
     next_round = own 'next_round',  -- the agenda of the next round

@@ -6,6 +6,7 @@ local key = require('keys')
 local redirects = require('redirects')
 local rescan = require('rescan')
 local robots = require('robots')
+local seeds = require('seeds')
 local site = require('site')
 local tasks = require('tasks')
 
@@ -37,13 +38,13 @@ function ending.abandon_queue()
     end
   end
   if room > 0 and (site.rescan or site.rescan_due > 0) then rescan.give_up() end
-  return room == 0 or tasks.has_met_stale_run
+  return room == 0 or tasks.has_met_stale_run or site.to_seed > 0
 end
 
 -- True if the site has work that needs no request, of which each exchange does a batch.
 function ending.has_batch_work()
   return site.revisits + site.to_check + site.to_retry + site.to_unskip + site.to_readmit
-    + site.to_drain > 0
+    + site.to_drain + (seeds.are_waiting and 0 or site.to_seed) > 0
 end
 
 -- The index refers to the lists and to the Follows, so all of them stay if a retry may come.
@@ -59,7 +60,7 @@ function ending.is_idle()
 end
 
 function ending.end_if_no_work_is_left()
-  if site.rescan_due + jobs.left() > 0 or site.state ~= 'running' then return end
+  if site.rescan_due + site.to_seed + jobs.left() > 0 or site.state ~= 'running' then return end
   if not ending.is_idle() then return end
   site.flush()
   site.state = site.records_stored() == site.record_count() and 'done' or 'damaged'

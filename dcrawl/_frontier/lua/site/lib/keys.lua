@@ -42,6 +42,10 @@ return {
   sitemap_ids = prefix .. 'sitemap_ids',    -- set, once they are read again: see sitemaps.lua
   kept_links = prefix .. 'kept_links',      -- list: see kept_links.py
   seeds = prefix .. 'seeds',                -- list of the links that the site was seeded with
+  led_seeds = prefix .. 'led_seeds',        -- and of those that other sites' seeds redirect to
+  added = prefix .. 'added',                -- list of the seeds that wait: see seeds.lua
+  seed_metas = prefix .. 'seed_metas',      -- these two by URL: see note_seed_redirect.lua
+  seed_redirects = prefix .. 'seed_redirects',
   robots = prefix .. 'robots',              -- hash: origin -> its robots.txt, or '' while awaited
   robots_due = prefix .. 'robots_due',      -- sorted set of origins, by when to ask again
   unanswered = prefix .. 'unanswered',      -- set of origins whose robots.txt was unavailable

@@ -150,7 +150,7 @@ function links.take(commit, only_follows)
   if commit.preferred then preference.give(commit.preferred) end
   if commit.follows then follow(follows.take(commit.follows, commit.source), commit.source) end
   if only_follows then return end
-  if commit.source.adopts_twin then site.twins = 1 end
+  if commit.source.adopts_twin and site.twin_is_apart == 0 then site.twins = 1 end
   local is_excluded = commit.excluded and exclusions.accept(request.limits.revision or 0)
   if commit.links then follow(commit.links, commit.source, is_excluded and commit.excluded) end
   if commit.sitemaps then sitemaps.claim(commit.sitemaps) end

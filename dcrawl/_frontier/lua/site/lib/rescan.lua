@@ -1,4 +1,4 @@
--- Brings back the URLs that a site has kept out, once a limit has been raised.
+-- Brings back the URLs that a site has kept out, once a limit is raised or its scope has grown.
 --
 -- A site remembers only the ids of most of them. Their text is in the records' links, so a worker
 -- reads those again (see rescan.py). That waits until the site has nothing else to do, and no page
@@ -108,6 +108,7 @@ function rescan.finish_step(task, commit)
     rescan.give_up()
   elseif site.rescan == 'offer' then
     site.rescan, site.rescan_skips = false, false
+    if site.forgotten + site.rescan_due == 0 then site.is_wider = 0 end
     if commit.sitemap_roots then sitemaps.read_again_later(commit.sitemap_roots) end
   elseif is_disturbed() then
     site.rescan, site.rescan_due = false, 1

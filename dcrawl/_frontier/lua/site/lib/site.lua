@@ -24,6 +24,7 @@ local NUMBERS = {
   'to_retry',      -- entries of `failed` to retry
   'to_unskip',     -- entries of `failed` to look through, since a robots.txt is available again
   'to_readmit',    -- excluded pages to schedule again, since an exclusion was lifted
+  'to_seed',       -- parts of `added` to claim
   'to_drain',      -- 1 while content that jobs have been given is being drained
   'revisits',      -- pages whose depth has improved
 
@@ -54,6 +55,10 @@ local NUMBERS = {
   'rereads_sitemaps',
   'is_private',    -- 1 in a Redis that only one command's own workers use
   'twins',         -- 1 once a seed has redirected to its www. twin
+  'twin_is_apart',    -- 1 once that twin has been added as a site of its own
+  'has_added_seeds',  -- 1 once it has taken any
+  'has_seed_redirects',  -- see note_seed_redirect.lua
+  'is_wider',      -- 1 until a rescan has offered all links under a scope that has grown
   'lasting_keys',  -- see count_lasting_keys
   'crawl_delay',   -- ms, the longest that any of its origins asks for
   'next_refresh',  -- the first time in `robots_due`
@@ -70,6 +75,7 @@ local TEXTS = {
   'sitemap_roots', -- see sitemaps.lua
   'crowded',       -- for the user: a URL whose path has very many queries
   'note',          -- for the user: the first thing that went wrong with a seed
+  'moved_to',      -- the first other site that a seed has redirected to
   'stray_follow',  -- for the user: the first Follow that left the scope
   'late_follow',   -- and the first that came too late: see follows.lua
 }

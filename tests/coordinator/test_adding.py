@@ -1,0 +1,182 @@
+"""Seeds that are added to a crawl. One server is the proxy for all sites."""
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from dcrawl import Coordinator, DcrawlError, InvalidInput, Worker
+from dcrawl._coordinator import reopening
+from dcrawl._coordinator.client import Client
+from dcrawl._model.seed_row import unpack_rows
+from tests.support.waiting import eventually
+from tests.support.website import html, moved
+from tests.support.workers import working
+
+A, B, WWW = "http://a.test/", "http://b.test/", "http://www.a.test/"
+WEB = {
+    A: html("/1", "/docs/", B),
+    f"{A}1": html("/2"),
+    f"{A}2": html("/3"),
+    f"{A}3": html("/4"),
+    f"{A}docs/": html("/docs/x", "/blog/old"),
+    f"{A}blog/": html("/blog/new"),
+    B: html("/1"),
+    "*": html(),
+}
+
+
+@pytest.fixture
+def web(serve):
+    return serve(dict(WEB))
+
+
+@pytest.fixture
+def submit(real_redis, web):
+    def submit(urls, run=True, **options):
+        crawl = Coordinator(real_redis.client).submit(urls, proxy=web.origin, **options)
+        return finished(crawl) if run else crawl
+
+    def finished(crawl):
+        Worker(real_redis.client).run(burst=True)
+        return crawl
+
+    submit.finished = finished
+    return submit
+
+
+def result_of(crawl):
+    pages = sorted((page.url, page.site, page.checked_as) for page in crawl.pages())
+    sites = sorted((site.site, site.verdict, site.skipped) for site in crawl.sites())
+    return crawl.status().state, crawl.status().sites, pages, sites
+
+
+@pytest.mark.parametrize(
+    ("first", "added", "options"),
+    [
+        (A, [B, A], {}),
+        (A, [WWW], {}),
+        (A, [f"{A}2"], {"max_depth": 2}),
+        (A, [f"{A}2"], {"max_depth": 1}),
+        (A, ["http://sub.a.test/"], {"scope": "subdomains"}),
+        (f"{A}docs/", [f"{A}blog/"], {"scope": "prefix"}),
+        (A, [B], {"sitemaps": True, "ignore_robots": True, "prefer": ["1"]}),
+    ],
+    ids=["site", "twin", "seen", "too deep", "subdomain", "wider", "sitemaps"],
+)
+def test_the_result_is_that_of_a_crawl_with_all_seeds(submit, web, first, added, options):
+    crawl = submit(first, **options)
+    crawl.add(added)
+    assert crawl.status().state == "running"
+    submit.finished(crawl)
+    assert set(web.page_hits().values()) == {1}
+    assert result_of(crawl) == result_of(submit([first, *added], **options))
+
+
+def test_a_host_that_was_only_checked_becomes_a_site(submit):
+    crawl = submit(A, check_external=True)
+    crawl.add(B, meta={"id": 2})
+    submit.finished(crawl)
+    assert result_of(crawl) == result_of(submit([A, B], check_external=True))
+    assert {page.url for page in crawl.pages() if page.meta == {"id": 2}} == {B, f"{B}1"}
+
+
+def test_failed_pages_are_left_to_a_retry(submit, web):
+    web.routes[f"{A}1"] = html(status=500)
+    crawl = submit(A, check_external=True, retries=0)
+    crawl.add(f"{A}3")
+    assert submit.finished(crawl).status().statuses["500"] == web.page_hits()[f"{A}1"] == 1
+
+
+def test_a_seed_on_an_adopted_twin_joins_its_site(submit, web):
+    web.routes[A] = moved(WWW)
+    crawl = submit(A)
+    crawl.add([WWW, f"{WWW}more"])
+    assert [site.site for site in submit.finished(crawl).sites()] == ["a.test"]
+    assert web.page_hits() == {A: 1, WWW: 1, f"{WWW}more": 1}
+
+
+def test_a_twin_that_is_added_in_time_is_not_adopted(submit, web):
+    web.routes[A] = moved(WWW)
+    crawl = submit(A, run=False)
+    crawl.add(WWW)
+    assert len(submit.finished(crawl).sites()) == 2
+    assert web.page_hits() == {A: 1, WWW: 1}
+
+
+def test_sites_never_overlap(submit):
+    crawl = submit("http://sub.a.test/", scope="subdomains")
+    with pytest.raises(InvalidInput, match=r"a\.test would take in sub\.a\.test"):
+        crawl.add([B, A])
+    assert (crawl.status().state, crawl.status().sites) == ("done", 1)
+
+
+def test_a_paused_crawl_stays_so_and_a_cancelled_one_takes_nothing(submit, real_redis):
+    crawl = submit(A, run=False)
+    crawl.pause()
+    crawl.add(B)
+    assert (crawl.status().state, crawl.status().queued) == ("paused", 2)
+    crawl.cancel()
+    with pytest.raises(DcrawlError, match="it is cancelled"):
+        crawl.add(WWW)
+    crawl.delete()
+    assert real_redis.client.keys() == []
+
+
+def test_a_crawl_whose_time_is_over_gets_it_anew(submit, real_redis):
+    crawl = submit(A, max_time=3600)
+    real_redis.client.hincrby(f"dcrawl:v1:{{registry}}:crawl:{crawl.name}", "created", -(10**7))
+    crawl.add(B)
+    assert submit.finished(crawl).status().is_complete
+
+
+def test_an_add_that_is_cut_short_changes_nothing_until_it_is_repeated(
+    submit, real_redis, monkeypatch
+):
+    crawl = submit(A)
+    before = result_of(crawl)
+    with monkeypatch.context() as patch:
+        patch.setattr(reopening, "reopen", lambda *args, **how: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            crawl.add([B, f"{A}more"], meta={"id": 2})
+    assert result_of(submit.finished(crawl)) == before
+    crawl.add([B, f"{A}more"], meta={"id": 2})
+    assert result_of(submit.finished(crawl)) == result_of(submit([A, B, f"{A}more"]))
+    rows = unpack_rows(Client(real_redis.client).get(crawl.name).packed_rows())
+    assert [row.seed for row in rows] == [A, B, f"{A}more"]
+
+
+def test_adds_race_with_each_other_and_with_the_end(submit, web, real_redis):
+    seeds = [f"http://site{n % 20}.test/{n}" for n in range(40)]
+    crawl = submit(A, run=False)
+    with working(real_redis.client, 2), ThreadPoolExecutor(4) as threads:
+        find = Coordinator(real_redis.client).get
+        list(threads.map(lambda seed: find(crawl.name).add(seed), seeds * 2))
+        status = crawl.wait(60)
+    assert (status.verdicts, status.sites) == ({"complete": 21}, 21)
+    assert {page.url for page in crawl.pages()} == web.page_hits().keys() >= set(seeds)
+    assert set(web.page_hits().values()) == {1}
+
+
+def test_a_follower_gets_the_added_pages(submit, real_redis):
+    crawl = submit(A, run=False)
+    with ThreadPoolExecutor(1) as thread:
+        followed = thread.submit(lambda: [page.url for page in crawl.pages(follow=True)])
+        eventually(followed.running)
+        other = Coordinator(real_redis.client).get(crawl.name)
+        other.add(B)
+        submit.finished(other)
+    assert sorted(followed.result()) == sorted(page.url for page in other.pages())
+
+
+def test_a_login_reaches_added_sites_only_with_a_warning(submit, web, caplog, tmp_path):
+    jar = tmp_path / "cookies.txt"
+    jar.write_text("b.test\tFALSE\t/\tFALSE\t0\tid\t7\n")
+    crawl = submit(A, user="me:secret", cookies=str(jar))
+    with pytest.raises(InvalidInput, match="must be given again"):
+        crawl.add(B)
+    with caplog.at_level(logging.WARNING):
+        crawl.add(B, cookies=jar)
+    assert "the login will be sent to all 2 sites" in caplog.text
+    submit.finished(crawl)
+    assert [hit.headers["Cookie"] for hit in web.log if hit.target == B] == ["id=7"]
