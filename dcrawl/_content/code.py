@@ -32,6 +32,7 @@ _MAX_WRAPPERS = 7  # how many ancestors of a `pre` may name its language
 def code_of(pre: LexborNode) -> str:
     remove(pre.css(_TOOLS))
     remove(list(filter(_is_numeral, pre.css(_LINE_NUMBERS))))
+    remove([number for line in pre.css("span + div") if _is_numeral(number := line.prev or line)])
     if pre.css_first("br, div, li, p, tr, sup, code + code, [class*=line i], [data-line]") is None:
         code = pre.text()
     else:
@@ -55,15 +56,24 @@ def _parts_of_code(pre: LexborNode) -> Iterator[str]:
     """Yield the text. Some highlighters make an element of each line, and give it no line end."""
     is_ended = False  # whether the latest line has a line end of its own
     for node in islice(pre.traverse(include_text=True), 1, None):
-        if text := "\n" if node.tag == "br" else node.text_content:
+        text = "\n" if node.tag == "br" else node.text_content
+        if _begins_line(node) and not (text or "").startswith("\n"):
+            if not is_ended:
+                yield "\n"
+            is_ended = False
+        if text:
             is_ended = text.endswith("\n")
             yield text
         elif node.tag == "sup":
             yield "^"
-        elif (last := node.prev) and last.tag == node.tag and _is_line(node) and _is_line(last):
-            if not is_ended:
-                yield "\n"
-            is_ended = False
+
+
+def _begins_line(node: LexborNode) -> bool:
+    last = node.prev
+    if last is None or not _is_line(last):
+        return False
+    # Gatsby makes an element of only the lines that it highlights.
+    return (last.tag == node.tag and _is_line(node)) or "-code-line" in last.attrs.sget("class")
 
 
 def _is_line(node: LexborNode) -> bool:

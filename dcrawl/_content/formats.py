@@ -129,12 +129,17 @@ def _is_on_next_line(block: Block, previous: Block) -> bool:
 
 
 def _row_as_text(row: Block) -> str:
+    """Return a row's cells between tabs. An image that is all of a cell gives its description."""
     cells = row.children if row.tag == "tr" else [row]
-    return "\t".join([" ".join(" ".join(_texts(cell)).split()) for cell in cells])
+    return "\t".join([_cell_as_text(cell, False) or _cell_as_text(cell, True) for cell in cells])
 
 
-def _texts(block: Block) -> Iterator[str]:
-    yield inline_text(block.content, describes_images=True)
+def _cell_as_text(cell: Block, describes_images: bool) -> str:
+    return " ".join(" ".join(_texts(cell, describes_images)).split())
+
+
+def _texts(block: Block, describes_images: bool) -> Iterator[str]:
+    yield inline_text(block.content, describes_images)
     for child in block.children:
         yield _label(child, block)
-        yield from _texts(child)
+        yield from _texts(child, describes_images)

@@ -5,7 +5,7 @@ import re
 from selectolax.lexbor import LexborNode
 
 from dcrawl._content.tex import Formula
-from dcrawl._content.tree import names
+from dcrawl._content.tree import names, shared_attribute
 
 _LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-lazyload", "data-echo")
 _SETS = ("data-srcset", "data-lazy-srcset", "srcset")
@@ -62,4 +62,8 @@ def formula_in(image: LexborNode, alt: str) -> Formula | None:
         return Formula(alt.removeprefix("\\[").removesuffix("\\]").strip("$"), "display" in classes)
     parent = image.parent
     wrapper = parent.parent if parent and parent.tag == "p" else None
-    return Formula(alt, True) if wrapper and "math" in wrapper.attrs.sget("class").split() else None
+    return (
+        Formula(alt, True)
+        if wrapper and "math" in shared_attribute(wrapper, "class").split()
+        else None
+    )

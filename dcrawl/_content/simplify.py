@@ -46,8 +46,6 @@ _STYLES = {
     **dict.fromkeys(["i", "em", "var", "dfn", "cite"], "em"),
     **dict.fromkeys(["code", "kbd", "samp", "tt"], "code"),
     **dict.fromkeys(["del", "s", "strike"], "del"),
-    "sub": "sub",
-    "sup": "sup",
 }
 _PERMALINK = re.compile(r"[\s\u200b¶#§🔗\ue000-\uf8ff]*+")  # the last are icon fonts' signs
 _MAX_IN_PERMALINK = 8  # nodes
@@ -232,10 +230,14 @@ class _Walk:
         return _nothing if self._builder.blocks[-1].tag in _LABELS else None
 
     def _enter_style(self, node: LexborNode, tag: str) -> _Leave:
-        spans = self._builder.spans
-        if tag in ("sub", "sup") and (tag in spans or "code" in spans):  # it cannot be a span
-            self._builder.add_text("^" if tag == "sup" else "_")
         return self._open_span(_STYLES[tag])
+
+    def _enter_shifted(self, node: LexborNode, tag: str) -> _Leave:
+        """Enter a `sub` or `sup`. Where it cannot be a span, a sign sets it apart."""
+        builder = self._builder
+        if (tag in builder.spans or "code" in builder.spans) and builder.texts:
+            builder.add_text("^" if tag == "sup" else "_")
+        return self._open_span(tag)
 
     def _enter_link(self, node: LexborNode, tag: str) -> _Leave | None:
         href = node.attrs.sget("href", None)
@@ -287,7 +289,9 @@ class _Walk:
         "input": _enter_checkbox,
         "math": _enter_formula,
         "pre": _enter_code_block,
+        "sub": _enter_shifted,
         "summary": _enter_title,
+        "sup": _enter_shifted,
     }
 
 

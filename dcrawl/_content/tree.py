@@ -12,6 +12,7 @@ def names(spaced: str) -> frozenset[str]:
 
 _BREAKS = names("br dd div dt h1 h2 h3 h4 h5 h6 li option p pre section td th")
 _CODE = {"script", "style"}
+_MAX_SHARED = 1000
 
 
 def prune(tree: LexborHTMLParser, most_elements: int) -> bool:
@@ -69,6 +70,17 @@ def holders(nodes: list[LexborNode]) -> set[int]:
 def remove(nodes: Iterable[LexborNode]) -> None:
     for node in nodes:
         node.decompose(recursive=False)
+
+
+def shared_attribute(node: LexborNode, name: str) -> str:
+    """Return an attribute that may be read for each of many other nodes, such as a parent's.
+
+    A huge one is cut short in the tree, so that only the first reading is slow.
+    """
+    value = node.attrs.sget(name)
+    if len(value) > _MAX_SHARED:
+        node.attrs[name] = value = value[:_MAX_SHARED]
+    return value
 
 
 def one_line(text: str) -> str:

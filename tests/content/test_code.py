@@ -48,6 +48,12 @@ LAYOUTS = {
     "Prism in React": '<pre class="prism-code language-python"><code>'
     + each('<span class="token-line"><span>{code}</span><br></span>')
     + "</code></pre>",
+    "Prism in Gatsby": '<pre class="language-python">'
+    '<span class="gatsby-highlight-code-line">if a:</span><span class="gatsby-highlight-code-line">'
+    "</span>    b()</pre>",
+    "numbers without a class": '<pre class="language-python">'
+    + each("<div><span>{n}</span><div>{code}</div></div>")
+    + "</pre>",
     "Shiki": '<div class="language-python"><button class="copy"></button>'
     '<span class="lang">python</span><pre class="shiki"><code>'
     + each('<span class="line">{code}</span>\n')

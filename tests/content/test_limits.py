@@ -87,3 +87,21 @@ def test_any_markup_gives_plain_html(markup):
     page = enriched(markup, **EVERYTHING)
     assert "<" not in PLAIN_TAG.sub("", page.html)
     assert "\x1b" not in page.html + page.text + page.markdown
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        '<div class="tabs"><span>a</span><span>b</span>',
+        '<button aria-expanded="false">a</button><div hidden>',
+        '<div class="note">',
+        "<details><summary>",
+        "<math><mfrac>",
+        '<span class="katex"><span class="mfrac">',
+        "<mjx-container><mjx-mrow>",
+        '<span class="line-through">',
+    ],
+)
+def test_deeply_nested_idioms_lose_no_text(start):
+    page = enriched(f"{start * 600}<mjx-mi>word", content=["markdown", "text", "html"])
+    assert "word" in page.markdown

@@ -6,6 +6,9 @@ TABS = {
     "ARIA by reference": '<div role="tablist"><button role="tab" aria-controls="a">Ebb</button>'
     '<button role="tab" aria-controls="b">Flood</button></div>'
     '<div role="tabpanel" id="a">Out.</div><div role="tabpanel" id="b" hidden>In.</div>',
+    "ARIA in a wrapper": '<div class="tabs"><div class="tabs-list" role="tablist">'
+    '<a role="tab">Ebb</a><a role="tab">Flood</a></div><div class="tabs-content">'
+    '<div role="tabpanel">Out.</div><div role="tabpanel">In.</div></div></div>',
     "ARIA by position": '<ul role="tablist"><li role="tab">Ebb<li role="tab">Flood</ul>'
     '<div><div role="tabpanel">Out.</div><div role="tabpanel" hidden>In.</div></div>',
     "Bootstrap": '<nav><ul class="nav nav-tabs"><li><a data-toggle="tab" href="#a">Ebb</a>'

@@ -27,12 +27,19 @@ _NOT_CONTENT = re.compile(
     r"|listbox|share|cookie|consent|login|copy"
 )
 _ONLY_A_COMMAND = re.compile(r"(?:(?:read|show|see|view) )?(?:more|less|all)\W*|\W*", re.IGNORECASE)
+_ICONS = {"i", "img", "span", "svg"}
 _MAX_WRAPPERS = 3  # around a control, such as a heading
 
 
 def open_disclosures(body: LexborNode, panels: Panels) -> None:
+    is_content: dict[int, bool] = {}  # many controls can name one panel
     for control in body.css(_CONTROLS):
-        if control.parent and (panel := _panel_of(control, panels)):
+        panel = _panel_of(control, panels) if control.parent else None
+        if panel is None or panel in panels:
+            continue
+        if panel.mem_id not in is_content:
+            is_content[panel.mem_id] = _holds_prose(panel)
+        if is_content[panel.mem_id]:
             _open(control, panel, panels)
     for panel in body.css(_HIDDEN):
         label = previous_element(panel) if panel.first_child and panel not in panels else None
@@ -45,19 +52,26 @@ def open_disclosures(body: LexborNode, panels: Panels) -> None:
 
 
 def _open(control: LexborNode, panel: LexborNode, panels: Panels) -> None:
-    if panel in panels or not _holds_prose(panel) or (text := small_text(control)) is None:
+    if (text := small_text(control)) is None:
         return
     if _ONLY_A_COMMAND.fullmatch(text):
         panels.show(panel)
-    elif (after := _element_after(control)) and (
-        panel.mem_id in [after.mem_id, *(above.mem_id for above in ancestors(control, 4))]
-        or after.mem_id in [above.mem_id for above in ancestors(panel, _MAX_WRAPPERS)]
-    ):
+    elif _stands_before(control, panel):
         panels.show_after(control, panel)
     else:
         panels.show_under(text, panel)
         if control.tag in ("a", "button"):
             control.decompose(recursive=False)
+
+
+def _stands_before(control: LexborNode, panel: LexborNode) -> bool:
+    """Whether the control can stay where it is: in a heading, in its panel, or just before it."""
+    around = list(ancestors(control, _MAX_WRAPPERS))
+    if any(node.tag in HEADINGS or node.mem_id == panel.mem_id for node in around):
+        return True
+    after = _element_after(control)
+    wrappers = (panel, *ancestors(panel, _MAX_WRAPPERS))
+    return after is not None and any(node.mem_id == after.mem_id for node in wrappers)
 
 
 def _panel_of(control: LexborNode, panels: Panels) -> LexborNode | None:
@@ -83,7 +97,10 @@ def _element_after(control: LexborNode) -> LexborNode | None:
     """Return the element after the control, or after a wrapper that the control ends."""
     for node in (control, *ancestors(control, _MAX_WRAPPERS)):
         after = next_element(node)
-        if after and after.tag not in ("i", "svg"):
+        if after and after.tag in _ICONS:
+            node, after = after, next_element(after)
+        rest = node.next
+        if after or (rest and (rest.next or not rest.is_empty_text_node)):
             return after
     return None
 

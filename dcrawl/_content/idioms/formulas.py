@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from selectolax.lexbor import LexborNode
 
 from dcrawl._content.idioms.mathml import mathml_as_tex
 from dcrawl._content.idioms.nodes import ancestors, element, previous_element, replace
 from dcrawl._content.idioms.typeset import katex_as_tex, mathjax_as_tex
-from dcrawl._content.tree import outermost
+from dcrawl._content.tree import outermost, shared_attribute
 
 TEX_SCRIPTS = "script[type^='math/tex']"
 FORMULAS = f"math, mjx-container, span.katex, {TEX_SCRIPTS}"
@@ -49,11 +50,11 @@ def _tex_of(node: LexborNode) -> str:
 
 
 def _is_wrapper(node: LexborNode) -> bool:
-    return _WRAPPER.search(node.attrs.sget("class")[:200]) is not None
+    return _WRAPPER.search(shared_attribute(node, "class")) is not None
 
 
 def _is_display(node: LexborNode) -> bool:
-    attribute = node.attrs.sget
+    attribute = partial(shared_attribute, node)
     if attribute("display") in ("block", "true") or "mode=display" in attribute("type"):
         return True
     return _is_wrapper(node) and "display" in attribute("class").lower()

@@ -5,7 +5,8 @@ from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
-_MAX_NAME = 300
+from dcrawl._content.tree import shared_attribute
+
 _MAX_STEPS = 12  # among siblings, which include white space and comments
 _MAX_IN_SMALL = 60  # nodes
 _UNSEEN = {"desc", "script", "style", "title"}
@@ -13,7 +14,7 @@ _UNSEEN = {"desc", "script", "style", "title"}
 
 def name_of(node: LexborNode) -> str:
     """Return the element's classes and id, in lower case."""
-    return f"{node.attrs.sget('class')} {node.id or ''}"[:_MAX_NAME].lower()
+    return f"{shared_attribute(node, 'class')} {shared_attribute(node, 'id')}".lower()
 
 
 def ancestors(node: LexborNode, most: int) -> Iterator[LexborNode]:
@@ -55,7 +56,7 @@ def _neighbour(node: LexborNode, direction: str) -> LexborNode | None:
         sibling: LexborNode | None = getattr(node, direction)
         if sibling is None or sibling.is_element_node:
             return sibling
-        if (sibling.text_content or "").strip():
+        if sibling.is_text_node and not sibling.is_empty_text_node:
             break
         node = sibling
     return None

@@ -7,6 +7,7 @@ from selectolax.lexbor import LexborNode
 
 from dcrawl._content.blocks import HEADINGS
 from dcrawl._content.idioms.nodes import element, replace
+from dcrawl._content.tree import shared_attribute
 
 _REFERENCES = ("aria-controls", "data-bs-target", "data-target", "data-tab", "href")
 _ONLY_ANCHORS = HEADINGS | {"a", "body", "input", "main"}
@@ -66,7 +67,6 @@ class Panels:
 
 
 def is_hidden(node: LexborNode) -> bool:
-    attributes = node.attrs
-    if "hidden" in attributes or attributes.sget("aria-hidden") == "true":
+    if "hidden" in node.attrs or shared_attribute(node, "aria-hidden") == "true":
         return True
-    return "display:none" in attributes.sget("style").replace(" ", "")
+    return "display:none" in shared_attribute(node, "style").replace(" ", "")

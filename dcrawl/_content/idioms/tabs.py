@@ -16,7 +16,7 @@ from dcrawl._content.idioms.nodes import (
     small_text,
 )
 from dcrawl._content.idioms.panels import Panels, is_hidden
-from dcrawl._content.tree import remove
+from dcrawl._content.tree import remove, shared_attribute
 
 _SIGNS_OF_TABS = (
     "[role^=tab], div:is([class*=tab i], #tabs), ul:is([class*=tab i], .nav-pills),"
@@ -63,7 +63,7 @@ def _possible_strips(node: LexborNode) -> Iterator[LexborNode]:
 
 
 def _is_pane(node: LexborNode) -> bool:
-    return node.attrs.sget("role") == "tabpanel" or _PANE.search(name_of(node)) is not None
+    return shared_attribute(node, "role") == "tabpanel" or _PANE.search(name_of(node)) is not None
 
 
 def _is_label(node: LexborNode) -> bool:
@@ -73,6 +73,8 @@ def _is_label(node: LexborNode) -> bool:
         return False
     text = small_text(node)
     if text is None or len(text) > _MAX_LABEL or node.css_first("p, pre, ul, table"):
+        return False
+    if len(node.css("[role=tab]")) > 1 or len(node.css("a, button")) > 1:  # a whole strip
         return False
     control = _control(node)
     stays_here = control.attrs.sget("href", "#").startswith(("#", "javascript:"))
@@ -113,7 +115,7 @@ def _panels_for(
         first = group[: len(labels)]
         if is_sure and len(first) == len(labels) >= len(panes) and _look_like_panels(first):
             return [*first]
-        if lone is None and len(panes) == 1 and panes[0].attrs.sget("role") == "tabpanel":
+        if lone is None and len(panes) == 1 and shared_attribute(panes[0], "role") == "tabpanel":
             lone = panes[0]
     # Some pages hold only the selected tab's panel.
     selected = [_control(label).attrs.sget("aria-selected") == "true" for label in labels]
@@ -148,7 +150,7 @@ def _look_like_panels(group: list[LexborNode]) -> bool:
 
 
 def _in_order_of(labels: list[LexborNode], group: list[LexborNode]) -> list[LexborNode | None]:
-    by_label = {panel.attrs.sget("aria-labelledby"): panel for panel in group}
+    by_label = {shared_attribute(panel, "aria-labelledby"): panel for panel in group}
     ordered = [by_label.pop(_control(label).id or " ", None) for label in labels]
     return ordered if all(ordered) else [*group]
 

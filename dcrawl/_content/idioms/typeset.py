@@ -28,11 +28,14 @@ def mathjax_as_tex(container: LexborNode) -> str:
 
 def _mathjax_parts(node: LexborNode, depth: int) -> Iterator[str]:
     """Yield the TeX of the nearest elements inside `node` that stand for elements of MathML."""
-    for child in children(node) if depth < MAX_DEPTH else []:
+    if depth == MAX_DEPTH:
+        yield token_as_tex("mi", _glyphs(node))
+        return
+    for child in children(node):
         tag = child.tag or ""
         name = (child.attrs.sget("data-mml-node") or tag.removeprefix("mjx-")).lower()
         if name in TOKENS:
-            if (text := "".join(map(_glyph, child.traverse(include_text=True)))) != "√":
+            if (text := _glyphs(child)) != "√":
                 yield token_as_tex(name, text)
         elif name not in _ELEMENTS or (name == "munder" and node.tag == "mjx-box" and _both(node)):
             yield from _mathjax_parts(child, depth + 1)
@@ -47,6 +50,10 @@ def _mathjax_parts(node: LexborNode, depth: int) -> Iterator[str]:
 def _both(box: LexborNode) -> bool:
     """Whether the box belongs to an operator with limits both below and above it."""
     return box.parent is not None and box.parent.tag == "mjx-munderover"
+
+
+def _glyphs(node: LexborNode) -> str:
+    return "".join(map(_glyph, node.traverse(include_text=True)))
 
 
 def _glyph(node: LexborNode) -> str:
