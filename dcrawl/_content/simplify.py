@@ -15,6 +15,7 @@ from selectolax.lexbor import LexborNode
 from dcrawl._content import admonitions
 from dcrawl._content.blocks import CELLS, HEADINGS, LISTS, Block, BlockBuilder
 from dcrawl._content.code import Languages, code_of
+from dcrawl._content.idioms.disclosures import asks_question
 from dcrawl._content.images import address_of, formula_in
 from dcrawl._content.lists import Numbering, state_of, style_of
 from dcrawl._content.source import PageSource
@@ -227,7 +228,9 @@ class _Walk:
             self._builder.add_line_break()
 
     def _enter_button(self, node: LexborNode, tag: str) -> _Leave | None:
-        return _nothing if self._builder.blocks[-1].tag in _LABELS else None
+        if self._builder.blocks[-1].tag in _LABELS:
+            return _nothing
+        return self._enter_title(node) if asks_question(node) else None
 
     def _enter_style(self, node: LexborNode, tag: str) -> _Leave:
         return self._open_span(_STYLES[tag])

@@ -80,6 +80,7 @@ def test_a_label_is_text():
         ('<button aria-controls="a">Why?</button><p id="a" hidden>The moon.</p>', "**Why?**"),
         ('<button class="accordion">Why?</button><div class="panel">The moon.</div>', "**Why?**"),
         ('<button>Why?</button><div style="display:none">The moon.</div>', "**Why?**"),
+        ('<button class="flex">Why?</button><div class="max-h-0">The moon.</div>', "**Why?**"),
         ("<dl><dt><button>Why?</button><dd hidden>The moon.</dl>", "Why?"),
         (
             '<h3><button data-bs-toggle="collapse" data-bs-target="#a">Why?</button></h3>'
@@ -107,3 +108,8 @@ def test_a_question_keeps_its_answer(markup, label):
 )
 def test_menus_and_dialogs_stay_closed(markup):
     assert converted(markup) == ""
+
+
+def test_a_label_stays_when_only_a_click_would_build_its_panel():
+    markup = '<div><button aria-expanded="false"><span>GET</span> /tides</button></div>'
+    assert converted(markup) == "**GET /tides**"

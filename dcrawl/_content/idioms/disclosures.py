@@ -14,7 +14,7 @@ from dcrawl._content.idioms.nodes import (
     previous_element,
     small_text,
 )
-from dcrawl._content.idioms.panels import Panels, is_hidden
+from dcrawl._content.idioms.panels import Panels, as_summary, is_hidden
 
 _CONTROLS = (
     "button:is([aria-expanded], [aria-controls], [data-toggle], [data-bs-toggle], [class*=accord],"
@@ -26,7 +26,10 @@ _NOT_CONTENT = re.compile(
     r"menu|nav|drop-?down|dialog|modal|popup|popover|tooltip|drawer|search|filter|facet|cart"
     r"|listbox|share|cookie|consent|login|copy"
 )
-_ONLY_A_COMMAND = re.compile(r"(?:(?:read|show|see|view) )?(?:more|less|all)\W*|\W*", re.IGNORECASE)
+_ONLY_A_COMMAND = re.compile(
+    r"(?:(?:read|show|see|view|load) )?(?:more|less|all)\W*|(?:open |close )?menu|close|share|\W*",
+    re.IGNORECASE,
+)
 _ICONS = {"i", "img", "span", "svg"}
 _MAX_WRAPPERS = 3  # around a control, such as a heading
 
@@ -34,13 +37,16 @@ _MAX_WRAPPERS = 3  # around a control, such as a heading
 def open_disclosures(body: LexborNode, panels: Panels) -> None:
     is_content: dict[int, bool] = {}  # many controls can name one panel
     for control in body.css(_CONTROLS):
-        panel = _panel_of(control, panels) if control.parent else None
-        if panel is None or panel in panels:
+        if control.parent is None or _opens_other(control):
             continue
-        if panel.mem_id not in is_content:
-            is_content[panel.mem_id] = _holds_prose(panel)
-        if is_content[panel.mem_id]:
-            _open(control, panel, panels)
+        panel = _panel_of(control, panels)
+        if panel is None or panel.first_child is None:
+            _keep_label(control)
+        elif panel not in panels:
+            if panel.mem_id not in is_content:
+                is_content[panel.mem_id] = _holds_prose(panel)
+            if is_content[panel.mem_id]:
+                _open(control, panel, panels)
     for panel in body.css(_HIDDEN):
         label = previous_element(panel) if panel.first_child and panel not in panels else None
         if label is None or not _is_folded(panel, label) or not _holds_prose(panel):
@@ -49,6 +55,14 @@ def open_disclosures(body: LexborNode, panels: Panels) -> None:
             _open(label, panel, panels)
         else:
             panels.show_after(label, panel)
+
+
+def asks_question(button: LexborNode) -> bool:
+    """Whether a button that nothing marks is the label of an answer, or holds a heading."""
+    if button.first_child is None:
+        return False
+    text = small_text(button) or ""
+    return text.rstrip(" +").endswith("?") or bool(text and button.css_first("h2, h3, h4"))
 
 
 def _open(control: LexborNode, panel: LexborNode, panels: Panels) -> None:
@@ -64,6 +78,16 @@ def _open(control: LexborNode, panel: LexborNode, panels: Panels) -> None:
             control.decompose(recursive=False)
 
 
+def _keep_label(control: LexborNode) -> None:
+    """Keep the text of a button whose panel only a click would build."""
+    if control.tag != "button" or "aria-expanded" not in control.attrs:
+        return
+    if (text := small_text(control)) is None:
+        control.unwrap()
+    elif not _ONLY_A_COMMAND.fullmatch(text):
+        as_summary(control)
+
+
 def _stands_before(control: LexborNode, panel: LexborNode) -> bool:
     """Whether the control can stay where it is: in a heading, in its panel, or just before it."""
     around = list(ancestors(control, _MAX_WRAPPERS))
@@ -75,8 +99,6 @@ def _stands_before(control: LexborNode, panel: LexborNode) -> bool:
 
 
 def _panel_of(control: LexborNode, panels: Panels) -> LexborNode | None:
-    if _opens_other(control):
-        return None
     attribute = control.attributes.get
     toggles = attribute("data-toggle") or attribute("data-bs-toggle")
     is_marked = bool(attribute("aria-expanded")) or toggles == "collapse"

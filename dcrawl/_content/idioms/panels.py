@@ -45,7 +45,7 @@ class Panels:
         """Show a panel whose label already stands before it. A control becomes a `summary`."""
         self.show(panel)
         if label.tag in ("a", "button", "label"):
-            label = replace(label, element(label, "summary", label.iter(include_text=True)))
+            label = as_summary(label)
         self.labelled.append((label, panel))
 
     def show_under(self, title: str, panel: LexborNode) -> None:
@@ -64,6 +64,10 @@ class Panels:
         nodes = self._body.css("[id]")
         counts = Counter(ids := [node.id for node in nodes])
         return {name: node for name, node in zip(ids, nodes, strict=True) if counts[name] == 1}
+
+
+def as_summary(control: LexborNode) -> LexborNode:
+    return replace(control, element(control, "summary", control.iter(include_text=True)))
 
 
 def is_hidden(node: LexborNode) -> bool:

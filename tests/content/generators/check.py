@@ -23,6 +23,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
 
+from tests.support.redis_server import RedisServer
+
 HERE = Path(__file__).resolve().parent
 # How the paragraphs of `expected.md` begin that a source lacks.
 LEFT_OUT = {
@@ -60,8 +62,12 @@ def served(folder):
 def crawled(site):
     with served(site) as url, tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "pages.jsonl")
-        crawl = ["crawl", url, "--content", "markdown", "-o", output]
-        subprocess.run([sys.executable, "-m", "dcrawl", *crawl], check=True, capture_output=True)
+        redis = RedisServer(Path(folder))
+        crawl = ["crawl", url, "--content", "markdown", "--redis", redis.url, "-o", output]
+        try:
+            subprocess.run([sys.executable, "-m", "dcrawl", *crawl], check=True)
+        finally:
+            redis.kill()
         records = map(json.loads, output.read_bytes().splitlines())
         return next(record["markdown"] for record in records if record["url"] == url)
 
