@@ -94,8 +94,9 @@ class _FollowingPool(SentinelConnectionPool):
             self._check_at = time.monotonic() + _CHECK_INTERVAL
             try:  # if the address has changed, this drops the connections to the old one
                 self.proxy.get_master_address()  # type: ignore[no-untyped-call]
-            except MasterNotFoundError:
-                pass  # a failover may be under way
+            except MasterNotFoundError:  # a failover is under way, and may end at any moment
+                self._check_at = 0.0
+                raise
             except (exceptions.ConnectionError, DcrawlError):
                 self._check_at = time.monotonic() + _CHECK_INTERVAL_WITHOUT_SENTINELS
         return super().get_connection(*args, **options)

@@ -73,7 +73,7 @@ def test_a_crawl_goes_on_with_the_new_primary(start_service, serve, fault):
     crawl = dcrawl.Coordinator(service.url).submit(site.url())
     followed = crawl.pages(follow=True)
 
-    with working(service.url, 2):
+    with working(service.url, 2, lease_timeout=3):
         urls = [next(followed).url for _ in range(10)]
         eventually(lambda: service.client_of(service.replica).keys("*:records"))
         old = service.primary
