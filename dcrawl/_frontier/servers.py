@@ -35,6 +35,16 @@ kill -9 "$server"; wait "$server"; rm -rf "$folder"
 """
 
 
+class _ClusterClient(redis.RedisCluster):
+    def command(self) -> Any:
+        """Read the table of commands from any primary. redis-py would insist on the first."""
+        *others, last = self.get_primaries()
+        for node in others:
+            with contextlib.suppress(exceptions.ConnectionError, exceptions.TimeoutError):
+                return self.execute_command("COMMAND", target_nodes=node)
+        return self.execute_command("COMMAND", target_nodes=last)
+
+
 def connect(url: str) -> "redis.Redis | redis.RedisCluster":
     settings: dict[str, Any] = {
         "socket_timeout": _TIMEOUT_SECONDS,
@@ -50,7 +60,7 @@ def connect(url: str) -> "redis.Redis | redis.RedisCluster":
         if is_cluster_url(url):
             settings |= dict.fromkeys(("socket_timeout", "socket_connect_timeout"), _NODE_TIMEOUT)
             plain = url.replace("+cluster", "", 1)
-            return redis.RedisCluster.from_url(plain, require_full_coverage=False, **settings)
+            return _ClusterClient.from_url(plain, require_full_coverage=False, **settings)
         if is_sentinel_url(url):
             from dcrawl._frontier.sentinel import Sentinels
 

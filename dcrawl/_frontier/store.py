@@ -71,8 +71,10 @@ class SlotAway(RedisUnavailable):
 class Store:
     def __init__(self, server: RedisLike) -> None:
         self._name = f"Redis at {hide_password(server)}" if isinstance(server, str) else "Redis"
+        self.reconnections = 0  # whoever holds a connection for long should follow suit
+        self.client: Any = None  # a Cluster's client may fail as it is made
         with self.plain_errors():
-            self.client: Any = connect(server) if isinstance(server, str) else server
+            self.client = connect(server) if isinstance(server, str) else server
         if not hasattr(self.client, "execute_command"):
             raise InvalidInput(f"expected a Redis URL or client, not {type(server).__name__}")
         if inspect.iscoroutinefunction(self.client.execute_command):
@@ -83,7 +85,6 @@ class Store:
         is_plain = isinstance(server, str) and not self.is_cluster
         self._pool = getattr(self.client, "connection_pool", None) if is_plain else None
         self._load_script = getattr(self.client, "load_script", load_script)  # see in_process.py
-        self.reconnections = 0  # whoever holds a connection for long should follow suit
         self._speed = _ASSUMED_SPEED
         self._has_warned = False
         self._retries_are_off = False

@@ -137,6 +137,13 @@ def test_a_node_that_is_away_holds_up_only_its_own_sites(start_redis, serve, fau
     assert sorted(page.url for page in crawl.pages()) == sorted(expected)
 
 
+def test_a_client_starts_while_the_first_node_is_frozen(cluster):
+    first, second, _ = cluster.nodes
+    key = next(key for key in "abcdefgh" if cluster.node_of(key) is second)
+    first.process.send_signal(signal.SIGSTOP)
+    assert Store(f"redis+cluster://127.0.0.1:{second.port}").call("GET", key) is None
+
+
 def test_rq_is_refused_there(cluster, dcrawl_cli):
     assert "RQ does not run" in dcrawl_cli("submit", SEEDS[0], "--rq-jobs", "1", code=2).stderr
     assert "No crawls" in dcrawl_cli("status").stdout
