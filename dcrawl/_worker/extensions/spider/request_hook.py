@@ -42,7 +42,7 @@ class RequestHook(UserCode):
             raise EndAttempt(lambda failed: fail(failed, error, failed.task.tries + 1, detail))
 
         if outgoing.proxy != request.proxy:
-            request.proxy, request.has_own_proxy = outgoing.proxy, outgoing.proxy is not None
+            request.proxy, request.has_own_proxy = outgoing.proxy, True
         if not request.anonymous:  # as with --header, no key goes out over a stray http link
             request.headers = headers
         if time.monotonic() - started > _LONGEST_DELAY:
