@@ -36,7 +36,7 @@ kill -9 "$server"; wait "$server"; rm -rf "$folder"
 
 
 class _ClusterClient(redis.RedisCluster):
-    def command(self) -> Any:
+    def command(self: Any) -> Any:  # type: ignore[override]
         """Read the table of commands from any primary. redis-py would insist on the first."""
         *others, last = self.get_primaries()
         for node in others:
