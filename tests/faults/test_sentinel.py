@@ -101,6 +101,7 @@ def test_an_rq_worker_gets_past_the_sentinels_password(
     arguments = "worker", "--config", "workers.rq_settings", "--serializer", "json"
     dcrawl_cli.start(*arguments, program=Path(sys.executable).with_name("rq"))
     assert dcrawl.Coordinator(url).get("on-rq").wait(60).statuses == {"200": 1}
+    eventually(lambda: not Store(url).client.keys("rq:job:*"))  # or a job would outlive the test
 
 
 def test_mistakes_are_named(start_service, real_redis):
