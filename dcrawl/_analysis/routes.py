@@ -153,6 +153,8 @@ class Routes:
                 self._sites[number] = self._site(page.url)
             if graph.is_start(page):
                 self._starts[number] = page.parent
+            elif self._setup and page.url in self._setup.seeds and not page.checked_as:
+                self._starts[number] = None  # it was added later, or another site's seed led to it
         # A page that a link found first does not have its sitemap as its parent.
         for site, sitemap, listed in self._setup.sitemaps() if self._setup else ():
             for entry in map(graph.numbers.get, map(id_of, listed)):

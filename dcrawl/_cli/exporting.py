@@ -72,6 +72,8 @@ def export_seeds(source: Source, target: Target | None, overwrite: bool) -> None
         rows = crawl.packed_rows()
         metadata = Metadata.of([] if rows else crawl.seeds(), crawl.options())
         metadata.rows, metadata.sites = rows, crawl.sites()
+        if crawl.options().follow_seed_redirects:
+            metadata.site_info = crawl.site_info()
     else:
         metadata = _with_sites(source)
     table = SeedTable(metadata)

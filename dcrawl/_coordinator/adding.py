@@ -10,7 +10,7 @@ from dcrawl._coordinator import reopening, seed_rows
 from dcrawl._coordinator.client import read_cookies
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.placing import Arrival, PlacedSeeds, SeedPlacer
-from dcrawl._coordinator.seeding import in_parts, sites_for, warn_of_shared_login
+from dcrawl._coordinator.seeding import SEEDS_PER_STEP, in_parts, sites_for, warn_of_shared_login
 from dcrawl._frontier.registry import CrawlEntry
 from dcrawl._model.errors import InvalidOption
 from dcrawl._model.options import Options
@@ -57,6 +57,10 @@ def add(
     hostnames = list(dict.fromkeys(one.site.hostname for one in placed))
     while not reopening.reopen(crawl, entry, hostnames, _keeping(entry, rows), has_seeds=True):
         entry = reopening.prepare(crawl, "add seeds to")
+    for one in placed:  # workers would claim the rest of many seeds, but the status should not wait
+        if len(one.site.seeds) > SEEDS_PER_STEP:
+            limits = retrying(crawl.read_entry).limits()
+            retrying(partial(crawl.frontier(one.site.hostname).sweep, limits))
     return Added(sum(len(site.seeds) for site in sites), new_sites)
 
 

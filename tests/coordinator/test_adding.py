@@ -88,6 +88,19 @@ def test_failed_pages_are_left_to_a_retry(submit, web):
     assert submit.finished(crawl).status().statuses["500"] == web.page_hits()[f"{A}1"] == 1
 
 
+def test_a_seed_is_exempt_from_an_exclusion_that_has_set_it_aside(submit):
+    crawl = submit(A, run=False)
+    crawl.adjust(exclude=["/1$"])
+    submit.finished(crawl).add(f"{A}1")
+    assert {f"{A}1", f"{A}4"} <= {page.url for page in submit.finished(crawl).pages()}
+
+
+def test_many_seeds_are_queued_when_add_returns(submit):
+    crawl = submit(A, run=False)
+    crawl.add([f"{B}{n}" for n in range(2500)])
+    assert crawl.status().queued == 2501
+
+
 def test_a_seed_on_an_adopted_twin_joins_its_site(submit, web):
     web.routes[A] = moved(WWW)
     crawl = submit(A)
@@ -124,10 +137,11 @@ def test_a_paused_crawl_stays_so_and_a_cancelled_one_takes_nothing(submit, real_
 
 
 def test_a_crawl_whose_time_is_over_gets_it_anew(submit, real_redis):
-    crawl = submit(A, max_time=3600)
+    crawl = submit(A, run=False, max_time=3600)
     real_redis.client.hincrby(f"dcrawl:v1:{{registry}}:crawl:{crawl.name}", "created", -(10**7))
-    crawl.add(B)
-    assert submit.finished(crawl).status().is_complete
+    assert submit.finished(crawl).status().skipped == {"max_time": 1}
+    crawl.add([A, B])
+    assert result_of(submit.finished(crawl)) == result_of(submit([A, B]))
 
 
 def test_an_add_that_is_cut_short_changes_nothing_until_it_is_repeated(

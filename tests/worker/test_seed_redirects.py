@@ -6,6 +6,7 @@ import dcrawl
 from dcrawl import Coordinator, Worker
 from dcrawl._worker.site import SiteWork
 from tests.support.addresses import PRIVATE
+from tests.support.commands import records_in
 from tests.support.website import html, moved
 
 OLD, VIA, NEW, OTHER = (f"http://{name}.test/" for name in ("old", "via", "new", "other"))
@@ -44,7 +45,7 @@ def test_the_last_host_gets_a_site_with_the_meta_and_without_the_login(serve, re
     assert logins == {OLD, f"{OLD}robots.txt"}
 
 
-def test_seeds_of_one_host_pass_on_their_own_meta(serve, real_redis):
+def test_seeds_of_one_host_pass_on_their_own_meta(serve, real_redis, fleet):
     routes = {f"{VIA}1": moved(NEW), f"{VIA}2": moved("/two"), f"{VIA}two": moved(OTHER)}
     crawl = Coordinator(real_redis.client).submit(
         [f"{VIA}1", f"{VIA}2"],
@@ -55,6 +56,9 @@ def test_seeds_of_one_host_pass_on_their_own_meta(serve, real_redis):
     Worker(real_redis.client).run(burst=True)
     metas = {page.url: page.meta for page in crawl.pages()}
     assert (metas[NEW], metas[OTHER]) == ({"id": 1}, {"id": 2})
+    rows = records_in(fleet("export", crawl.name, "--seeds").stdout)
+    assert [(row["id"], row["site"]) for row in rows] == [("1", "new.test"), ("2", "other.test")]
+    assert "Records are missing" not in fleet("why", crawl.name, NEW).stdout
 
 
 @pytest.mark.parametrize("seeds", [[OLD, VIA], [OLD, VIA, NEW]], ids=["new", "seeded"])

@@ -59,6 +59,11 @@ function records.count_refusal(commit)
   if commit.refusal == 'unexpected' then site.refused_at_end = site.refused_at_end + 1 end
 end
 
+-- False in a retry, which repeats all the refusals in a row.
+local function is_first_pass()
+  return site.retries_file == 0 and (site.round == 0 or request.limits.purpose == 'pages')
+end
+
 -- Drops what was kept for an unfinished page, unless it has failed and a retry will need that.
 local function close_entry(commit)
   local url = commit.source.url
@@ -94,7 +99,7 @@ function records.store(task, from, commit, payload, original)
   if commit.fetched then
     site.fetched = site.fetched + 1
     if site.refused_at_end > 0 and not is_check then site.refused_at_end = site.refused_at_end - 1 end
-  elseif site.round + site.retries_file == 0 then  -- a retry repeats all the refusals in a row
+  elseif is_first_pass() then
     records.count_refusal(commit)
   end
   for _, name in ipairs(commit.tallies or {}) do site.tally(name, 1) end

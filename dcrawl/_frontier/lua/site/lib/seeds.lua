@@ -7,8 +7,10 @@ local key = require('keys')
 local links = require('links')
 local preference = require('preference')
 local robots = require('robots')
+local schedule = require('schedule')
 local site = require('site')
 local sitemaps = require('sitemaps')
+local tasks = require('tasks')
 
 local seeds = {}
 
@@ -38,6 +40,21 @@ local function ask_for_rescan(part)
   if not part.parent and site.tally_of('skipped:max_time') > 0 then site.rescan_due = 1 end
 end
 
+-- No exclusion holds for a seed, so one that `adjust` has had set aside comes back.
+local function readmit(part)
+  site.flush()
+  local is_seed = {}
+  for url in string.gmatch(part.links, '%S+ (%S+)') do is_seed[url] = true end
+  for _, task in ipairs(call('LRANGE', key.excluded, 0, -1)) do
+    local page = tasks.parse(task)
+    if page.kind == 'page' and is_seed[page.url] then
+      call('LREM', key.excluded, 1, task)
+      page.seeded = true
+      schedule.add(tasks.format('page', page.url, page), 'excluded')
+    end
+  end
+end
+
 function seeds.take_added()
   local budget = BATCH
   while site.to_seed > 0 and budget > 0 do
@@ -50,6 +67,7 @@ function seeds.take_added()
     call('LPOP', key.added)
     site.to_seed, site.has_added_seeds, budget = site.to_seed - 1, 1, budget - 1
     ask_for_rescan(part)
+    if site.excluded > 0 and not part.parent then readmit(part) end
     if part.must_be_public then site.reach = site.reach or 'public' end
     if not (part.must_be_public and site.reach == 'private') then
       budget = budget - seeds.offer(part)
