@@ -17,8 +17,9 @@ from rq.serializers import JSONSerializer
 from rq.timeouts import TimerDeathPenalty
 
 from dcrawl._coordinator.crawl import CrawlClient
+from dcrawl._frontier.entries import LiveCrawl
 from dcrawl._frontier.handler_jobs import CrawlJobs, queue_in
-from dcrawl._frontier.registry import LiveCrawl, Registry
+from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import Store
 from dcrawl._model.errors import InvalidOption, UnknownCrawl, UnsupportedCrawl
 from dcrawl._model.page import Page

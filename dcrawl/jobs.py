@@ -17,8 +17,9 @@ from typing import TYPE_CHECKING, Any
 
 from rq import Retry, get_current_job
 
+from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.handler_jobs import queue_in
-from dcrawl._frontier.registry import CrawlEntry, Registry
+from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.servers import is_sentinel_url
 from dcrawl._frontier.store import RedisLike, Store
 from dcrawl._handlers import enqueue_done_job

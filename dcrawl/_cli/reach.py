@@ -4,7 +4,8 @@ import socket
 from collections.abc import Collection, Sequence
 from ipaddress import ip_address
 
-from dcrawl._frontier.registry import FEW_SITES, NeededReach
+from dcrawl._frontier.entries import NeededReach
+from dcrawl._frontier.registry import FEW_SITES
 from dcrawl._model.options import Options
 from dcrawl._transport.addresses import is_public, literal_address, look_up
 from dcrawl._transport.environment import Environment, named_roots

@@ -11,7 +11,7 @@ from dcrawl._coordinator.client import read_cookies
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.placing import Arrival, PlacedSeeds, SeedPlacer
 from dcrawl._coordinator.seeding import SEEDS_PER_STEP, in_parts, sites_for, warn_of_shared_login
-from dcrawl._frontier.registry import CrawlEntry
+from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._model.errors import InvalidOption
 from dcrawl._model.options import Options
 from dcrawl._model.seed_row import (

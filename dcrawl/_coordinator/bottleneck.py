@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.keys import queue_name
 from dcrawl._frontier.messages import SiteCounts
-from dcrawl._frontier.registry import FEW_SITES, CrawlEntry
+from dcrawl._frontier.registry import FEW_SITES
 from dcrawl._model.errors import UnsupportedCrawl
 from dcrawl._model.options import Options
 from dcrawl._model.status import (

@@ -17,7 +17,8 @@ from dcrawl._coordinator.expiry import remove_expired
 from dcrawl._coordinator.recrawl import EarlierResult
 from dcrawl._coordinator.seeding import EarlierRun, Seeding, sites_for, warn_of_shared_login
 from dcrawl._files import read_file
-from dcrawl._frontier.registry import NeededReach, Registry
+from dcrawl._frontier.entries import NeededReach
+from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import RedisLike, Store
 from dcrawl._inputs.cookie_file import read_cookie_file
 from dcrawl._model.errors import (

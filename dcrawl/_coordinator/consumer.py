@@ -12,9 +12,9 @@ from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.status import has_lost_keys
 from dcrawl._coordinator.waiting import Waiter
 from dcrawl._frontier.consumer_cursor import Bookmark, ConsumerCursor, Mark, StaleCursor
+from dcrawl._frontier.entries import ConsumerEntry
 from dcrawl._frontier.kept_links import LinkKeeper
 from dcrawl._frontier.messages import Backlog
-from dcrawl._frontier.registry import ConsumerEntry
 from dcrawl._frontier.room import Room
 from dcrawl._model.errors import InvalidInput, RecordsForgotten, RedisFull
 from dcrawl._model.page import Page

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.exclusions import urls_to_readmit
 from dcrawl._coordinator.seeding import in_parts, warn_of_shared_login
+from dcrawl._frontier.entries import CrawlEntry, CrawlState
 from dcrawl._frontier.messages import SiteCounts
-from dcrawl._frontier.registry import Command, CrawlEntry, CrawlState
+from dcrawl._frontier.registry import Command
 from dcrawl._frontier.site import SiteFrontier, erase_all
 from dcrawl._model.errors import DcrawlError, InvalidOption, UnknownCrawl
 from dcrawl._model.options import Options, options_that

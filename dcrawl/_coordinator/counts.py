@@ -3,8 +3,9 @@
 import itertools
 import time
 
+from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.messages import SiteCounts
-from dcrawl._frontier.registry import FEW_SITES, CrawlEntry, Registry
+from dcrawl._frontier.registry import FEW_SITES, Registry
 from dcrawl._frontier.site import SiteFrontier, count_all
 from dcrawl._frontier.store import Store
 

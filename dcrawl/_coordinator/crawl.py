@@ -12,8 +12,9 @@ from dcrawl._coordinator.exclusions import lifted_patterns
 from dcrawl._coordinator.moves import lead_to_last_sites
 from dcrawl._coordinator.status import build_status, has_lost_keys, has_seeds
 from dcrawl._coordinator.verdicts import status_of_site
+from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.messages import SiteCounts
-from dcrawl._frontier.registry import FEW_SITES, CrawlEntry, Registry
+from dcrawl._frontier.registry import FEW_SITES, Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
 from dcrawl._model.errors import (

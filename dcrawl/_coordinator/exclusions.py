@@ -4,8 +4,8 @@ An exclusion that `adjust` has added sets URLs aside in Redis, and a running sit
 when it is lifted. One that came with the submit only counts the URLs that it skips.
 """
 
+from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.messages import SiteCounts
-from dcrawl._frontier.registry import CrawlEntry
 from dcrawl._model.errors import UnsupportedCrawl
 
 

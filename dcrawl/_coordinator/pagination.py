@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from dcrawl._coordinator.counts import SiteList
 from dcrawl._frontier.cursor import RecordCursor
-from dcrawl._frontier.registry import CrawlEntry
+from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.store import Store
 from dcrawl._model.errors import InvalidOption
 from dcrawl._model.outcomes import is_broken

@@ -13,8 +13,9 @@ from msgspec import json
 from msgspec.structs import replace
 
 from dcrawl._coordinator.seeding import SEEDS_PER_STEP, cookies_for, in_parts, seed_part, spec_of
+from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.messages import SiteSpec
-from dcrawl._frontier.registry import CrawlEntry, Placement, Registry, SiteClaim
+from dcrawl._frontier.registry import Placement, Registry, SiteClaim
 from dcrawl._frontier.site import SiteFrontier, erase_all, leave_seeds_all
 from dcrawl._frontier.store import Call, Store
 from dcrawl._model.errors import InvalidInput, RecordsForgotten, UnknownCrawl

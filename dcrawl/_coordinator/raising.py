@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from dcrawl._coordinator import reopening
 from dcrawl._coordinator.crawl import CrawlClient
+from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.messages import SiteCounts
-from dcrawl._frontier.registry import CrawlEntry
 from dcrawl._model.options import Options
 
 

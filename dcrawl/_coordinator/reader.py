@@ -12,8 +12,9 @@ from dcrawl._coordinator.draining import DrainLock
 from dcrawl._coordinator.status import has_lost_keys
 from dcrawl._coordinator.waiting import Waiter
 from dcrawl._frontier.cursor import RecordCursor
+from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.messages import Backlog
-from dcrawl._frontier.registry import FEW_SITES, CrawlEntry
+from dcrawl._frontier.registry import FEW_SITES
 from dcrawl._frontier.room import Room
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._model.errors import CrawlBusy, RedisFull

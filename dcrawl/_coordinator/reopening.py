@@ -10,7 +10,7 @@ from functools import partial
 
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.seeding import in_parts
-from dcrawl._frontier.registry import CrawlEntry
+from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.site import reopen_all
 from dcrawl._model.errors import DcrawlError
 from dcrawl._model.options import Options

@@ -7,7 +7,8 @@ import secrets
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from dcrawl._frontier.registry import CrawlEntry, Registry
+from dcrawl._frontier.entries import CrawlEntry
+from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
 from dcrawl._model.seed_row import SeedRow, pack_rows

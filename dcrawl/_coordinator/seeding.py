@@ -14,8 +14,9 @@ from msgspec import json
 
 from dcrawl._coordinator import seed_rows
 from dcrawl._frontier.commits import SitemapList
+from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.messages import Limits, SeedPart, SiteSpec
-from dcrawl._frontier.registry import CrawlEntry, Registry
+from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.site import SiteFrontier, seed_all
 from dcrawl._frontier.store import Call, Store
 from dcrawl._frontier.tasks import pack_cookie, pack_links

@@ -9,8 +9,8 @@ from functools import partial
 from dcrawl._coordinator import sitemaps
 from dcrawl._coordinator.bottleneck import bottleneck
 from dcrawl._coordinator.capacity import usable_slots
+from dcrawl._frontier.entries import CrawlEntry, CrawlState
 from dcrawl._frontier.messages import SiteCounts
-from dcrawl._frontier.registry import CrawlEntry, CrawlState
 from dcrawl._model.errors import UnsupportedCrawl
 from dcrawl._model.status import State, Status, WorkerStatus
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from dcrawl._frontier.registry import CrawlEntry
+from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._model.gaps import give_verdict, limits_met
 from dcrawl._model.status import SiteStatus, Status
 from dcrawl._web.scope import SeededSite

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from dcrawl._coordinator.exclusions import lifted_patterns, urls_to_readmit
 from dcrawl._coordinator.status import group_counters
+from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.messages import SiteCounts
-from dcrawl._frontier.registry import CrawlEntry
 from dcrawl._model.gaps import (
     Gap,
     give_verdict,

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dcrawl._coordinator.control import urls_to_retry
 from dcrawl._coordinator.counts import next_poll_time
 from dcrawl._coordinator.crawl import CrawlClient
+from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.messages import SiteCounts, SiteReport
-from dcrawl._frontier.registry import CrawlEntry
 from dcrawl._frontier.site import reopen_all
 from dcrawl._frontier.store import PATIENCE
 from dcrawl._model.errors import RedisFull, UnsupportedCrawl, WaitTimeout

@@ -14,8 +14,8 @@ from rq.results import Result
 from rq.serializers import JSONSerializer
 from xxhash import xxh3_64_hexdigest
 
+from dcrawl._frontier.entries import LiveCrawl
 from dcrawl._frontier.keys import queue_name
-from dcrawl._frontier.registry import LiveCrawl
 from dcrawl._frontier.store import Store
 from dcrawl._job_retries import PAUSES, pause_before_retry, requeue
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, TypeVar
 from msgspec.structs import replace
 
 from dcrawl._frontier.commits import HostReport, ReportHost
+from dcrawl._frontier.entries import CrawlEntry, LiveCrawl
 from dcrawl._frontier.messages import Reply, SiteSpec
-from dcrawl._frontier.registry import CrawlEntry, LiveCrawl
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.tasks import Task
 from dcrawl._model.content import ContentRequest

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from msgspec.structs import replace
 
 from dcrawl._frontier.codec import RobotsFile
-from dcrawl._frontier.registry import CrawlEntry
+from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.tasks import pack_family, url_id
 from dcrawl._model.errors import DcrawlError
 from dcrawl._model.follow import FollowRequest

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from dcrawl._frontier.registry import CrawlEntry, LiveCrawl, Registry
+from dcrawl._frontier.entries import CrawlEntry, LiveCrawl
+from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import SlotAway
 from dcrawl._model.errors import UnknownCrawl, UnsupportedCrawl
 from dcrawl._worker.context import CrawlContext, SpiderChanged, WorkerContext

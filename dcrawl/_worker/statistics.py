@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from dcrawl._frontier.commits import FinishPage
+from dcrawl._frontier.entries import LiveCrawl
 from dcrawl._frontier.messages import Backlog
-from dcrawl._frontier.registry import LiveCrawl, Registry
+from dcrawl._frontier.registry import Registry
 
 _REPORT_INTERVAL = 1.0
 _MOST_ERRORS = 10

@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 from dcrawl._coordinator.crawl import CrawlClient
-from dcrawl._frontier.registry import CrawlEntry, NeededReach, Registry
+from dcrawl._frontier.entries import CrawlEntry, NeededReach
+from dcrawl._frontier.registry import Registry
 from dcrawl._model.options import Options
 from dcrawl._transport.environment import Environment, named_roots
 from dcrawl._worker.config import WorkerConfig

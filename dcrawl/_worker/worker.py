@@ -6,7 +6,8 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from dcrawl._frontier.registry import LiveCrawl, Registry
+from dcrawl._frontier.entries import LiveCrawl
+from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import RedisLike, store_for_worker
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.options import DEFAULT_LEASE_TIMEOUT, DEFAULT_SLOTS

@@ -9,8 +9,8 @@ import dcrawl
 from dcrawl import Coordinator, Spider, Worker
 from dcrawl._cli.reach import reach_of
 from dcrawl._coordinator.client import Client
+from dcrawl._frontier.entries import NeededReach
 from dcrawl._frontier.handler_jobs import queue_in
-from dcrawl._frontier.registry import NeededReach
 from dcrawl._frontier.store import Store
 from dcrawl._model.options import Options
 from dcrawl._worker import ManagedWorker

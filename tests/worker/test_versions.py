@@ -7,7 +7,7 @@ import pytest
 from redis import ResponseError
 
 from dcrawl import Coordinator, CrawlExists, Worker
-from dcrawl._frontier import registry
+from dcrawl._frontier import entries, registry
 from dcrawl._frontier.keys import REGISTRY
 from dcrawl._frontier.store import Store
 from dcrawl._model.options import CRAWL_VERSION, Options
@@ -37,7 +37,7 @@ def submit_later_version(redis_client, monkeypatch):
     def submit(url, name):
         with monkeypatch.context() as patch:
             patch.setattr(Options, "crawl_version", LATER)
-            patch.setattr(registry, "CRAWL_VERSION", LATER)
+            patch.setattr(entries, "CRAWL_VERSION", LATER)
             return Coordinator(redis_client).submit(url, name=name)
 
     return submit
@@ -84,7 +84,7 @@ def test_a_crawl_of_a_later_version_waits_for_a_worker_that_knows_it(
     with pytest.raises(CrawlExists):
         Coordinator(redis_client).submit(site.url(), name="later")
 
-    monkeypatch.setattr(registry, "CRAWL_VERSION", LATER)
+    monkeypatch.setattr(entries, "CRAWL_VERSION", LATER)
     Worker(redis_client).run(burst=True)
     assert (crawl.status().state, crawl.status().finished) == ("done", 2)
     crawl.delete()

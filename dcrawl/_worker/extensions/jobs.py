@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 from dcrawl._frontier.cursor import RecordCursor
+from dcrawl._frontier.entries import LiveCrawl
 from dcrawl._frontier.messages import Exchange, Reply
-from dcrawl._frontier.registry import LiveCrawl, Registry
+from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.room import Room
 from dcrawl._frontier.store import Store
 from dcrawl._model.errors import RecordsForgotten, UnknownCrawl

@@ -10,8 +10,9 @@ from itertools import islice
 from weakref import WeakKeyDictionary
 
 from dcrawl._frontier.commits import Reach
+from dcrawl._frontier.entries import LiveCrawl
 from dcrawl._frontier.messages import Exchange, PendingCheck
-from dcrawl._frontier.registry import LiveCrawl, Registry
+from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.sent import SentLinks
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store

@@ -10,8 +10,9 @@ from msgspec import json
 
 from dcrawl._coordinator.placing import Arrival, SeedPlacer
 from dcrawl._frontier.commits import Reach
+from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.messages import Exchange
-from dcrawl._frontier.registry import CrawlEntry, Registry
+from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.site import SiteFrontier, reopen_all
 from dcrawl._frontier.store import Store
 from dcrawl._model.errors import InvalidInput, UnknownCrawl

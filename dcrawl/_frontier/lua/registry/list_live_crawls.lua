@@ -1,6 +1,6 @@
 -- Lists the crawls that workers have something to do for.
 --
--- Out:  a LiveCrawl for each (see registry.py).
+-- Out:  a LiveCrawl for each (see entries.py).
 
 local crawls = require('crawls')
 local keys = require('keys')

@@ -1,6 +1,6 @@
 -- Adds a consumer to a crawl, or changes it. With no `consumer`, it removes the one of that name.
 --
--- Out:  the CrawlEntry (see registry.py).
+-- Out:  the CrawlEntry (see entries.py).
 -- Guarantee: safe to repeat, and works on a full Redis, where a consumer is what makes room.
 
 local crawls = require('crawls')

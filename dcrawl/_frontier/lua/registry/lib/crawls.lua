@@ -103,7 +103,7 @@ function crawls.find(name, id)
   return crawl
 end
 
--- Returns the crawl as a script's reply: a CrawlEntry (see registry.py), or null.
+-- Returns the crawl as a script's reply: a CrawlEntry (see entries.py), or null.
 function crawls.encode(crawl)
   if not crawl then return 'null' end
   crawl.now, crawl.unfinished = now, call('ZCARD', crawl.keys.agenda)

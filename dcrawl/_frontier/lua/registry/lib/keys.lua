@@ -4,7 +4,7 @@
 -- knows nothing of versions, and would take any crawl that it can find. So crawls above version 1
 -- are listed in sets of their own, and have their hash under another name. The usual name holds a
 -- string instead, on which each of that release's scripts fails before it has written anything.
--- Today's workers read a LiveCrawl (see registry.py) of every crawl, so that type can only grow.
+-- Today's workers read a LiveCrawl (see entries.py) of every crawl, so that type can only grow.
 
 local keys = {
   format = KEYS[1],                 -- the version of this layout; its own name has none
@@ -25,7 +25,7 @@ function keys.of(name, version)
   local function own(kind) return KEYS[2] .. ':' .. kind .. ':' .. name end
   local is_later = (version or 1) > 1 or call('TYPE', own 'crawl').ok == 'string'
   return {
-    crawl = own(is_later and 'later_crawl' or 'crawl'),  -- hash: see CrawlEntry in registry.py
+    crawl = own(is_later and 'later_crawl' or 'crawl'),  -- hash: see CrawlEntry in entries.py
     marker = is_later and own 'crawl' or nil,
     sites = own 'sites',            -- list of all its sites, those of its submit first
     hosts = own 'hosts',            -- hash: site -> 'seeded', 'adding' or 'checked'
