@@ -11,6 +11,7 @@ from dcrawl._cli.add import add
 from dcrawl._cli.console import Exit, print_stderr
 from dcrawl._cli.diff import diff
 from dcrawl._cli.export import export
+from dcrawl._cli.get import get
 from dcrawl._cli.process import Process
 from dcrawl._cli.report import report
 from dcrawl._cli.retry import retry
@@ -154,7 +155,7 @@ def submit(
 
 
 for _command in (
-    *(add, worker, control.wait, status, export, report, why, diff, serve),
+    *(get, add, worker, control.wait, status, export, report, why, diff, serve),
     *(control.pause, control.resume, control.adjust),
     *(control.cancel, retry, control.delete),
 ):

@@ -162,11 +162,15 @@ rq_jobs = click.option(
 def crawl_options(command: Command, shows_all: bool = True, only: Sequence[str] = ()) -> Command:
     """Add the crawl options. If `only` names some, the help leaves out all others."""
     for option in reversed(list(Options.declarations().values())):
-        flags = filter(None, [option.short_flag, flag_of(option.name), option.name])
         is_usual = shows_all or option.may_change_on_resume or option.name in ("spider", "args")
         is_hidden = option.name not in only if only else not is_usual
-        command = click.option(*flags, hidden=is_hidden, **_click_settings(option))(command)
+        command = crawl_option(option, is_hidden)(command)
     return command
+
+
+def crawl_option(option: Declaration, is_hidden: bool = False) -> Callable[[Command], Command]:
+    flags = filter(None, [option.short_flag, flag_of(option.name), option.name])
+    return click.option(*flags, hidden=is_hidden, **_click_settings(option))
 
 
 def fetch_options(command: Command) -> Command:

@@ -48,6 +48,10 @@ def gather_rows(
         rows += seed_list.rows
     if lists and not any(row.seed for row in rows):
         raise InvalidInput(f"there is no URL in {', '.join(lists)}")
+    warn_of_login(urls)
+    return rows
+
+
+def warn_of_login(urls: Sequence[str]) -> None:
     if any(map(_LOGIN_IN_URL.match, urls)):
         print_stderr("dcrawl: a login in a URL is not sent; give it with --user")
-    return rows

@@ -6,7 +6,9 @@ from dcrawl._parsing.document import parse_document
 from dcrawl._parsing.messages import ParseJob
 from tests.content.support import URL
 from tests.support.pdf import IMAGE, LOCKED, line, pdf
+from tests.support.waiting import eventually
 from tests.support.website import Answer, html
+from tests.support.workers import working
 
 PDF, GENERIC = "application/pdf", "application/octet-stream"
 TIDES = pdf(line("Tides follow the moon."))
@@ -124,3 +126,12 @@ def test_a_crawl_is_refused_without_content_or_the_extra(monkeypatch):
     monkeypatch.setattr("dcrawl._documents.can_read_pdf", lambda: False)
     with pytest.raises(dcrawl.DcrawlError, match=r"\[pdf\]"):
         dcrawl.crawl(URL, documents=True, content="text")
+
+
+def test_a_worker_without_the_extra_leaves_the_crawl_and_says_why(real_redis, monkeypatch, caplog):
+    monkeypatch.setattr("dcrawl._documents.can_read_pdf", lambda: False)
+    coordinator = dcrawl.Coordinator(real_redis.client)
+    crawl = coordinator.submit("http://127.0.0.1:9/", content="text", documents=True)
+    with working(real_redis.client):
+        eventually(lambda: "[pdf]" in caplog.text)
+    assert crawl.status().finished == 0

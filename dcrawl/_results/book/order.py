@@ -5,7 +5,6 @@ next page, as those of most manuals do, then stay together in that order. Only t
 count, never the order or the depth in which the crawl came upon them.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from statistics import mean, median
@@ -13,7 +12,6 @@ from statistics import mean, median
 from dcrawl._results.book.shelf import Entry, Shelf
 
 _PAGES_SAMPLED = 100  # to learn the menu from
-_INDEX_FILE = re.compile(r"(?:/index)?\.\w+\Z|/\Z")
 
 
 def reading_order(shelf: Shelf, seeds: list[str]) -> Iterator[list[Entry]]:
@@ -87,12 +85,7 @@ class _Outline:
 
 
 def _is_within(page: Entry, section: Entry) -> bool:
-    return _path(page).startswith(f"{_path(section)}/")
-
-
-def _path(page: Entry) -> str:
-    """/guide, /guide/, /guide.html and /guide/index.html all give /guide."""
-    return _INDEX_FILE.sub("", page.url.partition("?")[0])
+    return page.folder != section.folder and page.folder.startswith(section.folder)
 
 
 def _menu_of(shelf: Shelf, pages: list[Entry]) -> dict[Entry, tuple[float, float]]:
@@ -108,27 +101,25 @@ def _menu_of(shelf: Shelf, pages: list[Entry]) -> dict[Entry, tuple[float, float
 
 
 def _with_chains(shelf: Shelf, pages: list[Entry]) -> list[Entry]:
-    """Bring together each run of pages that name the next one, at the place of its earliest."""
+    """Bring together each run of pages that name the next one, at the place of its first."""
     following: dict[Entry, Entry] = {}
-    preceding: dict[Entry, Entry] = {}
+    followers = {pages[0]}  # nothing goes before the seed
     for page in pages:
         after = shelf.find(page.next_page)
-        if after and after.site == page.site and after not in preceding and after is not pages[0]:
-            following[page], preceding[after] = after, page
+        if after and after.site == page.site and after not in followers:
+            following[page] = after
+            followers.add(after)
 
-    chains: list[list[Entry]] = []
+    runs: dict[Entry, list[Entry]] = {}  # by their first pages
     placed = set()
-    for page in pages:
-        if page in placed:
-            continue
-        first = page
-        while (before := preceding.get(first)) and before is not page:
-            first = before
-        chain = [page if before else first]  # a ring has no first page
-        while (after := following.get(chain[-1])) and after is not chain[0]:
-            chain.append(after)
-        chains.append(chain)
-        placed.update(chain)
-    # If one run is most of the site, the rest are its indexes and notices, and go after it.
-    chains[1:] = sorted(chains[1:], key=lambda chain: len(chain) <= len(pages) / 2)
-    return [page for chain in chains for page in chain]
+    firsts = (page for page in pages if page not in followers)
+    for first in pages[0], *firsts, *pages:  # what is left after the firsts lies in rings
+        current: Entry | None = first
+        while current and current not in placed:
+            placed.add(current)
+            runs.setdefault(first, []).append(current)
+            current = following.get(current)
+    home, *others = (runs[page] for page in pages if page in runs)
+    if len(following) > len(pages) / 2:  # the pages outside the runs are then indexes and notices
+        others.sort(key=lambda run: len(run) == 1)
+    return [page for run in (home, *others) for page in run]

@@ -5,6 +5,7 @@ Their content and links wait in a temporary file, so memory has only a small ent
 
 import hashlib
 import os
+import re
 from array import array
 from collections.abc import Iterable, Iterator
 from typing import IO
@@ -14,10 +15,13 @@ from msgspec import Struct, msgpack
 from dcrawl._model.outcomes import is_ok
 from dcrawl._model.page import Page, links_and_declared
 
+_INDEX_FILE = re.compile(r"(?:/index)?\.\w+\Z|/\Z")
+
 
 class Entry(Struct, eq=False, gc=False):
     url: str
     site: str
+    folder: str  # that it would head: /guide/ for /guide, /guide.html and /guide/index.html
     is_seed: bool
     has_text: bool  # otherwise it only leads to other pages
     next_page: str | None
@@ -80,6 +84,7 @@ class Shelf:
             self._by_id[hash(page.url)] = Entry(
                 page.url,
                 page.site or "",
+                _INDEX_FILE.sub("", page.url.partition("?")[0]) + "/",
                 is_seed,
                 has_text=bool(page.encoding if page.markdown is None else page.markdown),
                 next_page=page.next_page,

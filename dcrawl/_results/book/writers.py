@@ -2,12 +2,11 @@
 
 import contextlib
 import logging
-import os
 import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, takewhile
 from pathlib import Path
 from urllib.parse import quote
 
@@ -109,10 +108,12 @@ def _chapter(url: str, text: PageText) -> str:
 
 def _sections(shelf: Shelf, pages: list[Entry]) -> Iterator[tuple[str, list[Entry]]]:
     """Yield each run of pages in one top folder, under the title of its first page."""
-    root = os.path.commonprefix([entry.url for entry in pages]).rpartition("/")[0]
+    folders = (entry.url.partition("?")[0].split("/")[:-1] for entry in pages)
+    shared = takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False))
+    depth = max(len(list(shared)), 3)  # the first three parts of a URL are its origin
 
     def name_of(entry: Entry) -> str:
-        return re.split("[/?]", entry.url[len(root) + 1 :])[0]
+        return "".join(entry.url.partition("?")[0].split("/")[depth : depth + 1])
 
     runs = [(name, list(run)) for name, run in groupby(pages, name_of)]
     for are_folders, group in groupby(runs, lambda run: len(run[1]) > 1):

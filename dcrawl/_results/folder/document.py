@@ -18,11 +18,11 @@ def document_of(page: Page) -> tuple[str, bytes] | None:
     for field, suffix in SUFFIXES.items():
         if (content := getattr(page, field)) is not None:
             body = without_controls(content).rstrip("\n")
-            return suffix, f"---\n{_front_matter(page)}---\n\n{body}\n".encode()
+            return suffix, f"{front_matter_of(page)}{body}\n".encode()
     return None
 
 
-def _front_matter(page: Page) -> str:
+def front_matter_of(page: Page) -> str:
     """Leave out what differs between crawls of an unchanged page, such as its time or depth."""
     optional = {
         "description": page.audit and page.audit.description,
@@ -34,7 +34,8 @@ def _front_matter(page: Page) -> str:
         "meta": page.meta,
     }
     fields = {"url": page.url, "title": page.title} | {k: v for k, v in optional.items() if v}
-    return "".join(f"{name}: {_yaml(value)}\n" for name, value in fields.items())
+    lines = "".join(f"{name}: {_yaml(value)}\n" for name, value in fields.items())
+    return f"---\n{lines}---\n\n"
 
 
 def _metadata_of(page: Page) -> dict[str, object]:

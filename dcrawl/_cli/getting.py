@@ -1,0 +1,122 @@
+"""What `dcrawl get` does: a crawl of one seed, whose content is printed."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from dcrawl._cli.console import Exit, print_stderr
+from dcrawl._cli.seeds import warn_of_login
+from dcrawl._coordinator.client import Client, read_cookies
+from dcrawl._coordinator.reader import Drain
+from dcrawl._frontier.servers import in_process_redis
+from dcrawl._model.errors import DcrawlError, InvalidOption
+from dcrawl._model.options import Options
+from dcrawl._model.outcomes import RETRY, cut_of, error_of, is_ok, is_refusal
+from dcrawl._model.page import Page, is_empty_shell
+from dcrawl._model.status import Status
+from dcrawl._results.formats.records import without_controls
+from dcrawl._solo import check_capabilities, read_while_working, working_in_background
+from dcrawl._web.cookies import Cookie
+from dcrawl._web.urls import origin_of, parse_seed
+from dcrawl._worker import Worker
+
+_ONE_PAGE = {
+    "max_depth": 0,
+    "follow_seed_redirects": True,
+    "ignore_traps": True,
+    "patience": 0,
+    "documents": True,
+    "content": "markdown",
+}
+_REMEDIES = {
+    "tls": "if you trust the site, give --cacert or --insecure",
+    "timeout": "give a longer --timeout",
+    "render_timeout": "give a longer --timeout",
+    "too_large": "give a higher --max-bytes",
+    "challenge": "have the site allow this crawler, or give --cookies from a browser",
+    "login_required": "give a new login",
+    "document_no_text": "it needs OCR",
+    "document_encrypted": "it needs a password, which dcrawl does not take",
+}
+
+
+def print_page(given_url: str, given: Mapping[str, Any]) -> Exit:
+    """Print the content. Raise if there is none, and return FINDINGS if it is not all there."""
+    options = Options.parse({**_ONE_PAGE, **given})
+    if len(options.content) > 1:
+        raise InvalidOption("content", "takes one format here")
+    check_capabilities(replace(options, documents=False))  # only a PDF needs the extra
+    warn_of_login([given_url])
+    page = _last_page(parse_seed(given_url), options)
+    content = getattr(page, options.content[0])
+    if problem := _problem_with(page, content):
+        raise DcrawlError(f"{page.url} {problem}")
+
+    if options.metadata or options.extract:
+        from dcrawl._results.folder.document import front_matter_of
+
+        content = f"{front_matter_of(page)}{content}"
+    sys.stdout.buffer.write(f"{without_controls(content)}\n".encode())
+    sys.stdout.flush()
+    if page.cut:
+        remedy = f": {_REMEDIES[page.cut]}" if page.cut in _REMEDIES else ""
+        print_stderr(f"dcrawl: {page.url} was read only in part: {cut_of(page.cut).words}{remedy}")
+    return Exit.FINDINGS if page.cut else Exit.OK
+
+
+def _last_page(url: str, options: Options) -> Page:
+    """Follow redirects, and also the `meta` elements that forward within one origin."""
+    cookies, first_origin, passed = read_cookies(options), origin_of(url), set()
+    while True:
+        page = _fetch(url, options, cookies)
+        passed.add(url)
+        if not page.refresh_to or origin_of(page.refresh_to) != origin_of(page.url):
+            return page
+        url = page.refresh_to
+        if url in passed or len(passed) > options.max_redirects:
+            raise DcrawlError(f"{page.url} forwards in a loop, or more often than --max-redirects")
+        if origin_of(url) != first_origin:
+            options = replace(options, header=(), user=None)
+
+
+def _fetch(url: str, options: Options, cookies: Sequence[Cookie]) -> Page:
+    """Return the record at the end of the URL's redirects."""
+    server = in_process_redis()
+    crawl, seeding = Client(server).start([url], options, cookies=cookies, is_private=True)
+    with working_in_background(Worker(server, crawls=[crawl.name]), seeding) as work:
+        batches = read_while_working(crawl, work, Drain(eager=True))
+        pages = [page for batch in batches for page in batch]
+    for page in pages:
+        if not page.redirect_to:
+            return page
+    if rejected := next((page for page in pages if page.error), None):
+        return rejected
+    raise DcrawlError(_why_no_page(url, crawl.status()))
+
+
+def _why_no_page(url: str, status: Status) -> str:
+    if not status.notes:
+        return f"{url} redirects in a loop, or more often than --max-redirects"
+    by_robots = not status.skipped.keys().isdisjoint(("robots", "robots_unavailable"))
+    return status.notes[-1] + (": --ignore-robots fetches it anyway" if by_robots else "")
+
+
+def _problem_with(page: Page, content: str | None) -> str | None:
+    if page.error:
+        kind = error_of(page.error)
+        remedy = _REMEDIES.get(page.error) or ("try again later" if RETRY in kind.remedy else "")
+        return ": ".join(filter(None, [f"{kind.fate} ({page.error})", page.error_detail, remedy]))
+    if not is_ok(page):
+        remedy = ": it may need a login (--user, --header or --cookies), or may turn crawlers away"
+        return f"answered {page.status}{remedy if is_refusal(page) else ''}"
+    if page.refresh_to:
+        return f"only forwards to another site: get {page.refresh_to}"
+    if is_empty_shell(page):
+        return "is empty until its scripts run: add --render auto"
+    if content is None and not page.cut:
+        return f"is {page.content_type or 'of no known type'}, not HTML, PDF, Markdown or text"
+    if not content:
+        return f"gave no content: {cut_of(page.cut).words}" if page.cut else "has no content"
+    return None
