@@ -1,0 +1,1 @@
+"""Trains the model that finds main content, and scores it on labelled pages."""

@@ -1,0 +1,60 @@
+"""Finds a page's main content, and removes the rest from its tree.
+
+Rules remove what the page itself hides or marks as a menu, a footer or a dialog. What is left is
+outlined as passages, and a learned model says how likely each is to be content. The choice among
+them keeps what a reader would miss, whatever the model says.
+"""
+
+from selectolax.lexbor import LexborNode
+
+from dcrawl._content.main_content.boilerplate import remove_boilerplate
+from dcrawl._content.main_content.choice import choose, trim
+from dcrawl._content.main_content.features import describe
+from dcrawl._content.main_content.model import Model, shipped_model
+from dcrawl._content.main_content.outline import Outline, size_of
+from dcrawl._content.main_content.visible import remove_unseen, visible_root
+from dcrawl._content.source import PageSource
+from dcrawl._content.tree import one_line, outermost
+
+_HEADINGS = "h1, h2, h3, h4, h5, h6"
+
+
+def main_content(source: PageSource, model: Model | None = None) -> list[LexborNode]:
+    """Return the elements that hold the main content."""
+    body = source.tree.body
+    if body is None:  # a frameset
+        return []
+    headline = _headline(body, source.title)
+    outline = outline_of(body)
+    root = outline.root
+    if page := outline.page:
+        model = model or shipped_model()
+        chances = list(map(model.chance, describe(page, source.title, model.vocabulary)))
+        root = trim(page, choose(page, chances, outline.groups(source.labels)))
+    if headline is None or _is_titled(root, source.title):
+        return [root]
+    remove_unseen(headline)
+    return [headline, root]
+
+
+def outline_of(body: LexborNode) -> Outline:
+    """Remove all that rules can tell from content, and outline the rest."""
+    outline = Outline(visible_root(body))
+    remove_boilerplate(outline)
+    return outline
+
+
+def _headline(body: LexborNode, title: str) -> LexborNode | None:
+    """Return the page's `h1`, which often lies outside the main content. Skip a linked logo."""
+    for heading in reversed(outermost(body.css("h1"))):
+        text = one_line(heading.text())
+        linked = sum(size_of(link.text()) for link in outermost(heading.css("a[href]")))
+        if text and (size_of(text) > linked or text == title):
+            return heading
+    return None
+
+
+def _is_titled(root: LexborNode, title: str) -> bool:
+    first = root.css_first(_HEADINGS)
+    words = one_line(first.text()).strip("#¶ ") if first else ""
+    return root.css_first("h1") is not None or (words != "" and title.startswith(words))

@@ -1,0 +1,92 @@
+"""Removes what a page hides, or marks as navigation or a dialog, and finds its `main` element."""
+
+from selectolax.lexbor import LexborNode
+
+from dcrawl._content.main_content.names import CONSENT
+from dcrawl._content.main_content.outline import size_of
+from dcrawl._content.tree import holders, levels, outermost, remove
+
+_MAIN = "main, [role=main]"
+_NEVER_TEXT = (
+    "script, style, template, svg, iframe, canvas, audio, video, select, textarea, datalist, title"
+)
+_HIDDEN = (
+    "noscript, [hidden]:not([hidden=until-found], [role=tabpanel]),"
+    "[aria-hidden=true]:not([role=tabpanel], img),"
+    "[style]:is([style*='display:none'], [style*='display: none']):not([role=tabpanel], img)"
+)
+_DIALOGS = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true]"
+_LANDMARKS = (
+    "nav, search, dialog, a[href^='#'][class*=skip], [role]:is([role=navigation], [role=banner],"
+    "[role=contentinfo], [role=search], [role=dialog], [role=alertdialog])"
+)
+_SURELY_MAIN = 2500  # a `main` with this much text is believed without a look at the rest
+_MAX_LEVEL = 6  # within others of their kind; each level costs one more reading of the page
+
+
+def visible_root(body: LexborNode) -> LexborNode:
+    """Return the element marked as main, or the body if nearly all the text lies outside that."""
+    marked = outermost(body.css(_MAIN))
+    if len(marked) == 1 and _clear(marked[0]) >= _SURELY_MAIN:
+        return marked[0]
+    _clear(body)
+    marked = outermost(body.css(_MAIN))
+    is_credible = len(marked) == 1 and 5 * size_of(marked[0].text_lexbor()) > _prose(body)
+    return marked[0] if is_credible else body
+
+
+def remove_unseen(root: LexborNode) -> bool:
+    """Remove scripts and hidden elements from within `root`. Return False if it is never text."""
+    never_text = root.css(_NEVER_TEXT)
+    if never_text and never_text[0].mem_id == root.mem_id:
+        return False
+    remove(never_text)
+    with_code = holders(root.css("pre")) | {root.mem_id}
+    remove(node for node in root.css(_HIDDEN) if node.mem_id not in with_code)
+    return True
+
+
+def _clear(root: LexborNode) -> int:
+    """Remove what is hidden or navigation, and return the size of the text that is left.
+
+    An element that holds most of the text stays: it may just lack its end tag, or be the page
+    itself, hidden behind a dialog.
+    """
+    remove(root.css(_NEVER_TEXT))
+    _remove_consent_dialogs(root)
+    left = whole = size_of(root.text_lexbor())
+    unfolded = {button.attrs.sget("aria-controls") for button in root.css("[aria-controls]")}
+    with_code, with_main = holders(root.css("pre")), holders(root.css(_MAIN))
+    dropped = []
+    for node, level in levels(root.css(f"{_HIDDEN}, {_LANDMARKS}")):
+        if level > _MAX_LEVEL or node.mem_id == root.mem_id:
+            continue
+        is_panel = node.mem_id in with_code or (node.id in unfolded and node.css_first("p"))
+        if is_panel and not _is_landmark(node):  # a tab or FAQ answer that a click reveals
+            continue
+        size = len(node.text_lexbor())
+        is_most = 2 * size > whole and 2 * _prose(node) > whole
+        if not is_most and not (node.mem_id in with_main and node.css_first("h1, p")):
+            dropped.append(node)
+            left -= 0 if level else size
+    remove(dropped)
+    return left
+
+
+def _remove_consent_dialogs(root: LexborNode) -> None:
+    """Remove dialogs about cookies, however long they are, unless the page lies within one."""
+    for dialog in outermost(root.css(_DIALOGS)):
+        words = f"{dialog.attributes} {dialog.text_lexbor()}".lower()
+        if CONSENT.search(words) and not dialog.css_first(_MAIN):
+            remove([dialog])
+
+
+def _is_landmark(node: LexborNode) -> bool:
+    first = node.css_first(_LANDMARKS)  # a search begins with the node itself
+    return first is not None and first.mem_id == node.mem_id
+
+
+def _prose(node: LexborNode) -> int:
+    """Return the size of the text outside links."""
+    linked = "".join([link.text_lexbor() for link in outermost(node.css("a[href]"))])
+    return size_of(node.text_lexbor()) - size_of(linked)
