@@ -71,6 +71,8 @@ def export_seeds(source: Source, target: Target | None, overwrite: bool) -> None
         crawl = source.crawl
         rows = crawl.packed_rows()
         metadata = Metadata.of([] if rows else crawl.seeds(), crawl.options())
+        if metadata.options.get("follow_seed_redirects"):
+            metadata.site_info = crawl.site_info()
         metadata.rows, metadata.sites = rows, crawl.sites()
         if crawl.options().follow_seed_redirects:
             metadata.site_info = crawl.site_info()

@@ -52,6 +52,7 @@ class SiteFrontier:
         self.id = f"{crawl_id}/{hostname}"
         self._forgotten = 0  # as last seen
         self.spec_of_records: SiteSpec | None = None  # `records` reads it with the first of them
+        self._spec_version: bytes | None = None
 
     def call(self, request: object, payloads: Sequence[bytes] = ()) -> Call:
         """Return a script's arguments, for the functions below that run it on many sites."""
@@ -339,11 +340,12 @@ class SiteFrontier:
         )
 
     def _forgotten_with_spec(self) -> int:
-        """Like `forgotten`, but the same command reads `spec_of_records` if that may be stale."""
-        if self.spec_of_records and not self.spec_of_records.is_foreign:
-            return self.forgotten()
-        forgotten, spec = self._store.call("HMGET", self._keys.site, "forgotten", "extent")
-        self.spec_of_records = _read_spec(spec or b"{}")
+        """Like `forgotten`, but keep `spec_of_records` up to date, mostly by the same command."""
+        wanted = "forgotten", "rules_version", *(() if self.spec_of_records else ["extent"])
+        forgotten, version, *spec = self._store.call("HMGET", self._keys.site, *wanted)
+        if spec or version != self._spec_version:  # added seeds may have brought its first `meta`
+            self.spec_of_records = _read_spec(spec[0] or b"{}") if spec else self.spec()
+            self._spec_version = version
         return int(forgotten or 0)
 
     def _read_hash(self, key: str) -> dict[str, bytes]:

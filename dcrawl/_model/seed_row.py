@@ -1,5 +1,6 @@
 """The rows of a crawl's input, which tie its results back to what was asked for."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -45,8 +46,13 @@ def rows_not_among(known: Iterable[SeedRow], rows: Iterable[SeedRow]) -> list[Se
     def identity(row: SeedRow) -> bytes:
         return msgpack.encode([row.seed or row.input, row.meta], order="sorted")
 
-    identities = set(map(identity, known))
-    return [row for row in rows if identity(row) not in identities]
+    unmatched, new = Counter(map(identity, known)), []
+    for row in rows:
+        if unmatched[key := identity(row)]:
+            unmatched[key] -= 1
+        else:
+            new.append(row)
+    return new
 
 
 def pack_rows(rows: Sequence[SeedRow]) -> list[bytes]:

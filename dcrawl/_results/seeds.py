@@ -96,9 +96,12 @@ class SeedTable:
         if site is None:
             return _NOT_SEEDED
         last = self._last_site(row.seed, site)
-        if last == site:
-            return replace(self._sites[site], moved_to=None)
-        return replace(self._sites.get(last, _NOT_SEEDED), moved_to=last)
+        status = replace(
+            self._sites.get(last, _NOT_SEEDED), moved_to=None if last == site else last
+        )
+        if status.verdict == "moved":  # only other seeds of its host have
+            status.verdict, status.detail = "unreachable", "this seed has led to no page"
+        return status
 
     def _last_site(self, seed: str, site: str) -> str:
         """Return the site at which the seed's redirects end, under --follow-seed-redirects."""

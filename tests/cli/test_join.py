@@ -12,9 +12,12 @@ import pytest
 
 import dcrawl
 import dcrawl.testing
+from dcrawl._coordinator.client import Client
+from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._inputs.seed_list import read_seed_list
+from dcrawl._model.seed_row import rows_not_among
 from tests.support.commands import records_in
-from tests.support.website import Answer, html, in_turn
+from tests.support.website import Answer, html, in_turn, moved
 from tests.support.workers import working
 
 ONE, TWO = "127.0.0.1", "127.0.0.2"
@@ -90,7 +93,7 @@ def test_a_result_file_joins_back_after_a_retry(dcrawl_cli, sites, tmp_path):
         title = "'=1+1, Inc" if suffix == "csv" else "=1+1, Inc"
         assert {(p["id"], p["meta_Title"]) for p in pages if p["site"] == ONE} == {("007", title)}
 
-    (tmp_path / "crm.csv").write_text((tmp_path / "crm.csv").read_text().replace("007", "008"))
+    (tmp_path / "crm.csv").write_text((tmp_path / "crm.csv").read_text().replace("Two", "2"))
     again = dcrawl_cli("crawl", "-i", "crm.csv", *KEEP, "-o", "out.jsonl", "--resume", code=2)
     assert "kept other values" in again.stderr
 
@@ -109,11 +112,53 @@ def test_a_crawl_in_redis_has_its_rows_until_it_is_deleted(fleet, real_redis, si
     assert real_redis.client.keys() == []
 
 
+def test_added_and_redirected_rows_lead_to_their_pages(fleet, real_redis, serve, tmp_path):
+    short, new, other = (f"http://{name}.test/" for name in ("short", "new", "other"))
+    routes = {f"{short}1": moved(new), f"{short}2": moved("/two"), f"{short}two": moved(other)}
+    web = serve(routes | {f"{short}3": Answer(status=404), "*": html()})
+    (tmp_path / "1.csv").write_text(f"id,url\n1,{short}1?utm=x\n2,{short}2\n3,{short}3\n")
+    (tmp_path / "2.csv").write_text("id,url\n4,soon\n5,http://late.test/\n")
+    settings = "--proxy", web.origin, "--follow-seed-redirects", "--ignore-param", "utm"
+    with working(real_redis.client):
+        fleet("submit", "-i", "1.csv", "--keep", "id", "--name", "crm", *settings, "--wait")
+        fleet("add", "crm", "-i", "2.csv", "--wait")
+    fleet("export", "crm", "--forget", "-o", "parts/part-{n}.parquet", "--rows", 2)
+    for source in "crm", "parts":
+        assert joined(records_in(fleet("export", source, "--seeds").stdout)) == [
+            ("1", "new.test", "complete"),
+            ("2", "other.test", "complete"),
+            ("3", "short.test", "unreachable"),
+            ("4", None, "refused"),
+            ("5", "late.test", "complete"),
+        ]
+    ids = {page["site"]: page["id"] for page in pq.read_table(tmp_path / "parts").to_pylist()}
+    assert ids == {"short.test": "1", "new.test": "1", "other.test": "2", "late.test": "5"}
+
+
+def test_a_follower_sees_the_meta_that_an_added_seed_brings(redis_client, serve):
+    site = serve({"*": html()})
+    crawl = dcrawl.Coordinator(redis_client).submit(site.url())
+    cursor = RecordCursor(Client(redis_client).get(crawl.name).frontier(ONE), follows=True)
+    with working(redis_client):
+        crawl.wait()
+        assert [page.meta for page in cursor.read()] == [None]
+        crawl.add(site.url("/more"), {"id": 1})
+        crawl.wait()
+    assert [page.meta for page in cursor.read()] == [{"id": 1}]
+
+
 def test_an_unknown_column_is_an_error_that_names_the_others(fleet, sites):
     problem = fleet("submit", "-i", "crm.csv", "--keep", "2026", code=2).stderr
     assert "no column named '2026'" in problem
     assert "'id' (1), 'title' (2), 'website' (3)" in problem
     assert "needs -i" in fleet("submit", sites[0].url(), "--keep", "id", code=2).stderr
+
+
+def test_a_list_that_has_grown_adds_its_repeats_and_blank_rows_too():
+    listed = b"name,url\nA,a.test\nB,\n"
+    known = read_seed_list(listed, "list").rows
+    grown = read_seed_list(listed + b"C,\nD,a.test\n", "list").rows
+    assert [row.line for row in rows_not_among(known, grown)] == [4, 5]
 
 
 def test_a_cell_with_two_addresses_gives_a_row_for_each():
