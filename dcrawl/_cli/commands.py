@@ -163,7 +163,7 @@ for _command in (
 
 # A file describes a crawl. The other commands take only its Redis: their -o is not the crawl's.
 for _name, _command in dcrawl.commands.items():
-    if _name in ("crawl", "submit", "add", "adjust", "retry", "worker"):
+    if _name in ("crawl", "get", "submit", "add", "adjust", "retry", "worker"):
         config.add_option(_command, (crawl, submit))
     elif any(param.name == "redis_url" for param in _command.params):
         config.add_option(_command, (crawl, submit), only=["redis"])

@@ -89,7 +89,7 @@ def test_an_error_names_the_file_and_the_key_but_no_value(dcrawl_cli, line, prob
 
 
 def test_a_secret_reaches_the_site_and_no_file(dcrawl_cli, serve, tmp_path):
-    site = serve({"/": html()})
+    site = serve({"/": html("/")})
     dcrawl_cli.env["KEY"] = "hunter2"
     text = f'urls = ["{site.url()}"]\nheader = "X-Key: ${{KEY}}"\noutput = "out.jsonl"'
     (tmp_path / "c.toml").write_text(f"{text}\noverwrite = true")
@@ -97,3 +97,6 @@ def test_a_secret_reaches_the_site_and_no_file(dcrawl_cli, serve, tmp_path):
     assert site.log[-1].headers["X-Key"] == "hunter2"
     assert len(dcrawl_cli.records("out.jsonl")) == 1
     assert "hunter2" not in said + "".join(path.read_text() for path in tmp_path.iterdir())
+
+    dcrawl_cli("get", site.url(), "--config", "c.toml")
+    assert [hit.headers["X-Key"] for hit in site.log if hit.target == "/"] == ["hunter2"] * 2
