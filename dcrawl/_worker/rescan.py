@@ -89,7 +89,7 @@ class _Rescan:
             for page in pages:
                 if not self._recorded.task_of(page).seeded:
                     outcomes += listings
-                outcomes.append(self._recorded.links_of(page, self._lease))
+                outcomes.append(self._links_of(page))
                 if page.is_sitemap:
                     sitemaps.append(SitemapList(pack_links([page.url], "sitemap"), 0, page.url))
             await self._send(*outcomes)
@@ -104,6 +104,12 @@ class _Rescan:
         for start in range(0, len(ids), _URLS_PER_COMMIT):
             unskips = {"scope": ids[start : start + _URLS_PER_COMMIT]}
             await self._send(Outcome(OfferAgain(self._lease, source=source, unskips=unskips)))
+
+    def _links_of(self, page: Page) -> Outcome:
+        outcome = self._recorded.links_of(page, self._lease)
+        # A failure is the rescan's, and the page's checks were enqueued when it was fetched.
+        outcome.task, outcome.page = None, page if page.redirect_to else None
+        return outcome
 
     def _pages(self) -> Iterator[list[Page]]:
         for batch in read_all_records(self._site.frontier):

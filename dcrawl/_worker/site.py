@@ -236,7 +236,7 @@ class SiteWork:
 
     def _start_over(self) -> None:
         site = self.context
-        self._previous_token = None
+        self._previous_token, self._reclaim_at = None, 0.0  # that exchange has reclaimed nothing
         site.outbox.start_over()
         site.requests.jar.version = -1
         site.resets += 1

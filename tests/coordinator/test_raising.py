@@ -5,8 +5,10 @@ import pytest
 import dcrawl
 from dcrawl import Coordinator, DcrawlError, Worker
 from dcrawl._coordinator import reopening
-from dcrawl._frontier.registry import Registry
+from dcrawl._frontier.registry import FEW_SITES, Registry
+from dcrawl._frontier.store import Store
 from dcrawl._model.errors import InvalidOption
+from tests.support.frontier import Site
 from tests.support.website import Answer, html, in_turn, moved, plain
 
 
@@ -202,8 +204,8 @@ def test_a_killed_raise_is_finished_by_repeating_it(client, serve, monkeypatch, 
     crawl = Coordinator(client).submit([site.url() for site in sites], **{limit: 1})
     work(client)
 
-    def reopen_and_die(*arguments, reopen=Registry.reopen):
-        reopen(*arguments)
+    def reopen_and_die(*arguments, reopen=Registry.reopen, **how):
+        reopen(*arguments, **how)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
@@ -217,6 +219,47 @@ def test_a_killed_raise_is_finished_by_repeating_it(client, serve, monkeypatch, 
     work(client)
     assert crawl.status().verdicts == {"complete": 2}
     assert {n for site in sites for n in site.page_hits().values()} == {1}
+
+
+def take_the_rescan_and_die(client, crawl, hostname):
+    """Lease it as a worker that is then lost, and let the lease run out."""
+    entry = Registry(Store(client)).get(crawl.name)
+    site = Site(client, None, entry.id, hostname)
+    site.limits = entry.limits()
+    [lease] = site.lease(rules_version=site.exchange().rules_version)
+    assert " rescan " in lease
+    site.expire(lease)
+
+
+def test_lost_rescans_are_taken_up_in_a_crawl_of_many_sites(client, serve, monkeypatch):
+    proxy, hostnames = serve({"*": html("/a", "/b")}), [f"s{n}.test" for n in range(FEW_SITES + 4)]
+    monkeypatch.setenv("http_proxy", proxy.origin)
+    crawl = Coordinator(client).submit([f"http://{name}/" for name in hostnames], max_pages=1)
+    work(client)
+    crawl.adjust(max_pages=3)
+    for hostname in hostnames:
+        take_the_rescan_and_die(client, crawl, hostname)
+    work(client)
+    assert crawl.status().is_complete
+    assert list(proxy.page_hits().values()) == [1] * 3 * len(hostnames)
+
+
+def test_a_rescan_that_fails_leaves_the_site_cut_and_can_be_repeated(client, serve):
+    site, spider, faults = serve(tree(8)), dcrawl.Spider("shop"), []
+    spider.allow(lambda url: not faults or 1 / 0)
+    crawl = Coordinator(client).submit(site.url(), max_pages=3, spider=spider, concurrency=1)
+    work(client, spider=spider)
+    before = result_of(crawl)
+    faults.append("allow")
+    crawl.adjust(max_pages=50)
+    work(client, spider=spider)
+    assert result_of(crawl) == before
+
+    faults.clear()
+    crawl.adjust(max_pages=50)
+    work(client, spider=spider)
+    assert crawl.status().is_complete
+    assert list(site.page_hits().values()) == [1] * 8
 
 
 def test_what_is_refused(client, serve):

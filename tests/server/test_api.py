@@ -127,6 +127,14 @@ def test_pace_and_exclusions_change_on_a_running_crawl(api, coordinator, shop, w
     api("PATCH", "/api/crawls/a", {"rate": 1}, code=409)
 
 
+def test_a_limit_is_raised_after_the_end(api, coordinator, shop, work):
+    coordinator.submit(shop.url(), name="a", max_pages=2, retries=0)
+    work()
+    assert api("PATCH", "/api/crawls/a", {"max_pages": 4}).json()["options"]["max_pages"] == 4
+    work()
+    assert api.get("/api/crawls/a")["finished"] == 4
+
+
 def test_failures_are_listed_and_retried(api, coordinator, serve, work):
     site = serve({"/": html("/flaky", "/a"), "/a": html()})
     site.routes["/flaky"] = in_turn(Answer(status=500), html())

@@ -82,10 +82,10 @@ def retried(lease, delay=None, **host):
 class Site:
     """Leases last an hour, so time passes only where a test moves it."""
 
-    def __init__(self, client, seeds=(HOME,), crawl_id="crawl", **limits):
+    def __init__(self, client, seeds=(HOME,), crawl_id="crawl", hostname="site.test", **limits):
         self.client = client
-        self.keys = SiteKeys(crawl_id, "site.test")
-        self.frontier = SiteFrontier(Store(client), crawl_id, "site.test")
+        self.keys = SiteKeys(crawl_id, hostname)
+        self.frontier = SiteFrontier(Store(client), crawl_id, hostname)
         self.limits = Limits(**{"concurrency": 100, "interval": 0, "ignore_robots": True} | limits)
         self._tokens = (f"token{number}" for number in count())
         if seeds:
