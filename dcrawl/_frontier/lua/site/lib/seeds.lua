@@ -15,7 +15,9 @@ local tasks = require('tasks')
 local seeds = {}
 
 function seeds.offer(part, are_claimed)
-  call('RPUSH', part.parent and key.led_seeds or key.seeds, part.links)
+  local list = part.parent and key.led_seeds or key.seeds
+  local is_repeat = site.generation > 0 and call('LPOS', list, part.links)  -- as of a weekly list
+  if not is_repeat then call('RPUSH', list, part.links) end
   local fields = {depth = 0, hops = part.hops or 0, seeded = true, parent = part.parent or '-'}
   if part.preferred then preference.give(part.preferred) end
   local count = links.offer(part.links, fields, nil, are_claimed)
