@@ -60,10 +60,12 @@ def print_page(given_url: str, given: Mapping[str, Any]) -> Exit:
         content = f"{front_matter_of(page)}{content}"
     sys.stdout.buffer.write(f"{without_controls(content)}\n".encode())
     sys.stdout.flush()
+    if page.selector_missed:
+        print_stderr("dcrawl: --content-selector matched nothing, so dcrawl chose the content")
     if page.cut:
         remedy = f": {_REMEDIES[page.cut]}" if page.cut in _REMEDIES else ""
         print_stderr(f"dcrawl: {page.url} was read only in part: {cut_of(page.cut).words}{remedy}")
-    return Exit.FINDINGS if page.cut else Exit.OK
+    return Exit.FINDINGS if page.cut or page.selector_missed else Exit.OK
 
 
 def _last_page(url: str, options: Options) -> Page:

@@ -58,6 +58,9 @@ def summary(
     if unread := status.unread_documents:
         documents = counted(unread, "document")
         lines.append(f"Left {documents} unread: --documents reads PDF, Markdown and plain text.")
+    if missed := status.selector_missed:
+        pages = counted(missed, "page")
+        lines.append(f"--content-selector matched nothing on {pages}, so dcrawl chose the content.")
     if status.not_modified:
         lines.append(f"Not modified since the earlier result: {status.not_modified:,}.")
     if status.jobs_waiting or status.jobs_failed:

@@ -6,6 +6,8 @@ Markdown, text, the word count and the simhash are all made from these, never fr
 markup.
 """
 
+from selectolax.lexbor import LexborNode
+
 from dcrawl._content.assets import assets_of
 from dcrawl._content.audit import audit_of
 from dcrawl._content.blocks import Block
@@ -14,8 +16,10 @@ from dcrawl._content.formats import to_html, to_text
 from dcrawl._content.idioms import rewrite_idioms
 from dcrawl._content.idioms.formulas import TEX_SCRIPTS
 from dcrawl._content.main_content import main_content
+from dcrawl._content.main_content.visible import remove_unseen
 from dcrawl._content.markdown import to_markdown
 from dcrawl._content.navigation import MAX_FORWARDING_TEXT, next_page_of, refresh_of
+from dcrawl._content.selection import drop, select
 from dcrawl._content.simplify import simplify
 from dcrawl._content.source import PageSource
 from dcrawl._content.tree import remove
@@ -49,11 +53,28 @@ def content_of(
         remove(source.tree.css(f"script:not({TEX_SCRIPTS}), style"))  # no link leads to their ids
         content.audit = audit_of(source, request.x_robots_tag, request.user_agent)
     if request.formats or request.audit:
-        rewrite_idioms(source)
-        roots = source.tree.css("body") if is_all_content else main_content(source)
+        if is_all_content:
+            rewrite_idioms(source)
+            roots = source.tree.css("body")
+        else:
+            roots = _roots_of(source, request, content)
         _add_formats(content, simplify(roots, source), request.formats)
     content.cut = source.cut
     return content
+
+
+def _roots_of(source: PageSource, request: ContentRequest, content: Content) -> list[LexborNode]:
+    """Return the elements that the user's selectors choose, or else the main content."""
+    body = source.tree.body
+    if body and request.drop:
+        drop(body, request.drop)
+    is_selected = bool(body and request.selectors and select(body, request.selectors))
+    content.selector_missed = bool(request.selectors) and not is_selected
+    rewrite_idioms(source)
+    if body and is_selected:
+        remove_unseen(body)
+        return [body]
+    return main_content(source)
 
 
 def _add_formats(content: Content, blocks: list[Block], formats: tuple[str, ...]) -> None:

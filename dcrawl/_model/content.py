@@ -13,6 +13,8 @@ class ContentRequest(Struct, frozen=True, gc=False):
     user_agent: str
     x_robots_tag: str  # the response's header
     metadata: bool = False
+    selectors: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
 
 
 class Content(Struct, gc=False):
@@ -27,6 +29,7 @@ class Content(Struct, gc=False):
     metadata: PageMetadata | None = None
     next_page: str | None = None
     refresh_to: str | None = None
+    selector_missed: bool = False
     cut: str | None = None
 
     def add_to(self, page: Page) -> None:
@@ -34,4 +37,5 @@ class Content(Struct, gc=False):
         page.markdown, page.text, page.html = self.markdown, self.text, self.html
         page.metadata, page.next_page = self.metadata, self.next_page
         page.refresh_to = None if self.refresh_to == page.url else self.refresh_to
+        page.selector_missed = self.selector_missed
         page.cut = page.cut or self.cut

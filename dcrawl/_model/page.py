@@ -88,6 +88,7 @@ class Page(Struct, gc=False):
     # A crawl with `--content` sets these, so that an export can follow the site's own order.
     next_page: str | None = None  # the one that it marks as the next
     refresh_to: str | None = None  # it only forwards there, by a `meta` element
+    selector_missed: bool = False  # no --content-selector matched, so dcrawl chose the content
 
     # Only a crawl with a spider sets these.
     method: str | None = None  # None for a GET

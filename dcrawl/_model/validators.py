@@ -165,9 +165,20 @@ def split_extraction(rule: str) -> tuple[str, str, str | None]:
     return name.strip(), selector[: attribute.start()].strip(), attribute[1].lower()
 
 
-def extractions(value: object) -> tuple[str, ...]:
+def css_selectors(value: object) -> tuple[str, ...]:
     from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
+    selectors = texts(value)
+    # They are used as one list, in which an unclosed bracket would swallow those after it.
+    for selector in (*selectors, ", ".join(selectors)) if selectors else ():
+        try:
+            LexborHTMLParser("").css(selector)
+        except SelectolaxError:
+            raise ValueError(f"{selector!r} is not a CSS selector") from None
+    return selectors
+
+
+def extractions(value: object) -> tuple[str, ...]:
     rules = texts([f"{k}={v}" for k, v in value.items()] if isinstance(value, Mapping) else value)
     names = set()
     for rule in rules:
@@ -177,10 +188,7 @@ def extractions(value: object) -> tuple[str, ...]:
         if name.lower() in names:  # tables tell no two columns apart by case
             raise ValueError(f"names {name!r} twice")
         names.add(name.lower())
-        try:
-            LexborHTMLParser("").css(selector)
-        except SelectolaxError:
-            raise ValueError(f"{selector!r} is not a CSS selector") from None
+        css_selectors(selector)
     return rules
 
 

@@ -142,6 +142,8 @@ def _tallies(page: Page, login_can_end: bool) -> list[str] | None:
         tallies.append(f"cut:{page.cut}")
     if is_empty_shell(page):
         tallies.append("pages:script_shells")
+    if page.selector_missed:
+        tallies.append("pages:selector_missed")
     if page.not_modified:
         tallies.append("pages:not_modified")
     if is_handled(page):

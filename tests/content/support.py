@@ -25,6 +25,8 @@ def enriched(markup, headers=None, **options):
         asked.user_agent,
         header,
         metadata=asked.metadata,
+        selectors=asked.content_selector,
+        drop=asked.content_drop,
     )
     parsed = parse_page(ParseJob(URL, "text/html", content=request), body)
     page = Page(URL, links=parsed.document.links, cut=parsed.document.cut)

@@ -23,7 +23,9 @@ from dcrawl._web.sessions import without_session_id, without_session_ids
 Side = Literal["old", "new"]
 
 # The options that decide which pages a crawl has, and what it sees of them.
-_SHAPING = options_that(lambda option: option.chooses_pages or option.sets_extent)
+_SHAPING = options_that(
+    lambda option: option.chooses_pages or option.sets_extent or option.shapes_records
+)
 
 
 class NotCompared(Struct):

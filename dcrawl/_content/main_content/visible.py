@@ -35,15 +35,11 @@ def visible_root(body: LexborNode) -> LexborNode:
     return marked[0] if is_credible else body
 
 
-def remove_unseen(root: LexborNode) -> bool:
-    """Remove scripts and hidden elements from within `root`. Return False if it is never text."""
-    never_text = root.css(_NEVER_TEXT)
-    if never_text and never_text[0].mem_id == root.mem_id:
-        return False
-    remove(never_text)
+def remove_unseen(root: LexborNode) -> None:
+    """Remove scripts and hidden elements from within `root`."""
+    remove(root.css(_NEVER_TEXT))
     with_code = holders(root.css("pre")) | {root.mem_id}
     remove(node for node in root.css(_HIDDEN) if node.mem_id not in with_code)
-    return True
 
 
 def _clear(root: LexborNode) -> int:

@@ -68,6 +68,9 @@ class Options(KeepingOptions, frozen=True, kw_only=True):
             raise InvalidOption("since", "fetches no unchanged page, so none could be archived")
         if values.get("documents") and not values.get("content"):
             raise InvalidOption("documents", "needs a format to keep: give --content too")
+        for name in "content_selector", "content_drop":
+            if values.get(name) and not (values.get("content") or values.get("audit")):
+                raise InvalidOption(name, "needs a format to keep: give --content too")
         if values.get("args") and "spider" not in values:
             raise InvalidOption("args", "is for a spider: give the spider too")
         return cls(**values)

@@ -15,6 +15,22 @@ class KeepingOptions(FetchingOptions, frozen=True, kw_only=True):
         "markdown|text|html",
         validators.some_of("markdown", "text", "html"),
     )
+    content_selector: tuple[str, ...] = declare(
+        (),
+        "Take what matches as the main content. Repeatable.",
+        "CSS",
+        validators.css_selectors,
+        shapes_records=True,
+        crawl_version=2,
+    )
+    content_drop: tuple[str, ...] = declare(
+        (),
+        "Leave what matches out of the main content. Repeatable.",
+        "CSS",
+        validators.css_selectors,
+        shapes_records=True,
+        crawl_version=2,
+    )
     documents: bool = declare(
         False,
         "With --content, also read PDF, Markdown and plain text.",

@@ -15,6 +15,8 @@ class Content(Extension):
         options = self.crawl.options
         attempt.wanted_content = ContentRequest(
             formats=options.content,
+            selectors=options.content_selector,
+            drop=options.content_drop,
             extract=options.extract,
             audit=options.audit,
             assets=options.assets,
