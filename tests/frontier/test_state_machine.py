@@ -380,6 +380,8 @@ class Fleet(RuleBasedStateMachine):
             self.registry.control(self.entry(), "resume")
             self.crawl.adjust(exclude=[])
         self.finish()
+        self.raise_the_limits(pages=1, depth=1, steps_before=0)
+        self.finish()
         self.failing.clear()
         self.mend_some_and_retry(0)
         self.finish()

@@ -31,7 +31,8 @@ local tasks = require('tasks')
 local function check_token()
   local last = call('HGET', key.last_tokens, request.worker)
   if request.previous and last ~= request.previous and last ~= request.token then
-    if site.rescan and site.rescan_token then leases.revoke(site.rescan_token) end  -- it starts over
+    -- The links of a rescan are not kept for sending again, so its step starts over.
+    if site.rescan and site.rescan_token then leases.revoke(site.rescan_token) end
     return false
   end
   call('HSET', key.last_tokens, request.worker, request.token)

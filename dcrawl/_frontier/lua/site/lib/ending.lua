@@ -56,7 +56,8 @@ local function drop_index()
 end
 
 function ending.is_idle()
-  return site.queued + site.other_tasks == 0 and not ending.has_batch_work() and site.in_flight() == 0
+  return site.queued + site.other_tasks == 0 and not ending.has_batch_work()
+    and site.in_flight() == 0
 end
 
 function ending.end_if_no_work_is_left()

@@ -37,7 +37,7 @@ end
 
 local function begin_step(step)
   site.rescan = step
-  local fields = {depth = step == 'offer' and 1 or 0, hops = 0, parent = '-'}
+  local fields = {depth = step == 'offer' and 1 or 0, hops = 0, parent = '-'}  -- as in rescan.py
   tasks.move(tasks.format('rescan', '-', fields), nil, 'rescan')
 end
 
@@ -64,14 +64,15 @@ end
 local function leave_family(family)
   local size = tonumber(call('HGET', key.families, family)) or 0
   local budget = tonumber(string.match(family, '%d+$'))
-  if budget > 0 then size = math.min(size, budget) end  -- it also counts the URLs that were too many
+  if budget > 0 then size = math.min(size, budget) end  -- it counts the excess too
   call('HSET', key.families, family, math.max(0, size - 1))
 end
 
 -- Takes in a Release commit.
 function rescan.release(commit)
   if is_disturbed() then return end
-  if call('EXISTS', key.depths) == 1 then site.set_field(key.depths, '-', 0) end  -- it must not vanish
+  -- An empty hash would vanish, and be taken for lost.
+  if call('EXISTS', key.depths) == 1 then site.set_field(key.depths, '-', 0) end
   for _, link in ipairs(commit.unrecorded) do
     if seen.release_keeping_set(link.id) and link.family then leave_family(link.family) end
     if link.first_id then
@@ -94,6 +95,7 @@ local function count_anew(reasons)
   site.rescan_skips, site.depth_raises = cjson.encode(counts), request.limits.depth_raises or 0
 end
 
+-- Ends a rescan that has failed or run out of time. The next raise begins another.
 function rescan.give_up()
   for reason, count in pairs(cjson.decode(site.rescan_skips or '{}')) do
     site.tally('skipped:' .. reason, count)

@@ -102,7 +102,7 @@ function seen.release(id)
   return removed == 1
 end
 
--- Undoes one of so many claims that a set may lose them all. A 0 stays, to show that it is not lost.
+-- Undoes a claim, and leaves a 0 in its set. If that became empty, it would be taken for lost.
 function seen.release_keeping_set(id)
   call('SADD', verified_key_for(id), 0)
   return seen.release(id)

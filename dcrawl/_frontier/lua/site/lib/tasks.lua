@@ -208,7 +208,8 @@ end
 function tasks.waiting_places()
   local names = {}
   for name, place in pairs(PLACES) do
-    local is_used = (name ~= 'preferred' or index.is_kept) and (not place.needs or site[place.needs])
+    local is_used = (name ~= 'preferred' or index.is_kept)
+      and (not place.needs or site[place.needs])
     if is_used and place.counter == 'queued' then names[#names + 1] = name end
   end
   return names
