@@ -64,8 +64,6 @@ def _alphabetic(number: int) -> str:
 def state_of(node: LexborNode) -> bool | None:
     """Whether a checkbox, or an item that stands for one, is ticked. None if it is neither."""
     attributes = node.attributes
-    if not attributes:
-        return None
     get = attributes.get
     if node.tag == "input":
         is_box = (get("type") or "").lower() == "checkbox" and not _opens_panel(node)

@@ -86,6 +86,7 @@ class _Walk:
     def __init__(self, source: PageSource, builder: BlockBuilder) -> None:
         self._source, self._builder = source, builder
         self._languages = Languages()
+        self._is_in_button = False  # each of many nested ones would read all their text
         self._numberings: dict[int, Numbering] = {}  # of the open `ol` at each depth
 
     def through(self, root: LexborNode) -> None:
@@ -107,19 +108,25 @@ class _Walk:
                 if builder.room <= 0:
                     break
                 following, tag = node.next if stack else None, node.tag or ""
+                first = node.first_child
                 if tag in _PARAGRAPHS:
                     leave = separate
                     if texts or contents:
                         separate()
-                    if (classes := node.attrs.sget("class")) and not is_ordinary(classes.split()):
+                    if first is None:
+                        leave = None
+                    elif (named := node.attrs.sget("class")) and not is_ordinary(named.split()):
                         leave = self._enter_admonition(node)
                     elif blocks[-1].alert and not blocks[-1].children:
                         leave = self._enter_title(node) if admonitions.is_title(node) else leave
+                elif enter := enter_for(tag):
+                    leave = enter(self, node, tag)
+                    first = node.first_child if tag == "table" else first  # its foot has moved
                 else:
-                    leave = enter(self, node, tag) if (enter := enter_for(tag)) else _nothing
+                    leave = first and _nothing
                 if leave is not None:
                     stack.append((following, leave))
-                    following = node.first_child
+                    following = first
                 node = following
             if not stack:
                 return
@@ -230,7 +237,13 @@ class _Walk:
     def _enter_button(self, node: LexborNode, tag: str) -> _Leave | None:
         if self._builder.blocks[-1].tag in _LABELS:
             return _nothing
-        return self._enter_title(node) if asks_question(node) else None
+        if self._is_in_button or not asks_question(node):
+            return None
+        self._is_in_button = True
+        return _both(self._enter_title(node), self._leave_button)
+
+    def _leave_button(self) -> None:
+        self._is_in_button = False
 
     def _enter_style(self, node: LexborNode, tag: str) -> _Leave:
         return self._open_span(_STYLES[tag])

@@ -83,7 +83,7 @@ class FormulaFinder:
         opening = _OPENS_DISPLAY.match(first[:100])
         if opening is None or not self._is_typeset:
             return False
-        rest = first[opening.end() :][-200:] + ("" if last is first else last)
+        rest = first[max(opening.end(), len(first) - 200) :] + ("" if last is first else last)
         return not any(end in rest for end in ("\\]", "$$", "\\end{"))
 
     def _is_formula(self, tex: str, kind: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
@@ -23,7 +24,7 @@ _CONTROLS = (
 _HIDDEN = "[hidden], div:is([style*='y:none'], [style*='y: none'], [aria-hidden=true]), dd[style]"
 _FOLDED = re.compile(r"accord|collaps|faq|answer|disclos|spoiler|toggle[-_]*(?:content|body)")
 _NOT_CONTENT = re.compile(
-    r"menu|nav|drop-?down|dialog|modal|popup|popover|tooltip|drawer|search|filter|facet|cart"
+    r"menu|(?<!u)nav|drop-?down|dialog|modal|popup|popover|tooltip|drawer|search|filter|facet|cart"
     r"|listbox|share|cookie|consent|login|copy"
 )
 _ONLY_A_COMMAND = re.compile(
@@ -45,7 +46,7 @@ def open_disclosures(body: LexborNode, panels: Panels) -> None:
         elif panel not in panels:
             if panel.mem_id not in is_content:
                 is_content[panel.mem_id] = _holds_prose(panel)
-            if is_content[panel.mem_id]:
+            if is_content[panel.mem_id] or _is_question(small_text(control) or ""):
                 _open(control, panel, panels)
     for panel in body.css(_HIDDEN):
         label = previous_element(panel) if panel.first_child and panel not in panels else None
@@ -59,10 +60,13 @@ def open_disclosures(body: LexborNode, panels: Panels) -> None:
 
 def asks_question(button: LexborNode) -> bool:
     """Whether a button that nothing marks is the label of an answer, or holds a heading."""
-    if button.first_child is None:
-        return False
-    text = small_text(button) or ""
-    return text.rstrip(" +").endswith("?") or bool(text and button.css_first("h2, h3, h4"))
+    return _is_question(button.text_lexbor()) or any(
+        node.tag in HEADINGS for node in islice(button.iter(), 2)
+    )
+
+
+def _is_question(text: str) -> bool:
+    return "?" in text and text.rstrip(" \n\t+").endswith("?") and text.strip() != "?"
 
 
 def _open(control: LexborNode, panel: LexborNode, panels: Panels) -> None:
