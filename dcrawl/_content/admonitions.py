@@ -19,6 +19,12 @@ _BOXES = names(
     "admonition admonitionblock alert bd-callout bs-callout callout custom-block hint"
     " markdown-alert notecard notice notices notification starlight-aside theme-admonition"
 )
+_BOXES |= {
+    name
+    for box in names("admonition alert box callout Callout message")
+    for kind in names("caution danger important info note tip warning")
+    for name in (f"{box}-{kind}", f"{box}--{kind}", f"{kind}-{box}")
+}
 CLASSES = _BOXES | _ENOUGH_ALONE  # every admonition has one of these
 _IS_TITLE = re.compile(r"title|heading|header|label", re.IGNORECASE).search
 
@@ -41,6 +47,11 @@ def kind_of(box: LexborNode) -> str | None:
 def is_title(node: LexborNode) -> bool:
     """Whether an element at the start of an admonition is its title."""
     return _IS_TITLE(node.attrs.sget("class")) is not None
+
+
+def is_frame(table: LexborNode) -> bool:
+    """Whether a table in an admonition only sets its icon beside its text, as AsciiDoc's does."""
+    return table.css_first("td.icon, td[rowspan]:first-child > img") is not None
 
 
 def finished(box: Block) -> list[Block]:

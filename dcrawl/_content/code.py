@@ -10,8 +10,8 @@ from dcrawl._content.tree import remove
 
 _TOOLS = "button, clipboard-copy, .copy-button, .copy-btn, .line-numbers-rows"
 _LINE_NUMBERS = (
-    ".linenos, .lineno, .line-number, .linenumber, .line-num, .lnt, .ln, .gutter, .rouge-gutter,"
-    " [style*=user-select], .select-none"
+    ".linenos, .lineno, .line-number, .linenumber, .line-num, .line-no, .lnt, .ln,"
+    " .gutter, .rouge-gutter, [style*=user-select], .select-none"
 )
 _LANGUAGE = re.compile(
     r"(?<!\S)(?:lang(?:uage)?-|highlight-(?:source-)?|sourceCode |brush: ?|src src-"
@@ -25,7 +25,13 @@ _BESIDE_HIGHLIGHTER = re.compile(
 _DECLARING = ("data-language", "data-lang", "data-code-language", "data-tagsearch-lang")
 _NO_LANGUAGE = {"default", "none", "text", "plain", "plaintext", "undefined"}
 _LINES = {"div", "li", "p", "tr"}
-_LINE_CLASS = re.compile(r"(?<![^\s_-])line(?!\S)|codeline(?![a-z])", re.IGNORECASE)
+_LINE_CLASS = re.compile(
+    r"(?<![^\s_-])line(?!\S)|codeline(?![a-z])|(?<!\S)block(?!\S)", re.IGNORECASE
+)
+_MAY_PART_LINES = (
+    "br, div, li, p, tr, sup, code + code, [class*=line i], [data-line], .block, [style*=display]"
+)
+_IS_BLOCK = re.compile(r"display: ?(?:block|flex|table-row)").search
 _MAX_WRAPPERS = 7  # how many ancestors of a `pre` may name its language
 
 
@@ -33,10 +39,7 @@ def code_of(pre: LexborNode) -> str:
     remove(pre.css(_TOOLS))
     remove(list(filter(_is_numeral, pre.css(_LINE_NUMBERS))))
     remove([number for line in pre.css("span + div") if _is_numeral(number := line.prev or line)])
-    if pre.css_first("br, div, li, p, tr, sup, code + code, [class*=line i], [data-line]") is None:
-        code = pre.text()
-    else:
-        code = "".join(_parts_of_code(pre))
+    code = "".join(_parts_of_code(pre)) if pre.css_first(_MAY_PART_LINES) else pre.text()
     return code.replace("\xa0", " ").lstrip("\n").rstrip()
 
 
@@ -83,6 +86,8 @@ def _is_line(node: LexborNode) -> bool:
         return False
     if _LINE_CLASS.search(node.attrs.sget("class")) or "data-line" in node.attrs:
         return True
+    if _IS_BLOCK(node.attrs.sget("style")):
+        return True
     return node.tag == "code" and language_named_by(node) is not None
 
 
@@ -111,6 +116,8 @@ def _may_wrap(node: LexborNode) -> bool:
 def language_named_by(node: LexborNode) -> str | None:
     attribute = node.attributes.get
     declared = next(filter(None, map(attribute, _DECLARING)), "")
+    if node.tag == "pre" and len(written := attribute("lang") or "") > 2 and "-" not in written:
+        declared = declared or written  # a human language has two letters
     classes = attribute("class") or ""
     if found := _LANGUAGE.search(f"lang-{declared} {classes}"):
         return found[1].lower()

@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from dcrawl._content.tex import Formula
+from dcrawl._content.tex import Formula, undelimited
 from dcrawl._content.tree import names, shared_attribute
 
 _LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-lazyload", "data-echo")
@@ -58,8 +58,8 @@ def _size(candidate: tuple[str, str]) -> float:
 def formula_in(image: LexborNode, alt: str) -> Formula | None:
     """Return the formula that the image shows, as those of Sphinx, MediaWiki and WordPress do."""
     classes = image.attrs.sget("class")
-    if not _FORMULA_CLASSES.isdisjoint(classes.split()):
-        return Formula(alt.removeprefix("\\[").removesuffix("\\]").strip("$"), "display" in classes)
+    if not _FORMULA_CLASSES.isdisjoint(classes.split()) or "//latex." in image.attrs.sget("src"):
+        return Formula(undelimited(alt), "display" in classes)
     parent = image.parent
     wrapper = parent.parent if parent and parent.tag == "p" else None
     return (

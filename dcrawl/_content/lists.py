@@ -12,6 +12,7 @@ _INTEGER = re.compile(r"\s*+([-+]?\d{1,8})(?!\d)", re.ASCII)
 _NAMED_STYLE = re.compile(r"(lower|upper)-?(alpha|latin|roman)")
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
 _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
+_TICKED = {"checked", "done", "is-checked"}
 _STATES = {"true": True, "checked": True, "false": False, "unchecked": False}
 
 
@@ -68,7 +69,11 @@ def state_of(node: LexborNode) -> bool | None:
     if node.tag == "input":
         is_box = (get("type") or "").lower() == "checkbox" and not _opens_panel(node)
         return "checked" in attributes if is_box else None
-    return _STATES.get(get("data-checked") or get("aria-checked") or get("data-list") or "")
+    if declared := get("data-checked") or get("aria-checked") or get("data-list"):
+        return _STATES.get(declared)
+    if "task-list-item" in (classes := get("class") or ""):
+        return not _TICKED.isdisjoint(classes.split())
+    return None
 
 
 def _opens_panel(box: LexborNode) -> bool:

@@ -203,7 +203,7 @@ class _Walk:
         block, checked = builder.blocks[-1], state_of(node)
         if checked is None:
             return
-        if block.tag == "li" and not block.children and not "".join(builder.texts[-3:]).strip():
+        if block.tag == "li" and len(block.children) <= 1:
             block.checked = checked
         elif block.tag in CELLS or "disabled" in node.attrs:
             builder.add_text("[x] " if checked else "[ ] ")
@@ -214,7 +214,9 @@ class _Walk:
             return blocks[-1].tag in _PARENTS[tag]
         if blocks[-1].tag in HEADINGS or len(blocks) > MAX_DEPTH:
             return False
-        return tag != "table" or holds_data(node)
+        if tag != "table":
+            return True
+        return holds_data(node) and not (blocks[-1].alert and admonitions.is_frame(node))
 
     def _enter_code_block(self, node: LexborNode, tag: str) -> _Leave | None:
         if self._builder.blocks[-1].tag in HEADINGS:

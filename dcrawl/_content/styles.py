@@ -1,4 +1,4 @@
-"""Gives a tag to text that only its style strikes out, raises or lowers."""
+"""Gives a tag to what only a style draws: struck-out, raised or lowered text, and checkboxes."""
 
 import re
 
@@ -9,7 +9,7 @@ from dcrawl._content.tree import outermost, remove
 
 _STYLED = (
     "[style]:is([style*=line-through], span[style*='align: su'], span[style*='align:su']),"
-    " span:is(.line-through, [class*=strike])"
+    " span:is(.line-through, [class*=strike], [aria-checked])"
 )
 _STRUCK = re.compile(r"(?<!\S)(?:line-through|(?:text-)?strike(?:-?through|-?out)?)(?!\S)")
 _SHIFTED = re.compile(r"vertical-align: ?(su[bp])")
@@ -17,15 +17,28 @@ _SHIFTED = re.compile(r"vertical-align: ?(su[bp])")
 
 def rewrite_styles(root: LexborNode) -> None:
     for node in outermost([node for node in root.css(_STYLED) if _tag_for(node)]):
+        if _tag_for(node) == "input":
+            node.replace_with(_checkbox(node))
+            continue
         content = list(node.iter(include_text=True))
         node.insert_child(element(node, _tag_for(node), content))
         remove(content)
+
+
+def _checkbox(drawn: LexborNode) -> LexborNode:
+    box = element(drawn, "input", [])
+    box.attrs["type"] = "checkbox"
+    if drawn.attrs.sget("aria-checked") == "true":
+        box.attrs["checked"] = ""
+    return box
 
 
 def _tag_for(node: LexborNode) -> str:
     style = node.attrs.sget("style")
     if node.tag == "body":
         return ""
+    if "aria-checked" in node.attrs and node.first_child is None:
+        return "input"
     if "line-through" in style or _STRUCK.search(node.attrs.sget("class")):
         return "del"
     return shifted[1] if (shifted := _SHIFTED.search(style)) else ""

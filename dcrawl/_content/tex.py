@@ -17,6 +17,7 @@ _DELIMITED = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _SURELY_TEX = re.compile(r"\\[a-zA-Z]{2}|[\w)}][\^_][\w{\\]|\w ?= ?[\w-]")
+_ONLY_SYMBOLS = re.compile(r"[ |-]*+\w(?:[ |()+*/<>,-]++\w)*+[ |)]*+")  # such as "n + 1"
 _PRICE = re.compile(r"[\d.,]++[a-zA-Z]?(?:[-/,]\Z|[,;]? [a-zA-Z]{2})")
 _TYPESETTERS = (b"MathJax", b"mathjax", b"katex", b"arithmatex", b'class="math', b"<math-renderer")
 _OPENS_DISPLAY = re.compile(r"\s*+(?:\\\[|\$\$|\\begin\{)")
@@ -49,6 +50,15 @@ class Formula(NamedTuple):
         tex = _BEGINS_MARKUP.sub(r"\g<0> ", _NESTED.sub(_without_dollars, tex)).strip()
         delimiter = "$$" if self.is_display else "$"
         return tex and f"{delimiter}{tex}{'{}' if tex[-1] == chr(92) else ''}{delimiter}"
+
+
+def undelimited(written: str) -> str:
+    """Return the TeX of a formula that may stand between delimiters."""
+    tex = written.strip()
+    for start, end in (("\\(", "\\)"), ("\\[", "\\]"), ("$$", "$$"), ("$", "$")):
+        if tex.startswith(start) and tex.endswith(end):
+            return tex[len(start) : -len(end)]
+    return tex
 
 
 def _without_comment(found: re.Match[str]) -> str:
@@ -91,6 +101,8 @@ class FormulaFinder:
             return not _PRICE.match(tex) and self._is_typeset
         if kind == "environment":
             return self._is_typeset
+        if kind == "inline" and _ONLY_SYMBOLS.fullmatch(tex):
+            return True
         return _SURELY_TEX.search(tex) is not None or self._is_typeset
 
     @cached_property

@@ -75,6 +75,14 @@ LAYOUTS = {
     '<div class="cm-content" data-language="python">'
     + each('<div class="cm-line">{code}<br></div>')
     + "</div>",
+    "lines as blocks": '<pre lang="python">'
+    + each('<span style="display: block">{code}</span>')
+    + "</pre>",
+    "lines without a pre": '<div class="highlight language-python">'
+    + each('<div class="line">{code}</div>')
+    + "</div>",
+    "a header that names the language": '<div><div class="header">Python<button>Copy</button></div>'
+    f'<pre><code class="language-python">{CODE}</code></pre></div>',
     "pasted from an editor": '<div class="lang-python" style="font: Consolas; white-space: pre">'
     + each("<div>{code}</div>")
     + "</div>",

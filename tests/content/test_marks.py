@@ -14,6 +14,8 @@ HERE = "https://example.com/docs/"
         '<li><input type="checkbox" checked> a<li><input type="checkbox"> b',
         '<li><label><input type="checkbox" checked><span></span></label> a'
         '<li><label><input type="checkbox"></label> b',
+        '<li><span aria-checked="true"></span> a<li><span aria-checked="false"></span> b',
+        '<li class="task-list-item checked">a<li class="task-list-item">b',
         '<li data-checked="true">a<li data-checked="false">b',
     ],
 )
@@ -53,6 +55,9 @@ def test_the_numbers_of_a_list(markup, markdown, text, html):
         '<aside class="starlight-aside starlight-aside--warning"><p>Deep.</aside>',
         '<details class="warning"><summary>Warning</summary>Deep.</details>',
         '<div class="notecard warning"><p><strong>Warning:</strong> Deep.</div>',
+        '<div class="warning-box">Deep.</div>',
+        '<div class="admonitionblock warning"><table>'
+        '<td class="icon">Warning<td>Deep.</table></div>',
         '<blockquote class="callout warning">Deep.</blockquote>',
         '<div class="callout" data-callout="warning">Deep.</div>',
     ],
@@ -129,6 +134,12 @@ def test_struck_out_text(old):
 )
 def test_a_lazy_image_comes_once(markup):
     assert converted(f"<p>See {markup}</p>") == f"See ![A]({HERE}a.png)"
+
+
+def test_an_icon_that_says_no_in_a_list():
+    assert (
+        converted('<ul><li><svg aria-label="Not included"></svg>SAML</ul>') == "- Not included SAML"
+    )
 
 
 def test_a_whole_page_in_noscript_is_more_than_its_image():

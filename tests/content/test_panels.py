@@ -29,6 +29,10 @@ TABS = {
     '<label>Flood</label></div><div class="blocks"><div>Out.</div><div>In.</div></div></div>',
     "plain buttons": '<div class="tab"><button>Ebb</button><button>Flood</button></div>'
     '<div class="tabcontent">Out.</div><div class="tabcontent" style="display:none">In.</div>',
+    "buttons with targets": '<div><button data-target="#a">Ebb</button>'
+    '<button data-target="#b">Flood</button></div><p id="a">Out.</p><p id="b" hidden>In.</p>',
+    "links in a nav": '<nav class="tabs"><a href="#a">Ebb</a><a href="#b">Flood</a></nav>'
+    '<section id="a">Out.</section><section id="b" hidden>In.</section>',
     "plain divs": '<div class="tabs"><div class="tab">Ebb</div><div class="tab">Flood</div></div>'
     "<div><div>Out.</div><div hidden>In.</div></div>",
     "plain spans": '<div class="tabs"><span>Ebb</span><span>Flood</span></div>'
@@ -67,6 +71,14 @@ def test_the_only_panel_takes_the_selected_label():
     assert converted(markup) == "**Flood**\n\nIn."
 
 
+def test_panels_in_another_order_keep_their_labels():
+    markup = (
+        '<div class="tabs"><button data-tab="b">Flood</button><button data-tab="a">Ebb</button>'
+        '</div><div data-tab="a">Out.</div><div data-tab="b" hidden>In.</div>'
+    )
+    assert converted(markup) == EBB_AND_FLOOD
+
+
 def test_a_label_is_text():
     assert "**\\<b>**" in converted(TABS["MkDocs"].replace("Ebb", "&lt;b>"))
 
@@ -81,6 +93,7 @@ def test_a_label_is_text():
         ('<button class="accordion">Why?</button><div class="panel">The moon.</div>', "**Why?**"),
         ('<button>Why?</button><div style="display:none">The moon.</div>', "**Why?**"),
         ('<button class="flex">Why?</button><div class="max-h-0">The moon.</div>', "**Why?**"),
+        ("<h3>Why?</h3><div hidden>The moon.</div>", "### Why?"),
         ("<dl><dt><button>Why?</button><dd hidden>The moon.</dl>", "Why?"),
         (
             '<h3><button data-bs-toggle="collapse" data-bs-target="#a">Why?</button></h3>'
@@ -103,6 +116,8 @@ def test_a_question_keeps_its_answer(markup, label):
         f'<button aria-expanded="false">More pages</button><div hidden>{links("page")}</div>',
         '<button aria-expanded="false">Log in</button><div role="dialog" hidden><p>Name</div>',
         '<button aria-haspopup="true" aria-expanded="false">Sort</button><p hidden>By price</p>',
+        '<div><button data-target="#a">Join</button><button data-target="#b">Ask</button></div>'
+        '<div id="a" class="modal" hidden>Name</div><div id="b" class="modal" hidden>Text</div>',
         "<button>Buy</button>",
     ],
 )

@@ -10,6 +10,7 @@ from dcrawl._content.idioms.nodes import (
     ancestors,
     children,
     element,
+    elements_from,
     name_of,
     next_element,
     previous_element,
@@ -19,11 +20,15 @@ from dcrawl._content.idioms.nodes import (
 from dcrawl._content.tables import holds_table
 from dcrawl._content.tree import outermost, remove
 
-_EDITORS = "div:is(.cm-content, .CodeMirror, [style*=white-space]), code[style]"
+_EDITORS = (
+    "div:is(.cm-content, .CodeMirror, [style*=white-space], .line:first-child),"
+    " code:is([style], :has(> .line, > .code-line))"
+)
 _EDITOR_LINES = ".cm-line, .CodeMirror-line, .CodeMirror-code > pre"
 _KEEPS_SPACES = re.compile(r"white-space: ?pre(?!-line)")
 _MONOSPACE = re.compile(r"mono|consolas|courier|menlo|(?<![a-z])code|highlight")
 _WRAPS_CODE = re.compile(r"code|highlight|language-")
+_NAMES_CODE = re.compile(r"(?<!\S)(?:code(?:-block|-table)?|highlight|source)\s")
 _GUTTER = re.compile(
     r"(?<!no-)gutter\s|line-?n[ou]|lines?-num|blob-num|-ln-n|lntd|-nums|(?<!\S)(?:ln|gl)\s"
 )
@@ -37,10 +42,10 @@ def rewrite_code(
     root: LexborNode, tables: list[LexborNode], pres: list[LexborNode]
 ) -> Iterator[tuple[LexborNode, LexborNode]]:
     """Make a `pre` of each code block, remove its tools, and yield each title with its block."""
-    editors = outermost(list(filter(_is_editor, root.css(_EDITORS))))
+    editors = outermost(list(filter(None, map(_editor_at, root.css(_EDITORS)))))
     made = [*map(_rewrite_editor, editors), *map(_rewrite_table, tables)]
     for pre in filter(None, (*pres, *made)):
-        if title := _tidy_around(pre):
+        if title := _tidy_around(pre) or _declared_title(pre):
             yield title, pre
 
 
@@ -52,17 +57,22 @@ def _rewrite_editor(editor: LexborNode) -> LexborNode | None:
     return None
 
 
-def _is_editor(node: LexborNode) -> bool:
+def _editor_at(node: LexborNode) -> LexborNode | None:
+    """Return the element that shows code without a `pre`, given itself or its first line."""
     style, name = node.attrs.sget("style").lower(), name_of(node)
-    if any(above.tag == "pre" for above in ancestors(node, _MAX_WRAPPERS)):
-        return False
-    if _KEEPS_SPACES.search(style) and _MONOSPACE.search(f"{node.tag} {name} {style}"):
-        return True
-    return "cm-content" in name or "codemirror" in name
+    around = list(ancestors(node, _MAX_WRAPPERS))
+    if any(above.tag == "pre" for above in around):
+        return None
+    if "line" in name.split():
+        return around[0] if any(_WRAPS_CODE.search(name_of(up)) for up in around[:2]) else None
+    if node.tag == "code":
+        return node if not style or "block" in style or _KEEPS_SPACES.search(style) else None
+    is_styled = _KEEPS_SPACES.search(style) and _MONOSPACE.search(f"{name} {style}")
+    return node if is_styled or "cm-content" in name or "codemirror" in name else None
 
 
 def _rewrite_table(table: LexborNode) -> LexborNode | None:
-    if holds_table(table) or not (first := table.css_first("td")) or not _begins_code(first):
+    if holds_table(table) or not _begins_code(table):
         return None
     rows = [cells for row in table.css("tr") if (cells := children(row))]
     title = rows.pop(0)[0] if rows and [cell.tag for cell in rows[0]] == ["th"] else None
@@ -77,8 +87,11 @@ def _is_line_of_code(cells: list[LexborNode]) -> bool:
     return all(cell.tag == "td" for cell in cells) and all(map(_is_numbers, cells[:-1]))
 
 
-def _begins_code(cell: LexborNode) -> bool:
+def _begins_code(table: LexborNode) -> bool:
     """Whether a table's first cell holds a line of code, or the numbers of the code beside it."""
+    cell = table.css_first("td")
+    if cell is None:
+        return False
     name = name_of(cell)
     if _GUTTER.search(name) or _CODE_CELL.search(name) or "data-line-number" in cell.attrs:
         return True
@@ -87,7 +100,8 @@ def _begins_code(cell: LexborNode) -> bool:
         return False
     style = code.attrs.sget("style")
     is_code = _CODE_CELL.search(name_of(code)) or _KEEPS_SPACES.search(style)
-    return bool(is_code or code.css_first("pre"))
+    is_named = _NAMES_CODE.search(name_of(table)) and code.css_first("code")
+    return bool(is_code or is_named or code.css_first("pre"))
 
 
 def _is_numbers(cell: LexborNode) -> bool:
@@ -115,6 +129,7 @@ def _replace_with_code(node: LexborNode, code: str) -> LexborNode:
 
 def _tidy_around(pre: LexborNode) -> LexborNode | None:
     """Remove the tools beside a code block and its wrappers, and return its title."""
+    inner = next(elements_from(pre.first_child), pre)
     for node in (pre, *ancestors(pre, _MAX_WRAPPERS)):
         if node.tag not in ("div", "figure", "pre"):
             break
@@ -124,9 +139,21 @@ def _tidy_around(pre: LexborNode) -> LexborNode | None:
         if before := previous_element(node):
             if not _is_title(before):
                 break
-            remove(before.css(".sr-only"))
-            return before
+            remove(before.css(".sr-only, button"))
+            if (small_text(before) or "").lower() != language_named_by(inner):
+                return before
+            remove([before])
+            break
     return None
+
+
+def _declared_title(pre: LexborNode) -> LexborNode | None:
+    """Write out the file name that only a style sheet shows, and return it."""
+    name = pre.attrs.sget("data-filename") or pre.attrs.sget("data-title")
+    if not name or pre.parent is None:
+        return None
+    pre.insert_before(element(pre, "figcaption", [name]))
+    return pre.prev
 
 
 def _is_tool(node: LexborNode) -> bool:

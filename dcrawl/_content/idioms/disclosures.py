@@ -1,7 +1,6 @@
 """Opens accordions and whatever else a button discloses, and keeps each button as a label."""
 
 import re
-from functools import lru_cache
 from itertools import islice
 
 from selectolax.lexbor import LexborNode
@@ -15,7 +14,7 @@ from dcrawl._content.idioms.nodes import (
     previous_element,
     small_text,
 )
-from dcrawl._content.idioms.panels import Panels, as_summary, is_hidden
+from dcrawl._content.idioms.panels import Panels, as_summary, is_hidden, is_other, opens_other
 
 _CONTROLS = (
     "button:is([aria-expanded], [aria-controls], [data-toggle], [data-bs-toggle], [class*=accord],"
@@ -23,10 +22,7 @@ _CONTROLS = (
 )
 _HIDDEN = "[hidden], div:is([style*='y:none'], [style*='y: none'], [aria-hidden=true]), dd[style]"
 _FOLDED = re.compile(r"accord|collaps|faq|answer|disclos|spoiler|toggle[-_]*(?:content|body)")
-_NOT_CONTENT = re.compile(
-    r"menu|(?<!u)nav|drop-?down|dialog|modal|popup|popover|tooltip|drawer|search|filter|facet|cart"
-    r"|listbox|share|cookie|consent|login|copy"
-)
+_ANSWER = re.compile(r"answer|accordion[-_]*(?:body|content|panel)")
 _ONLY_A_COMMAND = re.compile(
     r"(?:(?:read|show|see|view|load) )?(?:more|less|all)\W*|(?:open |close )?menu|close|share|\W*",
     re.IGNORECASE,
@@ -38,7 +34,7 @@ _MAX_WRAPPERS = 3  # around a control, such as a heading
 def open_disclosures(body: LexborNode, panels: Panels) -> None:
     is_content: dict[int, bool] = {}  # many controls can name one panel
     for control in body.css(_CONTROLS):
-        if control.parent is None or _opens_other(control):
+        if control.parent is None or opens_other(control):
             continue
         panel = _panel_of(control, panels)
         if panel is None or panel.first_child is None:
@@ -46,7 +42,7 @@ def open_disclosures(body: LexborNode, panels: Panels) -> None:
         elif panel not in panels:
             if panel.mem_id not in is_content:
                 is_content[panel.mem_id] = _holds_prose(panel)
-            if is_content[panel.mem_id] or _is_question(small_text(control) or ""):
+            if is_content[panel.mem_id] or _asks(control):
                 _open(control, panel, panels)
     for panel in body.css(_HIDDEN):
         label = previous_element(panel) if panel.first_child and panel not in panels else None
@@ -63,6 +59,10 @@ def asks_question(button: LexborNode) -> bool:
     return _is_question(button.text_lexbor()) or any(
         node.tag in HEADINGS for node in islice(button.iter(), 2)
     )
+
+
+def _asks(label: LexborNode) -> bool:
+    return _is_question(small_text(label) or "")
 
 
 def _is_question(text: str) -> bool:
@@ -137,28 +137,18 @@ def _is_folded(panel: LexborNode, label: LexborNode) -> bool:
         label = next((node for node in first_nodes(label) if node.tag == "button"), label)
     get = label.attributes.get
     if label.tag in ("button", "dt") or get("aria-expanded") or get("aria-controls"):
-        return not _opens_other(label)
-    return any(_FOLDED.search(name_of(node)) for node in (panel, label, *ancestors(panel, 1)))
-
-
-def _opens_other(control: LexborNode) -> bool:
-    """Whether the control opens something that is not content, such as a menu."""
-    get = control.attributes.get
-    if (get("aria-haspopup") or "false") != "false" or (get("href") or "#")[0] != "#":
+        return not opens_other(label)
+    if any(_FOLDED.search(name_of(node)) for node in (panel, label, *ancestors(panel, 1))):
         return True
-    name = f"{get('class')} {get('aria-controls')} {get('data-toggle')} {get('data-bs-toggle')}"
-    return _is_not_content(name[:600].lower())
-
-
-@lru_cache(1024)
-def _is_not_content(name: str) -> bool:
-    return _NOT_CONTENT.search(name) is not None
+    return "question" in (get("class") or "") or (label.tag in HEADINGS and _asks(label))
 
 
 def _holds_prose(panel: LexborNode) -> bool:
     """Whether the panel begins with content, as against the links of a menu or a form's fields."""
-    if _is_not_content(f"{panel.tag} {panel.attrs.sget('role')[:30]} {name_of(panel)}"):
+    if is_other(panel):
         return False
+    if _ANSWER.search(name_of(panel)):
+        return True
     for node in first_nodes(panel):
         if node.tag in ("p", "pre", "table"):
             return True

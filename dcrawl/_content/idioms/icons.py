@@ -10,6 +10,9 @@ from dcrawl._content.tree import outermost, remove
 _ICONS = "svg, i, span:empty, div:empty, td:empty, [aria-label], [aria-hidden]"
 _LABELS = ("aria-label", "title", "data-tooltip", "data-original-title", "data-bs-original-title")
 _SIGN = re.compile(r"(?<![a-z])(?:(check(?:mark)?|tick)|times|xmark|cross|close|(?<=-)x)(?![a-z])")
+_VERDICT = re.compile(
+    r"yes|no|(?:not |un)?(?:available|included|supported)|excluded", re.IGNORECASE
+)
 _WORD = re.compile(r"[^\W_]")
 _MAX_DEPTH_IN_CELL = 5
 
@@ -26,13 +29,23 @@ def name_icons(tables: list[LexborNode]) -> None:
             _name_icons_in(cell, text)
 
 
+def name_verdicts(icons: list[LexborNode]) -> None:
+    """Spell out the icons that say yes or no, as in a list of what a plan includes."""
+    for icon in icons:
+        if _VERDICT.fullmatch(label := icon.attrs.sget("aria-label")):
+            icon.replace_with(f" {label} ")
+
+
 def _name_icons_in(cell: LexborNode, text: str) -> None:
     elements = [node for node in first_nodes(cell) if node.is_element_node]
     has_words = bool(_WORD.search(text))
     icons = [node for node in elements if _is_icon(node, has_words)]
     named = outermost([icon for icon in icons if _label(icon)])
     for icon in named:
-        if _label(icon) not in text:  # else the page has spelt it out for screen readers
+        # The page may have spelt it out for screen readers.
+        if icon.tag == "svg" and _label(icon) in text:
+            remove([icon])
+        elif _label(icon) not in text:
             _write(_label(icon), icon, cell)
     if named:
         return

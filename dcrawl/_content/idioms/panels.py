@@ -1,16 +1,21 @@
 """What tabs and accordions share: panels, which are shown, each with its label before it."""
 
+import re
 from collections import Counter
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from selectolax.lexbor import LexborNode
 
 from dcrawl._content.blocks import HEADINGS
-from dcrawl._content.idioms.nodes import element, replace
+from dcrawl._content.idioms.nodes import element, name_of, replace
 from dcrawl._content.tree import shared_attribute
 
 _REFERENCES = ("aria-controls", "data-bs-target", "data-target", "data-tab", "href")
 _ONLY_ANCHORS = HEADINGS | {"a", "body", "input", "main"}
+_NOT_CONTENT = re.compile(
+    r"menu|(?<!u)nav|drop-?down|dialog|modal|popup|popover|tooltip|drawer|search|filter|facet|cart"
+    r"|listbox|share|cookie|consent|login|copy"
+)
 _HIDING_CLASSES = {"d-none", "hidden", "hide", "invisible", "is-hidden"}
 
 
@@ -68,6 +73,25 @@ class Panels:
 
 def as_summary(control: LexborNode) -> LexborNode:
     return replace(control, element(control, "summary", control.iter(include_text=True)))
+
+
+def opens_other(control: LexborNode) -> bool:
+    """Whether the control opens something that is not content, such as a menu."""
+    get = control.attributes.get
+    if (get("aria-haspopup") or "false") != "false" or (get("href") or "#")[0] != "#":
+        return True
+    name = f"{get('class')} {get('aria-controls')} {get('data-toggle')} {get('data-bs-toggle')}"
+    return _is_not_content(name[:600].lower())
+
+
+def is_other(panel: LexborNode) -> bool:
+    """Whether the element is named as something that is not content, such as a menu."""
+    return _is_not_content(f"{panel.tag} {shared_attribute(panel, 'role')} {name_of(panel)}")
+
+
+@lru_cache(1024)
+def _is_not_content(name: str) -> bool:
+    return _NOT_CONTENT.search(name) is not None
 
 
 def is_hidden(node: LexborNode) -> bool:

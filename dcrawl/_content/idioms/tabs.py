@@ -15,12 +15,13 @@ from dcrawl._content.idioms.nodes import (
     next_element,
     small_text,
 )
-from dcrawl._content.idioms.panels import Panels, is_hidden
+from dcrawl._content.idioms.panels import Panels, is_hidden, is_other, opens_other
 from dcrawl._content.tree import remove, shared_attribute
 
+_NAMED = "[class*=tab i]:is(:not([class*=table i]), [class*=tabs i], [class*=tab-])"
 _SIGNS_OF_TABS = (
-    "[role^=tab], div:is([class*=tab i], #tabs), ul:is([class*=tab i], .nav-pills),"
-    " button[class*=tab], input[type=radio]"
+    f"[role^=tab], div:is({_NAMED}, #tabs), ul:is({_NAMED}, .nav-pills), nav{_NAMED},"
+    f" button:is({_NAMED}, [aria-selected], [data-tab], [data-target]), input[type=radio]"
 )
 _TAB = re.compile(r"tab(?:s|(?<![a-z]tab)(?!le|ul|oo|in))|nav-pills")
 _PANE = re.compile(r"pane|tab[-_]*(?:content|body)")
@@ -29,6 +30,7 @@ _WRAPS_PANELS = re.compile(r"panes|panels|tab(?:s|bed)?[-_]*(?:content|body)|^bl
 _LABEL_TAGS = {"a", "button", "label", "li", "span"}
 _NEVER_PANELS = {"a", "br", "button", "hr", "input", "label", "script", "style", "summary"}
 _TITLES = ("data-title", "data-label", "data-tab-title", "title")
+_SHARED_VALUES = (("id", "aria-labelledby"), ("data-tab", "data-tab"), ("data-value", "data-value"))
 _MAX_LABEL = 80  # characters, where no role says that it is a label
 _MAX_WRAPPERS = 3  # around a strip, and around the panels
 
@@ -48,6 +50,8 @@ def _suggests_tabs(node: LexborNode) -> bool:
     if node.tag == "input":  # its panels are siblings of it, or of the strip that it is in
         label = next_element(node)
         return label is not None and label.tag in ("label", "div")
+    if node.tag == "button" and not opens_other(node):
+        return True
     is_marked = node.attrs.sget("role") in ("tab", "tablist", "tabpanel")
     return is_marked or _TAB.search(name_of(node)) is not None
 
@@ -104,7 +108,8 @@ def _panels_for(
     if len(labels) < 2 and not has_role:
         return []
     named = [panels.controlled_by(_control(label)) for label in labels]
-    if len({panel.mem_id for panel in named if panel}) == len(labels):
+    found = {panel.mem_id for panel in named if panel and (has_role or not is_other(panel))}
+    if len(found) == len(labels):
         return named
     is_sure = has_role or any(_TAB.search(name_of(node)) for node in (strip, *ancestors(strip, 1)))
     lone = None
@@ -113,8 +118,10 @@ def _panels_for(
         if len(panes) == len(labels):
             return _in_order_of(labels, panes)
         first = group[: len(labels)]
-        if is_sure and len(first) == len(labels) >= len(panes) and _look_like_panels(first):
-            return [*first]
+        is_with_radios = labels[0].tag == "label" and _is_child(group[0], strip)
+        is_enough = len(first) == len(labels) >= len(panes)
+        if (is_sure or is_with_radios) and is_enough and _look_like_panels(first):
+            return _in_order_of(labels, first)
         if lone is None and len(panes) == 1 and shared_attribute(panes[0], "role") == "tabpanel":
             lone = panes[0]
     # Some pages hold only the selected tab's panel.
@@ -150,9 +157,17 @@ def _look_like_panels(group: list[LexborNode]) -> bool:
 
 
 def _in_order_of(labels: list[LexborNode], group: list[LexborNode]) -> list[LexborNode | None]:
-    by_label = {shared_attribute(panel, "aria-labelledby"): panel for panel in group}
-    ordered = [by_label.pop(_control(label).id or " ", None) for label in labels]
-    return ordered if all(ordered) else [*group]
+    """Pair labels and panels by a value that they share, such as `data-tab`, or by position."""
+    for on_label, on_panel in _SHARED_VALUES:
+        by_value = {shared_attribute(panel, on_panel): panel for panel in group}
+        ordered = [by_value.pop(_control(label).attrs.sget(on_label), None) for label in labels]
+        if all(ordered):
+            return ordered
+    return [*group]
+
+
+def _is_child(node: LexborNode, parent: LexborNode) -> bool:
+    return node.parent is not None and node.parent.mem_id == parent.mem_id
 
 
 def _join(labels: list[LexborNode], found: list[LexborNode | None], panels: Panels) -> None:

@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborNode
 
 MENU = re.compile(
     r"(?:nav(?:bar|igation|links)?|menu(?:bar)?|sidebar|breadcrumbs?|pagination|pager|toolbar"
-    r"|footer|share|sharing|social|skip-?links?|related-posts)"
+    r"|footer|share|sharing|social|skip-?links?|related-posts|table-of-contents)"
     r"(?:[-_]+(?:left|right|top|bottom|wrap|wrapper|container|links|buttons))?(?!\S)"
 )
 FRAME = re.compile(r"(?<!\S)(?:(?:nav|site[-_]?)?(?:header|footer)|masthead|breadcrumbs?)(?!\S)")
