@@ -1,6 +1,7 @@
 """What `dcrawl get` does: a crawl of one seed, whose content is printed."""
 
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 from dcrawl._cli.console import Exit, print_stderr
 from dcrawl._cli.seeds import warn_of_login
+from dcrawl._cli.summary import duration
 from dcrawl._coordinator.client import Client, read_cookies
 from dcrawl._coordinator.reader import Drain
 from dcrawl._frontier.servers import in_process_redis
@@ -22,6 +24,7 @@ from dcrawl._web.cookies import Cookie
 from dcrawl._web.urls import origin_of, parse_seed
 from dcrawl._worker import Worker
 
+_CHECK_INTERVAL = 0.5  # seconds between looks for a long Retry-After
 _ONE_PAGE = {
     "max_depth": 0,
     "follow_seed_redirects": True,
@@ -88,8 +91,13 @@ def _fetch(url: str, options: Options, cookies: Sequence[Cookie]) -> Page:
     server = in_process_redis()
     crawl, seeding = Client(server).start([url], options, cookies=cookies, is_private=True)
     with working_in_background(Worker(server, crawls=[crawl.name]), seeding) as work:
-        batches = read_while_working(crawl, work, Drain(eager=True))
-        pages = [page for batch in batches for page in batch]
+        pages, next_check = [], time.monotonic() + _CHECK_INTERVAL
+        for batch in read_while_working(crawl, work, Drain(eager=True)):
+            pages += batch
+            if time.monotonic() >= next_check:
+                next_check = time.monotonic() + _CHECK_INTERVAL
+                if (wait := crawl.status().held_for) > options.timeout:
+                    raise DcrawlError(f"{url} is busy, and asks to try again in {duration(wait)}")
     for page in pages:
         if not page.redirect_to:
             return page

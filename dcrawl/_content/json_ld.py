@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from html import unescape
 from typing import Any
 
+from dcrawl._content.audit import MAX_LABEL
 from dcrawl._content.source import PageSource
 
 MAX_CHARACTERS = 1_000_000  # of all blocks of a page
 MAX_DEPTH = 32
+_MOST_VALUES = 100
 
 _WRAPPING = re.compile(r"\A(?:[\s\ufeff/*]|<!--|<!\[CDATA\[)++")
 _ARTICLE = re.compile(r"(?:Article|Posting|Recipe|HowTo|Report|Question)\Z")
@@ -86,9 +88,9 @@ class Subjects:
 
     def values(self, key: str) -> Iterator[list[str]]:
         """Yield each subject's texts under this key. A person or a language gives its name."""
-        for subject in self._subjects:
-            names = map(self._name_of, _listed(subject.get(key)))
-            yield [unescape(name[:10_000]) for name in names if isinstance(name, str)]
+        for subject in self._subjects[:_MOST_VALUES]:
+            names = map(self._name_of, _listed(subject.get(key))[:_MOST_VALUES])
+            yield [unescape(name[:MAX_LABEL]) for name in names if isinstance(name, str)]
 
     def _name_of(self, value: object) -> object:
         if isinstance(value, dict):

@@ -3,15 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from dcrawl._content.audit import canonical_of, label, language_of
 from dcrawl._content.dates import iso_8601
 from dcrawl._content.json_ld import Subjects, read_json_ld
 from dcrawl._content.source import PageSource
-from dcrawl._content.tree import read
+from dcrawl._content.tree import holders, read
 from dcrawl._model.page import PageMetadata
 
 # The names of `meta` elements, in lower case.
@@ -35,6 +35,7 @@ _MODIFIED_TIME = "time.updated, time.modified, time.dt-updated"
 # Parts of a page whose authors and dates are not the page's own.
 _ASIDE = re.compile(r"(?:^|[\s/_-])(?:comments?|reviews?|answer|related)(?:\s|$|-list)", re.I)
 _MOST_CANDIDATES = 20
+_MOST_TIMES_OF_A_PAGE = 2  # published and modified
 _MOST_ANCESTORS = 30
 _LONGEST_NAME = 100
 _BY = re.compile(r"\A(?:written |posted )?by:? ", re.IGNORECASE)
@@ -92,20 +93,25 @@ def _as_authors(texts: list[str]) -> list[str]:
 
 
 def _in_elements(source: PageSource, selector: str) -> Iterator[list[str]]:
-    return ([_value_of(node)] for node in _own_elements(source, selector))
+    return ([_value_of(node)] for node in _own_elements(source.tree, selector))
 
 
 def _time_of_article(source: PageSource) -> Iterator[list[str]]:
-    """Yield the first `time` in the article that has the headline. A listing's are its items'."""
-    articles = source.tree.css("article")
-    own = "article:has(h1) time" if 1 < len(articles) <= 200 else "article time, h1 ~ * time"
-    for node in islice(_own_elements(source, own), 1):
-        if not node.css_matches(f"{_MODIFIED_TIME}, [itemprop=dateModified]"):
+    """Yield the first `time` in the page's own article. A listing's are those of its items."""
+    articles, times = source.tree.tags("article"), source.tree.tags("time")
+    if len(articles) > 1:
+        around_headline = holders(source.tree.tags("h1")[:1])
+        articles = [article for article in articles if article.mem_id in around_headline][-1:]
+    elif not articles and len(times) <= _MOST_TIMES_OF_A_PAGE:
+        articles = source.tree.css("main") or source.tree.css("body")
+    for article in articles[:1]:
+        node = next(_own_elements(article, "time"), None)
+        if node and not node.css_matches(f"{_MODIFIED_TIME}, [itemprop=dateModified]"):
             yield [_value_of(node)]
 
 
-def _own_elements(source: PageSource, selector: str) -> Iterator[LexborNode]:
-    return (node for node in source.tree.css(selector)[:_MOST_CANDIDATES] if not _is_aside(node))
+def _own_elements(root: LexborHTMLParser | LexborNode, selector: str) -> Iterator[LexborNode]:
+    return (node for node in root.css(selector)[:_MOST_CANDIDATES] if not _is_aside(node))
 
 
 def _is_aside(node: LexborNode) -> bool:

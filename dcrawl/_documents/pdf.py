@@ -4,6 +4,7 @@ import ctypes
 import math
 import re
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import closing
 
@@ -21,6 +22,10 @@ _LINE = re.compile(r"\S[^\r\n]*")
 _BROKEN_WORD = "\ufffe"  # stands for the hyphen and line break in a word that PDFium has joined
 _FIXED_PITCH = 1  # a font's flag, which most PDFs do not set
 _FIXED_PITCH_NAME = re.compile(rb"mono(?!type)|monl|courier|consol|menlo|cm\w*tt|sftt", re.I)
+_PACKED_STREAM = re.compile(
+    rb"/Filter\s*+/FlateDecode.{0,300}?stream\r?\n(?!\s*+endstream)(.*?)(?:endstream|\Z)", re.DOTALL
+)
+_CHECKED_BYTES = 1024 * 1024  # of each stream
 _DATE = re.compile(r"(?:D:)?(\d{8})(?:(\d{6})(Z|[+-]\d\d'?\d\d)?)?")
 
 
@@ -33,8 +38,8 @@ def convert_pdf(body: bytes) -> Converted:
         raise UnreadableDocument("document_damaged", "it is damaged, or is no PDF") from None
     with closing(pdf):
         pages, cut = _read_pages(pdf)
-        if b"%%EOF" not in body[-2048:] and not raw.FPDF_DocumentHasValidCrossReferenceTable(pdf):
-            cut = "damaged_pages"  # its end is missing, and PDFium has read what is left
+        if _lacks_its_end(pdf, body) or (not all(pages) and _has_broken_stream(pdf, body)):
+            cut = "damaged_pages"
         if not any(pages):
             raise _why_empty(cut)
         title, html = to_html(pages)
@@ -58,6 +63,23 @@ def _read_pages(pdf: pdfium.PdfDocument) -> tuple[list[list[Line]], str | None]:
         except pdfium.PdfiumError:
             cut = "damaged_pages"
     return pages, cut
+
+
+def _lacks_its_end(pdf: pdfium.PdfDocument, body: bytes) -> bool:
+    return b"%%EOF" not in body[-2048:] and not raw.FPDF_DocumentHasValidCrossReferenceTable(pdf)
+
+
+def _has_broken_stream(pdf: pdfium.PdfDocument, body: bytes) -> bool:
+    """Tell a blank page from one that cannot be unpacked, which PDFium gives as blank too."""
+    if raw.FPDF_GetSecurityHandlerRevision(pdf) >= 0:  # its streams are encrypted
+        return False
+    for stream in _PACKED_STREAM.finditer(body):
+        unpacker = zlib.decompressobj()
+        try:
+            unpacker.decompress(stream[1], _CHECKED_BYTES)
+        except zlib.error:
+            return True
+    return False
 
 
 def _why_empty(cut: str | None) -> UnreadableDocument:

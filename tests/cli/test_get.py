@@ -49,6 +49,7 @@ def test_a_pdf_that_was_read_in_part_is_printed_with_a_warning(dcrawl_cli, serve
     ("routes", "words"),
     [
         ({"/": Answer("<p>No such page", status=404)}, "answered 404"),
+        ({"/": Answer(status=429, headers={"Retry-After": "200"})}, "asks to try again in"),
         ({"/": SHELL}, "add --render auto"),
         ({"/": WALL}, "have the site allow this crawler"),
         ({"/": moved("/a"), "/a": moved("/")}, "redirects in a loop"),

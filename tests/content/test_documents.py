@@ -1,3 +1,5 @@
+import zlib
+
 import pytest
 
 import dcrawl
@@ -45,6 +47,12 @@ def test_a_pdf_has_headings_paragraphs_and_code():
 def test_a_pdf_with_scans_among_its_pages_is_cut_but_a_cover_is_no_loss():
     assert read("pdf", pdf(line("a"), IMAGE, line("b"))).content.cut == "scanned_pages"
     assert read("pdf", pdf(IMAGE, line("a"), b"", line("b"))).content.cut is None
+
+
+def test_a_page_that_cannot_be_unpacked_does_not_pass_as_blank():
+    whole, stream = pdf(line("a"), line("b")), zlib.compress(line("b"))
+    content = read("pdf", whole.replace(stream, b"x" * len(stream))).content
+    assert (content.text, content.cut) == ("a", "damaged_pages")
 
 
 def test_a_long_pdf_is_read_up_to_the_limit(monkeypatch):
@@ -112,6 +120,23 @@ def test_each_unreadable_pdf_has_one_record_and_shows_in_the_verdict(serve):
         (site.url(path), f"document_{path[1:]}") for path in list(files)[:4]
     ]
     assert crawl.status().verdicts == {"partial": 1}
+
+
+def test_since_reuses_a_document_only_if_it_was_read(dcrawl_cli, serve):
+    def answer(hit):
+        status = 304 if hit.headers["If-None-Match"] else 200
+        return Answer(TIDES if status == 200 else b"", status, {"Content-Type": PDF, "ETag": '"1"'})
+
+    url = serve({"/": answer}).url()
+    dcrawl_cli("crawl", url, "--content", "text", "-o", "1.jsonl")
+    dcrawl_cli(
+        "crawl", url, "--content", "text", "--documents", "--since", "1.jsonl", "-o", "2.jsonl"
+    )
+    options = {"documents": True, "since": dcrawl_cli.folder / "2.jsonl"}
+    [same] = dcrawl.crawl(url, content="text", **options)
+    [other] = dcrawl.crawl(url, content="markdown", **options)
+    assert (same.not_modified, same.text) == (True, "Tides follow the moon.")
+    assert (other.not_modified, other.markdown) == (False, "Tides follow the moon.")
 
 
 def test_the_summary_counts_what_was_left_unread(dcrawl_cli, serve):
