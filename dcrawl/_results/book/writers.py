@@ -11,14 +11,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from dcrawl._model.errors import InvalidInput
-from dcrawl._model.gaps import conclusion
 from dcrawl._model.outcomes import cut_of
 from dcrawl._results.book.order import reading_order
 from dcrawl._results.book.shelf import Entry, PageText, Shelf
 from dcrawl._results.files import replacing
 from dcrawl._results.formats.records import Records, in_ascii, without_controls
 from dcrawl._results.metadata import Metadata
-from dcrawl._words import counted
+from dcrawl._words import counted, listed
 
 log = logging.getLogger("dcrawl")
 
@@ -85,16 +84,19 @@ def _what_is_missing(
     """Return a warning for the top of the file, since that travels without the crawl's summary."""
     if not (metadata and (status := metadata.status)):
         return None
-    if not status.is_complete:
-        why = conclusion(status)
+    # The details of the verdicts stay out, since the file may be published.
+    if status.state != "done":
+        why = f"Its crawl was not done, but {status.state}."
+    elif not status.is_complete:
+        why = f"Not every site was crawled completely ({listed(status.verdicts)})."
     elif shelf.records < status.finished:
         why = f"It was made from {shelf.records:,} of the crawl's {status.finished:,} records."
     elif status.drained and needs_content:
         why = f"The content of {counted(status.drained, 'page')} was drained into another file."
     else:
         return None
-    log.warning("%s is incomplete, and says so at its top", path)
-    return f"This file is incomplete. {_inline(why)}"
+    log.warning("%s is incomplete. %s", path, why)
+    return f"This file is incomplete. {why}"
 
 
 def _chapter(url: str, text: PageText) -> str:
