@@ -123,7 +123,7 @@ class _Walk:
                     leave = enter(self, node, tag)
                     first = node.first_child if tag == "table" else first  # its foot has moved
                 else:
-                    leave = first and _nothing
+                    leave = None if first is None else _nothing
                 if leave is not None:
                     stack.append((following, leave))
                     following = first

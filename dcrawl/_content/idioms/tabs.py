@@ -28,6 +28,7 @@ _PANE = re.compile(r"pane|tab[-_]*(?:content|body)")
 _CONTENT = re.compile(r"content|block|body|(?<![a-z])tab(?!le)")
 _WRAPS_PANELS = re.compile(r"panes|panels|tab(?:s|bed)?[-_]*(?:content|body)|^blocks ")
 _LABEL_TAGS = {"a", "button", "label", "li", "span"}
+_NEVER_IN_LABELS = {"p", "pre", "table", "ul"}
 _NEVER_PANELS = {"a", "br", "button", "hr", "input", "label", "script", "style", "summary"}
 _TITLES = ("data-title", "data-label", "data-tab-title", "title")
 _SHARED_VALUES = (("id", "aria-labelledby"), ("data-tab", "data-tab"), ("data-value", "data-value"))
@@ -39,7 +40,7 @@ def label_tabs(body: LexborNode, panels: Panels) -> None:
     signs = [node for node in body.css(_SIGNS_OF_TABS) if _suggests_tabs(node)]
     strips = {strip.mem_id: strip for node in signs for strip in _possible_strips(node)}
     for strip in strips.values():
-        if labels := [child for child in children(strip) if _is_label(child)]:
+        if labels := _labels_in(strip):
             _join(labels, _panels_for(strip, labels, panels), panels)
     for node in signs:  # panels whose strip a script would build
         if node not in panels and _is_pane(node):
@@ -52,8 +53,7 @@ def _suggests_tabs(node: LexborNode) -> bool:
         return label is not None and label.tag in ("label", "div")
     if node.tag == "button" and not opens_other(node):
         return True
-    is_marked = node.attrs.sget("role") in ("tab", "tablist", "tabpanel")
-    return is_marked or _TAB.search(name_of(node)) is not None
+    return _is_named(node)
 
 
 def _possible_strips(node: LexborNode) -> Iterator[LexborNode]:
@@ -70,19 +70,36 @@ def _is_pane(node: LexborNode) -> bool:
     return shared_attribute(node, "role") == "tabpanel" or _PANE.search(name_of(node)) is not None
 
 
+def _labels_in(strip: LexborNode) -> list[LexborNode]:
+    """Return the children that are labels. Only a role makes a lone one a tab."""
+    named = [child for child in children(strip) if child.tag in _LABEL_TAGS or _is_named(child)]
+    if len(named) < 2 and not any(_has_role(node) for node in (strip, *named)):
+        return []
+    return list(filter(_is_label, named))
+
+
+def _is_named(node: LexborNode) -> bool:
+    return node.tag != "input" and (_has_role(node) or _TAB.search(name_of(node)) is not None)
+
+
+def _has_role(node: LexborNode) -> bool:
+    return node.attrs.sget("role") in ("tab", "tablist", "tabpanel")
+
+
 def _is_label(node: LexborNode) -> bool:
     if node.attrs.sget("role") == "tab":
         return small_text(node) is not None
-    if not (node.tag in _LABEL_TAGS or _TAB.search(name_of(node))) or _is_pane(node):
-        return False
-    text = small_text(node)
-    if text is None or len(text) > _MAX_LABEL or node.css_first("p, pre, ul, table"):
-        return False
-    if len(node.css("[role=tab]")) > 1 or len(node.css("a, button")) > 1:  # a whole strip
-        return False
-    control = _control(node)
-    stays_here = control.attrs.sget("href", "#").startswith(("#", "javascript:"))
-    return (stays_here or control.attrs.sget("role") == "tab") and bool(text or _title(node))
+    controls = 0
+    for inner in first_nodes(node):
+        if inner.tag in _NEVER_IN_LABELS:
+            return False
+        if inner.is_element_node and (inner.tag in ("a", "button") or _has_role(inner)):
+            controls += 1
+            stays_here = inner.attrs.sget("href", "#").startswith(("#", "javascript:"))
+            if controls > 1 or not (stays_here or _has_role(inner)):
+                return False
+    text = None if _is_pane(node) else small_text(node)
+    return text is not None and len(text) <= _MAX_LABEL and bool(text or _title(node))
 
 
 def _control(label: LexborNode) -> LexborNode:

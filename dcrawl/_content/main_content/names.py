@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborNode
 
 MENU = re.compile(
     r"(?:nav(?:bar|igation|links)?|menu(?:bar)?|sidebar|breadcrumbs?|pagination|pager|toolbar"
-    r"|footer|share|sharing|social|skip-?links?|related-posts|table-of-contents)"
+    r"|footer|share|sharing|social|skip-?links?|related-posts|toc-desktop)"
     r"(?:[-_]+(?:left|right|top|bottom|wrap|wrapper|container|links|buttons))?(?!\S)"
 )
 FRAME = re.compile(r"(?<!\S)(?:(?:nav|site[-_]?)?(?:header|footer)|masthead|breadcrumbs?)(?!\S)")
@@ -16,7 +16,7 @@ CONSENT = re.compile(r"cookie|consent|gdpr|onetrust")
 # Whatever the three above can match. Plain words are much quicker to search for.
 _BOILERPLATE = re.compile(
     r"aside|breadcrumb|consent|cookie|footer|gdpr|header|masthead|menu|nav|onetrust|pager"
-    r"|pagination|related-posts|shar[ei]|sidebar|skip|social|toolbar"
+    r"|pagination|related-posts|shar[ei]|sidebar|skip|social|toc-desktop|toolbar"
 )
 _EXTRA = re.compile(
     r"author|banner|breadcrumb|byline|categor|comment|footer|newsletter|promo|recommend|related"
