@@ -153,7 +153,9 @@ def _quotation(block: Block) -> str:
     if markdown.startswith("[!") and not markdown.startswith("[!["):  # it would read as an alert
         markdown = markdown.replace("!", "\\!", 1)
     if markdown and block.alert:
-        gap = "\n" if block.children[0].tag == "p" else "\n\n"
+        # Only a paragraph may follow directly, and not one that would underline a heading or row.
+        is_safe = block.children[0].tag == "p" and not markdown.startswith(("=", ":", "-", "|"))
+        gap = "\n" if is_safe else "\n\n"
         markdown = f"[!{block.alert.upper()}]{gap}{markdown}"
     return markdown and "\n".join([f"> {line}" if line else ">" for line in markdown.split("\n")])
 

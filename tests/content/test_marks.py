@@ -75,6 +75,7 @@ def test_a_warning_is_an_alert(markup):
             '<div class="tip"><p class="title">Wade</p>Deep.</div>',
             "> [!TIP]\n> **Wade**\n>\n> Deep.",
         ),
+        ('<div class="tip">===</div>', "> [!TIP]\n>\n> ==="),
         ("<blockquote>[!NOTE] Deep.</blockquote>", "> [\\!NOTE] Deep."),
         ('<div class="product-info text-danger">Deep.</div>', "Deep."),
     ],
