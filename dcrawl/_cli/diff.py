@@ -1,15 +1,18 @@
 """`dcrawl diff`."""
 
+import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
+import msgspec
 
 from dcrawl._cli import params
-from dcrawl._cli.console import print_json, print_lines
+from dcrawl._cli.console import print_json, print_lines, printable
 
 if TYPE_CHECKING:
     from dcrawl._analysis.diff import Diff
+    from dcrawl._analysis.diff.patches import Patch
 
 _MAX_SHOWN = 5
 
@@ -18,8 +21,9 @@ _MAX_SHOWN = 5
 @click.argument("old")
 @click.argument("new")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--patch", is_flag=True, help="Show what changed in the content, as a unified diff.")
 @params.redis
-def diff(old: str, new: str, as_json: bool, redis_url: str) -> None:
+def diff(old: str, new: str, as_json: bool, patch: bool, redis_url: str) -> None:
     """List the pages added, changed and removed, and links newly broken.
 
     OLD and NEW are each a crawl's name or a result file.
@@ -27,11 +31,37 @@ def diff(old: str, new: str, as_json: bool, redis_url: str) -> None:
     from dcrawl._analysis.diff import compare
     from dcrawl._sources import open_source
 
-    found = compare(open_source(old, redis_url), open_source(new, redis_url))
-    if as_json:
-        print_json(found)
+    sources = open_source(old, redis_url), open_source(new, redis_url)
+    names = {"old": old, "new": new}
+    if patch:
+        from dcrawl._analysis.diff.patches import compare_with_patches
+
+        with compare_with_patches(*sources) as (found, patches):
+            if as_json:
+                _print_json_with_patches(found, patches)
+            else:
+                _print_patches(patches)
+                print_lines(_lines(found, names))
+    elif as_json:
+        print_json(compare(*sources))
     else:
-        print_lines(_lines(found, {"old": old, "new": new}))
+        print_lines(_lines(compare(*sources), names))
+
+
+def _print_patches(patches: Iterator["Patch"]) -> None:
+    for patch in patches:
+        lines = ("\t".join(map(printable, line.split("\t"))) for line in patch.lines)
+        click.echo("\n".join(lines) + "\n")
+
+
+def _print_json_with_patches(found: "Diff", patches: Iterator["Patch"]) -> None:
+    """Print one object, with only one patch in memory at a time."""
+    start = json.dumps(msgspec.to_builtins(found), indent=2).removesuffix("\n}")
+    click.echo(f'{start},\n  "patches": {{', nl=False)
+    for number, (url, lines) in enumerate(patches):
+        text = json.dumps("\n".join(lines) + "\n")
+        click.echo(f"{',' if number else ''}\n    {json.dumps(url)}: {text}", nl=False)
+    click.echo("\n  }\n}")
 
 
 def _lines(found: "Diff", names: dict[str, str]) -> Iterator[str]:

@@ -25,6 +25,7 @@ from dcrawl._content.source import PageSource
 from dcrawl._content.tree import remove
 from dcrawl._content.words import count_words, simhash
 from dcrawl._model.content import Content, ContentRequest
+from dcrawl._web.changes import content_hash_of
 from dcrawl._web.document import Document
 from dcrawl._web.html import Html
 
@@ -58,7 +59,7 @@ def content_of(
             roots = source.tree.css("body")
         else:
             roots = _roots_of(source, request, content)
-        _add_formats(content, simplify(roots, source), request.formats)
+        _add_formats(content, simplify(roots, source), request)
     content.cut = source.cut
     return content
 
@@ -77,7 +78,8 @@ def _roots_of(source: PageSource, request: ContentRequest, content: Content) -> 
     return main_content(source)
 
 
-def _add_formats(content: Content, blocks: list[Block], formats: tuple[str, ...]) -> None:
+def _add_formats(content: Content, blocks: list[Block], request: ContentRequest) -> None:
+    formats = request.formats
     text = to_text(blocks) if content.audit or "text" in formats else ""
     if content.audit:
         content.audit.words, content.audit.simhash = count_words(text), simhash(text)
@@ -85,5 +87,11 @@ def _add_formats(content: Content, blocks: list[Block], formats: tuple[str, ...]
         content.text = text
     if "html" in formats:
         content.html = to_html(blocks)
-    if "markdown" in formats:
-        content.markdown = to_markdown(blocks)
+    if formats:
+        set_markdown(content, to_markdown(blocks), request)
+
+
+def set_markdown(content: Content, markdown: str, request: ContentRequest) -> None:
+    """Hash the Markdown, and keep it if it is asked for."""
+    content.hashes = {"content": content_hash_of(markdown, request.ignore_param)}
+    content.markdown = markdown if "markdown" in request.formats else None

@@ -1,7 +1,7 @@
 """What `--audit` takes from the page as a whole."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from selectolax.lexbor import LexborNode
 
@@ -50,7 +50,11 @@ def _directives(source: PageSource, x_robots_tag: str, user_agent: str) -> Itera
         for meta in source.tree.tags("meta")
         if meta_is_for(meta.attrs.sget("name"), user_agent)
     ]
-    for directives in (*in_page, *header_directives(x_robots_tag, user_agent)):
+    return split_directives((*in_page, *header_directives(x_robots_tag, user_agent)))
+
+
+def split_directives(lists: Iterable[str]) -> Iterator[str]:
+    for directives in lists:
         yield from _DIRECTIVE.findall(label(directives).lower())
 
 

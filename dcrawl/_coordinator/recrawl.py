@@ -20,6 +20,7 @@ from dcrawl._results.args_digest import has_same_args
 from dcrawl._results.jsonl import read_batches
 from dcrawl._results.metadata import Metadata
 from dcrawl._results.source import open_parts
+from dcrawl._web.changes import method_of
 from dcrawl._web.scope import site_of_host
 from dcrawl._web.sitemaps import may_be_sitemap
 from dcrawl._web.urls import hostname_of, looks_normal, normalize
@@ -35,7 +36,7 @@ class EarlierResult:
 
     def __init__(self, options: Options, find_crawl: Callable[[str], CrawlClient] | None) -> None:
         """`find_crawl` is None for a private Redis, which holds no other crawl."""
-        self._options = options
+        self._options, self._method = options, method_of(options)
         self._path = Path(name := str(options.since)).expanduser()
         self._crawl = self._parts = None
         if self._path.is_file():
@@ -139,8 +140,14 @@ class EarlierResult:
             return True
         if options.render == "always" or (options.render == "auto" and page.script_shell):
             return False
+        if options.content and not self._is_extracted_alike(page):
+            return False
         has_all = all(getattr(page, name) is not None for name in self._wanted())
         return has_all and (page.size or 0) <= options.max_bytes
+
+    def _is_extracted_alike(self, page: Page) -> bool:
+        hashes = page.hashes or {}
+        return hashes.get("method") == self._method and "content" in hashes
 
     def _may_lack_items(self, page: Page) -> bool:
         lacks_some = self._metadata is not None and self._metadata.records_without_content > 0
@@ -161,6 +168,8 @@ class EarlierResult:
         optional = {"audit", "assets", "extracted", "markdown", "text", "html", "metadata"}
         for name in *optional.difference(self._wanted()), "duplicate_of", "warc_id":
             setattr(page, name, None)
+        if not self._options.content:
+            page.hashes = page.next_page = page.refresh_to = None
         if not self._options.nofollow:  # only a metadata file would have shown that it was on
             page.nofollow = []
         page.is_sitemap &= self._options.sitemaps

@@ -318,6 +318,9 @@ class SiteFrontier:
         )
         return stored
 
+    def forget_earlier(self, url: str) -> None:
+        self._store.call("HDEL", self._keys.earlier, url_id(url))
+
     def contents(self, start: int, count: int, most_bytes: float = math.inf) -> list[bytes]:
         request = {"start": start, "count": count, "most_bytes": min(most_bytes, _CONTENT_PER_READ)}
         contents: list[bytes] = self._run("read_content", request)

@@ -15,6 +15,7 @@ class ContentRequest(Struct, frozen=True, gc=False):
     metadata: bool = False
     selectors: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
+    ignore_param: tuple[str, ...] = ()
 
 
 class Content(Struct, gc=False):
@@ -30,6 +31,7 @@ class Content(Struct, gc=False):
     next_page: str | None = None
     refresh_to: str | None = None
     selector_missed: bool = False
+    hashes: dict[str, str] | None = None  # only that of the main content
     cut: str | None = None
 
     def add_to(self, page: Page) -> None:
@@ -38,4 +40,4 @@ class Content(Struct, gc=False):
         page.metadata, page.next_page = self.metadata, self.next_page
         page.refresh_to = None if self.refresh_to == page.url else self.refresh_to
         page.selector_missed = self.selector_missed
-        page.cut = page.cut or self.cut
+        page.hashes, page.cut = self.hashes, page.cut or self.cut

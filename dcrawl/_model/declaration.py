@@ -28,6 +28,8 @@ class Declaration:
     may_change_on_resume: bool = False
     # It changes records in a way that they do not show, so `--since` needs the same value.
     shapes_records: bool = False
+    # It changes the hashes of a page's content, which can be compared only under the same value.
+    shapes_content: bool = False
     # It decides which pages belong to the crawl. A crawl that keeps to it is still complete.
     chooses_pages: bool = False
     # It decides how far the crawl goes, so `diff` mentions it if two crawls differ in it.

@@ -90,6 +90,9 @@ class Page(Struct, gc=False):
     refresh_to: str | None = None  # it only forwards there, by a `meta` element
     selector_missed: bool = False  # no --content-selector matched, so dcrawl chose the content
 
+    hashes: dict[str, str] | None = None  # with `--content`: see `_web/changes.py`
+    from_headers: list[str] | None = None  # see `_web/header_facts.py`
+
     # Only a crawl with a spider sets these.
     method: str | None = None  # None for a GET
     request_hash: str | None = None  # tells apart the requests to one URL; None for a GET

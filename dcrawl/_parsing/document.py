@@ -1,6 +1,6 @@
 """The work on one PDF, Markdown file or plain text, which only the child process does."""
 
-from dcrawl._content import content_of
+from dcrawl._content import content_of, set_markdown
 from dcrawl._documents import PDF_EXTRA, Converted, UnreadableDocument, can_read_pdf
 from dcrawl._documents.text import convert_markdown, convert_text
 from dcrawl._parsing.messages import ParsedPage, ParseJob
@@ -20,8 +20,8 @@ def parse_document(job: ParseJob, body: bytes) -> ParsedPage:
     document.is_script_shell = False
     content = content_of(html, document, job.content, is_all_content=True)
     content.cut = converted.cut or content.cut
-    if converted.markdown is not None and content.markdown is not None:
-        content.markdown = converted.markdown
+    if converted.markdown is not None:
+        set_markdown(content, converted.markdown, job.content)
     return ParsedPage(document, content=content)
 
 

@@ -49,24 +49,28 @@ def without_session_id(url: str) -> str:
 
 
 def without_session_ids(links: list[str]) -> list[str]:
-    """Remove the session ids from one response's links, and then any repeats.
+    """Remove the session ids from one response's links, and then any repeats."""
+    if not _may_have_id(" ".join(links)):
+        return links
+    return list(dict.fromkeys(session_free_urls(links).values()))
+
+
+def session_free_urls(links: list[str]) -> dict[str, str]:
+    """Map each of one response's links to what it is without its session id.
 
     Where a likely id is all that tells two links apart, it names content, and stays on all links
     to that path. The exception is a site that makes up a new id for each link.
     """
-    if not _may_have_id(" ".join(links)):
-        return links
-    shortened = {url: _without_likely_id(url) for url in map(without_session_id, links)}
+    plain = {link: without_session_id(link) for link in links}
+    shortened = {url: _without_likely_id(url) for url in plain.values()}
     spellings = Counter(short for url, short in shortened.items() if short != url)
     content = {_before_parameters(short) for short, count in spellings.items() if count > 1}
-    if not content or _has_new_id_on_each_link(shortened):
-        return list(dict.fromkeys(shortened.values()))
-    return list(
-        dict.fromkeys(
-            url if _before_parameters(short) in content else short
-            for url, short in shortened.items()
-        )
-    )
+    if content and _has_new_id_on_each_link(shortened):
+        content.clear()
+    return {
+        link: url if _before_parameters(shortened[url]) in content else shortened[url]
+        for link, url in plain.items()
+    }
 
 
 def _has_new_id_on_each_link(shortened: dict[str, str]) -> bool:

@@ -11,6 +11,7 @@ from dcrawl._model.outcomes import is_broken
 from dcrawl._model.page import Page, links_and_declared
 from dcrawl._parsing.messages import ParseJob
 from dcrawl._transport import Headers
+from dcrawl._web import header_facts
 from dcrawl._web.declared import declared_in_headers
 from dcrawl._web.directives import header_forbids_following
 from dcrawl._web.document import Document
@@ -88,9 +89,14 @@ def _add_links(page: Page, document: Document | None, headers: Headers, options:
     """Add the links, and the other pages that the markup or the headers declare."""
     page.links, declared = (document.links, document.declared) if document else ([], [])
     if "link" in headers or "refresh" in headers:
+        in_markup = {page.url, *page.links, *declared}
         targets = (redirect_target(target, page.url) for target in declared_in_headers(headers))
-        declared = [*declared, *filter(None, targets)]
+        others = [url for url in targets if url and url not in in_markup]
+        header_facts.note(page, "declared", others)
+        declared = [*declared, *others]
     page.declared = declared or None
+    if (options.audit or options.nofollow) and "x-robots-tag" in headers:
+        header_facts.note(page, "robots", header_facts.directives_in(headers, options))
     if options.nofollow:
         is_all = header_forbids_following(headers.get("x-robots-tag", ""), options.user_agent)
         is_all |= document is not None and document.is_nofollow

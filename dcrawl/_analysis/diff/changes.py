@@ -2,12 +2,18 @@
 
 from dcrawl._analysis.graph import Node
 from dcrawl._model.page import Page
+from dcrawl._web.changes import changed_parts
 from dcrawl._web.etags import is_same_version
 
 
 def changes(old: Node, new: Node, compares_links: bool) -> list[str] | None:
-    """Return the parts that differ, or None if the records have nothing to compare."""
+    """Return the parts that differ, or None if the records have nothing to compare.
+
+    The content decides where it can be compared, and otherwise the whole page or file.
+    """
     before, after = old.page, new.page
+    if (parts := changed_parts(before.hashes, after.hashes)) is not None:
+        return parts
     if before.content_type != after.content_type:
         return ["type"]
     has_same_links = not compares_links or set(old.links) == set(new.links)

@@ -13,12 +13,14 @@ from dcrawl._analysis.graph import LinkGraph, Node
 from dcrawl._analysis.result import CrawlResult
 from dcrawl._analysis.skips import Cause
 from dcrawl._model.declaration import flag_of
-from dcrawl._model.options import options_that
+from dcrawl._model.options import Options, options_that
 from dcrawl._model.outcomes import is_half_rendered
 from dcrawl._model.page import Page
 from dcrawl._results.absence import presence_of
 from dcrawl._results.source import Source
+from dcrawl._web.changes import SHAPING_CONTENT, changed_parts, has_method, hashes_of_unhashed
 from dcrawl._web.sessions import without_session_id, without_session_ids
+from dcrawl._words import counted
 
 Side = Literal["old", "new"]
 
@@ -57,7 +59,9 @@ class _ComparedResult(CrawlResult):
     """Its records lack the session ids that some have kept, which differ from crawl to crawl."""
 
     def _read(self, source: Source) -> Iterator[Page]:
+        options = self.setup.options if self.setup else Options()
         for page in super()._read(source):
+            page.hashes = page.hashes or hashes_of_unhashed(page, options)
             page.url, page.links = without_session_id(page.url), without_session_ids(page.links)
             page.parent = page.parent and without_session_id(page.parent)
             if target := page.redirect_to:
@@ -70,8 +74,9 @@ class _ComparedResult(CrawlResult):
 class _Comparison:
     def __init__(self, old: CrawlResult, new: CrawlResult) -> None:
         self._old, self._new = old, new
-        self._changed_options = _changed_options(old, new)
+        self._changed_options = _changed_options(old, new, _SHAPING)
         self._diff = Diff()
+        self._compared_whole = 0  # pages that have content, which could not be compared
 
     def run(self) -> Diff:
         old, new, diff = self._old, self._new, self._diff
@@ -123,6 +128,8 @@ class _Comparison:
             side: Side = "new" if before.page.rendered else "old"
             return self._not_compared(url, side, Cause("render", "It was not rendered."))
         parts = changes(before, after, "ignore_param" not in self._changed_options)
+        hashes = before.page.hashes, after.page.hashes
+        self._compared_whole += has_method(*hashes) and changed_parts(*hashes) is None
         if parts is None:
             lack = "It is a file without a size, tag or date to compare."
             self._not_compared(url, "new", Cause("no_validator", lack))
@@ -151,13 +158,28 @@ class _Comparison:
                 yield f"The crawl of {result.name} did not reach its end."
         if self._changed_options:
             yield f"The crawls differ in {', '.join(map(flag_of, self._changed_options))}."
+        if self._compared_whole:
+            yield (
+                f"{self._why_not_by_content()}, so the whole page was compared, with its menus and"
+                f" without its images, for {counted(self._compared_whole, 'page')}."
+            )
+
+    def _why_not_by_content(self) -> str:
+        for result in (self._old, self._new):
+            if result.setup and not result.setup.options.content:
+                return f"{result.name} was crawled without --content"
+        if options := _changed_options(self._old, self._new, SHAPING_CONTENT):
+            return f"The content was taken with another {' and '.join(map(flag_of, options))}"
+        if self._old.setup and self._new.setup:
+            return "The content was taken by different versions of dcrawl"
+        return "The content was not taken in the same way"
 
 
-def _changed_options(old: CrawlResult, new: CrawlResult) -> list[str]:
+def _changed_options(old: CrawlResult, new: CrawlResult, names: list[str]) -> list[str]:
     if old.setup is None or new.setup is None:
         return []
     before, after = old.setup.options, new.setup.options
-    return [name for name in _SHAPING if getattr(before, name) != getattr(after, name)]
+    return [name for name in names if getattr(before, name) != getattr(after, name)]
 
 
 def _half_rendered(before: Node, after: Node) -> tuple[Side, str] | None:

@@ -73,6 +73,7 @@ class ChoosingOptions(msgspec.Struct, frozen=True, kw_only=True):
         validators.texts,
         chooses_pages=True,
         shapes_records=True,
+        shapes_content=True,
     )
     sitemaps: bool = declare(False, "Also seed from the site's sitemaps.", chooses_pages=True)
     nofollow: bool = declare(

@@ -21,6 +21,7 @@ class KeepingOptions(FetchingOptions, frozen=True, kw_only=True):
         "CSS",
         validators.css_selectors,
         shapes_records=True,
+        shapes_content=True,
         crawl_version=2,
     )
     content_drop: tuple[str, ...] = declare(
@@ -29,6 +30,7 @@ class KeepingOptions(FetchingOptions, frozen=True, kw_only=True):
         "CSS",
         validators.css_selectors,
         shapes_records=True,
+        shapes_content=True,
         crawl_version=2,
     )
     documents: bool = declare(

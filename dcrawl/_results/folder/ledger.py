@@ -28,6 +28,7 @@ class LedgerEntry(msgspec.Struct, omit_defaults=True):
     digest: str
     reach: str  # see `Coverage.reach`; that of the last crawl that had the page
     earlier_digest: str = ""  # the file still has this one if an export was killed
+    hashes: dict[str, str] | None = None  # of the record
 
     @property
     def name(self) -> str:

@@ -22,18 +22,23 @@ from dcrawl._model.page import Page, followed_keys, is_empty_shell, key_of, link
 from dcrawl._results.absence import is_gone_for_good, may_hide_links
 from dcrawl._results.files import WriteFailed, lock
 from dcrawl._results.folder.coverage import Coverage
-from dcrawl._results.folder.document import document_of
+from dcrawl._results.folder.document import document_of, essence_of
 from dcrawl._results.folder.ledger import FileState, Ledger, LedgerEntry
 from dcrawl._results.folder.losses import Losses, has_moved
 from dcrawl._results.folder.redirects import Redirects
 from dcrawl._results.folder.texts import urls_in
 from dcrawl._results.formats.records import Records, Written
 from dcrawl._results.target import BOOKKEEPING, Target
+from dcrawl._web.changes import changed_parts
 from dcrawl._words import counted
 
 log = logging.getLogger("dcrawl")
 
 _MOST_WARNINGS = 10
+_REWRITTEN = (
+    "the rewritten files were made by another version of dcrawl, with other options or by an edit,"
+    " so their pages may not have changed"
+)
 _IN_THE_WAY = "in the way"  # stands for a digest where something other than a file is found
 _END_OF_HUB = re.compile(r"(/index)?\.\w+\Z")  # /a, /a.html and /a/index.html all head /a/
 
@@ -63,7 +68,10 @@ def write(records: Records, target: Target, overwrite: bool) -> Written:
     counts = update.counts
     if summary := ", ".join(f"{count:,} {what}" for what, count in counts.items()):
         log.info("files in %s/: %s", folder, summary)
-    return Written(counts["new"] + counts["changed"] + counts["unchanged"], update.is_held_back)
+    if counts["rewritten"]:
+        log.warning(_REWRITTEN)
+    written = sum(counts[what] for what in ("new", "changed", "rewritten", "unchanged"))
+    return Written(written, update.is_held_back)
 
 
 @contextlib.contextmanager
@@ -94,6 +102,7 @@ class _Update:
         self._coverage = Coverage(records.metadata)
         self._redirects = Redirects(target.path / BOOKKEEPING / "redirects.txt")
         self._losses: dict[str, Losses] = defaultdict(Losses)  # by site
+        self._rewritten: set[str] = set()  # files that change, though their pages may not have
         self._is_first = not any(ledger.entries("absent"))
 
     def stage(self) -> None:
@@ -140,7 +149,8 @@ class _Update:
 
         self._ledger.mark(filter(is_gone, self._urls("unlinked")), "gone", was="unlinked")
         kept = doubted + Counter(map(site_of, self._urls("unlinked")))
-        self.counts += Counter(kept=kept.total())
+        self.counts += Counter(kept=kept.total(), rewritten=len(self._rewritten))
+        self.counts -= Counter(changed=len(self._rewritten))
         for site, losses in self._losses.items():
             if kept[site] and (site in emptied or site in doubted):
                 is_blank = site not in emptied and doubted[site] == len(losses.blanked)
@@ -161,6 +171,7 @@ class _Update:
                 new += new_urls
             for entry in losses.blanked + replaced:
                 self._ledger.put(entry, "present")
+                self._rewritten.discard(entry.name)
                 self._coverage.note_refusal(site)
                 kept[site] += 1
         gone = (url for url in self._urls("gone") if site_of(url) in spared)
@@ -223,9 +234,8 @@ class _Update:
             losses.is_alive = True
             suffix, content = document
             digest, reach = xxh3_128_hexdigest(content), self._coverage.reach(site)
-            self._stage_if_changed(
-                page, site, LedgerEntry(page.url, suffix, digest, reach), content
-            )
+            entry = LedgerEntry(page.url, suffix, digest, reach, hashes=page.hashes)
+            self._stage_if_changed(page, site, entry, content)
 
     def _stage_if_changed(self, page: Page, site: str, entry: LedgerEntry, content: bytes) -> None:
         """Stage the content, unless the file has it already or is not ours to replace."""
@@ -233,6 +243,9 @@ class _Update:
         if found == entry.digest:
             earlier_digest = known.earlier_digest if known else ""
             self._ledger.put(replace(entry, earlier_digest=earlier_digest), "present")
+            self.counts["unchanged"] += 1
+        elif known and found == known.digest and self._is_as_good(known, entry, content):
+            self._ledger.put(replace(known, reach=entry.reach, hashes=entry.hashes), "present")
             self.counts["unchanged"] += 1
         elif found and (known is None or found == _IN_THE_WAY):
             self._leave_out(entry, "something that dcrawl did not write is in its way")
@@ -246,8 +259,21 @@ class _Update:
             if known and found:
                 old = (self._folder / entry.name).read_bytes()
                 losses.note_replacement(page, known, old, content)
+                if (known.hashes or entry.hashes) and not changed_parts(known.hashes, entry.hashes):
+                    self._rewritten.add(entry.name)
             elif not known and not self._is_first:
                 losses.note_new_file(page.url, content)
+
+    def _is_as_good(self, known: LedgerEntry, entry: LedgerEntry, content: bytes) -> bool:
+        """Whether the page has not changed, and its file would differ in nothing that counts."""
+        if changed_parts(known.hashes, entry.hashes):
+            return False
+        ignore_param = self._records.option("ignore_param") or ()
+        old, new = (
+            essence_of(document.decode(errors="replace"), ignore_param)
+            for document in ((self._folder / known.name).read_bytes(), content)
+        )
+        return old == new
 
     def _may_replace(self, known: LedgerEntry, found: str) -> bool:
         return self._overwrite or found in (known.digest, known.earlier_digest)

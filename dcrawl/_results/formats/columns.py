@@ -29,7 +29,7 @@ _KINDS |= {list[str]: "list"}
 _BODIES = "markdown", "text", "html"
 _YIELDING = "site", "meta"  # an extraction of such a name keeps it, as it did in dcrawl 0.1.0
 # These have no column under their own name, so they take no name from an extraction.
-_LEFT_OUT = "metadata", "next_page", "refresh_to", "selector_missed"
+_LEFT_OUT = "metadata", "next_page", "refresh_to", "selector_missed", "hashes", "from_headers"
 # The fields that have columns only if they are in use, with their defaults.
 _UNSET = {name: getattr(Page(""), name) for name in (*CONTENT_FIELDS, *SPIDER_FIELDS)}
 
@@ -89,10 +89,9 @@ def part_columns(records: Records) -> list[TableColumn]:
     """Return `page_columns`, and the fields that those leave out, as parts may be the only copy."""
     columns = page_columns(records)
     taken = {column.name.lower() for column in columns}
-    if records.option("content"):
-        rest = (c for c in _columns_of(Page) if c.name in _LEFT_OUT and c.kind != "json")
-        columns += [c._replace(name=_free_name(c.name, "page_", taken)) for c in rest]
-    return columns
+    names = {*_LEFT_OUT} - {"metadata"} if records.option("content") else {"from_headers"}
+    rest = (column for column in _columns_of(Page) if column.name in names)
+    return columns + [c._replace(name=_free_name(c.name, "page_", taken)) for c in rest]
 
 
 def meta_columns(keys: Iterable[str], taken: set[str]) -> Iterator[TableColumn]:

@@ -4,7 +4,6 @@ from dcrawl._frontier.room import Room
 from dcrawl._worker.context import CrawlContext, WorkerContext
 from dcrawl._worker.extension import Extension
 from dcrawl._worker.extensions.archive import Archiving
-from dcrawl._worker.extensions.content import Content
 from dcrawl._worker.extensions.jobs import HandlerJobs
 from dcrawl._worker.extensions.link_checks import LinkChecks
 from dcrawl._worker.extensions.recrawl import Recrawl
@@ -45,6 +44,8 @@ class ExtensionFactory:
             # The requests of a page in the browser pass through the extensions above.
             extensions.append(Rendering(crawl, self.render_pool, tuple(extensions)))
         if options.keeps_content or options.assets:
+            from dcrawl._worker.extensions.content import Content
+
             extensions.append(Content(crawl))
         if crawl.spider:
             from dcrawl._worker.extensions.spider import ResponseHandlers

@@ -6,11 +6,17 @@ Content waits in Redis until a reader drains it, so this also keeps the crawl to
 from dcrawl._frontier.messages import Reply
 from dcrawl._model.content import ContentRequest
 from dcrawl._model.outcomes import is_broken
-from dcrawl._worker.context import Attempt, SiteContext
+from dcrawl._web import header_facts
+from dcrawl._web.changes import hashes_of, method_of
+from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
 from dcrawl._worker.extension import Extension
 
 
 class Content(Extension):
+    def __init__(self, crawl: CrawlContext) -> None:
+        super().__init__(crawl)
+        self._method = method_of(crawl.options)
+
     def on_response(self, attempt: Attempt) -> None:
         options = self.crawl.options
         attempt.wanted_content = ContentRequest(
@@ -21,6 +27,7 @@ class Content(Extension):
             audit=options.audit,
             assets=options.assets,
             metadata=options.metadata,
+            ignore_param=options.ignore_param,
             user_agent=options.user_agent,
             x_robots_tag=attempt.response.headers.get("x-robots-tag", ""),
         )
@@ -29,6 +36,12 @@ class Content(Extension):
         page = attempt.page
         if attempt.parsed and (content := attempt.parsed.content) and not is_broken(page):
             content.add_to(page)
+        # The rest is also for a document, and for a record that was reused after a 304.
+        if page.metadata and not page.metadata.language:
+            page.metadata.language = language = header_facts.language_in(attempt.response.headers)
+            header_facts.note(page, "language", [language] if language else ())
+        if page.hashes:
+            page.hashes = hashes_of(page, page.hashes["content"], self._method, self.crawl.options)
 
     def after_exchange(self, site: SiteContext, reply: Reply) -> None:
         if reply.backlog and reply.backlog != site.reply.backlog:

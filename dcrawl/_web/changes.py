@@ -1,0 +1,100 @@
+"""What counts as a change of a page's content. `diff` and a folder's update both go by this.
+
+A worker gives each record with content a hash of each part that a reader of the page would notice.
+The main content is hashed as Markdown, whichever formats the crawl keeps, and the hashes stay in
+the record when its content is drained.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+import msgspec
+from msgspec.structs import replace
+from xxhash import xxh3_64_hexdigest
+
+from dcrawl._model.options import Options, options_that
+from dcrawl._model.page import Page
+from dcrawl._version import __version__
+from dcrawl._web.params import ParamFilter
+from dcrawl._web.sessions import session_free_urls
+
+Hashes = dict[str, str]
+
+SHAPING_CONTENT = options_that(lambda option: option.shapes_content)
+# It ends before a fragment, and at a bracket or parenthesis that belongs to a Markdown link.
+_URL = re.compile(
+    r"""https?:// [\w.:\[\]-]++ /
+        (?: [^\0-\x20\x7f-\U0010ffff<>"\#()\]]++ | \](?!\() | \( (?:[\w%,.-]|\(\w*+\))*+ \) )*+""",
+    re.ASCII | re.VERBOSE,
+)
+_filter_of = cache(ParamFilter)
+
+
+def hash_of(value: object) -> str:
+    return xxh3_64_hexdigest(msgspec.json.encode(value))
+
+
+def method_of(options: Options) -> str:
+    """Return a hash of all that decides what is taken for a page's content, other than the page."""
+    return hash_of([__version__, *(sorted(getattr(options, name)) for name in SHAPING_CONTENT)])
+
+
+def without_noise(text: str, ignore_param: Sequence[str]) -> str:
+    """Take ignored parameters and session ids out of the URLs in Markdown, HTML or text."""
+    found = {url: url.replace("&amp;", "&") for url in _URL.findall(text)}
+    shortened = session_free_urls(list(found.values()))
+    drop = _filter_of(tuple(ignore_param))
+    tidied = {written: drop(shortened[url]) for written, url in found.items()}
+    if all(written == url for written, url in tidied.items()):
+        return text
+    return _URL.sub(lambda url: tidied[url[0]], text)
+
+
+def content_hash_of(markdown: str, ignore_param: Sequence[str]) -> str:
+    return hash_of(without_noise(markdown, ignore_param))
+
+
+def hashes_of(page: Page, content_hash: str, method: str, options: Options) -> Hashes:
+    """Return the hashes of a record. They cover all that its file in a folder has of the page."""
+    parts: dict[str, object] = {"title": page.title}
+    if page.cut == "too_much_content":  # a change may lie beyond the cut
+        parts["text"] = (page.encoding and page.text_hash) or page.content_hash
+    if page.audit:
+        parts["description"], parts["language"] = page.audit.description, page.audit.language
+    if page.metadata:  # many sites put the time of the request or of their last build in these
+        parts["metadata"] = replace(page.metadata, modified=None, json_ld=[])
+    if page.extracted is not None:  # only the matches of the same rules can be compared
+        parts[f"extracted:{hash_of(sorted(options.extract))}"] = sorted(page.extracted.items())
+    written = {name: msgspec.json.encode(part).decode() for name, part in parts.items()}
+    hashes = {name: content_hash_of(text, options.ignore_param) for name, text in written.items()}
+    if page.content_type == "application/pdf" and page.content_hash:
+        hashes["file"] = page.content_hash  # another PDF library may read the same file differently
+    return {"method": method, **hashes, "content": content_hash}
+
+
+def hashes_of_unhashed(page: Page, options: Options) -> Hashes | None:
+    """Hash the Markdown of a record of dcrawl 0.1.0, which shows where a later one has the same."""
+    if page.markdown is None:
+        return None
+    return hashes_of(page, content_hash_of(page.markdown, options.ignore_param), "", options)
+
+
+def has_method(*hashes: Hashes | None) -> bool:
+    """Whether a worker has made any of these."""
+    return any(each and each.get("method") for each in hashes)
+
+
+def changed_parts(old: Hashes | None, new: Hashes | None) -> list[str] | None:
+    """Return the parts that the site has changed, or None if the hashes cannot tell.
+
+    They cannot if one record has none, or if they differ and were not made in the same way.
+    """
+    if not (old and new and has_method(old, new)):
+        return None
+    if "file" in new and old.get("file") == new["file"]:
+        return []
+    differing = [name for name in new if name != "file" and old.get(name, new[name]) != new[name]]
+    if "method" in differing:
+        return [] if differing == ["method"] else None
+    return [name.partition(":")[0] for name in differing]
