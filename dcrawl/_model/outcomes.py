@@ -286,6 +286,11 @@ CUTS = {
     "failed_request": Cut("a request that it made failed", is_half_rendered=True),
     "refused_request": Cut("a request that it made was not allowed", is_half_rendered=True),
     "render_requests": Cut("it requested too much", is_half_rendered=True),
+    "max_scrolls": Cut(
+        "it was still loading more on scrolling",
+        is_half_rendered=True,
+        remedy="crawl with a higher --max-scrolls",
+    ),
     "render_timeout": Cut(
         "rendering it timed out", is_half_rendered=True, remedy="crawl with a longer --timeout"
     ),

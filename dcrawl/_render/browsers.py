@@ -18,6 +18,7 @@ from playwright.async_api import Browser, Error, async_playwright
 
 from dcrawl._render.launch import launch
 from dcrawl._render.messages import Ask, Job, Rendered
+from dcrawl._render.polls import Endpoint
 from dcrawl._render.tab import render_in_tab
 
 PAGES_PER_BROWSER = 200
@@ -35,6 +36,7 @@ class Browsers:
         # Any page that was open when a browser died may have killed it. Each gets its own browser
         # next time, so that only the one at fault fails again.
         self._quarantined: deque[str] = deque(maxlen=100)
+        self._polls: deque[Endpoint] = deque(maxlen=100)
 
     async def render(self, job: Job, ask: Ask) -> Rendered:
         chromium = self._choose(job)
@@ -43,7 +45,7 @@ class Browsers:
             browser = await asyncio.shield(chromium.launched)
             if isinstance(browser, str):
                 return Rendered(job, failure="no_browser", detail=browser)
-            return await render_in_tab(browser, job, ask)
+            return await render_in_tab(browser, job, ask, self._polls)
         except Exception as error:  # every job must end in a Rendered, whatever went wrong
             chromium.retire()
             self._quarantined.append(job.url)

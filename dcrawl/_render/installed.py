@@ -12,6 +12,7 @@ _PROGRAMS = (
     "chromium",
     "chromium-browser",
     "google-chrome",
+    "google-chrome-stable",
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 )
@@ -19,26 +20,30 @@ _PROGRAMS = (
 
 def why_no_browser() -> str | None:
     """One line that says what to install, or None if pages can be rendered here."""
-    playwright = find_spec("playwright")
-    if not playwright or not playwright.origin:
+    if not find_spec("playwright"):
         return "rendering needs Playwright: run pip install '.[render]' in a clone of dcrawl"
     if named := os.environ.get("DCRAWL_CHROMIUM"):
         return None if shutil.which(named) else f"DCRAWL_CHROMIUM names no program: {named}"
-    if chromium_program() or _has_own_chromium(Path(playwright.origin).parent):
+    if chromium_programs():
         return None
     return "rendering needs Chromium: install your system's, or run playwright install chromium"
 
 
-def chromium_program() -> str | None:
-    """Return the path of the Chromium to run, or None to use Playwright's own."""
-    found = filter(None, map(shutil.which, _PROGRAMS))
-    named = os.environ.get("DCRAWL_CHROMIUM")
-    return (shutil.which(named) or named) if named else next(found, None)
+def chromium_programs() -> list[str | None]:
+    """Return the paths of the browsers to try, in order. None stands for Playwright's own."""
+    if named := os.environ.get("DCRAWL_CHROMIUM"):
+        return [shutil.which(named) or named]
+    paths = (shutil.which(name, path=folder) for name in _PROGRAMS for folder in os.get_exec_path())
+    distinct = {os.path.realpath(path): path for path in paths if path}
+    return [*distinct.values(), *([None] if _has_own_chromium() else [])]
 
 
-def _has_own_chromium(playwright: Path) -> bool:
+def _has_own_chromium() -> bool:
     """Whether Playwright has downloaded a Chromium. Asking it would mean starting its driver."""
-    driver = playwright / "driver" / "package"
+    playwright = find_spec("playwright")
+    if not playwright or not playwright.origin:
+        return False
+    driver = Path(playwright.origin).parent / "driver" / "package"
     try:
         builds = json.loads((driver / "browsers.json").read_bytes())["browsers"]
     except OSError:

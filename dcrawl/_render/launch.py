@@ -5,7 +5,7 @@ import os
 
 from playwright.async_api import Browser, Error, Playwright
 
-from dcrawl._render.installed import chromium_program
+from dcrawl._render.installed import chromium_programs
 
 log = logging.getLogger("dcrawl")
 
@@ -55,19 +55,30 @@ _UNSAFE_DEFAULTS = ("--disable-ipc-flooding-protection", "--disable-popup-blocki
 
 
 async def launch(playwright: Playwright) -> Browser:
+    """Start the first browser that can start. Ubuntu's may be a stub that asks for a snap."""
+    *preferred, last = chromium_programs() or [None]
+    for program in preferred:
+        try:
+            return await _launch_safely(playwright, program)
+        except Error as error:
+            log.info("%s did not start: %s", program, error.message.partition("\n")[0])
+    return await _launch_safely(playwright, last)
+
+
+async def _launch_safely(playwright: Playwright, program: str | None) -> Browser:
     if os.geteuid() != 0:  # Chromium has no sandbox for root
         try:
-            return await _launch(playwright, sandbox=True)
+            return await _launch(playwright, program, sandbox=True)
         except Error as error:
             if "sandboxing failed" not in error.message and "usable sandbox" not in error.message:
                 raise
             log.warning("Chromium's sandbox is not available here, so pages run without it")
-    return await _launch(playwright, sandbox=False)
+    return await _launch(playwright, program, sandbox=False)
 
 
-async def _launch(playwright: Playwright, sandbox: bool) -> Browser:
+async def _launch(playwright: Playwright, program: str | None, sandbox: bool) -> Browser:
     return await playwright.chromium.launch(
-        executable_path=chromium_program(),
+        executable_path=program,
         args=_ARGUMENTS,
         ignore_default_args=_UNSAFE_DEFAULTS,
         chromium_sandbox=sandbox,

@@ -17,6 +17,7 @@ class Job:
     timeout: float  # seconds, not counting those spent waiting for answers
     max_bytes: int  # of the DOM
     cookies: Sequence[tuple[str, str]] = ()  # for `document.cookie`
+    max_scrolls: int = 0  # screens that may load more
 
 
 @dataclass(eq=False)
@@ -27,6 +28,8 @@ class Wanted:
     url: str
     headers: dict[str, str]  # Accept, and those that the page's script set
     is_static: bool  # a script or a style sheet
+    # The worker sets this once the host's limits have let the request go.
+    sent_at: float | None = field(default=None, kw_only=True)
 
 
 class Answer(NamedTuple):
@@ -47,6 +50,8 @@ class Rendered:
     html: bytes | None = field(default=None, repr=False)  # UTF-8, whatever its `meta` says
     navigated_to: str | None = None  # where the page tried to go
     # Why it may be incomplete.
-    cut: Literal["render_timeout", "render_requests", "refused_request"] | None = None
+    cut: Literal["render_timeout", "render_requests", "refused_request", "max_scrolls"] | None = (
+        None
+    )
     failure: Literal["browser_crashed", "render_timeout", "too_large", "no_browser"] | None = None
     detail: str = ""

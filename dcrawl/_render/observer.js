@@ -2,16 +2,45 @@
 
 const BEAT = 50; // milliseconds
 const servedAt = document.URL;
+const touched = new Set(); // the nodes whose children or text have changed since rows.js looked
 let hasChanged = true;
+let addedElements = 0;
 let mostElements = 0;
 let leavingFor = null;
 
-new MutationObserver(() => (hasChanged = true)).observe(document, {
-  subtree: true,
-  childList: true,
-  characterData: true,
-  attributeFilter: ["href", "src"],
+const changes = new MutationObserver((records) => {
+  hasChanged = true;
+  for (const { target, addedNodes } of records) {
+    touched.add(target);
+    for (const node of addedNodes) addedElements += node instanceof Element;
+  }
 });
+const watchedRoots = new WeakSet();
+watch(document);
+
+function watch(root) {
+  if (watchedRoots.has(root)) return;
+  watchedRoots.add(root);
+  const what = { childList: true, characterData: true, attributeFilter: ["href", "src"] };
+  changes.observe(root, { ...what, subtree: true });
+}
+
+// Shadow trees are watched from when they are first met here.
+function* elementsUnder(root) {
+  watch(root);
+  for (const element of root.querySelectorAll("*")) {
+    yield element;
+    if (element.shadowRoot) yield* elementsUnder(element.shadowRoot);
+  }
+}
+
+// hooks.js shares no variables with this world, only events. Returns whether it has said yes.
+function tellHooks(type, target = window) {
+  return !target.dispatchEvent(new Event(type, { cancelable: true, composed: true }));
+}
+
+const hasTimers = () => tellHooks("dcrawl:idle");
+const countElements = () => [...elementsUnder(document)].length;
 
 // Cancel navigations here. Refusing the request is too late, as the parser has stopped by then.
 window.navigation?.addEventListener("navigate", (event) => {
@@ -24,25 +53,28 @@ window.navigation?.addEventListener("navigate", (event) => {
 
 async function beat() {
   await new Promise((resolve) => setTimeout(resolve, BEAT));
-  const hasTimers = !dispatchEvent(new Event("dcrawl:idle", { cancelable: true }));
-  const isBusy = hasChanged || hasTimers || document.readyState !== "complete";
+  const state = { hasChanged, isBusy: hasTimers() || document.readyState !== "complete" };
   hasChanged = false;
-  mostElements = Math.max(mostElements, document.getElementsByTagName("*").length);
-  return [isBusy, mostElements];
+  mostElements = Math.max(mostElements, countElements());
+  return { ...state, mostElements };
 }
 
+const visibleText = () => document.body?.innerText.slice(0, 100_000) ?? "";
+
 function snapshot(maxBytes) {
-  const copy = flattened();
-  pinBase(copy);
-  const html = `<!DOCTYPE html>${copy.documentElement?.outerHTML ?? ""}`;
+  reviewLastStep();
+  const copy = document.documentElement && flatCopy(document.documentElement, new Map());
+  if (copy) pinBase(copy);
+  const html = `<!DOCTYPE html>${copy?.outerHTML ?? ""}`;
   return { html: html.length > maxBytes ? null : html.toWellFormed(), leavingFor };
 }
 
-// An inert copy of the document as it is shown: shadow trees in place, and no `noscript`.
-function flattened() {
-  const copy = document.implementation.createHTMLDocument();
-  copy.documentElement.remove();
-  const left = document.documentElement ? [[document.documentElement, copy]] : [];
+// An inert copy of an element as it is shown: shadow trees in place, and no `noscript`. `copies`
+// gets the copy of each element. Lists have their dropped rows back, except for the list `bare`.
+function flatCopy(root, copies, bare = null) {
+  const inert = document.implementation.createHTMLDocument();
+  const holder = inert.createDocumentFragment();
+  const left = [[root, holder]];
   while (left.length) {
     const [node, parent] = left.pop();
     if (node.localName === "noscript") continue;
@@ -51,18 +83,22 @@ function flattened() {
       continue;
     }
     const isSlot = node instanceof HTMLSlotElement;
-    const clone = isSlot ? parent : parent.appendChild(copy.importNode(node, false));
+    const clone = isSlot ? parent : parent.appendChild(inert.importNode(node, false));
+    if (!isSlot && node instanceof Element) copies.set(node, clone);
     const assigned = isSlot ? node.assignedNodes() : [];
     const children = assigned.length ? assigned : (node.shadowRoot ?? node).childNodes;
     for (let i = children.length - 1; i >= 0; i--) left.push([children[i], clone]);
   }
-  return copy;
+  for (const list of dropped.keys()) {
+    if (list !== bare && copies.has(list)) restoreRows(list, copies.get(list));
+  }
+  return holder.firstElementChild;
 }
 
 // After pushState, relative links no longer start from the URL that was fetched.
 function pinBase(copy) {
   if (document.URL.split("#")[0] === servedAt.split("#")[0]) return;
-  const base = copy.querySelector("base[href]") ?? copy.createElement("base");
+  const base = copy.querySelector("base[href]") ?? copy.ownerDocument.createElement("base");
   base.setAttribute("href", document.baseURI);
-  (copy.head ?? copy.documentElement)?.prepend(base);
+  (copy.querySelector("head") ?? copy).prepend(base);
 }

@@ -7,6 +7,7 @@ rather than seconds, so that a busy machine does not give up on a page too early
 import asyncio
 import contextlib
 import time
+from collections import deque
 from functools import partial
 from importlib.resources import files
 from typing import Any
@@ -14,10 +15,13 @@ from typing import Any
 from playwright.async_api import Browser, BrowserContext, CDPSession, Error
 
 from dcrawl._render.messages import Ask, Job, Rendered
+from dcrawl._render.polls import Endpoint, OpenRequests
 from dcrawl._render.traffic import Traffic
+from dcrawl._web.shells import is_still_loading
 
 QUIET_BEATS = 3  # beats with no request, short timer or change, after which a page is done
 STALE_BEATS = 40  # the same, with no new URL and no growth: it only polls or animates
+_BEATS_AFTER_SCROLLING = 10  # what such a page gets to react
 MAX_WAIT = 300  # seconds of waiting for the worker that do not count against the timeout
 _STEP_TIMEOUT = 30  # seconds to open a tab, or to take the DOM
 _CLOSE_TIMEOUT = 5
@@ -25,16 +29,19 @@ _POLL_SECONDS = 0.05
 
 _WORLD = "dcrawl"
 _HOOKS = (files(__package__) / "hooks.js").read_text()
-_OBSERVER = (files(__package__) / "observer.js").read_text()
+_OBSERVER = "".join(
+    (files(__package__) / name).read_text() for name in ("observer.js", "rows.js", "scrolling.js")
+)
 
 
 class PageLost(Exception):
     """The page crashed, or its DOM could not be read."""
 
 
-async def render_in_tab(browser: Browser, job: Job, ask: Ask) -> Rendered:
+async def render_in_tab(browser: Browser, job: Job, ask: Ask, polls: deque[Endpoint]) -> Rendered:
     """Each page has a context to itself, so it shares no cookies, storage or process."""
-    traffic = Traffic(job, ask)
+    requests = OpenRequests(ask, polls)
+    traffic = Traffic(job, requests.ask)
     async with asyncio.timeout(_STEP_TIMEOUT):
         context = await browser.new_context(
             user_agent=job.user_agent,
@@ -43,7 +50,7 @@ async def render_in_tab(browser: Browser, job: Job, ask: Ask) -> Rendered:
             reduced_motion="reduce",
         )
     try:
-        return await _Tab(job, traffic).render(context)
+        return await _Tab(job, traffic, requests).render(context)
     finally:
         traffic.close()
         with contextlib.suppress(Error, TimeoutError):
@@ -53,11 +60,13 @@ async def render_in_tab(browser: Browser, job: Job, ask: Ask) -> Rendered:
 class _Tab:
     _session: CDPSession
 
-    def __init__(self, job: Job, traffic: Traffic) -> None:
+    def __init__(self, job: Job, traffic: Traffic, requests: OpenRequests) -> None:
         self._job = job
         self._traffic = traffic
+        self._requests = requests
+        self._has_more_below = False  # scrolling has reached its limit
         self._world: int | None = None  # the id of the isolated world in which observer.js runs
-        self._loading: set[str] = set()  # requests, as the page's own process sees them
+        self._loading: dict[str, str] = {}  # URLs by request, as the page's own process sees them
         self._lost = asyncio.Event()
 
     async def render(self, context: BrowserContext) -> Rendered:
@@ -92,9 +101,9 @@ class _Tab:
         page.on("close", lambda _: self._lost.set())
         await page.route("**/*", self._traffic.handle)
         session = self._session = await context.new_cdp_session(page)
-        session.on("Network.requestWillBeSent", lambda sent: self._loading.add(sent["requestId"]))
+        session.on("Network.requestWillBeSent", self._note_request)
         for end in "Network.loadingFinished", "Network.loadingFailed":
-            session.on(end, lambda ended: self._loading.discard(ended["requestId"]))
+            session.on(end, self._note_end)
         session.on("Fetch.requestPaused", partial(self._traffic.catch_redirect, session))
         add_script = "Page.addScriptToEvaluateOnNewDocument"
         await asyncio.gather(
@@ -108,6 +117,12 @@ class _Tab:
         if "errorText" in arrival:
             raise PageLost(f"the browser did not take the page: {arrival['errorText']}")
 
+    def _note_request(self, sent: dict[str, Any]) -> None:
+        self._loading[sent["requestId"]] = sent["request"]["url"]
+
+    def _note_end(self, ended: dict[str, Any]) -> None:
+        self._loading.pop(ended["requestId"], None)
+
     async def _ends_in_time(self) -> bool:
         """Whether the page settles within its timeout, which pauses while the worker fetches."""
         run = asyncio.create_task(self._run())
@@ -119,7 +134,7 @@ class _Tab:
                 if run.done():
                     run.result()
                     return True
-                if self._traffic.outstanding and wait_left > 0:
+                if self._requests and wait_left > 0:
                     wait_left -= time.monotonic() - began
                 else:
                     time_left -= time.monotonic() - began
@@ -129,15 +144,43 @@ class _Tab:
 
     async def _run(self) -> None:
         quiet = stale = 0
-        most = (0, 0)
+        most, last_change = (0, 0), 0.0
         while quiet < QUIET_BEATS and stale < STALE_BEATS:
-            is_busy, most_elements = await self._call("beat()")
-            quiet = 0 if is_busy or self._loading else quiet + 1
-            before, most = most, (most_elements, self._traffic.distinct_urls)
+            page = await self._call("beat()")
+            last_change = time.monotonic() if page["hasChanged"] else last_change
+            is_busy = await self._await_requests() or page["hasChanged"] or page["isBusy"]
+            quiet = 0 if is_busy else quiet + 1
+            before, most = most, (page["mostElements"], len(self._requests.urls))
             stale = stale + 1 if most == before else 0
-            while self._traffic.outstanding:
-                quiet = 0
-                await asyncio.sleep(_POLL_SECONDS)
+            if (quiet or stale == STALE_BEATS) and await self._scroll():
+                quiet, stale = 0, min(stale, STALE_BEATS - _BEATS_AFTER_SCROLLING)
+        self._requests.remember_polls(last_change)
+
+    async def _await_requests(self) -> bool:
+        """Wait for the worker's answers, and return whether the page has been loading anything."""
+        has_waited = False
+        while self._requests and not await self._only_polls():
+            has_waited = True
+            await asyncio.sleep(_POLL_SECONDS)
+        return has_waited or not all(map(self._requests.has, self._loading.values()))
+
+    async def _only_polls(self) -> bool:
+        """Whether all that is open is long polls, and the page shows no sign of needing them."""
+        if not self._requests.has_only_idle_polls:
+            return False
+        return not is_still_loading(await self._call("visibleText()"))
+
+    async def _scroll(self) -> bool:
+        """Scroll until the page ends or reaches the limit, and return whether it has moved."""
+        has_moved = False
+        while (step := await self._call(f"scrollOn({self._job.max_scrolls})")) == "moved":
+            has_moved = True
+            for _ in range(STALE_BEATS):
+                if not await self._await_requests():
+                    break
+                await self._call("reaction()")
+        self._has_more_below = step == "limit"
+        return has_moved
 
     async def _stop_scripts(self) -> None:
         await asyncio.gather(
@@ -163,7 +206,7 @@ class _Tab:
         )
         if "exceptionDetails" in reply:
             raise PageLost(f"the page could not be read: {reply['result'].get('description')}")
-        return reply["result"]["value"]
+        return reply["result"].get("value")
 
     def _result(self, snapshot: dict[str, Any], is_done: bool) -> Rendered:
         job, traffic = self._job, self._traffic
@@ -175,6 +218,8 @@ class _Tab:
             rendered.cut = "render_requests"
         elif not is_done:
             rendered.cut = "render_timeout"
+        elif self._has_more_below:
+            rendered.cut = "max_scrolls"
         elif traffic.was_refused and not rendered.navigated_to:
             rendered.cut = "refused_request"
         return rendered

@@ -86,7 +86,7 @@ def read_document(
     ]
     text = _text_without(invisible, tree, keeps_tree)
     document.text_hash, document.text_size = xxh3_64_hexdigest(text), len(text)
-    if "script" in tags and len(text) <= MAX_SHELL_TEXT:
+    if len(text) <= MAX_SHELL_TEXT and ("script" in tags or b"onload" in html.markup):
         document.is_script_shell = is_script_shell(html.markup)
 
     if nofollow_agent is None:

@@ -1,7 +1,7 @@
 """Recognises pages that are empty until their scripts run.
 
 A false alarm sends a static page to a browser, so each rule needs two things: a script that could
-build a page, and an empty place where the content should be.
+build a page or leave it, and an empty place where the content should be.
 """
 
 import re
@@ -20,6 +20,11 @@ _BUILDS_PAGE = re.compile(
     r"innerHTML|insertAdjacent|append(?:Child)?\(|replaceChildren|document\.write|textContent"
     r"|innerText|\bimport\b|\.render\(|\.mount\(|\.html\(|new Vue\b"
 )
+_LEAVES = re.compile(
+    r"\blocation\.(?:assign|replace)\b"
+    r"|\blocation(?:\.href|\.pathname)?\s*\+?=(?!=|\s*self\.location)"  # but not out of a frame
+)
+_ON_THE_WAY = re.compile(r"\bredirecting\b|\bbe(?:ing)? redirected\b|weitergeleitet", re.IGNORECASE)
 _TRACKER = re.compile(
     r"analytics|googletagmanager|gtag|plausible|matomo|piwik|cloudflareinsights|hotjar|adsbygoogle"
 )
@@ -51,9 +56,19 @@ _TEMPLATE_SLOT = re.compile(r"\{\{[^{}]*+\}\}")
 def is_script_shell(markup: bytes) -> bool:
     tree = tree_of(markup)
     body = tree.body
-    if body is None or not any(map(_may_build_page, tree.tags("script"))):
+    if body is None:
         return False
+    scripts = [node for node in tree.tags("script") if _is_code(node)]
+    may_build, handlers = any(map(_may_build_page, scripts)), body.attrs.sget("onload")
+    may_leave = any(map(_LEAVES.search, [handlers, *(node.text() for node in scripts)]))
+    if not (may_build or may_leave):
+        return False
+    has_refresh = tree.css_first("meta[http-equiv=refresh i]:not(noscript *)") is not None
     _remove(body.css(_INVISIBLE))
+    if not has_refresh and _is_signpost(body, may_leave):
+        return True
+    if not may_build:
+        return False
     if _is_blank(body):
         return True
     # Menus alone make a static page, unless something between them waits to be filled.
@@ -70,9 +85,25 @@ def is_script_shell(markup: bytes) -> bool:
     return bool(area and _is_blank(area) and _prose_beside(area, body) <= _MAX_TEXT_BESIDE_MOUNT)
 
 
-def _may_build_page(script: LexborNode) -> bool:
-    if script.attrs.sget("type").strip().lower() not in _SCRIPT_TYPES:
+def is_still_loading(text: str) -> bool:
+    """Whether a page's visible text is empty, or has a line such as "Loading…"."""
+    lines = [line for line in text.splitlines() if any(map(str.isalnum, line))]
+    return not lines or any(map(_is_notice, lines))
+
+
+def _is_signpost(body: LexborNode, may_leave: bool) -> bool:
+    """Whether the page is there only to send its visitor on, and has no link that does so."""
+    text = " ".join(body.text(separator=" ").split())
+    if len(text) > _LONGEST_PLACEHOLDER or body.css_first("a[href], input, button, select"):
         return False
+    return may_leave or _ON_THE_WAY.search(text) is not None
+
+
+def _is_code(script: LexborNode) -> bool:
+    return script.attrs.sget("type").strip().lower() in _SCRIPT_TYPES
+
+
+def _may_build_page(script: LexborNode) -> bool:
     if source := script.attrs.sget("src"):
         return not _TRACKER.search(source)
     code = script.text()
@@ -84,7 +115,10 @@ def _is_blank(node: LexborNode) -> bool:
 
 
 def _is_placeholder(node: LexborNode) -> bool:
-    text = " ".join(node.text(separator=" ").split())
+    return _is_notice(" ".join(node.text(separator=" ").split()))
+
+
+def _is_notice(text: str) -> bool:
     return len(text) <= _LONGEST_PLACEHOLDER and _PLACEHOLDER.fullmatch(text) is not None
 
 

@@ -24,6 +24,7 @@ def job(body, path="/", **fields):
         "user_agent": "dcrawl/test",
         "timeout": 60,
         "max_bytes": 1 << 20,
+        "max_scrolls": 100,
     }
     return Job(**defaults | fields)
 

@@ -37,7 +37,7 @@ def test_what_is_missing_is_named(monkeypatch, tmp_path):
     monkeypatch.setenv("DCRAWL_CHROMIUM", str(tmp_path / "none"))
     assert "DCRAWL_CHROMIUM names no program" in why_no_browser()
     monkeypatch.delenv("DCRAWL_CHROMIUM")
-    monkeypatch.setattr("shutil.which", lambda name: None)
+    monkeypatch.setattr("shutil.which", lambda name, path=None: None)
     monkeypatch.setenv("PLAYWRIGHT_BROWSERS_PATH", str(tmp_path))
     assert "playwright install chromium" in why_no_browser()
     monkeypatch.setitem(sys.modules, "playwright", None)
@@ -51,6 +51,15 @@ def test_a_browser_that_does_not_start_is_no_browser(own_desk, monkeypatch):
     assert rendered.failure == "no_browser"
     assert rendered.detail.startswith("Chromium did not start")
     assert "\n" not in rendered.detail
+
+
+@needs_browser
+def test_a_stub_on_the_path_does_not_hide_a_browser(own_desk, monkeypatch, tmp_path):
+    for name in "chromium-headless-shell", "chromium":
+        (tmp_path / name).write_text("#!/bin/sh\necho requires the chromium snap >&2; exit 1")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    assert text_of(own_desk.render("<p>shown")) == "shown"
 
 
 @needs_browser

@@ -83,3 +83,20 @@ def test_small_static_pages(body):
 )
 def test_an_empty_page_that_no_script_will_fill(script):
     assert not is_shell(f'<div id="root"></div>{script}')
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("<script>window.location = '/en/'</script>", True),
+        ("<h1>Welcome</h1><script>setTimeout(() => location.replace('/en/'), 500)</script>", True),
+        ("""<body onload="document.location.href='/en/'">""", True),
+        (f"<p>You are being redirected.</p>{BUNDLE}", True),
+        ("<a href=/en/>Go on</a><script>location = '/en/'</script>", False),
+        ("<meta http-equiv=refresh content='0;url=/en/'><script>location='/en/'</script>", False),
+        ("<p>Hello</p><script>if (location.href == '/') count()</script>", False),
+        ("<p>Hello</p><script>if (top != self) top.location = self.location</script>", False),
+    ],
+)
+def test_a_page_that_only_moves_on_by_script(body, expected):
+    assert is_shell(body) is expected

@@ -121,6 +121,14 @@ class FetchingOptions(ChoosingOptions, frozen=True, kw_only=True):
         "Run pages in a browser; auto runs only those that are empty without scripts.",
         chooses_pages=True,
     )
+    max_scrolls: int = declare(
+        100,
+        "Most times that scrolling may load more of a rendered page; 0 scrolls nothing.",
+        "N",
+        whole_number(0),
+        sets_extent=True,
+        crawl_version=2,
+    )
     since: str | None = declare(
         None,
         "Ask only for what has changed since this result file, or this crawl in the same Redis.",

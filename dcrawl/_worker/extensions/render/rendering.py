@@ -87,6 +87,7 @@ class Rendering(Extension):
             user_agent=options.user_agent,
             timeout=options.timeout,
             max_bytes=options.max_bytes,
+            max_scrolls=options.max_scrolls,
             cookies=site.requests.jar.for_scripts(attempt.task.url, attempt.cookies),
         )
         loader = self._loader(site)

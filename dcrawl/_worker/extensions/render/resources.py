@@ -4,6 +4,7 @@ The browser has no network. What a page asks for is fetched like anything else: 
 scope and robots.txt, past the address guard, and with a permit from the host limiter.
 """
 
+import time
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -114,6 +115,8 @@ class ResourceLoader:
                 self._note_failure(download, permit == "expired")
                 return None
 
+            for wanted in download.askers:
+                wanted.sent_at = wanted.sent_at or time.monotonic()
             attempt = Attempt(site, download.page.lease, task)
             attempt.cookies = download.page.cookies
             response = await fetch(attempt, self._request(site, task, download), self._extensions)
