@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from benchmarks.bench import Bench
 from benchmarks.rows import (
+    flowing,
     items,
     latency,
     many_sites,
@@ -38,6 +39,7 @@ ROWS: dict[str, Row] = {
     "workers": latency.workers,
     "visited": visited.measure,
     "million": million.measure,
+    "flowing": flowing.measure,
     "sites": many_sites.measure,
     "names": names.measure,
     "idle": readiness.idle,

@@ -77,6 +77,8 @@ def _what_makes_room(entry: CrawlEntry, sites: Collection[SiteCounts]) -> str:
         remedies.append("have RQ workers run its jobs")
     elif not entry.is_followed and any(site.content_bytes for site in sites):
         remedies.append(f"drain its content with `dcrawl export {entry.name} -o FILE --follow`")
+    if not entry.may_have_forgotten:
+        remedies.append(f"take its records out with `dcrawl export {entry.name} --follow --forget`")
     return f"{REDIS_IS_FULL}: {', or '.join(remedies)}."
 
 

@@ -215,7 +215,7 @@ class Consumer:
         return self._entry.backlog > (self._entry.limits().content_limit or 0) / 2
 
     def _is_short_of_room(self) -> bool:
-        return self._is_redis_full or self._retrying(lambda: self._room.is_short)
+        return self._is_redis_full or self._retrying(lambda: self._room.is_nearly_full)
 
     def _name_other_consumers(self) -> None:
         others = {name: one for name, one in self._entry.consumers().items() if name != self.name}

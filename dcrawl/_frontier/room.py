@@ -43,6 +43,10 @@ class Room:
         return self._has_refused or self._spare(leaving=1) < 0
 
     @property
+    def is_nearly_full(self) -> bool:
+        return self._spare(_LEFT_BY_JOBS) < 0
+
+    @property
     def for_jobs(self) -> float:
         """The bytes left for jobs. They get more than commits, as they let content be drained."""
         return self._spare(_LEFT_BY_JOBS)
