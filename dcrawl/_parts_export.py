@@ -155,8 +155,10 @@ class _CrawlExport:
             self._commit(writer)
         self._check_bookmarks(consumer.cursors.values())
         consumer.release()
-        ledger.save()
         last = self._source.metadata()
+        if not self._is_registered:  # so a follower may have drained content meanwhile
+            ledger.contents.records_without_content = last.records_without_content
+        ledger.save()
         is_whole = not is_stopped() and consumer.has_read_all()
         if is_whole and writer.picker and not any(ledger.contents.rows.values()):
             writer.picker.check(last.lacking_content(0))

@@ -38,8 +38,8 @@ def follow(
     crawl: CrawlClient,
     target: Target | None,
     overwrite: bool,
-    items: ItemChoice | None,
-    forget: bool,
+    items: ItemChoice | None = None,
+    forget: bool = False,
 ) -> Exit:
     consumer = _consumer_for(crawl, target) if target and forget else None
     if crawl.entry.may_have_forgotten and not consumer:

@@ -10,8 +10,9 @@ if crawl then
   local consumers = cjson.decode(crawl.consumers or '{}')
   consumers[request.consumer_name] = request.consumer
   crawls.allow_writes_even_if_full(crawl)
+  local stored = next(consumers) and cjson.encode(consumers) or '{}'
   -- `is_followed` keeps workers from draining content that has been given to jobs.
-  crawls.update(crawl, {consumers = next(consumers) and cjson.encode(consumers) or '{}', is_followed = 1})
+  crawls.update(crawl, {consumers = stored, is_followed = 1})
   if request.forgets then crawls.update(crawl, {may_have_forgotten = 1}) end
 end
 return crawls.encode(crawl)

@@ -58,7 +58,8 @@ local function look_up_packed(any_ids)
       local _, last = string.find(buckets[j] or '', wanted, 1, true)
       if last then
         owner_of[id] = string.sub(buckets[j], last + 1, last + 4)
-        first_url_of[id] = string.format('#%02x%02x%02x%02x', string.byte(buckets[j], last + 5, last + 8))
+        local place = string.sub(buckets[j], last + 5, last + 8)
+        first_url_of[id] = string.format('#%02x%02x%02x%02x', string.byte(place, 1, 4))
       end
     end
   end
@@ -97,7 +98,8 @@ function bodies.pack(ids, urls, url_ids, block)
     local bucket = bucket_of(id, level)
     local place = string.format('%08x', site.body_blocks * URLS_PER_BLOCK + i - 1)
     local entry = to_bytes(id) .. end_of(url_ids[i]) .. to_bytes(place)
-    call('HSET', key.packed_bodies, bucket, (call('HGET', key.packed_bodies, bucket) or '') .. entry)
+    local entries = call('HGET', key.packed_bodies, bucket) or ''
+    call('HSET', key.packed_bodies, bucket, entries .. entry)
   end
   site.packed_bodies, site.body_blocks = site.packed_bodies + #ids, site.body_blocks + 1
 end
