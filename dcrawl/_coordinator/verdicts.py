@@ -17,6 +17,7 @@ from dcrawl._model.gaps import (
     limits_met,
     unfetched,
 )
+from dcrawl._model.missing import lacking_resources
 from dcrawl._model.outcomes import RETRY, is_spider_fault
 from dcrawl._model.status import SiteStatus, count_matching
 from dcrawl._words import counted
@@ -42,10 +43,12 @@ def status_of_site(
     if counts.state == "done":
         pages = counters["pages"]
         judged = _with_spiders_pages_as_served(site, counters["handled"])
+        other_cuts = Counter(counters["cut"]) - Counter(counters["missing_cut"])
         gaps = [
             *_stops(entry, judged, counts, pages),
             *unfetched(judged, pages),
-            *half_read(counters["cut"], pages.get("script_shells", 0), counters["sitemap"]),
+            *lacking_resources(counters["missing"], counts.missing),
+            *half_read(other_cuts, pages.get("script_shells", 0), counters["sitemap"]),
         ]
         if late := counters["follows"].get("unhandled"):
             words = (

@@ -129,6 +129,8 @@ class FinishPage(CommitWithLinks, tag="finish_page", kw_only=True):
     followed: bool = False  # it was requested with its Follow
     mark: str | None = None  # an id to claim, for Follows that come later: see OfferedFollow
     retry_task: str | None = None  # what `retry` is to queue, if it has failed
+    retry_tallies: str | None = None  # those that a retry takes back, if more than the first
+    missing: dict[str, str] | None = None  # for each cause, a resource that the page lacked
     refusal: Literal["expected", "unexpected"] | None = None  # see records.lua
     redirect: Redirect | None = None
     family: str | None = None  # only when a record is restored

@@ -218,6 +218,7 @@ class SiteCounts(Struct):
     tallies: dict[str, int] = {}
     excluded_by: list[str] = []  # the patterns that were in force when it last looked
     crowded: str | None = None
+    missing: dict[str, str] = {}  # by cause, a resource that a rendered page has lacked
     stray_follow: str | None = None
     late_follow: str | None = None
     login_failure: str | None = None

@@ -191,11 +191,15 @@ def is_transient(answer: Answer) -> bool:
 
 
 def has_failed(answer: Answer) -> bool:
-    """Whether `dcrawl retry` would run it again: after an error, a server failure or a refusal."""
+    """Whether `dcrawl retry` would run it again: after an error, a server failure or a refusal.
+
+    A rendered page has also failed if a request for its scripts or data has.
+    """
     status, error = _status_and_error(answer)
     if error or is_handled(answer):
         return error is not None
-    return is_server_failure(status) or is_refusal(status)
+    lacks_resource = isinstance(answer, Page) and answer.cut == "failed_request"
+    return lacks_resource or is_server_failure(status) or is_refusal(status)
 
 
 def is_handled(answer: Answer) -> bool:

@@ -37,6 +37,15 @@ class PageMetadata(Struct, gc=False):
     json_ld: list[dict[str, Any]] = []
 
 
+class MissingResource(Struct, frozen=True, gc=False):
+    """A script, a style sheet or data that a rendered page asked for, and did not get."""
+
+    url: str  # without its query
+    method: str
+    reason: str  # an HTTP status, an error code, or the rule that refused it
+    is_gap: bool  # the page counts as incomplete without it
+
+
 # The order of the fields is public. A new one goes last, and has a default.
 class Page(Struct, gc=False):
     """What a crawl learnt of one fetched or failed URL. See docs/reference/records.md."""
@@ -89,6 +98,7 @@ class Page(Struct, gc=False):
     next_page: str | None = None  # the one that it marks as the next
     refresh_to: str | None = None  # it only forwards there, by a `meta` element
     selector_missed: bool = False  # no --content-selector matched, so dcrawl chose the content
+    missing_resources: list[MissingResource] | None = None  # only for a rendered page
 
     hashes: dict[str, str] | None = None  # with `--content`: see `_web/changes.py`
     from_headers: list[str] | None = None  # see `_web/header_facts.py`

@@ -64,6 +64,13 @@
     return Boolean(node);
   }
 
+  // A POST that is to outlive the page is a beacon, and only here can that be seen.
+  const { fetch: send } = window;
+  window.fetch = (resource, options) =>
+    options?.keepalive && options.body
+      ? Promise.reject(new TypeError("Failed to fetch"))
+      : send(resource, options);
+
   // Disable calls that would lose the DOM, or cost a round trip to the driver each.
   const nothing = () => null;
   window.alert = window.confirm = window.prompt = window.print = nothing;

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+ResourceKind = Literal["script", "style", "data"]
+
 
 @dataclass(eq=False)
 class Job:
@@ -22,21 +24,31 @@ class Job:
 
 @dataclass(eq=False)
 class Wanted:
-    """A GET that a page waits for. It must be answered or refused."""
+    """A request that a page waits for. It must be answered or refused."""
 
     job: Job
     url: str
-    headers: dict[str, str]  # Accept, and those that the page's script set
-    is_static: bool  # a script or a style sheet
+    headers: dict[str, str]  # in lower case: Accept, Origin, Referer, and the script's own
+    kind: ResourceKind
+    method: str = "GET"
+    body: bytes | None = field(default=None, repr=False)
     # The worker sets this once the host's limits have let the request go.
     sent_at: float | None = field(default=None, kw_only=True)
+
+    @property
+    def is_preflight(self) -> bool:
+        return "access-control-request-method" in self.headers
+
+    @property
+    def meant_method(self) -> str:
+        """Its method, or for a preflight that of the request which it announces."""
+        return self.headers.get("access-control-request-method", self.method)
 
 
 class Answer(NamedTuple):
     status: int
     headers: dict[str, str]
     body: bytes  # decoded
-    moved_to: str | None = None  # the normalised URL at which its redirects ended
 
 
 Ask = Callable[[Wanted], Awaitable[Answer | None]]  # None is a refusal
@@ -50,8 +62,8 @@ class Rendered:
     html: bytes | None = field(default=None, repr=False)  # UTF-8, whatever its `meta` says
     navigated_to: str | None = None  # where the page tried to go
     # Why it may be incomplete.
-    cut: Literal["render_timeout", "render_requests", "refused_request", "max_scrolls"] | None = (
-        None
-    )
+    cut: Literal["render_timeout", "render_requests", "max_scrolls"] | None = None
+    # Requests that were past a limit, or whose answers the browser kept from the page, as for CORS.
+    refused: Sequence[tuple[Wanted, Literal["limit", "browser"]]] = ()
     failure: Literal["browser_crashed", "render_timeout", "too_large", "no_browser"] | None = None
     detail: str = ""

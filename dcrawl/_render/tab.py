@@ -8,7 +8,6 @@ import asyncio
 import contextlib
 import time
 from collections import deque
-from functools import partial
 from importlib.resources import files
 from typing import Any
 
@@ -66,7 +65,6 @@ class _Tab:
         self._requests = requests
         self._has_more_below = False  # scrolling has reached its limit
         self._world: int | None = None  # the id of the isolated world in which observer.js runs
-        self._loading: dict[str, str] = {}  # URLs by request, as the page's own process sees them
         self._lost = asyncio.Event()
 
     async def render(self, context: BrowserContext) -> Rendered:
@@ -99,29 +97,17 @@ class _Tab:
         page = await context.new_page()
         page.on("crash", lambda _: self._lost.set())
         page.on("close", lambda _: self._lost.set())
-        await page.route("**/*", self._traffic.handle)
         session = self._session = await context.new_cdp_session(page)
-        session.on("Network.requestWillBeSent", self._note_request)
-        for end in "Network.loadingFinished", "Network.loadingFailed":
-            session.on(end, self._note_end)
-        session.on("Fetch.requestPaused", partial(self._traffic.catch_redirect, session))
         add_script = "Page.addScriptToEvaluateOnNewDocument"
         await asyncio.gather(
             session.send("Page.enable"),
-            session.send("Network.enable", {"maxTotalBufferSize": 0}),
-            session.send("Fetch.enable", {"patterns": [{"resourceType": "Script"}]}),
+            self._traffic.intercept(session),
             session.send(add_script, {"source": _HOOKS}),
             session.send(add_script, {"source": _OBSERVER, "worldName": _WORLD}),
         )
         arrival = await session.send("Page.navigate", {"url": self._job.url})
         if "errorText" in arrival:
             raise PageLost(f"the browser did not take the page: {arrival['errorText']}")
-
-    def _note_request(self, sent: dict[str, Any]) -> None:
-        self._loading[sent["requestId"]] = sent["request"]["url"]
-
-    def _note_end(self, ended: dict[str, Any]) -> None:
-        self._loading.pop(ended["requestId"], None)
 
     async def _ends_in_time(self) -> bool:
         """Whether the page settles within its timeout, which pauses while the worker fetches."""
@@ -162,7 +148,7 @@ class _Tab:
         while self._requests and not await self._only_polls():
             has_waited = True
             await asyncio.sleep(_POLL_SECONDS)
-        return has_waited or not all(map(self._requests.has, self._loading.values()))
+        return has_waited or not all(map(self._requests.has, self._traffic.loading.values()))
 
     async def _only_polls(self) -> bool:
         """Whether all that is open is long polls, and the page shows no sign of needing them."""
@@ -220,6 +206,5 @@ class _Tab:
             rendered.cut = "render_timeout"
         elif self._has_more_below:
             rendered.cut = "max_scrolls"
-        elif traffic.was_refused and not rendered.navigated_to:
-            rendered.cut = "refused_request"
+        rendered.refused = traffic.refused
         return rendered

@@ -1,147 +1,168 @@
-"""Decides on each request of one page: passed to the worker, answered from memory, or refused."""
+"""Decides on each request of one page: passed to the worker, answered from memory, or refused.
+
+Requests are caught with Chromium's own protocol. Playwright's routing would answer preflights
+itself, add permissive CORS headers, and skip the request that follows a redirect. Here the browser
+gets each response as it came, so it follows redirects and applies cross-origin rules as usual.
+"""
 
 import asyncio
 import base64
 import contextlib
 import re
 from collections import Counter
-from typing import Any
+from typing import Any, Literal
 
-from playwright.async_api import CDPSession, Error, Request, Route
+from playwright.async_api import CDPSession, Error
 
-from dcrawl._render.messages import Answer, Ask, Job, Wanted
+from dcrawl._render.messages import Answer, Ask, Job, ResourceKind, Wanted
 from dcrawl._web import mime
 from dcrawl._web.encodings import declared_encoding, guess_encoding, xml_encoding
-from dcrawl._web.urls import normalize
 
 MAX_REQUESTS = 300
 MAX_BYTES = 64 << 20
-MAX_REPEATS = 5  # a URL that is asked for more often is being polled, and gets its last answer
+MAX_REPEATS = 5  # a request that is made more often is a poll, and gets its last answer
 _FLOOD_REQUESTS = 1000  # requests of any kind; even to refuse them takes time from other pages
 
-_STATIC = {"script", "stylesheet"}
-_FETCHED = _STATIC | {"fetch", "xhr"}
-_BUILD_THE_PAGE = _FETCHED - {"stylesheet"}
+_KINDS: dict[str, ResourceKind] = {
+    "Script": "script",
+    "Stylesheet": "style",
+    "Fetch": "data",
+    "XHR": "data",
+    "Preflight": "data",
+}
 _CACHE_BUSTER = re.compile(r"(?<=[?=])(1\d{12}|0\.\d{8,})(?=&|$)")  # Date.now(), Math.random()
 
-_SET_BY_BROWSER = re.compile(
-    r"sec-.*|accept-(encoding|language)|cache-control|cookie|origin|pragma|referer|user-agent"
+# The worker sets these itself, or does without them.
+_WITHHELD_FROM_WORKER = re.compile(
+    r"sec-.*|accept-(encoding|language)|cache-control|content-length|cookie|pragma|user-agent"
 )
 # Headers that describe the finished transfer, or would make the browser act on its own. A security
 # policy could stop the timers of observer.js.
-_WITHHELD_HEADERS = re.compile(
-    r"content-(disposition|encoding|length)|transfer-encoding|location|refresh|set-cookie"
+_WITHHELD_FROM_BROWSER = re.compile(
+    r"content-(disposition|encoding|length)|transfer-encoding|refresh"
     r"|(www|proxy)-authenticate|content-security-policy"
 )
 _VALID_FIELD = re.compile(r"[\w!#$%&'*+.^`|~-]+:[\t -~]*", re.ASCII)
 
+_Key = tuple[str, str, bytes | None, str | None]
+
 
 class Traffic:
     def __init__(self, job: Job, ask: Ask) -> None:
-        self.outstanding = 0  # requests that the worker has yet to answer
-        self.hit_limit = False  # a request was refused because of a limit
-        self.was_refused = False  # a request for a script or for data was refused
+        self.loading: dict[str, str] = {}  # URLs by request, as the page's own process sees them
+        self.refused: list[tuple[Wanted, Literal["limit", "browser"]]] = []  # but not by the worker
         self.navigated_to: str | None = None
         self._job = job
         self._ask = ask
-        self._is_served = False
+        self._main_frame: str | None = None
         self._seen = 0
         self._bytes = 0
-        self._asked: Counter[str] = Counter()
-        self._latest: dict[str, asyncio.Task[Answer | None]] = {}
+        self._asked: Counter[_Key] = Counter()
+        self._latest: dict[_Key, asyncio.Task[Answer | None]] = {}
         self._fetches: list[asyncio.Task[Answer | None]] = []
-        self._moved_scripts: dict[str | None, Answer] = {}  # by where they moved to
+        self._answered: dict[str, Wanted] = {}  # by the id that `loading` has
 
     @property
-    def distinct_urls(self) -> int:
-        return len(self._asked)
+    def hit_limit(self) -> bool:
+        return any(reason == "limit" for _, reason in self.refused)
 
     @property
     def is_flood(self) -> bool:
         return self._seen > _FLOOD_REQUESTS
 
-    async def handle(self, route: Route) -> None:
-        self._seen += 1
-        with contextlib.suppress(Error, asyncio.CancelledError):  # the page may close meanwhile
-            answer, kind = await self._answer(route.request), _kind_of(route.request)
-            if answer is None:
-                self.was_refused |= kind in _BUILD_THE_PAGE
-                await route.abort("aborted")  # any other code would put an error page in its place
-            elif answer.moved_to and kind == "script":  # redirect, so its imports resolve correctly
-                self._moved_scripts[answer.moved_to] = answer
-                await route.fulfill(status=302, headers={"location": answer.moved_to})
-            else:
-                headers = _for_browser(answer.headers)
-                await route.fulfill(status=answer.status, headers=headers, body=answer.body)
-
-    async def catch_redirect(self, session: CDPSession, paused: dict[str, Any]) -> None:
-        """Answer the request that follows a script's redirect, which Playwright does not route."""
-        step = {"requestId": paused["requestId"]}
-        answer = self._moved_scripts.get(normalize(paused["request"]["url"]))
-        with contextlib.suppress(Error):
-            if answer and "redirectedRequestId" in paused:
-                fields = _for_browser(answer.headers).items()
-                step["responseCode"] = answer.status
-                step["responseHeaders"] = [{"name": name, "value": value} for name, value in fields]
-                step["body"] = base64.b64encode(answer.body).decode()
-                await session.send("Fetch.fulfillRequest", step)
-            else:
-                await session.send("Fetch.continueRequest", step)
+    async def intercept(self, session: CDPSession) -> None:
+        """Take over the requests of the session's page, and those of its workers."""
+        session.on("Network.requestWillBeSent", self._note_start)
+        session.on("Network.loadingFinished", self._note_end)
+        session.on("Network.loadingFailed", self._note_end)
+        session.on("Fetch.requestPaused", lambda paused: self._handle(session, paused))
+        await asyncio.gather(
+            session.send("Network.enable", {"maxTotalBufferSize": 0}),
+            session.send("Fetch.enable"),
+        )
 
     def close(self) -> None:
         for fetch in self._fetches:
             fetch.cancel()
 
-    async def _answer(self, request: Request) -> Answer | None:
-        if request.method != "GET" or not request.url.startswith(("http://", "https://")):
+    def _note_start(self, sent: dict[str, Any]) -> None:
+        self.loading[sent["requestId"]] = sent["request"]["url"]
+
+    def _note_end(self, ended: dict[str, Any]) -> None:
+        self.loading.pop(ended["requestId"], None)
+        wanted = self._answered.pop(ended["requestId"], None)
+        if wanted and "errorText" in ended and not ended.get("canceled"):
+            self.refused.append((wanted, "browser"))
+
+    async def _handle(self, session: CDPSession, paused: dict[str, Any]) -> None:
+        self._seen += 1
+        step = {"requestId": paused["requestId"]}
+        with contextlib.suppress(Error, asyncio.CancelledError):  # the page may close meanwhile
+            if answer := await self._answer(paused):
+                await session.send("Fetch.fulfillRequest", step | _for_browser(answer))
+            else:  # any other reason would put an error page in a document's place
+                await session.send("Fetch.failRequest", step | {"errorReason": "Aborted"})
+
+    async def _answer(self, paused: dict[str, Any]) -> Answer | None:
+        if paused["resourceType"] == "Document":
+            return self._navigate(paused)
+        wanted = _wanted(self._job, paused)
+        if wanted is None:
             return None
-        if request.is_navigation_request():
-            return None if request.frame.parent_frame else self._navigate(request.url)
-        if _kind_of(request) not in _FETCHED:
-            return None
-        key = _CACHE_BUSTER.sub("", request.url)
+        url = _CACHE_BUSTER.sub("", wanted.url)
+        key = wanted.method, url, wanted.body, wanted.headers.get("access-control-request-headers")
         if self._asked[key] < MAX_REPEATS:
+            self._bytes += len(wanted.body or b"")
             if len(self._fetches) >= MAX_REQUESTS or self._bytes > MAX_BYTES:
-                self.hit_limit = True
+                self.refused.append((wanted, "limit"))
                 return None
             self._asked[key] += 1
-            self.outstanding += 1
-            self._latest[key] = asyncio.create_task(self._fetch(request))
+            self._latest[key] = asyncio.create_task(self._fetch(wanted))
             self._fetches.append(self._latest[key])
-        return await self._latest[key]
+        answer = await self._latest[key]
+        if answer and "networkId" in paused:
+            self._answered[paused["networkId"]] = wanted
+        return answer
 
-    def _navigate(self, url: str) -> Answer | None:
-        if self._is_served:
-            self.navigated_to = self.navigated_to or url
-            return None
-        self._is_served = True
-        headers = self._job.headers | {"content-type": _content_type(self._job)}
-        # Always 200, as Chromium shows its own page for some statuses.
-        return Answer(200, headers, self._job.body)
+    def _navigate(self, paused: dict[str, Any]) -> Answer | None:
+        """Serve the page itself, once. Frames and other pages get nothing."""
+        if self._main_frame is None:
+            self._main_frame = paused["frameId"]
+            headers = self._job.headers | {"content-type": _content_type(self._job)}
+            headers.pop("set-cookie", None)  # the job has its cookies
+            # Always 200, as Chromium shows its own page for some statuses.
+            return Answer(200, headers, self._job.body)
+        if paused["frameId"] == self._main_frame and paused["request"]["method"] == "GET":
+            self.navigated_to = self.navigated_to or paused["request"]["url"]
+        return None
 
-    async def _fetch(self, request: Request) -> Answer | None:
-        headers = {
-            name: value
-            for name, value in request.headers.items()
-            if not _SET_BY_BROWSER.fullmatch(name)
-        }
-        is_static = request.resource_type in _STATIC
-        answer = await self._ask(Wanted(self._job, request.url, headers, is_static))
-        self.outstanding -= 1
+    async def _fetch(self, wanted: Wanted) -> Answer | None:
+        answer = await self._ask(wanted)
         self._bytes += len(answer.body) if answer else 0
-        if self._bytes > MAX_BYTES:
-            self.hit_limit = True
+        if answer and self._bytes > MAX_BYTES:
+            self.refused.append((wanted, "limit"))
             return None
         return answer
 
 
-def _kind_of(request: Request) -> str:
-    """Return the resource type, counting a `<link rel=preload>` as the `fetch` that will use it.
+def _wanted(job: Job, paused: dict[str, Any]) -> Wanted | None:
+    """Return the request for the worker, or None unless it is for a script, a style or data."""
+    request = paused["request"]
+    headers = {name.lower(): value for name, value in request["headers"].items()}
+    kind = _kind_of(paused["resourceType"], headers)
+    if kind is None or not request["url"].startswith(("http://", "https://")):
+        return None
+    parts = [base64.b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ())]
+    own = {name: v for name, v in headers.items() if not _WITHHELD_FROM_WORKER.fullmatch(name)}
+    return Wanted(job, request["url"], own, kind, request["method"], b"".join(parts) or None)
 
-    Preloads, icons and prefetched pages all have the type "other", but only preloads accept `*/*`.
-    """
-    is_preload = request.resource_type == "other" and request.headers.get("accept") == "*/*"
-    return "fetch" if is_preload else request.resource_type
+
+def _kind_of(resource_type: str, headers: dict[str, str]) -> ResourceKind | None:
+    accept = headers.get("accept")
+    if "sec-purpose" in headers or accept == "text/event-stream":  # a prefetch; a stream never ends
+        return None
+    # Icons have the type "Other" too, but only preloads and a worker's scripts accept anything.
+    return "data" if (resource_type, accept) == ("Other", "*/*") else _KINDS.get(resource_type)
 
 
 def _content_type(job: Job) -> str:
@@ -153,9 +174,16 @@ def _content_type(job: Job) -> str:
     return f"text/html; charset={encoding}"
 
 
-def _for_browser(headers: dict[str, str]) -> dict[str, str]:
+def _for_browser(answer: Answer) -> dict[str, Any]:
+    fields = [
+        {"name": name, "value": value}
+        for name, values in answer.headers.items()
+        for value in values.split("\n")
+        if _VALID_FIELD.fullmatch(f"{name}:{value}") and not _WITHHELD_FROM_BROWSER.fullmatch(name)
+    ]
     return {
-        name: value
-        for name, value in headers.items()
-        if _VALID_FIELD.fullmatch(f"{name}:{value}") and not _WITHHELD_HEADERS.fullmatch(name)
+        "responseCode": answer.status,
+        "responsePhrase": "OK" if answer.status == 200 else "-",  # it knows none for odd statuses
+        "responseHeaders": fields,
+        "body": base64.b64encode(answer.body).decode(),
     }

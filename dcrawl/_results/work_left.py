@@ -19,6 +19,7 @@ def has_failures(status: Status) -> bool:
     return (
         any(map(has_failed, [*status.errors, *status.unhandled, *status.checks]))
         or any(map(is_sitemap_gap, status.sitemaps))
+        or "failed_request" in status.cut
         or "robots_unavailable" in status.skipped
         or status.jobs_failed + status.jobs_waiting > 0
     )

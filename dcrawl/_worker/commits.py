@@ -53,11 +53,14 @@ def finish_page(
         if is_forbidden(page) and not page.checked_as:
             is_closed = _USUALLY_CLOSED.search(page.url, len(origin_of(page.url)))
             commit.refusal = "expected" if is_closed else "unexpected"
+    if page.missing_resources and not page.error:
+        _add_missing_resources(commit, task, page)
     outcome = Outcome(commit, encode_record(page), page=page, task=task)
     if page.checked_as:  # the links and redirects of a checked URL are not followed
         return outcome
 
-    if page.content_hash and not page.request_hash:
+    # Pages that show the same error in place of their content are no copies of each other.
+    if page.content_hash and not page.request_hash and not commit.missing:
         source.body_id, source.may_be_original = _body_id(page), page.status == 200
     if link_filter.options.keeps_content:
         outcome.payload = pack_content(page)
@@ -85,6 +88,18 @@ def finish_page(
     if task.seeded:
         commit.note = _trouble_with_seed(page, link_filter.scope)
     return _with_follows(outcome, commit, link_filter)
+
+
+def _add_missing_resources(commit: FinishPage, task: Task, page: Page) -> None:
+    from dcrawl._model.missing import describe, gaps_of
+
+    if gaps := gaps_of(page):
+        commit.missing = {cause: describe(missing) for cause, missing in gaps.items()}
+        commit.tallies = [*(commit.tallies or ()), *(f"missing:{cause}" for cause in gaps)]
+        commit.tallies.append(f"missing_cut:{page.cut}")
+        if has_failed(page):
+            commit.retry_task = str(task.from_scratch())
+            commit.retry_tallies = ",".join(commit.tallies)
 
 
 def _with_follows(outcome: Outcome, commit: FinishPage, link_filter: LinkFilter) -> Outcome:

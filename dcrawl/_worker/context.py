@@ -30,11 +30,13 @@ from dcrawl._worker.outbox import Outbox, Outcome
 from dcrawl._worker.parser import Parser
 from dcrawl._worker.permits import Permits
 from dcrawl._worker.request_builder import RequestBuilder
-from dcrawl._worker.runner import Mailbox, Pending, Runner
+from dcrawl._worker.runner import Mailbox, Pending, Runner, Timers
 from dcrawl._worker.slots import Slots
 from dcrawl._worker.statistics import Statistics
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
     from dcrawl._spider import Spider
     from dcrawl._worker.proxies import ProxyPool
 
@@ -53,6 +55,7 @@ class WorkerContext:
     slots: Slots
     parser: Parser
     mailbox: Mailbox
+    timers: Timers
 
 
 class SpiderChanged(UnsupportedCrawl):
@@ -177,6 +180,11 @@ class SiteContext:
         self.needs_exchange = True
         await flushed
 
+    async def wait_for_turn(self, url: str) -> bool:
+        """Return True when one more request may start, or False if the site has ended."""
+        self.needs_exchange = True
+        return await self.permits.acquire(url, obeys_robots=False) == "granted"
+
     async def send(self, request: Request) -> FetchResult:
         """Make a request for which the host limiter has given a lease or a permit."""
         if self.crawl.options.proxy and self.crawl.proxies and not request.has_own_proxy:
@@ -216,6 +224,8 @@ class Attempt:
         self.wanted_content: ContentRequest | None = None  # for the parser to take from the page
         self.parsed: ParsedPage | None = None  # if the response is a page
         self.rendered_html: bytes | None = None
+        # Those of its responses, and for a rendered page those of all that it has loaded.
+        self.archive_writes: tuple[Future[None], ...] = ()
         self.handler: str | None = None  # the spider's handler for the response, by name
         self.host_report: HostReport | None = None  # until it is sent
 

@@ -23,7 +23,7 @@ from dcrawl._worker.expiry import ExpiryThread
 from dcrawl._worker.extensions import ExtensionFactory
 from dcrawl._worker.heartbeat import Heartbeat
 from dcrawl._worker.parser import Parser
-from dcrawl._worker.runner import Mailbox
+from dcrawl._worker.runner import Mailbox, Timers
 from dcrawl._worker.scheduler import Scheduler
 from dcrawl._worker.slots import Slots
 from dcrawl._worker.statistics import LoadMeter
@@ -50,7 +50,8 @@ class Loop:
         self._parser = Parser(fetcher, has_spare_core)
         self._slots = Slots(fetcher, self._parser, config.slots)
         self._mailbox = Mailbox(fetcher.wake)
-        worker = WorkerContext(config, self._slots, self._parser, self._mailbox)
+        self._timers = Timers()
+        worker = WorkerContext(config, self._slots, self._parser, self._mailbox, self._timers)
         self._extensions = ExtensionFactory(worker)
         self._scheduler = Scheduler(worker, self._extensions)
         self._trips = RoundTrips(worker, self._scheduler)
@@ -125,6 +126,7 @@ class Loop:
         """Do all that is due. While Redis is away, open requests go on."""
         try:
             self._scheduler.refresh(now, self._wakeups)
+            self._timers.call_due(now)
             self._trips.exchange_with_due_sites(now, reclaim=self._heartbeat.is_steady)
             self._scheduler.claim_sites(self._trips.free_slots, self._is_busy, time.monotonic())
         except RedisUnavailable as error:
@@ -134,7 +136,7 @@ class Loop:
 
     def _time_to_spare(self) -> float:
         now = time.monotonic()
-        due = self._scheduler.next_due(self._trips.free_slots, now)
+        due = min(self._scheduler.next_due(self._trips.free_slots, now), self._timers.next_due)
         if self._trips.quarantined and not self._has_tasks_running():
             due = now
         if self._hand_back_at is not None and self._has_tasks_running():

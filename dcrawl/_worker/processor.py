@@ -2,7 +2,7 @@
 
 import logging
 import traceback
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from dcrawl._frontier.codec import RobotsFile
 from dcrawl._frontier.commits import FinishLogin, FinishRescan, HostReport, SkipSitemap
@@ -76,15 +76,23 @@ async def process(attempt: Attempt, extensions: Sequence[Extension]) -> Outcome:
     return commits.finish_page(attempt.lease, task, attempt.page, site.link_filter, redirect)
 
 
-async def fetch(attempt: Attempt, request: Request, extensions: Sequence[Extension]) -> FetchResult:
-    """Send a request through the extensions' hooks, and note what the answer shows of the host."""
+async def fetch(
+    attempt: Attempt,
+    request: Request,
+    extensions: Sequence[Extension],
+    send: Callable[[Request], Awaitable[FetchResult]] | None = None,
+) -> FetchResult:
+    """Send a request through the extensions' hooks, and note what the answer shows of the host.
+
+    `send` is for a request that is not under the limiter of the attempt's site.
+    """
     site, attempt.request = attempt.site, request
     for extension in extensions:
         extension.on_request(attempt)
     for extension in extensions:
         await extension.before_send(attempt)
     attempt.number = site.requests_sent + 1
-    attempt.response = response = await site.send(attempt.request)
+    attempt.response = response = await (send or site.send)(attempt.request)
     is_firewall = (response.status or 0) >= 500 and await is_challenge(attempt)
     health = "fine" if is_firewall else health_of(response)  # waiting would not help
     cookies = None if attempt.has_old_login else attempt.cookies

@@ -11,13 +11,13 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 from weakref import WeakSet
 
 from dcrawl._transport import FetchResult, Request
 
 if TYPE_CHECKING:
-    from dcrawl._worker.context import SiteContext
+    from dcrawl._worker.context import CrawlContext
 
 log = logging.getLogger("dcrawl")
 
@@ -26,6 +26,16 @@ _FIRST_REST, _LONGEST_REST = 10.0, 300.0  # seconds; it doubles while the proxy 
 # A request that has failed unclearly through so many proxies is taken for the site's failure.
 _MOST_SUSPECTS = 8
 _MOST_SUSPECTS_OF_FAILING_SITE = 2
+
+
+class Destination(Protocol):
+    """A site, or another host that its rendered pages load from."""
+
+    crawl: "CrawlContext"
+
+    async def wait_for_turn(self, url: str) -> bool: ...
+
+    async def send_once(self, request: Request) -> FetchResult: ...
 
 
 @dataclass(eq=False, repr=False)  # the URL may hold a password
@@ -54,14 +64,14 @@ class ProxyPool:
     def __init__(self, crawl_name: str) -> None:
         self._crawl_name = crawl_name
         self._proxies: list[_Proxy] = []
-        self._failing_sites: WeakSet[SiteContext] = WeakSet()
+        self._failing_sites: WeakSet[Destination] = WeakSet()
         self.has_answered = False  # any proxy, ever
 
     def use(self, urls: Sequence[str]) -> None:
         known = {proxy.url: proxy for proxy in self._proxies}
         self._proxies = [known.get(url) or _Proxy(url) for url in urls]
 
-    async def send(self, site: "SiteContext", request: Request) -> FetchResult:
+    async def send(self, site: Destination, request: Request) -> FetchResult:
         """Return the site's answer or failure, or a proxy's failure if they have all failed."""
         tried: set[_Proxy] = set()
         suspects: list[_Failure] = []
@@ -82,7 +92,7 @@ class ProxyPool:
             if other is None or self._is_site_at_fault(site, suspects):
                 break
             # A request that may have reached the site has used up its turn at the host limiter.
-            if not response.is_proxy_fault and not await _wait_for_turn(site, request):
+            if not response.is_proxy_fault and not await site.wait_for_turn(request.url):
                 break
             site.crawl.worker.slots.delayed_at = time.monotonic()  # keeps the task's lease alive
             proxy = other
@@ -105,13 +115,13 @@ class ProxyPool:
         others = (proxy for proxy in self._proxies if proxy not in tried)
         return max(others, key=lambda p: (-p.rest, p.answered_at, -p.used_at), default=None)
 
-    def _is_site_at_fault(self, site: "SiteContext", suspects: Sequence[_Failure]) -> bool:
+    def _is_site_at_fault(self, site: Destination, suspects: Sequence[_Failure]) -> bool:
         most = _MOST_SUSPECTS_OF_FAILING_SITE if site in self._failing_sites else _MOST_SUSPECTS
         # One proxy may be broken for just this site, so the first suspect is never believed.
         has_witness = any(failure.proxy.answered_at > failure.sent_at for failure in suspects[1:])
         return has_witness or len(suspects) >= most
 
-    def _note_answer(self, site: "SiteContext", proxy: _Proxy, suspects: list[_Failure]) -> None:
+    def _note_answer(self, site: Destination, proxy: _Proxy, suspects: list[_Failure]) -> None:
         proxy.note_answer()
         self.has_answered = True
         self._failing_sites.discard(site)
@@ -138,11 +148,6 @@ def _may_be_proxy_fault(response: FetchResult) -> bool:
     is_forwarded = request.url.startswith("http:") and str(request.proxy).startswith("http")
     asks_for_pause = "retry-after" in response.headers
     return is_forwarded and response.status in (502, 503, 504) and not asks_for_pause
-
-
-async def _wait_for_turn(site: "SiteContext", request: Request) -> bool:
-    site.needs_exchange = True
-    return await site.permits.acquire(request.url, obeys_robots=False) == "granted"
 
 
 def _address_of(url: str) -> str:

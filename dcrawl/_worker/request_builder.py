@@ -1,7 +1,7 @@
 """Builds one site's requests, and keeps what its responses change about later ones.
 
 Logins, cookies and the right to reach a private address are for the site alone. Only robots.txt,
-sitemaps and a spider's login ever leave it.
+sitemaps, a spider's login and a rendered page's requests ever leave it.
 """
 
 from collections.abc import Mapping
@@ -114,7 +114,8 @@ class RequestBuilder:
         return report
 
     def _is_on_site(self, task: Task) -> bool:
-        return task.kind not in ("robots", "sitemap", "login") or self._scope.has_host(task.url)
+        may_leave = task.kind in ("robots", "sitemap", "login", "resource")
+        return not may_leave or self._scope.has_host(task.url)
 
     def may_carry_login(self, url: str) -> bool:
         if self.spec.is_foreign or self.spec.is_anonymous:

@@ -23,10 +23,14 @@ def should_retry(attempt: Attempt) -> bool:
 
 def retry_later(attempt: Attempt, delay: float | None = None) -> Outcome:
     """Use up a try, and wait so many seconds for the next: by default, twice as long as before."""
-    if delay is None:
-        delay = min(_FIRST_DELAY * 2**attempt.task.tries, _LONGEST_DELAY) * random.uniform(1, 1.25)
-    delay = min(delay, _LONGEST_CHOSEN_DELAY) if attempt.site.config.waits_to_retry else 0
-    return Outcome(Requeue(attempt.lease, task=next_try(attempt.task), delay=round(delay * 1000)))
+    delay_ms = round(delay_before_retry(attempt, delay) * 1000)
+    return Outcome(Requeue(attempt.lease, task=next_try(attempt.task), delay=delay_ms))
+
+
+def delay_before_retry(attempt: Attempt, chosen: float | None = None) -> float:
+    usual = min(_FIRST_DELAY * 2.0**attempt.task.tries, _LONGEST_DELAY) * random.uniform(1, 1.25)
+    delay = usual if chosen is None else min(chosen, _LONGEST_CHOSEN_DELAY)
+    return delay if attempt.site.config.waits_to_retry else 0
 
 
 def retry_now(attempt: Attempt) -> Outcome:

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from dcrawl._frontier.codec import RobotsFile
 from dcrawl._frontier.commits import FinishRobots, Requeue, SitemapList
-from dcrawl._frontier.tasks import pack_links
+from dcrawl._frontier.tasks import Task, pack_links
 from dcrawl._web.robots import Robots
 from dcrawl._web.urls import normalize
 from dcrawl._worker.context import Attempt
@@ -18,22 +18,28 @@ _UNANSWERED_LIFETIME_MS = 300 * 1000
 
 
 def read(attempt: Attempt) -> Outcome:
-    task, response = attempt.task, attempt.response
-    if (target := redirect_of(response)) and task.hops < _MOST_REDIRECTS:
-        # Each hop goes through the queue, so that it passes the host limiter.
-        next_hop = replace(task, url=target, hops=task.hops + 1)
-        return Outcome(Requeue(attempt.lease, task=str(next_hop)))
+    if hop := next_hop(attempt):  # it goes through the queue, so that it passes the host limiter
+        return Outcome(Requeue(attempt.lease, task=str(hop)))
+    return finish(attempt, file_of(attempt))
 
+
+def next_hop(attempt: Attempt) -> Task | None:
+    task, target = attempt.task, redirect_of(attempt.response)
+    if target is None or task.hops >= _MOST_REDIRECTS:
+        return None
+    return replace(task, url=target, hops=task.hops + 1)
+
+
+def file_of(attempt: Attempt) -> RobotsFile:
+    task, response = attempt.task, attempt.response
     status = response.status or 0
     if response.failure == "private_address" and task.hops:
-        file = RobotsFile()  # a redirect that is not followed counts as no file
-    elif response.failure:
-        file = RobotsFile(failure=response.failure, tries=task.tries + 1, detail=response.detail)
-    elif status == 429 or status >= 500:
-        file = RobotsFile(server_error=status)
-    else:
-        file = RobotsFile(response.body or b"")
-    return finish(attempt, file)
+        return RobotsFile()  # a redirect that is not followed counts as no file
+    if response.failure:
+        return RobotsFile(failure=response.failure, tries=task.tries + 1, detail=response.detail)
+    if status == 429 or status >= 500:
+        return RobotsFile(server_error=status)
+    return RobotsFile(response.body or b"")
 
 
 def finish(attempt: Attempt, file: RobotsFile) -> Outcome:

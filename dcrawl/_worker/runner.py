@@ -4,6 +4,8 @@ There is no asyncio here. A coroutine only ever waits for a `Pending`, and whoev
 runs the coroutine on to its next wait. All of this happens on the loop's thread.
 """
 
+import math
+import time
 from collections import deque
 from collections.abc import Callable, Coroutine, Generator
 from typing import Any, Generic, TypeAlias, TypeVar, cast
@@ -70,6 +72,35 @@ class Runner:
     def cancel_all(self) -> None:
         for routine in list(self._waiting):
             self.cancel(routine)
+
+
+class Timers:
+    """Functions for the loop to call later. They may call Redis, and are repeated if that fails."""
+
+    def __init__(self) -> None:
+        self._due: dict[Callable[[], None], float] = {}
+
+    @property
+    def next_due(self) -> float:
+        return min(self._due.values(), default=math.inf)
+
+    def set(self, call: Callable[[], None], seconds: float) -> None:
+        """Have it called once, after so many seconds, unless it is already due sooner."""
+        self._due[call] = min(self._due.get(call, math.inf), time.monotonic() + seconds)
+
+    async def sleep(self, seconds: float) -> None:
+        end = Pending[None]()
+        self.set(lambda: end.resolve(None), seconds)
+        await end
+
+    def call_due(self, now: float) -> None:
+        for call in [call for call, due in self._due.items() if due <= now]:
+            del self._due[call]
+            try:
+                call()
+            except BaseException:
+                self.set(call, 0)
+                raise
 
 
 class Mailbox:

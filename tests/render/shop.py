@@ -62,3 +62,10 @@ def routes(extras=()):
         "/api/v2/assam": view("Assam", "Malty and strong."),
         "/api/sencha": view("Sencha", "Steamed, not roasted: 煎茶.", extras=extras),
     }
+
+
+def open_data(value):
+    """Data that a page of any origin may read."""
+    answer = data(value)
+    answer.headers["Access-Control-Allow-Origin"] = "*"
+    return answer

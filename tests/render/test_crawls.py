@@ -30,7 +30,7 @@ def test_a_single_page_app_is_crawled_within_the_rules(dcrawl_cli, serve):
         | {"/api/to-private": moved("/private/cost"), "/api/to-other": moved(off_site)}
     )
     options = ["--content", "markdown", "--exclude", "tracking", "--concurrency", 1]
-    done = dcrawl_cli("crawl", site.url(), "--render", "auto", *options)
+    done = dcrawl_cli("crawl", site.url(), "--render", "auto", "--render-site-only", *options)
 
     pages = by_path(records_in(done.stdout), site)
     assert {path: (page["title"], page.get("rendered", False)) for path, page in pages.items()} == {
@@ -44,7 +44,12 @@ def test_a_single_page_app_is_crawled_within_the_rules(dcrawl_cli, serve):
     assert "Steamed, not roasted: 煎茶." in markdown
     assert (markdown.count("in stock"), markdown.count("unavailable")) == (3, 5)
     assert "JavaScript" not in markdown
-    assert pages["/teas/sencha"]["cut"] is None
+    assert pages["/teas/sencha"]["cut"] == "refused_request"
+    assert {(m["url"], m["reason"]) for m in pages["/teas/sencha"]["missing_resources"]} == {
+        (site.url("/private/cost"), "robots"),
+        (site.url("/api/tracking"), "exclude"),
+        (off_site, "site_only"),
+    }
 
     # Each once: no image or font, nothing forbidden, and one script for all three pages.
     assert site.page_hits() == dict.fromkeys(site.routes.keys() - {"/robots.txt"}, 1)
@@ -75,12 +80,12 @@ def test_the_rate_holds_for_what_a_page_requests(dcrawl_cli, serve):
 
 
 def test_the_address_guard_holds_for_what_a_page_requests(network):
-    public, private = network.serve_both({}, {"*": shop.data("secret")})
+    public, private = network.serve_both({}, {"*": shop.open_data("secret")})
     site, outer, inner = (f"http://{sub}site.test:{public.server_port}" for sub in ("", "a.", "b."))
     for name, address in ("site.test", PUBLIC), ("a.site.test", PUBLIC), ("b.site.test", PRIVATE):
         network.point(name, address)
     public.routes |= shop.routes(extras=[f"{outer}/stock", f"{inner}/stock", "/lure"])
-    public.routes |= {"/stock": shop.data("in stock"), "/lure": moved(f"{inner}/stock")}
+    public.routes |= {"/stock": shop.open_data("in stock"), "/lure": moved(f"{inner}/stock")}
     # Neither the scope nor a robots.txt that cannot be had is in the way: only the guard is.
     options = {"scope": "subdomains", "ignore_robots": True, "content": ["text"]}
     [page] = dcrawl.crawl(f"{site}/teas/sencha", render="auto", **options)

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from tests.render.support import job, needs_browser, script, text_of
+from tests.render.support import ORIGIN, job, needs_browser, script, text_of
 
 pytestmark = needs_browser
 
@@ -21,7 +21,7 @@ def listeners():
         yield tcp, udp
 
 
-def test_only_gets_of_scripts_styles_and_data_reach_the_worker(desk):
+def test_only_scripts_styles_and_data_reach_the_worker(desk):
     page = """
         <link rel=stylesheet href=/look.css><link rel=icon href=/icon.png>
         <link rel=prefetch href=/next><link rel=manifest href=/manifest.json>
@@ -30,16 +30,22 @@ def test_only_gets_of_scripts_styles_and_data_reach_the_worker(desk):
         <a id=file href=/file.zip download></a><a id=tab href=/tab target=_blank></a>
     """ + script("""
         fetch("/data", {headers: {"X-Token": "7", Accept: "text/csv"}});
-        fetch("/post", {method: "POST"});
+        fetch("/post", {method: "POST", body: new Blob([new Uint8Array([0, 255])])});
+        fetch("/parting", {method: "POST", body: "bye", keepalive: true});
         navigator.sendBeacon("/beacon");
         new EventSource("/events");
         open("/popup"); tab.click(); file.click();
     """)
     style = "@font-face {font-family: f; src: url(/f.woff)} p {font-family: f; background: url(/b)}"
     assert text_of(desk.render(page, {"/look.css": style})) == "text"
-    assert sorted(desk.paths()) == ["/data", "/look.css"]
-    data = next(wanted for wanted in desk.wanted if not wanted.is_static)
-    assert data.headers == {"accept": "text/csv", "x-token": "7"}
+    assert sorted(desk.paths()) == ["/data", "/look.css", "/post"]
+    wanted = dict(zip(desk.paths(), desk.wanted, strict=True))
+    assert wanted["/data"].headers == {
+        "accept": "text/csv",
+        "x-token": "7",
+        "referer": ORIGIN + "/",
+    }
+    assert (wanted["/post"].method, wanted["/post"].body) == ("POST", b"\0\xff")
 
 
 def test_data_that_is_preloaded_reaches_the_fetch_that_wants_it(desk):

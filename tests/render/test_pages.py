@@ -23,7 +23,7 @@ def test_data_is_awaited_through_timers_and_chains_of_requests(desk):
     rendered = desk.render(page, files)
     assert (text_of(rendered), rendered.cut) == ("end", None)
     assert rendered.html.startswith(b"<!DOCTYPE html><html>")
-    assert [wanted.is_static for wanted in desk.wanted] == [False, False, True]
+    assert [wanted.kind for wanted in desk.wanted] == ["data", "data", "script"]
 
 
 def test_a_page_that_polls_and_animates_for_ever_is_done_and_spares_its_host(desk):

@@ -129,6 +129,20 @@ class FetchingOptions(ChoosingOptions, frozen=True, kw_only=True):
         sets_extent=True,
         crawl_version=2,
     )
+    render_block: tuple[str, ...] = declare(
+        (),
+        "Refuse a rendered page's requests for URLs that match. Repeatable.",
+        "RE",
+        validators.patterns,
+        may_change_on_resume=True,
+        crawl_version=2,
+    )
+    render_site_only: bool = declare(
+        False,
+        "Let a rendered page request nothing off the site, and only by GET.",
+        may_change_on_resume=True,
+        crawl_version=2,
+    )
     since: str | None = declare(
         None,
         "Ask only for what has changed since this result file, or this crawl in the same Redis.",

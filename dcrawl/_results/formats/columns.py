@@ -29,7 +29,15 @@ _KINDS |= {list[str]: "list"}
 _BODIES = "markdown", "text", "html"
 _YIELDING = "site", "meta"  # an extraction of such a name keeps it, as it did in dcrawl 0.1.0
 # These have no column under their own name, so they take no name from an extraction.
-_LEFT_OUT = "metadata", "next_page", "refresh_to", "selector_missed", "hashes", "from_headers"
+_LEFT_OUT = (
+    "metadata",
+    "next_page",
+    "refresh_to",
+    "selector_missed",
+    "hashes",
+    "from_headers",
+    "missing_resources",
+)
 # The fields that have columns only if they are in use, with their defaults.
 _UNSET = {name: getattr(Page(""), name) for name in (*CONTENT_FIELDS, *SPIDER_FIELDS)}
 

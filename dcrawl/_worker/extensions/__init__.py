@@ -7,7 +7,7 @@ from dcrawl._worker.extensions.archive import Archiving
 from dcrawl._worker.extensions.jobs import HandlerJobs
 from dcrawl._worker.extensions.link_checks import LinkChecks
 from dcrawl._worker.extensions.recrawl import Recrawl
-from dcrawl._worker.extensions.render import Rendering, RenderPool
+from dcrawl._worker.extensions.render import RenderPool
 from dcrawl._worker.extensions.reserve import MemoryReserve
 from dcrawl._worker.extensions.sitemaps import SitemapSniffing
 
@@ -41,6 +41,8 @@ class ExtensionFactory:
 
             extensions.append(Login(crawl, tuple(extensions)))
         if options.render != "never":
+            from dcrawl._worker.extensions.render.rendering import Rendering
+
             # The requests of a page in the browser pass through the extensions above.
             extensions.append(Rendering(crawl, self.render_pool, tuple(extensions)))
         if options.keeps_content or options.assets:

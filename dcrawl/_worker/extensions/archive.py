@@ -15,6 +15,8 @@ from dcrawl._worker.retries import hand_back
 from dcrawl._worker.runner import Pending
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
     from dcrawl._archive import Archive, Receipt
 
 log = logging.getLogger("dcrawl")
@@ -38,21 +40,20 @@ class Archiving(Extension):
 
     def on_response(self, attempt: Attempt) -> None:
         if attempt.response.wire:
-            self._receipts[attempt] = self._open().add(attempt.response)
+            self._receipts[attempt] = receipt = self._open().add(attempt.response)
+            attempt.archive_writes += (receipt.safe,)
 
     async def on_page(self, attempt: Attempt) -> None:
         if receipt := self._receipts.get(attempt):
             attempt.page.warc_id = receipt.record_id
 
     async def before_commit(self, attempt: Attempt) -> None:
-        if (receipt := self._receipts.get(attempt)) is None:
-            return
-        written, post = Pending[None](), self.crawl.worker.mailbox.post
-        receipt.safe.add_done_callback(lambda _: post(lambda: written.resolve(None)))
-        await attempt.wait_for(written)
-        if error := receipt.safe.exception():
-            self._pause_after(error)
-            raise EndAttempt(hand_back)
+        for write in attempt.archive_writes:
+            if not write.done():
+                await attempt.wait_for(self._end_of(write))
+            if error := write.exception():
+                self._pause_after(error)
+                raise EndAttempt(hand_back)
 
     def holds_back(self) -> bool:
         is_behind = self._archive is not None and self._archive.waiting_bytes >= _MOST_WAITING_BYTES
@@ -65,6 +66,11 @@ class Archiving(Extension):
                 self._archive.close()
             except DcrawlError as error:
                 log.warning("%s", error)
+
+    def _end_of(self, write: "Future[None]") -> Pending[None]:
+        end, post = Pending[None](), self.crawl.worker.mailbox.post
+        write.add_done_callback(lambda _: post(lambda: end.resolve(None)))
+        return end
 
     def _open(self) -> "Archive":
         from dcrawl._archive import Archive

@@ -24,6 +24,7 @@ return cjson.encode({
   login_failure = login_failure,
   proxy_failure = site.proxy_failure or nil,
   crowded = site.crowded or nil,
+  missing = site.missing and cjson.decode(site.missing) or nil,
   stray_follow = site.stray_follow or nil,
   late_follow = site.late_follow or nil,
   scheduled = site.scheduled,

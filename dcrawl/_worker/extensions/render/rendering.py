@@ -3,17 +3,17 @@
 import time
 from collections.abc import Sequence
 from functools import partial
-from weakref import WeakKeyDictionary
 
 from dcrawl._frontier.commits import AwaitBrowser
 from dcrawl._frontier.messages import Exchange, Reply
-from dcrawl._parsing.messages import ParsedPage
+from dcrawl._model.missing import CAUSES, cause_of
 from dcrawl._render import Job, Rendered
 from dcrawl._web.urls import normalize
 from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
 from dcrawl._worker.extension import EndAttempt, Extension
+from dcrawl._worker.extensions.render.open_page import OpenPage
 from dcrawl._worker.extensions.render.pool import RenderPool
-from dcrawl._worker.extensions.render.resources import OpenPage, ResourceLoader
+from dcrawl._worker.extensions.render.resources import ResourceLoader
 from dcrawl._worker.outbox import Outcome
 from dcrawl._worker.records import read_markup
 from dcrawl._worker.retries import retry_later
@@ -23,9 +23,9 @@ class Rendering(Extension):
     def __init__(self, crawl: CrawlContext, pool: RenderPool, others: Sequence[Extension]) -> None:
         super().__init__(crawl)
         self._pool = pool
-        self._others = others
         self._is_always = crawl.options.render == "always"
-        self._loaders: WeakKeyDictionary[SiteContext, ResourceLoader] = WeakKeyDictionary()
+        self._loader = ResourceLoader(crawl, pool, others)
+        self._open_pages: set[OpenPage] = set()
 
     async def on_page(self, attempt: Attempt) -> None:
         if not self._needs_browser(attempt):
@@ -45,7 +45,7 @@ class Rendering(Extension):
             # The record's size, hash and encoding stay those of the body that was served.
             page.rendered, attempt.rendered_html = True, rendered.html
             await read_markup(attempt, rendered.html, "text/html; charset=utf-8")
-            page.cut = page.cut or _cut_of(rendered, attempt.parsed) or open_page.cut
+            self._note_gaps(open_page, rendered)
         if (target := normalize(rendered.navigated_to or "")) and target not in page.links:
             page.links = [*page.links, target]
 
@@ -57,7 +57,7 @@ class Rendering(Extension):
     def after_exchange(self, site: SiteContext, reply: Reply) -> None:
         # A page may wait long for its turn in the browser, and for the host's pace.
         until = time.monotonic() + 3 * self.crawl.longest_attempt
-        for open_page in self._loader(site).pages:
+        for open_page in self._pages_of(site):
             site.leases[open_page.attempt.lease] = until
 
     def holds_back(self) -> bool:
@@ -67,7 +67,7 @@ class Rendering(Extension):
         room = self._pool.room
         if site.permits.awaited_origins:  # the robots.txt that a page waits for is a task too
             return min(most, max(1, room))
-        is_sure_to_render = self._is_always or self._loader(site).pages
+        is_sure_to_render = self._is_always or self._pages_of(site)
         return min(most, room) if is_sure_to_render or room <= 0 else most
 
     def _needs_browser(self, attempt: Attempt) -> bool:
@@ -90,25 +90,30 @@ class Rendering(Extension):
             max_scrolls=options.max_scrolls,
             cookies=site.requests.jar.for_scripts(attempt.task.url, attempt.cookies),
         )
-        loader = self._loader(site)
-        loader.pages.add(open_page)
-        self._pool.start(job, partial(loader.load, open_page), open_page.end)
+        self._open_pages.add(open_page)
+        self._pool.start(job, partial(self._loader.load, open_page), open_page.end)
         try:
             return await attempt.wait_for(open_page.end)
         finally:
             self._pool.abort(job)
-            loader.close_page(open_page)
+            self._open_pages.remove(open_page)
+            self._loader.close_page(open_page)
 
-    def _loader(self, site: SiteContext) -> ResourceLoader:
-        if site not in self._loaders:
-            self._loaders[site] = ResourceLoader(self._pool, self._others)
-        return self._loaders[site]
+    def _pages_of(self, site: SiteContext) -> list[OpenPage]:
+        return [page for page in self._open_pages if page.attempt.site is site]
 
-
-def _cut_of(rendered: Rendered, parsed: ParsedPage | None) -> str | None:
-    """A refused request counts as a loss only if the page is still empty."""
-    is_still_shell = parsed is not None and parsed.document.is_script_shell
-    return None if rendered.cut == "refused_request" and not is_still_shell else rendered.cut
+    def _note_gaps(self, open_page: OpenPage, rendered: Rendered) -> None:
+        """Give the record its `missing_resources` and its `cut`."""
+        page, parsed = open_page.attempt.page, open_page.attempt.parsed
+        for wanted, reason in rendered.refused:
+            open_page.note_missing(wanted, reason)
+        is_empty = bool(parsed and parsed.document.is_script_shell and not rendered.navigated_to)
+        missing = open_page.missing_resources(is_empty)
+        causes = {cause_of(one.reason) for one in missing if one.is_gap}
+        cut = next((cause.cut for code, cause in CAUSES.items() if code in causes), None)
+        page.cut = page.cut or (cut if cut == "failed_request" else rendered.cut or cut)
+        if self.crawl.entry.crawl_version > 1:  # or else older workers could not retry the page
+            page.missing_resources = missing or None
 
 
 def _await_browser(attempt: Attempt) -> Outcome:

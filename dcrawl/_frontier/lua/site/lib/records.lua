@@ -12,9 +12,9 @@ local tasks = require('tasks')
 
 local records = {}
 
--- Blanks a record, and takes back the tally that it was counted under. Returns whether it was
+-- Blanks a record, and takes back its tallies, which are joined by commas. Returns whether it was
 -- still there; if so, the caller must move its task from 'records'.
-function records.withdraw(position, tally)
+function records.withdraw(position, tallies)
   site.flush()
   local offset = position - site.forgotten
   if offset < 0 then
@@ -24,7 +24,7 @@ function records.withdraw(position, tally)
   else
     call('LSET', key.records, offset, '')
   end
-  site.tally(tally, -1)
+  for name in string.gmatch(tallies, '[^,]+') do site.tally(name, -1) end
   return true
 end
 
@@ -72,6 +72,13 @@ local function close_entry(commit)
   if site.follows > 0 then follows.forget(url) end
 end
 
+-- Keeps the latest example for each cause, so that none is of a page which a retry has mended.
+local function note_missing(examples)
+  local kept = cjson.decode(site.missing or '{}')
+  for cause, example in pairs(examples) do kept[cause] = example end
+  site.missing = cjson.encode(kept)
+end
+
 -- Stores the record of a FinishPage commit. The payload is the record, and then its content.
 function records.store(task, from, commit, payload, original)
   local is_check = tasks.is_check(task)
@@ -82,7 +89,7 @@ function records.store(task, from, commit, payload, original)
   end
 
   if commit.retry_task or is_check then
-    local where = site.record_count() .. ' ' .. commit.tallies[1]
+    local where = site.record_count() .. ' ' .. (commit.retry_tallies or commit.tallies[1])
     if commit.retry_task then site.append(key.failed, where .. ' ' .. commit.retry_task) end
     if is_check then call('HSET', key.checked, commit.source.id, where) end
   end
@@ -103,6 +110,7 @@ function records.store(task, from, commit, payload, original)
     records.count_refusal(commit)
   end
   for _, name in ipairs(commit.tallies or {}) do site.tally(name, 1) end
+  if commit.missing then note_missing(commit.missing) end
   -- A record with items has not failed, so no retry takes these back.
   if commit.items then site.tally('content:items', commit.items) end
 end

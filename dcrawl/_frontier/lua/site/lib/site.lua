@@ -75,6 +75,7 @@ local TEXTS = {
   'sitemap_roots', -- see sitemaps.lua
   'crowded',       -- for the user: a URL whose path has very many queries
   'note',          -- for the user: the first thing that went wrong with a seed
+  'missing',       -- for the user, as JSON: resources that rendered pages have lacked
   'moved_to',      -- the first other site that a seed has redirected to
   'stray_follow',  -- for the user: the first Follow that left the scope
   'late_follow',   -- and the first that came too late: see follows.lua

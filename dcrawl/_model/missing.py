@@ -1,0 +1,75 @@
+"""Why a rendered page went without a script, a style sheet or data, and what to do about it."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from dcrawl._model.gaps import Gap
+from dcrawl._model.outcomes import RETRY, has_failed
+from dcrawl._model.page import MissingResource, Page
+from dcrawl._words import counted
+
+_OR_BLOCK = ", or crawl with --render-block if the pages can do without it"
+
+
+class Cause(NamedTuple):
+    words: str  # they follow "3 pages lacked a script or data"
+    remedy: str
+    cut: str = "refused_request"
+    # False for what is refused on purpose, or what a visitor lacks too. That leaves a gap only if
+    # the page stays empty.
+    is_loss: bool = True
+
+
+# A record's `cut` is that of the first cause here that it has.
+CAUSES = {
+    "failed": Cause("that could not be fetched", RETRY + _OR_BLOCK, "failed_request"),
+    "failed_for_good": Cause("that could not be fetched", "crawl them again", "failed_request"),
+    "limit": Cause(
+        "past the limit on a page's requests",
+        "leave out what they can do without, with --render-block",
+        "render_requests",
+    ),
+    "too_large": Cause("past --max-bytes", "crawl with a higher --max-bytes"),
+    "robots": Cause("that robots.txt forbids", "crawl with --ignore-robots if you may" + _OR_BLOCK),
+    "private_address": Cause(
+        "on a private address, which a public site may not reach",
+        "crawl with --render-block if the pages can do without it",
+    ),
+    "site_only": Cause("under --render-site-only", "crawl without it", is_loss=False),
+    "exclude": Cause("matching --exclude", "narrow the pattern", is_loss=False),
+    "write": Cause("from a request that could change the site", "leave them out", is_loss=False),
+    "broken": Cause("that fails for visitors too", "mend the site", is_loss=False),
+}
+
+
+def cause_of(reason: str) -> str:
+    """Return the key in CAUSES for the `reason` of a missing resource."""
+    if reason in CAUSES:
+        return reason
+    # A 400 or a 401 is how an API tells any visitor that they are not logged in, or the like.
+    is_for_all = reason.isdecimal() and int(reason) < 500 and int(reason) not in _TURNS_AWAY
+    return "broken" if is_for_all or reason == "browser" else "failed"
+
+
+_TURNS_AWAY = 403, 407, 408, 429
+
+
+def gaps_of(page: Page) -> dict[str, MissingResource]:
+    """Return, by cause, one of the resources without which the page is incomplete."""
+    gaps = {cause_of(m.reason): m for m in reversed(page.missing_resources or ()) if m.is_gap}
+    if "failed" in gaps and not has_failed(page):  # as when a spider has had its items
+        gaps["failed_for_good"] = gaps.pop("failed")
+    return gaps
+
+
+def describe(missing: MissingResource) -> str:
+    is_plain = missing.reason in CAUSES
+    return missing.url if is_plain else f"{missing.url} ({missing.reason})"
+
+
+def lacking_resources(pages: Mapping[str, int], examples: Mapping[str, str]) -> Iterator[Gap]:
+    """Yield a site's gaps, from a count of pages and an example for each cause."""
+    for code, cause in CAUSES.items():
+        if count := pages.get(code):
+            words = f"{counted(count, 'page')} lacked a script or data {cause.words}"
+            yield Gap(f"{words}, such as {examples.get(code)}", cause.remedy)
