@@ -20,7 +20,6 @@ class Examples(NamedTuple):
     """The lists have an item for each passage of the outline."""
 
     page: LabelledPage
-    title: str
     outline: Part
     words: list[set[Word]]
     targets: list[float]  # the share of the passage that is in the label
@@ -41,7 +40,6 @@ def examples_of(page: LabelledPage) -> Examples | None:
     scale = max(len(label) + _SMOOTHING, sum(map(len, texts)) / 2)
     return Examples(
         page,
-        source.title,
         outline.page,
         list(_words(outline.page, set())),
         _shares_in(label, texts),
@@ -54,7 +52,7 @@ def _words(part: Part, above: set[Word]) -> Iterator[set[Word]]:
     if not part.parts:
         yield above | {("text", word) for word in text_words(part.opening)}
     for inner in part.parts:
-        own = {("name", word) for name in inner.names for word in name_words(name)}
+        own = {("name", word.lower()) for name in inner.names for word in name_words(name)}
         yield from _words(inner, above | own)
 
 

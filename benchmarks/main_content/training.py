@@ -18,17 +18,17 @@ _CREDIT = (
 )
 _FOLDS = 4  # shares no factor with the number of folds that the score uses
 _FEWEST_DOMAINS = 12  # that must use a word
-_LEAST_WEIGHT = 5  # in hundredths of log-odds
+_LEAST_WEIGHT = 3  # in hundredths of log-odds
 # Sites that pages often name. The model is not to know them, nor the data set's own.
 _SITES = (
     "amazon facebook fb github google instagram linkedin pinterest reddit tiktok twitter youtube"
 )
-_TREES = 150
+_TREES = 120
 _BOOSTING = {
     "objective": "cross_entropy",
-    "learning_rate": 0.08,
-    "num_leaves": 16,
-    "min_data_in_leaf": 40,
+    "learning_rate": 0.11,
+    "num_leaves": 10,
+    "min_data_in_leaf": 150,
     "feature_fraction": 0.4,
     "lambda_l2": 10,
     "max_bin": 31,
@@ -47,7 +47,7 @@ def train(pages: list[Examples]) -> Learned:
         vocabulary = Vocabulary(*_weigh_words([p for p in pages if p.page.fold(_FOLDS) != fold]))
         for page in pages:
             if page.page.fold(_FOLDS) == fold:
-                rows += describe(page.outline, page.title, vocabulary)
+                rows += describe(page.outline, vocabulary)
                 described.append(page)
     targets, weights = _targets_and_weights(described)
     weights **= 0.5  # or a few long passages would decide everything
@@ -64,7 +64,7 @@ def _weigh_words(pages: list[Examples]) -> tuple[dict[str, int], dict[str, int]]
         {" ".join(word): 1 for word in words & common} for page in pages for words in page.words
     )
     targets, weights = _targets_and_weights(pages)
-    regression = LogisticRegression(C=0.3, max_iter=1000).fit(matrix, targets > 0.5, weights**0.7)
+    regression = LogisticRegression(C=0.1, max_iter=1000).fit(matrix, targets > 0.5, weights**0.7)
     learned = {"name": {}, "text": {}}
     for column, weight in zip(vectorizer.feature_names_, regression.coef_[0], strict=True):
         place, word = column.split()

@@ -105,3 +105,13 @@ def test_the_name_of_the_site_is_no_headline():
 @pytest.mark.parametrize("markup", ["", "<frameset><frame src=a>", "<script>go()</script>"])
 def test_a_page_without_content(markup):
     assert text(markup) == ""
+
+
+def test_streamed_parts_take_their_places():
+    waiting = '<!--$?--><template id="B:0"></template><p>Loading</p><!--/$-->'
+    parts = (
+        '<div hidden id="S:0"><p>Ebb and <template id="P:1"></template>.</p></div>'
+        '<div hidden id="S:1">flood</div><div hidden id="S:2"><template id="P:2"></template></div>'
+    )
+    found = text(f"<main>{BODY}{waiting}<p>End</p></main>{parts}")
+    assert found == f"{EXPECTED}\n\nEbb and flood.\n\nEnd"

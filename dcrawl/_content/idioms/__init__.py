@@ -14,6 +14,7 @@ from dcrawl._content.idioms.formulas import FORMULAS, rewrite_formulas
 from dcrawl._content.idioms.icons import name_icons, name_verdicts
 from dcrawl._content.idioms.noscript import restore_images
 from dcrawl._content.idioms.panels import Panels
+from dcrawl._content.idioms.streaming import place_streamed_parts
 from dcrawl._content.idioms.tabs import label_tabs
 from dcrawl._content.source import PageSource
 
@@ -26,6 +27,8 @@ def rewrite_idioms(source: PageSource) -> None:
     body = source.tree.body
     if body is None:
         return
+    if b'id="S:' in source.markup:
+        place_streamed_parts(body)
     found: dict[str | None, list[LexborNode]] = defaultdict(list)
     for node in body.css(
         f"main, noscript, pre, svg[aria-label], table, {FORMULAS}"

@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborNode
 
 from dcrawl._content.main_content.boilerplate import remove_boilerplate
 from dcrawl._content.main_content.choice import choose, trim
+from dcrawl._content.main_content.consent import is_in_dialog
 from dcrawl._content.main_content.features import describe
 from dcrawl._content.main_content.model import Model, shipped_model
 from dcrawl._content.main_content.outline import Outline, size_of
@@ -24,32 +25,33 @@ def main_content(source: PageSource, model: Model | None = None) -> list[LexborN
     body = source.tree.body
     if body is None:  # a frameset
         return []
-    headline = _headline(body, source.title)
+    titles = outermost(body.css("h1"))  # they may be removed with a header
     outline = outline_of(body)
     root = outline.root
     if page := outline.page:
         model = model or shipped_model()
-        chances = list(map(model.chance, describe(page, source.title, model.vocabulary)))
+        chances = map(model.chance, describe(page, model.vocabulary))
         root = trim(page, choose(page, chances, outline.groups(source.labels)))
-    if headline is None or _is_titled(root, source.title):
-        return [root]
-    remove_unseen(headline)
-    return [headline, root]
+    headline = None if _is_titled(root, source.title) else _headline(titles, source.title)
+    return [headline, root] if headline else [root]
 
 
 def outline_of(body: LexborNode) -> Outline:
     """Remove all that rules can tell from content, and outline the rest."""
     outline = Outline(visible_root(body))
     remove_boilerplate(outline)
+    if outline.page:
+        outline.page.merge_small_parts()
     return outline
 
 
-def _headline(body: LexborNode, title: str) -> LexborNode | None:
+def _headline(titles: list[LexborNode], title: str) -> LexborNode | None:
     """Return the page's `h1`, which often lies outside the main content. Skip a linked logo."""
-    for heading in reversed(outermost(body.css("h1"))):
+    for heading in reversed(titles):
+        remove_unseen(heading)
         text = one_line(heading.text())
         linked = sum(size_of(link.text()) for link in outermost(heading.css("a[href]")))
-        if text and (size_of(text) > linked or text == title):
+        if text and (size_of(text) > linked or text == title) and not is_in_dialog(heading):
             return heading
     return None
 

@@ -8,6 +8,7 @@ page.
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import takewhile
 
 from selectolax.lexbor import LexborNode
 
@@ -17,6 +18,7 @@ from dcrawl._content.tree import holders, remove
 
 _ASKS_CONSENT = re.compile(r"a[ck][ckz]?ept|agree|consent|privacy|uses? cookies", re.IGNORECASE)
 _CONTROLS = "button, input, [role=button], [onclick], a[href='#']"
+_HEADINGS = "h1, h2, h3, h4, h5, h6"
 _MENU_LINK_SHARE = 0.4
 _BRIEF = 300
 _ONLY_A_TITLE = 12
@@ -34,10 +36,11 @@ def remove_boilerplate(outline: Outline) -> None:
     for name, part, may_frame in _candidates(page, may_frame=not page.is_main):
         if part.nodes[0].mem_id not in with_content and "footnote" not in name:
             alike[name][part] = may_frame
-    dropped: set[Part] = set()
+    dropped = {*_links_above_title(page), *_copyright_line(page)}
     for name, parts in alike.items():
-        found = [p for p in parts if _is_boilerplate(p, name, parts[p] and len(parts) <= 2)]
-        if found and not _are_the_page(found, name, page):
+        is_rare = len(parts) <= 2  # unlike the header and footer of each card or post
+        found = [part for part in parts if _is_boilerplate(part, name, is_rare, parts[part])]
+        if found and not _are_the_page(found, page):
             dropped.update(found)
     if dropped:
         remove(node for part in dropped for node in part.nodes)
@@ -49,6 +52,24 @@ def _is_menu_of_icons(node: LexborNode) -> bool:
     name = name_of(node, node.tag or "").lower()
     is_named = suggests_boilerplate(name) and (MENU.search(name) or FRAME.search(name))
     return bool(is_named and node.css_first("a[href]"))
+
+
+def _links_above_title(page: Part) -> list[Part]:
+    """Return the menus that nothing marks as such, but for their place before the `h1`."""
+    above = list(takewhile(lambda part: not part.titles, page.passages())) if page.titles else []
+    if 2 * sum(part.prose for part in above) > page.prose:
+        return []
+    return [part for part in above if part.linked > 3 * part.prose and not part.has_listing]
+
+
+def _copyright_line(page: Part) -> list[Part]:
+    """Return the footer that nothing marks as such, but for its place and its sign."""
+    last = page
+    while last.parts and (last is page or last.prose > _BRIEF):
+        last = last.parts[-1]
+    is_apart = last.names and not page.is_main and not last.titles
+    is_slight = last.prose <= _BRIEF and 2 * last.prose < page.prose
+    return [last] if is_apart and is_slight and "©" in last.nodes[0].text_lexbor() else []
 
 
 def _candidates(parent: Part, may_frame: bool) -> Iterator[tuple[str, Part, bool]]:
@@ -64,25 +85,22 @@ def _candidates(parent: Part, may_frame: bool) -> Iterator[tuple[str, Part, bool
             yield from _candidates(part, is_outside)
 
 
-def _is_boilerplate(part: Part, name: str, may_frame_page: bool) -> bool:
+def _is_boilerplate(part: Part, name: str, is_rare: bool, is_outside: bool) -> bool:
     node, tag, is_brief = part.nodes[0], name.partition(" ")[0], part.prose <= _BRIEF
     if CONSENT.search(name) and _ASKS_CONSENT.search(node.text_lexbor()):
-        return bool(node.css_first(_CONTROLS)) or (is_brief and not part.headings)
-    if may_frame_page and tag in ("aside", "footer"):
+        return bool(node.css_first(_CONTROLS)) or (is_brief and not node.css_first(_HEADINGS))
+    if is_rare and is_outside and tag in ("aside", "footer"):
         return tag == "footer" or part.links > 0
-    if may_frame_page and is_brief and FRAME.search(name):
+    if is_rare and is_brief and FRAME.search(name) and (is_outside or "footer" in name):
         return part.links > 0 or "footer" in name
     is_menu = tag == "aside" or MENU.search(name)
     return bool(is_menu) and part.linked > _MENU_LINK_SHARE * part.size
 
 
-def _are_the_page(parts: list[Part], name: str, page: Part) -> bool:
+def _are_the_page(parts: list[Part], page: Part) -> bool:
     left = page.size - sum(part.size for part in parts)
     if left < _ONLY_A_TITLE:
         return True
-    has_other_title = page.titles > sum(part.titles for part in parts)
-    if CONSENT.search(name) and (has_other_title if page.titles else left > _BRIEF):
-        return False  # a request for consent can be longer than the article
     is_most_prose = 2 * sum(part.prose for part in parts) > page.prose > _BRIEF
     return is_most_prose or (page.is_main and 2 * left < page.size)
 

@@ -5,8 +5,8 @@ content. In a manual it is, so rules put back whatever belongs with the text tha
 """
 
 from collections import Counter
-from collections.abc import Iterable
-from itertools import dropwhile
+from collections.abc import Iterable, Iterator
+from itertools import compress, dropwhile
 
 from selectolax.lexbor import LexborNode
 
@@ -14,11 +14,10 @@ from dcrawl._content.main_content.names import is_extra
 from dcrawl._content.main_content.outline import Part
 from dcrawl._content.tree import remove
 
-_RECALL_WEIGHT = 1.4  # how much worse it is to lose a word of content than to keep another word
-_SHORT_PAGE = 700  # of prose
-_ONLY_HEADINGS = 200
+_SHORT_PAGE = 700  # with less prose, the model has a say only at the margins
+_ONLY_HEADINGS = 200  # with less prose, the page's links are its content
+_HOPELESS = 0.05  # a chance
 _PLAIN_SHARE = 0.6
-_HOPELESS = 0.05
 _SERIES_SHARE = 0.6
 
 
@@ -28,7 +27,7 @@ def choose(page: Part, chances: Iterable[float], groups: list[list[Part]]) -> se
     chance = dict(zip(passages, chances, strict=True))
     kept = _best_bet(chance)
     kept.update([passage for passage in passages if passage.titles][:1])
-    kept.update(passage for passage in passages if passage.listings)
+    kept.update(passage for passage in passages if passage.has_listing)
     # An index or a table of contents that follows the first of the text, and is most of the page.
     after_start = dropwhile(lambda passage: passage not in kept, passages)
     kept.update([p for p in after_start if 2 * p.size > page.size and not p.images])
@@ -53,9 +52,10 @@ def trim(page: Part, kept: set[Part]) -> LexborNode:
 
 
 def _best_bet(chance: dict[Part, float]) -> set[Part]:
-    """Return the likeliest passages, as many as raise the F-score that is to be expected."""
-    content = sum(passage.size * chance[passage] for passage in chance)
-    found, measure, kept = 0.0, _RECALL_WEIGHT * content, set()
+    """Return the likeliest passages, as many as raise the F1 that is to be expected."""
+    # F1 is twice the content that is found, over the sum of all content and all that is kept.
+    found, kept = 0.0, set()
+    measure = sum(passage.size * chance[passage] for passage in chance)
     for passage in sorted(chance, key=chance.__getitem__, reverse=True):
         if chance[passage] * measure < found:
             break
@@ -88,7 +88,7 @@ def _within_margins(page: Part, chance: dict[Part, float], kept: set[Part]) -> l
     return passages[start:]
 
 
-def _extras(parent: Part) -> Iterable[Part]:
+def _extras(parent: Part) -> Iterator[Part]:
     """Yield the passages that are named as a byline, comments, a promotion or the like."""
     for part in parent.parts:
         if 2 * part.prose < parent.prose and any(map(is_extra, part.names)):
@@ -105,27 +105,35 @@ def _fill_gaps(parent: Part, kept: set[Part]) -> bool:
     has_kept = [_fill_gaps(part, kept) for part in parts]
     if not any(has_kept):
         return False
-    flow = [n for n, part in enumerate(parts) if has_kept[n] and not part.names and part.blocks]
-    alike = Counter(part.kind for part in parts)
-    alike_kept = Counter(part.kind for part, has in zip(parts, has_kept, strict=True) if has)
-    for n, part in reversed(list(enumerate(parts))):
-        is_inset = bool(flow) and flow[0] < n < flow[-1] and not _is_promotion(part)
-        is_of_series = (
-            part.kind
-            and not has_kept[n]
-            and len(part.parts) <= 2
-            and alike_kept[part.kind] > _SERIES_SHARE * alike[part.kind]
-        )
-        if is_inset or is_of_series:
-            kept.update(part.passages())
+    if not kept.issuperset(parts):
+        for n in (*_insets(parts, has_kept), *_gaps_in_series(parts, has_kept)):
+            kept.update(parts[n].passages())
             has_kept[n] = True
-        elif part.ends_in_heading and any(has_kept[n + 1 : n + 3]):
-            kept.add(part)
+        for n, part in enumerate(parts):
+            if part.ends_in_heading and (n == 0 or any(has_kept[n + 1 : n + 3])):
+                kept.add(part)
     return True
 
 
-def _is_promotion(part: Part) -> bool:
-    return bool(part.images and part.linked) or any(map(is_extra, part.names))
+def _insets(parts: list[Part], has_kept: list[bool]) -> Iterator[int]:
+    """Yield the places of the notes, figures and the like that stand within kept text."""
+    runs = [n for n, part in enumerate(parts) if has_kept[n] and not part.names]
+    for n in range(1, len(parts) - 1):
+        part = parts[n]
+        is_figure = part.images and not part.parts and has_kept[n - 1] and has_kept[n + 1]
+        if is_figure or (runs and runs[0] < n < runs[-1]):
+            is_teaser = part.images and part.linked > part.prose
+            if not is_teaser and not any(map(is_extra, part.names)):
+                yield n
+
+
+def _gaps_in_series(parts: list[Part], has_kept: list[bool]) -> Iterator[int]:
+    """Yield the places of the passages that are of a kind of which most are kept."""
+    kinds = [part.kind for part in parts]
+    alike, alike_kept = Counter(kinds), Counter(compress(kinds, has_kept))
+    for n, kind in enumerate(kinds):
+        if kind and not parts[n].parts and alike_kept[kind] > _SERIES_SHARE * alike[kind]:
+            yield n
 
 
 def _prune(part: Part, kept: set[Part]) -> list[LexborNode] | None:

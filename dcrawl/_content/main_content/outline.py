@@ -16,14 +16,15 @@ from dcrawl._content.tree import names
 _MAX_DEPTH = 64  # what lies deeper is read as one passage
 _LONGEST_PHRASE = 600  # a longer `span` or `font` may well be wrapped around blocks
 _OPENING = 80  # characters
-_KIND = 20
+_KIND = 20  # characters
+_SMALL = 250  # an element up to this size is not divided
 
 _STRUCTURES = names("dl ol table ul")
 _BLOCKS = HEADINGS | _STRUCTURES | names("blockquote details figure p pre summary")
-_WRAPPERS = names("b em font i label span strong")
+_WRAPPERS = names("b big em font i label nobr span strong")
 _PHRASES = names(
-    "a abbr br button cite code del dfn hr img input ins kbd mark math picture q s samp small sub"
-    " sup time tt u var wbr"
+    "a abbr acronym bdi br button cite code del dfn hr img input ins kbd mark math picture q ruby s"
+    " samp small strike sub sup time tt u var wbr"
 )
 _ALWAYS_FLOW = _BLOCKS - {"table"} | _PHRASES
 _COUNTED = (
@@ -40,17 +41,16 @@ class Part(Struct, eq=False, gc=False):
     opening: str = ""  # the start of a passage's text
     ends_in_stop: bool = False
     ends_in_heading: bool = False
+    has_listing: bool = False  # a code block or a table
     is_main: bool = False  # it is the whole of what the page marks as its main content
     blocks: int = 0
     # Of an element, the rest are the sums for its parts.
     size: int = 0
     linked: int = 0  # the size of the text in links
     paragraphs: int = 0  # in `p`
-    headings: int = 0
-    links: int = 0  # this and the rest count elements
-    images: int = 0
+    images: int = 0  # this and the rest count elements
+    links: int = 0
     controls: int = 0
-    listings: int = 0  # code blocks and tables
     titles: int = 0  # `h1`
 
     @property
@@ -73,22 +73,33 @@ class Part(Struct, eq=False, gc=False):
                 found.append(part)
         return found
 
+    def merge_small_parts(self) -> None:
+        """Make one passage of each small element, such as a card or a note, but for the title's."""
+        for part in self.parts:
+            if part.size > _SMALL or part.titles:
+                part.merge_small_parts()
+            elif part.parts:
+                passages, part.parts = part.passages(), []
+                part.opening = "".join([passage.opening for passage in passages])[:_OPENING]
+                part.ends_in_stop = passages[-1].ends_in_stop
+                part.ends_in_heading = passages[-1].ends_in_heading
+                part.has_listing = any(passage.has_listing for passage in passages)
+                part.blocks = sum(passage.blocks for passage in passages)
+
     def add_up(self) -> None:
         """Give the part, and each within it, the sums for its parts."""
         if not self.parts:
             return
-        self.size = self.linked = self.paragraphs = self.headings = 0
-        self.links = self.images = self.controls = self.listings = self.titles = 0
+        self.size = self.linked = self.paragraphs = 0
+        self.links = self.images = self.controls = self.titles = 0
         for part in self.parts:
             part.add_up()
             self.size += part.size
             self.linked += part.linked
             self.paragraphs += part.paragraphs
-            self.headings += part.headings
             self.links += part.links
             self.images += part.images
             self.controls += part.controls
-            self.listings += part.listings
             self.titles += part.titles
 
 
@@ -112,6 +123,9 @@ class Outline:
     def groups(self, labels: list[tuple[LexborNode, LexborNode]]) -> list[list[Part]]:
         """Return the passages of each set of sibling panels and their labels."""
         groups: dict[int, dict[Part, None]] = defaultdict(dict)
+        if labels and self.page:
+            self._owners.clear()  # parts may have been removed or merged
+            self._note_owner(self.page)
         for label, panel in labels:
             for node in (label, panel):
                 part = self._owner(node)
@@ -195,7 +209,7 @@ class Outline:
                 case "img":
                     passage.images += 1
                 case "pre" | "table":
-                    passage.listings += 1
+                    passage.has_listing = True
                 case "h1":
                     passage.titles += 1
                 case _:
@@ -234,5 +248,3 @@ def _extend(passage: Part, node: LexborNode, tag: str, text: str) -> None:
         passage.blocks += 1
         if tag == "p":
             passage.paragraphs += size
-        elif tag in HEADINGS:
-            passage.headings += size

@@ -2,7 +2,7 @@
 
 from selectolax.lexbor import LexborNode
 
-from dcrawl._content.main_content.names import CONSENT
+from dcrawl._content.main_content.consent import remove_consent_dialogs
 from dcrawl._content.main_content.outline import size_of
 from dcrawl._content.tree import holders, levels, outermost, remove
 
@@ -15,7 +15,6 @@ _HIDDEN = (
     "[aria-hidden=true]:not([role=tabpanel], img),"
     "[style]:is([style*='display:none'], [style*='display: none']):not([role=tabpanel], img)"
 )
-_DIALOGS = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true]"
 _LANDMARKS = (
     "nav, search, dialog, a[href^='#'][class*=skip], [role]:is([role=navigation], [role=banner],"
     "[role=contentinfo], [role=search], [role=dialog], [role=alertdialog])"
@@ -43,22 +42,20 @@ def remove_unseen(root: LexborNode) -> None:
 
 
 def _clear(root: LexborNode) -> int:
-    """Remove what is hidden or navigation, and return the size of the text that is left.
+    """Remove what is hidden or navigation, and return about the size of the text that is left.
 
     An element that holds most of the text stays: it may just lack its end tag, or be the page
     itself, hidden behind a dialog.
     """
     remove(root.css(_NEVER_TEXT))
-    _remove_consent_dialogs(root)
+    remove_consent_dialogs(root)
     left = whole = size_of(root.text_lexbor())
-    unfolded = {button.attrs.sget("aria-controls") for button in root.css("[aria-controls]")}
     with_code, with_main = holders(root.css("pre")), holders(root.css(_MAIN))
     dropped = []
     for node, level in levels(root.css(f"{_HIDDEN}, {_LANDMARKS}")):
         if level > _MAX_LEVEL or node.mem_id == root.mem_id:
             continue
-        is_panel = node.mem_id in with_code or (node.id in unfolded and node.css_first("p"))
-        if is_panel and not _is_landmark(node):  # a tab or FAQ answer that a click reveals
+        if node.mem_id in with_code and not _is_landmark(node):  # a click will reveal it
             continue
         size = len(node.text_lexbor())
         is_most = 2 * size > whole and 2 * _prose(node) > whole
@@ -67,14 +64,6 @@ def _clear(root: LexborNode) -> int:
             left -= 0 if level else size
     remove(dropped)
     return left
-
-
-def _remove_consent_dialogs(root: LexborNode) -> None:
-    """Remove dialogs about cookies, however long they are, unless the page lies within one."""
-    for dialog in outermost(root.css(_DIALOGS)):
-        words = f"{dialog.attributes} {dialog.text_lexbor()}".lower()
-        if CONSENT.search(words) and not dialog.css_first(_MAIN):
-            remove([dialog])
 
 
 def _is_landmark(node: LexborNode) -> bool:
