@@ -21,6 +21,7 @@ from dcrawl._model.status import Status
 from dcrawl._results.formats.records import without_controls
 from dcrawl._solo import check_capabilities, read_while_working, working_in_background
 from dcrawl._web.cookies import Cookie
+from dcrawl._web.hash_routes import has_route
 from dcrawl._web.urls import origin_of, parse_seed
 from dcrawl._worker import Worker
 
@@ -47,12 +48,13 @@ _REMEDIES = {
 
 def print_page(given_url: str, given: Mapping[str, Any]) -> Exit:
     """Print the content. Raise if there is none, and return FINDINGS if it is not all there."""
-    options = Options.parse({**_ONE_PAGE, **given})
+    url = parse_seed(given_url)
+    options = Options.parse({**_ONE_PAGE, "hash_routes": has_route(url), **given})
     if len(options.content) > 1:
         raise InvalidOption("content", "takes one format here")
     check_capabilities(replace(options, documents=False))  # only a PDF needs the extra
     warn_of_login([given_url])
-    page = _last_page(parse_seed(given_url), options)
+    page = _last_page(url, options)
     content = getattr(page, options.content[0])
     if problem := _problem_with(page, content):
         raise DcrawlError(f"{page.url} {problem}")

@@ -7,6 +7,7 @@ from selectolax.lexbor import LexborNode
 
 from dcrawl._content.tree import prune
 from dcrawl._web.document import Document
+from dcrawl._web.hash_routes import has_route
 from dcrawl._web.html import Html
 from dcrawl._web.links import resolve_links
 
@@ -28,6 +29,7 @@ class PageSource:
         # The main content must keep the label wherever it keeps any of the other.
         self.labels: list[tuple[LexborNode, LexborNode]] = []
         self._base, self._encoding = document.base, document.encoding
+        self._routes, self._routed_url = document.routes, document.routed_url
         self._resolved: dict[str, str | None] = {}
         self._room = _MAX_RESOLVED
         if len(html.markup) > len("<p>") * MAX_ELEMENTS and prune(html.tree, MAX_ELEMENTS):
@@ -37,7 +39,10 @@ class PageSource:
         self.cut = "too_much_content"
 
     def url(self, href: str) -> str | None:
-        """As in `Page.links`: normalised, with no fragment, and None unless it is http(s)."""
+        """As in `Page.links`: normalised, with no fragment but a route. None unless http(s)."""
+        return self._routes.get(href) or self._address(href)
+
+    def _address(self, href: str) -> str | None:
         if "#" in href:
             href = href[: href.index("#") + 1]
         self._room -= len(href) + len(self._base or "")
@@ -51,7 +56,7 @@ class PageSource:
 
     def link(self, href: str) -> str | None:
         """The URL with its fragment, which stays as it is written."""
-        url = self.url(href)
+        url = self._address(href) if has_route(href) else self.url(href)
         if "#" not in href:
             return url
         fragment = href.partition("#")[2].rstrip(_AROUND_URLS)
@@ -59,6 +64,8 @@ class PageSource:
 
     def is_here(self, href: str) -> bool:
         """Whether `href` points to a fragment of this page."""
+        if href in self._routes:
+            return self._routes[href] == self._routed_url
         return href[:1] == "#" or ("#" in href and self.url(href) == self._base)
 
     def limited(self, items: Iterable[_Item]) -> Iterator[_Item]:

@@ -50,6 +50,9 @@ def status_of_site(
             *lacking_resources(counters["missing"], counts.missing),
             *half_read(other_cuts, pages.get("script_shells", 0), counters["sitemap"]),
         ]
+        if routed := pages.get("unfollowed_routes"):
+            words = f"routes such as #/page were not followed from {counted(routed, 'page')}"
+            gaps.append(Gap(words, "crawl with --hash-routes"))
         if late := counters["follows"].get("unhandled"):
             words = (
                 f"{counted(late, 'Follow')} came too late, so items or their meta may be missing"

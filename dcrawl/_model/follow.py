@@ -52,11 +52,11 @@ class FollowRequest(Struct, omit_defaults=True, gc=False):
 
 
 def request_key(url: str, request_hash: str | None) -> str:
-    """Return what identifies a request in a crawl. No normalised URL has a `#` of its own."""
+    """Return what identifies a request in a crawl. A hash never begins as a route does."""
     return f"{url}#{request_hash}" if request_hash else url
 
 
 def split_key(key: str) -> tuple[str, str | None]:
     """Return the URL and the request hash of a key."""
     url, _, request_hash = key.partition("#")
-    return url, request_hash or None
+    return (key, None) if request_hash.startswith(("/", "!")) else (url, request_hash or None)

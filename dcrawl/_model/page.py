@@ -103,6 +103,8 @@ class Page(Struct, gc=False):
     hashes: dict[str, str] | None = None  # with `--content`: see `_web/changes.py`
     from_headers: list[str] | None = None  # see `_web/header_facts.py`
 
+    unfollowed_routes: bool = False  # it links to routes that only --hash-routes would follow
+
     # Only a crawl with a spider sets these.
     method: str | None = None  # None for a GET
     request_hash: str | None = None  # tells apart the requests to one URL; None for a GET

@@ -16,8 +16,9 @@ class ParseJob(Struct, gc=False):
 
     url: str
     content_type: str | None
-    nofollow_agent: str | None = None  # these two are as in `read_document`
+    nofollow_agent: str | None = None  # these three are as in `read_document`
     served_in: str | None = None
+    hash_routes: bool = False
     looks_for_login: bool = False
     content: ContentRequest | None = None
     flat: bool = False  # the whole tree has proved too costly

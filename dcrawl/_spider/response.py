@@ -11,6 +11,7 @@ from requests.structures import CaseInsensitiveDict
 
 from dcrawl._model.errors import InvalidInput, hide_password
 from dcrawl._web import encodings, mime
+from dcrawl._web.hash_routes import with_route, without_route
 from dcrawl._web.links import resolve_base, resolve_links
 from dcrawl._web.urls import normalize
 
@@ -60,7 +61,7 @@ class Response:
             raise InvalidInput(f"{hide_password(url)!r} is not a valid http or https URL")
         if not isinstance(body, bytes | str):
             raise InvalidInput(f"body must be a string or bytes, not {type(body).__name__}")
-        self.url = normalized
+        self.url = with_route(normalized, url)
         self.status = status
         self.headers: Mapping[str, str] = CaseInsensitiveDict(headers)
         self.body = body.encode() if isinstance(body, str) else body
@@ -114,7 +115,8 @@ class Response:
     def _base(self) -> str | None:
         may_have_base = self._is_html() and _BASE_TAG.search(self._utf8())
         href = self.xpath(_BASE_HREF).get() if may_have_base else None
-        return self.url if href is None else resolve_base(href, self.url, self._encoding())
+        url = without_route(self.url)
+        return url if href is None else resolve_base(href, url, self._encoding())
 
     @_once
     def _utf8(self) -> bytes:

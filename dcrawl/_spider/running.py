@@ -14,6 +14,7 @@ from dcrawl._spider.follow import Follow
 from dcrawl._spider.request import checked_headers
 from dcrawl._spider.response import Response
 from dcrawl._spider.spider import ResponseHandler, Spider
+from dcrawl._web.hash_routes import with_route
 from dcrawl._web.urls import normalize
 
 MAX_ITEM_BYTES = 16 * 1024 * 1024
@@ -110,12 +111,12 @@ class _Collector:
 
     def _add_follow(self, follow: Follow) -> None:
         handler = None if follow.to is None else self._spider.name_of(follow.to)
-        url = normalize(self._response.urljoin(follow.url))
+        url = normalize(joined := self._response.urljoin(follow.url))
         if url is None:  # such as `mailto:`, which is left out as it is from a page's links
             return
         # Headers and meta are copied again, as the handler may change them and yield once more.
         request = FollowRequest(
-            url,
+            with_route(url, joined) if follow.method == "GET" else url,
             follow.method,
             follow.body,
             checked_headers(follow.headers),

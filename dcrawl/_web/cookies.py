@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
+from dcrawl._web.hash_routes import without_route
 from dcrawl._web.urls import hostname_of, origin_of
 
 MAX_COOKIE_BYTES = 4096  # of name and value together
@@ -143,7 +144,7 @@ def _path_matches(cookie_path: str, path: str) -> bool:
 
 
 def _path_of(url: str) -> str:
-    return url[len(origin_of(url)) :].partition("?")[0]
+    return without_route(url)[len(origin_of(url)) :].partition("?")[0]
 
 
 def _is_secure(url: str) -> bool:

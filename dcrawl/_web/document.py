@@ -1,6 +1,7 @@
 """What the crawler takes from a page's tree: its title, links and text, as a browser sees them."""
 
 import re
+from itertools import chain
 from typing import Any
 
 from msgspec import Struct
@@ -9,9 +10,11 @@ from xxhash import xxh3_64_hexdigest
 
 from dcrawl._web.declared import names_a_page, refresh_target
 from dcrawl._web.directives import meta_forbids_following, rel_forbids_following
+from dcrawl._web.hash_routes import routes_among, with_route, without_route
 from dcrawl._web.html import Html
 from dcrawl._web.links import resolve_base, resolve_links
 from dcrawl._web.shells import MAX_SHELL_TEXT, is_script_shell
+from dcrawl._web.urls import hostname_of
 
 MAX_LINKS = 100_000  # distinct hrefs, before they are resolved
 MAX_LINK_BYTES = 16 * 1024 * 1024  # in total, counting the base URL once for each link
@@ -24,6 +27,7 @@ _INVISIBLE_TAGS = {"script", "style", "iframe"}
 _FRAME_TAGS = {"html", "head", "body"}
 # One walk through the tree finds all of these.
 _SPECIAL_ELEMENTS = "meta, script, style, base, area, frame, iframe, [hidden]"
+_ROUTE = re.compile("#[/!]")
 _WORD = re.compile(r"[^\t\n\f\r ]+")
 
 _Attributes = dict[str, str | None]
@@ -42,6 +46,10 @@ class Document(Struct, gc=False):
     text_hash: str | None = None  # of the visible text, without white space
     text_size: int = 0  # of the same, in bytes
     is_script_shell: bool = False
+    has_unfollowed_routes: bool = False
+    # Under --hash-routes: its own URL, and the page that an href leads to, where routes decide it.
+    routed_url: str | None = None
+    routes: dict[str, str] = {}
 
 
 def read_document(
@@ -50,6 +58,7 @@ def read_document(
     nofollow_agent: str | None = None,
     served_in: str | None = None,
     keeps_tree: bool = False,
+    hash_routes: bool = False,
 ) -> Document:
     """Read the page from the normalised `url`. This takes the tree apart, unless `keeps_tree`.
 
@@ -62,9 +71,9 @@ def read_document(
     tags = {tag for tag, _ in special}
     metas = [node.attributes for tag, node in special if tag == "meta"]
 
-    base: str | None = url
+    base: str | None = without_route(url)
     if "base" in tags and (node := tree.css_first(_BASE)):
-        base = resolve_base(node.attrs.sget("href"), url, encoding)
+        base = resolve_base(node.attrs.sget("href"), without_route(url), encoding)
     has_only_anchors = not (tags & _RARE_LINK_TAGS or any(map(_refresh_target, metas)))
     hrefs = _anchors(tree) if has_only_anchors and not checks_rel else _all_links(tree, checks_rel)
     declared = _declared(tree, checks_rel)
@@ -72,7 +81,15 @@ def read_document(
     title = _title(tree)
 
     document = Document(encoding, _one_line(title), cut=html.cut, base=base)
-    document.links = resolve_links(kept_hrefs, base, encoding)
+    if hash_routes:
+        document.routed_url = url
+        document.routes = {href: url for href in kept_hrefs if href[:1] == "#"}
+        document.routes |= _routes(kept_hrefs, html, base, encoding)
+    elif "script" in tags and _ROUTE.search("".join(kept_hrefs)):
+        targets = _routes(kept_hrefs, html, base, encoding).values()
+        hosts = (hostname_of(target) for target in targets if "#" in target)
+        document.has_unfollowed_routes = hostname_of(url) in hosts
+    document.links = _links(kept_hrefs, document, encoding)
     document.declared = resolve_links(kept_declared, base, encoding) if declared else []
     if len(kept_hrefs) < len(hrefs) or len(kept_declared) < len(declared):
         document.cut = "too_many_links"
@@ -95,9 +112,25 @@ def read_document(
         document.nofollow, document.is_nofollow = frozenset(document.links), True
     elif not (all(hrefs.values()) and all(declared.values())):
         unmarked = [*filter(hrefs.get, kept_hrefs), *filter(declared.get, kept_declared)]
-        followed = resolve_links(unmarked, base, encoding)
+        followed = _links(unmarked, document, encoding)
         document.nofollow = frozenset(document.links + document.declared).difference(followed)
     return document
+
+
+def _routes(hrefs: list[str], html: Html, base: str | None, encoding: str) -> dict[str, str]:
+    return {
+        href: with_route(url, route)
+        for href, route in routes_among(hrefs, html).items()
+        for url in resolve_links([href], base, encoding)
+    }
+
+
+def _links(hrefs: list[str], document: Document, encoding: str) -> list[str]:
+    base, routes = document.base, document.routes
+    if not routes:
+        return resolve_links(hrefs, base, encoding)
+    each = ([routes[h]] if h in routes else resolve_links([h], base, encoding) for h in hrefs)
+    return list(dict.fromkeys(chain.from_iterable(each)))
 
 
 def _title(tree: LexborHTMLParser) -> bytes:

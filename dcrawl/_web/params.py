@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote
 
+from dcrawl._web.hash_routes import with_route
 from dcrawl._web.urls import normalize, origin_of
 
 _PATH_PARAMETER = re.compile(r";([^/;=]*)=[^/;]*")
@@ -18,6 +19,10 @@ class ParamFilter:
         self._names = re.compile(patterns or "(?!)", re.IGNORECASE)
 
     def __call__(self, url: str) -> str:
+        if "#" in url:  # a route may have a query of its own
+            url, _, route = url.partition("#")
+            path, mark, query = route.partition("?")
+            return with_route(self(url), f"#{path}{self(mark + query)}")
         address, mark, query = url.partition("?")
         if ";" in address:
             address = self._without_path_parameters(address)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from dcrawl._web.hash_routes import without_route
 from dcrawl._web.urls import origin_of
 
 # `%2F` is not a slash, and `%25` must not begin another escape.
@@ -62,7 +63,7 @@ class RuleSet:
         """Return the line that forbids the normalised `url`, if one does."""
         if not self._rules:
             return None
-        target = _octets(url[len(origin_of(url)) :])
+        target = _octets(without_route(url)[len(origin_of(url)) :])
         # For most URLs, one call rules out all the plain rules.
         for rule in self._rules if target.startswith(self._plain_prefixes) else self._others:
             if rule.matches(target):

@@ -7,6 +7,7 @@ from typing import Any
 
 from dcrawl._model.options import Options
 from dcrawl._model.seed_row import SeedRow
+from dcrawl._web.hash_routes import without_route
 from dcrawl._web.patterns import UrlPatterns
 from dcrawl._web.urls import hostname_of, origin_of
 
@@ -148,7 +149,8 @@ class Scope:
 
     def has_root(self, url: str) -> bool:
         path = self._comparable(url).partition("?")[0] + "/"
-        return any(path[: slash.end()] in self._roots for slash in re.finditer("/", path))
+        is_under = any(path[: slash.end()] in self._roots for slash in re.finditer("/", path))
+        return is_under or ("#" in url and self.has_root(without_route(url)))
 
     def _comparable(self, url: str) -> str:
         """Strip the hostname, which may be the twin's, and for `prefix` the scheme and port too."""

@@ -7,6 +7,7 @@ from functools import cache
 from urllib.parse import unquote
 
 from dcrawl._model.options import Options
+from dcrawl._web.hash_routes import without_route
 from dcrawl._web.params import ParamFilter
 from dcrawl._web.urls import origin_of
 
@@ -15,7 +16,9 @@ _without_id_parameters = ParamFilter(
 )
 _ASP_NET_SEGMENT = re.compile(r"/\(S\([a-z0-5]{24}\)\)(?=/)")
 # These names also number stories and talks, so the value must look like a session's too.
-_LIKELY_ID = re.compile(r"[?&;](sid|sessid|session_?id)=([0-9a-f]{32}|[0-9a-v]{26})(?![^&;])", re.I)
+_LIKELY_ID = re.compile(
+    r"[?&;](sid|sessid|session_?id)=([0-9a-f]{32}|[0-9a-v]{26})(?![^&;#])", re.I
+)
 # A menu leads to several pages, a few times each. A list of stories has many ids at one address.
 _MIN_TARGETS = 3
 _MAX_LINKS_PER_TARGET = 3  # on average
@@ -27,7 +30,7 @@ _SIGN_OUT = re.compile(
         (?: (?:log|sign) [-_]? (?:out|off) | end[-_]?session | sessions?/(?:destroy|end)
           | abmelden | abmeldung | ausloggen | d[eé]connexion | uitloggen | cerrar[-_]?sesi[oó]n )
         (?: [-_]? (?:action|all|confirm|handler|now|oidc|page|servlet|user) )?
-        (?![^/?&;=.])""",
+        (?![^/?&;=.\#])""",
     re.IGNORECASE | re.VERBOSE,
 )
 
@@ -38,9 +41,14 @@ def signs_out(url: str) -> bool:
 
 
 def tidier_for(options: Options) -> Callable[[str], str]:
-    """Return what takes ignored parameters and session ids off a seed or a redirect's target."""
+    """Return what takes off a seed or a redirect's target all that the crawl ignores."""
     drop = ParamFilter(options.ignore_param)
-    return drop if options.ignore_traps else lambda url: drop(without_session_id(url))
+
+    def tidy(url: str) -> str:
+        url = url if options.hash_routes else without_route(url)
+        return drop(url if options.ignore_traps else without_session_id(url))
+
+    return tidy
 
 
 def without_session_id(url: str) -> str:

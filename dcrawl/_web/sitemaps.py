@@ -12,6 +12,7 @@ from itertools import chain
 import webencodings
 
 from dcrawl._web.encodings import xml_encoding
+from dcrawl._web.hash_routes import with_route
 from dcrawl._web.mime import media_type
 from dcrawl._web.sitemap_xml import MAX_LOCATION_LENGTH, SitemapEntry, Unreadable, xml_entries
 from dcrawl._web.urls import normalize
@@ -46,7 +47,7 @@ class Sitemap:
     translations: list[str] = field(default_factory=list)  # those without an entry of their own
 
 
-def read_sitemap(url: str, body: bytes) -> Sitemap:
+def read_sitemap(url: str, body: bytes, hash_routes: bool = False) -> Sitemap:
     """Parse the response from the normalised `url`. Malformed input raises no error."""
     pages: dict[str, None] = {}
     sitemaps: dict[str, None] = {}
@@ -59,6 +60,8 @@ def read_sitemap(url: str, body: bytes) -> Sitemap:
             elif (count := count + 1) > MAX_SITEMAP_URLS:
                 raise Unreadable("too_many_urls")
             elif location := _resolve(entry.location, url):
+                if hash_routes and entry.kind != "sitemap":
+                    location = with_route(location, entry.location or "")
                 (sitemaps if entry.kind == "sitemap" else pages)[location] = None
             else:
                 problem = "bad_url"

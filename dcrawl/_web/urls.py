@@ -9,6 +9,7 @@ import re
 from ada_url import URL, HostType, join_url
 
 from dcrawl._model.errors import InvalidInput, hide_password
+from dcrawl._web.hash_routes import with_route
 
 # `localhost:8000` and `user:password@example.com` only look as if they began with a scheme.
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$)|[^/]*@)|mailto:", re.IGNORECASE)
@@ -52,7 +53,10 @@ def redirect_target(location: str, url: str) -> str | None:
 
 
 def parse_seed(text: str) -> str:
-    """Normalise a URL as a person types it, perhaps without a scheme, or raise InvalidInput."""
+    """Normalise a URL as a person types it, perhaps without a scheme, or raise InvalidInput.
+
+    It keeps a route, which `tidier_for` takes off unless the crawl follows routes.
+    """
     typed = text.strip()
     if _SCHEME.match(typed):
         url = normalize(typed)
@@ -62,7 +66,7 @@ def parse_seed(text: str) -> str:
         url = _guess_scheme(typed)
     if url is None:
         raise InvalidInput(f"{hide_password(text)!r} is not a valid http or https URL")
-    return url
+    return with_route(url, typed)
 
 
 def _guess_scheme(typed: str) -> str | None:

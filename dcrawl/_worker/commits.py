@@ -157,6 +157,8 @@ def _tallies(page: Page, login_can_end: bool) -> list[str] | None:
         tallies.append(f"cut:{page.cut}")
     if is_empty_shell(page):
         tallies.append("pages:script_shells")
+    if page.unfollowed_routes:
+        tallies.append("pages:unfollowed_routes")
     if page.selector_missed:
         tallies.append("pages:selector_missed")
     if page.not_modified:

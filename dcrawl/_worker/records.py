@@ -19,7 +19,7 @@ from dcrawl._web.documents import DocumentKind
 from dcrawl._web.mime import media_type
 from dcrawl._web.urls import normalize, redirect_target
 from dcrawl._worker.context import Attempt
-from dcrawl._worker.responses import redirect_of
+from dcrawl._worker.responses import page_redirect_of
 
 
 def blank_record(task: Task, worker: str, attempts: int, error: str | None) -> Page:
@@ -50,7 +50,7 @@ async def read_response(attempt: Attempt) -> None:
         page.links = list(dict.fromkeys(filter(None, links)))
     elif response.status is not None:
         _add_head(page, response.status, response.headers)
-        page.redirect_to = redirect_of(response)
+        page.redirect_to = page_redirect_of(response, task.url, site.options.hash_routes)
         if (body := response.body) is not None and not page.redirect_to:
             page.size, page.content_hash = len(body), xxh3_128_hexdigest(body)
             await read_markup(attempt, body, response.headers.get("content-type"))
@@ -70,6 +70,7 @@ async def read_markup(
         content_type,
         nofollow_agent=site.options.user_agent if site.options.nofollow else None,
         served_in=page.encoding,
+        hash_routes=site.options.hash_routes,
         looks_for_login=site.link_filter.has_login_that_can_end,
         content=None if is_error_page else attempt.wanted_content,
         document=kind,
@@ -82,6 +83,7 @@ async def read_markup(
     page.cut, page.text_hash = document.cut, document.text_hash
     if not is_error_page:
         _add_links(page, document, attempt.response.headers, site.options)
+        page.unfollowed_routes = document.has_unfollowed_routes
         page.script_shell = page.script_shell if page.rendered else document.is_script_shell
 
 

@@ -11,6 +11,7 @@ from dcrawl._frontier.messages import SiteSpec
 from dcrawl._frontier.tasks import Task
 from dcrawl._model.options import Options
 from dcrawl._transport import FetchResult, Headers, Request
+from dcrawl._web.hash_routes import without_route
 from dcrawl._web.robots import MAX_ROBOTS_BYTES
 from dcrawl._web.scope import Scope
 from dcrawl._web.sitemaps import MAX_SITEMAP_BYTES
@@ -41,7 +42,7 @@ class RequestBuilder:
     def build(self, task: Task, local_cookies: Cookies) -> Request:
         options = self._options
         request = Request(
-            task.url,
+            without_route(task.url),
             # requests reads some malformed heads that browsers read and libcurl refuses.
             "requests" if task.tries and self._has_sent_bad_http else options.transport,
             self._site_headers,

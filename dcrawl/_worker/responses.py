@@ -7,6 +7,7 @@ from email.utils import parsedate_to_datetime
 from dcrawl._frontier.commits import Health
 from dcrawl._model.outcomes import is_transient
 from dcrawl._transport import FetchResult, Headers
+from dcrawl._web.hash_routes import with_route
 from dcrawl._web.mime import may_be_page
 from dcrawl._web.urls import redirect_target
 
@@ -23,6 +24,14 @@ def redirect_of(response: FetchResult) -> str | None:
     if response.status not in _REDIRECTS or "location" not in response.headers:
         return None
     return redirect_target(response.headers["location"], response.request.url)
+
+
+def page_redirect_of(response: FetchResult, url: str, hash_routes: bool) -> str | None:
+    """As in a browser, the route of `url` is kept unless the target has a fragment of its own."""
+    target, location = redirect_of(response), response.headers.get("location", "")
+    if target and hash_routes:
+        return with_route(target, location if "#" in location else url)
+    return target
 
 
 def is_retryable(response: FetchResult) -> bool:

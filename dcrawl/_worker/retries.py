@@ -10,7 +10,7 @@ from dcrawl._model.follow import METHOD_KEEPING_REDIRECTS
 from dcrawl._worker.context import Attempt
 from dcrawl._worker.cookies import Cookies
 from dcrawl._worker.outbox import Outcome
-from dcrawl._worker.responses import is_retryable, redirect_of
+from dcrawl._worker.responses import is_retryable, page_redirect_of, redirect_of
 
 _FIRST_DELAY = 0.5
 _LONGEST_DELAY = 30.0
@@ -66,7 +66,7 @@ def cookies_it_may_have_lacked(attempt: Attempt) -> Cookies:
 def describe_redirect(attempt: Attempt) -> Redirect | None:
     """Return what Redis needs to see a longer round trip for a cookie: see redirects.lua."""
     site, task = attempt.site, attempt.task
-    target = redirect_of(attempt.response)
+    target = page_redirect_of(attempt.response, task.url, site.options.hash_routes)
     if target is None or task.checked_as:
         return None
     sent, now = attempt.request.cookie, site.requests.cookie_for(task, target, attempt.cookies)

@@ -35,7 +35,7 @@ async def read(attempt: Attempt) -> Outcome:
         end = fail if has_failed(response.failure or response.status or 0) else finish
         return end(attempt, response.failure or f"status_{response.status}")
 
-    sitemap = read_sitemap(task.url, response.body)
+    sitemap = read_sitemap(task.url, response.body, site.options.hash_routes)
     if sitemap.problem == "not_a_sitemap" and (not is_guess or _ROOT_TAG.search(response.body)):
         return fail(attempt, "invalid")
     # robots.txt may name a sitemap anywhere. An index may not send the crawler on to third parties.

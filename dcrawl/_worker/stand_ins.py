@@ -43,7 +43,7 @@ def reject(attempt: Attempt, error: str, detail: str) -> None:
     # A redirect is still followed, since it may renew a cookie and come back.
     attempt.parsed, page.declared, page.links, page.nofollow = None, None, [], []
     page.content_hash = page.text_hash = page.etag = page.last_modified = page.cut = None
-    page.script_shell, page.from_headers = False, None
+    page.script_shell, page.unfollowed_routes, page.from_headers = False, False, None
 
 
 def _how_it_challenges(attempt: Attempt) -> str | None:

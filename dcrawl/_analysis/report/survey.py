@@ -14,6 +14,7 @@ from dcrawl._analysis.result import CrawlResult
 from dcrawl._model.outcomes import is_ok
 from dcrawl._model.page import Audit, Page, followed_keys, links_and_declared
 from dcrawl._results.source import Source
+from dcrawl._web.hash_routes import with_route, without_route
 from dcrawl._web.mime import PAGE_TYPES
 
 
@@ -87,7 +88,10 @@ class Survey(CrawlResult):
 
     def link_texts(self, urls: Set[str]) -> dict[str, dict[str, str]]:
         """Return, for each of the URLs and by page, the first text that a link to it has there."""
-        wanted = {href: url for href in self.hrefs if (url := href.partition("#")[0]) in urls}
+        forms = ((href, without_route(href)) for href in self.hrefs)
+        if self.was_given("hash_routes"):
+            forms = ((href, with_route(url, href)) for href, url in forms)
+        wanted = {href: url for href, url in forms if url in urls}
         texts: dict[str, dict[str, str]] = defaultdict(dict)
         for source, href, text in self.anchors_to(wanted.keys()):
             if text:

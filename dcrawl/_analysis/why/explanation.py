@@ -15,6 +15,7 @@ from dcrawl._model.outcomes import cut_of
 from dcrawl._model.page import Page, is_empty_shell
 from dcrawl._results.absence import presence_of
 from dcrawl._results.source import Source
+from dcrawl._web.hash_routes import with_route, without_route
 from dcrawl._web.sessions import without_session_ids
 from dcrawl._web.urls import normalize, origin_of
 from dcrawl._words import counted
@@ -66,7 +67,7 @@ def _on_first_origin(result: CrawlResult, path: str) -> str:
     url = first and normalize(origin_of(first) + path)
     if not url:
         raise InvalidInput(f"{result.name} does not tell the host of {path}: give the whole URL")
-    return url
+    return with_route(url, path)
 
 
 def _explain(result: CrawlResult, readings: list[str]) -> Explanation:
@@ -82,7 +83,9 @@ def _explain(result: CrawlResult, readings: list[str]) -> Explanation:
     if answer.path:
         target, others = id_of(answer.url), (node for node in graph if node.page.url != answer.url)
         answer.linked_from = sum(target in node.targets for node in others)
-    if answer.url not in readings:
+    if "#" in readings[0] and "#" not in answer.url:
+        answer.notes.insert(0, "A route is a page of its own only with --hash-routes.")
+    elif answer.url not in readings:
         has_id = without_session_ids(readings) != readings
         removal = "The crawl takes a session id" if has_id else "--ignore-param takes a parameter"
         answer.notes.insert(0, f"{removal} off the URL that you gave.")
@@ -151,7 +154,11 @@ def _end_of_redirects(result: CrawlResult, page: Page) -> str:
         return f"That leads to {last.url}, which {answer_phrase(last)}."
     if result.graph.get(target):
         return f"The redirects go round in a loop, back to {target}."
-    link = result.best_links([target]).get(target) if normalize(target) == target else None
+    link = (
+        result.best_links([target]).get(target)
+        if normalize(target) == without_route(target)
+        else None
+    )
     return f"{target} was not crawled. {result.why_skipped(link).sentence if link else ''}".rstrip()
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from urllib.parse import unquote
 
 from dcrawl._model.page import Page
+from dcrawl._web.hash_routes import with_route
 from dcrawl._web.urls import normalize, parse_seed
 
 _MOST_NEAR = 5
@@ -16,7 +17,7 @@ def readings_of(typed: str) -> list[str]:
     if typed.lower().startswith(("http:", "https:")):
         return [url]
     others = (normalize(f"{scheme}://{typed}") for scheme in ("https", "http"))
-    return list(dict.fromkeys([url, *filter(None, others)]))
+    return list(dict.fromkeys([url, *(with_route(other, typed) for other in others if other)]))
 
 
 def near_spellings(url: str, pages: Iterable[Page]) -> list[str]:

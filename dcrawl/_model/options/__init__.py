@@ -71,6 +71,8 @@ class Options(KeepingOptions, frozen=True, kw_only=True):
         for name in "content_selector", "content_drop":
             if values.get(name) and not (values.get("content") or values.get("audit")):
                 raise InvalidOption(name, "needs a format to keep: give --content too")
+        if values.get("hash_routes") and values.setdefault("render", "always") == "never":
+            raise InvalidOption("hash_routes", "needs a browser: leave out --render never")
         if values.get("args") and "spider" not in values:
             raise InvalidOption("args", "is for a spider: give the spider too")
         return cls(**values)

@@ -121,6 +121,12 @@ class FetchingOptions(ChoosingOptions, frozen=True, kw_only=True):
         "Run pages in a browser; auto runs only those that are empty without scripts.",
         chooses_pages=True,
     )
+    hash_routes: bool = declare(
+        False,
+        "Take URLs that differ after #/ or #! for pages of their own. Implies --render always.",
+        shapes_records=True,
+        crawl_version=2,
+    )
     max_scrolls: int = declare(
         100,
         "Most times that scrolling may load more of a rendered page; 0 scrolls nothing.",

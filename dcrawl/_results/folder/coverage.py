@@ -35,6 +35,8 @@ class Coverage:
         for seed in filter(normalize, metadata.all_seeds):
             seeds[hostname_of(seed)].append(seed)
         options = [metadata.options.get(name) for name in _CHOOSING_PAGES], metadata.secrets
+        if metadata.options.get("hash_routes"):  # only then, so that older ledgers still match
+            options[0].append("hash_routes")
         for hostname, urls in seeds.items():
             info = metadata.site_info.get(hostname)
             reach = sorted(urls), bool(info and info.sitemaps), options

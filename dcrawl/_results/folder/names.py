@@ -40,7 +40,8 @@ def _origin_name(origin: str) -> str:
 
 def _folder_name(segment: str) -> str:
     could_be_a_file = segment.endswith(tuple(SUFFIXES.values()))
-    return segment if _is_plain(segment) and not could_be_a_file else _hashed(segment, segment)
+    shown = segment.replace("#", " routes ")
+    return segment if _is_plain(segment) and not could_be_a_file else _hashed(shown, segment)
 
 
 def _file_name(rest: str) -> str:

@@ -34,6 +34,7 @@ _LEFT_OUT = (
     "next_page",
     "refresh_to",
     "selector_missed",
+    "unfollowed_routes",
     "hashes",
     "from_headers",
     "missing_resources",

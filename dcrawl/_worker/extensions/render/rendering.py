@@ -8,6 +8,7 @@ from dcrawl._frontier.commits import AwaitBrowser
 from dcrawl._frontier.messages import Exchange, Reply
 from dcrawl._model.missing import CAUSES, cause_of
 from dcrawl._render import Job, Rendered
+from dcrawl._web.hash_routes import has_route, with_route
 from dcrawl._web.urls import normalize
 from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
 from dcrawl._worker.extension import EndAttempt, Extension
@@ -46,8 +47,9 @@ class Rendering(Extension):
             page.rendered, attempt.rendered_html = True, rendered.html
             await read_markup(attempt, rendered.html, "text/html; charset=utf-8")
             self._note_gaps(open_page, rendered)
-        if (target := normalize(rendered.navigated_to or "")) and target not in page.links:
-            page.links = [*page.links, target]
+        if target := normalize(left_for := rendered.navigated_to or ""):
+            target = with_route(target, left_for) if options.hash_routes else target
+            page.links = list(dict.fromkeys([*page.links, target]))
 
     def before_exchange(
         self, site: SiteContext, exchange: Exchange, outcomes: Sequence[Outcome]
@@ -74,7 +76,8 @@ class Rendering(Extension):
         if attempt.parsed is None:
             return False
         page = attempt.page
-        return 200 <= (page.status or 0) < 300 if self._is_always else page.script_shell
+        is_sure = self._is_always or has_route(page.url)
+        return 200 <= (page.status or 0) < 300 if is_sure else page.script_shell
 
     async def _render(self, open_page: OpenPage) -> Rendered:
         attempt, options = open_page.attempt, self.crawl.options

@@ -24,14 +24,14 @@ class ResponseHandlers(UserCode):
     def on_request(self, attempt: Attempt) -> None:
         if attempt.task.kind == "page":
             request = attempt.request
-            has_handler = partial(self._handler_name, request.url, _named_by_follow(attempt))
+            has_handler = partial(self._handler_name, attempt.task.url, _named_by_follow(attempt))
             request.wants_body = partial(_wants_body, has_handler, request.wants_body)
             if attempt.follow and attempt.follow.headers:
                 request.headers = with_values(request.headers, self.args)
 
     def on_response(self, attempt: Attempt) -> None:
         if attempt.task.kind == "page" and (status := attempt.response.status):
-            url = attempt.request.url
+            url = attempt.task.url
             attempt.handler = self._handler_name(url, _named_by_follow(attempt), status)
 
     async def on_page(self, attempt: Attempt) -> None:
