@@ -14,6 +14,7 @@ from dcrawl._coordinator.client import Client, read_cookies
 from dcrawl._coordinator.reader import Drain
 from dcrawl._frontier.servers import in_process_redis
 from dcrawl._model.errors import DcrawlError, InvalidOption
+from dcrawl._model.missing import explain
 from dcrawl._model.options import Options
 from dcrawl._model.outcomes import RETRY, cut_of, error_of, is_ok, is_refusal
 from dcrawl._model.page import Page, is_empty_shell
@@ -70,6 +71,9 @@ def print_page(given_url: str, given: Mapping[str, Any]) -> Exit:
     if page.cut:
         remedy = f": {_REMEDIES[page.cut]}" if page.cut in _REMEDIES else ""
         print_stderr(f"dcrawl: {page.url} was read only in part: {cut_of(page.cut).words}{remedy}")
+    for missing in page.missing_resources or ():
+        if missing.is_gap:
+            print_stderr(f"dcrawl: {explain(missing)}")
     return Exit.FINDINGS if page.cut or page.selector_missed else Exit.OK
 
 

@@ -61,6 +61,11 @@ def summary(
     if missed := status.selector_missed:
         pages = counted(missed, "page")
         lines.append(f"--content-selector matched nothing on {pages}, so dcrawl chose the content.")
+    if status.harmless_misses:
+        lines.append(
+            f"{counted(status.harmless_misses, 'page')} went without a style sheet, or a request"
+            " that is refused on purpose or fails for visitors too: see `missing_resources`."
+        )
     if status.not_modified:
         lines.append(f"Not modified since the earlier result: {status.not_modified:,}.")
     if status.jobs_waiting or status.jobs_failed:

@@ -117,6 +117,7 @@ def build_status(
         limited_because=because,
         checks=dict(sorted(counters["check"].items())),
         script_shells=counters["pages"].get("script_shells", 0),
+        harmless_misses=counters["pages"].get("harmless_misses", 0),
         selector_missed=counters["pages"].get("selector_missed", 0),
         unread_documents=counters["pages"].get("unread_documents", 0),
         handled=dict(sorted(counters["handled"].items())),

@@ -8,6 +8,7 @@ from dcrawl._model.outcomes import RETRY, has_failed
 from dcrawl._model.page import MissingResource, Page
 from dcrawl._words import counted
 
+_TURNS_AWAY = 403, 407, 408, 429  # these may be meant for the crawler alone
 _OR_BLOCK = ", or crawl with --render-block if the pages can do without it"
 
 
@@ -35,9 +36,15 @@ CAUSES = {
         "on a private address, which a public site may not reach",
         "crawl with --render-block if the pages can do without it",
     ),
+    "login_required": Cause(
+        "that asked for a login",
+        "crawl again with a new one, and with --scope subdomains if a subdomain needs it",
+    ),
     "site_only": Cause("under --render-site-only", "crawl without it", is_loss=False),
     "exclude": Cause("matching --exclude", "narrow the pattern", is_loss=False),
-    "write": Cause("from a request that could change the site", "leave them out", is_loss=False),
+    "write": Cause(
+        "from a request that could change the site", "leave them out with --exclude", is_loss=False
+    ),
     "broken": Cause("that fails for visitors too", "mend the site", is_loss=False),
 }
 
@@ -51,9 +58,6 @@ def cause_of(reason: str) -> str:
     return "broken" if is_for_all or reason == "browser" else "failed"
 
 
-_TURNS_AWAY = 403, 407, 408, 429
-
-
 def gaps_of(page: Page) -> dict[str, MissingResource]:
     """Return, by cause, one of the resources without which the page is incomplete."""
     gaps = {cause_of(m.reason): m for m in reversed(page.missing_resources or ()) if m.is_gap}
@@ -65,6 +69,11 @@ def gaps_of(page: Page) -> dict[str, MissingResource]:
 def describe(missing: MissingResource) -> str:
     is_plain = missing.reason in CAUSES
     return missing.url if is_plain else f"{missing.url} ({missing.reason})"
+
+
+def explain(missing: MissingResource) -> str:
+    cause = CAUSES[cause_of(missing.reason)]
+    return f"It lacked a resource {cause.words}: {describe(missing)}"
 
 
 def lacking_resources(pages: Mapping[str, int], examples: Mapping[str, str]) -> Iterator[Gap]:

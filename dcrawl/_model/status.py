@@ -74,6 +74,7 @@ class Status(Struct, kw_only=True):
     script_shells: int = 0  # pages that are empty until their scripts run, and were not rendered
     unread_documents: int = 0  # that a crawl with --content has left, for want of --documents
     selector_missed: int = 0  # pages on which no --content-selector matched
+    harmless_misses: int = 0  # rendered pages whose `missing_resources` leave no gap
     not_modified: int = 0  # pages that were taken over from the earlier result
     handled: dict[str, int] = {}  # those of `statuses` from 400 up that a handler has dealt with
     items: int = 0  # that the spider has yielded

@@ -64,12 +64,25 @@
     return Boolean(node);
   }
 
-  // A POST that is to outlive the page is a beacon, and only here can that be seen.
+  // A POST that is to outlive the page is a beacon, unless the page reads the answer. So it is sent
+  // only then.
   const { fetch: send } = window;
-  window.fetch = (resource, options) =>
-    options?.keepalive && options.body
-      ? Promise.reject(new TypeError("Failed to fetch"))
-      : send(resource, options);
+  window.fetch = (resource, options) => {
+    if (!(options?.keepalive && options.body)) return send(resource, options);
+    const pull = async (stream) => {
+      stream.enqueue(new Uint8Array(await (await send(resource, options)).arrayBuffer()));
+      stream.close();
+    };
+    const headers = { "content-type": "application/json" };
+    const body = new ReadableStream({ pull }, { highWaterMark: 0 });
+    return Promise.resolve(new Response(body, { headers }));
+  };
+
+  // A form is never sent, but the attempt alone would stop the page from loading.
+  const { submit } = HTMLFormElement.prototype;
+  HTMLFormElement.prototype.submit = function () {
+    if (!/post/i.test(this.getAttribute("method"))) submit.call(this);
+  };
 
   // Disable calls that would lose the DOM, or cost a round trip to the driver each.
   const nothing = () => null;

@@ -44,7 +44,10 @@ _WITHHELD_FROM_BROWSER = re.compile(
 )
 _VALID_FIELD = re.compile(r"[\w!#$%&'*+.^`|~-]+:[\t -~]*", re.ASCII)
 
-_Key = tuple[str, str, bytes | None, str | None]
+# Requests that differ in these are no repeats of each other.
+_TELLING_HEADERS = "access-control-request-headers", "access-control-request-method", "range"
+
+_Key = tuple[str | bytes | None, ...]
 
 
 class Traffic:
@@ -61,6 +64,7 @@ class Traffic:
         self._latest: dict[_Key, asyncio.Task[Answer | None]] = {}
         self._fetches: list[asyncio.Task[Answer | None]] = []
         self._answered: dict[str, Wanted] = {}  # by the id that `loading` has
+        self._preflights: dict[str, Wanted] = {}  # those that were answered, by URL
 
     @property
     def hit_limit(self) -> bool:
@@ -89,8 +93,8 @@ class Traffic:
         self.loading[sent["requestId"]] = sent["request"]["url"]
 
     def _note_end(self, ended: dict[str, Any]) -> None:
-        self.loading.pop(ended["requestId"], None)
-        wanted = self._answered.pop(ended["requestId"], None)
+        url = self.loading.pop(ended["requestId"], "")
+        wanted = self._answered.pop(ended["requestId"], None) or self._preflights.get(url)
         if wanted and "errorText" in ended and not ended.get("canceled"):
             self.refused.append((wanted, "browser"))
 
@@ -110,7 +114,7 @@ class Traffic:
         if wanted is None:
             return None
         url = _CACHE_BUSTER.sub("", wanted.url)
-        key = wanted.method, url, wanted.body, wanted.headers.get("access-control-request-headers")
+        key = wanted.method, url, wanted.body, *map(wanted.headers.get, _TELLING_HEADERS)
         if self._asked[key] < MAX_REPEATS:
             self._bytes += len(wanted.body or b"")
             if len(self._fetches) >= MAX_REQUESTS or self._bytes > MAX_BYTES:
@@ -120,7 +124,9 @@ class Traffic:
             self._latest[key] = asyncio.create_task(self._fetch(wanted))
             self._fetches.append(self._latest[key])
         answer = await self._latest[key]
-        if answer and "networkId" in paused:
+        if answer and wanted.is_preflight:
+            self._preflights[wanted.url] = wanted
+        elif answer and "networkId" in paused:
             self._answered[paused["networkId"]] = wanted
         return answer
 

@@ -24,12 +24,17 @@ DEFAULT_HEADERS = {
 # applies only to its own line, so those two are joined by newlines.
 _SEPARATORS = {"set-cookie": "\n", "x-robots-tag": "\n"} | dict.fromkeys(
     (
+        "access-control-allow-headers",
+        "access-control-allow-methods",
+        "access-control-expose-headers",
+        "cache-control",
         "connection",
         "content-encoding",
         "content-length",
         "content-type",
         "link",
         "transfer-encoding",
+        "vary",
     ),
     ", ",
 )

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 # Names are in lower case. Values are the bytes as sent, read as Latin-1. Repeats of set-cookie and
-# x-robots-tag are joined by "\n", and of content-type, content-encoding and link by ", ". For most
+# x-robots-tag are joined by "\n", and of lists such as link and vary by ", " (see heads.py). For
 # other headers the last one wins.
 Headers = dict[str, str]
 

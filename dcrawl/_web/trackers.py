@@ -39,9 +39,12 @@ _PATHS = re.compile(
 )
 # A page may well read from these paths, but what it posts there is an event.
 _POSTED_PATHS = re.compile(
-    r"/(?:collect|beacon|telemetry|pageviews?|web-vitals|rum|i/v0/e|ingest/e)/?$"
-    r"|^/api/(?:event|send)$|/analytics/(?:events?|track)/?$"
+    r"/(?:collect|beacon|telemetry|pageviews?|web-vitals|rum|i/v0/e|ingest/e"
+    r"|analytics/(?:events?|track))/?$"
 )
+# Posts to these paths may also ask for data, so their bodies decide.
+_SHARED_PATHS = re.compile(r"/(?:events?|send|track|log)/?$")
+_PAGE_VIEW = re.compile(rb'"\$?page[_ ]?view"|"payload":\{"website"', re.IGNORECASE)
 
 
 def is_tracker_host(url: str) -> bool:
@@ -49,6 +52,8 @@ def is_tracker_host(url: str) -> bool:
     return any(".".join(labels[start:]) in _HOSTS for start in range(len(labels)))
 
 
-def is_tracker_path(method: str, url: str) -> bool:
+def is_tracker_path(method: str, url: str, body: bytes | None) -> bool:
     path = url.removeprefix(origin_of(url)).partition("?")[0]
+    if body and _SHARED_PATHS.search(path) and _PAGE_VIEW.search(body):
+        return True
     return bool(_PATHS.search(path) or (method == "POST" and _POSTED_PATHS.search(path)))

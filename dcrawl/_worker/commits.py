@@ -96,10 +96,12 @@ def _add_missing_resources(commit: FinishPage, task: Task, page: Page) -> None:
     if gaps := gaps_of(page):
         commit.missing = {cause: describe(missing) for cause, missing in gaps.items()}
         commit.tallies = [*(commit.tallies or ()), *(f"missing:{cause}" for cause in gaps)]
-        commit.tallies.append(f"missing_cut:{page.cut}")
+        commit.tallies.append(f"missing_cut:{page.cut}")  # so that the verdict names it only once
         if has_failed(page):
             commit.retry_task = str(task.from_scratch())
             commit.retry_tallies = ",".join(commit.tallies)
+    else:
+        commit.tallies = [*(commit.tallies or ()), "pages:harmless_misses"]
 
 
 def _with_follows(outcome: Outcome, commit: FinishPage, link_filter: LinkFilter) -> Outcome:

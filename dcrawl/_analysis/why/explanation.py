@@ -9,6 +9,7 @@ from dcrawl._analysis.graph import id_of
 from dcrawl._analysis.result import CrawlResult
 from dcrawl._analysis.routes import Link, Step
 from dcrawl._analysis.why.spellings import near_spellings, readings_of
+from dcrawl._model import missing
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.follow import split_key
 from dcrawl._model.outcomes import cut_of
@@ -137,6 +138,7 @@ def _remarks(result: CrawlResult, page: Page) -> Iterator[str]:
             yield "So --skip-duplicates followed none of its links."
     if page.cut:
         yield f"It was read only in part: {cut_of(page.cut).words} ({page.cut})."
+    yield from map(missing.explain, page.missing_resources or ())
     if page.is_sitemap:
         yield "It is a sitemap, so --sitemaps read it as one."
     if page.not_modified:

@@ -141,12 +141,14 @@ class FetchingOptions(ChoosingOptions, frozen=True, kw_only=True):
         "RE",
         validators.patterns,
         may_change_on_resume=True,
+        sets_extent=True,
         crawl_version=2,
     )
     render_site_only: bool = declare(
         False,
         "Let a rendered page request nothing off the site, and only by GET.",
         may_change_on_resume=True,
+        sets_extent=True,
         crawl_version=2,
     )
     since: str | None = declare(

@@ -90,6 +90,7 @@ def page_columns(records: Records) -> list[TableColumn]:
         *later,
         *(_spider_columns() if has_spider else ()),
         *(_metadata_columns(taken) if "metadata" in kept else ()),
+        *(_missing_column(taken) if records.option("render") in ("auto", "always") else ()),
         *meta_columns(records.option("keep") or (), taken),
     ]
 
@@ -98,9 +99,16 @@ def part_columns(records: Records) -> list[TableColumn]:
     """Return `page_columns`, and the fields that those leave out, as parts may be the only copy."""
     columns = page_columns(records)
     taken = {column.name.lower() for column in columns}
-    names = {*_LEFT_OUT} - {"metadata"} if records.option("content") else {"from_headers"}
+    names = {*_LEFT_OUT} if records.option("content") else {"from_headers"}
+    names -= {"metadata", "missing_resources"}  # which have their columns
     rest = (column for column in _columns_of(Page) if column.name in names)
     return columns + [c._replace(name=_free_name(c.name, "page_", taken)) for c in rest]
+
+
+def _missing_column(taken: set[str]) -> Iterator[TableColumn]:
+    for column in _columns_of(Page):
+        if column.name == "missing_resources":
+            yield column._replace(name=_free_name(column.name, "page_", taken))
 
 
 def meta_columns(keys: Iterable[str], taken: set[str]) -> Iterator[TableColumn]:

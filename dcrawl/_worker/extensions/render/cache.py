@@ -1,6 +1,7 @@
 """A worker's cache of one crawl's scripts, style sheets and preflights."""
 
 import re
+import time
 from collections import OrderedDict
 from collections.abc import Hashable
 from concurrent.futures import Future
@@ -10,6 +11,7 @@ from dcrawl._render import Answer, Wanted
 from dcrawl._worker.context import SiteContext
 
 MAX_CACHED_BYTES = 64 * 1024 * 1024
+_LIFETIME = 600  # seconds, so that a long crawl sees a new release of its site
 _BYTES_PER_ENTRY = 2048  # for its headers, so that empty answers fill the cache too
 
 _KEPT_STATUSES = 200, 204, 301, 302, 307, 308
@@ -20,6 +22,7 @@ _SAME_FOR_ALL_SITES = {"", "accept", "accept-encoding", "user-agent"}
 class Fetched(NamedTuple):
     answer: Answer
     archive_writes: tuple[Future[None], ...]  # each page that gets the answer waits for these
+    fetched_at: float
 
 
 class ResourceCache:
@@ -37,8 +40,11 @@ class ResourceCache:
         for key in _keys(site, url, wanted):
             if (entry := self._entries.get(key)) is None:
                 continue
-            if any(write.done() and write.exception() for write in entry.archive_writes):
-                self._remove(key)  # so that it is fetched and archived again
+            is_unarchived = any(
+                write.done() and write.exception() for write in entry.archive_writes
+            )
+            if is_unarchived or time.monotonic() > entry.fetched_at + _LIFETIME:
+                self._remove(key)
             else:
                 self._entries.move_to_end(key)
                 return entry
@@ -49,6 +55,9 @@ class ResourceCache:
         is_forbidden = "no-store" in answer.headers.get("cache-control", "").lower()
         if answer.status not in _KEPT_STATUSES or (is_forbidden and not site.scope.has_host(url)):
             return
+        is_page = answer.headers.get("content-type", "").startswith("text/html")
+        if is_page and answer.status == 200 and wanted.kind != "data" and answer.body[:1] == b"<":
+            return  # a notice in the file's place, such as of maintenance
         key = keys[-1] if _is_for_all_sites(answer.headers) else keys[0]
         self._remove(key)
         headers = {name: value for name, value in answer.headers.items() if name != "set-cookie"}

@@ -56,12 +56,8 @@ class ResourceFetcher:
     async def _send(self, page: Attempt, task: Task, wanted: Wanted | None = None) -> Attempt:
         site = page.site
         while True:
-            if site.scope.has_host(task.url):
-                host = None
-                await _wait_for_permit(site, task)
-            elif not await (host := self._host(task.url)).wait_for_turn(task.url):
-                raise NoAnswer("max_time")
-
+            host = None if site.scope.has_host(task.url) else self._host(task.url)
+            await (_wait_for_turn(host, task) if host else _wait_for_permit(site, task))
             attempt = Attempt(site, page.lease, task)
             attempt.cookies = page.cookies
             request = site.requests.build(task, page.cookies)
@@ -110,6 +106,14 @@ class ResourceFetcher:
                 self._hosts = {name: host for name, host in self._hosts.items() if not host.is_idle}
             self._hosts[hostname] = OtherHost(self._crawl, hostname)
         return self._hosts[hostname]
+
+
+async def _wait_for_turn(host: OtherHost, task: Task) -> None:
+    # Each page would sit out a long pause, so one host could stall the whole crawl.
+    if host.paused_until > time.monotonic() + host.crawl.options.timeout:
+        raise NoAnswer("retry_after")
+    if not await host.wait_for_turn(task.url):
+        raise NoAnswer("max_time")
 
 
 async def _wait_for_permit(site: SiteContext, task: Task) -> None:

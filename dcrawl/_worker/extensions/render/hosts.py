@@ -27,6 +27,7 @@ class OtherHost:
         self._open = 0
         self._signals = HostSignals()
         self.crawl_delay = 0.0  # seconds
+        self.paused_until = 0.0  # by a Retry-After that this worker has seen
 
     @property
     def is_idle(self) -> bool:
@@ -50,8 +51,9 @@ class OtherHost:
         signals, health = self._signals, health_of(response)
         signals.good_answers += health == "fine"
         if health in ("throttle", "busy") and crawl.worker.config.waits_to_retry:
-            signals.is_throttled = True
-            signals.retry_after = max(signals.retry_after, retry_after_ms(response) or 0)
+            pause = retry_after_ms(response) or 0
+            signals.is_throttled, signals.retry_after = True, max(signals.retry_after, pause)
+            self.paused_until = max(self.paused_until, time.monotonic() + pause / 1000)
         return response
 
     async def send_once(self, request: Request) -> FetchResult:

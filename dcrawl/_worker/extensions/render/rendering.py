@@ -1,13 +1,12 @@
 """The extension itself: which pages are rendered, and what becomes of their records."""
 
-import time
 from collections.abc import Sequence
 from functools import partial
 
 from dcrawl._frontier.commits import AwaitBrowser
 from dcrawl._frontier.messages import Exchange, Reply
 from dcrawl._model.missing import CAUSES, cause_of
-from dcrawl._render import Job, Rendered
+from dcrawl._render import Job, Rendered, Wanted
 from dcrawl._web.hash_routes import has_route, with_route
 from dcrawl._web.urls import normalize
 from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
@@ -18,6 +17,8 @@ from dcrawl._worker.extensions.render.resources import ResourceLoader
 from dcrawl._worker.outbox import Outcome
 from dcrawl._worker.records import read_markup
 from dcrawl._worker.retries import retry_later
+
+_LONGEST_WAIT = 300  # seconds
 
 
 class Rendering(Extension):
@@ -57,10 +58,7 @@ class Rendering(Extension):
         exchange.renders = self._pool.has_browser
 
     def after_exchange(self, site: SiteContext, reply: Reply) -> None:
-        # A page may wait long for its turn in the browser, and for the host's pace.
-        until = time.monotonic() + 3 * self.crawl.longest_attempt
-        for open_page in self._pages_of(site):
-            site.leases[open_page.attempt.lease] = until
+        self._prolong_leases()
 
     def holds_back(self) -> bool:
         return self._is_always and not self._pool.has_browser
@@ -94,13 +92,22 @@ class Rendering(Extension):
             cookies=site.requests.jar.for_scripts(attempt.task.url, attempt.cookies),
         )
         self._open_pages.add(open_page)
-        self._pool.start(job, partial(self._loader.load, open_page), open_page.end)
+        self._pool.start(job, partial(self._load, open_page), open_page.end)
         try:
             return await attempt.wait_for(open_page.end)
         finally:
             self._pool.abort(job)
             self._open_pages.remove(open_page)
             self._loader.close_page(open_page)
+
+    def _load(self, open_page: OpenPage, wanted: Wanted) -> None:
+        self._prolong_leases()
+        self._loader.load(open_page, wanted)
+
+    def _prolong_leases(self) -> None:
+        """A page may wait long for its turn in the browser, and for its hosts' pace."""
+        for page in self._open_pages:
+            page.attempt.site.prolong_lease(page.attempt.lease, wait=_LONGEST_WAIT)
 
     def _pages_of(self, site: SiteContext) -> list[OpenPage]:
         return [page for page in self._open_pages if page.attempt.site is site]

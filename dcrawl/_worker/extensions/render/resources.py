@@ -4,9 +4,11 @@ The browser has no network. A request is refused (rules.py), answered from the c
 fetched (fetching.py), and the page notes what it did not get (open_page.py).
 """
 
+import time
 from collections.abc import Sequence
 
 from dcrawl._render import Answer, Wanted
+from dcrawl._web.logins import is_login_redirect
 from dcrawl._web.urls import normalize
 from dcrawl._worker.context import Attempt, CrawlContext
 from dcrawl._worker.extension import Extension
@@ -50,8 +52,8 @@ class ResourceLoader:
             return
         finally:
             del page.loads[wanted]
-        if answer and answer.status >= 400:
-            page.note_missing(wanted, _reason_for(answer.status, page.attempt))
+        if answer and (reason := _fault_in(answer, page.attempt, wanted)):
+            page.note_missing(wanted, reason)
         elif answer:
             page.note_served(wanted)
         self._pool.answer(wanted, answer)
@@ -83,14 +85,21 @@ class ResourceLoader:
         if response.failure or response.status is None:
             raise NoAnswer(response.failure)
         headers = dict(response.headers)
-        if not page.site.scope.has_host(url):
+        if not page.site.scope.has_host(url):  # other hosts are sent no cookies, and set none
             headers.pop("set-cookie", None)
         if target := redirect_of(response):
             headers["location"] = target  # in ASCII, as the browser takes no other header
+        elif response.status // 100 == 3:
+            headers.pop("location", None)
         answer = Answer(response.status, headers, response.body or b"")
-        return Fetched(answer, attempt.archive_writes)
+        return Fetched(answer, attempt.archive_writes, time.monotonic())
 
 
-def _reason_for(status: int, page: Attempt) -> str:
-    """A 401 is what any visitor gets, unless the crawl was meant to be logged in."""
-    return "login_required" if status == 401 and page.site.link_filter.has_login else str(status)
+def _fault_in(answer: Answer, page: Attempt, wanted: Wanted) -> str | None:
+    """Return why the answer is not what was asked for, if it is not."""
+    # Any visitor is asked to log in, so that is a fault only if the crawl has a login.
+    if page.site.link_filter.has_login:
+        target = answer.headers.get("location") if answer.status // 100 == 3 else None
+        if answer.status == 401 or (target and is_login_redirect(wanted.url, target)):
+            return "login_required"
+    return str(answer.status) if answer.status >= 400 else None

@@ -21,7 +21,7 @@ class RequestRules:
     def reason_to_refuse(self, site: SiteContext, url: str, wanted: Wanted) -> Refusal | None:
         method = wanted.meant_method
         is_tracker = is_tracker_host(url) and not site.scope.has_host(url)
-        if is_tracker or is_tracker_path(method, url) or url in self._blocked:
+        if is_tracker or is_tracker_path(method, url, wanted.body) or url in self._blocked:
             return "blocked"
         if site.link_filter.would_sign_out(url) and site.scope.has_host(url):
             return "blocked"
