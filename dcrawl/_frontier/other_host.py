@@ -12,6 +12,7 @@ class HostSignals(Struct, kw_only=True):
 
     good_answers: int = 0
     is_throttled: bool = False
+    has_longer_delay: bool = False  # its robots.txt has just asked for one
     retry_after: int = 0  # ms
 
 

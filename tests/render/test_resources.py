@@ -198,14 +198,16 @@ def test_sites_share_another_hosts_limiter_and_what_it_serves_to_all(host, real_
 
 
 def test_another_hosts_pause_is_kept_and_a_long_one_is_not_sat_out(host):
-    api = host("api.test", {"/a": in_turn(data("", 429, Retry_After="1"), data("ok"))})
+    answers = in_turn(data("", 429, Retry_After="1"), data("ok"))
+    api = host("api.test", {"/robots.txt": plain("User-agent: *\nCrawl-delay: 0.2"), "/a": answers})
     shut = host("shut.test", {"/b": data("", 429, Retry_After="200")})
     site = host("site.test", {"/": app({"a": api.url("/a"), "b": shut.url("/b")})})
-    [page] = dcrawl.crawl(site.url(), render="always", content=["text"], ignore_robots=True)
+    [page] = dcrawl.crawl(site.url(), render="always", content=["text"])
 
     assert shown(page) == {"a": "ok", "b": "-"}
-    assert [later.time - first.time >= 1 for first, later in pairwise(api.log)] == [True]
-    assert (missing(page), len(shut.log)) == ({(shut.url("/b"), "retry_after", True)}, 1)
+    delay, pause = (later.time - first.time for first, later in pairwise(api.log))
+    assert (delay >= 0.19, pause >= 0.99) == (True, True)
+    assert (missing(page), shut.page_hits()) == ({(shut.url("/b"), "retry_after", True)}, {"/b": 1})
 
 
 def test_the_summary_names_what_failed_and_a_retry_mends_it(dcrawl_cli, serve):

@@ -13,6 +13,7 @@ local SLOT_POLL_INTERVAL = 50  -- ms; wake-ups reach only the clients that are s
 site.crawl_delay = request.crawl_delay
 limiter.read()
 if request.retry_after > 0 then pace.hold(now + request.retry_after) end
+if request.has_longer_delay then pace.restart() end
 if request.is_throttled then pace.slow_down() end
 for _ = 1, request.good_answers do pace.speed_up() end
 

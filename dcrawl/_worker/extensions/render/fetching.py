@@ -86,7 +86,7 @@ class ResourceFetcher:
         self._robots[key] = kept
         if len(self._robots) > _MOST_HOSTS:
             del self._robots[next(iter(self._robots))]
-        self._host(f"{origin}/").crawl_delay = kept.rules.parsed.crawl_delay
+        self._host(f"{origin}/").use_crawl_delay(kept.rules.parsed.crawl_delay)
         return kept.rules
 
     async def _fetch_robots(self, page: Attempt, origin: str) -> _KeptRules:

@@ -26,12 +26,16 @@ class OtherHost:
         self._waiting: deque[Pending[bool]] = deque()
         self._open = 0
         self._signals = HostSignals()
-        self.crawl_delay = 0.0  # seconds
+        self._crawl_delay = 0.0  # seconds
         self.paused_until = 0.0  # by a Retry-After that this worker has seen
 
     @property
     def is_idle(self) -> bool:
         return not (self._waiting or self._open)
+
+    def use_crawl_delay(self, seconds: float) -> None:
+        self._signals.has_longer_delay |= seconds > self._crawl_delay
+        self._crawl_delay = max(self._crawl_delay, seconds)
 
     async def wait_for_turn(self, url: str) -> bool:
         """Return True when a request must start at once, or False if the crawl is out of time."""
@@ -84,7 +88,7 @@ class OtherHost:
             lease_ms=worker.config.lease_ms,
             open=self._open,
             want=want,
-            crawl_delay=round(self.crawl_delay * 1000),
+            crawl_delay=round(self._crawl_delay * 1000),
             **asdict(self._signals),
         )
         try:
