@@ -24,6 +24,7 @@ from dcrawl._model.options import DEFAULT_SLOTS, Options
 from dcrawl._model.page import Page
 from dcrawl._model.parser import HtmlParser
 from dcrawl._model.seed_row import SeedMeta, seeds_of
+from dcrawl._web.scope import may_widen
 from dcrawl._worker import Worker
 
 if TYPE_CHECKING:
@@ -188,6 +189,7 @@ def read_while_working(
     """Yield the records until the crawl ends, or the workers stop and all of theirs are read."""
     work_had_ended = False
     options = submitted.entry.options()
+    forgets &= not may_widen(options)
     next_check = 0.0 if options.render != "never" or options.on_page else math.inf
     with _pausing_until_news(submitted, work) as pause:
         batches = read_batches(

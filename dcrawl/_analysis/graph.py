@@ -103,12 +103,15 @@ class LinkGraph:
         self._offsets = array("q", [0])
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         try:
-            for page in pages:
-                self._add(page)
-            self._file.flush()
+            self.extend(pages)
         except BaseException:
             self.close()
             raise
+
+    def extend(self, pages: Iterable[Page]) -> None:
+        for page in pages:
+            self._add(page)
+        self._file.flush()
 
     def close(self) -> None:
         self._file.close()
@@ -157,17 +160,17 @@ class LinkGraph:
         self,
         starts: Iterable[int],
         links_of: Callable[[Node], Iterable[int]] = lambda node: node.links,
-        is_retryable: Callable[[int, int], bool] = lambda source, target: True,
+        may_pass: Callable[[int, int], bool] = lambda source, target: True,
     ) -> ShortestPaths:
         """Search breadth first from the nodes numbered `starts`. A redirect costs no click.
 
-        `links_of` gives the ids of the links to follow, and `is_retryable` takes two node numbers.
+        `links_of` gives the ids of the links to follow, and `may_pass` takes two node numbers.
         """
         clicks, previous = (array("i", [UNREACHED]) * len(self) for _ in range(2))
 
         def reach(ids: Iterable[int], source: int, depth: int, add: Callable[[int], None]) -> None:
             for target in map(self.numbers.get, ids):
-                if target is not None and depth < clicks[target] and is_retryable(source, target):
+                if target is not None and depth < clicks[target] and may_pass(source, target):
                     clicks[target], previous[target] = depth, source
                     add(target)
 

@@ -78,6 +78,7 @@ class Checkpoints:
         metadata = Metadata.of(plan.seeds, plan.options, plan.over_all_runs(status))
         metadata.is_scratch, metadata.has_site_cookies = self._is_scratch, plan.has_site_cookies
         metadata.has_changed_spider = plan.has_changed_spider
+        metadata.has_added_seeds = plan.has_added_seeds
         metadata.site_info, metadata.rows = self._site_info, self._rows
         metadata.earlier_ids = earlier.crawl_ids if earlier else []
         metadata.overwrites = earlier.overwrites if earlier else plan.overwrites
@@ -142,6 +143,7 @@ class Checkpoints:
         if len(rows) <= len(self._rows):
             return is_adjusted
         plan.seeds = list(dict.fromkeys([*plan.seeds, *seeds_of(unpack_rows(rows))]))
+        plan.has_added_seeds = True
         plan.options, self._rows = replace(plan.options, keep=entry.options().keep), rows
         return True
 

@@ -5,9 +5,10 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -18,6 +19,7 @@ from dcrawl._files import looks_like_path
 from dcrawl._model.declaration import flag_of
 from dcrawl._model.errors import InvalidInput, InvalidOption, RecordsForgotten
 from dcrawl._model.options import Options, options_that
+from dcrawl._model.page import key_of
 from dcrawl._model.seed_row import SeedRow, rows_not_among, rows_of, unpack_rows
 from dcrawl._model.status import Status, spider_name
 from dcrawl._results.args_digest import has_same_args
@@ -28,6 +30,9 @@ from dcrawl._results.source import FileSource
 from dcrawl._results.target import PARTS_BOOKKEEPING, Format, Target
 from dcrawl._results.work_left import is_over
 from dcrawl._resume import Restorer
+
+if TYPE_CHECKING:
+    from dcrawl._spider import Spider
 
 log = logging.getLogger("dcrawl")
 
@@ -44,8 +49,9 @@ class Plan:
     restorer: Restorer | None = None
     seconds_spent: float = 0.0
     has_site_cookies: bool = False
-    overwrites: str | None = None  # these two as in `Metadata`
+    overwrites: str | None = None  # these three as in `Metadata`
     has_changed_spider: bool = False
+    has_added_seeds: bool = False
     is_over: bool = False  # the first run has left nothing to fetch
     rows: Sequence[SeedRow] = ()  # of the input
     adds: bool = False  # its seeds are meant to join the first run's, whatever those were
@@ -77,6 +83,26 @@ class Plan:
         except (InvalidOption, RecordsForgotten):
             log.warning(_SINCE_IS_GONE, self.options.since)
             self.options = replace(self.options, since=None)
+
+    def shorten_paths(self, output: Output, spider: "Spider | None") -> None:
+        """Give the output's records the shorter paths that added seeds have opened."""
+        if not (self.has_added_seeds and output.path):
+            return
+        from dcrawl._analysis.shortcuts import Shortcuts
+
+        source, follows_links = FileSource(output.path), spider is None or spider.follow_links
+        with closing(Shortcuts(follows_links, self.options.skip_duplicates)) as shortcuts:
+            for batch in source.batches():
+                shortcuts.add(batch)
+            paths = {
+                page.url: (page.depth, page.parent) for page in shortcuts.from_seeds(self.seeds)
+            }
+        for batch in source.batches() if paths else ():
+            pages = [page for page in batch if key_of(page) in paths]
+            for page in pages:
+                page.depth, page.parent = paths[key_of(page)]
+            output.replace(pages)
+        output.merge_replacements()
 
     def over_all_runs(self, status: Status) -> Status:
         return replace(status, elapsed=status.elapsed + self.seconds_spent)
@@ -142,12 +168,13 @@ def resumed(fresh: Plan, given: Mapping[str, Any], output: Output, retries: bool
     spent = first_run.status.elapsed if first_run.status and not retries else 0.0
     seeds = list(dict.fromkeys([*first_run.seeds, *fresh.seeds]))
     has_more_seeds = len(seeds) > len(first_run.seeds)
-    if has_more_seeds and is_over(first_run.status):
+    goes_further = has_more_seeds or _frees_urls(first_run, options)
+    if goes_further and is_over(first_run.status):
         restorer.reopen()
         spent = 0.0  # as in Redis, a crawl that is opened again has its --max-time anew
     plan = Plan(seeds, options, first_run, restorer, spent, first_run.has_site_cookies)
     plan.rows = rows + rows_not_among(rows, fresh.rows)
-    goes_further = has_more_seeds or _frees_urls(first_run, options)
+    plan.has_added_seeds = has_more_seeds or first_run.has_added_seeds
     plan.is_over = is_over(first_run.status) and not (retries or goes_further)
     restorer.needs_sitemaps |= goes_further
     is_same = first_run.spider == options.spider and has_same_args(first_run.args, options)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dcrawl._cli.checkpoints import Checkpoints
 from dcrawl._cli.console import Exit, print_stderr
@@ -58,8 +58,12 @@ from dcrawl._solo import (
     running_handlers,
     working_in_background,
 )
+from dcrawl._web.scope import may_widen
 from dcrawl._words import counted
 from dcrawl._worker.pool import WorkerPool
+
+if TYPE_CHECKING:
+    from dcrawl._spider import Spider
 
 _GRACE = 2.0  # seconds for open requests after Ctrl-C
 
@@ -169,6 +173,13 @@ class SoloRun:
             self._spider_flags = ["--spider", self.spider, *flags_for(names)]
         return with_spider_id(given, self.spider)
 
+    def _loaded_spider(self) -> "Spider | None":
+        if not self.spider:
+            return None
+        from dcrawl._spider import load_spider
+
+        return load_spider(self.spider)
+
     def _carry_out(self, plan: Plan, output: Output, overwrite: bool) -> Exit:
         if self._target and self._target.format is Format.FOLDER:
             from dcrawl._results import folder
@@ -177,6 +188,9 @@ class SoloRun:
         if self.items and not plan.options.spider:
             raise InvalidInput("--items needs --spider, whose handlers yield them")
         check_capabilities(plan.options)
+        if plan.restorer and plan.has_added_seeds:  # a redirect that is a seed leads further
+            plan.shorten_paths(output, self._loaded_spider())
+            plan.restorer.index()
         with self._server() as server:
             client = Client(server)
             self._redis_ended.add_done_callback(lambda _: client.store.stop_retrying())
@@ -217,11 +231,8 @@ class SoloRun:
     def _submit(self, client: Client, plan: Plan) -> tuple[CrawlClient, Seeding]:
         cookies = read_cookies(plan.options)
         if plan.first_run and plan.restorer:
-            plan.restorer.forgets = not self.redis_url
-            if self.spider:
-                from dcrawl._spider import load_spider
-
-                plan.restorer.spider = load_spider(self.spider)
+            plan.restorer.forgets = not (self.redis_url or may_widen(plan.options))
+            plan.restorer.spider = self._loaded_spider()
             plan.check_since(client.get if self.redis_url else None)
             self._take_over(client, plan, plan.first_run)
             if plan.has_site_cookies and not plan.is_over:
@@ -286,9 +297,12 @@ class SoloRun:
                     output.write(restorer.new(batch) if restorer else batch)
                     if interruption.signal is None:
                         progress.poll(submitted.status)
-            if restorer and interruption.signal is None and submitted.status().state == "done":
+            is_continued = restorer or plan.has_added_seeds
+            if is_continued and interruption.signal is None and submitted.status().state == "done":
                 # A rule such as robots.txt has kept these out, and they are counted under it.
-                output.merge_replacements(without=restorer.to_retry)
+                output.merge_replacements(without=restorer.to_retry if restorer else ())
+                plan.shorten_paths(output, self._loaded_spider())
+                plan.has_added_seeds = False
             finish_jobs(submitted, not self.redis_url, lambda: bool(interruption.signal))
             status = self._finish(submitted, checkpoints, output, overwrite)
             # The result is safe by now, so a second Ctrl-C during this wait loses nothing.

@@ -124,7 +124,7 @@ class SeedPlacer:
         for urls, _ in in_parts(site.seeds, SEEDS_PER_STEP):
             part = seed_part(site, urls, self._limits)
             part.must_be_public, part.hops = arrival.must_be_public, arrival.hops
-            part.widens = placed.is_wider and not site.led_from
+            part.widens = placed.is_wider
             yield frontier.leaving_seeds(part, placed.stored_spec, spec, cookies, placed.is_new)
 
     def _frontier(self, hostname: str) -> SiteFrontier:

@@ -201,12 +201,19 @@ class Release(Commit, tag="release", kw_only=True):
     unrecorded: list[UnrecordedLink]
 
 
+class Shorten(Commit, tag="shorten", kw_only=True):
+    """Gives some records a shorter path, for a rescan. The task keeps its lease."""
+
+    paths: dict[str, str]  # key -> "depth parent"
+
+
 class FinishRescan(Commit, tag="finish_rescan", kw_only=True):
     """Ends one step of a rescan: see rescan.lua."""
 
     reasons: list[str] | None = None  # the skip reasons that the next step counts anew
     sitemap_roots: list[SitemapList] | None = None  # from which the site's sitemaps were found
+    has_seed_redirects: bool = False  # a redirect has become a seed, for which fewer rules hold
     has_failed: bool = False
 
 
-KEEP_THEIR_LEASE = ReportHost, AddLinks, OfferAgain, Release
+KEEP_THEIR_LEASE = ReportHost, AddLinks, OfferAgain, Release, Shorten

@@ -69,6 +69,8 @@ class RecordCursor:
             self._last = stored[len(contents) - 1]
             fit = len(contents) * _BYTES_PER_READ // (self._unpacker.size or 1)
             self._count = max(1, min(fit, _RECORDS_PER_READ))
+        if pages and self.site.has_paths:
+            self._shorten_paths(pages)
         return self._not_yet_returned(pages)
 
     def not_superseded(self) -> list[Page]:
@@ -122,6 +124,13 @@ class RecordCursor:
             page.site, spec = self._linking_site(hostname_of(page.parent)) or (page.site, spec)
         if spec.meta:
             page.meta = meta_over(spec.meta, page.meta)
+
+    def _shorten_paths(self, pages: list[Page]) -> None:
+        """Give them the paths that seeds have opened since they were fetched: see rescan.lua."""
+        for page, path in zip(pages, self.site.paths(list(map(key_of, pages))), strict=True):
+            if path:
+                depth, _, parent = path.decode().partition(" ")
+                page.depth, page.parent = int(depth), parent or None
 
     def _linking_site(self, host: str) -> tuple[str, SiteSpec] | None:
         if host not in self._linking_sites:

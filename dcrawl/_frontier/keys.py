@@ -36,6 +36,7 @@ class SiteKeys:
         self.declared = self.site, self.limiter, f"{host}:absent"  # the KEYS of each script
         self.records = f"{self.site}:records"
         self.kept_links = f"{self.site}:kept_links"
+        self.paths = f"{self.site}:paths"
         self.failed = f"{self.site}:failed"
         self.excluded = f"{self.site}:excluded"
         self.seeds = f"{self.site}:seeds"

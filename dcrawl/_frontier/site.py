@@ -29,9 +29,7 @@ from dcrawl._model.errors import RecordsForgotten
 from dcrawl._model.status import SeedRedirect
 
 _CONTENT_PER_READ = 1_000_000  # bytes
-
 _BODIES_PER_READ = 2000
-
 _FEWEST_IDS_PER_SET = 128
 
 _read_reply = msgspec.json.Decoder(Reply).decode
@@ -52,6 +50,7 @@ class SiteFrontier:
         self.id = f"{crawl_id}/{hostname}"
         self._forgotten = 0  # as last seen
         self.spec_of_records: SiteSpec | None = None  # `records` reads it with the first of them
+        self.has_paths = False  # likewise
         self._spec_version: bytes | None = None
 
     def call(self, request: object, payloads: Sequence[bytes] = ()) -> Call:
@@ -126,6 +125,10 @@ class SiteFrontier:
         spec = [msgspec.json.encode(SiteSpec(is_foreign=True))] if may_create else []
         self._run("enqueue_checks", {"checks": checks}, spec)
 
+    def replace_checks(self, urls: Sequence[str]) -> bool:
+        ids = [(url_id(url), url_id(url, "check")) for url in urls]
+        return bool(self._run("replace_checks", {"ids": ids}) == b"true")
+
     def drain(self, limits: Limits, read: tuple[int, bytes] | None = None) -> Backlog:
         """Delete content up to a reader's position and last record, or all that has been read."""
         request = {"limits": limits, "position": read[0]} if read else {"limits": limits}
@@ -157,8 +160,7 @@ class SiteFrontier:
 
     def bookmark(self, consumer: str) -> tuple[str, int]:
         """Return a consumer's bookmark, and `forgotten` as of the same moment."""
-        fields = f"consumer:{consumer}", "forgotten"
-        stored, forgotten = self._store.call("HMGET", self._keys.site, *fields)
+        stored, forgotten = self._fields(f"consumer:{consumer}", "forgotten")
         self._forgotten = int(forgotten or 0)
         return (stored or b"").decode(), self._forgotten
 
@@ -215,9 +217,7 @@ class SiteFrontier:
             pass
 
     def spec(self) -> SiteSpec:
-        stored, twin_is_apart = self._store.call(
-            "HMGET", self._keys.site, "extent", "twin_is_apart"
-        )
+        stored, twin_is_apart = self._fields("extent", "twin_is_apart")
         spec = _read_spec(stored or b"{}")
         spec.may_adopt_twin &= not twin_is_apart
         return spec
@@ -313,10 +313,10 @@ class SiteFrontier:
         return self._read_hash(self._keys.listings)
 
     def earlier(self, urls: Sequence[str]) -> list[bytes | None]:
-        stored: list[bytes | None] = self._store.call(
-            "HMGET", self._keys.earlier, *map(url_id, urls)
-        )
-        return stored
+        return list(self._store.call("HMGET", self._keys.earlier, *map(url_id, urls)))
+
+    def paths(self, keys: Sequence[str]) -> list[bytes | None]:
+        return list(self._store.call("HMGET", self._keys.paths, *keys))
 
     def forget_earlier(self, url: str) -> None:
         self._store.call("HDEL", self._keys.earlier, url_id(url))
@@ -345,11 +345,15 @@ class SiteFrontier:
     def _forgotten_with_spec(self) -> int:
         """Like `forgotten`, but keep `spec_of_records` up to date, mostly by the same command."""
         wanted = "forgotten", "rules_version", *(() if self.spec_of_records else ["extent"])
-        forgotten, version, *spec = self._store.call("HMGET", self._keys.site, *wanted)
+        paths, forgotten, version, *spec = self._fields("has_paths", *wanted)
+        self.has_paths = bool(paths)
         if spec or version != self._spec_version:  # added seeds may have brought its first `meta`
             self.spec_of_records = _read_spec(spec[0] or b"{}") if spec else self.spec()
             self._spec_version = version
         return int(forgotten or 0)
+
+    def _fields(self, *names: str) -> list[bytes | None]:
+        return list(self._store.call("HMGET", self._keys.site, *names))
 
     def _read_hash(self, key: str) -> dict[str, bytes]:
         """Read it a field at a time, since the values may be large."""

@@ -36,6 +36,7 @@ class Metadata(msgspec.Struct, kw_only=True):
     secrets: list[str] = []  # the names of options that were given, but are not saved
     args: ArgsDigest | None = None
     has_changed_spider: bool = False  # `retry` has gone on with another version or other args
+    has_added_seeds: bool = False  # and the records' `depth` and `parent` do not show it yet
     status: Status | None = None  # its `drained` counts the records here that lack their content
     # Of a file that was written in one go. They tell a later export whether it may replace that.
     digest: str | None = None

@@ -69,6 +69,11 @@ def roots_of(seeds: Iterable[str], scope: str) -> list[str]:
     return sorted({_root(seed, scope) for seed in seeds}) if scope in ("origin", "prefix") else []
 
 
+def may_widen(options: Options) -> bool:
+    """Whether a redirect can widen a site's scope, so that the site needs its records again."""
+    return options.follow_seed_redirects and options.scope in ("origin", "prefix")
+
+
 def _widest(hostname: str, domains: set[str]) -> str:
     labels = hostname.split(".")
     suffixes = (".".join(labels[start:]) for start in reversed(range(len(labels))))

@@ -1,19 +1,24 @@
-"""Reads a site's records again, to find the URLs that it has kept out. See rescan.lua."""
+"""Reads a site's records again, for URLs that it kept out and for shorter paths. See rescan.lua."""
 
 import logging
 from collections.abc import Iterator
+from contextlib import closing, suppress
+from itertools import islice
 
+from dcrawl._analysis.shortcuts import Shortcuts
 from dcrawl._frontier.commits import (
     FinishRescan,
     LinkSource,
     OfferAgain,
     Release,
+    Shorten,
     SitemapList,
     UnrecordedLink,
 )
+from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._frontier.kept_links import read_all_records
 from dcrawl._frontier.tasks import pack_links, url_id
-from dcrawl._model.errors import DcrawlError, RedisFull, RedisUnavailable
+from dcrawl._model.errors import DcrawlError, RecordsForgotten, RedisFull, RedisUnavailable
 from dcrawl._model.page import Page, key_of
 from dcrawl._web.sitemaps import unpack_listing
 from dcrawl._web.urls import origin_of
@@ -32,7 +37,8 @@ async def run(attempt: Attempt) -> Outcome:
     """Do one step of a rescan. The task's depth says which."""
     try:
         rescan = _Rescan(attempt)
-        return Outcome(await (rescan.offer() if attempt.task.depth else rescan.release()))
+        steps = rescan.release, rescan.offer, rescan.shorten
+        return Outcome(await steps[attempt.task.depth]())
     except (RedisUnavailable, RedisFull):
         return retries.hand_back(attempt)
     except DcrawlError as error:
@@ -96,6 +102,25 @@ class _Rescan:
         await self._send(*listings)
         has_sitemaps = self._site.options.sitemaps and sitemaps
         return FinishRescan(self._lease, sitemap_roots=sitemaps if has_sitemaps else None)
+
+    async def shorten(self) -> FinishRescan:
+        """Only records that are still in Redis can be given another path."""
+        frontier, finish = self._site.frontier, FinishRescan(self._lease)
+        cursor = RecordCursor(frontier, follows=False)
+        with closing(
+            Shortcuts(self._filter.follows_links, self._site.options.skip_duplicates)
+        ) as shortcuts:
+            while not cursor.has_caught_up:
+                cursor.position = max(cursor.position, frontier.forgotten())
+                with suppress(RecordsForgotten):  # just now
+                    shortcuts.add(cursor.read())
+                await self._send()
+            found = shortcuts.from_seeds(frontier.seeds())
+            while pages := list(islice(found, _URLS_PER_COMMIT)):
+                finish.has_seed_redirects |= any(p.redirect_to and not p.parent for p in pages)
+                paths = {page.url: f"{page.depth} {page.parent or ''}" for page in pages}
+                await self._send(Outcome(Shorten(self._lease, paths=paths)))
+        return finish
 
     async def _take_into_scope(self, urls: set[str]) -> None:
         """Stop counting those of the URLs as out of scope that added seeds have brought into it."""

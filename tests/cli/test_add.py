@@ -53,3 +53,20 @@ def test_seed_redirects_are_resumed_whichever_records_were_written(dcrawl_cli, s
     [row] = records_in(dcrawl_cli("export", "out.jsonl", "--seeds").stdout)
     assert (row["site"], row["verdict"], row["moved_to"]) == ("c.test", "complete", "c.test")
     assert all(hit.target.startswith(A) for hit in web.log if hit.headers["Authorization"])
+
+
+def test_a_result_files_records_get_the_paths_from_added_seeds(dcrawl_cli, serve):
+    routes = {f"{A}{n or ''}": html(f"/{n + 1}") for n in range(9)}
+    web = serve(routes | {f"{A}1": html("/2", "/go"), f"{A}go": moved(B), "*": html()})
+    options = "--max-depth", 3, "--follow-seed-redirects", "--proxy", web.origin
+    added = f"{A}2", f"{A}go"
+
+    def paths(file):
+        return sorted((r["url"], r["depth"], r["parent"]) for r in dcrawl_cli.records(file))
+
+    dcrawl_cli("crawl", A, "-o", "out.jsonl", *options)
+    dcrawl_cli("add", "out.jsonl", *added)
+    assert set(web.page_hits().values()) == {1}
+    dcrawl_cli("crawl", A, *added, "-o", "fresh.jsonl", *options)
+    assert paths("out.jsonl") == paths("fresh.jsonl")
+    assert {(B, 0, f"{A}go"), (f"{A}5", 3, f"{A}4")} <= set(paths("out.jsonl"))

@@ -73,6 +73,63 @@ def test_the_result_is_that_of_a_crawl_with_all_seeds(submit, web, first, added,
     assert result_of(crawl) == result_of(submit([first, *added], **options))
 
 
+def paths_of(crawl):
+    return {page.url: (page.depth, page.parent) for page in crawl.pages()}
+
+
+@pytest.mark.parametrize("options", [{}, {"max_depth": 2}])
+@pytest.mark.parametrize("seed", [f"{A}2", f"{A}shortcut"])
+def test_records_get_the_shorter_paths_from_an_added_seed(submit, web, seed, options):
+    web.routes[f"{A}shortcut"] = html("/2")
+    crawl = submit(A, **options)
+    crawl.add(seed)
+    paths = paths_of(submit.finished(crawl))
+    assert set(web.page_hits().values()) == {1}
+    assert paths[seed] == (0, None)
+    assert paths == paths_of(submit([A, seed], **options))
+
+
+@pytest.mark.parametrize("target", [B, WWW, f"{A}excluded"])
+def test_a_redirect_that_becomes_a_seed_leads_on_as_one(submit, web, target):
+    web.routes |= {A: html("/go"), f"{A}go": moved(target)}
+    options = {"follow_seed_redirects": True, "exclude": ["excluded"] * (target != B)}
+    crawl = submit(A, **options)
+    crawl.add(f"{A}go")
+    paths = paths_of(submit.finished(crawl))
+    assert set(web.page_hits().values()) == {1}
+    assert paths[target] == (0, f"{A}go")
+    assert paths == paths_of(submit([A, f"{A}go"], **options))
+
+
+@pytest.mark.parametrize(
+    ("checked", "added", "scope"),
+    [
+        ("http://www.b.test/", B, "host"),
+        ("http://sub.b.test/", B, "subdomains"),
+        (WWW, WWW, "host"),
+    ],
+    ids=["adopted twin", "subdomain", "twin apart"],
+)
+def test_a_page_replaces_the_check_that_another_site_has_made(submit, web, checked, added, scope):
+    web.routes |= {A: html(checked), B: moved(checked), checked: html()}
+    crawl = submit(A, check_external=True, scope=scope)
+    crawl.add(added)
+    submit.finished(crawl)
+    assert [page.checked_as for page in crawl.pages() if page.url == checked] == [None]
+    fresh = submit([A, added], check_external=True, scope=scope)
+    assert (result_of(crawl), crawl.status().checks) == (result_of(fresh), {})
+
+
+def test_a_redirect_that_widens_a_site_brings_back_its_skipped_links(submit, web):
+    web.routes[B] = moved(f"{A}blog/")
+    options = {"scope": "prefix", "follow_seed_redirects": True}
+    crawl = submit(f"{A}docs/", **options)
+    crawl.add(B)
+    assert f"{A}blog/old" in paths_of(submit.finished(crawl))
+    assert set(web.page_hits().values()) == {1}
+    assert crawl.status().is_complete
+
+
 def test_a_host_that_was_only_checked_becomes_a_site(submit):
     crawl = submit(A, check_external=True)
     crawl.add(B, meta={"id": 2})

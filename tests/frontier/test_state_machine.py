@@ -186,6 +186,8 @@ class Fleet(RuleBasedStateMachine):
         """Send all that a step of a rescan sends ahead, and return the commit that would end it."""
         pages = [page for page in self.site.records() if not page.checked_as]
         good = [p for p in pages if p.status == 200 and p.url not in self.graph.broken]
+        if Task.of_lease(lease).depth == 2:  # the step that only shortens paths
+            return FinishRescan(lease)
         if Task.of_lease(lease).depth:
             seeds = LinkSource("-", "-", depth=0, clicks=0, hops=0, seeded=True)
             commits = [

@@ -1,5 +1,7 @@
 """--follow-seed-redirects. One server is the proxy for all sites."""
 
+import threading
+
 import pytest
 
 import dcrawl
@@ -114,3 +116,22 @@ def test_a_worker_dies_between_the_new_site_and_its_commit(serve, real_redis, mo
     Worker(client).run(burst=True)
     assert [page.url for page in crawl.pages()] == [OLD, NEW]
     assert (crawl.status().verdicts, web.page_hits()[NEW]) == ({"complete": 1, "moved": 1}, 1)
+
+
+def test_a_late_redirect_widens_a_site_whose_records_have_been_read(serve):
+    docs = {f"{NEW}docs/{n}": html(*(f"/docs/{m}" for m in range(300))) for n in range(300)}
+    has_read = threading.Event()
+
+    def late(hit):
+        has_read.wait(60)
+        return moved(f"{NEW}blog/")
+
+    web = serve(docs | {f"{NEW}docs/": html("0", "/blog/old"), OLD: late, "*": html()})
+    options = {"scope": "prefix", "follow_seed_redirects": True, "timeout": 90}
+    run, urls = dcrawl.crawl([f"{NEW}docs/", OLD], proxy=web.origin, **options), set()
+    for page in run:
+        urls.add(page.url)
+        if len(urls) > len(docs):
+            has_read.set()
+    assert f"{NEW}blog/old" in urls
+    assert run.status().is_complete

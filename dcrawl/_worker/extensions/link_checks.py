@@ -17,8 +17,8 @@ from dcrawl._frontier.sent import SentLinks
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
 from dcrawl._frontier.tasks import Task, TaskKind, url_id
-from dcrawl._model.page import Page
-from dcrawl._web.scope import names_of_site
+from dcrawl._model.page import Page, key_of
+from dcrawl._web.scope import names_of_site, twin_of
 from dcrawl._web.traps import MAX_URL_LENGTH
 from dcrawl._web.urls import hostname_of
 from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
@@ -48,6 +48,8 @@ class LinkChecks(Extension):
             self._senders[site] = site.resets, sender
         pages = [o.page for o in outcomes if o.page and not o.page.checked_as]
         sender.enqueue(pages, site.requests.reach or "public")
+        if site.reply.generation:
+            sender.replace_checks(site.frontier.hostname, pages)
 
 
 class CheckSender:
@@ -63,6 +65,7 @@ class CheckSender:
         self._link_filter = link_filter
         self._seen_links, self._seen_assets = SentLinks(), SentLinks()
         self._sites: dict[str, str] = {}  # by hostname, those that are in the next round
+        self._without_site: set[str] = set()  # hostnames
 
     def enqueue(self, pages: Iterable[Page], reach: Reach) -> None:
         by_host: defaultdict[str, list[PendingCheck]] = defaultdict(list)
@@ -74,6 +77,17 @@ class CheckSender:
         hosts = iter(by_host)
         while some := list(islice(hosts, _PER_SCRIPT)):
             self._send({host: by_host[host] for host in some})
+
+    def replace_checks(self, site: str, pages: Iterable[Page]) -> None:
+        """Withdraw these pages' checks from the sites that had their hosts before it had seeds."""
+        by_site: defaultdict[str, list[str]] = defaultdict(list)
+        for page in pages:
+            host = hostname_of(page.url)
+            for other in {host, twin_of(host)} - {site} - self._without_site:
+                by_site[other].append(key_of(page))
+        for other, urls in by_site.items():
+            if not self._frontier(other).replace_checks(urls):
+                self._without_site.add(other)
 
     def _new_on(self, page: Page) -> Iterator[tuple[str, TaskKind]]:
         rules = self._link_filter

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from msgspec import json
 
 from dcrawl._coordinator.placing import Arrival, SeedPlacer
-from dcrawl._frontier.commits import Reach
+from dcrawl._frontier.commits import CommitWithLinks, Reach
 from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.messages import Exchange
 from dcrawl._frontier.registry import Registry
@@ -34,11 +34,10 @@ class SeedRedirects(Extension):
         self, site: SiteContext, exchange: Exchange, outcomes: Sequence[Outcome]
     ) -> None:
         for outcome in outcomes:
-            if outcome.task and outcome.page and outcome.link_kind == "seed":
-                reach = site.requests.reach or "public"
-                self._follower.follow(
-                    site.frontier, site.link_filter, outcome.page, outcome.task.hops, reach
-                )
+            commit, page = outcome.commit, outcome.page
+            if page and outcome.link_kind == "seed" and isinstance(commit, CommitWithLinks):
+                hops, reach = commit.source.hops - 1, site.requests.reach or "public"
+                self._follower.follow(site.frontier, site.link_filter, page, hops, reach)
 
 
 class RedirectFollower:

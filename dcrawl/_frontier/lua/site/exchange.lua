@@ -82,7 +82,7 @@ local function exchange(reply)
     reply.needs_exchange = call('ZCARD', key.leases) == 0 and ending.abandon_queue()
   else
     refill_queue()
-    local is_preparing = site.rescan_due > 0 and ending.is_idle() and not rescan.begin()
+    local is_preparing = rescan.is_due() and ending.is_idle() and not rescan.begin()
     if login.is_used then login.advance() end
     leases.grant(reply)
     if site.follows > 0 and reply.leases then reply.follows = follows.of_leases(reply.leases) end

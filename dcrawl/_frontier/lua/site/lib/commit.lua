@@ -137,6 +137,7 @@ local function apply(commit, payload)
   local original = commit.source and bodies.original_of(commit.source) or ''
   local is_duplicate = original ~= '' and request.limits.skip_duplicates
   if commit.unrecorded then rescan.release(commit) end
+  if commit.paths then rescan.shorten(commit) end
   if commit.mark then seen.claim(commit.mark) end
   local has_queued_target = commit.source and take_links(commit, is_duplicate)
   if commit.host then note_host(commit.host, commit.lease) end

@@ -37,7 +37,7 @@ function ending.abandon_queue()
       room = room - 1
     end
   end
-  if room > 0 and (site.rescan or site.rescan_due > 0) then rescan.give_up() end
+  if room > 0 and (site.rescan or rescan.is_due()) then rescan.give_up() end
   return room == 0 or tasks.has_met_stale_run or site.to_seed > 0
 end
 
@@ -61,7 +61,7 @@ function ending.is_idle()
 end
 
 function ending.end_if_no_work_is_left()
-  if site.rescan_due + site.to_seed + jobs.left() > 0 or site.state ~= 'running' then return end
+  if rescan.is_due() or site.to_seed + jobs.left() > 0 or site.state ~= 'running' then return end
   if not ending.is_idle() then return end
   site.flush()
   site.state = site.records_stored() == site.record_count() and 'done' or 'damaged'

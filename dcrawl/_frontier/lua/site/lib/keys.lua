@@ -40,6 +40,7 @@ return {
   follows = prefix .. 'follows',            -- hash: request -> its details: see follows.lua
   listings = prefix .. 'listings',          -- hash: sitemap -> the pages that it lists
   sitemap_ids = prefix .. 'sitemap_ids',    -- set, once they are read again: see sitemaps.lua
+  paths = prefix .. 'paths',                -- hash: URL -> "depth parent": see rescan.lua
   kept_links = prefix .. 'kept_links',      -- list: see kept_links.py
   seeds = prefix .. 'seeds',                -- list of the links that the site was seeded with
   led_seeds = prefix .. 'led_seeds',        -- and of those that other sites' seeds redirect to

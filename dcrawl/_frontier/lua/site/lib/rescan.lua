@@ -7,6 +7,10 @@
 --     release   every URL without a record gives up its claim, as if it had never been found
 --     offer     all links are offered again, under the present rules
 --
+-- Added seeds call for a third step, which also runs alone:
+--
+--     shorten   records to which there is a shorter path get that in `paths`, for readers to add
+--
 -- Guarantee: a step can be repeated from its start, and the site cannot end before the last one. If
 -- that is given up, the URLs count as kept out again.
 
@@ -20,6 +24,12 @@ local sitemaps = require('sitemaps')
 local tasks = require('tasks')
 
 local rescan = {}
+
+local STEPS = {release = 0, offer = 1, shorten = 2}  -- the task's depth, as in rescan.py
+
+function rescan.is_due()
+  return site.rescan_due + site.paths_due > 0
+end
 
 local function count_skipped(reason)
   return site.tally_of('skipped:' .. reason)
@@ -37,13 +47,18 @@ end
 
 local function begin_step(step)
   site.rescan = step
-  local fields = {depth = step == 'offer' and 1 or 0, hops = 0, parent = '-'}  -- as in rescan.py
+  local fields = {depth = STEPS[step], hops = 0, parent = '-'}
   tasks.move(tasks.format('rescan', '-', fields), nil, 'rescan')
 end
 
 -- Drops a batch of the reserve of a site that has nothing else to do, and after the last begins the
 -- rescan. The dropped pages still count as kept out. Returns whether it has begun.
 function rescan.begin()
+  if site.rescan_due == 0 then
+    site.paths_due = 0
+    begin_step('shorten')
+    return true
+  end
   for _, place in ipairs({'preferred_reserve', 'reserve'}) do
     for _, task in ipairs(tasks.take(place, BATCH)) do
       tasks.move(task, place, nil)
@@ -85,6 +100,12 @@ function rescan.release(commit)
   site.flush()
 end
 
+-- Takes in a Shorten commit.
+function rescan.shorten(commit)
+  for url, path in pairs(commit.paths) do site.set_field(key.paths, url, path) end
+  site.has_paths = 1
+end
+
 -- Sets the counts for these skip reasons to zero, since the links that are to come restore them.
 local function count_anew(reasons)
   local counts = {}
@@ -101,6 +122,7 @@ function rescan.give_up()
     site.tally('skipped:' .. reason, count)
   end
   site.rescan, site.rescan_skips, site.rescan_due, site.depth_raises = false, false, 0, 0
+  site.paths_due = 0
 end
 
 -- Takes in a FinishRescan commit.
@@ -108,6 +130,9 @@ function rescan.finish_step(task, commit)
   tasks.move(task, 'leases', nil)
   if commit.has_failed then
     rescan.give_up()
+  elseif site.rescan == 'shorten' then
+    site.rescan = false
+    if commit.has_seed_redirects then site.rescan_due, site.paths_due = 1, 1 end
   elseif site.rescan == 'offer' then
     site.rescan, site.rescan_skips = false, false
     if site.forgotten + site.rescan_due == 0 then site.is_wider = 0 end

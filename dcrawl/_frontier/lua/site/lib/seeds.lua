@@ -18,6 +18,8 @@ function seeds.offer(part, are_claimed)
   local list = part.parent and key.led_seeds or key.seeds
   local is_repeat = site.generation > 0 and call('LPOS', list, part.links)  -- as of a weekly list
   if not is_repeat then call('RPUSH', list, part.links) end
+  local is_late = site.generation > 0 and site.scheduled > site.checks
+  if is_late and not (is_repeat or part.parent) then site.paths_due = 1 end
   local fields = {depth = 0, hops = part.hops or 0, seeded = true, parent = part.parent or '-'}
   if part.preferred then preference.give(part.preferred) end
   local count = links.offer(part.links, fields, nil, are_claimed)

@@ -32,6 +32,7 @@ local NUMBERS = {
   'round', 'round_start',                         -- see rounds.lua
   'generation',                                   -- see reopen_site.lua
   'rescan_due', 'raise_revision', 'depth_raises',  -- see rescan.lua
+  'paths_due', 'has_paths',                       -- likewise
   'content_added', 'content_drained', 'drained',  -- bytes, bytes and entries: see content.lua
   'dispatched', 'dispatching_until',              -- see jobs.lua
   'packed_bodies', 'body_blocks',                 -- see bodies.lua
