@@ -19,7 +19,7 @@ from dcrawl._version import __version__
 if TYPE_CHECKING:
     from dcrawl import local, testing
     from dcrawl._acrawl import acrawl
-    from dcrawl._coordinator.api import Coordinator, Crawl
+    from dcrawl._api import Coordinator, Crawl
     from dcrawl._coordinator.batches import Batch
     from dcrawl._model.page import Audit, Page, PageMetadata
     from dcrawl._model.parser import HtmlParser
@@ -65,8 +65,8 @@ __all__ = [
 _HOMES = {
     "Audit": "_model.page",
     "Batch": "_coordinator.batches",
-    "Coordinator": "_coordinator.api",
-    "Crawl": "_coordinator.api",
+    "Coordinator": "_api",
+    "Crawl": "_api",
     "Follow": "_spider",
     "HtmlParser": "_model.parser",
     "LoginExpired": "_spider",

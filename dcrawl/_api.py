@@ -1,4 +1,4 @@
-"""The public `Coordinator` and `Crawl`. The rest of dcrawl uses `client.py` instead."""
+"""The public `Coordinator` and `Crawl`. The rest of dcrawl uses `_coordinator/` directly."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
