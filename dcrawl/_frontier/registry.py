@@ -140,9 +140,11 @@ class Registry:
     def remove(self, crawl: LiveCrawl) -> None:
         self._run_on(crawl, "remove_crawl", dict)
 
-    def claim_expired(self, name: str | None) -> CrawlEntry | None:
+    def claim_expired(self, name: str | None, consumed_end: int | None = None) -> CrawlEntry | None:
         reply_type: Any = CrawlEntry | None
-        entry: CrawlEntry | None = self._run("claim_expired", reply_type, name=name, ms=_REMOVAL_MS)
+        entry: CrawlEntry | None = self._run(
+            "claim_expired", reply_type, name=name, ms=_REMOVAL_MS, consumed_end=consumed_end
+        )
         return entry
 
     def postpone_expiry(self, crawl: LiveCrawl) -> None:

@@ -87,6 +87,61 @@ def test_a_crawl_stays_while_its_records_are_read(ended, real_redis, let_pass):
     assert len(list(pages)) == 2
 
 
+@pytest.mark.parametrize("forget", [False, True])
+def test_a_crawl_stays_until_its_consumers_have_every_record(ended, real_redis, let_pass, forget):
+    store = Store(real_redis.url)
+    next(ended.batches(2, forget=forget)).ack()  # and then its process is killed
+    let_pass(HOUR)
+    assert not remove_expired(store)
+
+    last = next(ended.batches(1, forget=forget))
+    let_pass(HOUR)  # while it saves them
+    assert not remove_expired(store)
+
+    last.ack()
+    let_pass(30)
+    assert remove_expired(store)
+    assert stored_keys(real_redis) == []
+
+
+def test_a_consumer_that_is_removed_holds_nothing_up(ended, real_redis, let_pass):
+    ended.batches()
+    ended.remove_consumer("default")
+    let_pass(HOUR)
+    assert remove_expired(Store(real_redis.url))
+
+
+def test_consumers_are_asked_again_after_a_new_end(ended, real_redis, let_pass):
+    registry = Registry(Store(real_redis.url))
+    next(ended.batches()).ack()
+    let_pass(HOUR)
+    checked = registry.claim_expired(None)
+    ended.retry()
+    Worker(real_redis.url).run(burst=True)
+
+    assert registry.claim_expired("old", checked.ended) is None
+    assert ended.status().state == "done"
+
+
+def test_no_key_is_left_of_a_crawl_that_has_grown(coordinator, real_redis, serve, let_pass):
+    web = serve({"*": html("/a", "/b", "/c")})
+    options = {"proxy": web.origin, "max_pages": 2, "max_depth": 3, "content": "text"}
+    crawl = coordinator.submit("http://a.test/", name="old", expire=HOUR, **options)
+    for grow in lambda: crawl.add("http://b.test/", {"id": 2}), lambda: crawl.adjust(max_pages=9):
+        Worker(real_redis.url).run(burst=True)
+        let_pass(HOUR)
+        grow()
+        assert not remove_expired(Store(real_redis.url))
+    Worker(real_redis.url).run(burst=True)
+    for batch in crawl.batches(forget=True):
+        batch.ack()
+    assert crawl.status().finished == 8
+
+    let_pass(HOUR)
+    assert remove_expired(Store(real_redis.url))
+    assert stored_keys(real_redis) == []
+
+
 def test_another_finishes_a_removal_that_was_cut_short(ended, real_redis, let_pass):
     store = Store(real_redis.url)
     let_pass(HOUR)
