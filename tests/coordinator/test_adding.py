@@ -251,3 +251,53 @@ def test_a_login_reaches_added_sites_only_with_a_warning(submit, web, caplog, tm
     assert "the login will be sent to all 2 sites" in caplog.text
     submit.finished(crawl)
     assert [hit.headers["Cookie"] for hit in web.log if hit.target == B] == ["id=7"]
+
+
+def take_out(crawl):
+    pages = []
+    for batch in crawl.batches(forget=True):
+        pages += batch.pages
+        batch.ack()
+    return pages
+
+
+@pytest.mark.parametrize("seed", [B, f"{A}1", f"{A}2", f"{A}4", f"{A}blog/"])
+@pytest.mark.parametrize("options", [{}, {"max_depth": 2}])
+def test_after_the_records_have_been_forgotten(submit, web, real_redis, seed, options):
+    crawl = submit(A, **options)
+    pages = take_out(crawl)
+    assert not real_redis.client.keys("*:edges")
+    crawl.add(seed)
+    pages += take_out(submit.finished(crawl))
+    assert set(web.page_hits().values()) == {1}
+
+    fresh = submit([A, seed], **options)
+    assert sorted(page.url for page in pages) == sorted(page.url for page in fresh.pages())
+    assert [(site.verdict, site.skipped) for site in crawl.sites()] == [
+        (site.verdict, site.skipped) for site in fresh.sites()
+    ]
+
+
+def test_a_wider_scope_is_refused_after_the_records_have_been_forgotten(submit):
+    crawl = submit(f"{A}docs/", scope="prefix")
+    take_out(crawl)
+    with pytest.raises(DcrawlError, match="would widen the scope"):
+        crawl.add(f"{A}blog/")
+    assert crawl.status().is_complete
+
+
+def test_a_site_without_records_keeps_no_dictionary(submit, web, real_redis):
+    def dictionaries():
+        client = real_redis.client
+        hashes = client.scan_iter(_type="hash")
+        return sum(client.hexists(key, "dictionary") for key in hashes)
+
+    for seed in A, f"{A}more":
+        web.routes[seed] = html(*(f"{seed}?page={n}" for n in range(70)))
+    crawl = submit(A, run=False)
+    with working(real_redis.url):
+        crawl.wait(60)
+        assert (dictionaries(), len(take_out(crawl)), dictionaries()) == (1, 71, 0)
+        crawl.add(f"{A}more")
+        crawl.wait(60)
+        assert (dictionaries(), len(take_out(crawl)), dictionaries()) == (1, 71, 0)

@@ -40,6 +40,7 @@ if is_true and site.state and site.state ~= 'gone' then
     position = math.min(position, site.drained)
   end
   records.forget_before(position)
+  records.shrink_if_all_forgotten()
   site.save()
 end
 return cjson.encode({

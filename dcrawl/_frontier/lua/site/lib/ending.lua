@@ -3,6 +3,7 @@
 local index = require('index')
 local jobs = require('jobs')
 local key = require('keys')
+local records = require('records')
 local redirects = require('redirects')
 local rescan = require('rescan')
 local robots = require('robots')
@@ -65,6 +66,7 @@ function ending.end_if_no_work_is_left()
   if not ending.is_idle() then return end
   site.flush()
   site.state = site.records_stored() == site.record_count() and 'done' or 'damaged'
+  records.shrink_if_all_forgotten()
   if index.is_kept then
     call('UNLINK', key.last_tokens, key.earlier)
     drop_index()

@@ -4,6 +4,8 @@
 -- Under max_depth a page may be found by a long path before its short one. So such a crawl keeps
 -- each URL's best depth (`depths`) and each finished page's links (`edges`). A page whose depth
 -- improves joins `revisits`, and its links are offered again from there, with no second request.
+-- A site that has ended and forgotten its records deletes `edges`. If a depth improves after that,
+-- it takes a rescan to pass that on.
 
 local exclusions = require('exclusions')
 local follows = require('follows')
@@ -178,6 +180,8 @@ function links.revisit()
       local depth = call('HGET', key.depths, id) + clicks
       local fields = {depth = depth, hops = hops, parent = url}
       budget = budget - links.offer(with_long_urls(packed), fields)
+    elseif site.lacks_edges > 0 and site.rescan ~= 'offer' then
+      site.rescan_due = 1
     end
   end
 end

@@ -42,6 +42,17 @@ function records.forget_before(position)
   if position == site.record_count() then site.lasting_keys = site.lasting_keys - 1 end
 end
 
+-- Deletes what a site needs only while it runs or has records, once neither is so. If it is opened
+-- again, its workers make a new dictionary, and a rescan can bring `edges` back (see links.lua).
+function records.shrink_if_all_forgotten()
+  if site.state ~= 'done' or site.forgotten == 0 or site.forgotten < site.record_count() then return end
+  call('HDEL', key.site, 'dictionary')
+  site.dictionaries = 0
+  if site.summarized >= site.forgotten and call('UNLINK', key.edges) == 1 then
+    site.lacks_edges, site.lasting_keys = 1, site.lasting_keys - 1
+  end
+end
+
 -- A retry can find a link to a URL that is being checked, or was. The page then takes the place of
 -- the check, whether that has finished or not. `checked` has 'page', or "position tally".
 function records.replace_check(id)

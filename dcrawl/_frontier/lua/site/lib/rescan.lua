@@ -134,7 +134,7 @@ function rescan.finish_step(task, commit)
     site.rescan = false
     if commit.has_seed_redirects then site.rescan_due, site.paths_due = 1, 1 end
   elseif site.rescan == 'offer' then
-    site.rescan, site.rescan_skips = false, false
+    site.rescan, site.rescan_skips, site.lacks_edges = false, false, 0
     if site.forgotten + site.rescan_due == 0 then site.is_wider = 0 end
     if commit.sitemap_roots then sitemaps.read_again_later(commit.sitemap_roots) end
   elseif is_disturbed() then

@@ -60,6 +60,7 @@ local NUMBERS = {
   'has_added_seeds',  -- 1 once it has taken any
   'has_seed_redirects',  -- see note_seed_redirect.lua
   'is_wider',      -- 1 until a rescan has offered all links under a scope that has grown
+  'lacks_edges',   -- 1 from when `edges` is deleted until a rescan: see links.lua
   'lasting_keys',  -- see count_lasting_keys
   'crawl_delay',   -- ms, the longest that any of its origins asks for
   'next_refresh',  -- the first time in `robots_due`
@@ -176,8 +177,8 @@ function site.records_stored()
   return site.forgotten + call('LLEN', key.records)
 end
 
--- These keys only grow, so once one exists it must go on existing. Only `records.forget_before`
--- may remove one.
+-- These keys only grow, so once one exists it must go on existing. Only records.lua may remove
+-- one, when it forgets.
 local LASTING_KEYS = {
   key.seen, key.in_flight, key.records, key.seeds, key.robots, key.bodies, key.tallies, key.depths,
   key.edges,
