@@ -136,6 +136,11 @@ def skip(lease: str, task: Task, robots: RobotsFile) -> Outcome:
     return Outcome(commit)
 
 
+def skip_sign_out(lease: str, task: Task) -> Outcome:
+    """Return the commit for a sign-out link that was queued before `adjust` added a login."""
+    return Outcome(Skip(lease, reason="sign_out", id=url_id(task.key, "sign_out")))
+
+
 def exclude(lease: str, limits: Limits) -> Outcome:
     """Return the commit for a page that matches an exclusion which `adjust` has added."""
     return Outcome(Exclude(lease, revision=limits.revision))

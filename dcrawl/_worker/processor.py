@@ -160,6 +160,8 @@ def _outcome_without_request(attempt: Attempt) -> Outcome | None:
     is_exempt = task.is_robots_or_sitemap or task.seeded or task.kind in ("login", "rescan")
     if not is_exempt and task.url in site.link_filter.exclusions:
         return commits.exclude(attempt.lease, site.crawl.limits)
+    if not is_exempt and site.link_filter.would_sign_out(task.url) and not task.checked_as:
+        return commits.skip_sign_out(attempt.lease, task)
     if task.losses >= _LOSSES_UNTIL_POISON:
         return fail(attempt, "worker_lost", task.losses, "each worker that took it was lost")
     if site.reply.is_circuit_open and site.reply.proxy_failure:

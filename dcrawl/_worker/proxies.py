@@ -3,18 +3,21 @@
 Some failures are plainly the proxy's, such as a refused connection or a 407. Others, such as a
 timeout or a 502, look the same whether the proxy or the site is at fault. Either way the request
 goes through another proxy. An unclear failure is held against a proxy only if another then gets an
-answer, so a dead site rests none.
+answer, so a dead site rests none. It is held against the page once it has repeated through a proxy
+that is shown to work, and that page's further tries are then a single request each.
 """
 
 import logging
 import math
 import time
+from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol
 from weakref import WeakSet
 
 from dcrawl._transport import FetchResult, Request
+from dcrawl._web.urls import origin_of
 
 if TYPE_CHECKING:
     from dcrawl._worker.context import CrawlContext
@@ -26,6 +29,7 @@ _FIRST_REST, _LONGEST_REST = 10.0, 300.0  # seconds; it doubles while the proxy 
 # A request that has failed unclearly through so many proxies is taken for the site's failure.
 _MOST_SUSPECTS = 8
 _MOST_SUSPECTS_OF_FAILING_SITE = 2
+_MOST_BROKEN_URLS = 1000  # that are remembered
 
 
 class Destination(Protocol):
@@ -65,6 +69,7 @@ class ProxyPool:
         self._crawl_name = crawl_name
         self._proxies: list[_Proxy] = []
         self._failing_sites: WeakSet[Destination] = WeakSet()
+        self._broken_urls: deque[str] = deque(maxlen=_MOST_BROKEN_URLS)
         self.has_answered = False  # any proxy, ever
 
     def use(self, urls: Sequence[str]) -> None:
@@ -75,7 +80,9 @@ class ProxyPool:
         """Return the site's answer or failure, or a proxy's failure if they have all failed."""
         tried: set[_Proxy] = set()
         suspects: list[_Failure] = []
-        proxy = self._next_in_turn(request.timeout)
+        is_broken = request.url in self._broken_urls
+        likeliest = self._likeliest_to_work(tried) if is_broken else None
+        proxy = likeliest or self._next_in_turn(request.timeout)
         while True:
             tried.add(proxy)
             request.proxy, sent_at = proxy.url, time.monotonic()
@@ -83,8 +90,15 @@ class ProxyPool:
             if response.is_proxy_fault:
                 self._rest(_Failure(proxy, sent_at, response))
             elif _may_be_proxy_fault(response):
+                if is_broken:
+                    return response
                 suspects.append(_Failure(proxy, sent_at, response))
+                if await self._is_page_at_fault(site, request, suspects):
+                    self._broken_urls.append(request.url)
+                    return response
             else:
+                if is_broken and request.url in self._broken_urls:
+                    self._broken_urls.remove(request.url)
                 self._note_answer(site, proxy, suspects)
                 return response
 
@@ -114,6 +128,23 @@ class ProxyPool:
     def _likeliest_to_work(self, tried: set[_Proxy]) -> _Proxy | None:
         others = (proxy for proxy in self._proxies if proxy not in tried)
         return max(others, key=lambda p: (-p.rest, p.answered_at, -p.used_at), default=None)
+
+    async def _is_page_at_fault(
+        self, site: Destination, request: Request, suspects: Sequence[_Failure]
+    ) -> bool:
+        """Ask for robots.txt through the last suspect, so as to spare the page more requests."""
+        robots = f"{origin_of(request.url)}/robots.txt"
+        may_probe = request.url != robots and not site.crawl.options.ignore_robots
+        # A proxy may fail now and then, so the first suspect is never believed.
+        if len(suspects) < 2 or not may_probe or site in self._failing_sites:
+            return False
+        if not await site.wait_for_turn(robots):
+            return False
+        site.crawl.worker.slots.delayed_at = time.monotonic()  # keeps the task's lease alive
+        probe = replace(request, url=robots, method="GET", body=None, cookie=None, keeps_wire=False)
+        probe.wants_body = lambda status, headers: False
+        response = await site.send_once(probe)
+        return not (response.is_proxy_fault or _may_be_proxy_fault(response))
 
     def _is_site_at_fault(self, site: Destination, suspects: Sequence[_Failure]) -> bool:
         most = _MOST_SUSPECTS_OF_FAILING_SITE if site in self._failing_sites else _MOST_SUSPECTS

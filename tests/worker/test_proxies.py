@@ -97,6 +97,15 @@ def test_a_pages_own_502_is_recorded(real_redis, serve, caplog):
     assert "resting" not in caplog.text
 
 
+@pytest.mark.parametrize("count", [2, 8])
+def test_a_broken_page_gets_one_request_more_than_its_tries(real_redis, serve, count, caplog):
+    proxies = [serve(WEB | {f"{SITE}3": Answer(status=502)}) for _ in range(count)]
+    crawl = run(real_redis, proxy=[proxy.origin for proxy in proxies], retries=1)
+    assert crawl.status().statuses == {"200": PAGES, "502": 1}
+    assert sum(proxy.page_hits()[f"{SITE}3"] for proxy in proxies) == 3
+    assert "resting" not in caplog.text
+
+
 def test_proxies_that_never_work_fail_the_crawl_without_going_direct(real_redis, serve):
     site = serve({"*": html()})
     urls = [f"127.0.0.1:{free_port()}" for _ in range(2)]
@@ -159,6 +168,22 @@ def test_new_headers_reach_only_the_site(real_redis, serve):
     assert sent[f"{SITE}last"] == ("session=new", None)
     assert sent["http://other.test/"] == (None, None)
     assert f"{SITE}logout" not in sent
+
+
+def test_a_queued_sign_out_link_is_held_back_by_a_new_login(real_redis, serve):
+    release = threading.Event()
+    proxy = serve(WEB | {SITE: html("slow", "logout", "last"), f"{SITE}slow": html(until=release)})
+    crawl = dcrawl.Coordinator(real_redis.url).submit(SITE, proxy=proxy.origin, concurrency=1)
+    with working(real_redis.url) as [worker]:
+        eventually(lambda: f"{SITE}slow" in proxy.page_hits())
+        crawl.adjust(headers={"Cookie": "session=new"})
+        [joined] = worker._loop._scheduler.crawls()
+        eventually(lambda: joined.context.options.header)
+        release.set()
+        crawl.wait(60)
+
+    assert (crawl.status().finished, crawl.status().skipped) == (3, {"sign_out": 1})
+    assert f"{SITE}logout" not in proxy.page_hits()
 
 
 def test_a_login_gets_past_a_failing_proxy(real_redis, serve):
