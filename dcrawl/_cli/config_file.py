@@ -47,7 +47,8 @@ class ConfigFile:
         except (ValueError, RecursionError) as error:
             raise InvalidInput(f"{path} is not valid TOML: {error}") from None
 
-        known = {_key_of(param) for command in described for param in command.params} - {"config"}
+        keys = {_key_of(param) for command in described for param in command.params}
+        known = keys - {"config", *(f"no_{key}" for key in keys)}
         self._table: dict[str, Any] = {}
         for written, value in table.items():
             key = _ALIASES.get(written, written)
@@ -69,6 +70,7 @@ class ConfigFile:
         }
         # With -i, the file's columns still apply.
         displacing = typed - {"urls"} if "input" in typed else typed
+        displacing = {key for key in displacing if f"no_{key}" not in typed}
         left_out = typed.union(*(_DISPLACES.get(key, ()) for key in displacing))
         values = {}
         for key in self._table:

@@ -53,6 +53,12 @@ def test_the_command_line_wins(submit):
     assert (options.exclude, options.user, options.concurrency) == (("b",), "me:pw", 8)
 
 
+def test_a_flag_is_turned_off(submit):
+    text = f'urls = "{SEED}"\nsitemaps = true\naudit = true\nwait = true'
+    options = submit(text, "--no-sitemaps", "--no-wait").options()
+    assert (options.sitemaps, options.audit) == (False, True)
+
+
 def test_other_commands_take_only_the_redis(fleet, real_redis, submit):
     fleet.env["DCRAWL_REDIS_URL"] = "not a URL"
     submit(f'urls = "{SEED}"\nname = "x"\nredis = "{real_redis.url}"\noutput = "out.jsonl"')
