@@ -71,6 +71,14 @@ def test_a_crawl_with_no_redis_runs_the_jobs_itself(dcrawl_cli, site):
     assert len(dcrawl_cli.records("done.jsonl")) == 1
 
 
+def test_jobs_have_the_kept_columns_and_come_once_across_a_raise(dcrawl_cli, site):
+    (dcrawl_cli.folder / "crm.csv").write_text(f"id,url\n007,{site.url()}\n")
+    dcrawl_cli("crawl", "-i", "crm.csv", "--keep", "id", "--max-pages", 2, "-o", "a.jsonl", *HOOKS)
+    dcrawl_cli("crawl", "-o", "a.jsonl", "--resume", "--max-pages", 9)
+    kept = [(record["site"], record["meta"]) for record in dcrawl_cli.records("kept.jsonl")]
+    assert kept == [("127.0.0.1", {"id": "007"})] * 4
+
+
 def test_a_file_that_a_handler_never_closes_is_still_written(dcrawl_cli, site, tmp_path):
     (tmp_path / "careless.py").write_text(
         "class Sink:\n"

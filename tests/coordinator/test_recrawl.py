@@ -135,3 +135,17 @@ def test_since_refuses_a_crawl_that_lacks_what_is_needed(redis_client, site):
     with pytest.raises(dcrawl.InvalidInput, match="nor a crawl"):
         coordinator.submit(site.url(), since="other")
     assert [crawl.name for crawl in coordinator.crawls()] == ["needs-no-content", "old"]
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_a_resumed_crawl_finds_its_since_by_name(fleet, real_redis, site, is_deleted):
+    with working(real_redis.client):
+        (old := dcrawl.Coordinator(real_redis.client).submit(site.url(), name="old")).wait()
+    fleet("crawl", site.url(), "--since", "old", "--max-pages", 1, "-o", "new.jsonl")
+    if is_deleted:
+        old.delete()
+    site.served.clear()
+    said = fleet("crawl", "-o", "new.jsonl", "--resume", "--max-pages", 9, "--strict").stderr
+    assert len(fleet.records("new.jsonl")) == 5
+    assert sorted(site.served) == (["/a", "/b", "/deep"] if is_deleted else [])
+    assert ("is gone" in said) == is_deleted

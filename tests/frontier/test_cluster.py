@@ -14,7 +14,7 @@ from tests.faults.support import wait_until_written
 from tests.support.commands import records_in
 from tests.support.redis_server import free_port
 from tests.support.waiting import eventually
-from tests.support.website import Answer, html, in_turn
+from tests.support.website import Answer, html, in_turn, moved
 from tests.support.workers import working
 
 SLOTS = 16384
@@ -104,6 +104,26 @@ def test_sites_spread_over_the_nodes_and_slots_move_during_the_crawl(cluster, dc
     assert proxy.page_hits() == dict.fromkeys(expected, 1)
     assert sorted(record["url"] for record in dcrawl_cli.records("out.jsonl")) == sorted(expected)
     dcrawl_cli("delete", "wide")
+    assert [node.client.dbsize() for node in cluster.nodes] == [0, 0, 0]
+
+
+def test_seeds_are_added_and_a_limit_is_raised(cluster, serve):
+    first, old, new = SEEDS[:3]
+    checked = new.replace("//", "//sub.")
+    routes = {first: html("1", checked), f"{first}1": html("2"), f"{first}2": html("3")}
+    proxy = serve(routes | {old: moved(new), new: html(checked), "*": html()})
+    options = {"check_external": True, "follow_seed_redirects": True, "scope": "subdomains"}
+    crawl = Coordinator(cluster.url).submit(first, proxy=proxy.origin, max_depth=1, **options)
+    with working(cluster.url):
+        crawl.wait(60)
+        crawl.add([old, f"{first}1"])
+        crawl.wait(60)
+        crawl.adjust(max_depth=2)
+        assert crawl.wait(60).is_complete
+    depths = {first: 0, f"{first}1": 0, f"{first}2": 1, f"{first}3": 2, old: 0, new: 0, checked: 1}
+    assert sorted((page.url, page.depth) for page in crawl.pages()) == sorted(depths.items())
+    assert proxy.page_hits() == dict.fromkeys(depths, 1) | {checked: 2}
+    crawl.delete()
     assert [node.client.dbsize() for node in cluster.nodes] == [0, 0, 0]
 
 
