@@ -17,6 +17,7 @@ from dcrawl._cli.console import above_live_line, print_stderr, printable
 from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._model.page import Page
 from dcrawl._results import export
+from dcrawl._results.earlier import digest_of
 from dcrawl._results.files import holds_something, is_stream, open_to_append, writing
 from dcrawl._results.formats.records import Records
 from dcrawl._results.jsonl import to_lines
@@ -162,13 +163,35 @@ def open_output(
 
 
 def unpack_to_resume(target: Target) -> None:
-    """Turn a gzipped result back into a working file. No other converted format allows that."""
+    """Turn a gzipped result back into a working file."""
     if not (target.is_converted and target.is_read_back) or target.working_file.exists():
         return
     if holds_something(target.path) and (metadata := Metadata.read_for_records(target.path)):
-        working = Target(target.working_file, Format.JSONL)
-        working.describe(metadata)
-        export.write(Records(FileSource(target.path).batches, metadata), working)
+        _unpack(Records(FileSource(target.path).batches, metadata), target)
+
+
+def unpack_to_go_on(target: Target, action: str) -> None:
+    """Give a finished result a working file again, or say "cannot ACTION RESULT" and why."""
+    unpack_to_resume(target)
+    if target.working_file.exists():
+        return
+    metadata = Metadata.read(target.described)
+    if not (metadata and metadata.digest and target.can_go_on(bool(metadata.spider))):
+        raise InvalidInput(
+            f"cannot {action} {target}: its records cannot be read back. Crawl again with"
+            " --overwrite. A .jsonl or .jsonl.gz result can go on, and so can a crawl in Redis"
+        )
+    if metadata.digest != digest_of(target):
+        raise InvalidInput(f"cannot {action} {target}: it has changed since dcrawl wrote it")
+    from dcrawl._results.formats.read_back import read_table
+
+    _unpack(Records(lambda _: read_table(target, metadata), metadata), target)
+
+
+def _unpack(records: Records, target: Target) -> None:
+    working = Target(target.working_file, Format.JSONL)
+    working.describe(records.metadata)
+    export.write(records, working)
 
 
 def refuse_to_overwrite(path: Path, remedy: str = "add --overwrite to replace it") -> None:

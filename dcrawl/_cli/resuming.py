@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from dcrawl._cli.output import Output, unpack_to_resume
+from dcrawl._cli.output import Output, unpack_to_go_on, unpack_to_resume
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.recrawl import EarlierResult
 from dcrawl._files import looks_like_path
@@ -119,13 +119,12 @@ def already_over(target: Target, seeds: list[str], given: Mapping[str, Any]) -> 
     if not (first_run and is_over(first_run.status)):
         raise InvalidInput(f"cannot resume {target}: {target.working_file} is missing")
     if _frees_urls(first_run, _options_after(first_run, seeds, given, retries=False)):
-        raise InvalidInput(
-            f"cannot raise a limit of {target}: its records cannot be read back. Crawl again with"
-            " --overwrite. A .jsonl or .jsonl.gz result can go on, and so can a crawl in Redis"
-        )
-    if not set(seeds).issubset(first_run.seeds):
-        raise InvalidInput(f"cannot add seeds to {target}: only .jsonl and .jsonl.gz are read back")
-    return first_run.status
+        unpack_to_go_on(target, "raise a limit of")
+    elif not set(seeds).issubset(first_run.seeds):
+        unpack_to_go_on(target, "add seeds to")
+    else:
+        return first_run.status
+    return None
 
 
 def _frees_urls(first_run: Metadata, options: Options) -> bool:

@@ -11,7 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from dcrawl._cli.checkpoints import Checkpoints
 from dcrawl._cli.console import Exit, print_stderr
-from dcrawl._cli.output import Output, open_output, refuse_to_overwrite, unpack_to_resume
+from dcrawl._cli.output import (
+    Output,
+    open_output,
+    refuse_to_overwrite,
+    unpack_to_go_on,
+    unpack_to_resume,
+)
 from dcrawl._cli.params import with_spider_id
 from dcrawl._cli.progress import Progress
 from dcrawl._cli.reach import reach_of
@@ -122,12 +128,8 @@ class SoloRun:
         """Crawl further seeds into the result, and finish its crawl if that was interrupted."""
         assert self._target
         target = self._target = as_first_written(self._target)
-        if not (target.working_file.exists() or target.is_read_back):
-            raise InvalidInput(
-                f"cannot add seeds to {target}: only .jsonl and .jsonl.gz are read back"
-            )
         refuse_if_edited(target)
-        unpack_to_resume(target)
+        unpack_to_go_on(target, "add seeds to")
         with open_output(target) as output:
             fresh = Plan(seeds_of(rows), Options(), rows=rows, adds=True)
             plan = resumed(fresh, self._with_spider(given), output, retries=False)
@@ -353,7 +355,7 @@ class SoloRun:
         has_file = self._target and not is_stream(self._target.path)
         source = str(self._target) if has_file else self.name
         flags = self._spider_flags if has_file else []
-        is_final = bool(has_file and self._target and not self._target.is_read_back)
+        is_final = bool(has_file and self._target and not self._target.can_go_on(bool(self.spider)))
         how = {"is_file": bool(has_file), "is_final": is_final}
         print_stderr(*summary(status, source, is_held_back, flags=flags, **how))
         return Exit.FAILED if status.jobs_failed else exit_status(status, self.strict, is_held_back)

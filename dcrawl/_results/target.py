@@ -123,6 +123,11 @@ class Target:
         """Whether dcrawl can read the records from it again."""
         return self.format in (Format.JSONL, Format.GZIP) and not self.items
 
+    def can_go_on(self, has_spider: bool) -> bool:
+        """Whether its finished crawl can be given more to do. No table holds all of a Follow."""
+        is_table = self.format in (Format.CSV, Format.SQLITE, Format.PARQUET)
+        return self.is_read_back or (is_table and not (has_spider or self.items))
+
     @property
     def is_on_disk(self) -> bool:
         """Whether what has been written and synced is safe in its final place."""

@@ -8,6 +8,7 @@ from dcrawl._coordinator import reopening
 from dcrawl._frontier.registry import FEW_SITES, Registry
 from dcrawl._frontier.store import Store
 from dcrawl._model.errors import InvalidOption
+from tests.cli.test_join import table
 from tests.support.frontier import Site
 from tests.support.website import Answer, html, in_turn, moved, plain
 
@@ -285,8 +286,29 @@ def test_a_result_file_goes_on(dcrawl_cli, serve, flag, file):
     assert list(site.page_hits().values()) == [1] * 12
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".sqlite", ".parquet"])
+def test_a_finished_table_goes_on(dcrawl_cli, serve, suffix):
+    text = '<title>=1</title><h1>a</h1><h1>b</h1><a href="/2">-</a><a rel="nofollow" href="/x"></a>'
+    site = serve(tree(8) | {"/1": Answer(text, headers=html().headers), "/more": html()})
+    path, content = dcrawl_cli.folder / f"a{suffix}", ["--audit", "--content", "text", "--metadata"]
+    (dcrawl_cli.folder / "crm.csv").write_text(f"id,url\n-07,{site.url()}\n")
+    first = "-i", "crm.csv", "--keep", "id", "--extract", "head=h1", "--max-depth", 0, *content
+    assert "raise it with" in dcrawl_cli("crawl", "-o", path, *first).stderr
+    before = table(path, "pages")
+    dcrawl_cli("crawl", "-o", path, "--resume", "--max-depth", 9, "--strict")
+    dcrawl_cli("add", path, site.url("/more"), "--strict")
+    after = table(path, "pages")
+    assert after[: len(before)] == before
+    assert sorted(row["url"] for row in after) == sorted(map(site.url, site.page_hits().elements()))
+    assert site.page_hits().keys() == {"/", "/1", "/x", "/2", "/4", "/5", "/more"}
+    assert not list(dcrawl_cli.folder.glob("*partial*"))
+
+    path.write_bytes(path.read_bytes() + b"\n")
+    assert "has changed since" in dcrawl_cli("add", path, site.url("/3"), code=2).stderr
+
+
 def test_a_file_that_cannot_be_read_back_cannot_go_on(dcrawl_cli, serve):
-    first = dcrawl_cli("crawl", serve(tree()).url(), "--max-pages", "2", "-o", "a.csv")
+    first = dcrawl_cli("crawl", serve(tree()).url(), "--max-pages", "2", "-o", "a.txt")
     assert "crawl again with a higher one" in first.stderr
-    again = dcrawl_cli("crawl", "--resume", "-o", "a.csv", "--max-pages", "3", code=2)
-    assert "cannot raise a limit of a.csv" in again.stderr
+    again = dcrawl_cli("crawl", "--resume", "-o", "a.txt", "--max-pages", "3", code=2)
+    assert "cannot raise a limit of a.txt" in again.stderr

@@ -34,6 +34,10 @@ def csv_writer(file: BinaryIO) -> Any:
     return csv.writer(codecs.getwriter("utf-8")(file))
 
 
+def unescaped(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
 def _cell(value: object) -> object:
     if isinstance(value, str):
         text = without_controls(value)
