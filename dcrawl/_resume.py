@@ -19,7 +19,7 @@ from dcrawl._frontier.codec import RobotsFile
 from dcrawl._frontier.commits import Ack, Reach
 from dcrawl._frontier.registry import HostAssignment, Registry
 from dcrawl._frontier.site import SiteFrontier
-from dcrawl._frontier.tasks import url_id
+from dcrawl._frontier.tasks import Task, url_id
 from dcrawl._model.errors import InvalidInput, RedisUnavailable
 from dcrawl._model.options import Options
 from dcrawl._model.outcomes import has_failed, is_ok, is_sitemap_gap
@@ -27,6 +27,7 @@ from dcrawl._model.page import CONTENT_FIELDS, Page, key_of
 from dcrawl._model.status import SiteInfo
 from dcrawl._results.jsonl import read_batches, read_pages
 from dcrawl._results.metadata import Metadata
+from dcrawl._resume_checks import RecordedChecks
 from dcrawl._transport.addresses import has_private_host, is_public
 from dcrawl._web.logins import is_login_redirect
 from dcrawl._web.scope import Scope, SeededSite, names_of_site, site_of_host
@@ -78,6 +79,7 @@ class Restorer:
         self._stamps: dict[str, int] = {}  # by key
         self._sites: dict[str, _SiteRestorer] = {}
         self._redirects: RecordedRedirects | None = None
+        self._checks = RecordedChecks()
 
     @property
     def urls(self) -> Container[str]:
@@ -147,12 +149,17 @@ class Restorer:
             self._restore(seeding, batch, _SiteRestorer.add_record)
             # A check that is left out is enqueued again, with the links of its page.
             checks = [p for p in batch if p.checked_as and not (self.retries and has_failed(p))]
+            for page in checks:
+                self._checks.note(page)
             if checks:
                 seeding.send(partial(self._restore_checks, seeding, checks))
 
     def restore_links(self, seeding: Seeding) -> None:
         for batch in read_batches(self.path, _PAGES_PER_STEP):
             self._restore(seeding, batch, _SiteRestorer.add_links)
+        options = seeding.entry.options()
+        for page, checks in self._checks.unfollowed(options.max_redirects):
+            self._site_of(page.parent or page.url, options.scope).enqueue_further(page, checks)
         if self._redirects:
             self._restore_redirects(seeding, self._redirects)
 
@@ -300,6 +307,13 @@ class _SiteRestorer:
             outbox.add(outcome)
         self._send(frontier, outbox.next_batch())
 
+    def enqueue_further(self, page: Page, checks: list[Task]) -> None:
+        """Enqueue checks that follow from the record of one, whose chain began on this site."""
+        answered = (page.redirect_chain or [page.url])[-1]
+        reach = self._reach_of(answered) if self._reach == "private" else "public"
+        self._seeding.send(lambda: self._new_check_sender().enqueue_further(checks, reach))
+        self._seeding.send_heartbeat()
+
     def flush(self) -> None:
         seeding, options = self._seeding, self._options
         while self._outbox:
@@ -341,10 +355,13 @@ class _SiteRestorer:
 
     @cached_property
     def _reach(self) -> Reach:
-        """Whether the site is public or private, by its name: no response has shown it yet."""
-        is_private = has_private_host(self._seed)
+        return self._reach_of(self._seed)
+
+    def _reach_of(self, url: str) -> Reach:
+        """Whether the host is public or private, by its name: no response has shown it yet."""
+        is_private = has_private_host(url)
         if not is_private and not self._options.proxy:
             with contextlib.suppress(OSError, UnicodeError):
-                found = socket.getaddrinfo(hostname_of(self._seed).strip("[]"), None)
+                found = socket.getaddrinfo(hostname_of(url).strip("[]"), None)
                 is_private = not any(is_public(str(entry[4][0])) for entry in found)
         return "private" if is_private else "public"

@@ -23,17 +23,24 @@ def health_of(graph: LinkGraph, url: str) -> LinkHealth:
     if node is None:
         return LinkHealth("unfetched", [url], None)
     pages = list(islice(graph.follow_redirects(node.page), MOST_REDIRECTS + 1))
-    route, last = [url, *(page.redirect_to for page in pages if page.redirect_to)], pages[-1]
-    if route[-1] in route[:-1]:
+    route, last = [url], pages[-1]
+    for page in pages:
+        route += filter(None, [*(page.redirect_chain or ()), page.redirect_to])
+    if last.redirect_to and _is_loop(route, last):
         return LinkHealth("broken", route, last, "redirect_loop")
     if len(route) > MOST_REDIRECTS + 1:
         return LinkHealth("broken", route, last, "too_many_redirects")
     if last.redirect_to:
-        return LinkHealth("unfetched", route, last)
+        return LinkHealth("unverified" if last.checked_as else "unfetched", route, last)
     if presence_of(last) == "page":
         return LinkHealth("works", route, last)
     is_broken = is_broken_for_visitors(last, _is_foreign(last))
     return LinkHealth("broken" if is_broken else "unverified", route, last)
+
+
+def _is_loop(route: list[str], last: Page) -> bool:
+    """With cookies, one return to a URL is usual, and only a second one shows a loop."""
+    return route.count(route[-1]) > (2 if last.redirect_chain else 1)
 
 
 def _is_foreign(page: Page) -> bool:

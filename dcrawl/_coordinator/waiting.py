@@ -154,4 +154,5 @@ def wait_for_jobs(
 def _has_work(entry: CrawlEntry, site: SiteCounts) -> bool:
     """Whether the site is running, or has work in this round and is yet to be reopened for it."""
     waiting = urls_to_retry(entry, site) if entry.purpose == "retry" else site.checks
-    return site.state == "running" or (site.round < entry.round and waiting > 0)
+    is_due = site.round < entry.round or entry.purpose == "checks"
+    return site.state == "running" or (is_due and waiting > 0)

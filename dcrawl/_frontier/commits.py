@@ -177,6 +177,10 @@ class Requeue(Commit, tag="requeue", kw_only=True):
     delay: int | None = None
 
 
+class HandOn(Commit, tag="hand_on"):
+    """Ends a check without a record, since its next step has been enqueued in its place."""
+
+
 class AwaitBrowser(Commit, tag="await_browser"):
     """Leaves the task to a worker that has a browser."""
 

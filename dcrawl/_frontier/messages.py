@@ -69,13 +69,14 @@ class Limits(Struct, omit_defaults=True):
         return self.is_raised or self.max_pages is not None or self.max_depth is not None
 
 
-class PendingCheck(Struct):
+class PendingCheck(Struct, omit_defaults=True):
     """A link or an asset, on its way to the site of its host."""
 
-    page_id: str  # the id that its URL has as a page
+    page_id: str  # the id that its URL has as a page, or "-" if it goes on with cookies
     check_id: str  # and among the checks
     task: str
-    reach: Reach  # of the site whose page holds it
+    reach: Reach  # of the site whose page or check has led to it
+    asset_id: str | None = None  # and the id among the assets
 
 
 class Exchange(Struct, omit_defaults=True):

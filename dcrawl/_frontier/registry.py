@@ -234,8 +234,10 @@ class Registry:
         )
         return placed
 
-    def add_to_next_round(self, crawl: LiveCrawl, sites: Sequence[str]) -> bool:
-        return self._run_on(crawl, "add_to_next_round", bool, sites=sites)
+    def add_to_next_round(
+        self, crawl: LiveCrawl, sites: Sequence[str], are_due: bool = False
+    ) -> bool:
+        return self._run_on(crawl, "add_to_next_round", bool, sites=sites, are_due=are_due)
 
     def sites_with_content(self, crawl: LiveCrawl) -> list[str]:
         with self._store.plain_errors():

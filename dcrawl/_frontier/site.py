@@ -121,9 +121,11 @@ class SiteFrontier:
     def store_rows(self, name: str, packed: bytes) -> None:
         self._run("store_rows", {"name": name}, [packed])
 
-    def enqueue_checks(self, checks: Sequence[PendingCheck], may_create: bool) -> None:
+    def enqueue_checks(
+        self, checks: Sequence[PendingCheck], may_create: bool, are_due: bool = False
+    ) -> None:
         spec = [msgspec.json.encode(SiteSpec(is_foreign=True))] if may_create else []
-        self._run("enqueue_checks", {"checks": checks}, spec)
+        self._run("enqueue_checks", {"checks": checks, "are_due": are_due}, spec)
 
     def replace_checks(self, urls: Sequence[str]) -> bool:
         ids = [(url_id(url), url_id(url, "check")) for url in urls]

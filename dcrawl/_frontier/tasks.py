@@ -1,5 +1,6 @@
 """Tasks, links and cookies, as the text that the site scripts store."""
 
+from base64 import b64decode, b64encode
 from collections.abc import Iterable
 from typing import Literal, Self, cast
 
@@ -37,6 +38,20 @@ def pack_cookie(cookie: Cookie) -> str:
     return json.encode(cookie).decode()
 
 
+class Trail(Struct, frozen=True, omit_defaults=True):
+    """What a check brings along from those that have led to it. See link_checks/chains.py."""
+
+    imports: int = 0  # style sheets on the way
+    # The rest is set from the first redirect that has set a cookie.
+    urls: tuple[str, ...] = ()  # that redirect's, and those of the later ones
+    status: int | None = None  # of the last of them
+    cookies: tuple[Cookie, ...] = ()
+    is_guarded: bool = False  # one of them had a public address
+
+
+_NO_TRAIL = Trail()
+
+
 class Task(Struct, frozen=True):
     """One request to be made. Its text is a stored format: see tasks.lua."""
 
@@ -50,6 +65,7 @@ class Task(Struct, frozen=True):
     parent: str | None = None  # for robots.txt and a login, the origin that it is for
     request_hash: str | None = None  # the text has it in the URL's place, as part of the key
     follow: FollowRequest | None = None  # this is stored apart from the text: see follows.lua
+    trail: Trail = _NO_TRAIL  # the text has it after the parent and a `#`
 
     @property
     def key(self) -> str:
@@ -70,13 +86,18 @@ class Task(Struct, frozen=True):
     def of_lease(cls, lease: str, details: str = "") -> Self:
         _, kind, url, depth, hops, seeded, tries, losses, parent = lease.split(" ")
         numbers = int(depth), int(hops), seeded == "1", int(tries), int(losses)
-        request_hash = None
+        request_hash, trail = None, _NO_TRAIL
         if "#" in lease:
-            (url, request_hash), (parent, _) = split_key(url), split_key(parent)
+            (url, request_hash), (parent, rest) = split_key(url), split_key(parent)
+            if rest and kind.startswith("page:"):
+                trail = json.decode(b64decode(rest), type=Trail)
         follow = json.decode(details, type=FollowRequest) if details else None
         found_on = None if parent == "-" else parent
-        return cls(cast(TaskKind, kind), url, *numbers, found_on, request_hash, follow)
+        return cls(cast(TaskKind, kind), url, *numbers, found_on, request_hash, follow, trail)
 
     def __str__(self) -> str:
         numbers = f"{self.depth} {self.hops} {self.seeded:d} {self.tries} {self.losses}"
-        return f"{self.kind} {self.key} {numbers} {self.parent or '-'}"
+        text = f"{self.kind} {self.key} {numbers} {self.parent or '-'}"
+        if self.trail == _NO_TRAIL:
+            return text
+        return f"{text}#{b64encode(json.encode(self.trail)).decode()}"

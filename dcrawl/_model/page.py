@@ -105,6 +105,9 @@ class Page(Struct, gc=False):
 
     unfollowed_routes: bool = False  # it links to routes that only --hash-routes would follow
 
+    # Where a check was redirected with cookies. The record has the answer of the last of these.
+    redirect_chain: list[str] | None = None
+
     # Only a crawl with a spider sets these.
     method: str | None = None  # None for a GET
     request_hash: str | None = None  # tells apart the requests to one URL; None for a GET

@@ -14,6 +14,7 @@ from dcrawl._web.hash_routes import without_route
 from dcrawl._web.urls import hostname_of, origin_of
 
 MAX_COOKIE_BYTES = 4096  # of name and value together
+MAX_COOKIE_HEADER_BYTES = 6000  # nginx and Apache refuse a header of over 8 KiB
 MAX_ATTRIBUTE_BYTES = 1024
 MAX_COOKIE_AGE = 400 * 24 * 3600
 

@@ -42,6 +42,9 @@ def finish_page(
     link_filter.tidy_record(page)
     follows.carry_over_redirect(task, page, link_filter.options.max_redirects)
     key = task.key
+    if passed := task.trail.urls:  # a check that has gone on with cookies
+        key = page.url = passed[0]
+        page.redirect_chain = [*passed[1:], task.url]
     source = LinkSource(key, url_id(key), page.depth, clicks=1, hops=0)
     tallies = _tallies(page, link_filter.has_login_that_can_end)
     if link_filter.options.content and _is_unread_document(page, link_filter.options):
@@ -56,7 +59,7 @@ def finish_page(
     if page.missing_resources and not page.error:
         _add_missing_resources(commit, task, page)
     outcome = Outcome(commit, encode_record(page), page=page, task=task)
-    if page.checked_as:  # the links and redirects of a checked URL are not followed
+    if page.checked_as:  # it leads only to other checks: see link_checks/chains.py
         return outcome
 
     # Pages that show the same error in place of their content are no copies of each other.

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from dcrawl._frontier.tasks import Task, pack_cookie, url_id
 from dcrawl._model.options import Options
-from dcrawl._web.cookies import Cookie, cookie_header, parse_set_cookie
+from dcrawl._web.cookies import MAX_COOKIE_HEADER_BYTES, Cookie, cookie_header, parse_set_cookie
 from dcrawl._web.urls import origin_of
 
 Cookies = dict[str, Cookie]  # by key
@@ -28,8 +28,7 @@ Cookies = dict[str, Cookie]  # by key
 _SAME_EXPIRY = 60.0
 _MOST_PER_RESPONSE = 200
 
-# Limits on those that the site has set. nginx and Apache refuse a header of over 8 KiB.
-_MOST_BYTES, _MOST_COOKIES = 6000, 150
+_MOST_COOKIES = 150  # of those that the site has set
 _MOST_SPARES = 30
 
 # Cookies with such names hold a visitor's choice, so a new value is no renewal.
@@ -103,7 +102,7 @@ class Jar:
         if self._policy == "none" and not of_login:
             return {}
         now, source = time.time(), "seed" if task.seeded else "site"
-        comes_back = redirect == task.url
+        comes_back = redirect == task.url and not task.checked_as
         keeps_all = self._policy == "all" or task.follow is not None
         needs_all = task.seeded or task.is_robots_or_sitemap or comes_back or keeps_all
         changes: dict[str, str] = {}
@@ -155,7 +154,7 @@ class Jar:
         size, dropped = 0, []
         for count, cookie in enumerate(set_by_site, 1):
             size += len(f"{cookie.name}={cookie.value}; ")
-            if size > _MOST_BYTES or count > _MOST_COOKIES:
+            if size > MAX_COOKIE_HEADER_BYTES or count > _MOST_COOKIES:
                 dropped.append(cookie.key)
         return dropped
 

@@ -4,6 +4,8 @@ import logging
 import traceback
 from collections.abc import Awaitable, Callable, Sequence
 
+from msgspec.structs import replace
+
 from dcrawl._frontier.codec import RobotsFile
 from dcrawl._frontier.commits import FinishLogin, FinishRescan, HostReport, SkipSitemap
 from dcrawl._frontier.tasks import Task
@@ -184,7 +186,20 @@ def _outcome_without_request(attempt: Attempt) -> Outcome | None:
         return retries.hand_back(attempt)
     if rules.file.failure:
         return fail(attempt, rules.file.failure, rules.file.tries, rules.file.detail)
-    return None if rules.allows(task.url) else commits.skip(attempt.lease, task, rules.file)
+    if rules.allows(task.url):
+        return None
+    if task.trail.urls:  # the check has gone on with cookies, and has no record yet
+        return _end_at_last_redirect(attempt)
+    return commits.skip(attempt.lease, task, rules.file)
+
+
+def _end_at_last_redirect(attempt: Attempt) -> Outcome:
+    site, task = attempt.site, attempt.task
+    *earlier, url = task.trail.urls
+    last = replace(task, url=url, trail=replace(task.trail, urls=tuple(earlier)))
+    page = blank_record(last, site.config.id, 1, None)
+    page.status, page.redirect_to = task.trail.status, task.url
+    return commits.finish_page(attempt.lease, last, page, site.link_filter)
 
 
 def _fail_without_login(attempt: Attempt) -> Outcome | None:

@@ -65,7 +65,7 @@ class RequestBuilder:
             request.cookie = self.cookie_for(task, task.url, local_cookies)
         if follow := task.follow:
             request.method, request.body = follow.method, follow.body
-            request.headers = _merged(request.headers, follow.headers)
+            request.headers = merged_headers(request.headers, follow.headers)
         # A site that has shown itself public cannot lead to a private address, by DNS or otherwise.
         is_guarded = self.reach == "public" if self._is_on_site(task) else self.reach != "private"
         request.public_only = self._public_only or is_guarded
@@ -80,7 +80,7 @@ class RequestBuilder:
 
     def use_login_headers(self, headers: Mapping[str, str]) -> None:
         self._login_headers = headers
-        self._site_headers = _merged(self._options.site_headers(), headers)
+        self._site_headers = merged_headers(self._options.site_headers(), headers)
 
     def is_for_the_site(self, task: Task) -> bool:
         """Return False if the task's request goes to somebody else's host."""
@@ -106,7 +106,8 @@ class RequestBuilder:
         report = HostReport(health, is_retry=task.tries > 0)
         if report.health in ("throttle", "busy") and self._waits_to_retry:
             report.retry_after = retry_after_ms(response)
-        if (set_cookie := response.headers.get("set-cookie")) and local_cookies is not None:
+        set_cookie = self.is_for_the_site(task) and response.headers.get("set-cookie")
+        if set_cookie and local_cookies is not None:
             redirect = redirect_of(response)
             report.cookies = self.jar.take(set_cookie, task, local_cookies, redirect) or None
         if self.reach is None and (response.status is not None or response.from_public):
@@ -129,7 +130,7 @@ class RequestBuilder:
         return self._scope.has_host(url)
 
 
-def _merged(headers: Mapping[str, str], overrides: Mapping[str, str]) -> dict[str, str]:
+def merged_headers(headers: Mapping[str, str], overrides: Mapping[str, str]) -> dict[str, str]:
     replaced = set(map(str.lower, overrides))
     return {k: v for k, v in headers.items() if k.lower() not in replaced} | dict(overrides)
 

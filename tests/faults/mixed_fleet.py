@@ -280,6 +280,7 @@ def main():
         # Two at a time, since a run spends half its time waiting for leases to run out.
         with ThreadPoolExecutor(2) as threads:
             runs = itertools.product(scenarios, VERSIONS)
+            runs = [case for case in runs if case != ("checks", CHECKOUT)]  # that has version 2
             for passed, line in threads.map(lambda case: run(*case, programs, folder), runs):
                 print(line, flush=True)
                 verdicts.append(passed)

@@ -78,7 +78,7 @@ def test_a_chain_is_broken_where_browsers_give_up(hops, errors):
         (page(ELSEWHERE, status=403, checked_as="asset"), "unverified"),
         (failed(ELSEWHERE, "dns", checked_as="external"), "broken"),
         (failed(ELSEWHERE, "private_address", checked_as="external"), "unverified"),
-        (moved(ELSEWHERE, ELSEWHERE + "unfollowed", checked_as="external"), None),
+        (moved(ELSEWHERE, ELSEWHERE + "unfollowed", checked_as="external"), "unverified"),
         (page("/x", status=403), "broken"),
         (page("/x", status=403, checked_as="asset"), "broken"),
         (page("/x", status=500), "broken"),

@@ -19,7 +19,7 @@ def elsewhere(serve):
     routes = {
         "/robots.txt": plain("User-agent: *\nDisallow: /private"),
         "/fine": html("/never"),
-        "/moved": moved("/never"),
+        "/moved": moved("/target"),
     }
     return serve(routes, address="127.0.0.2")
 
@@ -34,7 +34,7 @@ def checks_of(crawl):
     return {p.url: (p.checked_as, p.error or p.status) for p in crawl.pages() if p.checked_as}
 
 
-def test_each_external_link_is_checked_once_and_leads_nowhere(redis_client, serve, elsewhere):
+def test_each_external_link_is_checked_once_and_not_crawled(redis_client, serve, elsewhere):
     away = [elsewhere.url(path) for path in ("/fine", "/moved", "/gone", "/private", "/logout")]
     site = serve({"/": html("/a", "/b", *away), "/a": html(*away), "/b": html(*away)})
     options = {"check_external": True, "exclude": "logout", "user": "ann:secret", "max_pages": 3}
@@ -46,11 +46,12 @@ def test_each_external_link_is_checked_once_and_leads_nowhere(redis_client, serv
         away[0]: ("external", 200),
         away[1]: ("external", 301),
         away[2]: ("external", 404),
+        elsewhere.url("/target"): ("external", 404),
     }
-    assert elsewhere.page_hits() == {"/fine": 1, "/moved": 1, "/gone": 1}
+    assert elsewhere.page_hits() == {"/fine": 1, "/moved": 1, "/target": 1, "/gone": 1}
     assert not any("Authorization" in hit.headers for hit in elsewhere.log)
-    assert (status.state, status.sites, status.scheduled, status.finished) == ("done", 1, 6, 6)
-    assert (status.statuses, status.checks) == ({"200": 3}, {"200": 1, "301": 1, "404": 1})
+    assert (status.state, status.sites, status.scheduled, status.finished) == ("done", 1, 7, 7)
+    assert (status.statuses, status.checks) == ({"200": 3}, {"200": 1, "301": 1, "404": 2})
     assert status.skipped["check_robots"] == 1
     assert [row.site for row in crawl.sites()] == ["127.0.0.1"]
 

@@ -112,8 +112,8 @@ def _links_that_are(state: str, survey: Survey) -> list[Row]:
 def _ending(health: LinkHealth) -> str:
     if health.redirect_error:
         return _REDIRECT_ERRORS[health.redirect_error]
-    is_fetched = health.state != "unfetched"
-    return answer_label(health.last) if is_fetched and health.last else "Not fetched"
+    last = health.last
+    return answer_label(last) if last and not last.redirect_to else "Not fetched"
 
 
 def _dangling_hrefs(survey: Survey) -> Iterator[str]:

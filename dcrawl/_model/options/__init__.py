@@ -110,8 +110,10 @@ class Options(KeepingOptions, frozen=True, kw_only=True):
     @property
     def crawl_version(self) -> int:
         """The lowest crawl version whose workers know every option that is in use."""
-        # Workers of version 1 know one proxy, and render pages without other hosts or POST.
-        least = 2 if len(self.proxies) > 1 or self.render != "never" else 1
+        # Workers of version 1 know one proxy, render pages without other hosts or POST, and follow
+        # no check any further.
+        has_checks = self.check_external or self.assets
+        least = 2 if len(self.proxies) > 1 or self.render != "never" or has_checks else 1
         return max([least, *(option.crawl_version for option in self._in_use())])
 
     @property

@@ -38,6 +38,7 @@ _LEFT_OUT = (
     "hashes",
     "from_headers",
     "missing_resources",
+    "redirect_chain",
 )
 # The fields that have columns only if they are in use, with their defaults.
 _UNSET = {name: getattr(Page(""), name) for name in (*CONTENT_FIELDS, *SPIDER_FIELDS)}

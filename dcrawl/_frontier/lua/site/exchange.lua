@@ -101,6 +101,7 @@ end
 local reply = {}
 local can_reopen = site.state == 'done' or site.state == 'running'
 if can_reopen and (request.limits.round or 0) > site.round then rounds.begin() end
+if site.state == 'done' and site.to_check > 0 then rounds.take_late_checks() end
 if site.state == 'running' then
   exchange(reply)
   if login.is_used then login.conclude(reply) end

@@ -81,6 +81,10 @@ function actions.requeue(task, commit)
   end
 end
 
+function actions.hand_on(task)
+  tasks.move(task, 'leases', nil)
+end
+
 function actions.await_browser(task)
   tasks.move(task, 'leases', 'for_browser')
 end

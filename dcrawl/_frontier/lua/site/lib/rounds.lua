@@ -35,19 +35,29 @@ function rounds.begin()
   end
 end
 
--- Schedules a batch of checks. They come after the pages, so they can leave those out.
+-- Opens the site again for checks to which others have led since it was done.
+function rounds.take_late_checks()
+  call('HSET', key.site, 'state', 'running')  -- a write that a full Redis refuses
+  site.state = 'running'
+end
+
+-- Schedules a batch of checks. They come after the pages, so they can leave those out. A link
+-- that a page also loads is checked as an asset. An entry is "page_id[,asset_id] reach task".
 function rounds.schedule_checks()
   local count = site.take_batch('to_check', BATCH)
   if count == 0 then return end
   for _, check in ipairs(call('LPOP', key.checks, count) or {}) do
-    local id, reach, task = string.match(check, '^(%S+) (%S+) (.*)')
+    local id, asset_id, reach, task = string.match(check, '^([^, ]+),?(%S*) (%S+) (.*)')
+    if asset_id ~= '' and seen.is_claimed(asset_id) then
+      task = string.gsub(task, '^page:external', 'page:asset')
+    end
     -- A public page must not be able to send the crawler to a private address.
     if reach == 'public' then site.reach = site.reach or reach end
-    local is_new = not seen.is_claimed(id)
-    if is_new and reach == 'public' and site.reach == 'private' then
-      site.tally('skipped:check_private', 1)
-    elseif is_new then
+    if id == '-' then  -- it goes on with cookies, and has its worker guard the address
       schedule.add(task)
+    elseif not seen.is_claimed(id) then
+      local is_barred = reach == 'public' and site.reach == 'private'
+      if is_barred then site.tally('skipped:check_private', 1) else schedule.add(task) end
     end
   end
 end
