@@ -105,13 +105,13 @@ def _fill_gaps(parent: Part, kept: set[Part]) -> bool:
     has_kept = [_fill_gaps(part, kept) for part in parts]
     if not any(has_kept):
         return False
-    if not kept.issuperset(parts):
+    if len(parts) > 2 and not kept.issuperset(parts):
         for n in (*_insets(parts, has_kept), *_gaps_in_series(parts, has_kept)):
             kept.update(parts[n].passages())
             has_kept[n] = True
-        for n, part in enumerate(parts):
-            if part.ends_in_heading and (n == 0 or any(has_kept[n + 1 : n + 3])):
-                kept.add(part)
+    for n, part in enumerate(parts):
+        if part.ends_in_heading and (n == 0 or any(has_kept[n + 1 : n + 3])):
+            kept.add(part)
     return True
 
 
@@ -120,6 +120,8 @@ def _insets(parts: list[Part], has_kept: list[bool]) -> Iterator[int]:
     runs = [n for n, part in enumerate(parts) if has_kept[n] and not part.names]
     for n in range(1, len(parts) - 1):
         part = parts[n]
+        if has_kept[n] and not part.parts:
+            continue
         is_figure = part.images and not part.parts and has_kept[n - 1] and has_kept[n + 1]
         if is_figure or (runs and runs[0] < n < runs[-1]):
             is_teaser = part.images and part.linked > part.prose
@@ -129,6 +131,8 @@ def _insets(parts: list[Part], has_kept: list[bool]) -> Iterator[int]:
 
 def _gaps_in_series(parts: list[Part], has_kept: list[bool]) -> Iterator[int]:
     """Yield the places of the passages that are of a kind of which most are kept."""
+    if all(has_kept):
+        return
     kinds = [part.kind for part in parts]
     alike, alike_kept = Counter(kinds), Counter(compress(kinds, has_kept))
     for n, kind in enumerate(kinds):

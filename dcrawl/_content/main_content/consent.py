@@ -24,7 +24,10 @@ _MAIN = "main, [role=main]"
 _MENTION_EVERY = 400  # characters, as the next two
 _SOME_TEXT = 300
 _LONGEST_LABEL = 40
-_OFTEN = 3  # mentions of cookies; a banner with fewer is too short to be taken for the page
+# With fewer mentions of cookies, in all or in so many characters, a banner is a small part of the
+# page. The rules for boilerplate and the model then deal with it.
+_OFTEN = 3
+_OFTEN_IN = 3000
 _MAX_LEVEL = 6  # within other overlays; each level costs one more reading of the page
 
 
@@ -33,7 +36,8 @@ def remove_consent_dialogs(root: LexborNode) -> None:
     if dialogs := outermost(root.css(_DIALOGS)):
         page = _Page(root)
         remove([node for node in dialogs if page.is_behind(node) or _is_on_consent(node)])
-    if root.text_lexbor().count("ookie") >= _OFTEN:
+    text = root.text_lexbor()
+    if (mentions := text.count("ookie")) >= _OFTEN and mentions * _OFTEN_IN > len(text):
         page = _Page(root)
         overlays = [node for node, level in levels(root.css(_OVERLAYS)) if level <= _MAX_LEVEL]
         remove([node for node in overlays if _asks_for_consent(node) and page.is_behind(node)])

@@ -100,9 +100,11 @@ class _Description:
             return
         own, is_on_spine = self._traits(part, weight, alike), part in self._spine
         kinds = [inner.kind for inner in part.parts]
-        counts = Counter(filter(None, kinds))
+        counts = dict.fromkeys(kinds, 0)  # a Counter takes too long to make
+        for kind in filter(None, kinds):
+            counts[kind] += 1
         for inner, kind in zip(part.parts, kinds, strict=True):
-            weight, alike = sum(map(self._vocabulary.weigh_name, inner.names)), counts.get(kind, 0)
+            weight, alike = sum(map(self._vocabulary.weigh_name, inner.names)), counts[kind]
             if is_on_spine:
                 contents = inner.linked / inner.size, inner.controls, len(inner.parts)
                 branch = self._traits(inner, weight, alike) + contents

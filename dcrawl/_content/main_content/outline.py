@@ -118,6 +118,8 @@ class Outline:
             self.page.is_main = root.tag != "body"
             self._note_owner(self.page)
             self._count_elements()
+            # Counting has noted each element that holds a link or an image.
+            self.textless = [node for node in self.textless if node.mem_id in self._owners]
             self.page.add_up()
 
     def groups(self, labels: list[tuple[LexborNode, LexborNode]]) -> list[list[Part]]:
@@ -153,7 +155,7 @@ class Outline:
                 text = ""
                 if node.first_child:
                     self.textless.append(node)
-            if not text or text.isspace():
+            if not (text := text.strip()):
                 run.nodes.append(node)
             elif tag in _BLOCKS and (name := _own_name(node, tag)):
                 apart = Part([], [name], [])
@@ -236,7 +238,6 @@ def _own_name(block: LexborNode, tag: str) -> str | None:
 
 
 def _extend(passage: Part, node: LexborNode, tag: str, text: str) -> None:
-    text = text.strip()
     size = size_of(text)
     if len(passage.opening) < _OPENING:
         passage.opening += f"{text[: _OPENING - len(passage.opening)]} "
