@@ -13,7 +13,7 @@ RUN if [ -n "$RENDER" ]; then \
 
 COPY pyproject.toml README.md LICENSE /src/
 COPY dcrawl /src/dcrawl
-RUN pip install --no-cache-dir "/src[parquet,pdf,s3,serve${RENDER:+,render}]"
+RUN pip install --no-cache-dir "/src[parquet,pdf,s3,serve,xlsx${RENDER:+,render}]"
 
 # A new volume takes its owner from the folder that it is mounted on.
 RUN useradd --create-home --uid 10001 dcrawl \

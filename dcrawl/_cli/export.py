@@ -24,7 +24,7 @@ from dcrawl._model.errors import InvalidInput
 @click.option(
     "--remove-consumer", metavar="NAME", help="Only stop keeping records for this consumer."
 )
-@click.option("--sites", is_flag=True, help="Write each site's verdict instead: .csv or .jsonl.")
+@click.option("--sites", is_flag=True, help="Write each site's verdict: .csv, .xlsx or .jsonl.")
 @click.option(
     "--seeds", is_flag=True, help="Write each row of the input instead, with its site and verdict."
 )

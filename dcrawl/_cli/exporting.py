@@ -115,7 +115,7 @@ def print_count(count: int, target: Target | None, noun: str, remark: str = "") 
 
 def warn_of_drained(metadata: Metadata | None, target: Target | None) -> None:
     count = metadata.records_without_content if metadata else 0
-    if count and (target is None or target.holds_content):
+    if count and (target is None or target.holds_content or target.format is Format.SITEMAP):
         print_stderr(
             f"dcrawl: content is missing from {counted(count, 'record')}:"
             " it was drained into the file of an earlier `export --follow` or `crawl`"

@@ -80,8 +80,8 @@ def _output(callback: Callable[..., object], more: str = "") -> Callable[[Comman
         "--output",
         metavar="FILE",
         callback=callback,
-        help="Write the records to this path or fsspec URL: .jsonl, .jsonl.gz, .csv, .sqlite,"
-        " .parquet, .xml (a sitemap), .txt (URLs), .md or llms-full.txt (all pages),"
+        help="Write the records to this path or fsspec URL: .jsonl, .jsonl.gz, .csv, .xlsx,"
+        " .sqlite, .parquet, .xml (a sitemap), .txt (URLs), .md or llms-full.txt (all pages),"
         f" llms.txt (their index), or DIR/ (a file per page).{more}"
         "  [default: standard output]",
     )

@@ -82,6 +82,10 @@ def _writer(format: Format) -> Callable[[Records, Path], int]:
         from dcrawl._results.formats import parquet  # pyarrow is an extra, and slow to load
 
         return parquet.write
+    if format is Format.XLSX:
+        from dcrawl._results.formats import workbook  # XlsxWriter is an extra
+
+        return workbook.write
     if format is Format.SQLITE:
         from dcrawl._results.formats import sqlite
 

@@ -22,7 +22,15 @@ _UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
 _UTF16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 _BYTES_PER_BATCH = 4 * 1024 * 1024
 _GZIP_MARK = b"\x1f\x8b"
-_OTHER_EXPORTS = b"SQLite format", b"PAR1", b"<?xml", b"url,status,", b"http://", b"https://"
+_OTHER_EXPORTS = (
+    b"PK\x03\x04",
+    b"SQLite format",
+    b"PAR1",
+    b"<?xml",
+    b"url,status,",
+    b"http://",
+    b"https://",
+)
 
 # A record as it is written. Only its optional fields have defaults, so only they are omitted.
 _Line = msgspec.defstruct(

@@ -64,6 +64,10 @@ class SeedTable:
         columns, rows = self._columns, chain.from_iterable(self._batches())
         if target.format is Format.CSV:
             spreadsheet.write_table(columns, rows, target.path)
+        elif target.format is Format.XLSX:
+            from dcrawl._results.formats import workbook  # XlsxWriter is an extra
+
+            workbook.write_table("seeds", columns, rows, target.path)
         elif target.format is Format.SQLITE:
             from dcrawl._results.formats import sqlite
 

@@ -43,6 +43,7 @@ class Format(enum.Enum):
     JSONL = ".jsonl"
     GZIP = ".jsonl.gz"
     CSV = ".csv"
+    XLSX = ".xlsx"
     SQLITE = ".sqlite"
     PARQUET = ".parquet"
     SITEMAP = ".xml"
@@ -52,19 +53,21 @@ class Format(enum.Enum):
     FOLDER = "DIR/"
 
 
-ITEM_FORMATS = Format.JSONL, Format.GZIP, Format.CSV, Format.SQLITE, Format.PARQUET
+ITEM_FORMATS = Format.JSONL, Format.GZIP, Format.CSV, Format.XLSX, Format.SQLITE, Format.PARQUET
 _BY_SUFFIX = {format.value: format for format in Format}
 _BY_SUFFIX |= {".gz": Format.GZIP, ".db": Format.SQLITE, ".sqlite3": Format.SQLITE}
 _BY_NAME = {"llms.txt": Format.LLMS_INDEX, "llms-full.txt": Format.MARKDOWN}
 # JSON Lines under one of these names would be a surprise.
 _NOT_OFFERED = re.compile(
-    r"\.(?:html?|tsv|xlsx?|zip|zst|bz2|xz|(?:csv|xml|txt|tar|sqlite|parquet)\.gz)\Z"
+    r"\.(?:html?|tsv|xls|zip|zst|bz2|xz|(?:csv|xml|txt|tar|sqlite|parquet)\.gz)\Z"
 )
 
 
 def require_library_for(format: Format) -> None:
     if format is Format.PARQUET and not importlib.util.find_spec("pyarrow"):
         raise DcrawlError("Parquet needs pyarrow: pip install '.[parquet]' in dcrawl's clone")
+    if format is Format.XLSX and not importlib.util.find_spec("xlsxwriter"):
+        raise DcrawlError("a workbook needs XlsxWriter: pip install '.[xlsx]' in dcrawl's clone")
 
 
 @dataclass(frozen=True)
@@ -139,6 +142,8 @@ class Target:
 
     def with_implied(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
         """Add to a crawl's options those that the format needs."""
+        if self.format is Format.SITEMAP:
+            return {**given, "audit": True}  # for canonical URLs and `noindex`
         if self.format not in (Format.MARKDOWN, Format.LLMS_INDEX):
             return given
         formats = checked("content", given.get("content", ()), texts)

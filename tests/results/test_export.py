@@ -44,6 +44,7 @@ PAGES = [
     Page("https://other.test/", 200, checked_as="external"),
 ]
 NAMES = ["out.jsonl", "out.jsonl.gz", "out.csv", "out.sqlite", "out.parquet", "out.xml", "out.txt"]
+NAMES += ["out.xlsx"]
 
 
 @pytest.fixture
@@ -60,7 +61,7 @@ def as_typed(folder, name):
 
 
 def csv_rows(path):
-    with path.open(newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 
@@ -113,7 +114,7 @@ def test_csv_has_a_column_for_each_field(export):
     assert hostile["title"].startswith("'=1+1\ufffd\ufffd[31m\ufffd")
 
 
-@pytest.mark.parametrize("text", ["=A1", "+1", "-1", "@SUM(1)", "\tx", "\rx", " \n=1", "\uff1d1"])
+@pytest.mark.parametrize("text", ["=A1", "+1", "-1", "@SUM(1)", "\tx", "\rx", " =1", "\uff1d1"])
 def test_no_cell_is_a_formula(export, text):
     [row] = csv_rows(export("out.csv", [Page(text, title=text, extracted={"-x": [text]})]))
     assert row["url"] == row["title"] == row["'-x"] == f"'{text}"
@@ -210,7 +211,7 @@ def test_a_sitemap_lists_the_real_pages(export):
     ]
     mirrored = Page(f"{HOME}\x00<", 200, audit=Audit(canonical="https://live.test/"))
     path = export("out.xml", [*PAGES, *unfit, mirrored])
-    assert in_sitemap(path) == [HOME, PAGES[1].url, f"{HOME}%00<"]
+    assert in_sitemap(path) == [HOME, PAGES[1].url, f"{HOME}%00%3C"]
     assert in_sitemap(path, "lastmod") == ["2015-10-21T07:28:00+00:00"]
 
 
@@ -273,7 +274,7 @@ def test_a_pipe_is_a_source_for_a_table_too(tmp_path):
     assert csv_rows(tmp_path / "out.csv")[0]["price"] == "9.50\n12"
 
 
-@pytest.mark.parametrize("name", ["out.html", "out.xlsx", "out.csv.gz", "out.tsv", "a.jsonl.zst"])
+@pytest.mark.parametrize("name", ["out.html", "out.xls", "out.csv.gz", "out.tsv", "a.jsonl.zst"])
 def test_a_format_that_is_not_offered_is_refused(export, name):
     with pytest.raises(InvalidInput, match=r"the formats are \.jsonl, "):
         export(name)

@@ -40,7 +40,7 @@ def write(tmp_path):
 def rows_in(path, table="items"):
     """The file's rows as dicts. Parquet's columns of JSON are decoded."""
     if path.suffix == ".csv":
-        with path.open(newline="") as file:
+        with path.open(encoding="utf-8-sig", newline="") as file:
             return list(csv.DictReader(file))
     if path.suffix == ".sqlite":
         with closing(sqlite3.connect(path)) as database:
@@ -114,7 +114,8 @@ def test_any_name_can_head_a_column(write):
     names = ["id", "ID", "id_", "", "order", 'a"); --', "a.b", "rowid"]
     item = {name: number for number, name in enumerate(names)}
     assert rows_in(write("out.parquet", [item | {"in": item}])) == [item | {"in": item}]
-    assert list(rows_in(write("out.csv", [item]))[0]) == names
+    escaped = [name.replace("; -", ";' -") for name in names]
+    assert list(rows_in(write("out.csv", [item]))[0]) == escaped
     [row] = rows_in(write("out.sqlite", [item | {"a\0": 8}]))
     assert list(row) == ["id", "ID__", "id_", "_", *names[4:], "a_"]
     assert list(row.values()) == list(range(9))

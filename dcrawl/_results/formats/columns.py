@@ -1,4 +1,4 @@
-"""Records and sites as the rows of a table, for CSV, SQLite and Parquet alike."""
+"""Records and sites as the rows of a table, for CSV, Excel, SQLite and Parquet alike."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator

@@ -11,16 +11,14 @@ from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
-from dcrawl._model.page import Page, is_noindex
 from dcrawl._results.files import WriteFailed, draft_for, put_in_place, replacing
-from dcrawl._results.formats.records import Records, in_ascii
+from dcrawl._results.formats.records import Records
+from dcrawl._results.formats.sitemap_urls import Listed, listed_urls, origin
 
 log = logging.getLogger("dcrawl")
 
 MOST_URLS = 50_000
 MOST_BYTES = 50_000_000
-_LONGEST_URL = 2047
-_PAGE_TYPES = "text/html", "application/xhtml+xml", None
 
 _HEAD = (
     b'<?xml version="1.0" encoding="UTF-8"?>\n'
@@ -45,6 +43,8 @@ def write(records: Records, path: Path) -> int:
         stale.unlink()
     if entries.has_other_origins:
         log.warning("%s lists several hosts or schemes, and search engines expect one", path)
+    if records.metadata and not (records.option("audit") or records.option("metadata")):
+        log.warning("%s may list copies of a page: only --audit finds canonical URLs", path)
     return entries.count
 
 
@@ -54,7 +54,7 @@ class _Entries:
         self.first_origin = ""
         self.has_other_origins = False
         self.next = b""  # empty at the end
-        self._pages = filter(_is_listed, records.pages())
+        self._pages = listed_urls(records.pages())
         self.advance()
 
     def advance(self) -> None:
@@ -62,8 +62,8 @@ class _Entries:
         self.next = _entry(page) if page else b""
         if page:
             self.count += 1
-            self.first_origin = self.first_origin or _origin(page.url)
-            self.has_other_origins |= _origin(page.url) != self.first_origin
+            self.first_origin = self.first_origin or origin(page.url)
+            self.has_other_origins |= origin(page.url) != self.first_origin
 
 
 def _fill(draft: Path, entries: _Entries, is_first: bool) -> None:
@@ -77,7 +77,7 @@ def _fill(draft: Path, entries: _Entries, is_first: bool) -> None:
         file.write(_FOOT if is_first and not entries.next else _FOOT + _MARK_OF_A_PART)
 
 
-def _put_parts_in_place(drafts: list[Path], path: Path, origin: str) -> None:
+def _put_parts_in_place(drafts: list[Path], path: Path, root: str) -> None:
     parts = list(itertools.islice(_part_paths(path, 1), len(drafts)))
     for part in parts:
         if os.path.lexists(part) and not _is_part(part):
@@ -85,7 +85,7 @@ def _put_parts_in_place(drafts: list[Path], path: Path, origin: str) -> None:
     with replacing(path) as index:
         index.write(_HEAD % b"sitemapindex")
         for part in parts:
-            location = _location(f"{origin}/{quote(os.fsencode(part.name))}")
+            location = _location(f"{root}/{quote(os.fsencode(part.name))}")
             index.write(f"<sitemap>{location}</sitemap>\n".encode())
         index.write(b"</sitemapindex>\n")
         index.flush()  # so that a full disk is noticed before any part is replaced
@@ -109,24 +109,12 @@ def _is_part(path: Path) -> bool:
         return file.read() == _MARK_OF_A_PART
 
 
-def _is_listed(page: Page) -> bool:
-    if page.status != 200 or page.error or page.checked_as or page.redirect_to or is_noindex(page):
-        return False
-    if page.request_hash:  # search engines send no POST
-        return False
-    canonical = (page.audit and page.audit.canonical) or page.url
-    # A canonical URL on another origin is ignored: on a staging site, every page has one.
-    if canonical != page.url and _origin(canonical) == _origin(page.url):
-        return False
-    return page.content_type in _PAGE_TYPES and len(in_ascii(page.url)) <= _LONGEST_URL
-
-
-def _entry(page: Page) -> bytes:
+def _entry(page: Listed) -> bytes:
     return f"<url>{_location(page.url)}{_last_modified(page.last_modified)}</url>\n".encode()
 
 
 def _location(url: str) -> str:
-    return f"<loc>{escape(in_ascii(url))}</loc>"
+    return f"<loc>{escape(url)}</loc>"
 
 
 def _last_modified(header: str | None) -> str:
@@ -136,7 +124,3 @@ def _last_modified(header: str | None) -> str:
     except (ValueError, OverflowError):
         return ""
     return f"<lastmod>{time.isoformat()}</lastmod>"
-
-
-def _origin(url: str) -> str:
-    return "/".join(url.split("/", 3)[:3])

@@ -1,4 +1,4 @@
-"""Items as CSV, SQLite and Parquet. A value that a format has no type for is written as JSON."""
+"""Items as CSV, Excel, SQLite and Parquet. A value that a format has no type for becomes JSON."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -18,6 +18,13 @@ _Batches = Iterable[list[TypedItem]]
 def write_csv(schema: ItemSchema, batches: _Batches, path: Path) -> None:
     columns = [_for_csv(column) for column, _ in schema.columns()]
     spreadsheet.write_table(columns, chain.from_iterable(batches), path)
+
+
+def write_xlsx(schema: ItemSchema, batches: _Batches, path: Path) -> None:
+    from dcrawl._results.formats import workbook  # XlsxWriter is an extra
+
+    columns = [_for_csv(column) for column, _ in schema.columns()]
+    workbook.write_table("items", columns, chain.from_iterable(batches), path)
 
 
 def write_sqlite(schema: ItemSchema, batches: _Batches, path: Path) -> None:

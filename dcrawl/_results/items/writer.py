@@ -21,6 +21,7 @@ _ITEMS_PER_BATCH = 1000
 _BYTES_PER_BATCH = 4 * 1024 * 1024
 _TABLE_WRITERS = {
     Format.CSV: tables.write_csv,
+    Format.XLSX: tables.write_xlsx,
     Format.SQLITE: tables.write_sqlite,
     Format.PARQUET: tables.write_parquet,
 }
