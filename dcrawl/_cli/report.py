@@ -17,9 +17,18 @@ _SECTIONS = {"broken": "broken", "fragments": "broken_fragments"}
 @click.option(
     "-o",
     "--output",
+    "outputs",
     metavar="FILE",
-    callback=lambda context, _, given: given and params.local_result(context, given),
-    help="Also write the full report, as one HTML page.",
+    multiple=True,
+    callback=lambda context, _, given: [params.local_result(context, one) for one in given if one],
+    help="Also write the full report: .html, .csv, .xlsx or .xml (JUnit). Repeatable.",
+)
+@params.overwrite
+@click.option(
+    "--ignore",
+    metavar="RE",
+    multiple=True,
+    help="Do not count the findings whose URL matches this regular expression. Repeatable.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print everything as JSON.")
 @click.option(
@@ -30,30 +39,39 @@ _SECTIONS = {"broken": "broken", "fragments": "broken_fragments"}
 )
 @params.redis
 def report(
-    source: str, output: Path | None, as_json: bool, fail_on: tuple[str, ...], redis_url: str
+    source: str,
+    outputs: list[Path],
+    overwrite: bool,
+    ignore: tuple[str, ...],
+    as_json: bool,
+    fail_on: tuple[str, ...],
+    redis_url: str,
 ) -> Exit:
     """Audit a site from a crawl, or from a result file.
 
     SOURCE is a crawl's name or a result file.
     """
-    from dcrawl._analysis.report.as_html import render_html
     from dcrawl._analysis.report.as_json import json_pieces
     from dcrawl._analysis.report.as_text import text_lines
+    from dcrawl._analysis.report.files import check_output, write_report
+    from dcrawl._analysis.report.ignoring import without_ignored
     from dcrawl._analysis.report.report import audit
-    from dcrawl._results.files import replacing
+    from dcrawl._model.validators import checked, patterns
     from dcrawl._sources import open_source
 
-    # An earlier report is replaced without asking, so refuse what could be a result file.
-    if output and output.suffix.lower() not in (".html", ".htm"):
-        raise InvalidInput(f"cannot write {output}: -o takes an .html file, and --json prints JSON")
+    if "" in checked("ignore", ignore, patterns):
+        raise InvalidInput("an empty --ignore would match every finding")
+    for output in outputs:
+        check_output(output, overwrite)
     audited = audit(open_source(source, redis_url))
+    if ignore:
+        audited = without_ignored(audited, ignore)
     fatal = [audited.findings[_SECTIONS[name]] for name in dict.fromkeys(fail_on)]
     if any(finding.rows is None for finding in fatal):
         raise InvalidInput("--fail-on fragments needs a crawl with --audit")
 
-    if output:
-        with replacing(output) as file:
-            render_html(audited, file)
+    for output in outputs:
+        write_report(audited, output)
         print_stderr(f"Wrote {output}.")
     if as_json:
         sys.stdout.writelines(json_pieces(audited))

@@ -17,6 +17,7 @@ from dcrawl._server.sign_in import SignIn, sign_in_page
 
 _LOOPBACK = re.compile(r"([\w-]+\.)*localhost|127(\.\d{1,3}){3}|\[::1\]")
 _PORT = re.compile(r":\d+$")
+_REPORT = re.compile(r"/api/crawls/[^/]+/report")
 
 # An answer gets each of these unless it has its own.
 _HEADERS = {
@@ -62,10 +63,13 @@ class AccessControl:
             raise HttpError(403, "Host must be a loopback name, unless DCRAWL_TOKEN is set")
         if _is_from_another_page(request, may_be_proxied=sign_in is not None):
             raise HttpError(403, "requests from other web pages are refused")
-        if sign_in and path == "/" and request.method == "POST":
+        is_for_people = path == "/" or (
+            _REPORT.fullmatch(path) and "text/html" in request.headers.get("accept", "")
+        )
+        if sign_in and is_for_people and request.method == "POST":
             return await sign_in.attempt(request)
         if sign_in and path != "/healthz" and not sign_in.admits(request):
-            if path == "/":
+            if is_for_people:
                 return sign_in_page()
             raise HttpError(401, "send the server's token as Authorization: Bearer TOKEN")
         check_size(int(request.headers.get("content-length", 0)))
@@ -76,13 +80,24 @@ class AccessControl:
         return name == self._own_name or bool(_LOOPBACK.fullmatch(name))
 
 
+def _follows_a_link(request: Request) -> bool:
+    """Whether a browser opens the dashboard or a report, which a link anywhere may lead to.
+
+    That changes nothing, and the linking page cannot read it. A report is costly to make, so it
+    must be for a tab of its own, and not for a frame or a prefetch that nobody sees.
+    """
+    headers, path = request.headers, request.scope["path"]
+    if request.method != "GET" or headers.get("sec-fetch-mode") != "navigate":
+        return False
+    is_seen = headers.get("sec-fetch-dest") == "document" and "sec-purpose" not in headers
+    return path == "/" or (is_seen and bool(_REPORT.fullmatch(path)))
+
+
 def _is_from_another_page(request: Request, may_be_proxied: bool) -> bool:
     headers = request.headers
     site, origin = headers.get("sec-fetch-site"), headers.get("origin")
     if site not in (None, "none", "same-origin"):
-        # A link to the dashboard may stand anywhere, since opening it changes nothing.
-        opens_dashboard = (request.method, request.scope["path"]) == ("GET", "/")
-        return not (opens_dashboard and headers.get("sec-fetch-mode") == "navigate")
+        return not _follows_a_link(request)
     if origin is None or (may_be_proxied and site == "same-origin"):
         return False
     hosts = [headers.get("host"), headers.get("x-forwarded-host") if may_be_proxied else None]

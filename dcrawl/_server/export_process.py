@@ -42,10 +42,9 @@ def _export(request: ExportRequest) -> None:
 
             path.write_bytes(msgspec.json.encode(explain(source, request.url)))
         case "report":
-            from dcrawl._analysis.report import write_html
+            from dcrawl._analysis.report import files, report
 
-            with path.open("wb") as file:
-                write_html(source, file)
+            files.write_report(report.audit(source), path)
         case "export":
             from dcrawl._results.export import export_to
 

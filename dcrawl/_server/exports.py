@@ -18,7 +18,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, StreamingResponse
 
-from dcrawl._analysis.report import CONTENT_SECURITY_POLICY
+from dcrawl._analysis.report.as_html import CONTENT_SECURITY_POLICY
 from dcrawl._analysis.why import Explanation
 from dcrawl._interpreter import command_for, environment
 from dcrawl._model import errors
@@ -32,7 +32,8 @@ MAX_ACCEPTED = 10  # running or waiting
 _CHUNK = 256 * 1024
 _BINARY = "application/octet-stream"
 
-Format = Literal["jsonl", "jsonl.gz", "csv", "sqlite", "parquet"]
+Format = Literal["jsonl", "jsonl.gz", "csv", "xlsx", "sqlite", "parquet"]
+ReportFormat = Literal["html", "csv", "xlsx", "xml"]
 
 router = APIRouter(prefix="/api/crawls/{name}")
 
@@ -57,13 +58,20 @@ async def get_report(request: Request, name: str) -> Response:
     return _file_response(file, headers | {"Content-Security-Policy": CONTENT_SECURITY_POLICY})
 
 
+@router.get(
+    "/report/download", response_class=Response, responses={200: {"content": {_BINARY: {}}}}
+)
+async def download_report(request: Request, name: str, format: ReportFormat = "html") -> Response:
+    """The site audit, as the file that `dcrawl report -o` writes. `xml` is JUnit."""
+    file = await _run_export(request, name, "report", f"report.{format}")
+    return _attachment(file, f"{name}-report.{format}")
+
+
 @router.get("/download", response_class=Response, responses={200: {"content": {_BINARY: {}}}})
 async def download_records(request: Request, name: str, format: Format = "jsonl") -> Response:
     """The records so far, as the file that `dcrawl export` writes."""
     file = await _run_export(request, name, "export", f"pages.{format}")
-    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}.{format}"
-    headers = {"Content-Type": _BINARY, "Content-Disposition": disposition}
-    return _file_response(file, headers)
+    return _attachment(file, f"{name}.{format}")
 
 
 class Exporter:
@@ -134,6 +142,11 @@ async def _run_export(
 async def _wait_for_disconnect(request: Request) -> None:
     while (await request.receive())["type"] != "http.disconnect":
         pass
+
+
+def _attachment(file: BinaryIO, name: str) -> Response:
+    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
+    return _file_response(file, {"Content-Type": _BINARY, "Content-Disposition": disposition})
 
 
 def _file_response(file: BinaryIO, headers: Mapping[str, str]) -> Response:

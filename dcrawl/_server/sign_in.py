@@ -48,7 +48,8 @@ class SignIn:
         given = parse_qs(form).get("token", [""])[0]
         if not _same(given.strip().encode(), self._token):
             return sign_in_page("That is not the token.")
-        response = RedirectResponse("./", 303)
+        # Back to the page that showed the form. A relative address holds under a proxy's prefix.
+        response = RedirectResponse(f"./{request.scope['path'].rpartition('/')[2]}", 303)
         response.set_cookie(
             COOKIE,
             self._cookie(str(int(time.time()) + LIFETIME)),

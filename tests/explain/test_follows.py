@@ -1,11 +1,10 @@
 """`why`, `diff` and `report` on the records of a spider's requests."""
 
-import io
 
 import pytest
 
 from dcrawl._analysis.diff import compare
-from dcrawl._analysis.report import write_html
+from dcrawl._analysis.report.files import write_report
 from dcrawl._analysis.report.report import audit
 from dcrawl._analysis.why import explain
 from dcrawl._model.follow import FollowRequest
@@ -59,9 +58,9 @@ def test_diff_compares_each_request_with_itself(shop):
 
 
 def test_a_report_has_each_request_and_none_of_its_secrets(shop):
-    report = audit(source := shop(status=500))
+    report = audit(shop(status=500))
     assert (report.url_count, report.page_count) == (4, 2)
     [broken] = report.findings["broken"].rows
     assert (broken[0], broken[5]) == (SECOND.key, [FIRST.key])
-    write_html(source, file := io.BytesIO())
-    assert b"hush" not in file.getvalue()
+    write_report(report, tmp_path / "r.html")
+    assert "hush" not in (tmp_path / "r.html").read_text()

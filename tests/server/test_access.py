@@ -76,6 +76,20 @@ def test_another_page_cannot_drive_it(start_server, coordinator, token):
     server("POST", "/api/crawls/a/cancel", headers=BEARER | {"Origin": server.url})
 
 
+def test_a_link_opens_only_a_report_and_only_in_a_tab(start_server, coordinator):
+    coordinator.submit(SEED, name="a")
+    server, report = start_server(token=TOKEN), "/api/crawls/a/report"
+    link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate", "Accept": "text/html"}
+    link |= {"Sec-Fetch-Dest": "document"}
+    for path in report, "/api/crawls/unknown/report":
+        assert "Sign in" in server("GET", path, headers=link, code=401).text
+    for path in "/api/crawls", "/api/crawls/a/download", f"{report}/download":
+        server("GET", path, headers=BEARER | link, code=403)
+    for unseen in {"Sec-Fetch-Dest": "iframe"}, {"Sec-Purpose": "prefetch"}:
+        server("GET", report, headers=BEARER | link | unseen, code=403)
+    server("POST", report, data={"token": TOKEN}, headers=link, code=403)
+
+
 def test_it_works_behind_a_proxy_that_speaks_tls(start_server, coordinator):
     coordinator.submit(SEED, name="a")
     server = start_server(token=TOKEN)

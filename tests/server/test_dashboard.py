@@ -8,6 +8,7 @@ from tests.server.conftest import MARKUP
 from tests.support.browser import chromium
 from tests.support.unsupported import edit_stored_options, refusing_worker
 from tests.support.waiting import eventually
+from tests.support.website import Answer
 from tests.support.workers import working
 
 expect.set_options(timeout=60_000)
@@ -98,7 +99,7 @@ def test_a_crawl_from_the_form_to_its_deletion(page, api, shop, real_redis, coor
         page.get_by_role("link", name="JSON Lines", exact=True).click()
     assert download.value.path().read_bytes() == to_lines(list(crawl.pages()))
     with page.expect_popup(lambda tab: tab.url.endswith("/report")) as report:  # not the download's
-        page.get_by_role("link", name="Report").click()
+        page.get_by_role("link", name="Report", exact=True).click()
     expect(report.value.locator("body")).to_contain_text("/gone")
     report.value.close()
 
@@ -209,3 +210,22 @@ def test_signing_in_and_riding_out_an_outage(page, start_server, real_redis):
 
     press(page, "Sign out")
     expect(headline(page)).to_have_text("Sign in to dcrawl")
+
+
+def test_a_link_on_another_site_leads_to_the_report(page, start_server, crawled, serve):
+    report = f"{start_server(token='the token').url}/api/crawls/shop/report#broken?page=/"
+    wiki = serve({"/": Answer(f'<a href="{report}">Audit</a>')})
+    page.goto(wiki.url())
+    page.get_by_role("link").click()
+    page.fill("[name=token]", "the token")
+    press(page, "Sign in")
+    expect(page.locator("#page-summary")).to_contain_text("finding")
+    with page.expect_download() as download:
+        page.locator("#broken").get_by_role("button", name="Save CSV").click()
+    assert "/gone" in download.value.path().read_text()
+
+    page.goto(wiki.url())
+    page.get_by_role("link").click()
+    press(page, "All pages")
+    page.go_back()
+    expect(page.locator("#page")).to_have_value("/")

@@ -3,7 +3,7 @@ import select
 import socket
 import tempfile
 
-from dcrawl._analysis.report import CONTENT_SECURITY_POLICY
+from dcrawl._analysis.report.as_html import CONTENT_SECURITY_POLICY
 from dcrawl._results.jsonl import to_lines
 from dcrawl._server import exports
 from tests.server.conftest import MARKUP
@@ -20,6 +20,9 @@ def test_why_the_report_and_the_download(api, crawled, shop, tmp_path, monkeypat
     assert CONTENT_SECURITY_POLICY in report.headers["Content-Security-Policy"]
     assert "/gone" in report.text
     assert MARKUP not in report.text
+    saved = api("GET", "/api/crawls/shop/report/download")
+    assert saved.content == report.content
+    assert saved.headers["Content-Disposition"].endswith("shop-report.html")
 
     download = api("GET", "/api/crawls/shop/download")
     assert download.content == to_lines(list(crawled.pages()))

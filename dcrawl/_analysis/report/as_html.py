@@ -7,13 +7,15 @@ in one table of strings, and the script shows a few of them at a time.
 import base64
 import hashlib
 from importlib.resources import files
-from typing import Any, BinaryIO
+from pathlib import Path
+from typing import Any
 
 import jinja2
 import msgspec
 
 from dcrawl._analysis.report.report import Finding, Report
 from dcrawl._analysis.report.section import Kind
+from dcrawl._results.files import replacing
 from dcrawl._version import __version__
 from dcrawl._words import counted
 
@@ -26,7 +28,8 @@ def _hash_source(code: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()}'"
 
 
-_SCRIPT, _STYLE = _read("report.js"), _read("report.css")
+_SCRIPT = "\n".join(_read(f"{name}.js") for name in ("text", "pages", "sheet", "table", "view"))
+_STYLE = _read("report.css")
 
 CONTENT_SECURITY_POLICY = (
     f"default-src 'none'; script-src {_hash_source(_SCRIPT)}; style-src {_hash_source(_STYLE)};"
@@ -42,10 +45,11 @@ class _Strings(dict[str | None, int]):
         return number
 
 
-def render_html(report: Report, file: BinaryIO) -> None:
+def write(report: Report, path: Path) -> None:
     strings = _Strings({None: 0})
     tables = {key: _table(found, strings) for key, found in report.findings.items() if found.rows}
-    data = {"origin": report.origin, "strings": list(strings), "tables": tables}
+    pages = [strings[url] for url in report.pages]
+    data = {"origin": report.origin, "strings": list(strings), "pages": pages, "tables": tables}
 
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
@@ -60,17 +64,26 @@ def render_html(report: Report, file: BinaryIO) -> None:
         data=msgspec.json.encode(data).replace(b"<", b"\\u003c").decode(),
         version=__version__,
     )
-    for piece in pieces:
-        file.write(piece.encode(errors="replace"))  # a file's name may not be Unicode
+    with replacing(path) as file:
+        for piece in pieces:
+            file.write(piece.encode(errors="replace"))  # a file's name may not be Unicode
 
 
-def _table(finding: Finding, strings: _Strings) -> list[dict[str, Any]]:
+def is_report(path: Path) -> bool:
+    """Any HTML file passes for an earlier report, since no result or input is one."""
+    return True
+
+
+def _table(finding: Finding, strings: _Strings) -> dict[str, Any]:
+    section = finding.section
     cells = zip(*finding.rows or (), strict=True)
-    return [
-        {"kind": column.kind, "title": column.title, "cells": _packed(values, column.kind, strings)}
-        for column, values in zip(finding.section.columns, cells, strict=True)
+    columns = [
+        {**column._asdict(), "cells": _packed(values, column.kind, strings)}
+        for column, values in zip(section.columns, cells, strict=True)
         if column.title and any(value is not None for value in values)
     ]
+    is_listing = section.level == "listing"
+    return {"columns": columns, "hasGroups": section.has_groups, "isListing": is_listing}
 
 
 def _packed(values: tuple[Any, ...], kind: Kind, strings: _Strings) -> Any:

@@ -15,6 +15,7 @@ def json_pieces(report: Report) -> Iterator[str]:
         "page_count": report.page_count,
         "caveats": report.caveats,
         "needs": {key: finding.lacks for key, finding in findings.items() if finding.lacks},
+        "ignored": {key: finding.ignored for key, finding in findings.items() if finding.ignored},
     }
     yield json.dumps(head).removesuffix("}")
     for key, finding in findings.items():

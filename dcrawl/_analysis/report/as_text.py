@@ -14,6 +14,8 @@ def text_lines(report: Report) -> Iterator[str]:
     pages, urls = counted(report.page_count, "page"), counted(report.url_count, "URL")
     yield f"Audit of {report.site}: {pages} among {urls}."
     yield from report.caveats
+    if report.ignored:
+        yield report.note_on_ignored
     yield ""
     for key, finding in report.findings.items():
         if key != "urls":

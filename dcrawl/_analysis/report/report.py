@@ -37,6 +37,14 @@ class Finding:
     rows: list[Row] | None  # None if the crawl lacked the option that the section needs
     count: int
     lacks: list[str]  # options that it needs, or would do better with
+    ignored: int = 0  # what --ignore has taken from `count`
+
+    @property
+    def note_on_options(self) -> str:
+        options = " and ".join(self.lacks)
+        if self.rows is None:
+            return f"Needs a crawl with {options}."
+        return options and f"A crawl with {options} would check more."
 
 
 @dataclass(frozen=True)
@@ -45,11 +53,28 @@ class Report:
     site: str
     origin: str  # the one that most pages have
     crawled_at: str | None
-    page_count: int
+    pages: list[str]
     url_count: int
     caveats: list[str]
     charts: dict[str, list[Bar]]
     findings: dict[str, Finding]
+
+    @property
+    def page_count(self) -> int:
+        return len(self.pages)
+
+    @property
+    def faults(self) -> list[Finding]:
+        """The sections that list things to mend, unlike those that only list URLs."""
+        return [found for found in self.findings.values() if found.section.level != "listing"]
+
+    @property
+    def ignored(self) -> int:
+        return sum(finding.ignored for finding in self.faults)
+
+    @property
+    def note_on_ignored(self) -> str:
+        return f"{counted(self.ignored, 'finding')} ignored with --ignore."
 
 
 def audit(source: Source) -> Report:
@@ -70,7 +95,7 @@ def _report_on(survey: Survey) -> Report:
         site=_name_of_site(survey, origin) or survey.name,
         origin=origin,
         crawled_at=max((page.fetched_at for page in survey.crawled), default=None) or None,
-        page_count=len(survey.pages),
+        pages=[page.url for page in survey.pages],
         url_count=len(survey.records),
         caveats=list(_caveats(survey, findings["skipped"].rows or [])),
         charts=charts(survey),

@@ -1,4 +1,4 @@
-"""A report's sections and their columns, as the HTML, JSON and text writers all see them."""
+"""A report's sections and their columns, as all writers see them."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -39,6 +39,11 @@ class Section:
     is_known: Callable[[Survey], bool] | None = None  # if that option alone may not give the data
     better_with: tuple[str, ...] = ()
     counts: str | None = None  # the column whose sum or lengths are counted, in place of the rows
+
+    @property
+    def has_groups(self) -> bool:
+        """Whether a row is a group of pages. In other sections of findings, a row has a `URL`."""
+        return MEMBERS in self.columns
 
     def count(self, rows: list[Row]) -> int:
         if self.counts is None:

@@ -9,9 +9,11 @@ const FORMATS = {
   jsonl: "JSON Lines",
   "jsonl.gz": "JSON Lines, gzip",
   csv: "CSV",
+  xlsx: "Excel",
   sqlite: "SQLite",
   parquet: "Parquet",
 };
+const REPORT_FORMATS = { html: "HTML", csv: "CSV", xlsx: "Excel", xml: "JUnit" };
 
 export function controls(name, onStatus) {
   const path = crawlPath(name);
@@ -58,8 +60,13 @@ export function controls(name, onStatus) {
 }
 
 function downloads(path) {
-  const links = Object.entries(FORMATS).map(([format, label]) =>
-    el("a", { href: `${path}/download?format=${format}`, target: "_blank" }, label));
+  const link = (route, format, label) =>
+    el("a", { href: `${path}/${route}?format=${format}`, target: "_blank" }, label);
+  const links = [
+    ...Object.entries(FORMATS).map(([format, label]) => link("download", format, label)),
+    ...Object.entries(REPORT_FORMATS).map(([format, label]) =>
+      link("report/download", format, `Report as ${label}`)),
+  ];
   const menu = el("details.menu", el("summary.button", "Download"), el("div", links));
   menu.lastChild.addEventListener("click", () => (menu.open = false));
   menu.addEventListener("keydown", ({ key }) => key === "Escape" && (menu.open = false));
