@@ -1,6 +1,5 @@
 """`why`, `diff` and `report` on the records of a spider's requests."""
 
-
 import pytest
 
 from dcrawl._analysis.diff import compare
@@ -57,7 +56,7 @@ def test_diff_compares_each_request_with_itself(shop):
     assert (diff.changed, diff.unchanged) == ([SECOND.key], 3)
 
 
-def test_a_report_has_each_request_and_none_of_its_secrets(shop):
+def test_a_report_has_each_request_and_none_of_its_secrets(shop, tmp_path):
     report = audit(shop(status=500))
     assert (report.url_count, report.page_count) == (4, 2)
     [broken] = report.findings["broken"].rows

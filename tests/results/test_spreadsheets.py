@@ -40,6 +40,11 @@ def test_no_way_of_splitting_csv_gives_a_formula(tmp_path, delimiter):
     assert [cell for row in rows for cell in row if re.match(r"\s*[-=+@]", cell)] == []
 
 
+@pytest.mark.parametrize("text", ["a\n- b\n'- c", " \n=1", "\t;@", "a;'b"])
+def test_escaping_can_be_undone(text):
+    assert spreadsheet.unescaped(spreadsheet._cell(text)) == text
+
+
 def test_csv_has_one_bom_and_leaves_harmless_text_alone(tmp_path):
     spreadsheet.write_rows(["a", "b"], [("Café; x=1\n2-1", -1)], tmp_path / "a.csv")
     assert (tmp_path / "a.csv").read_bytes() == '\ufeffa,b\r\n"Café; x=1\n2-1",-1\r\n'.encode()

@@ -48,9 +48,10 @@ def csv_writer(file: BinaryIO) -> Any:
     return csv.writer(codecs.getwriter(ENCODING)(file))
 
 
-def url_in(cell: str) -> str:
-    """Return the URL that was written to a cell."""
-    return _INNER_ESCAPE.sub(r"\1", cell)
+def unescaped(cell: str, has_bom: bool = True) -> str:
+    """Undo the escaping. A file without a BOM is from 0.1.0, which escaped only a cell's start."""
+    text = _INNER_ESCAPE.sub(r"\1", cell) if has_bom else cell
+    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
 
 
 def _cell(value: object) -> object:

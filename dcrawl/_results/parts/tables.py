@@ -94,7 +94,7 @@ def _copy_csv(old: Path, new: Path, keeps: _Keeps) -> int:
         table.writerow(names := next(rows))
         for row in rows:
             cells = dict(zip(names, row, strict=True))
-            if keeps(_key(cells | {"url": spreadsheet.url_in(cells["url"])})):
+            if keeps(_key(cells | {"url": spreadsheet.unescaped(cells["url"])})):
                 table.writerow(row)
                 count += 1
     return count
