@@ -53,8 +53,11 @@ class CrawlResult:
     def __exit__(self, *_: object) -> None:
         self.graph.close()
 
+    def _needs_content(self) -> bool:
+        return False
+
     def _read(self, source: Source) -> Iterator[Page]:
-        for batch in source.batches(content=False):
+        for batch in source.batches(content=self._needs_content()):
             for page in batch:
                 if not origin_if_url(page.url):
                     raise InvalidInput(f"{source.name} has a record of {page.url!r}: no URL")

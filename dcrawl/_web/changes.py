@@ -8,6 +8,7 @@ the record when its content is drained.
 import re
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
@@ -15,7 +16,6 @@ from xxhash import xxh3_64_hexdigest
 
 from dcrawl._model.options import Options, options_that
 from dcrawl._model.page import Page
-from dcrawl._version import __version__
 from dcrawl._web.params import ParamFilter
 from dcrawl._web.sessions import session_free_urls
 
@@ -28,6 +28,15 @@ _URL = re.compile(
         (?: [^\0-\x20\x7f-\U0010ffff<>"\#()\]]++ | \](?!\() | \( (?:[\w%,.-]|\(\w*+\))*+ \) )*+""",
     re.ASCII | re.VERBOSE,
 )
+# Cloudflare hides an e-mail address under a new key, its first byte, in each response.
+_MASKED_ADDRESS = re.compile(r"(?<=/cdn-cgi/l/email-protection#)(?:[\da-f]{2})++", re.ASCII)
+_PACKAGE = Path(__file__).parents[1]
+# The files that decide what content a response gives, and how that is hashed.
+_EXTRACTOR = (
+    *("_content/**/*.py", "_content/**/*.json", "_documents/*.py", "_parsing/document.py"),
+    *(f"_web/{name}.py" for name in ("changes", "document", "encodings", "html", "links")),
+    *(f"_web/{name}.py" for name in ("params", "sessions", "urls")),
+)
 _filter_of = cache(ParamFilter)
 
 
@@ -37,11 +46,20 @@ def hash_of(value: object) -> str:
 
 def method_of(options: Options) -> str:
     """Return a hash of all that decides what is taken for a page's content, other than the page."""
-    return hash_of([__version__, *(sorted(getattr(options, name)) for name in SHAPING_CONTENT)])
+    return hash_of([_extractor(), *(sorted(getattr(options, name)) for name in SHAPING_CONTENT)])
+
+
+@cache
+def _extractor() -> list[str]:
+    """Hash the code itself: a new version may leave it alone, and it may change within one."""
+    paths = (path for pattern in _EXTRACTOR for path in sorted(_PACKAGE.glob(pattern)))
+    return [xxh3_64_hexdigest(path.read_bytes()) for path in paths]
 
 
 def without_noise(text: str, ignore_param: Sequence[str]) -> str:
-    """Take ignored parameters and session ids out of the URLs in Markdown, HTML or text."""
+    """Take ignored parameters, session ids and masks out of the URLs in Markdown, HTML or text."""
+    if "/cdn-cgi/" in text:
+        text = _MASKED_ADDRESS.sub(_unmasked, text)
     found = {url: url.replace("&amp;", "&") for url in _URL.findall(text)}
     shortened = session_free_urls(list(found.values()))
     drop = _filter_of(tuple(ignore_param))
@@ -49,6 +67,11 @@ def without_noise(text: str, ignore_param: Sequence[str]) -> str:
     if all(written == url for written, url in tidied.items()):
         return text
     return _URL.sub(lambda url: tidied[url[0]], text)
+
+
+def _unmasked(masked: re.Match[str]) -> str:
+    key, *address = bytes.fromhex(masked[0])
+    return bytes(byte ^ key for byte in address).hex()
 
 
 def content_hash_of(markdown: str, ignore_param: Sequence[str]) -> str:

@@ -12,8 +12,10 @@ from dcrawl._analysis.diff import compare
 from dcrawl._analysis.diff.lines import hunks
 from dcrawl._analysis.diff.patches import compare_with_patches
 from dcrawl._frontier.cursor import RecordCursor
+from dcrawl._model.options import Options
 from dcrawl._results import export
 from dcrawl._results.target import Folder
+from dcrawl._web import changes
 from dcrawl._web.changes import changed_parts, without_noise
 from tests.content.support import PROSE
 from tests.explain.support import crawled, page, result
@@ -171,6 +173,37 @@ def test_the_same_markdown_is_no_change_whichever_version_took_it(site, tmp_path
     assert (found.changed, found.unchanged, found.notes) == ([], 1, [])
 
 
+def test_a_crawl_in_redis_without_hashes_is_compared_by_its_markdown(site, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr("dcrawl._worker.extensions.content.hashes_of", lambda *_: None)
+        old = site.crawl({"/a": {}}, content="markdown")
+    found = compare(old, site.crawl({"/a": NOISE}, content="markdown"))
+    assert (found.changed, found.unchanged, found.notes) == ([], 1, [])
+
+
+def test_the_method_follows_the_extractors_code(monkeypatch, tmp_path):
+    assert all(any(changes._PACKAGE.glob(pattern)) for pattern in changes._EXTRACTOR)
+    monkeypatch.setattr(changes, "_PACKAGE", tmp_path)
+    monkeypatch.setattr(changes, "_extractor", changes._extractor.__wrapped__)
+    (tmp_path / "_content").mkdir()
+    methods = []
+    for name in "_content/tables.py", "_version.py", "_content/model.json":
+        (tmp_path / name).write_text("new")
+        methods.append(changes.method_of(Options()))
+    assert methods[0] == methods[1] != methods[2]
+
+
+def test_reused_content_keeps_the_method_that_took_it(site, tmp_path, monkeypatch):
+    tagged = {"Content-Type": "text/html", "ETag": '"1"'}
+    first = site.crawl({"/a": Answer("<p>Ebb", headers=tagged)}, content="markdown")
+    [[record]] = filter(None, first.batches())
+    old = result(tmp_path / "old.jsonl", [record], content="markdown", ignore_param="utm")
+    monkeypatch.setattr("dcrawl._worker.extensions.content.method_of", lambda _: "a newer one")
+    new = site.crawl({"/a": Answer(status=304)}, content="markdown", since=old.path)
+    [[reused]] = filter(None, new.batches())
+    assert (reused.not_modified, reused.hashes) == (True, record.hashes)
+
+
 @pytest.mark.parametrize(
     ("text", "tidied"),
     [
@@ -178,6 +211,8 @@ def test_the_same_markdown_is_no_change_whichever_version_took_it(site, tmp_path
         ('<a href="https://a.test/?b=2&amp;utm=1">', '<a href="https://a.test/?b=2">'),
         (f"[a](https://a.test/(S({'a' * 24}))/x)", "[a](https://a.test/x)"),
         ("[https://a.test/?utm=1](https://a.test/b)", "[https://a.test/](https://a.test/b)"),
+        ("/cdn-cgi/l/email-protection#016041)", "/cdn-cgi/l/email-protection#6140)"),
+        ("/cdn-cgi/l/email-protection#107150)", "/cdn-cgi/l/email-protection#6140)"),
         ("https://a.test/?utm=1を見る", "https://a.test/を見る"),
     ],
 )

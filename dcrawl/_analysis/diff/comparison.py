@@ -58,6 +58,10 @@ def compare(old: Source, new: Source) -> Diff:
 class _ComparedResult(CrawlResult):
     """Its records lack the session ids that some have kept, which differ from crawl to crawl."""
 
+    def _needs_content(self) -> bool:
+        """A worker of 0.1.0 makes no hashes, so the Markdown of its records is hashed here."""
+        return self.setup is not None and "markdown" in self.setup.options.content
+
     def _read(self, source: Source) -> Iterator[Page]:
         options = self.setup.options if self.setup else Options()
         for page in super()._read(source):

@@ -41,7 +41,8 @@ class Content(Extension):
             page.metadata.language = language = header_facts.language_in(attempt.response.headers)
             header_facts.note(page, "language", [language] if language else ())
         if page.hashes:
-            page.hashes = hashes_of(page, page.hashes["content"], self._method, self.crawl.options)
+            method = page.hashes.get("method", self._method)  # reused content keeps its own
+            page.hashes = hashes_of(page, page.hashes["content"], method, self.crawl.options)
 
     def after_exchange(self, site: SiteContext, reply: Reply) -> None:
         if reply.backlog and reply.backlog != site.reply.backlog:
