@@ -87,6 +87,13 @@ def test_a_page_has_its_title_once_and_as_text(written):
     )
 
 
+@pytest.mark.parametrize(("headline", "count"), [("Tides", 1), ("Sea docs", 1), ("Tide", 2)])
+def test_a_headline_that_the_title_holds_is_not_repeated(written, headline, count):
+    text = written([page("/", title="Tides | Sea docs", markdown=f"# {headline}\n\nHigh.")])
+    assert text.count("# ") == count
+    assert text.endswith("\n\nHigh.\n")
+
+
 def test_the_index(written):
     pages = [page("/", "/g/ /a(1)", title="Tides", metadata=PageMetadata("All about\ntides"))]
     pages += [page("/g/", "/g/1", title="Optional"), page("/g/1", markdown="# A\n\nSee [b](c).")]

@@ -104,7 +104,9 @@ def _chapter(url: str, text: PageText) -> str:
     parts = [heading, f"Source: {_url(url)}"]
     if text.cut:
         parts.append(f"> This page was read only in part: {cut_of(text.cut).words}.")
-    parts.append(f"{body}\n".removeprefix(f"{heading}\n").strip("\n"))
+    first, _, rest = body.partition("\n")
+    is_in_title = first.startswith("# ") and f"{first[1:]} " in f"{heading} "
+    parts.append((rest if is_in_title else body).strip("\n"))
     return "\n\n".join(filter(None, parts))
 
 
