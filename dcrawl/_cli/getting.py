@@ -78,25 +78,31 @@ def print_page(given_url: str, given: Mapping[str, Any]) -> Exit:
 
 
 def _last_page(url: str, options: Options) -> Page:
-    """Follow redirects, and also the `meta` elements that forward within one origin."""
-    cookies, first_origin, passed = read_cookies(options), origin_of(url), set()
+    """Follow redirects, and also pages that only forward to another by a refresh."""
+    cookies, passed, public_only = read_cookies(options), set(), False
+    own_origins = origin_of(url), origin_of(url).replace("http:", "https:")
     while True:
-        page = _fetch(url, options, cookies)
+        page, is_private = _fetch(url, options, cookies, public_only)
         passed.add(url)
-        if not page.refresh_to or origin_of(page.refresh_to) != origin_of(page.url):
+        if not page.refresh_to:
             return page
         url = page.refresh_to
         if url in passed or len(passed) > options.max_redirects:
             raise DcrawlError(f"{page.url} forwards in a loop, or more often than --max-redirects")
-        if origin_of(url) != first_origin:
+        if origin_of(url) not in own_origins:
             options = replace(options, header=(), user=None)
+        # As with a redirect, a public site cannot lead to a private address.
+        public_only |= not is_private and origin_of(url) != origin_of(page.url)
 
 
-def _fetch(url: str, options: Options, cookies: Sequence[Cookie]) -> Page:
-    """Return the record at the end of the URL's redirects."""
+def _fetch(
+    url: str, options: Options, cookies: Sequence[Cookie], public_only: bool
+) -> tuple[Page, bool]:
+    """Return the record at the end of the URL's redirects, and whether its site is private."""
     server = in_process_redis()
     crawl, seeding = Client(server).start([url], options, cookies=cookies, is_private=True)
-    with working_in_background(Worker(server, crawls=[crawl.name]), seeding) as work:
+    worker = Worker(server, crawls=[crawl.name], public_only=public_only)
+    with working_in_background(worker, seeding) as work:
         pages, next_check = [], time.monotonic() + _CHECK_INTERVAL
         for batch in read_while_working(crawl, work, Drain(eager=True)):
             pages += batch
@@ -104,11 +110,9 @@ def _fetch(url: str, options: Options, cookies: Sequence[Cookie]) -> Page:
                 next_check = time.monotonic() + _CHECK_INTERVAL
                 if (wait := crawl.status().held_for) > options.timeout:
                     raise DcrawlError(f"{url} is busy, and asks to try again in {duration(wait)}")
-    for page in pages:
-        if not page.redirect_to:
-            return page
-    if rejected := next((page for page in pages if page.error), None):
-        return rejected
+    ends = [page for page in pages if not page.redirect_to]
+    if last := next(iter(ends or [page for page in pages if page.error]), None):
+        return last, crawl.frontier(last.site or "").is_private()
     raise DcrawlError(_why_no_page(url, crawl.status()))
 
 
@@ -127,8 +131,6 @@ def _problem_with(page: Page, content: str | None) -> str | None:
     if not is_ok(page):
         remedy = ": it may need a login (--user, --header or --cookies), or may turn crawlers away"
         return f"answered {page.status}{remedy if is_refusal(page) else ''}"
-    if page.refresh_to:
-        return f"only forwards to another site: get {page.refresh_to}"
     if is_empty_shell(page):
         return "is empty until its scripts run: add --render auto"
     if content is None and not page.cut:

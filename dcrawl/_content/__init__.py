@@ -49,7 +49,7 @@ def content_of(
     if request.formats:
         content.next_page = next_page_of(source)
         if document.text_size <= MAX_FORWARDING_TEXT:
-            content.refresh_to = refresh_of(source)
+            content.refresh_to = refresh_of(source, request.refresh)
     if request.audit:
         remove(source.tree.css(f"script:not({TEX_SCRIPTS}), style"))  # no link leads to their ids
         content.audit = audit_of(source, request.x_robots_tag, request.user_agent)
@@ -57,6 +57,7 @@ def content_of(
         if is_all_content:
             rewrite_idioms(source)
             roots = source.tree.css("body")
+            remove_unseen(roots[0])
         else:
             roots = _roots_of(source, request, content)
         _add_formats(content, simplify(roots, source), request)
@@ -88,10 +89,6 @@ def _add_formats(content: Content, blocks: list[Block], request: ContentRequest)
     if "html" in formats:
         content.html = to_html(blocks)
     if formats:
-        set_markdown(content, to_markdown(blocks), request)
-
-
-def set_markdown(content: Content, markdown: str, request: ContentRequest) -> None:
-    """Hash the Markdown, and keep it if it is asked for."""
-    content.hashes = {"content": content_hash_of(markdown, request.ignore_param)}
-    content.markdown = markdown if "markdown" in request.formats else None
+        markdown = to_markdown(blocks)
+        content.hashes = {"content": content_hash_of(markdown, request.ignore_param)}
+        content.markdown = markdown if "markdown" in formats else None

@@ -1,6 +1,7 @@
 """Turns a PDF, Markdown or plain text into simple HTML, which is then read like a page."""
 
 import importlib.util
+from html import escape
 from typing import NamedTuple
 
 PDF_EXTRA = "PDFs need pypdfium2: pip install '.[pdf]' in dcrawl's clone"
@@ -8,7 +9,6 @@ PDF_EXTRA = "PDFs need pypdfium2: pip install '.[pdf]' in dcrawl's clone"
 
 class Converted(NamedTuple):
     html: str
-    markdown: str | None = None  # the document's own, which no conversion could improve
     cut: str | None = None
 
 
@@ -18,3 +18,8 @@ class UnreadableDocument(Exception):
 
 def can_read_pdf() -> bool:
     return importlib.util.find_spec("pypdfium2") is not None
+
+
+def head_of(title: str, metas: dict[str, str]) -> str:
+    elements = (f'<meta name="{name}" content="{escape(text)}">' for name, text in metas.items())
+    return f"<title>{escape(title)}</title>{''.join(elements)}<body>"

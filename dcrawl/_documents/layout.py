@@ -29,16 +29,19 @@ class Line(NamedTuple):
     is_code: bool
 
 
-def to_html(pages: list[list[Line]]) -> tuple[str, str]:
-    """Return the first page's largest heading, and the HTML of all pages."""
+def heading_sizes(pages: list[list[Line]]) -> list[float]:
+    """Return the sizes that stand out from that of most text, the largest first."""
     sizes = Counter[float]()
     for lines in pages:
         for line in lines:
             sizes[line.size] += len(line.text)
     usual = sizes.most_common(1)[0][0]
-    large = sorted((size for size in sizes if size >= usual * _HEADING_SIZE), reverse=True)
-    levels = {size: min(rank, 6) for rank, size in enumerate(large, 1)}
+    return sorted((size for size in sizes if size >= usual * _HEADING_SIZE), reverse=True)
 
+
+def to_html(pages: list[list[Line]]) -> tuple[str, str]:
+    """Return the first page's largest heading, and the HTML of all pages."""
+    levels = {size: min(rank, 6) for rank, size in enumerate(heading_sizes(pages), 1)}
     parts, titles = [], []
     for lines in pages:
         for block in _blocks(lines):

@@ -11,9 +11,9 @@ from contextlib import closing
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from dcrawl._documents import Converted, UnreadableDocument
+from dcrawl._documents import Converted, UnreadableDocument, head_of
 from dcrawl._documents.layout import Line, to_html
-from dcrawl._documents.text import head_of
+from dcrawl._documents.running_heads import without_running_heads
 
 MAX_CHARACTERS = 4_000_000
 MAX_SECONDS = 10  # of CPU time, after which no further page is begun
@@ -42,7 +42,7 @@ def convert_pdf(body: bytes) -> Converted:
             cut = "damaged_pages"
         if not any(pages):
             raise _why_empty(cut)
-        title, html = to_html(pages)
+        title, html = to_html(without_running_heads(pages))
         return Converted(_head(pdf, title) + html, cut=cut)
 
 

@@ -281,6 +281,10 @@ class SiteFrontier:
         stored = self._read_hash(self._keys.seed_redirects)
         return {url: msgspec.json.decode(text, type=SeedRedirect) for url, text in stored.items()}
 
+    def is_private(self) -> bool:
+        """Whether the site's first answer came from a private address."""
+        return bool(self._store.call("HGET", self._keys.site, "reach") == b"private")
+
     def mark_public(self) -> None:
         """Keep the site's requests from private addresses, before any response has."""
         self._store.call("HSET", self._keys.site, "reach", "public")

@@ -16,6 +16,7 @@ class ContentRequest(Struct, frozen=True, gc=False):
     selectors: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     ignore_param: tuple[str, ...] = ()
+    refresh: str = ""  # the response's header
 
 
 class Content(Struct, gc=False):

@@ -96,7 +96,7 @@ class Page(Struct, gc=False):
     metadata: PageMetadata | None = None
     # A crawl with `--content` sets these, so that an export can follow the site's own order.
     next_page: str | None = None  # the one that it marks as the next
-    refresh_to: str | None = None  # it only forwards there, by a `meta` element
+    refresh_to: str | None = None  # it only forwards there, by `Refresh` or a `meta` element
     selector_missed: bool = False  # no --content-selector matched, so dcrawl chose the content
     missing_resources: list[MissingResource] | None = None  # only for a rendered page
 

@@ -1,8 +1,8 @@
 """The work on one PDF, Markdown file or plain text, which only the child process does."""
 
-from dcrawl._content import content_of, set_markdown
+from dcrawl._content import content_of
 from dcrawl._documents import PDF_EXTRA, Converted, UnreadableDocument, can_read_pdf
-from dcrawl._documents.text import convert_markdown, convert_text
+from dcrawl._documents.text import convert_text
 from dcrawl._parsing.messages import ParsedPage, ParseJob
 from dcrawl._web.document import Document, read_document
 from dcrawl._web.html import parse_html
@@ -20,15 +20,16 @@ def parse_document(job: ParseJob, body: bytes) -> ParsedPage:
     document.is_script_shell = False
     content = content_of(html, document, job.content, is_all_content=True)
     content.cut = converted.cut or content.cut
-    if converted.markdown is not None:
-        set_markdown(content, converted.markdown, job.content)
     return ParsedPage(document, content=content)
 
 
 def _convert(job: ParseJob, body: bytes) -> Converted:
-    if job.document != "pdf":
-        convert = convert_markdown if job.document == "markdown" else convert_text
-        return convert(job.content_type, body)
+    if job.document == "text":
+        return convert_text(job.content_type, body)
+    if job.document == "markdown":
+        from dcrawl._documents.markdown import convert_markdown
+
+        return convert_markdown(job.content_type, body)
     if not can_read_pdf():
         raise UnreadableDocument("unreadable", PDF_EXTRA)
     from dcrawl._documents.pdf import convert_pdf

@@ -1,5 +1,8 @@
 import pytest
 
+from dcrawl import DcrawlError
+from dcrawl._cli.getting import print_page
+from dcrawl._transport import addresses
 from tests.support.pdf import IMAGE, line, pdf
 from tests.support.website import Answer, moved, plain
 
@@ -36,6 +39,28 @@ def test_it_follows_redirects_and_keeps_the_login_from_other_hosts(dcrawl_cli, s
     assert dcrawl_cli("get", site.url(), "-u", "a:b", "-H", "X-Key: 1").stdout.startswith("# Tides")
     assert all(hit.headers["Authorization"] and hit.headers["X-Key"] for hit in site.log)
     assert not any(hit.headers["Authorization"] or hit.headers["X-Key"] for hit in other.log)
+
+
+def forwarding(url, seconds=0):
+    return Answer(f'<meta http-equiv="refresh" content="{seconds}; url={url}">Wait')
+
+
+def test_it_follows_a_refresh_to_another_host_but_not_a_late_one(dcrawl_cli, serve):
+    header = Answer("Moved", headers={"Content-Type": "text/html", "Refresh": "5; url=/new"})
+    other = serve({"/": header, "/new": forwarding("/login", 900)}, address="127.0.0.2")
+    site = serve({"/": forwarding(other.url())})
+    assert dcrawl_cli("get", site.url(), "-u", "a:b").stdout == "Wait\n"
+    assert list(other.page_hits()) == ["/", "/new"]
+    assert not any(hit.headers["Authorization"] for hit in other.log)
+
+
+def test_a_public_site_cannot_forward_to_a_private_address(serve, monkeypatch):
+    other = serve({"/": TIDES}, address="127.0.0.2")
+    site = serve({"/": forwarding(other.url())})
+    monkeypatch.setattr(addresses, "is_public", lambda address: address == "127.0.0.1")
+    with pytest.raises(DcrawlError, match="private"):
+        print_page(site.url(), {})
+    assert not other.log
 
 
 def test_a_pdf_that_was_read_in_part_is_printed_with_a_warning(dcrawl_cli, serve):

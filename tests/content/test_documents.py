@@ -44,6 +44,29 @@ def test_a_pdf_has_headings_paragraphs_and_code():
     )
 
 
+@pytest.mark.parametrize(
+    ("margins", "kept"),
+    [
+        (["1", "2", "- 3 -"], []),
+        (["Tides"] * 3, ["Tides"]),
+        ([f"Page {n} of 3" for n in (1, 2, 3)], ["Page 1 of 3"]),
+        (["Invoice 71", "Invoice 72", "Invoice 73"], None),
+        (["17", "5", "230"], None),
+        (["Tides"] * 2, None),
+    ],
+)
+def test_page_numbers_and_running_heads_go(margins, kept):
+    pages = [line("Ebb") + line("Flood", 688) + line(text, 40) for text in margins]
+    parts = read("pdf", pdf(*pages)).content.text.split("\n\n")
+    assert [part for part in parts if part != "Ebb\nFlood"] == (margins if kept is None else kept)
+    assert parts.count("Ebb\nFlood") == len(margins)
+
+
+def test_the_numbered_titles_of_slides_stay():
+    slides = [line(f"Step {n}", 750, size=20) + line("Wait for the flood.") for n in (1, 2, 3)]
+    assert read("pdf", pdf(*slides)).content.markdown.count("# Step ") == 3
+
+
 def test_a_pdf_with_scans_among_its_pages_is_cut_but_a_cover_is_no_loss():
     assert read("pdf", pdf(line("a"), IMAGE, line("b"))).content.cut == "scanned_pages"
     assert read("pdf", pdf(IMAGE, line("a"), b"", line("b"))).content.cut is None
@@ -62,18 +85,49 @@ def test_a_long_pdf_is_read_up_to_the_limit(monkeypatch):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_markdown_stays_as_written_however_it_was_saved(encoding):
+def test_markdown_reads_alike_however_it_was_saved(encoding):
     source = "# Café\n\n- [x] $a_b$, [more](more.md) <script>x()</script>"
     saved = f"---\nauthor: Ann\n---\n{source}\n".replace("\n", "\r\n").encode(encoding)
     parsed = read("markdown", saved)
-    assert (parsed.content.markdown, parsed.content.metadata.author) == (source, "Ann")
-    assert parsed.document.title == "Café"
+    assert (
+        parsed.content.markdown == "# Café\n\n- [x] $a_b$, [more](https://example.com/docs/more.md)"
+    )
+    assert (parsed.document.title, parsed.content.metadata.author) == ("Café", "Ann")
     assert parsed.document.links == ["https://example.com/docs/more.md"]
     assert "script" not in parsed.content.html
 
 
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("![a][r]\n\n[r]: ../a.png", "![a](https://example.com/a.png)"),
+        ("<img src=/a onerror=x()> <a href=javascript:x()>b</a>", "![](https://example.com/a) b"),
+        ("a\n\n<style>p {}</style>\n\n<!-- never closed", "a"),
+        ("The <title> of List<String>", r"The \<title> of List\<String>"),
+        ("> [!WARNING]\n> Hot.", "> [!WARNING]\n> Hot."),
+        (r"$a * b * \{c\}$", r"$a * b * \{c\}$"),
+        ("$5 *or* $6", "$5 *or* $6"),
+        ("a[^1]\n\n[^1]: Ibid.", "a[^1]\n\n[^1\\]: Ibid."),
+        ("    <Book>\n      a", "```\n<Book>\n  a\n```"),
+        (
+            "<Tabs>\n  <Tab a>\n    Run:\n    ```js\n    <Map>\n      b\n    ```\n"
+            "  </Tab>\n</Tabs>",
+            "\\<Tabs>\n\n\\<Tab a>\n\nRun:\n\n```js\n<Map>\n  b\n```\n\n\\</Tab>\n\n\\</Tabs>",
+        ),
+    ],
+)
+def test_markdown_keeps_its_meaning_but_no_raw_html(source, expected):
+    assert read("markdown", source.encode()).content.markdown == expected
+
+
+def test_front_matter_may_have_folded_values_and_lists():
+    source = b"---\ndescription: >-\n  Of\n  tides\nauthor:\n  - Ann\n  - 'Bo'\n---\nEbb"
+    metadata = read("markdown", source).content.metadata
+    assert (metadata.description, metadata.author) == ("Of tides", "Ann, Bo")
+
+
 def test_an_open_fence_is_closed():
-    assert read("markdown", b"~~~~sh\nmake\n").content.markdown == "~~~~sh\nmake\n~~~~"
+    assert read("markdown", b"~~~~sh\nmake\n").content.markdown == "```sh\nmake\n```"
 
 
 def test_plain_text_keeps_its_lines_and_is_never_markup():

@@ -30,6 +30,7 @@ class Content(Extension):
             ignore_param=options.ignore_param,
             user_agent=options.user_agent,
             x_robots_tag=attempt.response.headers.get("x-robots-tag", ""),
+            refresh=attempt.response.headers.get("refresh", ""),
         )
 
     async def on_page(self, attempt: Attempt) -> None:
