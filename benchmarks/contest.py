@@ -31,6 +31,7 @@ class Figure:
     version: str
     day: str
     is_reused: bool = False
+    pss: float = 0  # the median of the runs' peaks, in bytes
 
     @property
     def rate(self) -> float:
@@ -46,8 +47,9 @@ class Figure:
         return f"**reused from {self.day}**, {runs}" if self.is_reused else runs
 
     def __str__(self) -> str:
-        spread = f", {min(self.rates):,.0f} to {max(self.rates):,.0f}" * (len(self.rates) > 1)
-        return f"{self.rate:,.0f} pages/s ({self.origin}{spread}; CPU {self.cpu:.1f} s)"
+        form = ",.1f" if self.rate < 20 else ",.0f"
+        spread = f", {min(self.rates):{form}} to {max(self.rates):{form}}" * (len(self.rates) > 1)
+        return f"{self.rate:{form}} pages/s ({self.origin}{spread}; CPU {self.cpu:.1f} s)"
 
 
 def take_turns(bench: Bench, work: str, contenders: Sequence[Contender]) -> dict[str, Figure]:
@@ -101,4 +103,5 @@ def _figure(contender: Contender, runs: Sequence[Run]) -> Figure:
         cpu_seconds=[run.usage.cpu_seconds for run in runs],
         version=contender.version() if contender.version else "",
         day=str(date.today()),
+        pss=median(run.usage.peak_pss for run in runs),
     )

@@ -23,6 +23,7 @@ from benchmarks.bench import Failure
 Command = Sequence[object]
 
 _LONGEST_RUN = 3600
+_WEIGHING_INTERVAL = 0.5  # seconds; the kernel walks all pages of each process
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl
 
@@ -32,6 +33,7 @@ class Usage:
     seconds: float  # from start to exit
     cpu_seconds: float  # user and system, with the children that it waited for
     peak_rss: int  # bytes, of the process itself
+    peak_pss: int = 0  # bytes, of it and its descendants, if that was asked for
 
 
 @dataclass
@@ -98,21 +100,25 @@ def run(
     cwd: Path | None = None,
     environment: Mapping[str, object] | None = None,
     good_statuses: Sequence[int] = (0,),
+    weighs_tree: bool = False,
 ) -> Usage:
+    peak_pss, interval = 0, _WEIGHING_INTERVAL if weighs_tree else 0.05
     start, cpu_before, peak = time.perf_counter(), _cpu_of_ended_children(), 0
     with (
         started(command, cwd, environment) as child,
         io.FileIO(os.pidfd_open(child.process.pid)) as exited,
     ):
         # Unlike `wait` with a timeout, which sleeps between looks, this sees the exit at once.
-        while not select.select([exited], [], [], 0.05)[0]:
+        while not select.select([exited], [], [], interval)[0]:
+            if weighs_tree:
+                peak_pss = max(peak_pss, _pss_of_tree(child.process.pid))
             peak = max(peak, child.peak_rss())
             if time.perf_counter() - start > _LONGEST_RUN:
                 raise child.failure(f"did not end in {_LONGEST_RUN} s")
         seconds = time.perf_counter() - start
         if (status := child.process.wait()) not in good_statuses:
             raise child.failure(f"exited with status {status}")
-    return Usage(seconds, _cpu_of_ended_children() - cpu_before, peak)
+    return Usage(seconds, _cpu_of_ended_children() - cpu_before, peak, peak_pss)
 
 
 def output_of(command: Command) -> str:
@@ -127,6 +133,23 @@ def output_of(command: Command) -> str:
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def _pss_of_tree(root: int) -> int:
+    """The memory of a process and its descendants, with each shared page split among its users."""
+    parents, total = {}, 0
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with contextlib.suppress(OSError):
+            parents[pid] = int(
+                Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1]
+            )
+    family = [root]
+    for member in family:
+        family += [pid for pid, parent in parents.items() if parent == member]
+        with contextlib.suppress(OSError):
+            found = re.search(r"Pss:\s*(\d+)", Path(f"/proc/{member}/smaps_rollup").read_text())
+            total += int(found[1]) * 1024 if found else 0
+    return total
 
 
 def _cpu_of_ended_children() -> float:

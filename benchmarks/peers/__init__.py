@@ -10,7 +10,7 @@ from typing import Literal
 from benchmarks.bench import CONCURRENCY, Bench
 from benchmarks.contest import Contender
 from benchmarks.peers import installed
-from benchmarks.processes import Usage, program, run
+from benchmarks.processes import Command, Usage, program, run
 from benchmarks.redis_server import fresh_redis
 from benchmarks.sites import Site
 from benchmarks.workload import Run, Workload, check_records
@@ -57,6 +57,10 @@ def trafilatura(bench: Bench, site: Site) -> Contender:
         return Run(len(files), usage).reported("Trafilatura")
 
     return Contender("Trafilatura", extract, partial(installed.version, "Trafilatura"))
+
+
+def rendering_command(url: str, chromium: str, at_once: int, records: Path) -> Command:
+    return [installed.python(), _HERE / "with_crawlee_browser.py", url, records, chromium, at_once]
 
 
 def _launch(bench: Bench, peer: Peer, seeds: Path, records: Path) -> Usage:

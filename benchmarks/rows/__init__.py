@@ -12,6 +12,7 @@ from benchmarks.rows import (
     million,
     names,
     readiness,
+    rendering,
     speed,
     tls,
     visited,
@@ -34,6 +35,7 @@ SPEED_ROWS: dict[str, Row] = {
 ROWS: dict[str, Row] = {
     **SPEED_ROWS,
     "items": items.measure,
+    "render": rendering.measure,
     "manual": speed.manual,
     "libraries": speed.other_libraries,
     "workers": latency.workers,
