@@ -138,11 +138,10 @@ def free_port() -> int:
 def _pss_of_tree(root: int) -> int:
     """The memory of a process and its descendants, with each shared page split among its users."""
     parents, total = {}, 0
-    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+    for folder in filter(lambda each: each.name.isdigit(), Path("/proc").iterdir()):
         with contextlib.suppress(OSError):
-            parents[pid] = int(
-                Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1]
-            )
+            fields = (folder / "stat").read_bytes().rpartition(b")")[2].split()
+            parents[int(folder.name)] = int(fields[1])
     family = [root]
     for member in family:
         family += [pid for pid, parent in parents.items() if parent == member]

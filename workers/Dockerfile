@@ -7,7 +7,7 @@ FROM python:3.13-slim
 ARG RENDER=
 RUN if [ -n "$RENDER" ]; then \
       apt-get update \
-      && apt-get install --yes --no-install-recommends chromium \
+      && apt-get install --yes --no-install-recommends chromium chromium-sandbox \
       && rm -rf /var/lib/apt/lists/*; \
     fi
 

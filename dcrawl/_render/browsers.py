@@ -18,8 +18,9 @@ from playwright.async_api import Browser, Error, async_playwright
 
 from dcrawl._render.launch import launch
 from dcrawl._render.messages import Ask, Job, Rendered
+from dcrawl._render.page import render_page
 from dcrawl._render.polls import Endpoint
-from dcrawl._render.tab import render_in_tab
+from dcrawl._render.tabs import Tabs
 
 PAGES_PER_BROWSER = 200
 IDLE_SECONDS = 30
@@ -42,10 +43,10 @@ class Browsers:
         chromium = self._choose(job)
         chromium.open_pages += 1
         try:
-            browser = await asyncio.shield(chromium.launched)
-            if isinstance(browser, str):
-                return Rendered(job, failure="no_browser", detail=browser)
-            return await render_in_tab(browser, job, ask, self._polls)
+            tabs = await asyncio.shield(chromium.launched)
+            if isinstance(tabs, str):
+                return Rendered(job, failure="no_browser", detail=tabs)
+            return await render_page(tabs, job, ask, self._polls)
         except Exception as error:  # every job must end in a Rendered, whatever went wrong
             chromium.retire()
             self._quarantined.append(job.url)
@@ -86,7 +87,7 @@ class _Chromium:
         self.pages_left = pages
         self.open_pages = 0
         self.last_used = time.monotonic()
-        self.launched: asyncio.Future[Browser | str] = asyncio.Future()  # or the error message
+        self.launched: asyncio.Future[Tabs | str] = asyncio.Future()  # or the error message
         self.task = asyncio.create_task(self._run())
         self._pid: int | None = None
 
@@ -95,7 +96,7 @@ class _Chromium:
             async with async_playwright() as playwright:
                 browser = await launch(playwright)
                 browser.on("disconnected", lambda _: self.retire())
-                self.launched.set_result(browser)
+                self.launched.set_result(Tabs(browser))
                 try:
                     await self._watch(browser)
                 finally:

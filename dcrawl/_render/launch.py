@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 
 from playwright.async_api import Browser, Error, Playwright
 
@@ -38,6 +39,8 @@ _FEATURES_OFF = (
     "SpareRendererForSitePerProcess",
     "WebUIOmniboxAimPopup",
     "WebUIOmniboxPopup",
+    # It builds a new frame and compositor for each page of a tab.
+    "RenderDocument",
     # They get in the way of automation.
     "AvoidUnnecessaryBeforeUnloadCheckSync",
     "DestroyProfileOnBrowserClose",
@@ -49,9 +52,11 @@ _ARGUMENTS = (
     f"--js-flags=--max-old-space-size={HEAP_MIB}",
     "--blink-settings=imagesEnabled=false",
     "--disable-gpu",
+    "--kiosk",  # no tab strip or toolbar to draw
 )
 # Playwright passes these by default. They are left out, because crawled pages are untrusted.
 _UNSAFE_DEFAULTS = ("--disable-ipc-flooding-protection", "--disable-popup-blocking")
+_NO_SANDBOX = re.compile("sandboxing failed|usable sandbox|Failed to move to new namespace")
 
 
 async def launch(playwright: Playwright) -> Browser:
@@ -70,7 +75,7 @@ async def _launch_safely(playwright: Playwright, program: str | None) -> Browser
         try:
             return await _launch(playwright, program, sandbox=True)
         except Error as error:
-            if "sandboxing failed" not in error.message and "usable sandbox" not in error.message:
+            if not _NO_SANDBOX.search(error.message):
                 raise
             log.warning("Chromium's sandbox is not available here, so pages run without it")
     return await _launch(playwright, program, sandbox=False)

@@ -20,6 +20,7 @@ class Job:
     max_bytes: int  # of the DOM
     cookies: Sequence[tuple[str, str]] = ()  # for `document.cookie`
     max_scrolls: int = 0  # screens that may load more
+    crawl: str = ""  # only pages of one crawl may share what the browser has cached
 
 
 @dataclass(eq=False)

@@ -10,6 +10,7 @@ import base64
 import contextlib
 import re
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from typing import Any, Literal
 
 from playwright.async_api import CDPSession, Error
@@ -74,16 +75,14 @@ class Traffic:
     def is_flood(self) -> bool:
         return self._seen > _FLOOD_REQUESTS
 
-    async def intercept(self, session: CDPSession) -> None:
-        """Take over the requests of the session's page, and those of its workers."""
-        session.on("Network.requestWillBeSent", self._note_start)
-        session.on("Network.loadingFinished", self._note_end)
-        session.on("Network.loadingFailed", self._note_end)
-        session.on("Fetch.requestPaused", lambda paused: self._handle(session, paused))
-        await asyncio.gather(
-            session.send("Network.enable", {"maxTotalBufferSize": 0}),
-            session.send("Fetch.enable"),
-        )
+    def listeners(self, session: CDPSession) -> dict[str, Callable[[Any], Awaitable[None] | None]]:
+        """Return what takes over the requests of the session's page and its workers, by event."""
+        return {
+            "Network.requestWillBeSent": self._note_start,
+            "Network.loadingFinished": self._note_end,
+            "Network.loadingFailed": self._note_end,
+            "Fetch.requestPaused": lambda paused: self._handle(session, paused),
+        }
 
     def close(self) -> None:
         for fetch in self._fetches:

@@ -51,7 +51,7 @@ def test_a_slow_answer_is_not_held_against_the_page(desk, monkeypatch):
             clock.last_seen = skipped = clock.skipped
             return time.monotonic() + skipped
 
-    monkeypatch.setattr("dcrawl._render.tab.time", clock)
+    monkeypatch.setattr("dcrawl._render.page.time", clock)
     page = script("fetch('/data').then(async (reply) => document.body.append(await reply.text()))")
     rendered = desk.render(job(page, timeout=60), {"/data": minutes_late})
     assert (text_of(rendered), rendered.cut) == ("late", None)
@@ -113,6 +113,22 @@ def test_pages_see_their_own_cookies_and_no_storage_of_others(desk):
     first = desk.render(job(page, cookies=[("user", "ann"), ("not valid;", "\n")]))
     assert text_of(first) == "dcrawl/test [user=ann] undefined"
     assert text_of(desk.render(page)) == "dcrawl/test [] undefined"
+
+
+def test_a_tab_that_is_used_again_keeps_nothing_of_its_last_page(desk):
+    page = script("""(async () => {
+        const found = [name, sessionStorage.length, localStorage.length, document.cookie];
+        document.body.append(JSON.stringify([...found, await indexedDB.databases()]));
+        indexedDB.open("kept");
+        (onpagehide = () => {
+            name = sessionStorage.a = localStorage.a = document.cookie = "a=1";
+            fetch("/left");
+        })();
+        setTimeout(() => {}, 200);
+    })()""")
+    for _ in range(2):
+        rendered = desk.render(job(page, "/#/same", crawl="again"), {"/left": ""})
+        assert (text_of(rendered), desk.paths()) == ('["",0,0,"",[]]', ["/left"])
 
 
 def test_jobs_wait_for_room_and_an_aborted_one_gives_up_its_own(desk):

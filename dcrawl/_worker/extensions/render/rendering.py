@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from uuid import uuid4
 
 from dcrawl._frontier.commits import AwaitBrowser
 from dcrawl._frontier.messages import Exchange, Reply
@@ -25,6 +26,7 @@ class Rendering(Extension):
     def __init__(self, crawl: CrawlContext, pool: RenderPool, others: Sequence[Extension]) -> None:
         super().__init__(crawl)
         self._pool = pool
+        self._id = uuid4().hex  # a crawl's name can be used again
         self._is_always = crawl.options.render == "always"
         self._loader = ResourceLoader(crawl, pool, others)
         self._open_pages: set[OpenPage] = set()
@@ -88,6 +90,7 @@ class Rendering(Extension):
             user_agent=options.user_agent,
             timeout=options.timeout,
             max_bytes=options.max_bytes,
+            crawl=self._id,
             max_scrolls=options.max_scrolls,
             cookies=site.requests.jar.for_scripts(attempt.task.url, attempt.cookies),
         )

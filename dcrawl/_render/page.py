@@ -5,16 +5,13 @@ rather than seconds, so that a busy machine does not give up on a page too early
 """
 
 import asyncio
-import contextlib
 import time
 from collections import deque
-from importlib.resources import files
 from typing import Any
-
-from playwright.async_api import Browser, BrowserContext, CDPSession, Error
 
 from dcrawl._render.messages import Ask, Job, Rendered
 from dcrawl._render.polls import Endpoint, OpenRequests
+from dcrawl._render.tabs import PageLost, Tab, Tabs
 from dcrawl._render.traffic import Traffic
 from dcrawl._web.shells import is_still_loading
 
@@ -23,56 +20,35 @@ STALE_BEATS = 40  # the same, with no new URL and no growth: it only polls or an
 _BEATS_AFTER_SCROLLING = 10  # what such a page gets to react
 MAX_WAIT = 300  # seconds of waiting for the worker that do not count against the timeout
 _STEP_TIMEOUT = 30  # seconds to open a tab, or to take the DOM
-_CLOSE_TIMEOUT = 5
 _POLL_SECONDS = 0.05
 
-_WORLD = "dcrawl"
-_HOOKS = (files(__package__) / "hooks.js").read_text()
-_OBSERVER = "".join(
-    (files(__package__) / name).read_text() for name in ("observer.js", "rows.js", "scrolling.js")
-)
 
-
-class PageLost(Exception):
-    """The page crashed, or its DOM could not be read."""
-
-
-async def render_in_tab(browser: Browser, job: Job, ask: Ask, polls: deque[Endpoint]) -> Rendered:
-    """Each page has a context to itself, so it shares no cookies, storage or process."""
-    requests = OpenRequests(ask, polls)
-    traffic = Traffic(job, requests.ask)
+async def render_page(tabs: Tabs, job: Job, ask: Ask, polls: deque[Endpoint]) -> Rendered:
     async with asyncio.timeout(_STEP_TIMEOUT):
-        context = await browser.new_context(
-            user_agent=job.user_agent,
-            service_workers="block",
-            accept_downloads=False,
-            reduced_motion="reduce",
-        )
+        tab = await tabs.take(job)
+    rendered = None
     try:
-        return await _Tab(job, traffic, requests).render(context)
+        rendered = await _RunningPage(tab, job, OpenRequests(ask, polls)).render()
+        return rendered
     finally:
-        traffic.close()
-        with contextlib.suppress(Error, TimeoutError):
-            await asyncio.wait_for(context.close(), _CLOSE_TIMEOUT)
+        await tabs.give_back(tab, job, bool(rendered and rendered.html and not rendered.cut))
 
 
-class _Tab:
-    _session: CDPSession
-
-    def __init__(self, job: Job, traffic: Traffic, requests: OpenRequests) -> None:
+class _RunningPage:
+    def __init__(self, tab: Tab, job: Job, requests: OpenRequests) -> None:
+        self._tab = tab
         self._job = job
-        self._traffic = traffic
         self._requests = requests
+        self._traffic = Traffic(job, requests.ask)
         self._has_more_below = False  # scrolling has reached its limit
-        self._world: int | None = None  # the id of the isolated world in which observer.js runs
-        self._lost = asyncio.Event()
 
-    async def render(self, context: BrowserContext) -> Rendered:
+    async def render(self) -> Rendered:
         # A call to a page that has lost gets no reply, not even an error.
-        steps = asyncio.create_task(self._load_and_snapshot(context))
-        lost = asyncio.create_task(self._lost.wait())
+        steps = asyncio.create_task(self._load_and_snapshot())
+        lost = asyncio.create_task(self._tab.lost.wait())
         try:
-            await asyncio.wait([steps, lost], return_when=asyncio.FIRST_COMPLETED)
+            with self._tab.served_by(self._traffic):
+                await asyncio.wait([steps, lost], return_when=asyncio.FIRST_COMPLETED)
             if steps.done():
                 return steps.result()
             raise PageLost("the page ran out of memory, or its browser died")
@@ -80,34 +56,15 @@ class _Tab:
             steps.cancel()
             lost.cancel()
 
-    async def _load_and_snapshot(self, context: BrowserContext) -> Rendered:
+    async def _load_and_snapshot(self) -> Rendered:
         async with asyncio.timeout(_STEP_TIMEOUT):
-            await self._open(context)
+            await self._tab.load(self._job)
         is_done = await self._ends_in_time()
         async with asyncio.timeout(_STEP_TIMEOUT):
             if not is_done:
-                await self._stop_scripts()
-            snapshot = await self._call(f"snapshot({self._job.max_bytes})")
+                await self._tab.stop_scripts()
+            snapshot = await self._tab.call(f"snapshot({self._job.max_bytes})")
         return self._result(snapshot, is_done)
-
-    async def _open(self, context: BrowserContext) -> None:
-        for name, value in self._job.cookies:
-            with contextlib.suppress(Error):  # Chromium is stricter than the crawl's cookie jar
-                await context.add_cookies([{"name": name, "value": value, "url": self._job.url}])
-        page = await context.new_page()
-        page.on("crash", lambda _: self._lost.set())
-        page.on("close", lambda _: self._lost.set())
-        session = self._session = await context.new_cdp_session(page)
-        add_script = "Page.addScriptToEvaluateOnNewDocument"
-        await asyncio.gather(
-            session.send("Page.enable"),
-            self._traffic.intercept(session),
-            session.send(add_script, {"source": _HOOKS}),
-            session.send(add_script, {"source": _OBSERVER, "worldName": _WORLD}),
-        )
-        arrival = await session.send("Page.navigate", {"url": self._job.url})
-        if "errorText" in arrival:
-            raise PageLost(f"the browser did not take the page: {arrival['errorText']}")
 
     async def _ends_in_time(self) -> bool:
         """Whether the page settles within its timeout, which pauses while the worker fetches."""
@@ -132,7 +89,7 @@ class _Tab:
         quiet = stale = 0
         most, last_change = (0, 0), 0.0
         while quiet < QUIET_BEATS and stale < STALE_BEATS:
-            page = await self._call("beat()")
+            page = await self._tab.call("beat()")
             last_change = time.monotonic() if page["hasChanged"] else last_change
             is_busy = await self._await_requests() or page["hasChanged"] or page["isBusy"]
             quiet = 0 if is_busy else quiet + 1
@@ -154,45 +111,19 @@ class _Tab:
         """Whether all that is open is long polls, and the page shows no sign of needing them."""
         if not self._requests.has_only_idle_polls:
             return False
-        return not is_still_loading(await self._call("visibleText()"))
+        return not is_still_loading(await self._tab.call("visibleText()"))
 
     async def _scroll(self) -> bool:
         """Scroll until the page ends or reaches the limit, and return whether it has moved."""
         has_moved = False
-        while (step := await self._call(f"scrollOn({self._job.max_scrolls})")) == "moved":
+        while (step := await self._tab.call(f"scrollOn({self._job.max_scrolls})")) == "moved":
             has_moved = True
             for _ in range(STALE_BEATS):
                 if not await self._await_requests():
                     break
-                await self._call("reaction()")
+                await self._tab.call("reaction()")
         self._has_more_below = step == "limit"
         return has_moved
-
-    async def _stop_scripts(self) -> None:
-        await asyncio.gather(
-            self._session.send("Emulation.setScriptExecutionDisabled", {"value": True}),
-            self._session.send("Runtime.terminateExecution"),
-        )
-
-    async def _call(self, call: str) -> Any:
-        """Call a function of observer.js."""
-        if self._world is None:
-            tree = await self._session.send("Page.getFrameTree")
-            where = {"frameId": tree["frameTree"]["frame"]["id"], "worldName": _WORLD}
-            world = await self._session.send("Page.createIsolatedWorld", where)
-            self._world = world["executionContextId"]
-        reply = await self._session.send(
-            "Runtime.evaluate",
-            {
-                "expression": call,
-                "contextId": self._world,
-                "awaitPromise": True,
-                "returnByValue": True,
-            },
-        )
-        if "exceptionDetails" in reply:
-            raise PageLost(f"the page could not be read: {reply['result'].get('description')}")
-        return reply["result"].get("value")
 
     def _result(self, snapshot: dict[str, Any], is_done: bool) -> Rendered:
         job, traffic = self._job, self._traffic
