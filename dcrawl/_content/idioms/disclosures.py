@@ -44,6 +44,8 @@ def open_disclosures(body: LexborNode, panels: Panels) -> None:
                 is_content[panel.mem_id] = _holds_prose(panel)
             if is_content[panel.mem_id] or _asks(control):
                 _open(control, panel, panels)
+            elif small_text(panel) == "":  # only a tool stands beside it, as in Swagger UI
+                _keep_label(control)
     for panel in body.css(_HIDDEN):
         label = previous_element(panel) if panel.first_child and panel not in panels else None
         if label is None or not _is_folded(panel, label) or not _holds_prose(panel):

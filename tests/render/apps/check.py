@@ -26,6 +26,8 @@ OPTIONS = {
 }
 # What follows a route to name a place in its page, in each app.
 PLACES = {"vue": r"#water$", "docsify": r"\?id=.*"}
+# Buttons such as "Try it out", whose text is no content.
+COMMANDS = "button:not([aria-expanded])"
 
 
 def words_of(text):
@@ -42,6 +44,7 @@ def shown_by_chromium(app, home):
             with browser.new_page() as page:
                 page.goto(url, wait_until="networkidle")
                 page.wait_for_timeout(1000)
+                page.add_style_tag(content=COMMANDS + "{ display: none !important }")
                 pages[url] = words_of(page.inner_text("body"))
                 hrefs = page.eval_on_selector_all("a[href]", "all => all.map((a) => a.href)")
             links = (re.sub(PLACES.get(app, "$"), "", href).removesuffix("#/") for href in hrefs)
