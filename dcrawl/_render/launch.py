@@ -2,9 +2,9 @@
 
 import logging
 import os
-import re
 
 from playwright.async_api import Browser, Error, Playwright
+from playwright.async_api import TimeoutError as LaunchTimeout
 
 from dcrawl._render.installed import chromium_programs
 
@@ -56,7 +56,6 @@ _ARGUMENTS = (
 )
 # Playwright passes these by default. They are left out, because crawled pages are untrusted.
 _UNSAFE_DEFAULTS = ("--disable-ipc-flooding-protection", "--disable-popup-blocking")
-_NO_SANDBOX = re.compile("sandboxing failed|usable sandbox|Failed to move to new namespace")
 
 
 async def launch(playwright: Playwright) -> Browser:
@@ -71,14 +70,16 @@ async def launch(playwright: Playwright) -> Browser:
 
 
 async def _launch_safely(playwright: Playwright, program: str | None) -> Browser:
-    if os.geteuid() != 0:  # Chromium has no sandbox for root
-        try:
-            return await _launch(playwright, program, sandbox=True)
-        except Error as error:
-            if not _NO_SANDBOX.search(error.message):
-                raise
-            log.warning("Chromium's sandbox is not available here, so pages run without it")
-    return await _launch(playwright, program, sandbox=False)
+    if os.geteuid() == 0:  # Chromium has no sandbox for root
+        return await _launch(playwright, program, sandbox=False)
+    try:
+        return await _launch(playwright, program, sandbox=True)
+    except LaunchTimeout:
+        raise
+    except Error:  # each system refuses the sandbox in other words, so only a trial tells
+        browser = await _launch(playwright, program, sandbox=False)
+        log.warning("Chromium's sandbox is not available here, so pages run without it")
+        return browser
 
 
 async def _launch(playwright: Playwright, program: str | None, sandbox: bool) -> Browser:

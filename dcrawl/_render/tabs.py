@@ -60,7 +60,7 @@ class Tab:
     def served_by(self, traffic: Traffic) -> Iterator[None]:
         listeners = traffic.listeners(self._session)
         for event, listener in listeners.items():
-            self._session.on(event, listener)  # type: ignore[call-overload]
+            self._session.on(event, listener)
         try:
             yield
         finally:

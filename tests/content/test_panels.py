@@ -125,6 +125,7 @@ def test_menus_and_dialogs_stay_closed(markup):
     assert converted(markup) == ""
 
 
-def test_a_label_stays_when_only_a_click_would_build_its_panel():
-    markup = '<div><button aria-expanded="false"><span>GET</span> /tides</button></div>'
+@pytest.mark.parametrize("tool", ["", '<div title="Copy"><button></button></div>'])
+def test_a_label_stays_when_only_a_click_would_build_its_panel(tool):
+    markup = f'<div><button aria-expanded="false"><span>GET</span> /tides</button>{tool}</div>'
     assert converted(markup) == "**GET /tides**"

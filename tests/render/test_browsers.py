@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from dcrawl._render import why_no_browser
+from dcrawl._render.installed import chromium_programs
 from tests.render.support import (
     browsers_of,
     descendants,
@@ -60,6 +61,21 @@ def test_a_stub_on_the_path_does_not_hide_a_browser(own_desk, monkeypatch, tmp_p
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     assert text_of(own_desk.render("<p>shown")) == "shown"
+
+
+@needs_browser
+def test_a_browser_that_cannot_make_its_sandbox_runs_with_a_warning(
+    own_desk, monkeypatch, tmp_path, caplog
+):
+    wrapper, real = tmp_path / "chromium", chromium_programs()[0]
+    if real is None:
+        pytest.skip("Playwright's own browser has no path to wrap")
+    wrapper.write_text(f'#!/bin/sh\ncase "$*" in *--no-sandbox*) exec "{real}" "$@";; esac; exit 1')
+    wrapper.chmod(0o755)
+    monkeypatch.setenv("DCRAWL_CHROMIUM", str(wrapper))
+    monkeypatch.setattr("os.geteuid", lambda: 1000)
+    assert text_of(own_desk.render("<p>shown")) == "shown"
+    assert "pages run without it" in caplog.text
 
 
 @needs_browser
