@@ -2,7 +2,7 @@
 
 from http import HTTPStatus
 
-from dcrawl._model.outcomes import error_of
+from dcrawl._model.outcomes import STAND_INS, error_of
 from dcrawl._model.page import Page
 
 _PHRASES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
@@ -21,6 +21,6 @@ def answer_phrase(page: Page) -> str:
 
 def answer_label(page: Page) -> str:
     """Return words for a table's cell, such as "404 Not Found" or "Timeout"."""
-    if page.error and (page.status or 0) < 400:
+    if page.error and ((page.status or 0) < 400 or page.error in STAND_INS):
         return error_of(page.error).words
     return _PHRASES.get(page.status, str(page.status)) if page.status else "Fetched"

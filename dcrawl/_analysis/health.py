@@ -7,8 +7,15 @@ from dcrawl._analysis.graph import LinkGraph, origin_if_url
 from dcrawl._model.outcomes import is_broken_for_visitors
 from dcrawl._model.page import Page
 from dcrawl._results.absence import presence_of
+from dcrawl._web.documents import suffix_of
+from dcrawl._web.error_pages import is_about_errors, is_error_address
+from dcrawl._web.mime import PAGE_TYPES
 
 MOST_REDIRECTS = 20  # browsers give up after as many
+
+_FILE_SUFFIXES = frozenset(
+    "avif css eot gif ico jpeg jpg js mjs mp3 mp4 otf pdf png svg ttf webm webp woff woff2".split()  # noqa: SIM905
+)
 
 
 class LinkHealth(NamedTuple):
@@ -16,6 +23,7 @@ class LinkHealth(NamedTuple):
     route: list[str]  # the URL and those that it redirects to; a loop ends with the repeated one
     last: Page | None  # the last record on the route
     redirect_error: Literal["redirect_loop", "too_many_redirects"] | None = None
+    is_soft_404: bool = False  # it seems to be missing, though it ends with status 200
 
 
 def health_of(graph: LinkGraph, url: str) -> LinkHealth:
@@ -33,8 +41,9 @@ def health_of(graph: LinkGraph, url: str) -> LinkHealth:
     if last.redirect_to:
         return LinkHealth("unverified" if last.checked_as else "unfetched", route, last)
     if presence_of(last) == "page":
-        return LinkHealth("works", route, last)
-    is_broken = is_broken_for_visitors(last, _is_foreign(last))
+        is_soft_404 = _is_soft_404(route, last)
+        return LinkHealth("unverified" if is_soft_404 else "works", route, last, None, is_soft_404)
+    is_broken = is_broken_for_visitors(last, _is_foreign(route[-1], last))
     return LinkHealth("broken" if is_broken else "unverified", route, last)
 
 
@@ -43,8 +52,21 @@ def _is_loop(route: list[str], last: Page) -> bool:
     return route.count(route[-1]) > (2 if last.redirect_chain else 1)
 
 
-def _is_foreign(page: Page) -> bool:
+def _is_soft_404(route: list[str], last: Page) -> bool:
+    if is_html_in_place_of_file(route[0], last):
+        return True
+    is_error_page = last.soft_404 or (len(route) > 1 and is_error_address(route[-1]))
+    return is_error_page and not is_about_errors(route[0])
+
+
+def is_html_in_place_of_file(url: str, last: Page) -> bool:
+    """Whether an image or the like was answered with HTML, as apps answer any path they lack."""
+    is_html = last.checked_as == "asset" and last.content_type in PAGE_TYPES
+    return is_html and suffix_of(url) in _FILE_SUFFIXES
+
+
+def _is_foreign(url: str, page: Page) -> bool:
     """Whether the URL is on somebody else's site. An asset's parent is a page that loads it."""
     if page.checked_as == "asset":
-        return origin_if_url(page.url) != origin_if_url(page.parent or "")
+        return origin_if_url(url) != origin_if_url(page.parent or "")
     return page.checked_as == "external"

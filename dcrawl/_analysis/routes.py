@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -26,11 +27,12 @@ class Link(Struct, frozen=True):
     depth: int | None = None  # the URL's depth by this link
     is_seeded: bool = False  # the URL is a seed, or a seed's redirects lead to it
     obstacle: Obstacle | None = None
+    is_of_check: bool = False  # it is a check's redirect
 
     def rank(self) -> tuple[bool, bool, bool, int, bool]:
         """Of the links to one URL, the one with the lowest rank came nearest to being followed."""
         return (
-            self.via == "asset",
+            self.via == "asset" or self.is_of_check,
             self.obstacle == "off_site",
             self.obstacle is not None,
             self.depth or 0,
@@ -82,6 +84,9 @@ class Routes:
         if number in self._starts:
             sitemap = self._starts[number]
             return Link(page.url, "sitemap" if sitemap else "seed", sitemap, 0)
+        if page.checked_as:
+            via_page: Via = "asset" if page.checked_as == "asset" else "link"
+            return Link(page.url, via_page, page.parent, page.depth)
         if self._previous[number] == UNREACHED:
             return Link(page.url)
         before = self._graph[self._previous[number]]
@@ -103,8 +108,9 @@ class Routes:
                         yield Link(url, "sitemap", sitemap, 0, obstacle=away)
         for node in self._graph:
             page = node.page
-            if page.redirect_to and not page.checked_as and id_of(page.redirect_to) in wanted:
-                yield self._redirect(page, page.redirect_to)
+            if page.redirect_to and id_of(page.redirect_to) in wanted:
+                redirect = self._redirect_of_check if page.checked_as else self._redirect
+                yield redirect(page, page.redirect_to)
             if targets := wanted.keys() & node.links_and_declared:
                 marked, depth = set(node.nofollow), self._depth(page) + 1
                 for target in targets:
@@ -134,6 +140,22 @@ class Routes:
         if self._setup and len(earlier) > self._setup.options.max_redirects:
             obstacle = "max_redirects"
         return Link(target, "redirect", page.url, self._depth(page), not first.parent, obstacle)
+
+    def _redirect_of_check(self, page: Page, target: str) -> Link:
+        passed, url, hops = set(), page.url, 0
+        while url not in passed and (node := self._graph.get(url)):
+            passed.add(url)
+            hops += 1 + len(node.page.redirect_chain or ())
+            url = self._redirecting_checks.get((url, page.parent), url)
+        is_too_far = self._setup and hops > self._setup.options.max_redirects
+        obstacle: Obstacle | None = "max_redirects" if is_too_far else None
+        return Link(target, "redirect", page.url, page.depth, False, obstacle, is_of_check=True)
+
+    @cached_property
+    def _redirecting_checks(self) -> dict[tuple[str | None, str | None], str]:
+        """By their target and their parent, which is the same all along a chain."""
+        checks = (node.page for node in self._graph if node.page.checked_as)
+        return {(page.redirect_to, page.parent): page.url for page in checks if page.redirect_to}
 
     def _obstacle(self, page: Page, url: str, is_marked: bool) -> Obstacle | None:
         if self._site(page.url) != self._site(url):

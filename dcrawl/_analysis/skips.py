@@ -41,8 +41,8 @@ class SkipRules:
 
     def why_skipped(self, link: Link) -> Cause | None:
         """Return the reason why the link led to no record, or None if no known rule explains it."""
-        if link.via == "asset":
-            return self._unchecked_asset(link.url)
+        if link.via == "asset" or (link.is_of_check and not link.obstacle):
+            return self._unchecked(link.url)
         if link.obstacle == "skip_duplicates":
             problem = "Only copies of other pages link to it"
             return Cause(link.obstacle, f"{problem}, and --skip-duplicates follows no such link.")
@@ -173,7 +173,7 @@ class SkipRules:
             return Cause("check_robots", f"It was not checked. {skip.sentence}")
         return None
 
-    def _unchecked_asset(self, url: str) -> Cause | None:
+    def _unchecked(self, url: str) -> Cause | None:
         if skip := self._by_exclude(url) or self._by_sign_out(url) or self._check_forbidden(url):
             return skip
         if len(url) > MAX_URL_LENGTH:
@@ -184,7 +184,9 @@ class SkipRules:
         if status.skipped.get("max_time"):
             return Cause("max_time", "It was not checked before --max-time ran out.")
         if status.skipped.get("check_private"):
-            return Cause("check_private", "A public page may not have a private address checked.")
+            return Cause(
+                "check_private", "A public host may not lead a check to a private address."
+            )
         return None
 
 

@@ -77,6 +77,9 @@ def report(
         sys.stdout.writelines(json_pieces(audited))
     else:
         print_lines(text_lines(audited))
-    if fatal and not audited.url_count:
-        raise DcrawlError(f"{audited.source} has no records, so --fail-on has nothing to check")
-    return Exit.FINDINGS if any(finding.count for finding in fatal) else Exit.OK
+    if any(finding.count for finding in fatal):
+        return Exit.FINDINGS
+    if fatal and not audited.has_audited_a_page:
+        lack = "no page that could be audited" if audited.url_count else "no records"
+        raise DcrawlError(f"{audited.source} has {lack}, so --fail-on has nothing to check")
+    return Exit.OK

@@ -42,7 +42,7 @@ SKIP_REASONS = {
     "check_private": SkipReason(
         "bound",
         "not checked, as they lead to a private address",
-        "They are assets of a public page, on a private address",
+        "A public host leads to them, and they are on a private address",
     ),
     "max_pages": SkipReason("limit", "--max-pages", "The crawl reached --max-pages"),
     "max_depth": SkipReason("limit", "--max-depth", "They lie beyond --max-depth"),
@@ -115,6 +115,7 @@ ERRORS = {
         "Private address", remedy="crawl without --public-only, if you trust it"
     ),
     "site_down": ErrorKind("Site given up"),
+    "robots_unavailable": ErrorKind("robots.txt unavailable"),  # only of a check
     "challenge": ErrorKind(
         "Firewall challenge",
         fate="met a firewall's challenge",

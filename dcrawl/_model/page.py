@@ -107,6 +107,7 @@ class Page(Struct, gc=False):
 
     # Where a check was redirected with cookies. The record has the answer of the last of these.
     redirect_chain: list[str] | None = None
+    soft_404: bool = False  # with `--audit`, or for a check: it says that there is no such page
 
     # Only a crawl with a spider sets these.
     method: str | None = None  # None for a GET

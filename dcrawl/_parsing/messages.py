@@ -20,6 +20,7 @@ class ParseJob(Struct, gc=False):
     served_in: str | None = None
     hash_routes: bool = False
     looks_for_login: bool = False
+    looks_for_error_page: bool = False
     content: ContentRequest | None = None
     flat: bool = False  # the whole tree has proved too costly
     content_only: bool = False  # the content has, so the body is only the start of the page
@@ -30,6 +31,7 @@ class ParsedPage(Struct, gc=False):
     document: Document
     challenger: str | None = None  # the vendor whose challenge or block page this is
     is_maintenance_notice: bool = False
+    is_error_page: bool = False
     is_login_form: bool = False
     login_notice: str | None = None  # how else it asks for a login, in words
     content: Content | None = None

@@ -38,6 +38,10 @@ def read_page(job: ParseJob, body: bytes) -> tuple[Html, ParsedPage]:
     markup = html.markup
     page.challenger = challenger_in_page(document, markup)
     page.is_maintenance_notice = MAINTENANCE.is_shown(url, document, markup)
+    if job.looks_for_error_page:
+        from dcrawl._web.error_pages import is_error_page
+
+        page.is_error_page = is_error_page(document, html)
     if job.looks_for_login:
         page.is_login_form = is_login_form(url, document, markup)
         if EXPIRED_SESSION.is_shown(url, document, markup):

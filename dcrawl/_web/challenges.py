@@ -83,6 +83,29 @@ _ASKS_FOR_A_HUMAN = re.compile(
     re.IGNORECASE,
 )
 
+# The titles of walls whose vendor leaves no sign.
+_WALL_TITLE = re.compile(
+    r"(?:(?:just a|one) moment(?:, please)?|checking your browser.*|attention required.*"
+    r"|(?:please )?verify (?:that )?you(?: are|.re) (?:a )?human|are you (?:an? )?(?:human|robot)"
+    r"|(?:(?:ro)?bot|browser|security) check|(?:human|bot|browser) verification|ddos protection.*)"
+    r"[ .…!?]*",
+    re.IGNORECASE,
+)
+_FIREWALL_SERVERS = "cloudflare", "ddos-guard", "sucuri"
+
+
+def is_titled_as_a_wall(status: int | None, title: str | None) -> bool:
+    """Whether it refuses the request, under a title that asks a visitor to wait or to prove it."""
+    return (status or 0) >= 400 and _WALL_TITLE.fullmatch(title or "") is not None
+
+
+def is_wall_of_another_site(
+    status: int | None, headers: Mapping[str, str], title: str | None
+) -> bool:
+    """Whether a check may have met a wall. To doubt a link costs less than to drop a page."""
+    is_firewall = headers.get("server", "").lower().startswith(_FIREWALL_SERVERS)
+    return (status == 503 and is_firewall) or _WALL_TITLE.fullmatch(title or "") is not None
+
 
 def challenger_in_head(headers: Mapping[str, str], redirect_to: str | None) -> str | None:
     """Return the vendor whose challenge or block page the response's head announces, if any."""

@@ -28,10 +28,20 @@ def declared_in_headers(headers: Mapping[str, str]) -> Iterator[str]:
     """Yield the targets of `Refresh` and `Link`, as they are written."""
     if target := refresh_target(headers.get("refresh", "")):
         yield target
+    yield from (target for target, link in _links_in(headers) if names_a_page(link))
+
+
+def canonical_in_headers(headers: Mapping[str, str]) -> str | None:
+    for target, link in _links_in(headers):
+        if "canonical" in link.get("rel", "").lower().split():
+            return target
+    return None
+
+
+def _links_in(headers: Mapping[str, str]) -> Iterator[tuple[str, dict[str, str]]]:
     for target, parameters in _LINK.findall(headers.get("link", "")):
         found = _PARAMETER.findall(parameters)
-        if names_a_page({name.lower(): quoted or bare for name, quoted, bare in reversed(found)}):
-            yield target
+        yield target, {name.lower(): quoted or bare for name, quoted, bare in reversed(found)}
 
 
 def refresh_target(refresh: str) -> str | None:

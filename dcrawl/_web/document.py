@@ -21,6 +21,8 @@ MAX_LINK_BYTES = 16 * 1024 * 1024  # in total, counting the base URL once for ea
 MAX_TITLE_BYTES = 16 * 1024
 
 _TITLE = "title:not(svg *, math *)"  # an SVG title is a tooltip, not the page's title
+# Cloudflare puts this in place of a `mailto:` link, and a script puts the address back.
+_MASKED_ADDRESS = "/cdn-cgi/l/email-protection"
 _BASE = "base[href]:not(svg *, math *)"
 _RARE_LINK_TAGS = {"area", "frame", "iframe"}
 _INVISIBLE_TAGS = {"script", "style", "iframe"}
@@ -90,6 +92,8 @@ def read_document(
         hosts = (hostname_of(target) for target in targets if "#" in target)
         document.has_unfollowed_routes = hostname_of(url) in hosts
     document.links = _links(kept_hrefs, document, encoding)
+    if _MASKED_ADDRESS.encode() in html.markup:
+        document.links = [link for link in document.links if not link.endswith(_MASKED_ADDRESS)]
     document.declared = resolve_links(kept_declared, base, encoding) if declared else []
     if len(kept_hrefs) < len(hrefs) or len(kept_declared) < len(declared):
         document.cut = "too_many_links"

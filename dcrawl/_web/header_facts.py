@@ -7,7 +7,9 @@ from collections.abc import Iterable, Mapping
 
 from dcrawl._model.options import Options
 from dcrawl._model.page import Page
+from dcrawl._web.declared import canonical_in_headers
 from dcrawl._web.directives import header_directives, header_forbids_following
+from dcrawl._web.urls import redirect_target
 
 
 def note(page: Page, kind: str, values: Iterable[str]) -> None:
@@ -26,6 +28,12 @@ def directives_in(headers: Mapping[str, str], options: Options) -> list[str]:
     directives = filter(None, map(str.strip, header_directives(tag, agent)))
     forbids = options.nofollow and header_forbids_following(tag, agent)
     return [*(directives if options.audit else ()), *(["nofollow"] if forbids else ())]
+
+
+def canonical_in(headers: Mapping[str, str], url: str) -> str | None:
+    """Return the canonical URL that `Link` gives the page at this URL."""
+    target = canonical_in_headers(headers)
+    return None if target is None else redirect_target(target, url)
 
 
 def language_in(headers: Mapping[str, str]) -> str | None:

@@ -188,6 +188,8 @@ def _outcome_without_request(attempt: Attempt) -> Outcome | None:
         return fail(attempt, rules.file.failure, rules.file.tries, rules.file.detail)
     if rules.allows(task.url):
         return None
+    if task.checked_as and (status := rules.file.server_error):
+        return fail(attempt, "robots_unavailable", 0, f"its robots.txt answered {status}")
     if task.trail.urls:  # the check has gone on with cookies, and has no record yet
         return _end_at_last_redirect(attempt)
     return commits.skip(attempt.lease, task, rules.file)

@@ -72,6 +72,7 @@ async def read_markup(
         served_in=page.encoding,
         hash_routes=site.options.hash_routes,
         looks_for_login=site.link_filter.has_login_that_can_end,
+        looks_for_error_page=site.options.audit and page.status == 200,
         content=None if is_error_page else attempt.wanted_content,
         document=kind,
     )
@@ -81,6 +82,7 @@ async def read_markup(
     document = attempt.parsed.document
     page.encoding, page.title = document.encoding, document.title
     page.cut, page.text_hash = document.cut, document.text_hash
+    page.soft_404 = attempt.parsed.is_error_page
     if not is_error_page:
         _add_links(page, document, attempt.response.headers, site.options)
         page.unfollowed_routes = document.has_unfollowed_routes

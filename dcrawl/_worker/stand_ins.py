@@ -2,7 +2,7 @@
 
 from dcrawl._model.outcomes import TEMPORARY_REDIRECTS, is_gone
 from dcrawl._parsing.messages import ParseJob
-from dcrawl._web.challenges import MAX_CHALLENGE_BYTES, challenger_in_head
+from dcrawl._web.challenges import MAX_CHALLENGE_BYTES, challenger_in_head, is_titled_as_a_wall
 from dcrawl._web.logins import is_login_redirect
 from dcrawl._web.notices import CAPTCHA, EXPIRED_SESSION, MAINTENANCE
 from dcrawl._worker.context import Attempt
@@ -26,13 +26,15 @@ async def is_challenge(attempt: Attempt) -> bool:
 def reject_stand_in(attempt: Attempt) -> None:
     """Make the record a failure if the response is a challenge, a notice or a call to log in."""
     page = attempt.page
-    if page.error or page.checked_as:
+    if page.error:
         return
     if how := _how_it_challenges(attempt):
         reject(attempt, "challenge", how)
     elif how := _how_it_announces_maintenance(attempt):
         reject(attempt, "maintenance", how)
-    elif not attempt.handler and (how := how_it_asks_for_a_login(attempt)):  # a handler decides
+    elif page.checked_as or attempt.handler:  # a check needs no login, and a handler decides
+        return
+    elif how := how_it_asks_for_a_login(attempt):
         reject(attempt, "login_required", how)
 
 
@@ -43,6 +45,7 @@ def reject(attempt: Attempt, error: str, detail: str) -> None:
     # A redirect is still followed, since it may renew a cookie and come back.
     attempt.parsed, page.declared, page.links, page.nofollow = None, None, [], []
     page.content_hash = page.text_hash = page.etag = page.last_modified = page.cut = None
+    page.soft_404 = False
     page.script_shell, page.unfollowed_routes, page.from_headers = False, False, None
 
 
@@ -51,6 +54,8 @@ def _how_it_challenges(attempt: Attempt) -> str | None:
     vendor = challenger_in_head(attempt.response.headers, page.redirect_to)
     if vendor := vendor or (parsed.challenger if parsed else None):
         return f"{vendor} answered in place of the site"
+    if is_titled_as_a_wall(page.status, page.title):
+        return "a firewall answered in place of the site"
     if (target := _temporary_target(attempt)) and CAPTCHA.is_target(page.url, target):
         return "it redirects to a captcha"
     return None

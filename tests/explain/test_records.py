@@ -196,6 +196,8 @@ def test_a_url_that_only_a_checked_one_redirects_to(saved):
         page("/old.png", to="/new.png", checked_as="asset"),
         assets=True,
     )
-    assert explain(source, "/new.png").notes[0] == (
-        f"{url('/old.png')} redirects to it, but was only checked, and a check follows no redirect."
-    )
+    path = explain(source, "/new.png").path
+    assert [(step.url, step.via) for step in path[1:]] == [
+        (url("/old.png"), "asset"),
+        (url("/new.png"), "redirect"),
+    ]

@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from dcrawl._analysis.answers import answer_label
-from dcrawl._analysis.health import LinkHealth
+from dcrawl._analysis.health import LinkHealth, is_html_in_place_of_file
 from dcrawl._analysis.report.section import LINK_TEXTS, SOURCES, URL, Column, Row, section
 from dcrawl._analysis.report.survey import Survey
-from dcrawl._model.outcomes import is_ok
+from dcrawl._model.outcomes import is_ok, skip_reason_of
 from dcrawl._model.page import Page, is_empty_shell
 
 _STATUS, _ERROR = Column("status", "number"), Column("error", "text")
 _ROUTE = Column("redirects_to", "route", "Redirects to")
 _FAILURE = URL, _ROUTE, _STATUS, _ERROR, Column("problem", "tag", "Problem"), SOURCES, LINK_TEXTS
 _REDIRECT_ERRORS = {"redirect_loop": "Redirect loop", "too_many_redirects": "Too many redirects"}
+_WHY_UNFOLLOWED = {"check_robots": "robots.txt", "check_private": "a private address"}
 
 
 @section(
@@ -31,7 +32,7 @@ def broken(survey: Survey) -> list[Row]:
 @section(
     "Could not be checked",
     "notice",
-    "The server turned the crawler away, or the crawl met a limit. These may work in a browser.",
+    "A wall, a rule or a limit stopped the crawler, or the answer looks like an error page.",
     *_FAILURE,
 )
 def unverified(survey: Survey) -> list[Row]:
@@ -71,34 +72,37 @@ def redirects(survey: Survey) -> list[Row]:
     starts = {
         page.url
         for page in _starting_points(survey)
-        if page.redirect_to and page.checked_as != "external"
+        if (page.redirect_to or page.redirect_chain) and page.checked_as != "external"
     }
     rows = []
     for url, sources in survey.sources(starts).items():
         health = survey.health_of(url)
         hops, is_loop = health.route[1:], health.redirect_error == "redirect_loop"
         kind = "loop" if is_loop else "chain" if hops[1:] else "single"
-        rows.append((url, hops, survey.records[url].status, kind, _ending(health), sources))
+        status = None if survey.records[url].redirect_chain else survey.records[url].status
+        rows.append((url, hops, status, kind, _ending(health), sources))
     return sorted(rows, key=lambda row: (row[3] != "loop", -len(row[1]), -len(row[5]), row[0]))
 
 
 def _starting_points(survey: Survey) -> Iterator[Page]:
-    """Yield the records without a 2xx, less those that nothing but a redirect leads to."""
+    """Yield the records that are not plainly fine, less those that only a redirect leads to."""
     targets = {page.redirect_to for page in survey.records.values()}
     for url, page in survey.records.items():
-        if not is_ok(page) and (
+        is_in_doubt = page.soft_404 or page.redirect_chain or is_html_in_place_of_file(url, page)
+        if (is_in_doubt or not is_ok(page)) and (
             url not in targets or not page.parent or survey.inlinks[url] or url in survey.sitemap_of
         ):
             yield page
 
 
 def _links_that_are(state: str, survey: Survey) -> list[Row]:
+    healths = {page.url: survey.health_of(page.url) for page in _starting_points(survey)}
+    unfollowed = _unfollowed(survey, healths) if state == "unverified" else {}
     found = {}
-    for page in _starting_points(survey):
-        health = survey.health_of(page.url)
-        if health.state == state and (end := health.last):
+    for url, health in healths.items():
+        if (health.state == state or url in unfollowed) and (end := health.last):
             error = health.redirect_error or end.error
-            found[page.url] = health.route[1:], end.status, error, _ending(health)
+            found[url] = health.route[1:], end.status, error, unfollowed.get(url) or _ending(health)
     if not found:
         return []
     texts = survey.link_texts(found.keys())
@@ -109,7 +113,31 @@ def _links_that_are(state: str, survey: Survey) -> list[Row]:
     return sorted(rows, key=lambda row: (-len(row[5]), row[0]))
 
 
+def _unfollowed(survey: Survey, healths: dict[str, LinkHealth]) -> dict[str, str]:
+    """Return the links whose redirects could not be followed, with why.
+
+    That leaves out a page's redirect to where the crawl was not to go, or had not yet come.
+    """
+    stopped = {
+        url: health
+        for url, health in healths.items()
+        if health.last and health.last.redirect_to and health.state in ("unverified", "unfetched")
+    }
+    links = survey.best_links({health.route[-1] for health in stopped.values()})
+    problems = {}
+    for url, health in stopped.items():
+        link = links.get(health.route[-1])
+        code = survey.why_skipped(link).code if link else "unknown"
+        if health.state == "unverified" or code in ("max_redirects", "check_robots"):
+            problems[url] = (
+                f"Not followed: {_WHY_UNFOLLOWED.get(code) or skip_reason_of(code).words}"
+            )
+    return problems
+
+
 def _ending(health: LinkHealth) -> str:
+    if health.is_soft_404:
+        return "Looks like an error page"
     if health.redirect_error:
         return _REDIRECT_ERRORS[health.redirect_error]
     last = health.last

@@ -56,6 +56,7 @@ class Report:
     pages: list[str]
     url_count: int
     caveats: list[str]
+    has_audited_a_page: bool  # without one, that nothing was found proves nothing
     charts: dict[str, list[Bar]]
     findings: dict[str, Finding]
 
@@ -98,6 +99,7 @@ def _report_on(survey: Survey) -> Report:
         pages=[page.url for page in survey.pages],
         url_count=len(survey.records),
         caveats=list(_caveats(survey, findings["skipped"].rows or [])),
+        has_audited_a_page=survey.has_real_page,
         charts=charts(survey),
         findings=findings,
     )
@@ -132,6 +134,8 @@ def _caveats(survey: Survey, skips: list[Row]) -> Iterator[str]:
     status = survey.status
     if not survey.records:
         yield "There are no records, so nothing was checked."
+    elif not survey.has_real_page:
+        yield "The crawl got no HTML page, other than errors, so none was audited."
     if survey.setup is None:
         yield "With no metadata file, the crawl's options and how it ended are unknown."
 

@@ -53,7 +53,7 @@ def _skips(survey: Survey) -> Iterator[tuple[str, str, str | None]]:
 
 def _unrequested(survey: Survey) -> list[str]:
     """Return the known URLs that have no record, those with the most links to them first."""
-    targets = [page.redirect_to for page in survey.crawled if page.redirect_to]
+    targets = [page.redirect_to for page in survey.records.values() if page.redirect_to]
     found = dict.fromkeys([*survey.inlinks, *targets, *survey.sitemap_of])
     missing = [url for url in found if url not in survey.records and origin_if_url(url)]
     return sorted(missing, key=survey.inlinks.__getitem__, reverse=True)

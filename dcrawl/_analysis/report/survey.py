@@ -12,8 +12,9 @@ from dcrawl._analysis.graph import UNREACHED, Node, id_of, origin_if_url
 from dcrawl._analysis.health import LinkHealth, health_of
 from dcrawl._analysis.result import CrawlResult
 from dcrawl._model.outcomes import is_ok
-from dcrawl._model.page import Audit, Page, followed_keys, links_and_declared
+from dcrawl._model.page import Audit, Page, followed_keys, links_and_declared, predates_declared
 from dcrawl._results.source import Source
+from dcrawl._web.error_pages import says_not_found
 from dcrawl._web.hash_routes import with_route, without_route
 from dcrawl._web.mime import PAGE_TYPES
 
@@ -32,6 +33,7 @@ class Survey(CrawlResult):
         self.records: dict[str, Page] = {}
         self.anchors: dict[str, Anchors] = {}
         self._linked_urls: set[str] = set()  # to turn the graph's ids back into URLs
+        self._naming_assets: set[str] = set()
         super().__init__(source)
 
         self.crawled = [page for page in self.records.values() if not page.checked_as]
@@ -43,11 +45,17 @@ class Survey(CrawlResult):
     def _read(self, source: Source) -> Iterator[Page]:
         for batch in source.batches():
             for page in batch:
+                if not (page.checked_as or page.audit) or predates_declared(page):
+                    # Its worker has not looked for that, so the title is all there is to go by.
+                    page.soft_404 = page.status == 200 and says_not_found(page.title or "")
                 yield page
                 self._keep(page)  # only after the graph has taken its links
 
     def _keep(self, page: Page) -> None:
         self._linked_urls.update(links_and_declared(page), followed_keys(page), page.assets or ())
+        self._naming_assets.discard(page.url)
+        if page.checked_as and page.assets:
+            self._naming_assets.add(page.url)
         page.links, page.nofollow = [], []
         page.declared = page.assets = page.extracted = page.markdown = page.text = page.html = None
         page.meta = page.follows = page.items = page.item_types = None
@@ -79,7 +87,7 @@ class Survey(CrawlResult):
         """Return, for each of the URLs, the pages that link to it or load it, then its sitemap."""
         sources: dict[int, list[str]] = {id_of(url): [] for url in urls}
         wanted = set(sources)
-        for node in self._crawled_nodes() if wanted else ():
+        for node in self._naming_nodes() if wanted else ():
             for target in wanted.intersection(node.targets):
                 sources[target].append(node.page.url)
         for url in self.sitemap_of.keys() & urls:
@@ -107,6 +115,10 @@ class Survey(CrawlResult):
                 )
 
     @cached_property
+    def has_real_page(self) -> bool:
+        return not all(page.soft_404 for page in self.pages)
+
+    @cached_property
     def hrefs(self) -> set[str]:
         return set(chain.from_iterable(anchors.hrefs for anchors in self.anchors.values()))
 
@@ -115,7 +127,7 @@ class Survey(CrawlResult):
         """How many other pages link to each URL, or load it."""
         links: Counter[int] = Counter()
         assets: Counter[int] = Counter()
-        for node in self._crawled_nodes():
+        for node in self._naming_nodes():
             links.update(node.links_and_declared)
             if node.follows:
                 links.update({*node.follows} - {*node.links_and_declared})
@@ -149,8 +161,10 @@ class Survey(CrawlResult):
         """Whether the sitemaps were saved. Records show only entries that no link found first."""
         return self.setup is not None and any(self.setup.sitemaps())
 
-    def _crawled_nodes(self) -> Iterator[Node]:
-        return (self.graph[self.graph.number_of(page.url)] for page in self.crawled)
+    def _naming_nodes(self) -> Iterator[Node]:
+        """Yield the nodes of what was crawled, and of the assets that name further ones."""
+        urls = chain((page.url for page in self.crawled), sorted(self._naming_assets))
+        return (self.graph[self.graph.number_of(url)] for url in urls)
 
 
 def _is_web_page(page: Page) -> bool:

@@ -126,7 +126,11 @@ def _recorded(result: CrawlResult, page: Page) -> Explanation:
 
 
 def _remarks(result: CrawlResult, page: Page) -> Iterator[str]:
-    if page.redirect_to and not page.checked_as:
+    if page.redirect_chain:
+        yield f"That was the answer of {page.redirect_chain[-1]}, where it led with a cookie."
+    if page.soft_404:
+        yield "It says that there is no such page."
+    if page.redirect_to:
         yield _end_of_redirects(result, page)
     if page.method:
         yield f"The request was a {page.method}."
@@ -181,10 +185,6 @@ def _not_linked(result: CrawlResult, url: str) -> Explanation:
         notes = [f"A link would not have been followed either. {rule.sentence}"]
     else:
         notes = list(_blind_spots(result, url))
-    # Only a check's redirect is left to find: any other counts as a link.
-    if check := next((node.page for node in result.graph if node.page.redirect_to == url), None):
-        problem = "but was only checked, and a check follows no redirect"
-        notes.insert(0, f"{check.url} redirects to it, {problem}.")
     sentence = f"No crawled page links to it{nor}."
     return Explanation(url=url, outcome="not_linked", sentence=sentence, notes=notes)
 

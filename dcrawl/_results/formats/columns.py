@@ -39,6 +39,7 @@ _LEFT_OUT = (
     "from_headers",
     "missing_resources",
     "redirect_chain",
+    "soft_404",
 )
 # The fields that have columns only if they are in use, with their defaults.
 _UNSET = {name: getattr(Page(""), name) for name in (*CONTENT_FIELDS, *SPIDER_FIELDS)}

@@ -41,6 +41,10 @@ class Content(Extension):
         if page.metadata and not page.metadata.language:
             page.metadata.language = language = header_facts.language_in(attempt.response.headers)
             header_facts.note(page, "language", [language] if language else ())
+        if page.audit and not page.audit.canonical:
+            canonical = header_facts.canonical_in(attempt.response.headers, page.url)
+            page.audit.canonical = canonical
+            header_facts.note(page, "canonical", [canonical] if canonical else ())
         if page.hashes:
             method = page.hashes.get("method", self._method)  # reused content keeps its own
             page.hashes = hashes_of(page, page.hashes["content"], method, self.crawl.options)

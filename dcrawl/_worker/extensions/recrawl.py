@@ -79,10 +79,12 @@ def _needs_the_markup(earlier: Page, attempt: Attempt) -> bool:
     if options.nofollow and not declared <= set(links_and_declared(earlier)):
         return True
     language = header_facts.language_in(headers)
+    canonical = header_facts.canonical_in(headers, page.url)
     repeated = {
         "declared": declared,
         "robots": header_facts.noted(page, "robots"),
         "language": {language} if language else set(),
+        "canonical": {canonical} if canonical else set(),
     }
     return not all(header_facts.noted(earlier, kind) <= repeated[kind] for kind in repeated)
 

@@ -11,6 +11,7 @@ from dcrawl._web.asset_headers import asset_headers
 from dcrawl._web.cookies import cookie_header
 from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
 from dcrawl._worker.extension import EndAttempt, Extension
+from dcrawl._worker.extensions.link_checks import html_answers
 from dcrawl._worker.extensions.link_checks.chains import further_checks, going_on_with_cookies
 from dcrawl._worker.extensions.link_checks.sender import CheckSender
 from dcrawl._worker.outbox import Outcome
@@ -22,12 +23,13 @@ class LinkChecks(Extension):
         super().__init__(crawl)
         # Each site's sender, which is good until the site's next reset.
         self._senders: WeakKeyDictionary[SiteContext, tuple[int, CheckSender]] = WeakKeyDictionary()
+        self._html: WeakKeyDictionary[Attempt, bytes | None] = WeakKeyDictionary()
 
     def on_request(self, attempt: Attempt) -> None:
         site, task, request = attempt.site, attempt.task, attempt.request
         if not task.checked_as:
             return
-        request.wants_body = lambda status, headers: False
+        html_answers.ask_for_start(request)
         request.public_only |= task.trail.is_guarded
         if task.checked_as == "asset" and task.parent:
             request.headers = merged_headers(asset_headers(task.url, task.parent), request.headers)
@@ -36,6 +38,14 @@ class LinkChecks(Extension):
             request.cookie = site.requests.cookie_for(task, task.url, cookies)
         else:
             request.cookie = cookie_header(task.trail.cookies, task.url, time.time())
+
+    def on_response(self, attempt: Attempt) -> None:
+        if attempt.task.checked_as:
+            self._html[attempt] = html_answers.take_start(attempt.response)
+
+    async def on_page(self, attempt: Attempt) -> None:
+        if attempt.task.checked_as:
+            await html_answers.judge(attempt, self._html.pop(attempt))
 
     async def before_commit(self, attempt: Attempt) -> None:
         if not (attempt.task.checked_as and hasattr(attempt, "page")):

@@ -17,7 +17,7 @@ from dcrawl._frontier.sent import SentLinks
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
 from dcrawl._frontier.tasks import Task, TaskKind, url_id
-from dcrawl._model.page import Page, key_of
+from dcrawl._model.page import Page, key_of, links_and_declared
 from dcrawl._web.scope import names_of_site, twin_of
 from dcrawl._web.traps import MAX_URL_LENGTH
 from dcrawl._web.urls import hostname_of
@@ -79,7 +79,8 @@ class CheckSender:
         self._seen_assets.add(assets)
         yield from ((url, "page:asset") for url in assets)
         if rules.options.check_external:
-            links = self._seen_links.unsent([page.redirect_to] if page.redirect_to else page.links)
+            found = [page.redirect_to] if page.redirect_to else links_and_declared(page)
+            links = self._seen_links.unsent(found)
             self._seen_links.add(links)
             leaving = (url for url in links if rules.scope.reason_to_skip(url, is_seed=True))
             yield from ((url, "page:external") for url in leaving)
