@@ -41,6 +41,9 @@ if TYPE_CHECKING:
 # Deadlines are checked in one sweep this often, which costs less than a timer for each request.
 _SWEEP_SECONDS = 0.05
 
+# A caller that stays away for longer, to parse or to wait for Redis, would distort `elapsed`.
+_BRIEF_ABSENCE_SECONDS = 0.05
+
 # `poll` refuses an infinite or very distant timeout.
 _LONGEST_SLEEP_SECONDS = 3600.0
 
@@ -63,6 +66,7 @@ class Fetcher:
         self._open: dict[Request, Transfer] = {}
         self._ended: deque[tuple[Transfer, Failure | None]] = deque()
         self._next_sweep = 0.0
+        self._driven_until = math.inf
         self.resent_at = -math.inf  # when a request last began afresh, with its whole timeout
         self._woken = False
         self._watched: int | None = None
@@ -89,11 +93,13 @@ class Fetcher:
         """
         now = monotonic()
         give_up = now + timeout
+        if now - self._driven_until > _BRIEF_ABSENCE_SECONDS:
+            self._catch_up(now, room)
         while True:
             longest = self._next_sweep - now if self._open else _LONGEST_SLEEP_SECONDS
             self._poll(min(give_up - now, longest), room)
             responses = self._collect(room)
-            now = monotonic()
+            now = self._driven_until = monotonic()
             if now >= self._next_sweep:
                 responses += self._sweep(now)
             if self._woken:
@@ -109,6 +115,7 @@ class Fetcher:
 
     def discount(self, seconds: float) -> None:
         """Give the open requests back time in which the caller did not drive them."""
+        self._driven_until += seconds
         for transfer in self._open.values():
             if transfer.stopped_at is None:
                 transfer.discount(seconds)
@@ -226,6 +233,18 @@ class Fetcher:
     def _on_done_in_thread(self, transfer: Transfer, failure: Failure | None) -> None:
         self._on_done(transfer, failure)
         self._waker.wake()
+
+    def _catch_up(self, now: float, room: float) -> None:
+        """Take the caller's absence off the time of the requests that have had to wait for it.
+
+        Those are the ones still to be sent, and the ones whose answer has come meanwhile. A slow
+        server is still at work, so its time runs on.
+        """
+        self._curl.discount_unsent(self._driven_until, now)
+        self._poll(0, room)
+        for transfer, _ in list(self._ended):  # threads may add to it
+            if (transfer.stopped_at or 0) >= now:
+                transfer.discount(now - self._driven_until - _BRIEF_ABSENCE_SECONDS)
 
     def _poll(self, timeout: float, room: float) -> None:
         timeout = min(timeout, self._curl.run_timers())

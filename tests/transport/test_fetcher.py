@@ -122,6 +122,22 @@ def test_the_timeout_is_for_the_whole_request(outlast, opening, drip, status):
     assert response.elapsed >= PATIENCE
 
 
+def test_the_time_of_a_request_leaves_out_its_wait_for_the_caller(fetcher, serve, skip_time):
+    quick, slow = threading.Event(), threading.Event()
+    site = serve({"/quick": plain("", until=quick), "/slow": plain("", until=slow), "*": plain("")})
+    for path in "/quick", "/slow":
+        fetcher.start(make_request(site.url(path), "curl", timeout=1000))
+    drive_until(fetcher, lambda: len(site.log) == 2)
+    fetcher.start(make_request(site.url("/unsent"), "curl", timeout=1000))
+    quick.set()
+    eventually(lambda: len(fetcher._poller.wait(0)) > 0)
+
+    skip_time(100)
+    assert [response.elapsed < 100 - PATIENCE for response in gather(fetcher, 2)] == [True, True]
+    slow.set()
+    assert gather(fetcher, 1)[0].elapsed > 100 - PATIENCE
+
+
 @pytest.mark.parametrize(
     ("scheme", "opening"),
     [("https", b""), ("http", b""), ("http", OK + b"\r\nsome")],

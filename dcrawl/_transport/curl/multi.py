@@ -68,6 +68,12 @@ class CurlTransport:
             milliseconds = self._multi.timeout()
         return math.inf if milliseconds < 0 else milliseconds / 1000
 
+    def discount_unsent(self, driven_until: float, now: float) -> None:
+        """Give back their time so far to the transfers that were added after libcurl last ran."""
+        for transfer, handle in self._busy.items():
+            if handle.added_at > driven_until:
+                transfer.discount(now - handle.added_at)
+
     def on_ready(self, fd: int, events: int) -> None:
         # For any other events, such as an error or a hang-up, let libcurl try both directions.
         both = pycurl.CSELECT_IN | pycurl.CSELECT_OUT
