@@ -3,7 +3,7 @@
 // The audited pages, and whatever else has findings, such as a sitemap or a large image.
 const pageIds = new Set(data.pages);
 for (const { columns, isListing } of Object.values(data.tables)) {
-  if (!isListing) for (const cell of pageColumn(columns).cells) for (const id of [cell].flat()) pageIds.add(id);
+  if (!isListing) for (const id of pageColumn(columns).cells.flat()) pageIds.add(id);
 }
 
 // Returns the column that says which pages a row belongs to.
@@ -42,10 +42,14 @@ function findPage(text) {
   index ??= buildIndex();
   const name = text.trim();
   const asUrl = (url) => (URL.canParse(url) ? withoutScheme(new URL(url).href) : url);
-  const forms = name.startsWith("/") ? [name] : [name, `/${name}`, asUrl(name), asUrl(`http://${name}`)];
+  const forms = name.startsWith("/")
+    ? [name]
+    : [name, `/${name}`, asUrl(name), asUrl(`http://${name}`)];
   const bare = forms.map((form) => form.split("#")[0]);
   const otherEnding = bare.map((form) => (form.endsWith("/") ? form.slice(0, -1) : `${form}/`));
-  return [...forms, ...bare, ...otherEnding].map((form) => index.get(typed(form))).find(Boolean) ?? [];
+  return (
+    [...forms, ...bare, ...otherEnding].map((form) => index.get(typed(form))).find(Boolean) ?? []
+  );
 }
 
 function pagesLike(text, most) {

@@ -5,7 +5,10 @@ const FORMULA = /(^|;)(?=[\s"'\u200b]*[-=+@\uff0d\uff1d\uff0b\uff20])/g;
 
 function sheetCell(value) {
   if (typeof value !== "string") return value ?? "";
-  const text = value.replace(CONTROL, "\ufffd").replace(/[\t\r\n]/g, " ").replace(FORMULA, "$1'");
+  const text = value
+    .replace(CONTROL, "\ufffd")
+    .replace(/[\t\r\n]/g, " ")
+    .replace(FORMULA, "$1'");
   return /[",;]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 

@@ -23,18 +23,34 @@ class Table {
     this.exact = button({ className: "chip exact" });
     this.exact.onclick = () => change({ page: this.view.search.trim(), search: "" });
     this.chips = element("span", { className: "chips" });
-    const copy = button({ onclick: () => this.copy(copy), onblur: () => (copy.textContent = "Copy") }, "Copy");
+    const copy = button(
+      { onclick: () => this.copy(copy), onblur: () => (copy.textContent = "Copy") },
+      "Copy",
+    );
     const save = button({ onclick: () => saveRows(this.flatRows(), name) }, "Save CSV");
     this.actions = element("span", { className: "actions" }, copy, save);
-    this.tools = element("div", { className: "tools" }, this.chips, this.exact, this.search, this.actions);
+    this.tools = element(
+      "div",
+      { className: "tools" },
+      this.chips,
+      this.exact,
+      this.search,
+      this.actions,
+    );
 
     this.headers = this.shown.map((column) => {
       const sorter = button({ onclick: () => this.sortBy(column) }, column.title);
-      return element("th", { className: column.kind, scope: "col" }, sorter);
+      const th = element("th", { className: column.kind, scope: "col" }, sorter);
+      th.dataset.title = column.title;
+      return th;
     });
     this.body = element("tbody");
     const head = element("thead", {}, element("tr", {}, ...this.headers));
-    this.grid = element("div", { className: "grid" }, element("table", { ariaLabel: name }, head, this.body));
+    this.grid = element(
+      "div",
+      { className: "grid" },
+      element("table", { ariaLabel: name }, head, this.body),
+    );
 
     const turn = (by) => () => change({ from: String(this.first + by || "") });
     this.place = element("span", { role: "status" });
@@ -68,7 +84,9 @@ class Table {
     this.order = Array.from(this.columns[0].cells.keys());
     if (!column) return;
     const isCount = NUMERIC.includes(column.kind) || column.kind === "urls";
-    const keys = column.cells.map((cell) => (isCount ? (cell?.length ?? cell ?? -1) : strings[cell].toLowerCase()));
+    const keys = column.cells.map((cell) =>
+      isCount ? (cell?.length ?? cell ?? -1) : strings[cell].toLowerCase(),
+    );
     this.order.sort((a, b) => (keys[a] < keys[b] ? -sign : keys[a] > keys[b] ? sign : 0));
   }
 
@@ -82,7 +100,9 @@ class Table {
 
     this.holds = search.trim() && searchFor(search.trim());
     const searched = this.columns.filter(({ kind }) => !NUMERIC.includes(kind));
-    const found = this.ofPage.filter((row) => !this.holds || searched.some(({ cells }) => some(cells[row], this.holds)));
+    const found = this.ofPage.filter(
+      (row) => !this.holds || searched.some(({ cells }) => some(cells[row], this.holds)),
+    );
     this.rows = tag ? found.filter((row) => strings[this.tags?.cells[row]] === tag) : found;
 
     if (this.search.value !== search) this.search.value = search;
@@ -100,13 +120,19 @@ class Table {
       if (text) counts.set(text, (counts.get(text) ?? 0) + 1);
     }
     const ranked = counts.size > 1 || tag ? [...counts].sort((a, b) => b[1] - a[1]) : [];
-    const chips = ranked.filter(([text], rank) => rank < MOST_CHIPS || text === tag).map(([text, count]) => {
-      const onclick = () => {
-        this.change({ tag: text === tag ? "" : text, from: "" });
-        [...this.chips.children].find((chip) => chip.firstChild.data === text)?.focus();
-      };
-      return button({ className: "chip", ariaPressed: text === tag, onclick }, text, element("span", {}, number(count)));
-    });
+    const chips = ranked
+      .filter(([text], rank) => rank < MOST_CHIPS || text === tag)
+      .map(([text, count]) => {
+        const onclick = () => {
+          this.change({ tag: text === tag ? "" : text, from: "" });
+          [...this.chips.children].find((chip) => chip.firstChild.data === text)?.focus();
+        };
+        return button(
+          { className: "chip", ariaPressed: text === tag, onclick },
+          text,
+          element("span", {}, number(count)),
+        );
+      });
     this.chips.replaceChildren(...chips);
   }
 
@@ -118,7 +144,9 @@ class Table {
     const last = whole ? total : Math.min(first + ROWS_PER_PAGE, total);
     this.body.replaceChildren();
     for (const row of this.rows.slice(first, last)) this.body.append(this.line(row, whole));
-    this.place.textContent = total ? `${number(first + 1)}–${number(last)} of ${number(total)}` : "Nothing matches";
+    this.place.textContent = total
+      ? `${number(first + 1)}–${number(last)} of ${number(total)}`
+      : "Nothing matches";
     this.back.disabled = first === 0;
     this.next.disabled = last === total;
     this.pager.hidden = total > 0 && total <= ROWS_PER_PAGE;
@@ -136,7 +164,9 @@ class Table {
   // Returns a header, and a row of plain values for each row and each page in its list.
   flatRows() {
     const group = (value) => (this.hasGroups ? [value] : []);
-    const flat = [[...group("Group"), ...this.columns.map(({ title, kind }) => title + (UNITS[kind] ?? ""))]];
+    const flat = [
+      [...group("Group"), ...this.columns.map(({ title, kind }) => title + (UNITS[kind] ?? ""))],
+    ];
     for (const row of this.rows) {
       const places = this.placesIn(row);
       for (const at of places.length ? places : [0]) {
@@ -156,15 +186,23 @@ class Table {
 
   copy(control) {
     const rows = this.flatRows();
-    control.textContent = copyRows(rows) ? `Copied ${counted(rows.length - 1, "row")}` : "Could not copy";
+    control.textContent = copyRows(rows)
+      ? `Copied ${counted(rows.length - 1, "row")}`
+      : "Could not copy";
   }
 
   line(row, whole) {
     const line = element("tr");
     for (const { kind, title, cells } of this.shown) {
       const cell = cells[row];
-      const content = kind === "urls" ? this.list(row, line, whole) : cell !== null && SHOW[kind](cell);
-      const td = element("td", { className: kind }, kind === "url" && !whole && this.opener(cell), content);
+      const content =
+        kind === "urls" ? this.list(row, line, whole) : cell !== null && SHOW[kind](cell);
+      const td = element(
+        "td",
+        { className: kind },
+        kind === "url" && !whole && this.opener(cell),
+        content,
+      );
       td.dataset.title = title;
       line.append(td);
     }
@@ -187,7 +225,13 @@ class Table {
     const notes = this.notes?.cells[row] ?? [];
     const entry = (at) => {
       const note = notes[at] && element("span", { className: "note" }, SHOW.text(notes[at]));
-      return element("div", { className: "entry" }, !whole && this.opener(ids[at]), link(ids[at]), note);
+      return element(
+        "div",
+        { className: "entry" },
+        !whole && this.opener(ids[at]),
+        link(ids[at]),
+        note,
+      );
     };
     const places = this.placesIn(row);
     if (!places.length) return null;
@@ -213,10 +257,15 @@ class Table {
     const { title } = this.lists;
     const columns = [{ key: "url", kind: "url", title, cells: ids }];
     if (notes.some(Boolean)) columns.push({ ...this.notes, kind: "text", cells: notes });
-    const change = (changes) => (changes.page ? this.change(changes) : inner.show({ ...inner.view, ...changes }));
+    const change = (changes) =>
+      changes.page ? this.change(changes) : inner.show({ ...inner.view, ...changes });
     const inner = new Table({ columns }, title, change);
     inner.show({});
     const parts = [ids.length > ROWS_PER_PAGE && inner.tools, inner.grid, inner.pager];
-    return element("tr", { className: "unfolded" }, element("td", { colSpan: this.shown.length }, ...parts));
+    return element(
+      "tr",
+      { className: "unfolded" },
+      element("td", { colSpan: this.shown.length }, ...parts),
+    );
   }
 }

@@ -32,7 +32,8 @@ const typed = (text) => text.replace(/(%[0-9a-f]{2})+/gi, decoded).normalize();
 // Returns a URL without the site's origin, and with those letters decoded that can be seen.
 function shortened(url) {
   const path = url.startsWith(`${data.origin}/`) ? url.slice(data.origin.length) : url;
-  const ifVisible = (escapes) => (/[\p{C}\p{Z}]/u.test(decoded(escapes)) ? escapes : decoded(escapes));
+  const ifVisible = (escapes) =>
+    /[\p{C}\p{Z}]/u.test(decoded(escapes)) ? escapes : decoded(escapes);
   return path.replace(/(%[89a-f][0-9a-f])+/gi, ifVisible);
 }
 

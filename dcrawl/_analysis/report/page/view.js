@@ -21,7 +21,11 @@ function address(anchor, view) {
 // Each step can be undone with Back. What is typed into a field is one step.
 function go(anchor, view) {
   const field = document.activeElement.closest("input");
-  history[field && field === typingIn ? "replaceState" : "pushState"](null, "", address(anchor, view));
+  history[field && field === typingIn ? "replaceState" : "pushState"](
+    null,
+    "",
+    address(anchor, view),
+  );
   typingIn = field;
   showView();
 }
@@ -63,7 +67,8 @@ function showView() {
       badge.textContent = page ? number(count) : badge.dataset.all;
     }
   }
-  for (const a of document.querySelectorAll("[data-section]")) a.href = address(a.dataset.section, view);
+  for (const a of document.querySelectorAll("[data-section]"))
+    a.href = address(a.dataset.section, view);
   showPage(page, findings);
 }
 
@@ -74,7 +79,9 @@ function showPage(page, findings) {
     : [page && `No audited page has the address ${page}`];
   document.getElementById("page-summary").replaceChildren(...summary);
   const similar = page && !id ? pagesLike(page, 8) : [];
-  const choices = similar.map((name) => button({ className: "chip", onclick: () => openPage(name) }, name));
+  const choices = similar.map((name) =>
+    button({ className: "chip", onclick: () => openPage(name) }, name),
+  );
   document.getElementById("similar").replaceChildren(...choices);
 }
 
