@@ -41,7 +41,7 @@ def is_report(path: Path) -> bool:
 def _crawl_suite(report: Report) -> Element:
     suite = Element("testsuite", name="Crawl")
     case = _add(suite, "testcase", classname="dcrawl.crawl", name="Pages were audited")
-    if not report.page_count:
+    if not report.has_audited_a_page:
         _add(case, "error", message="No page was audited")
     pages = f"{counted(report.page_count, 'page')} of {report.site}."
     ignored = [report.note_on_ignored] if report.ignored else []
