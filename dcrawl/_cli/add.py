@@ -1,7 +1,6 @@
 """`dcrawl add`: gives more seeds to a crawl, or to a result file."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import click
@@ -53,11 +52,11 @@ def add(
     if config.has_given("keep") and not seed_lists:
         keep = ()
     gather = partial(gather_rows, urls, seed_lists, url_column, keep)
-    if is_result(Path(source)):
+    if is_result(path := params.result_of_crawl(click.get_current_context(), source)):
         from dcrawl._cli.solo import SoloRun
 
         process.may_run_handlers = True
-        run = SoloRun(Path(source), strict=strict, spider=given.pop("spider", None))
+        run = SoloRun(path, strict=strict, spider=given.pop("spider", None))
         return run.add(gather(run.kept_columns()), given)
     if "/" in source or source.endswith((".jsonl", ".gz")):
         raise InvalidInput(f"there is no result at {hide_password(source)}")

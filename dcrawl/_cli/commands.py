@@ -39,7 +39,8 @@ def dcrawl() -> None:
 @click.argument("urls", metavar="URL...", nargs=-1)
 @params.seed_lists
 @params.url_column
-@params.output
+@params.output_or_parts
+@params.rows
 @params.items
 @params.overwrite
 @params.prune
@@ -57,7 +58,8 @@ def crawl(
     urls: tuple[str, ...],
     seed_lists: tuple[str, ...],
     url_column: str | None,
-    output: Path | None,
+    output: Path | str | None,
+    rows: int | None,
     items: bool,
     overwrite: bool,
     prune: bool,
@@ -75,6 +77,9 @@ def crawl(
     from dcrawl._cli.solo import SoloRun
 
     process.may_run_handlers = bool(options["on_page"] or options["on_done"] or spider or resume)
+    params.check_is_parts(output, "--rows", rows)
+    if isinstance(output, str):  # the parts take the items from the records
+        output, items = params.result_of_crawl(click.get_current_context(), output), False
     run = SoloRun(
         output,
         redis_url,
@@ -87,8 +92,8 @@ def crawl(
         items=items,
     )
     usual_keep = run.kept_columns() if resume else ()
-    rows = gather_rows(urls, seed_lists, url_column, options["keep"], usual_keep)
-    return run.crawl(rows, params.only_given(options), overwrite=overwrite, resume=resume)
+    seeds = gather_rows(urls, seed_lists, url_column, options["keep"], usual_keep)
+    return run.crawl(seeds, params.only_given(options), overwrite=overwrite, resume=resume)
 
 
 @dcrawl.command()

@@ -14,7 +14,7 @@ from dcrawl._model.errors import InvalidInput
 @params.output_or_parts
 @click.option("--follow", is_flag=True, help="Write records as they come, until the crawl ends.")
 @click.option("--forget", is_flag=True, help="Take records out of Redis once they are safe in -o.")
-@click.option("--rows", type=int, metavar="N", help="The most in one part.  [default: 100000]")
+@params.rows
 @click.option(
     "--part-seconds",
     type=float,
@@ -91,9 +91,8 @@ def export(
             raise InvalidInput(f"{given[0]} writes one file, so -o cannot have {{n}}")
         parts = PartsTarget.of(output, rows, part_seconds, choice)
         return write_parts(open_it(), parts, overwrite, follow, forget)
-    if rows is not None or part_seconds is not None:
-        flag = "--part-seconds" if rows is None else "--rows"
-        raise InvalidInput(f"{flag} needs numbered parts, as in -o 'DIR/part-{{n}}.parquet'")
+    params.check_is_parts(output, "--rows", rows)
+    params.check_is_parts(output, "--part-seconds", part_seconds)
     target = Target.of(output, prune, choice) if output else None
     if forget and not (follow and target and target.is_on_disk):
         raise InvalidInput(

@@ -52,7 +52,7 @@ def local_result(context: click.Context, given: str) -> Path:
     """Return the path at which to work on a result. One at a URL is uploaded at the end."""
     if PART_NUMBER in given:
         raise InvalidInput(
-            f"only `dcrawl export` writes numbered parts such as {hide_password(given)}"
+            f"only `crawl` and `export` write numbered parts such as {hide_password(given)}"
         )
     if not is_url(given):
         from dcrawl._results.target import local_path
@@ -62,6 +62,23 @@ def local_result(context: click.Context, given: str) -> Path:
 
     show_as(str(staging.folder_for(given)), hide_password(given.rpartition("/")[0]))
     return context.with_resource(staging.staged(given))
+
+
+def result_of_crawl(context: click.Context, given: str) -> Path:
+    """Return the path to crawl into. Numbered parts are made from it as the command ends."""
+    if PART_NUMBER not in given:
+        return local_result(context, given)
+    from dcrawl._cli.parts import exported_at_end, records_file_of
+
+    path = local_result(context, records_file_of(given))
+    rows, items = context.params.get("rows"), context.params.get("items", False)
+    context.with_resource(exported_at_end(path, given, rows, items))
+    return path
+
+
+def check_is_parts(output: Path | str | None, flag: str, value: object) -> None:
+    if value is not None and not isinstance(output, str):
+        raise InvalidInput(f"{flag} needs numbered parts, as in -o 'DIR/part-{{n}}.parquet'")
 
 
 def output_path(context: click.Context, _: object, given: str | None) -> Path | None:
@@ -89,6 +106,9 @@ def _output(callback: Callable[..., object], more: str = "") -> Callable[[Comman
 
 output = _output(output_path)
 output_or_parts = _output(_output_path_or_parts, " DIR/part-{n}.parquet gives numbered parts.")
+rows = click.option(
+    "--rows", type=int, metavar="N", help="The most in one part.  [default: 100000]"
+)
 seed_lists = click.option(
     "-i",
     "--input",

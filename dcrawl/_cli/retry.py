@@ -42,7 +42,7 @@ def retry(
     """
     from dcrawl._results.target import is_result
 
-    path = params.local_result(click.get_current_context(), source)
+    path = params.result_of_crawl(click.get_current_context(), source)
     given = params.only_given(options)
     if is_result(path):
         from dcrawl._cli.solo import SoloRun

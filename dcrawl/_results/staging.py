@@ -90,7 +90,8 @@ def staged(url: str) -> Iterator[Path]:
     remote.check_writable()
     state = local.with_name("downloaded.json")
     with writing(f"{local.parent} (set XDG_CACHE_HOME to another folder)"):
-        local.mkdir(parents=True, exist_ok=True)
+        local.parent.mkdir(0o700, parents=True, exist_ok=True)  # the store may be private
+        local.mkdir(exist_ok=True)
     with state.open("a+b") as state_file:
         lock(state_file.fileno(), hide_password(url))
         downloaded = msgspec.json.decode(state.read_bytes() or b"null", type=_Listing | None)

@@ -3,6 +3,8 @@ import select
 import socket
 import tempfile
 
+import pytest
+
 from dcrawl._analysis.report.as_html import CONTENT_SECURITY_POLICY
 from dcrawl._results.jsonl import to_lines
 from dcrawl._server import exports
@@ -54,3 +56,10 @@ def test_they_take_turns_leave_the_rest_alone_and_end_with_their_client(api, cra
     for client in clients:
         client.close()
     eventually(lambda: not running)
+
+
+@pytest.mark.parametrize("route", ["pages", "download", "report", "why?url=/gone"])
+def test_what_needs_forgotten_records_is_refused(api, crawled, route):
+    next(crawled.batches(1, forget=True)).ack()
+    refusal = api("GET", f"/api/crawls/shop/{route}", code=409).json()
+    assert "forgotten" in refusal["error"]
