@@ -79,6 +79,8 @@ def crawl(
     process.may_run_handlers = bool(options["on_page"] or options["on_done"] or spider or resume)
     params.check_is_parts(output, "--rows", rows)
     if isinstance(output, str):  # the parts take the items from the records
+        if items and not spider:
+            raise InvalidInput("--items needs --spider, whose handlers yield them")
         output, items = params.result_of_crawl(click.get_current_context(), output), False
     run = SoloRun(
         output,

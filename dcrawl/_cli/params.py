@@ -71,8 +71,8 @@ def result_of_crawl(context: click.Context, given: str) -> Path:
     from dcrawl._cli.parts import exported_at_end, records_file_of
 
     path = local_result(context, records_file_of(given))
-    rows, items = context.params.get("rows"), context.params.get("items", False)
-    context.with_resource(exported_at_end(path, given, rows, items))
+    settings = {name: context.params.get(name) for name in ("rows", "items", "overwrite")}
+    context.with_resource(exported_at_end(path, given, **settings))
     return path
 
 

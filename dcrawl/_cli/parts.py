@@ -55,10 +55,12 @@ def records_file_of(output: str) -> str:
 
 
 @contextlib.contextmanager
-def exported_at_end(path: Path, output: str, rows: int | None, items: bool) -> Iterator[None]:
+def exported_at_end(
+    path: Path, output: str, rows: int | None, items: bool | None, overwrite: bool | None
+) -> Iterator[None]:
     """Make the parts from the result that the block leaves at the path.
 
-    Unless `rows` or `items` say otherwise, they are like those that it has given before.
+    A crawl that goes on keeps its kind and size of parts, unless `items` or `rows` say otherwise.
     """
     target = PartsTarget.of(output, rows, None, ItemChoice() if items else None)
     store = PartStore(target.folder)
@@ -68,7 +70,7 @@ def exported_at_end(path: Path, output: str, rows: int | None, items: bool) -> I
         if (has_parts and not is_result(path)) or (ledger and ledger.contents.crawl_id):
             raise InvalidInput(f"{store.name} holds other parts: give another folder")
         path.parent.mkdir(parents=True, exist_ok=True)
-    if ledger:
+    if ledger and not overwrite:
         sizes = ledger.contents.rows.values()
         usual_rows = max(sizes) if len(sizes) > 1 else target.rows
         target = target._replace(

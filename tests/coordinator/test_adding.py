@@ -10,7 +10,7 @@ from dcrawl._coordinator import reopening
 from dcrawl._coordinator.client import Client
 from dcrawl._model.seed_row import unpack_rows
 from tests.support.waiting import eventually
-from tests.support.website import html, moved
+from tests.support.website import Answer, html, in_turn, moved
 from tests.support.workers import working
 
 A, B, WWW = "http://a.test/", "http://b.test/", "http://www.a.test/"
@@ -301,3 +301,14 @@ def test_a_site_without_records_keeps_no_dictionary(submit, web, real_redis):
         crawl.add(f"{A}more")
         crawl.wait(60)
         assert (dictionaries(), len(take_out(crawl)), dictionaries()) == (1, 71, 0)
+
+
+def test_a_retry_shortens_paths_through_forgotten_pages(submit, web):
+    web.routes |= {A: html("/1", "/short"), f"{A}short": in_turn(Answer(status=500), html("/3"))}
+    web.routes |= {f"{A}2": html("/2b"), f"{A}2b": html("/3"), f"{A}4": html("/5")}
+    crawl = submit(A, max_depth=4, retries=0)
+    assert f"{A}4" not in {page.url for page in take_out(crawl)}
+
+    crawl.retry()
+    urls = {page.url for page in take_out(submit.finished(crawl))}
+    assert (urls, crawl.status().is_complete) == ({f"{A}short", f"{A}4", f"{A}5"}, True)

@@ -33,3 +33,8 @@ def test_the_parts_of_an_export_are_left_alone(fleet, tree, site, tmp_path):
     refusal = fleet("crawl", site.url(), "-o", PARTS, "--overwrite", code=2)
     assert "holds other parts" in refusal.stderr
     assert (len(urls_in(tmp_path / "out")), site.log) == (3, [])
+
+
+def test_items_without_a_spider_are_refused_before_the_crawl(dcrawl_cli, site):
+    refusal = dcrawl_cli("crawl", site.url(), "-o", PARTS, "--items", code=2)
+    assert ("needs --spider" in refusal.stderr, site.log) == (True, [])
