@@ -3,16 +3,18 @@
 import contextlib
 import dataclasses
 from collections.abc import Iterator
+from pathlib import Path
 
 from dcrawl._files import is_url
+from dcrawl._model.errors import InvalidInput
 from dcrawl._model.page import Page
 from dcrawl._results import export
 from dcrawl._results.earlier import EarlierResult
-from dcrawl._results.files import locked_if_there
+from dcrawl._results.files import holds_something, locked_if_there
 from dcrawl._results.formats.records import Records
 from dcrawl._results.metadata import ItemChoice, Metadata
 from dcrawl._results.source import Source
-from dcrawl._results.target import Target, local_path
+from dcrawl._results.target import Target, is_wacz, local_path
 from dcrawl._results.work_left import is_kept_only_for_retry
 from dcrawl._sources import CrawlSource
 
@@ -26,12 +28,23 @@ def export_file(source: Source, output: str, overwrite: bool, items: ItemChoice 
             path = stack.enter_context(staged(output))
         else:
             path = local_path(output)
+        if is_wacz(path) and not items:
+            return pack_archive(source, path, overwrite)
         records = records_of(source)
         if items:
             from dcrawl._results.items import require_items
 
             require_items(records.metadata)
         return write_file(records, Target.of(path, items=items), overwrite)
+
+
+def pack_archive(source: Source, path: Path, overwrite: bool, location: str | None = None) -> int:
+    """Write a WACZ file, and return the number of its pages."""
+    from dcrawl._archive.wacz import write_wacz
+
+    if holds_something(path) and not overwrite:
+        raise InvalidInput(f"{path} exists: add --overwrite to replace it")
+    return write_wacz(source, path, location)
 
 
 def records_of(source: Source) -> Records:

@@ -6,6 +6,9 @@ heads           what is changed in HTTP headers before they are stored
 locations       opens a `--warc` location, and chooses one of the two writers
 local_writer    one growing file, in a local folder that supports hard links
 segment_writer  many small files that are merged later, anywhere else
+captures        reads the files back, for an index
+catalog         finds one crawl's files, and sorts their responses
+wacz            packs them
 
 This package loads warcio and fsspec, so import it on use.
 """

@@ -43,11 +43,16 @@ class Archive:
     """
 
     def __init__(
-        self, location: str, crawl_name: str, worker_id: str, description: Mapping[str, object]
+        self,
+        location: str,
+        crawl_name: str,
+        worker_id: str,
+        description: Mapping[str, object],
+        crawl_id: str = "",
     ) -> None:
         self.waiting_bytes = 0  # added, but not yet stored or failed
         self._location = location
-        self._series = FileSeries(crawl_name, worker_id, description)
+        self._series = FileSeries(crawl_name, worker_id, description, crawl_id)
         self._writer: Writer | None = None
         self._waiting: deque[_QueuedResponse] = deque()
         self._is_closed = False

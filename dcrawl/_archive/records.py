@@ -21,7 +21,10 @@ from dcrawl._version import __version__
 # What the standard recommends as the size of a file.
 FILE_BYTES = 10**9
 
+CRAWL_ID_FIELD = "crawl-id"  # in a warcinfo record. Unlike a name, no other crawl has the same.
+
 _VERSION = "WARC/1.1"
+_FILE_NAME = re.compile(r"(.*-\d{14}-.*-[0-9a-f]{8})-\d{5,}\.warc\.gz")
 
 # warcio's own gzip is fixed at level 9, which takes far longer to save very little.
 _GZIP_LEVEL = 6
@@ -46,10 +49,18 @@ def records_of(response: FetchResult, wire: Wire, record_id: str) -> bytes:
     )
 
 
+def series_of(name: str) -> str | None:
+    """Return what the names of a FileSeries have in common, or None for any other file."""
+    match = _FILE_NAME.fullmatch(name)
+    return match[1] if match else None
+
+
 class FileSeries:
     """Gives unique names to the files that one worker writes for one crawl."""
 
-    def __init__(self, crawl_name: str, worker_id: str, description: Mapping[str, object]) -> None:
+    def __init__(
+        self, crawl_name: str, worker_id: str, description: Mapping[str, object], crawl_id: str = ""
+    ) -> None:
         crawl, worker = (re.sub(r"[^A-Za-z0-9_]+", "-", s)[:64] for s in (crawl_name, worker_id))
         self._stem = f"{crawl}-{datetime.now(UTC):%Y%m%d%H%M%S}-{worker}-{secrets.token_hex(4)}"
         self._serials = itertools.count()
@@ -57,6 +68,7 @@ class FileSeries:
             "software": f"dcrawl/{__version__}",
             "format": "WARC File Format 1.1",
             "isPartOf": crawl_name,
+            CRAWL_ID_FIELD: crawl_id,
             "worker": worker_id,
             "robots": "ignore" if description.get("ignore_robots") else "obey",
             "description": json.dumps(dict(description), default=str),

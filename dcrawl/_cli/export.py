@@ -30,6 +30,7 @@ from dcrawl._model.errors import InvalidInput
 )
 @params.items
 @click.option("--item-type", metavar="NAME", help="With --items, only those of this dataclass.")
+@click.option("--warc", metavar="DIR", help="For -o FILE.wacz, where the WARC files have moved to.")
 @params.overwrite
 @params.prune
 @params.redis
@@ -45,6 +46,7 @@ def export(
     seeds: bool,
     items: bool,
     item_type: str | None,
+    warc: str | None,
     overwrite: bool,
     prune: bool,
     redis_url: str,
@@ -56,7 +58,7 @@ def export(
     from dcrawl._cli import exporting
     from dcrawl._results.metadata import ItemChoice
     from dcrawl._results.source import Source
-    from dcrawl._results.target import Target
+    from dcrawl._results.target import Target, is_wacz
     from dcrawl._sources import CrawlSource, open_source
 
     flags = {
@@ -83,6 +85,11 @@ def export(
             raise InvalidInput(f"{given[0]} needs a crawl's name, not a file")
         return opened
 
+    packed = output if isinstance(output, Path) and is_wacz(output) else None
+    if warc is not None and not packed:
+        raise InvalidInput("--warc needs -o FILE.wacz")
+    if packed and given:
+        raise InvalidInput(f"a .wacz file holds a whole archive, so it cannot take {given[0]}")
     if isinstance(output, str):
         from dcrawl._cli.parts import write_parts
         from dcrawl._results.parts.target import PartsTarget
@@ -93,6 +100,8 @@ def export(
         return write_parts(open_it(), parts, overwrite, follow, forget)
     params.check_is_parts(output, "--rows", rows)
     params.check_is_parts(output, "--part-seconds", part_seconds)
+    if packed:
+        return exporting.export_archive(open_it(), packed, overwrite, warc)
     target = Target.of(output, prune, choice) if output else None
     if forget and not (follow and target and target.is_on_disk):
         raise InvalidInput(

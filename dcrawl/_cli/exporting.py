@@ -1,8 +1,10 @@
 """What `dcrawl export` does without --follow: it writes all records, items, sites or seeds."""
 
+from pathlib import Path
+
 from dcrawl._cli.console import Exit, print_stderr
 from dcrawl._cli.output import open_output, refuse_to_overwrite
-from dcrawl._export import records_of, write_file
+from dcrawl._export import pack_archive, records_of, write_file
 from dcrawl._model.errors import InvalidInput
 from dcrawl._results.files import is_stream
 from dcrawl._results.formats.records import Records
@@ -50,6 +52,15 @@ def export_items(
     status = records.metadata.status if records.metadata else None
     is_whole = status is None or status.is_complete
     print_count(count, target, "item", "" if is_whole else "; the crawl is not complete")
+
+
+def export_archive(source: Source, path: Path, overwrite: bool, location: str | None) -> Exit:
+    metadata = source.metadata()
+    count = pack_archive(source, path, overwrite, location)
+    status = metadata.status if metadata else None
+    remark = "" if status is None or status.is_complete else "; the crawl is not complete"
+    print_stderr(f"Wrote an archive of {counted(count, 'page')} to {path}{remark}.")
+    return Exit.OK
 
 
 def export_sites(source: Source, target: Target | None, overwrite: bool) -> None:

@@ -26,6 +26,11 @@ def is_result(path: Path) -> bool:
     return path.is_file() or has_working_file or (path / BOOKKEEPING).is_dir()
 
 
+def is_wacz(path: Path) -> bool:
+    """Whether it names a packed archive, which is made from WARC files and not from records."""
+    return path.suffix.lower() == ".wacz" and not isinstance(path, Folder)
+
+
 class Folder(PosixPath):
     """A path that was typed with a slash at its end, which a plain `Path` forgets."""
 
@@ -93,6 +98,11 @@ class Target:
         name = path.name.lower()
         if name.endswith((".warc", ".warc.gz")):
             raise InvalidInput(f"cannot write {path}: an archive comes from a crawl's --warc DIR")
+        if is_wacz(path):
+            raise InvalidInput(
+                f"cannot write {path}: crawl with --warc DIR and -o FILE.jsonl, and then run"
+                f" `dcrawl export FILE.jsonl -o {path.name}`"
+            )
         if _NOT_OFFERED.search(name):
             offered = ", ".join(format.value for format in Format)
             raise InvalidInput(f"cannot write {path}: the formats are {offered}")

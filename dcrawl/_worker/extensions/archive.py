@@ -76,8 +76,9 @@ class Archiving(Extension):
         from dcrawl._archive import Archive
 
         if self._archive is None:
-            names = self.crawl.entry.name, self.crawl.worker.config.id
-            self._archive = Archive(self._location, *names, self.crawl.options.without_secrets())
+            entry, options = self.crawl.entry, self.crawl.options.without_secrets()
+            worker = self.crawl.worker.config.id
+            self._archive = Archive(self._location, entry.name, worker, options, entry.id)
         return self._archive
 
     def _pause_after(self, error: BaseException) -> None:
