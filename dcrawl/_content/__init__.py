@@ -39,7 +39,7 @@ def content_of(
     """
     source, content = PageSource(html, document), Content()
     if request.assets:
-        content.assets = assets_of(source)
+        content.assets, content.asset_roles = assets_of(source)
     if request.extract:
         content.extracted = extract(source, request.extract)
     if request.metadata:

@@ -7,8 +7,15 @@ from selectolax.lexbor import LexborNode
 from dcrawl._content.tex import Formula, undelimited
 from dcrawl._content.tree import names, shared_attribute
 
-_LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-lazyload", "data-echo")
-_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
+LAZY_SOURCES = (
+    "data-src",
+    "data-lazy-src",
+    "data-original",
+    "data-lazy",
+    "data-lazyload",
+    "data-echo",
+)
+SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
 _PLACEHOLDERS = ("1x1", "blank", "lazy", "loading", "pixel", "placeholder", "spacer", "transparent")
 # One srcset candidate: a URL, which may hold commas but not end in one, and its descriptors.
 SRCSET_CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|([^,]*+))|[\s,]++", re.ASCII)
@@ -22,7 +29,7 @@ _MAX_SOURCES = 12  # nodes before an image in its `picture`
 
 def address_of(image: LexborNode) -> str | None:
     attributes = image.attributes
-    for name in _LAZY:
+    for name in LAZY_SOURCES:
         if name in attributes and _is_address(attributes[name]):
             return attributes[name]
     source = attributes.get("src")
@@ -43,7 +50,7 @@ def _in_sets(image: LexborNode) -> str | None:
         if node is None:
             break
         if node is image or node.tag == "source":
-            for name in _SETS:
+            for name in SOURCE_SETS:
                 found = SRCSET_CANDIDATE.findall(node.attrs.sget(name))
                 if candidates := [each for each in found if _is_address(each[0])]:
                     return str(max(candidates, key=_size)[0]).rstrip(",")

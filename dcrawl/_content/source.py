@@ -17,7 +17,7 @@ MAX_CHARACTERS = 5_000_000  # in one list, and in the main content
 _MAX_RESOLVED = 64_000_000  # characters; each short href can stand for a very long base URL
 _AROUND_URLS = "".join(map(chr, range(0x21)))
 
-_Item = TypeVar("_Item", str, tuple[str, str])
+_Item = TypeVar("_Item", bound=str | tuple[str, str])
 
 
 class PageSource:

@@ -170,6 +170,8 @@ class EarlierResult:
             setattr(page, name, None)
         if not self._options.content:
             page.hashes = page.next_page = page.refresh_to = None
+        if not self._options.assets:
+            page.asset_roles = None
         if not self._options.nofollow:  # only a metadata file would have shown that it was on
             page.nofollow = []
         page.is_sitemap &= self._options.sitemaps

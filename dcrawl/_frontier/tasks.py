@@ -8,7 +8,7 @@ from msgspec import Struct, json, structs
 from xxhash import xxh3_64_intdigest
 
 from dcrawl._model.follow import FollowRequest, request_key, split_key
-from dcrawl._model.page import CheckedAs
+from dcrawl._model.page import AssetRole, CheckedAs
 from dcrawl._web.cookies import Cookie
 
 # A "resource" is requested with a permit, as by a rendered page. It is never stored.
@@ -41,7 +41,9 @@ def pack_cookie(cookie: Cookie) -> str:
 class Trail(Struct, frozen=True, omit_defaults=True):
     """What a check brings along from those that have led to it. See link_checks/chains.py."""
 
-    imports: int = 0  # style sheets on the way
+    imports: int = 0  # style sheets, modules and frames on the way
+    role: AssetRole | None = None
+    encoding: str | None = None  # of the page or sheet that names it, unless that is UTF-8
     # The rest is set from the first redirect that has set a cookie.
     urls: tuple[str, ...] = ()  # that redirect's, and those of the later ones
     status: int | None = None  # of the last of them

@@ -1,8 +1,10 @@
 """What `--content`, `--extract`, `--audit` and the like ask of a page, and what they get."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
-from dcrawl._model.page import Audit, Page, PageMetadata
+from dcrawl._model.page import AssetRole, Audit, Page, PageMetadata
 
 
 class ContentRequest(Struct, frozen=True, gc=False):
@@ -23,6 +25,7 @@ class Content(Struct, gc=False):
     """The fields of a record that have these names."""
 
     assets: list[str] | None = None
+    asset_roles: dict[str, AssetRole] | None = None
     audit: Audit | None = None
     extracted: dict[str, list[str]] | None = None
     markdown: str | None = None
@@ -40,5 +43,12 @@ class Content(Struct, gc=False):
         page.markdown, page.text, page.html = self.markdown, self.text, self.html
         page.metadata, page.next_page = self.metadata, self.next_page
         page.refresh_to = None if self.refresh_to == page.url else self.refresh_to
-        page.selector_missed = self.selector_missed
+        page.selector_missed, page.asset_roles = self.selector_missed, self.asset_roles
         page.hashes, page.cut = self.hashes, page.cut or self.cut
+
+
+def add_assets(
+    holder: Page | Content, urls: Iterable[str], roles: dict[str, AssetRole] | None = None
+) -> None:
+    holder.assets = list(dict.fromkeys([*(holder.assets or ()), *urls]))
+    holder.asset_roles = (roles or {}) | (holder.asset_roles or {}) or None

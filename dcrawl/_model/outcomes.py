@@ -285,6 +285,8 @@ CUTS = {
     "too_complex": Cut("its markup takes too much time or memory to parse"),
     "long_title": Cut("its title is too long"),
     "too_much_content": Cut("it has too much content"),
+    "large_asset": Cut("it names assets, and is larger than --max-bytes"),
+    "too_many_assets": Cut("the page that loads it leads to too many assets"),
     "damaged_pages": Cut("some of its pages are damaged"),
     "scanned_pages": Cut("some of its pages are images without text"),
     "no_markdown": Cut("it could not be turned into Markdown"),  # only in results of 0.1.0

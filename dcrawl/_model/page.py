@@ -8,6 +8,7 @@ from msgspec import Struct, json
 from dcrawl._model.follow import FollowRequest, request_key
 
 CheckedAs = Literal["external", "asset"]
+AssetRole = Literal["frame", "module", "manifest"]
 Meta = dict[str, Any]
 
 
@@ -108,6 +109,8 @@ class Page(Struct, gc=False):
     # Where a check was redirected with cookies. The record has the answer of the last of these.
     redirect_chain: list[str] | None = None
     soft_404: bool = False  # with `--audit`, or for a check: it says that there is no such page
+    # Those of `assets` that may name further ones, where only the way they are loaded tells.
+    asset_roles: dict[str, AssetRole] | None = None
 
     # Only a crawl with a spider sets these.
     method: str | None = None  # None for a GET

@@ -3,7 +3,7 @@
 Each message is a frame: its length, then its bytes. A job is two frames, the ParseJob and the body.
 The answer is the ParsedPage and then, if the job asks for it, the Content. So the links are safe
 before work on the content begins. An exception's traceback takes the place of what was still due.
-A document's answer is one frame, with its content.
+The answer for a document or an asset is one frame, with its content.
 """
 
 import contextlib
@@ -52,6 +52,12 @@ def _answer(job: ParseJob, body: bytes) -> None:
 
         limits.limit_time(limits.SECONDS_FOR_DOCUMENT)
         _send(parse_document(job, body))
+        return
+    if job.asset:
+        from dcrawl._parsing.asset import parse_asset
+
+        limits.limit_time(limits.SECONDS_FOR_ASSET)
+        _send(parse_asset(job, body))
         return
     if job.content:
         import dcrawl._content  # noqa: F401  # an import may fail once a tree has filled the memory

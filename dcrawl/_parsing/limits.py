@@ -19,6 +19,7 @@ _MB = 1024 * 1024
 # The memory of a large tree often stays with the process, and would count against later pages.
 MOST_BYTES_BETWEEN_JOBS = 128 * _MB
 SECONDS_FOR_DOCUMENT = 20
+SECONDS_FOR_ASSET = 6
 _WATCH_INTERVAL = 0.01
 _STATM = Path("/proc/self/statm")
 

@@ -1,6 +1,7 @@
 """What a worker asks of the parser, and what it gets back."""
 
 import struct
+from typing import Literal
 
 from msgspec import Struct
 
@@ -25,6 +26,7 @@ class ParseJob(Struct, gc=False):
     flat: bool = False  # the whole tree has proved too costly
     content_only: bool = False  # the content has, so the body is only the start of the page
     document: DocumentKind | None = None  # what the body is, if it is no HTML
+    asset: Literal["css", "module", "manifest"] | None = None  # likewise
 
 
 class ParsedPage(Struct, gc=False):

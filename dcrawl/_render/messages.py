@@ -21,6 +21,7 @@ class Job:
     cookies: Sequence[tuple[str, str]] = ()  # for `document.cookie`
     max_scrolls: int = 0  # screens that may load more
     crawl: str = ""  # only pages of one crawl may share what the browser has cached
+    shows_rules: bool = False  # write CSS rules that name URLs into the DOM, if scripts made them
 
 
 @dataclass(eq=False)
@@ -66,5 +67,6 @@ class Rendered:
     cut: Literal["render_timeout", "render_requests", "max_scrolls"] | None = None
     # Requests that were past a limit, or whose answers the browser kept from the page, as for CORS.
     refused: Sequence[tuple[Wanted, Literal["limit", "browser"]]] = ()
+    fonts: Sequence[str] = ()  # that the page asked for; the browser is given none
     failure: Literal["browser_crashed", "render_timeout", "too_large", "no_browser"] | None = None
     detail: str = ""

@@ -61,10 +61,11 @@ async function beat() {
 
 const visibleText = () => document.body?.innerText.slice(0, 100_000) ?? "";
 
-function snapshot(maxBytes) {
+function snapshot(maxBytes, showsRules) {
   reviewLastStep();
   const copy = document.documentElement && flatCopy(document.documentElement, new Map());
   if (copy) pinBase(copy);
+  if (copy && showsRules) addRulesWithUrls(copy);
   const html = `<!DOCTYPE html>${copy?.outerHTML ?? ""}`;
   return { html: html.length > maxBytes ? null : html.toWellFormed(), leavingFor };
 }
@@ -93,6 +94,18 @@ function flatCopy(root, copies, bare = null) {
     if (list !== bare && copies.has(list)) restoreRows(list, copies.get(list));
   }
   return holder.firstElementChild;
+}
+
+// A rule that a script has inserted, or a sheet that it has constructed, is in no element's text.
+function addRulesWithUrls(copy) {
+  const roots = [document, ...[...elementsUnder(document)].map((element) => element.shadowRoot)];
+  const sheets = roots.flatMap((root) => (root ? [...root.styleSheets, ...root.adoptedStyleSheets] : []));
+  const rules = [...new Set(sheets)].flatMap((sheet) => (sheet.href ? [] : [...sheet.cssRules]));
+  const texts = rules.map((rule) => rule.cssText).filter((text) => /url\("(?!data:|#)/.test(text));
+  if (!texts.length) return;
+  const style = copy.ownerDocument.createElement("style");
+  style.textContent = texts.join("\n").replaceAll("<", "\\3c ");
+  (copy.querySelector("head") ?? copy).append(style);
 }
 
 // After pushState, relative links no longer start from the URL that was fetched.

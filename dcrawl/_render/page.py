@@ -63,7 +63,8 @@ class _RunningPage:
         async with asyncio.timeout(_STEP_TIMEOUT):
             if not is_done:
                 await self._tab.stop_scripts()
-            snapshot = await self._tab.call(f"snapshot({self._job.max_bytes})")
+            job = self._job
+            snapshot = await self._tab.call(f"snapshot({job.max_bytes}, {job.shows_rules:d})")
         return self._result(snapshot, is_done)
 
     async def _ends_in_time(self) -> bool:
@@ -137,5 +138,5 @@ class _RunningPage:
             rendered.cut = "render_timeout"
         elif self._has_more_below:
             rendered.cut = "max_scrolls"
-        rendered.refused = traffic.refused
+        rendered.refused, rendered.fonts = traffic.refused, traffic.fonts
         return rendered

@@ -56,6 +56,7 @@ class Traffic:
         self.loading: dict[str, str] = {}  # URLs by request, as the page's own process sees them
         self.refused: list[tuple[Wanted, Literal["limit", "browser"]]] = []  # but not by the worker
         self.navigated_to: str | None = None
+        self.fonts: list[str] = []
         self._job = job
         self._ask = ask
         self._main_frame: str | None = None
@@ -109,6 +110,8 @@ class Traffic:
     async def _answer(self, paused: dict[str, Any]) -> Answer | None:
         if paused["resourceType"] == "Document":
             return self._navigate(paused)
+        if paused["resourceType"] == "Font":
+            self.fonts.append(paused["request"]["url"])
         wanted = _wanted(self._job, paused)
         if wanted is None:
             return None

@@ -28,17 +28,18 @@ def declared_in_headers(headers: Mapping[str, str]) -> Iterator[str]:
     """Yield the targets of `Refresh` and `Link`, as they are written."""
     if target := refresh_target(headers.get("refresh", "")):
         yield target
-    yield from (target for target, link in _links_in(headers) if names_a_page(link))
+    yield from (target for target, link in links_in_headers(headers) if names_a_page(link))
 
 
 def canonical_in_headers(headers: Mapping[str, str]) -> str | None:
-    for target, link in _links_in(headers):
+    for target, link in links_in_headers(headers):
         if "canonical" in link.get("rel", "").lower().split():
             return target
     return None
 
 
-def _links_in(headers: Mapping[str, str]) -> Iterator[tuple[str, dict[str, str]]]:
+def links_in_headers(headers: Mapping[str, str]) -> Iterator[tuple[str, dict[str, str]]]:
+    """Yield each target of `Link`, with its parameters."""
     for target, parameters in _LINK.findall(headers.get("link", "")):
         found = _PARAMETER.findall(parameters)
         yield target, {name.lower(): quoted or bare for name, quoted, bare in reversed(found)}

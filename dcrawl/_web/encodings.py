@@ -41,6 +41,7 @@ _USUAL_OPENING = re.compile(
 _CHARSET_IN_CONTENT = re.compile(
     r"""charset \s*=\s* (?: "([^"]*)" | '([^']*)' | ([^\s;]*) )""", _FLAGS
 )
+_CHARSET_RULE = re.compile(r'@charset "([^"]*)";')
 _XML_DECLARATION = re.compile(r"""<\?xml [^>]*? encoding \s*=\s* ["']([^"'>]*)["']""", _FLAGS)
 
 
@@ -65,6 +66,13 @@ def xml_encoding(body: bytes, header_label: str | None) -> str:
 def text_encoding(body: bytes, header_label: str | None) -> str:
     """For plain text, which cannot declare its own encoding but by a byte order mark."""
     return _marked(body) or encoding_named(header_label) or guess_encoding(body)
+
+
+def css_encoding(body: bytes, header_label: str | None, inherited: str | None) -> str:
+    """A style sheet that declares nothing is in the encoding of the page or sheet that names it."""
+    rule = _CHARSET_RULE.match(_head(body))
+    declared = _marked(body) or encoding_named(header_label) or (rule and _named_in_page(rule[1]))
+    return declared or _named_in_page(inherited) or "utf-8"
 
 
 def json_encoding(body: bytes, header_label: str | None) -> str:

@@ -159,7 +159,8 @@ def _body_id(page: Page) -> str:
 def _tallies(page: Page, login_can_end: bool) -> list[str] | None:
     """Return the names that the page is counted under. The first says how it ended."""
     if page.checked_as:
-        return [f"check:{page.error or page.status}"]
+        cuts = [f"cut:{page.cut}"] if page.cut and page.assets is not None else []
+        return [f"check:{page.error or page.status}", *cuts]
     if page.error:
         return [f"error:{page.error}"]
     tallies = [f"status:{page.status}"] if page.status else []

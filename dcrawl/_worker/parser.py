@@ -99,11 +99,12 @@ class Parser:
 
     async def parse(self, job: ParseJob, body: bytes) -> ParsedPage | None:
         """Return what the job asks for, or None if the body is no page."""
-        if job.document:  # however small, it may unpack to any size
+        if job.document or job.asset:  # however small, a document may unpack to any size
             return await self._parse_in_child(job, body)
         if not mime.is_page(job.content_type, body):
             return None
-        if not is_small(body):
+        # Finding assets parses `srcdoc` too, whose escaped tags `is_small` does not count.
+        if not is_small(body) or (job.content and job.content.assets and b"srcdoc" in body.lower()):
             return await self._parse_in_child(job, body)
         is_sharing = self._may_share and self._seconds_in_window >= _SECONDS_UNTIL_SHARING
         if is_sharing and self._shared < _SHARED_PAGES:
@@ -184,7 +185,7 @@ class Parser:
             parse.is_repeat = True
             parse.page = parse.page if parse.job.content_only else None
             self._send_again(parse)
-        elif parse.job.document:
+        elif parse.job.document or parse.job.asset:
             failure = "document_too_complex", "reading it takes too much time or memory"
             parse.result.resolve(ParsedPage(Document("utf-8"), failure=failure))
         elif parse.ask_for_less():

@@ -44,6 +44,7 @@ def reject(attempt: Attempt, error: str, detail: str) -> None:
     page.error, page.error_detail = error, detail
     # A redirect is still followed, since it may renew a cookie and come back.
     attempt.parsed, page.declared, page.links, page.nofollow = None, None, [], []
+    page.assets = page.asset_roles = None
     page.content_hash = page.text_hash = page.etag = page.last_modified = page.cut = None
     page.soft_404 = False
     page.script_shell, page.unfollowed_routes, page.from_headers = False, False, None

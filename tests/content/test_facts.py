@@ -27,16 +27,27 @@ def test_extract():
 
 def test_assets():
     markup = """<link rel="Shortcut Icon" href="/i.ico"><link rel=stylesheet href="/s.css#x">
-        <link rel=canonical href="/no"><link rel=preload as=font href="/no">
+        <link rel=canonical href="/no"><link rel=preload as=font href="/f.woff2">
         <script src="//cdn.example/a.js"></script><script>inline()</script>
         <picture><source srcset="/1.webp, /w_2,h_2.webp 2x,/3.webp 3x"><img src="/1.png"></picture>
         <img src="/1.png"><img src=""><img src="data:," data-src="/late.png">
-        <video poster="/p.jpg"><source src="/no.mp4"></video>
+        <video poster="/p.jpg"><source src="/v.mp4"></video>
         <object data="/o.svg"><embed src="/e.svg"></object><object></object>"""
-    paths = ["1.webp", "w_2,h_2.webp", "3.webp", "1.png", "late.png", "p.jpg", "o.svg", "e.svg"]
+    paths = [
+        "1.webp",
+        "w_2,h_2.webp",
+        "3.webp",
+        "1.png",
+        "late.png",
+        "p.jpg",
+        "v.mp4",
+        "o.svg",
+        "e.svg",
+    ]
     assert enriched(markup, assets=True).assets == [
         f"{ROOT}i.ico",
         f"{ROOT}s.css",
+        f"{ROOT}f.woff2",
         "https://cdn.example/a.js",
         *(ROOT + path for path in paths),
     ]

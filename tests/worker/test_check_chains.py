@@ -9,7 +9,6 @@ from dcrawl import Coordinator, Worker
 from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.tasks import Task, Trail
 from dcrawl._web.asset_headers import asset_headers
-from dcrawl._worker.extensions.link_checks import LinkChecks
 from tests.support.website import Answer, html, in_turn, moved, plain
 from tests.support.workers import working
 from tests.worker.test_checks import checks_of, crawled, sender_of_a_public_site
@@ -134,19 +133,6 @@ def test_a_public_host_cannot_redirect_to_a_private_one(redis_client, hosts):
     refused = "external", "private_address"
     assert checks_of(crawl) == dict.fromkeys([other.url("/plain"), "http://public.test/"], refused)
     assert (site.page_hits(), other.log) == ({"/": 1}, [])
-
-
-def test_the_assets_of_a_check_are_checked_to_a_limited_depth(redis_client, hosts, monkeypatch):
-    async def on_page(self, attempt):
-        if attempt.task.checked_as:
-            attempt.page.assets = [attempt.page.url + "x"]
-
-    monkeypatch.setattr(LinkChecks, "on_page", on_page)
-    site, cdn, _ = hosts
-    site.routes, cdn.routes = {"/": Answer(f"<img src={cdn.url('/x')}>")}, {"*": plain("")}
-    crawled(redis_client, site.url(), assets=True)
-    assert cdn.page_hits() == {"/" + "x" * n: 1 for n in range(1, 14)}
-    assert {hit.headers["Referer"] for hit in cdn.log[1:]} == {site.url()}
 
 
 def test_a_link_that_a_later_page_loads_is_checked_as_an_asset(redis_client, hosts):

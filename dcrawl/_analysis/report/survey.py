@@ -1,7 +1,7 @@
 """A crawl's result with its records in memory, and the questions that the sections ask of it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 from itertools import chain
 from operator import attrgetter
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from dcrawl._analysis.graph import UNREACHED, Node, id_of, origin_if_url
 from dcrawl._analysis.health import LinkHealth, health_of
+from dcrawl._analysis.report.nested_assets import AssetChains
 from dcrawl._analysis.result import CrawlResult
 from dcrawl._model.outcomes import is_ok
 from dcrawl._model.page import Audit, Page, followed_keys, links_and_declared, predates_declared
@@ -33,7 +34,7 @@ class Survey(CrawlResult):
         self.records: dict[str, Page] = {}
         self.anchors: dict[str, Anchors] = {}
         self._linked_urls: set[str] = set()  # to turn the graph's ids back into URLs
-        self._naming_assets: set[str] = set()
+        self._naming_assets: set[str] = set()  # style sheets and the like
         super().__init__(source)
 
         self.crawled = [page for page in self.records.values() if not page.checked_as]
@@ -54,9 +55,9 @@ class Survey(CrawlResult):
     def _keep(self, page: Page) -> None:
         self._linked_urls.update(links_and_declared(page), followed_keys(page), page.assets or ())
         self._naming_assets.discard(page.url)
-        if page.checked_as and page.assets:
+        if page.assets and (page.checked_as or not _is_web_page(page)):
             self._naming_assets.add(page.url)
-        page.links, page.nofollow = [], []
+        page.links, page.nofollow, page.asset_roles = [], [], None
         page.declared = page.assets = page.extracted = page.markdown = page.text = page.html = None
         page.meta = page.follows = page.items = page.item_types = None
         if audit := page.audit:
@@ -84,11 +85,21 @@ class Survey(CrawlResult):
         return health_of(self.graph, url)
 
     def sources(self, urls: Set[str]) -> dict[str, list[str]]:
-        """Return, for each of the URLs, the pages that link to it or load it, then its sitemap."""
-        sources: dict[int, list[str]] = {id_of(url): [] for url in urls}
-        wanted = set(sources)
-        for node in self._naming_nodes() if wanted else ():
-            for target in wanted.intersection(node.targets):
+        """Return where each of the URLs is named.
+
+        That is in style sheets and the like, on the pages that link to it or load it, also through
+        those files, and in its sitemap.
+        """
+        chains = self._asset_chains
+        sources = {target: [*chains.named_in.get(target, ())] for target in map(id_of, urls)}
+        wanted, loaded_with = set(sources), defaultdict(list)
+        for target in wanted:
+            for file in chains.leading_to(target):
+                loaded_with[file].append(target)
+        for node in self._page_nodes() if wanted else ():
+            targets = wanted.intersection(node.targets)
+            targets.update(*(loaded_with[file] for file in node.assets if file in loaded_with))
+            for target in targets:
                 sources[target].append(node.page.url)
         for url in self.sitemap_of.keys() & urls:
             sources[id_of(url)].append(self.sitemap_of[url])
@@ -127,7 +138,7 @@ class Survey(CrawlResult):
         """How many other pages link to each URL, or load it."""
         links: Counter[int] = Counter()
         assets: Counter[int] = Counter()
-        for node in self._naming_nodes():
+        for node in chain(self._page_nodes(), self._nodes(self._naming_assets)):
             links.update(node.links_and_declared)
             if node.follows:
                 links.update({*node.follows} - {*node.links_and_declared})
@@ -161,9 +172,14 @@ class Survey(CrawlResult):
         """Whether the sitemaps were saved. Records show only entries that no link found first."""
         return self.setup is not None and any(self.setup.sitemaps())
 
-    def _naming_nodes(self) -> Iterator[Node]:
-        """Yield the nodes of what was crawled, and of the assets that name further ones."""
-        urls = chain((page.url for page in self.crawled), sorted(self._naming_assets))
+    @cached_property
+    def _asset_chains(self) -> AssetChains:
+        return AssetChains(self._nodes(sorted(self._naming_assets)), self.records.values())
+
+    def _page_nodes(self) -> Iterator[Node]:
+        return self._nodes(page.url for page in self.crawled if page.url not in self._naming_assets)
+
+    def _nodes(self, urls: Iterable[str]) -> Iterator[Node]:
         return (self.graph[self.graph.number_of(url)] for url in urls)
 
 

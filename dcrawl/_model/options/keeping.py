@@ -59,7 +59,7 @@ class KeepingOptions(FetchingOptions, frozen=True, kw_only=True):
     )
     audit: bool = declare(False, "Keep what `dcrawl report` needs for a full audit.")
     check_external: bool = declare(False, "Check each link that leaves the site.", sets_extent=True)
-    assets: bool = declare(False, "Check each image, script and style sheet.", sets_extent=True)
+    assets: bool = declare(False, "Check all that a browser loads for a page.", sets_extent=True)
     spider: str | None = declare(
         None,
         "Run the spider in this file or module.",

@@ -40,6 +40,7 @@ _LEFT_OUT = (
     "missing_resources",
     "redirect_chain",
     "soft_404",
+    "asset_roles",
 )
 # The fields that have columns only if they are in use, with their defaults.
 _UNSET = {name: getattr(Page(""), name) for name in (*CONTENT_FIELDS, *SPIDER_FIELDS)}

@@ -57,6 +57,10 @@ class ExtensionFactory:
             from dcrawl._worker.extensions.seed_redirects import SeedRedirects
 
             extensions.append(SeedRedirects(crawl))
+        if options.assets:
+            from dcrawl._worker.extensions.assets import NestedAssets
+
+            extensions.append(NestedAssets(crawl))
         if options.check_external or options.assets:
             extensions.append(LinkChecks(crawl))
         room = Room(crawl.worker.config.store, only_for_rq_workers=not options.on_page)

@@ -18,19 +18,20 @@ from dcrawl._model.page import Page
 from dcrawl._web.cookies import MAX_COOKIE_HEADER_BYTES, Cookie, parse_set_cookie
 from dcrawl._worker.context import Attempt
 
-_MOST_IMPORTS = 12  # style sheets within each other, which a server could make up for ever
+
+def trail_to_asset(page: Page, url: str, imports: int = 0) -> Trail:
+    """Return what the check of one of the record's assets must know of how it is loaded."""
+    encoding = None if page.encoding == "utf-8" else page.encoding
+    return Trail(imports, (page.asset_roles or {}).get(url), encoding)
 
 
 def further_checks(task: Task, page: Page, max_redirects: int) -> Iterator[Task]:
     """Yield the checks to which the record of a check leads."""
-    imports = task.trail.imports
     if page.redirect_to and not (page.error or page.redirect_chain) and task.hops < max_redirects:
-        yield replace(_redirected(task, page.redirect_to), trail=Trail(imports))
-    if page.assets and imports < _MOST_IMPORTS:
-        for url in page.assets:
-            yield Task(
-                "page:asset", url, task.depth + 1, parent=task.parent, trail=Trail(imports + 1)
-            )
+        yield _redirected(task, page.redirect_to)
+    for url in page.assets or ():
+        trail = trail_to_asset(page, url, task.trail.imports + 1)
+        yield Task("page:asset", url, task.depth + 1, parent=task.parent, trail=trail)
 
 
 def going_on_with_cookies(attempt: Attempt) -> Task | None:
@@ -42,8 +43,9 @@ def going_on_with_cookies(attempt: Attempt) -> Task | None:
     if not (cookies or task.trail.urls):
         return None
     is_guarded = task.trail.is_guarded or site.requests.reach != "private"
-    trail = Trail(
-        task.trail.imports, (*task.trail.urls, task.url), page.status, cookies, is_guarded
+    urls = *task.trail.urls, task.url
+    trail = replace(
+        task.trail, urls=urls, status=page.status, cookies=cookies, is_guarded=is_guarded
     )
     return replace(_redirected(task, page.redirect_to), trail=trail)
 

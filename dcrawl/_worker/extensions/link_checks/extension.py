@@ -32,7 +32,8 @@ class LinkChecks(Extension):
         html_answers.ask_for_start(request)
         request.public_only |= task.trail.is_guarded
         if task.checked_as == "asset" and task.parent:
-            request.headers = merged_headers(asset_headers(task.url, task.parent), request.headers)
+            as_browser = asset_headers(task.url, task.parent, task.trail.role)
+            request.headers = merged_headers(as_browser, request.headers)
         if site.requests.is_for_the_site(task):
             cookies = {cookie.key: cookie for cookie in task.trail.cookies}
             request.cookie = site.requests.cookie_for(task, task.url, cookies)

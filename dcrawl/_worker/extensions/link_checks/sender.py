@@ -16,11 +16,12 @@ from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.sent import SentLinks
 from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
-from dcrawl._frontier.tasks import Task, TaskKind, url_id
+from dcrawl._frontier.tasks import Task, TaskKind, Trail, url_id
 from dcrawl._model.page import Page, key_of, links_and_declared
 from dcrawl._web.scope import names_of_site, twin_of
 from dcrawl._web.traps import MAX_URL_LENGTH
 from dcrawl._web.urls import hostname_of
+from dcrawl._worker.extensions.link_checks.chains import trail_to_asset
 from dcrawl._worker.link_filter import LinkFilter
 
 _PER_SCRIPT = 500
@@ -46,7 +47,7 @@ class CheckSender:
     def enqueue(self, pages: Iterable[Page], reach: Reach) -> None:
         """Enqueue the checks of the pages' links and assets. `reach` is that of the pages' site."""
         tasks = (
-            Task(kind, url, page.depth + 1, parent=page.url)
+            Task(kind, url, page.depth + 1, parent=page.url, trail=self._trail(page, url, kind))
             for page in pages
             for url, kind in self._new_on(page)
         )
@@ -72,6 +73,11 @@ class CheckSender:
         rules = self._link_filter
         is_barred = url in rules.scope.exclusions or rules.would_sign_out(url)
         return len(url) <= MAX_URL_LENGTH and not is_barred
+
+    def _trail(self, page: Page, url: str, kind: TaskKind) -> Trail:
+        return (
+            trail_to_asset(page, url) if kind == "page:asset" and self.follows_chains else Trail()
+        )
 
     def _new_on(self, page: Page) -> Iterator[tuple[str, TaskKind]]:
         rules = self._link_filter

@@ -6,7 +6,9 @@ from uuid import uuid4
 
 from dcrawl._frontier.commits import AwaitBrowser
 from dcrawl._frontier.messages import Exchange, Reply
+from dcrawl._model.content import add_assets
 from dcrawl._model.missing import CAUSES, cause_of
+from dcrawl._parsing.messages import ParsedPage
 from dcrawl._render import Job, Rendered, Wanted
 from dcrawl._web.hash_routes import has_route, with_route
 from dcrawl._web.urls import normalize
@@ -48,7 +50,10 @@ class Rendering(Extension):
         else:
             # The record's size, hash and encoding stay those of the body that was served.
             page.rendered, attempt.rendered_html = True, rendered.html
+            served = attempt.parsed
             await read_markup(attempt, rendered.html, "text/html; charset=utf-8")
+            if options.assets:
+                _add_assets_outside_dom(attempt.parsed, served, rendered)
             self._note_gaps(open_page, rendered)
         if target := normalize(left_for := rendered.navigated_to or ""):
             target = with_route(target, left_for) if options.hash_routes else target
@@ -92,6 +97,7 @@ class Rendering(Extension):
             max_bytes=options.max_bytes,
             crawl=self._id,
             max_scrolls=options.max_scrolls,
+            shows_rules=options.assets,
             cookies=site.requests.jar.for_scripts(attempt.task.url, attempt.cookies),
         )
         self._open_pages.add(open_page)
@@ -127,6 +133,16 @@ class Rendering(Extension):
         page.cut = page.cut or (cut if cut == "failed_request" else rendered.cut or cut)
         if self.crawl.entry.crawl_version > 1:  # or else older workers could not retry the page
             page.missing_resources = missing or None
+
+
+def _add_assets_outside_dom(
+    parsed: ParsedPage | None, served: ParsedPage | None, rendered: Rendered
+) -> None:
+    """Add those that scripts have taken out of the page, and the fonts that they have loaded."""
+    if parsed and parsed.content:
+        add_assets(parsed.content, filter(None, map(normalize, rendered.fonts)))
+        if served and served.content:
+            add_assets(parsed.content, served.content.assets or (), served.content.asset_roles)
 
 
 def _await_browser(attempt: Attempt) -> Outcome:
