@@ -4,9 +4,11 @@ const SCREEN = 0.9; // of a scroller's height, so that no row falls between two 
 const IDLE_SCREENS = 50; // after this many that load nothing, it skips to the next watched element
 const IDLE_WAITS = 3; // after this many waits for timers that load nothing, it waits for no more
 const LONGEST_PAUSE = 1600; // milliseconds after one step
+const THROTTLE = 300; // milliseconds; a page may ignore a step that comes sooner after another
 
 const reached = new Map(); // how far down each scroller has been
 let lastStep = null;
+let lastStepAt = -Infinity;
 let loads = 0;
 let idleScreens = 0;
 let idleWaits = 0;
@@ -15,17 +17,31 @@ let idleWaits = 0;
 async function scrollOn(mostLoads) {
   reviewLastStep();
   const next = mostLoads && nextStep();
+  if (lastStep?.mayBeIgnored && (!next || dropped.size)) return announceAgain();
   if (!next) return "end";
   if (loads >= mostLoads) return "limit";
-  const { scroller, top } = next;
+  const { scroller, top, listens } = next;
   const from = scroller.scrollTop;
   rememberRows();
   lastStep = { scroller, length: scroller.scrollHeight, elements: countElements() };
+  lastStep.mayBeIgnored = listens && performance.now() - lastStepAt < THROTTLE;
+  lastStepAt = performance.now();
   tellHooks("dcrawl:scrolling");
   scroller.scrollTo({ top, behavior: "instant" });
   lastStep.distance = scroller.scrollTop - from;
   reached.set(scroller, top);
   idleScreens++;
+  await reaction();
+  return "moved";
+}
+
+async function announceAgain() {
+  const { scroller } = lastStep;
+  const isPage = scroller === document.scrollingElement;
+  lastStep.mayBeIgnored = false;
+  await new Promise((resolve) => setTimeout(resolve, lastStepAt + THROTTLE - performance.now()));
+  lastStepAt = performance.now();
+  (isPage ? document : scroller).dispatchEvent(new Event("scroll", { bubbles: isPage }));
   await reaction();
   return "moved";
 }
@@ -78,7 +94,7 @@ function stepOf(scroller, stops) {
   if (!listens && !ahead.length) return null;
   const gap = ahead.reduce((a, b) => Math.min(a, b), Infinity);
   const stride = listens && idleScreens < IDLE_SCREENS ? screen : gap + screen / 2;
-  return { scroller, top: Math.min(from + stride, end) };
+  return { scroller, listens, top: Math.min(from + stride, end) };
 }
 
 // Whether a script listens to the scroller, and where the elements are that scripts watch in it.

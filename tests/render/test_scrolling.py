@@ -27,6 +27,11 @@ LISTEN = """<script>let timer; onscroll = () => {
     clearTimeout(timer);
     timer = setTimeout(() => end.getBoundingClientRect().top < innerHeight && more(), 200);
 }</script>"""
+THROTTLE = """<script>let last = 0; onscroll = () => {
+    if (Date.now() - last < 250) return;
+    last = Date.now();
+    if (end.getBoundingClientRect().top < innerHeight) more();
+}</script>"""
 WINDOWED = '<div style="height:2000px"><div id=list></div></div>'
 REBUILD = """<script>(box.onscroll = () => {
     const first = Math.floor(box.scrollTop / 100);
@@ -49,11 +54,12 @@ def numbers_in(rendered):
     [
         FEED + WATCH,
         FEED + LISTEN,
+        '<p style="height:2000px"></p>' + FEED + THROTTLE,
         '<p style="height:2000px"></p>' + BOX.format(FEED) + WATCH,
         BOX.format(WINDOWED) + REBUILD,
         WINDOWED + REUSE,
     ],
-    ids=["watched", "debounced", "inner scroller far down", "rebuilt rows", "reused rows"],
+    ids=["watched", "debounced", "throttled", "box far down", "rebuilt rows", "reused rows"],
 )
 def test_each_row_is_read_once_and_in_order(desk, page):
     rendered = desk.render(ROWS + page.replace("LAST", "20"), {"/more": ""})
