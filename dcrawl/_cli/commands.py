@@ -141,13 +141,14 @@ def submit(
     **options: Any,
 ) -> Exit:
     """Submit a crawl to the workers, and print its name."""
-    from dcrawl._cli.seeds import gather_rows
+    from dcrawl._cli.seeds import gather_rows, warn_of_routes
     from dcrawl._coordinator.client import Client
     from dcrawl._coordinator.control import delete
     from dcrawl._model.seed_row import seeds_of
 
     rows = gather_rows(urls, seed_lists, url_column, options["keep"])
     given = params.with_spider_id(params.only_given(options), spider)
+    warn_of_routes(rows, given)
     submitted = Client(redis_url).submit(seeds_of(rows), Options.parse(given), name, rows=rows)
     if rq_jobs:
         from dcrawl.jobs import enqueue

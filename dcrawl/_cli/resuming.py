@@ -30,6 +30,7 @@ from dcrawl._results.source import FileSource
 from dcrawl._results.target import PARTS_BOOKKEEPING, Format, Target
 from dcrawl._results.work_left import is_over
 from dcrawl._resume import Restorer
+from dcrawl._web.hash_routes import without_route
 
 if TYPE_CHECKING:
     from dcrawl._spider import Spider
@@ -207,7 +208,8 @@ def _find_earlier_result(since: str, folders: list[str], result: Path) -> str | 
 def _options_after(
     first_run: Metadata, seeds: list[str], given: Mapping[str, Any], retries: bool
 ) -> Options:
-    if seeds and set(seeds).isdisjoint(first_run.seeds):
+    # dcrawl 0.1.0 stored its seeds without their routes.
+    if seeds and {*seeds, *map(without_route, seeds)}.isdisjoint(first_run.seeds):
         raise InvalidInput(
             f"the first run had other seeds ({first_run.seeds[0]} first): to resume it, give none."
             " To add these, give them with the others, or use `dcrawl add`"

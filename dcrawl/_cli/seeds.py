@@ -2,7 +2,8 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from dcrawl._cli.console import print_stderr
 from dcrawl._files import read_file, read_stream
@@ -50,6 +51,12 @@ def gather_rows(
         raise InvalidInput(f"there is no URL in {', '.join(lists)}")
     warn_of_login(urls)
     return rows
+
+
+def warn_of_routes(rows: Sequence[SeedRow], given: Mapping[str, Any]) -> None:
+    routed = (row.seed for row in rows if row.seed and "#" in row.seed)
+    if not given.get("hash_routes") and (seed := next(routed, None)):
+        print_stderr(f"dcrawl: the route in {seed} is left out; to crawl it, add --hash-routes")
 
 
 def warn_of_login(urls: Sequence[str]) -> None:

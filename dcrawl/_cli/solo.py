@@ -22,6 +22,7 @@ from dcrawl._cli.params import with_spider_id
 from dcrawl._cli.progress import Progress
 from dcrawl._cli.reach import reach_of
 from dcrawl._cli.resuming import Plan, already_over, resumed
+from dcrawl._cli.seeds import warn_of_routes
 from dcrawl._cli.summary import exit_status, summary
 from dcrawl._cli.workers import make_workers, start_children_early, stop_on_signals
 from dcrawl._cookie_renewal import renew_cookies
@@ -106,6 +107,8 @@ class SoloRun:
         if not (rows or resume):
             raise InvalidInput("no URL to crawl was given")
         given = self._with_spider(given)
+        if not resume:
+            warn_of_routes(rows, given)
         implied = self._target.with_implied(given) if self._target else given
         plan = Plan(seeds_of(rows), Options.parse(implied), rows=rows)
         given = {name: implied[name] for name in given}  # a first run's options need no repeating

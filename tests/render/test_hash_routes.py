@@ -90,7 +90,8 @@ def test_a_site_with_routes_is_not_complete_without_them(dcrawl_cli, serve):
     site = serve(
         {"/": Answer(b'<h1>Ferns</h1><a href="#/care">Care</a><script src=a.js></script>')}
     )
-    done = dcrawl_cli("crawl", site.url(), "--strict", code=3)
+    done = dcrawl_cli("crawl", site.url("/#/soil"), "--strict", code=3)
+    assert "#/soil is left out" in done.stderr
     assert "crawl with --hash-routes" in done.stderr
 
 

@@ -9,6 +9,7 @@ from dcrawl._analysis.skips import Cause
 from dcrawl._model.outcomes import sitemap_effect_of
 from dcrawl._model.page import Page, is_empty_shell, predates_declared
 from dcrawl._results.absence import may_hide_links, presence_of
+from dcrawl._web.hash_routes import has_route
 
 # After a skip for one of these reasons, a sitemap may not have been requested either.
 _STOPS_SITEMAPS = {"max_pages", "max_time", "robots_unavailable"}
@@ -77,6 +78,8 @@ class Absences:
 
     def _by_rule(self, url: str) -> Cause | None:
         setup = self._lacking.setup
+        if setup and has_route(url) and not setup.options.hash_routes:
+            return Cause("hash_routes", "It is a route, which only --hash-routes follows.")
         if setup and setup.tidy(url) != url:
             return Cause("ignore_param", "It has a parameter that --ignore-param takes off.")
         return self._lacking.rule_against(url)

@@ -9,6 +9,7 @@ from dcrawl._model.options import options_that
 from dcrawl._results.absence import has_read_all_sitemaps
 from dcrawl._results.folder.ledger import LedgerEntry
 from dcrawl._results.metadata import Metadata
+from dcrawl._web.hash_routes import without_route
 from dcrawl._web.scope import site_of_host
 from dcrawl._web.urls import hostname_of, normalize
 
@@ -32,10 +33,11 @@ class Coverage:
         if metadata is None or (status := metadata.status) is None:
             return
         seeds = defaultdict(list)
+        has_routes = metadata.options.get("hash_routes")
         for seed in filter(normalize, metadata.all_seeds):
-            seeds[hostname_of(seed)].append(seed)
+            seeds[hostname_of(seed)].append(seed if has_routes else without_route(seed))
         options = [metadata.options.get(name) for name in _CHOOSING_PAGES], metadata.secrets
-        if metadata.options.get("hash_routes"):  # only then, so that older ledgers still match
+        if has_routes:  # only then, so that older ledgers still match
             options[0].append("hash_routes")
         for hostname, urls in seeds.items():
             info = metadata.site_info.get(hostname)
