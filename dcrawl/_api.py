@@ -1,10 +1,11 @@
 """The public `Coordinator` and `Crawl`. The rest of dcrawl uses `_coordinator/` directly."""
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from dcrawl._coordinator import control
+from dcrawl._coordinator import control, time_limit
 from dcrawl._coordinator.client import Client
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.reader import Drain, read_batches, read_whole
@@ -22,6 +23,8 @@ from dcrawl._model.validators import checked, short_name, whole_number
 if TYPE_CHECKING:
     from dcrawl._coordinator.batches import Batch
     from dcrawl._spider.loading import SpiderSource
+
+log = logging.getLogger("dcrawl")
 
 
 class Coordinator:
@@ -201,8 +204,11 @@ class Crawl:
         """Let open requests finish, and start no more until `resume`."""
         control.pause(self._crawl)
 
-    def resume(self) -> None:
-        control.resume(self._crawl)
+    def resume(self, *, extend: bool = False) -> None:
+        """`max_time` runs on during a pause. With `extend`, raise it by the length of the pause."""
+        if not extend and (warning := time_limit.resume_warning(self._crawl.status())):
+            log.warning("%s", warning)
+        control.resume(self._crawl, extend=extend)
 
     def cancel(self) -> None:
         """End the crawl for good. Its records stay until it is deleted."""

@@ -27,7 +27,7 @@ def main() -> NoReturn:
         # The reader has all it wants, as with `| head`. Keep Python from complaining at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = Exit.OK
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, click.Abort):
         status = Exit.INTERRUPTED
     except OSError as error:
         cause = str(error.strerror or error).lower()

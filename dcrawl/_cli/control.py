@@ -1,11 +1,12 @@
 """The commands that act on one crawl in Redis, by its name."""
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from dcrawl._cli import params
-from dcrawl._cli.console import Exit, print_stderr
+from dcrawl._cli.console import Exit, is_terminal, print_stderr
 from dcrawl._model.errors import InvalidInput, InvalidOption
 from dcrawl._model.validators import number
 
@@ -41,8 +42,35 @@ def _simple_command(command: str, help_text: str) -> click.Command:
     return run
 
 
-pause = _simple_command("pause", "Pause a crawl: open requests finish, and no more start.")
-resume = _simple_command("resume", "Continue a paused crawl.")
+@click.command()
+@click.argument("name")
+@params.redis
+def pause(name: str, redis_url: str) -> None:
+    """Pause a crawl: open requests finish, and no more start."""
+    from dcrawl._coordinator import control, time_limit
+
+    crawl = find_crawl(name, redis_url)
+    control.pause(crawl)
+    if warning := time_limit.pause_warning(crawl.status()):
+        print_stderr(warning)
+
+
+@click.command()
+@click.argument("name")
+@click.option("--extend", is_flag=True, help="Raise --max-time by the length of the pause.")
+@params.redis
+def resume(name: str, extend: bool, redis_url: str) -> None:
+    """Continue a paused crawl."""
+    from dcrawl._coordinator import control, time_limit
+
+    crawl = find_crawl(name, redis_url)
+    if not extend and (warning := time_limit.resume_warning(crawl.status())):
+        print_stderr(warning)
+        if is_terminal() and sys.stdin.isatty():
+            click.confirm("Drop them?", abort=True, err=True)
+    control.resume(crawl, extend=extend)
+
+
 cancel = _simple_command("cancel", "End a crawl for good, and keep its records.")
 delete = _simple_command("delete", "Remove a crawl and its records from Redis.")
 

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from dcrawl._cli.console import Exit, print_stderr
 from dcrawl._cli.seeds import warn_of_login
-from dcrawl._cli.summary import duration
 from dcrawl._coordinator.client import Client, read_cookies
 from dcrawl._coordinator.reader import Drain
 from dcrawl._frontier.servers import in_process_redis
@@ -24,6 +23,7 @@ from dcrawl._solo import check_capabilities, read_while_working, working_in_back
 from dcrawl._web.cookies import Cookie
 from dcrawl._web.hash_routes import has_route
 from dcrawl._web.urls import origin_of, parse_seed
+from dcrawl._words import duration
 from dcrawl._worker import Worker
 
 _CHECK_INTERVAL = 0.5  # seconds between looks for a long Retry-After

@@ -7,7 +7,7 @@ from dcrawl._cli.console import Exit
 from dcrawl._model.gaps import conclusion
 from dcrawl._model.outcomes import RAISE, RETRY, is_broken, skip_reason_of
 from dcrawl._model.status import Status, count_matching
-from dcrawl._words import counted, listed
+from dcrawl._words import counted, duration, listed
 
 _MAX_NOTES = 5
 _MAX_SITES = 5
@@ -37,7 +37,7 @@ def summary(
     `is_held_back` says that a folder kept files, since their pages look like an outage.
     """
     crawled = status.finished - sum(status.checks.values())
-    lines = [f"Crawled {counted(crawled, 'URL')} in {duration(status.elapsed)}"]
+    lines = [f"Crawled {counted(crawled, 'URL')} in {duration(status.elapsed - status.idle)}"]
     lines[0] += f": {answers}." if (answers := _answers(status)) else "."
     if status.items:
         lines.append(f"Scraped {counted(status.items, 'item')}.")
@@ -109,13 +109,6 @@ def slowdowns(status: Status) -> Iterator[str]:
         yield f"waiting for {counted(status.away_sites, 'site')} to come back"
     if status.slowed_sites:
         yield f"{counted(status.slowed_sites, 'site')} slowed after errors"
-
-
-def duration(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    if minutes >= 60:
-        return f"{minutes // 60} h {minutes % 60} min"
-    return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
 
 
 def _answers(status: Status) -> str:

@@ -15,10 +15,9 @@ from dcrawl._cli import status_tables as tables
 from dcrawl._cli.console import printable
 from dcrawl._cli.progress import per_second
 from dcrawl._cli.status_views import CrawlView
-from dcrawl._cli.summary import duration
 from dcrawl._model.gaps import count_verdicts
 from dcrawl._model.status import Activity, Overview, SiteStatus, Status
-from dcrawl._words import counted
+from dcrawl._words import counted, duration
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 _STATE_STYLES = {"running": "green", "paused": "yellow", "failed": "red"}

@@ -8,10 +8,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from dcrawl._coordinator.crawl import CrawlClient
-from dcrawl._coordinator.exclusions import urls_to_readmit
 from dcrawl._coordinator.seeding import in_parts, warn_of_shared_login
+from dcrawl._coordinator.status import urls_to_retry
 from dcrawl._frontier.entries import CrawlEntry, CrawlState
-from dcrawl._frontier.messages import SiteCounts
 from dcrawl._frontier.registry import Command
 from dcrawl._frontier.site import SiteFrontier, erase_all
 from dcrawl._model.errors import DcrawlError, InvalidOption, UnknownCrawl
@@ -26,8 +25,22 @@ def pause(crawl: CrawlClient) -> None:
     _change_state(crawl, "pause", "paused")
 
 
-def resume(crawl: CrawlClient) -> None:
+def resume(crawl: CrawlClient, *, extend: bool = False) -> None:
+    """With `extend`, first raise --max-time by the length of the pause."""
+    if extend:
+        _extend(crawl)
     _change_state(crawl, "resume", "running")
+
+
+def _extend(crawl: CrawlClient) -> None:
+    entry = crawl.store.retrying(crawl.read_entry)
+    if entry.state == "paused" and (max_time := entry.options().max_time):
+        if entry.paused is None:
+            raise DcrawlError(
+                f"cannot extend crawl {crawl.name!r}: an older dcrawl has paused it, and did not"
+                " note when"
+            )
+        _set_options(crawl, {"max_time": round(max_time + entry.paused_for / 1000, 3)})
 
 
 def cancel(crawl: CrawlClient) -> None:
@@ -114,10 +127,6 @@ def _with_mended_spider(options: Options, spider: str | None, args: object) -> O
         raise InvalidOption("spider", f"is {spider}, but the crawl's spider is {options.spider}")
     merged = options.args_by_name | given.args_by_name
     return replace(options, spider=given.spider, args=arguments(merged))
-
-
-def urls_to_retry(entry: CrawlEntry, site: SiteCounts) -> int:
-    return site.failed + urls_to_readmit(entry, site)
 
 
 def delete(crawl: CrawlClient, *, keep_jobs: bool = False) -> None:

@@ -33,7 +33,7 @@ def prepare(crawl: CrawlClient, action: str) -> CrawlEntry:
 
 
 def require_reopenable(entry: CrawlEntry, action: str) -> None:
-    if entry.has_ended and not entry.has_run_out:
+    if not entry.can_be_reopened:
         state = {"failed": "has failed", "deleting": "is being deleted"}.get(entry.state)
         raise DcrawlError(f"cannot {action} crawl {entry.name!r}: it {state or 'is cancelled'}")
 

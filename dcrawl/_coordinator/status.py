@@ -9,6 +9,7 @@ from functools import partial
 from dcrawl._coordinator import sitemaps
 from dcrawl._coordinator.bottleneck import bottleneck
 from dcrawl._coordinator.capacity import usable_slots
+from dcrawl._coordinator.exclusions import urls_to_readmit
 from dcrawl._frontier.entries import CrawlEntry, CrawlState
 from dcrawl._frontier.messages import SiteCounts
 from dcrawl._model.errors import UnsupportedCrawl
@@ -50,6 +51,10 @@ def has_lost_keys(entry: CrawlEntry, sites: Collection[SiteCounts]) -> bool:
     # Only these states prove that every site was once there.
     was_seeded = entry.state in ("running", "paused")
     return was_seeded and any(site.state == "gone" for site in seeded)
+
+
+def urls_to_retry(entry: CrawlEntry, site: SiteCounts) -> int:
+    return site.failed + urls_to_readmit(entry, site)
 
 
 def group_counters(sites: Iterable[SiteCounts]) -> defaultdict[str, dict[str, int]]:
@@ -107,6 +112,8 @@ def build_status(
         unfinished_sites=sites_left + (0 if entry.has_run_out else entry.to_seed),
         workers=len(able),
         elapsed=((entry.ended or entry.now) - entry.created) / 1000,
+        idle=(entry.idle + entry.paused_for) / 1000,
+        time_left=_time_left(entry),
         created_at=_iso_time(entry.created),
         progressed_at=_iso_time(entry.progressed) if entry.progressed else None,
         ended_at=_iso_time(entry.ended) if entry.ended else None,
@@ -128,7 +135,16 @@ def build_status(
         late_follow=next((site.late_follow for site in sites if site.late_follow), None),
         content_bytes=sum(site.content_bytes for site in sites),
         drained=counters["content"].get("drained", 0),
+        forgotten=sum(site.forgotten for site in sites),
+        retryable=sum(urls_to_retry(entry, site) for site in sites) if entry.has_run_out else 0,
     )
+
+
+def _time_left(entry: CrawlEntry) -> float | None:
+    with contextlib.suppress(UnsupportedCrawl):
+        if not entry.has_ended and (deadline := entry.limits().deadline):
+            return max(deadline - entry.now, 0) / 1000
+    return None
 
 
 def _usable_slots(entry: CrawlEntry, sites: Collection[SiteCounts]) -> int:

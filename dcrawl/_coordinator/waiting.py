@@ -6,9 +6,9 @@ import math
 import time
 from collections.abc import Callable
 
-from dcrawl._coordinator.control import urls_to_retry
 from dcrawl._coordinator.counts import next_poll_time
 from dcrawl._coordinator.crawl import CrawlClient
+from dcrawl._coordinator.status import urls_to_retry
 from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.messages import SiteCounts, SiteReport
 from dcrawl._frontier.site import reopen_all
@@ -83,9 +83,12 @@ class Waiter:
         return status
 
     def _enforce_deadline(self, entry: CrawlEntry, counts: dict[str, SiteCounts]) -> None:
-        """End the sites that have run past --max-time, and update their counts."""
+        """End the sites that have run past --max-time, and update their counts.
+
+        A paused crawl keeps its queue, since it may be resumed with more time.
+        """
         limits = entry.limits()
-        if limits.deadline and entry.now >= limits.deadline:
+        if entry.state == "running" and limits.deadline and entry.now >= limits.deadline:
             for site in self._crawl.read_frontiers(entry):
                 if _has_work(entry, counts[site.hostname]):
                     site.sweep(limits)

@@ -75,6 +75,8 @@ class CrawlEntry(LiveCrawl, kw_only=True):
     ended: int | None = None
     progressed: int | None = None  # when a worker last reported a finished page
     retried: int | None = None
+    paused: int | None = None  # when the present pause began; the first release does not note it
+    idle: int = 0  # how long it was paused before that, or lay ended until it went on
     expire: int | None = None  # how long after its end it is removed
     reopened: int | None = None  # when more seeds or a raised limit last took back its end
     is_raised: bool = False  # --max-pages or --max-depth has been
@@ -98,6 +100,15 @@ class CrawlEntry(LiveCrawl, kw_only=True):
     def has_run_out(self) -> bool:
         """Whether it has ended for lack of work, and was not stopped."""
         return self.state == "done" or self.reason == "no_seed_fetched"
+
+    @property
+    def can_be_reopened(self) -> bool:
+        """Whether it can take more seeds, or a higher limit."""
+        return not self.has_ended or self.has_run_out
+
+    @property
+    def paused_for(self) -> int:
+        return self.now - self.paused if self.state == "paused" and self.paused else 0
 
     @property
     def may_have_expired(self) -> bool:

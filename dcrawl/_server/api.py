@@ -27,7 +27,7 @@ from dcrawl._server.schema import (
 )
 from dcrawl._server.settings import Settings
 from dcrawl._server.submitting import check_addition, check_changes, check_submission
-from dcrawl._server.summaries import CrawlSummary, summarize_crawl, summarize_site
+from dcrawl._server.summaries import CrawlSummary, summarize_site
 from dcrawl._version import __version__
 
 
@@ -74,13 +74,13 @@ def get_status(name: str, fleet: TheFleet) -> Response:
 @router.get("/summary", **documented(FleetSummary))
 def get_fleet_summary(fleet: TheFleet) -> Response:
     """All crawls and workers, with the totals and sentences that the dashboard shows."""
-    return answer(FleetSummary(list(map(summarize_crawl, fleet.statuses())), fleet.workers()))
+    return answer(FleetSummary(fleet.summaries(), fleet.workers()))
 
 
 @router.get("/crawls/{name}/summary", **documented(CrawlSummary))
 def get_summary(name: str, fleet: TheFleet) -> Response:
     """One crawl's status, with the totals and sentences that the dashboard shows."""
-    return answer(summarize_crawl(fleet.status(name)))
+    return answer(fleet.summary(name))
 
 
 @router.get("/crawls/{name}/pages", **documented(Slice))
@@ -162,9 +162,9 @@ def pause_crawl(name: str, fleet: TheFleet) -> Response:
 
 
 @router.post("/crawls/{name}/resume", **documented(Status))
-def resume_crawl(name: str, fleet: TheFleet) -> Response:
-    """Continue a paused crawl."""
-    _control(fleet, name, control.resume)
+def resume_crawl(name: str, fleet: TheFleet, extend: bool = False) -> Response:
+    """Continue a paused crawl. With `extend`, first add the length of the pause to `max_time`."""
+    _control(fleet, name, lambda crawl: control.resume(crawl, extend=extend))
     return get_status(name, fleet)
 
 

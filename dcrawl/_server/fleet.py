@@ -17,6 +17,7 @@ from dcrawl._coordinator.pagination import PageFilter, Paginator, Slice
 from dcrawl._model.errors import RedisFull, RedisUnavailable, UnknownCrawl
 from dcrawl._model.status import Activity, SiteStatus, Status, WorkerStatus
 from dcrawl._server.cache import CachedValue
+from dcrawl._server.summaries import CrawlSummary, summarize_crawl
 
 _PROBE_WAIT = 0.25
 _SETTLING_MS = 5000  # after a crawl's end, while its last requests may still come in
@@ -53,6 +54,9 @@ class CachedCrawl:
     def activity(self) -> Activity:
         return self._activity.get(self._crawl.activity, self._version)
 
+    def summary(self, status: Status) -> CrawlSummary:
+        return summarize_crawl(status, self.entry)
+
     def pages(self, cursor: str, limit: int, wanted: PageFilter, content: bool) -> Slice:
         if self.entry.may_have_forgotten:
             with self._counting:
@@ -77,7 +81,7 @@ class Fleet:
         self._probing = threading.Lock()
         self._cached: dict[str, CachedCrawl] = {}
         self._cache_lock = threading.RLock()  # or two first requests would each start a count
-        self._statuses = CachedValue[list[Status]]()
+        self._statuses = CachedValue[list[tuple[CachedCrawl, Status]]]()
         self._workers = CachedValue[list[WorkerStatus]]()
 
     @contextlib.contextmanager
@@ -127,7 +131,17 @@ class Fleet:
         with self.crawl(name) as cached:
             return self._status_of(cached)
 
+    def summary(self, name: str) -> CrawlSummary:
+        with self.crawl(name) as cached:
+            return cached.summary(self._status_of(cached))
+
     def statuses(self) -> list[Status]:
+        return [status for _, status in self._all()]
+
+    def summaries(self) -> list[CrawlSummary]:
+        return [cached.summary(status) for cached, status in self._all()]
+
+    def _all(self) -> list[tuple[CachedCrawl, Status]]:
         with self.connected() as client:
             live, names = client.registry.live(), client.registry.names()
             version = names, {crawl.id: crawl.state for crawl in live}
@@ -144,7 +158,7 @@ class Fleet:
         with self.connected() as client:
             return self._workers.get(client.workers)
 
-    def _count_all(self, client: Client) -> list[Status]:
+    def _count_all(self, client: Client) -> list[tuple[CachedCrawl, Status]]:
         crawls = client.crawls()
         with self._cache_lock:
             self._cached = {crawl.name: self._cache(crawl) for crawl in crawls}
@@ -152,7 +166,7 @@ class Fleet:
         statuses = []
         for cached in listed:
             with contextlib.suppress(UnknownCrawl):  # deleted meanwhile
-                statuses.append(self._status_of(cached))
+                statuses.append((cached, self._status_of(cached)))
         return statuses
 
     def _status_of(self, cached: CachedCrawl) -> Status:

@@ -5,9 +5,11 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._model.gaps import conclusion
 from dcrawl._model.outcomes import CRAWL_FAILURES, is_broken
 from dcrawl._model.status import STANDSTILLS, SiteStatus, Status, count_matching
+from dcrawl._server.actions import Action, possible_actions
 
 Tone = Literal["good", "calm", "busy", "warn", "bad"]
 
@@ -18,6 +20,7 @@ class CrawlSummary(Status, kw_only=True):
     broken: int  # pages with an error, or a status of 400 or above
     situation: str  # what limits the crawl now, or how it ended
     tone: Tone  # how much attention that deserves
+    actions: list[Action]  # those that are possible now
 
 
 class SiteSummary(Struct):
@@ -27,10 +30,16 @@ class SiteSummary(Struct):
     explanation: str | None  # of its verdict
 
 
-def summarize_crawl(status: Status) -> CrawlSummary:
+def summarize_crawl(status: Status, entry: CrawlEntry) -> CrawlSummary:
     tone, situation = _situation(status)
     fields = msgspec.structs.asdict(status)
-    return CrawlSummary(**fields, broken=_count_broken(status), situation=situation, tone=tone)
+    return CrawlSummary(
+        **fields,
+        broken=_count_broken(status),
+        situation=situation,
+        tone=tone,
+        actions=possible_actions(status, entry),
+    )
 
 
 def summarize_site(site: SiteStatus) -> SiteSummary:

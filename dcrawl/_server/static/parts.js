@@ -67,6 +67,9 @@ export const quietZero = (number) => (number ? count(number) : el("span.muted", 
 
 export const hasEnded = ({ state }) => state !== "running" && state !== "paused";
 
+/** Returns `{name, warning}` if the server says that this can be done with the crawl now. */
+export const possible = ({ actions }, name) => actions.find((action) => action.name === name);
+
 /** Shows what stands between backticks as code. */
 export const withCode = (text) =>
   text.split("`").map((part, index) => (index % 2 ? el("code", part) : part));

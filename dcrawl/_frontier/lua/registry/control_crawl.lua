@@ -19,7 +19,9 @@ local transition = TRANSITIONS[request.command or '']
 if transition and crawl.state == transition.from then
   crawls.allow_writes_even_if_full(crawl)
   local is_held = request.command == 'start' and tonumber(crawl.to_seed or 0) > 0
-  crawls.update(crawl, {state = transition.to, is_held = is_held and 1 or nil})
+  local paused = request.command == 'pause' and now or nil
+  crawls.end_pause(crawl)
+  crawls.update(crawl, {state = transition.to, is_held = is_held and 1 or nil, paused = paused})
   crawls.wake_workers()
 elseif request.command == 'end_submit' then
   call('HDEL', crawl.keys.crawl, 'is_held')

@@ -47,8 +47,21 @@ function crawls.is_live(crawl)
   return crawl.state == 'seeding' or crawl.state == 'running' or crawl.state == 'paused'
 end
 
+local function add_idle_time(crawl, since)
+  crawls.update(crawl, {idle = string.format('%.0f', (crawl.idle or 0) + now - since)})
+end
+
+-- Call it before the state changes. The first release resumes without removing `paused`.
+function crawls.end_pause(crawl)
+  if not crawl.paused then return end
+  if crawl.state == 'paused' then add_idle_time(crawl, crawl.paused) end
+  call('HDEL', crawl.keys.crawl, 'paused')
+  crawl.paused = nil
+end
+
 function crawls.finish(crawl, state, reason)
   call('SREM', crawl.index.live, crawl.name)  -- first, as a full Redis lets this write through
+  crawls.end_pause(crawl)
   crawls.update(crawl, {state = state, reason = reason, ended = now})
   if crawl.calls_back and state ~= 'deleting' then call('SADD', crawl.index.live, crawl.name) end
   if crawl.expire and state ~= 'deleting' then
@@ -70,6 +83,7 @@ end
 -- Takes back the end of a crawl that has run out.
 function crawls.run_again(crawl, changes)
   call('HDEL', crawl.keys.crawl, 'ended', 'reason', 'is_held', 'calling_until')
+  add_idle_time(crawl, crawl.ended or now)
   crawl.ended, crawl.reason, changes.state = nil, nil, 'running'
   crawls.update(crawl, changes)
   call('SADD', crawl.index.live, crawl.name)
