@@ -54,6 +54,12 @@ def has_lasting_content(page: Page) -> bool:
     return has_content and not may_be_superseded(page)
 
 
+def _hashes(pages: list[Page]) -> Iterator[int]:
+    """Hash each record but for its `depth` and `parent`, which an added seed may change."""
+    pathless = [replace(page, depth=0, parent=None) for page in pages]
+    return map(hash, to_lines(pathless).splitlines())
+
+
 class EarlierResult:
     """Whatever is at a target. Each check raises InvalidInput if that must be kept.
 
@@ -121,7 +127,7 @@ class EarlierResult:
         for batch in batches:
             if lines:
                 siteless = [replace(page, site=None) for page in batch]  # as 0.1.0 wrote them
-                lines.difference_update(map(hash, to_lines(batch + siteless).splitlines()))
+                lines.difference_update(_hashes(batch + siteless))
             keys = [hash(key_of(page)) for page in batch if has_lasting_content(page)]
             with_content.difference_update(keys)
             count += len(keys)
@@ -139,8 +145,9 @@ class EarlierResult:
         try:
             for page, line in read_lines(self._target.path):
                 count += 1
-                if not (may_be_superseded(page) and line == to_lines([page])):
-                    lines.add(hash(line.removesuffix(b"\n")))
+                is_as_written = line.removesuffix(b"\n") + b"\n" == to_lines([page])
+                if not (is_as_written and may_be_superseded(page)):
+                    lines.update(_hashes([page]) if is_as_written else [hash(line)])
                 if has_lasting_content(page):
                     with_content.add(hash(key_of(page)))
         except InvalidInput:

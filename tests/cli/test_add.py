@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from dcrawl import Worker
+from dcrawl import Coordinator, Worker
 from tests.support.commands import records_in
 from tests.support.website import html, moved
 
@@ -22,6 +22,15 @@ def test_a_list_that_has_grown_is_added_with_the_crawls_columns(fleet, real_redi
     fleet("export", "c", "-o", "out.jsonl")
     assert [(r["url"], r["meta"]["id"]) for r in fleet.records("out.jsonl")] == [(A, "1"), (B, "2")]
     assert "only for a result file" in fleet("add", "c", C, "--max-pages", 1, code=2).stderr
+
+
+def test_an_export_is_renewed_after_a_page_has_become_a_seed(fleet, real_redis, serve):
+    crawl = Coordinator(real_redis.client).submit(A, proxy=serve({"*": html("/1")}).origin)
+    for seed, depth in (A, 1), (f"{A}1", 0):
+        crawl.add(seed)
+        Worker(real_redis.client).run(burst=True)
+        fleet("export", crawl.name, "-o", "out.jsonl")
+        assert [record["depth"] for record in fleet.records("out.jsonl")] == [0, depth]
 
 
 def test_a_result_file_takes_more_seeds(dcrawl_cli, serve):
@@ -70,3 +79,19 @@ def test_a_result_files_records_get_the_paths_from_added_seeds(dcrawl_cli, serve
     dcrawl_cli("crawl", A, *added, "-o", "fresh.jsonl", *options)
     assert paths("out.jsonl") == paths("fresh.jsonl")
     assert {(B, 0, f"{A}go"), (f"{A}5", 3, f"{A}4")} <= set(paths("out.jsonl"))
+
+
+@pytest.mark.parametrize("output", [["out.jsonl"], ["out/part-{n}.jsonl", "--forget"]])
+def test_a_follower_ends_with_the_page_in_place_of_its_check(fleet, real_redis, serve, output):
+    twin = "http://www.b.test/"
+    web = serve({A: html(twin), B: moved(twin), "*": html()})
+    crawl = Coordinator(real_redis.client).submit(A, proxy=web.origin, check_external=True)
+    for seed in A, B:
+        crawl.add(seed)
+        Worker(real_redis.client).run(burst=True)
+        fleet("export", crawl.name, "--follow", "-o", *output)
+    files = fleet.folder.glob(output[0].replace("{n}", "*"))
+    records = [record for file in files for record in records_in(file.read_text())]
+    assert sorted((r["url"], "checked_as" in r) for r in records) == [
+        (url, False) for url in (A, B, twin)
+    ]
