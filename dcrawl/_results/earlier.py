@@ -141,7 +141,8 @@ class EarlierResult:
 
     def _read_back(self, earlier: Metadata) -> tuple[set[int], set[int]]:
         """Return the lines that must come again, and the keys that must come with content."""
-        lines, with_content, count = set(), set(), 0
+        lines: set[int] = set()
+        with_content, count = set(), 0
         try:
             for page, line in read_lines(self._target.path):
                 count += 1
