@@ -17,6 +17,7 @@ from dcrawl._model.status import (
     WorkerStatus,
     spider_name,
 )
+from dcrawl._words import counted
 
 Finding = tuple[Limiter, str]
 
@@ -158,7 +159,11 @@ def _slowdown_of_site(options: Options, site: SiteCounts) -> Finding | None:
     if site.crawl_delay > interval:
         return "crawl_delay", f"robots.txt asks for a Crawl-delay of {site.crawl_delay / 1000:g} s"
     if site.in_flight >= _NEARLY_ALL * options.concurrency:
-        return "concurrency", f"the concurrency allows {options.concurrency:,} open requests"
+        return (
+            "concurrency",
+            f"the concurrency allows {counted(options.concurrency, 'open request')}",
+        )
     if options.rate and site.finished:
-        return "rate", f"the rate allows {options.rate:g} requests a second"
+        requests = "request" if options.rate == 1 else "requests"
+        return "rate", f"the rate allows {options.rate:g} {requests} a second"
     return None

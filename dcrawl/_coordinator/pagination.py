@@ -2,7 +2,6 @@
 
 import base64
 import re
-from dataclasses import dataclass
 from typing import Annotated, Self
 
 import msgspec
@@ -13,8 +12,9 @@ from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.store import Store
 from dcrawl._model.errors import InvalidOption
-from dcrawl._model.outcomes import is_broken
+from dcrawl._model.outcomes import is_broken, is_spider_fault
 from dcrawl._model.page import Page
+from dcrawl._web.search import Search
 
 # One call does no more than this, however few records match.
 MAX_RECORDS = 5000
@@ -23,34 +23,34 @@ _RECORDS_PER_READ = 500
 _RECORDS_PER_READ_WITH_CONTENT = 50
 _MAX_BYTES = 16 * 1024 * 1024
 
-_STATUS = re.compile(r"[1-9](\d\d|xx)|error|broken")
+_STATUS = re.compile(r"[1-9](\d\d|xx)|error|broken|spider")
 _Index = Annotated[int, Meta(ge=0, le=2**53)]
 
 
-@dataclass(frozen=True)
 class PageFilter:
-    search: str = ""  # a part of the URL or title, in any case
-    status: str = ""
-
-    def __post_init__(self) -> None:
-        if self.status and not _STATUS.fullmatch(self.status):
-            problem = f"must be a code such as 404 or 4xx, error or broken, not {self.status!r}"
+    def __init__(self, search: str = "", status: str = "") -> None:
+        if status and not _STATUS.fullmatch(status):
+            problem = f"must be a code such as 404 or 4xx, error, broken or spider, not {status!r}"
             raise InvalidOption("status", problem)
+        self._search = Search(search)
+        self._status = status
+        self.takes_all = not (self._search.text or status)
 
     def __call__(self, page: Page) -> bool:
-        text = f"{page.url}\n{page.title or ''}".casefold()
-        return self.search.casefold() in text and self._has_status(page)
+        return self._has_status(page) and self._search.finds(page.url, page.title)
 
     def _has_status(self, page: Page) -> bool:
-        match self.status:
+        match self._status:
             case "":
                 return True
             case "error":
                 return page.error is not None
             case "broken":
                 return is_broken(page)
+            case "spider":
+                return is_spider_fault(page)
             case _:
-                return str(page.status).startswith(self.status.rstrip("x"))
+                return str(page.status).startswith(self._status.rstrip("x"))
 
 
 class Slice(Struct):
@@ -98,7 +98,7 @@ class Paginator:
                 break
             records = RecordCursor(sites[position.site], follows=False, content=content)
             records.position = position.record
-            batch = records.read(min(step, room) if wanted == PageFilter() else step)
+            batch = records.read(min(step, room) if wanted.takes_all else step)
             found = list(filter(wanted, batch))
             if len(found) > room:
                 # The list may have gaps, so only a shorter read tells where the slice ends.

@@ -104,7 +104,9 @@ def _stops(
         yield Gap(note or "no request led to a page", verdict="unreachable")
     elif "site_down" in site.errors:
         subject = "it, or every proxy," if entry.options().proxy else "it"
-        yield Gap(f"{subject} stopped answering after {good:,} pages", verdict="unreachable")
+        yield Gap(
+            f"{subject} stopped answering after {counted(good, 'page')}", verdict="unreachable"
+        )
     yield from limits
     if lifted := lifted_patterns(entry, counts):
         remedy = RETRY if urls_to_readmit(entry, counts) else "crawl it again"

@@ -12,8 +12,9 @@ from fastapi import Request, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dcrawl._server.messages import HttpError, check_size, refuse
+from dcrawl._server.plain_pages import is_from_person, sign_in_page
 from dcrawl._server.settings import Settings
-from dcrawl._server.sign_in import SignIn, sign_in_page
+from dcrawl._server.sign_in import SignIn
 
 _LOOPBACK = re.compile(r"([\w-]+\.)*localhost|127(\.\d{1,3}){3}|\[::1\]")
 _PORT = re.compile(r":\d+$")
@@ -50,10 +51,11 @@ class AccessControl:
                 message["headers"] = [*message["headers"], *usual]
             await send(message)
 
+        request = Request(scope, receive)
         try:
-            instead = await self._intercept(Request(scope, receive))
+            instead = await self._intercept(request)
         except HttpError as error:
-            instead = refuse(error)
+            instead = refuse(request, error)
         await (instead or self._app)(scope, receive, send_with_headers)
 
     async def _intercept(self, request: Request) -> Response | None:
@@ -63,10 +65,8 @@ class AccessControl:
             raise HttpError(403, "Host must be a loopback name, unless DCRAWL_TOKEN is set")
         if _is_from_another_page(request, may_be_proxied=sign_in is not None):
             raise HttpError(403, "requests from other web pages are refused")
-        is_for_people = path == "/" or (
-            _REPORT.fullmatch(path) and "text/html" in request.headers.get("accept", "")
-        )
-        if sign_in and is_for_people and request.method == "POST":
+        is_for_people = path == "/" or is_from_person(request)
+        if sign_in and is_for_people and _is_sign_in_form(request):
             return await sign_in.attempt(request)
         if sign_in and path != "/healthz" and not sign_in.admits(request):
             if is_for_people:
@@ -78,6 +78,12 @@ class AccessControl:
     def _is_own_name(self, host: str) -> bool:
         name = _PORT.sub("", host.lower())
         return name == self._own_name or bool(_LOOPBACK.fullmatch(name))
+
+
+def _is_sign_in_form(request: Request) -> bool:
+    """Whether it is a posted form, which only the sign-in page sends."""
+    is_form = request.headers.get("content-type") == "application/x-www-form-urlencoded"
+    return request.method == "POST" and (is_form or request.scope["path"] == "/")
 
 
 def _follows_a_link(request: Request) -> bool:

@@ -29,6 +29,7 @@ from dcrawl._server.settings import Settings
 from dcrawl._server.submitting import check_addition, check_changes, check_submission
 from dcrawl._server.summaries import CrawlSummary, summarize_site
 from dcrawl._version import __version__
+from dcrawl._web.search import Search
 
 
 async def _fleet(request: Request) -> Any:
@@ -45,7 +46,7 @@ TheFleet = Annotated[Fleet, Depends(_fleet)]
 TheSettings = Annotated[Settings, Depends(_settings)]
 Body = Annotated[dict[str, Any], Depends(json_object)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
-Search = Annotated[str, Query(max_length=2000)]
+Typed = Annotated[str, Query(max_length=2000)]
 
 router = APIRouter(prefix="/api")
 
@@ -89,7 +90,7 @@ def list_pages(
     fleet: TheFleet,
     cursor: str = "",
     limit: Limit = 100,
-    search: Search = "",
+    search: Typed = "",
     status: Annotated[str, Query(examples=["404", "4xx", "error", "broken"])] = "",
     content: bool = True,
 ) -> Response:
@@ -106,14 +107,14 @@ def list_sites(
     fleet: TheFleet,
     offset: Annotated[int, Query(ge=0)] = 0,
     limit: Limit = 100,
-    search: Search = "",
+    search: Typed = "",
     verdict: Literal[Verdict, ""] = "",
 ) -> Response:
     """The table of sites, in the order of their seeds."""
     with fleet.crawl(name) as cached:
         sites = cached.sites()
-    part = search.lower()
-    found = [site for site in sites if part in site.site and verdict in ("", site.verdict)]
+    is_wanted = Search(search).finds_site
+    found = [site for site in sites if verdict in ("", site.verdict) and is_wanted(site.site)]
     shown = found[offset : offset + limit]
     summaries = {site.site: summarize_site(site) for site in shown}
     return answer(Sites(shown, len(found), count_verdicts(sites), summaries))

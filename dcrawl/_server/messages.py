@@ -19,6 +19,7 @@ from dcrawl._model.errors import (
     UnknownCrawl,
     UnsupportedCrawl,
 )
+from dcrawl._server.plain_pages import error_page, is_from_person
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
 
@@ -42,7 +43,7 @@ def answer(value: object, status: int = 200, headers: Mapping[str, str] | None =
     return Response(msgspec.json.encode(value), status, headers, "application/json")
 
 
-def refuse(error: DcrawlError) -> Response:
+def refuse(request: Request, error: DcrawlError) -> Response:
     field = None
     match error:
         case HttpError():
@@ -60,25 +61,32 @@ def refuse(error: DcrawlError) -> Response:
         case _:  # Redis is away or full, refuses the password, or holds a newer format
             status = 503
     headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
-    return answer(Problem(str(error), field), status, headers.get(status))
+    return _tell(request, Problem(str(error), field), status, headers.get(status, {}))
+
+
+def _tell(request: Request, problem: Problem, status: int, headers: Mapping[str, str]) -> Response:
+    """Give a person a page, and a program JSON."""
+    if is_from_person(request):
+        return error_page(request, problem.error, status, headers)
+    return answer(problem, status, headers)
 
 
 def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(DcrawlError)
-    async def own(_: Request, error: DcrawlError) -> Response:
-        return refuse(error)
+    async def own(request: Request, error: DcrawlError) -> Response:
+        return refuse(request, error)
 
     @app.exception_handler(RequestValidationError)
-    async def wrong_query(_: Request, error: RequestValidationError) -> Response:
+    async def wrong_query(request: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
         problem = "is required" if first["type"] == "missing" else f"is wrong: {first['msg']}"
-        return refuse(InvalidOption(str(first["loc"][1]), problem))
+        return refuse(request, InvalidOption(str(first["loc"][1]), problem))
 
     @app.exception_handler(404)
     @app.exception_handler(405)
     async def no_route(request: Request, error: Any) -> Response:
         problem = Problem(f"there is no {request.method} {request.scope['path']}")
-        return answer(problem, error.status_code, error.headers)
+        return _tell(request, problem, error.status_code, error.headers or {})
 
 
 def check_size(size: int, most: int = MAX_BODY_BYTES) -> None:

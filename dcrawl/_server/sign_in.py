@@ -4,31 +4,20 @@ The cookie is an expiry time signed with the token. So the server stores nothing
 accepts it, and a new token ends every sign-in.
 """
 
-import base64
 import hashlib
 import hmac
 import time
-from pathlib import Path
-from string import Template
 from urllib.parse import parse_qs
 
 from fastapi import Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import RedirectResponse
 
 from dcrawl._server.messages import read_body
+from dcrawl._server.plain_pages import sign_in_page
 
 COOKIE = "dcrawl_session"
 LIFETIME = 7 * 24 * 3600
 _MAX_FORM_BYTES = 16 * 1024
-
-# Nothing else is served before the sign-in, so its page carries its own style.
-_PAGE = Path(__file__).with_name("sign_in.html").read_text(encoding="utf-8")
-_STYLE = _PAGE.partition("<style>")[2].partition("</style>")[0]
-_POLICY = (
-    "default-src 'none'; img-src data:; form-action 'self'; base-uri 'none';"
-    " frame-ancestors 'none';"
-    f" style-src 'sha256-{base64.b64encode(hashlib.sha256(_STYLE.encode()).digest()).decode()}'"
-)
 
 
 class SignIn:
@@ -49,7 +38,9 @@ class SignIn:
         if not _same(given.strip().encode(), self._token):
             return sign_in_page("That is not the token.")
         # Back to the page that showed the form. A relative address holds under a proxy's prefix.
-        response = RedirectResponse(f"./{request.scope['path'].rpartition('/')[2]}", 303)
+        page = request.scope["raw_path"].rpartition(b"/")[2].decode("latin-1")
+        query = request.scope["query_string"].decode("latin-1")
+        response = RedirectResponse(f"./{page}?{query}" if query else f"./{page}", 303)
         response.set_cookie(
             COOKIE,
             self._cookie(str(int(time.time()) + LIFETIME)),
@@ -63,11 +54,6 @@ class SignIn:
     def _cookie(self, expiry: str) -> str:
         signature = hmac.digest(self._token, f"dcrawl session until {expiry}".encode(), "sha256")
         return f"{expiry}.{signature.hex()}"
-
-
-def sign_in_page(problem: str = "") -> Response:
-    headers = {"Content-Security-Policy": _POLICY, "WWW-Authenticate": "Bearer"}
-    return HTMLResponse(Template(_PAGE).substitute(problem=problem), 401, headers)
 
 
 def _same(given: bytes, secret: bytes) -> bool:

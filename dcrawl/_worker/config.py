@@ -11,6 +11,7 @@ from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.store import Store
 from dcrawl._model.options import CRAWL_VERSION
 from dcrawl._model.status import WorkerStatus
+from dcrawl._version import __version__
 
 if TYPE_CHECKING:
     from dcrawl._spider import Spider
@@ -37,6 +38,7 @@ class WorkerConfig:
             id=self.id,
             slots=self.slots,
             crawls=self.crawls,
+            version=__version__,
             crawl_version=CRAWL_VERSION,
             spiders=list(self.spiders),
             pool=self.pool,

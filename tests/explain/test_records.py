@@ -114,6 +114,32 @@ def test_the_url_is_taken_as_a_person_types_it(saved, typed):
     assert explain(source, typed).url == "http://site.test/a"
 
 
+@pytest.mark.parametrize(
+    ("typed", "path"),
+    [
+        ("docs/a", "/docs/a"),
+        ("./docs/a", "/docs/a"),
+        ("a.html?b=1", "/a.html?b=1"),
+        ("\u00a0/docs/a\u00a0", "/docs/a"),
+        ("caf\u00e9", "/caf%C3%A9"),
+        ("/cafe\u0301", "/caf%C3%A9"),
+        ("site.test/cafe\u0301", "/caf%C3%A9"),
+    ],
+)
+def test_a_path_needs_no_slash_and_either_form_of_an_accent(saved, typed, path):
+    answer = explain(saved(page("/", path), page(path)), typed)
+    assert (answer.outcome, answer.url, answer.notes) == ("crawled", url(path), [])
+
+
+def test_a_path_is_looked_for_on_every_host(saved):
+    others = ["http://intranet/a", "https://other.test/a"]
+    source = saved(page("/", *others), *map(page, others))
+    answer = explain(source, "/a")
+    assert answer.url == others[0]
+    assert f"This path is also that of 1 other URL, such as {others[1]}." in answer.notes
+    assert explain(source, "intranet/a").url == others[0]
+
+
 @pytest.mark.parametrize("typed", ["", "mailto:a@site.test", "http://"])
 def test_what_is_no_url_is_refused(saved, typed):
     with pytest.raises(InvalidInput, match="not a valid"):

@@ -1,6 +1,7 @@
 """What `dcrawl why` says about one URL."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from msgspec import Struct
 
@@ -8,7 +9,13 @@ from dcrawl._analysis.answers import answer_phrase
 from dcrawl._analysis.graph import id_of
 from dcrawl._analysis.result import CrawlResult
 from dcrawl._analysis.routes import Link, Step
-from dcrawl._analysis.why.spellings import near_spellings, readings_of
+from dcrawl._analysis.why.spellings import (
+    compositions_of,
+    is_path,
+    near_spellings,
+    readings_of,
+    readings_of_path,
+)
 from dcrawl._model import missing
 from dcrawl._model.errors import InvalidInput
 from dcrawl._model.follow import split_key
@@ -16,9 +23,9 @@ from dcrawl._model.outcomes import cut_of
 from dcrawl._model.page import Page, is_empty_shell
 from dcrawl._results.absence import presence_of
 from dcrawl._results.source import Source
-from dcrawl._web.hash_routes import with_route, without_route
+from dcrawl._web.hash_routes import without_route
 from dcrawl._web.sessions import without_session_ids
-from dcrawl._web.urls import normalize, origin_of
+from dcrawl._web.urls import hostname_of, normalize, origin_of
 from dcrawl._words import counted
 
 
@@ -39,11 +46,35 @@ class Explanation(Struct, kw_only=True):
 
 def explain(source: Source, url: str) -> Explanation:
     """Explain a URL as a person types it: perhaps without a scheme, or as a path alone."""
-    is_path = url.startswith("/") and not url.startswith("//")
-    readings = [] if is_path else readings_of(url)  # refuses a bad URL before the slow part
+    typed = url.strip()
+    forms, request_hash = compositions_of(typed), split_key(typed)[1]
+    # A bad URL is refused here, before the slow part.
+    readings = [] if is_path(typed) else [url for form in forms for url in readings_of(form)]
     with CrawlResult(source) as result:
-        readings = readings or [_on_first_origin(result, url)]
-        return _explain_request(result, readings, request_hash=split_key(url.strip())[1])
+        if readings:
+            return _explain_request(result, readings, request_hash)
+        return _explain_path(result, forms, request_hash)
+
+
+def _explain_path(result: CrawlResult, forms: list[str], request_hash: str | None) -> Explanation:
+    """Explain the path on the first of the crawl's origins where it is crawled, or else linked."""
+    pages = (node.page.url for node in result.graph if not node.page.checked_as)
+    origins = dict.fromkeys(
+        map(origin_of, chain(result.setup.seeds if result.setup else (), pages))
+    )
+    if not origins:
+        raise InvalidInput(
+            f"{result.name} does not tell the host of {forms[0]}: give the whole URL"
+        )
+    if forms[0].partition("/")[0].lower() in map(hostname_of, (f"{each}/" for each in origins)):
+        return _explain_request(result, readings_of(forms[0]), request_hash)  # a host with no dot
+    readings = [url for form in forms for url in readings_of_path(form, origins)]
+    answer = _explain_request(result, readings, request_hash)
+    if others := [url for url in readings if url != answer.url and result.graph.get(url)]:
+        answer.notes.append(
+            f"This path is also that of {counted(len(others), 'other URL')}, such as {others[0]}."
+        )
+    return answer
 
 
 def _explain_request(
@@ -60,15 +91,6 @@ def _explain_request(
         others = counted(len(keys), "other request")
         answer.notes.append(f"The spider made {others} to this URL, such as {keys[0]}.")
     return answer
-
-
-def _on_first_origin(result: CrawlResult, path: str) -> str:
-    urls = result.setup.seeds if result.setup else (node.page.url for node in result.graph)
-    first = next(iter(urls), None)
-    url = first and normalize(origin_of(first) + path)
-    if not url:
-        raise InvalidInput(f"{result.name} does not tell the host of {path}: give the whole URL")
-    return with_route(url, path)
 
 
 def _explain(result: CrawlResult, readings: list[str]) -> Explanation:

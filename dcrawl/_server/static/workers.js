@@ -10,7 +10,9 @@ export function workersCard(workers, crawlName) {
   const columns = [
     ["Worker", "", (worker) => [
       worker.id,
-      worker.pool && el("small", `Pool: ${worker.pool}`),
+      el("small",
+        `dcrawl ${worker.version}, crawl version ${worker.crawl_version} · `,
+        worker.pool ? `Pool: ${worker.pool}` : "No pool"),
       worker.spiders.length > 0 && el("small", `Spiders: ${worker.spiders.join(", ")}`),
       mine(worker.troubles).map(([name, trouble]) =>
         el("small.alarm", { title: trouble }, `${name}: ${sentence(trouble)}`)),
