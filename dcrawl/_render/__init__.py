@@ -6,7 +6,7 @@ in one Rendered. Playwright is imported with the first Job.
 """
 
 from dcrawl._render.installed import why_no_browser
-from dcrawl._render.messages import Answer, Job, Rendered, Wanted
-from dcrawl._render.renderer import AT_ONCE, Renderer
+from dcrawl._render.messages import AT_ONCE, Answer, Job, Rendered, Wanted
+from dcrawl._render.renderer import Renderer
 
 __all__ = ["AT_ONCE", "Answer", "Job", "Rendered", "Renderer", "Wanted", "why_no_browser"]

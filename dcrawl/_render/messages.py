@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+AT_ONCE = 4  # pages rendered at once; further jobs wait, and their timeout starts later
+
 ResourceKind = Literal["script", "style", "data"]
 
 

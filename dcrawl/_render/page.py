@@ -43,7 +43,7 @@ class _RunningPage:
         self._has_more_below = False  # scrolling has reached its limit
 
     async def render(self) -> Rendered:
-        # A call to a page that has lost gets no reply, not even an error.
+        # A call to a page that is lost gets no reply, not even an error.
         steps = asyncio.create_task(self._load_and_snapshot())
         lost = asyncio.create_task(self._tab.lost.wait())
         try:

@@ -91,7 +91,7 @@ class OpenRequests:
 
 
 def _endpoint_of(wanted: Wanted) -> Endpoint:
-    return _CURSOR.sub("", wanted.url), getattr(wanted, "body", None)
+    return _CURSOR.sub("", wanted.url), wanted.body
 
 
 def _is_idle(wanted: Wanted, patience: float | None) -> bool:

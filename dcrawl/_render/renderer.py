@@ -8,14 +8,13 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from dcrawl._render.messages import Answer, Job, Rendered, Wanted
+from dcrawl._render.messages import AT_ONCE, Answer, Job, Rendered, Wanted
 
 if TYPE_CHECKING:
     from dcrawl._render.browsers import Browsers
 
 log = logging.getLogger("dcrawl")
 
-AT_ONCE = 4  # pages rendered at once; further jobs wait, and their timeout starts later
 _CLOSE_TIMEOUT = 15  # seconds
 
 

@@ -13,8 +13,7 @@ from typing import Any
 
 from playwright.async_api import Browser, BrowserContext, CDPSession, Error
 
-from dcrawl._render.messages import Job, Wanted
-from dcrawl._render.renderer import AT_ONCE
+from dcrawl._render.messages import AT_ONCE, Job, Wanted
 from dcrawl._render.traffic import Traffic
 from dcrawl._web.urls import origin_of
 
