@@ -3,7 +3,7 @@
 import functools
 from pathlib import Path
 
-from fastapi import APIRouter, FastAPI, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import FileResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -11,13 +11,13 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from dcrawl._model.errors import DcrawlError
 from dcrawl._server import api, exports
 from dcrawl._server.access import AccessControl
-from dcrawl._server.api import TheFleet
+from dcrawl._server.api import TheFleet, TheSettings
 from dcrawl._server.fleet import Fleet
 from dcrawl._server.messages import answer, answer_errors
 from dcrawl._server.metrics import FleetMetrics
 from dcrawl._server.schema import Health, documented, openapi
 from dcrawl._server.settings import Settings
-from dcrawl._server.sign_in import COOKIE
+from dcrawl._server.sign_in import SignIn
 from dcrawl._version import __version__
 
 _STATIC = Path(__file__).with_name("static")
@@ -73,5 +73,6 @@ async def dashboard() -> Response:
 
 
 @_router.post("/sign-out", status_code=204, include_in_schema=False)
-async def sign_out(response: Response) -> None:
-    response.delete_cookie(COOKIE)
+async def sign_out(request: Request, response: Response, settings: TheSettings) -> None:
+    if settings.token:
+        SignIn(settings.token).sign_out(request, response)

@@ -1,3 +1,4 @@
+import re
 import socket
 
 import pytest
@@ -35,15 +36,16 @@ def test_with_a_token_everything_but_healthz_needs_it(start_server, coordinator)
 def test_a_sign_in_holds_on_any_server_with_that_token_until_it_expires(start_server, monkeypatch):
     first, second, other = (start_server(token=token) for token in (TOKEN, TOKEN, "another"))
     assert "Set-Cookie" not in first("POST", "/", data={"token": "wrong"}, code=401).headers
-    cookie, *attributes = session_of(first).split("; ")
+    balancer = {"Host": "crawl.test"}
+    cookie, *attributes = session_of(first, **balancer).split("; ")
     assert TOKEN not in cookie
     assert {"HttpOnly", "SameSite=lax"} <= set(attributes)
     assert "Secure" not in attributes
 
-    second("GET", "/api/crawls", headers={"Cookie": cookie})
-    other("GET", "/api/crawls", headers={"Cookie": cookie}, code=401)
-    for altered in cookie.replace("=", "=9"), cookie[:-1], f"{sign_in.COOKIE}=é":
-        first("GET", "/api/crawls", headers={"Cookie": altered}, code=401)
+    second("GET", "/api/crawls", headers=balancer | {"Cookie": cookie})
+    other("GET", "/api/crawls", headers=balancer | {"Cookie": cookie}, code=401)
+    for altered in cookie.replace("=", "=9"), cookie[:-1], re.sub("=.*", "=é", cookie):
+        first("GET", "/api/crawls", headers=balancer | {"Cookie": altered}, code=401)
     monkeypatch.setattr(sign_in, "LIFETIME", -1)
     first("GET", "/api/crawls", headers={"Cookie": session_of(first).split(";")[0]}, code=401)
 

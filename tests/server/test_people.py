@@ -1,3 +1,5 @@
+import requests
+
 """What a browser gets when a person opens an address, and a program when it calls the same."""
 
 import re
@@ -37,6 +39,6 @@ def test_a_refusal_and_an_outage_are_pages_too(api, real_redis):
 def test_any_address_asks_for_the_token_and_is_reached_after_it(start_server):
     server, path = start_server(token="the token"), "/api/crawls/a/download?format=csv"
     assert "Sign in to dcrawl" in server("GET", path, headers=BROWSER, code=401).text
-    signed_in = server("POST", path, data={"token": "the token"}, headers=BROWSER, code=303)
-    assert urljoin(server.url + path, signed_in.headers["Location"]) == server.url + path
+    signed_in = requests.post(server.url + path, {"token": "the token"}, headers=BROWSER)
+    assert (signed_in.url, signed_in.status_code) == (server.url + path, 404)
     assert "Bearer" in server("POST", path, data={"token": "the token"}, code=401).json()["error"]

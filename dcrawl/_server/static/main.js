@@ -6,6 +6,7 @@ import { el, patch } from "./dom.js";
 import { sentence } from "./format.js";
 import { newCrawlView } from "./new-crawl.js";
 import { overview } from "./overview.js";
+import { notify } from "./parts.js";
 
 const main = document.querySelector("main");
 const outage = document.querySelector("#outage");
@@ -34,6 +35,7 @@ function navigate() {
   const view = chooseView();
   document.title = `${view.title} · dcrawl`;
   main.replaceChildren(view.node);
+  notify("");
   scrollTo(0, 0);
   poll(view.refresh, showHealth, leaving.signal);
 }
@@ -47,7 +49,15 @@ function showHealth(error) {
   patch(outage, el("b", headline), ` ${sentence(error.message)} This page recovers by itself.`);
 }
 
-signOut.onclick = () => send("POST", "sign-out").then(() => location.reload());
+signOut.onclick = async () => {
+  try {
+    await send("POST", "sign-out");
+    await get("api/server"); // its 401 shows the sign-in
+    notify("You are still signed in: this server also accepts another sign-in of this browser.");
+  } catch (error) {
+    if (error.status !== 401) notify(`You may still be signed in. ${sentence(error.message)}`);
+  }
+};
 get("api/server").then((server) => (signOut.hidden = !server.has_token));
 addEventListener("hashchange", navigate);
 navigate();

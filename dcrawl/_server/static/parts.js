@@ -22,6 +22,10 @@ export const card = (title, tools, ...body) =>
 
 export const empty = (...text) => el("p.empty", text);
 
+/** Shows a message above the view, until the address changes. */
+export const notify = (text) =>
+  Object.assign(document.querySelector("#notice"), { textContent: text, hidden: !text });
+
 export const waiting = () => el("p.card.empty.roomy", "Waiting for Redis…");
 
 export const tile = (label, value, remark) =>
