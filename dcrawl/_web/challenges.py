@@ -94,9 +94,9 @@ _WALL_TITLE = re.compile(
 _FIREWALL_SERVERS = "cloudflare", "ddos-guard", "sucuri"
 
 
-def is_titled_as_a_wall(status: int | None, title: str | None) -> bool:
-    """Whether it refuses the request, under a title that asks a visitor to wait or to prove it."""
-    return (status or 0) >= 400 and _WALL_TITLE.fullmatch(title or "") is not None
+def is_title_of_a_wall(title: str | None) -> bool:
+    """Whether it asks visitors to wait, or to prove that they are human."""
+    return _WALL_TITLE.fullmatch(title or "") is not None
 
 
 def is_wall_of_another_site(
@@ -104,7 +104,7 @@ def is_wall_of_another_site(
 ) -> bool:
     """Whether a check may have met a wall. To doubt a link costs less than to drop a page."""
     is_firewall = headers.get("server", "").lower().startswith(_FIREWALL_SERVERS)
-    return (status == 503 and is_firewall) or _WALL_TITLE.fullmatch(title or "") is not None
+    return (status == 503 and is_firewall) or is_title_of_a_wall(title)
 
 
 def challenger_in_head(headers: Mapping[str, str], redirect_to: str | None) -> str | None:

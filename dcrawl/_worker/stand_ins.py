@@ -1,8 +1,8 @@
 """Keeps what a site serves in place of a page from passing as that page."""
 
-from dcrawl._model.outcomes import TEMPORARY_REDIRECTS, is_gone
+from dcrawl._model.outcomes import TEMPORARY_REDIRECTS, is_broken, is_gone
 from dcrawl._parsing.messages import ParseJob
-from dcrawl._web.challenges import MAX_CHALLENGE_BYTES, challenger_in_head, is_titled_as_a_wall
+from dcrawl._web.challenges import MAX_CHALLENGE_BYTES, challenger_in_head, is_title_of_a_wall
 from dcrawl._web.logins import is_login_redirect
 from dcrawl._web.notices import CAPTCHA, EXPIRED_SESSION, MAINTENANCE
 from dcrawl._worker.context import Attempt
@@ -55,7 +55,7 @@ def _how_it_challenges(attempt: Attempt) -> str | None:
     vendor = challenger_in_head(attempt.response.headers, page.redirect_to)
     if vendor := vendor or (parsed.challenger if parsed else None):
         return f"{vendor} answered in place of the site"
-    if is_titled_as_a_wall(page.status, page.title):
+    if is_broken(page) and is_title_of_a_wall(page.title):
         return "a firewall answered in place of the site"
     if (target := _temporary_target(attempt)) and CAPTCHA.is_target(page.url, target):
         return "it redirects to a captcha"

@@ -89,7 +89,7 @@ def test_an_asset_of_a_style_sheet_is_listed_under_it():
     sheet = page("/a.css", checked_as="asset", content_type="text/css", assets=[url("/f.woff")])
     font = page("/f.woff", checked_as="asset", status=404)
     [row] = report_on(page("/", assets=[sheet.url]), sheet, font)["broken"]
-    assert (row["url"], row["sources"]) == (font.url, [sheet.url])
+    assert (row["url"], row["sources"]) == (font.url, [sheet.url, url("/")])
 
 
 def test_a_masked_address_is_no_link():
@@ -104,6 +104,7 @@ def test_a_masked_address_is_no_link():
         moved("/", AWAY),
         page("/", content_type="application/pdf"),
         page("/", error="challenge"),
+        page("/", title="Just a moment..."),
         page("/", title="Page not found"),
     ],
 )

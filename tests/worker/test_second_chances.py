@@ -26,7 +26,7 @@ def test_checks_that_ran_out_of_time_leave_no_extra_room_under_max_pages(redis_c
     with working(redis_client):
         eventually(lambda: "/0.png" in site.page_hits())
         # An hour passes. The new revision makes the worker read the deadline again.
-        redis_client.hincrby(f"{REGISTRY}:crawl:{crawl.name}", "created", -3_600_000)
+        redis_client.hincrby(f"{REGISTRY}:later_crawl:{crawl.name}", "created", -3_600_000)
         crawl.adjust(rate=0.001)
         eventually(lambda: release.set() or crawl.wait(60))
     assert crawl.status().skipped["max_time"] >= 8

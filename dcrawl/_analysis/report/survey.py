@@ -15,6 +15,7 @@ from dcrawl._analysis.result import CrawlResult
 from dcrawl._model.outcomes import is_ok
 from dcrawl._model.page import Audit, Page, followed_keys, links_and_declared, predates_declared
 from dcrawl._results.source import Source
+from dcrawl._web.challenges import is_title_of_a_wall
 from dcrawl._web.error_pages import says_not_found
 from dcrawl._web.hash_routes import with_route, without_route
 from dcrawl._web.mime import PAGE_TYPES
@@ -127,7 +128,7 @@ class Survey(CrawlResult):
 
     @cached_property
     def has_real_page(self) -> bool:
-        return not all(page.soft_404 for page in self.pages)
+        return not all(page.soft_404 or is_title_of_a_wall(page.title) for page in self.pages)
 
     @cached_property
     def hrefs(self) -> set[str]:
