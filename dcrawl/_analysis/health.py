@@ -43,6 +43,8 @@ def health_of(graph: LinkGraph, url: str) -> LinkHealth:
     if presence_of(last) == "page":
         is_soft_404 = _is_soft_404(route, last)
         return LinkHealth("unverified" if is_soft_404 else "works", route, last, None, is_soft_404)
+    if last.handled:  # the spider expects this status
+        return LinkHealth("works", route, last)
     is_broken = is_broken_for_visitors(last, _is_foreign(route[-1], last))
     return LinkHealth("broken" if is_broken else "unverified", route, last)
 

@@ -86,7 +86,7 @@ def site_table(sites: Sequence[SiteStatus], name_width: int | None = None) -> li
         (
             _shortened(site.site, name_width),
             *(site.verdict, site.finished, site.queued + site.in_flight),
-            count_matching(site.statuses, is_broken),
+            count_matching(site.statuses, is_broken) - sum(site.handled.values()),
             sum(site.errors.values()),
             site.detail or "",
         )

@@ -4,12 +4,11 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from dcrawl._cli.console import Exit
-from dcrawl._model.gaps import conclusion
+from dcrawl._model.gaps import conclusion, particulars
 from dcrawl._model.outcomes import RAISE, RETRY, is_broken, skip_reason_of
 from dcrawl._model.status import Status, count_matching
 from dcrawl._words import counted, duration, listed
 
-_MAX_NOTES = 5
 _MAX_SITES = 5
 _HELD_BACK = "The folder is not up to date: it kept files whose pages may only be out of reach."
 
@@ -49,8 +48,6 @@ def summary(
     if bounds:
         lines.append(f"Links not followed: {', '.join(bounds)}.")
     lines += _lost_follows(status)
-    if moved := status.verdicts.get("moved"):
-        lines.append(f"{counted(moved, 'site')} had moved to another host.")
     if status.sitemaps:
         lines.append(f"Sitemaps: {listed(status.sitemaps)}.")
     if status.checks:
@@ -68,21 +65,10 @@ def summary(
         )
     if status.not_modified:
         lines.append(f"Not modified since the earlier result: {status.not_modified:,}.")
-    if status.jobs_waiting or status.jobs_failed:
-        lines.append(
-            f"Handler jobs: {status.jobs_waiting:,} waiting, {status.jobs_failed:,} failed."
-        )
-    notes = [note for note in status.notes if note not in "".join(status.gaps.values())]
-    lines += notes[:_MAX_NOTES]
-    if len(notes) > _MAX_NOTES:
-        lines.append("Other seeds had trouble too.")
-    if status.sites > 1:
-        lines += [f"{site}: {detail}." for site, detail in status.gaps.items()][:_MAX_SITES]
+    lines += particulars(status, _MAX_SITES)
     arguments = shlex.join([source or "", *flags])
     retry = f"run `dcrawl retry {arguments}`" if source else "crawl it again"
     lines.append(_HELD_BACK if is_held_back and status.is_complete else conclusion(status))
-    if status.is_complete and status.jobs_waiting and not is_held_back:
-        lines[-1] = f"{lines[-1].removesuffix('.')}, but not every handler job has run."
     if source and is_file:
         lines = [line.replace("retry FILE`", f"retry {arguments}`") for line in lines]
     command = f"crawl --resume -o {arguments}" if is_file else f"adjust {arguments}"

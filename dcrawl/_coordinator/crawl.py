@@ -20,7 +20,6 @@ from dcrawl._frontier.store import Store
 from dcrawl._model.errors import (
     DcrawlError,
     RecordsForgotten,
-    RedisFull,
     UnknownCrawl,
     UnsupportedCrawl,
 )
@@ -179,13 +178,8 @@ class CrawlClient:
         The write also shows if a failover has left this connection on a replica, which may be
         stale. The store then connects anew.
         """
-        try:
-            self.registry.require_room()
-        except RedisFull:
-            return True
-        except DcrawlError:
-            pass  # a replica, or a user who may only read
-        return any(worker.troubles.get(self.name) == REDIS_IS_FULL for worker in workers)
+        troubles = (worker.troubles.get(self.name) for worker in workers)
+        return self.registry.is_full() or REDIS_IS_FULL in troubles
 
     def lost_keys_error(self) -> UnknownCrawl:
         return UnknownCrawl(f"crawl {self.name!r} is not whole: keys have vanished from Redis")

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Container
 from typing import Annotated, Self
 
 import msgspec
@@ -11,9 +12,10 @@ from dcrawl._coordinator.counts import SiteList
 from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.store import Store
+from dcrawl._model.broken import is_counted_as_broken
 from dcrawl._model.errors import InvalidOption
 from dcrawl._model.outcomes import is_broken, is_spider_fault
-from dcrawl._model.page import Page
+from dcrawl._model.page import Page, key_of
 from dcrawl._web.search import Search
 
 # One call does no more than this, however few records match.
@@ -23,34 +25,39 @@ _RECORDS_PER_READ = 500
 _RECORDS_PER_READ_WITH_CONTENT = 50
 _MAX_BYTES = 16 * 1024 * 1024
 
-_STATUS = re.compile(r"[1-9](\d\d|xx)|error|broken|spider")
+_STATUS = re.compile(r"[1-9](\d\d|xx)|error|broken|problem|spider")
 _Index = Annotated[int, Meta(ge=0, le=2**53)]
 
 
 class PageFilter:
     def __init__(self, search: str = "", status: str = "") -> None:
         if status and not _STATUS.fullmatch(status):
-            problem = f"must be a code such as 404 or 4xx, error, broken or spider, not {status!r}"
-            raise InvalidOption("status", problem)
+            choices = "a code such as 404 or 4xx, error, broken, problem or spider"
+            raise InvalidOption("status", f"must be {choices}, not {status!r}")
         self._search = Search(search)
-        self._status = status
+        self.status = status
+        self.broken_keys: Container[str] | None = None  # of the report's broken links, if known
         self.takes_all = not (self._search.text or status)
 
     def __call__(self, page: Page) -> bool:
         return self._has_status(page) and self._search.finds(page.url, page.title)
 
     def _has_status(self, page: Page) -> bool:
-        match self._status:
+        match self.status:
             case "":
                 return True
             case "error":
                 return page.error is not None
+            case "broken" if self.broken_keys is not None:
+                return key_of(page) in self.broken_keys
             case "broken":
+                return is_counted_as_broken(page)
+            case "problem":
                 return is_broken(page)
             case "spider":
                 return is_spider_fault(page)
             case _:
-                return str(page.status).startswith(self._status.rstrip("x"))
+                return str(page.status).startswith(self.status.rstrip("x"))
 
 
 class Slice(Struct):

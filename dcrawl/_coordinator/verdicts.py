@@ -39,10 +39,11 @@ def status_of_site(
         statuses=dict(sorted(counters["status"].items())),
         errors=counters["error"],
         skipped=counters["skipped"],
+        handled=dict(sorted(counters["handled"].items())),
     )
     if counts.state == "done":
         pages = counters["pages"]
-        judged = _with_spiders_pages_as_served(site, counters["handled"])
+        judged = _with_spiders_pages_as_served(site)
         other_cuts = Counter(counters["cut"]) - Counter(counters["missing_cut"])
         gaps = [
             *_stops(entry, judged, counts, pages),
@@ -75,12 +76,12 @@ def _has_moved(site: SiteStatus, counts: SiteCounts) -> bool:
     return bool(counts.moved_to) and not any(code[0] == "2" for code in site.statuses)
 
 
-def _with_spiders_pages_as_served(site: SiteStatus, handled: Mapping[str, int]) -> SiteStatus:
+def _with_spiders_pages_as_served(site: SiteStatus) -> SiteStatus:
     """Count as 200 what a handler has dealt with or failed on, since the site is not to blame."""
-    served = sum(handled.values()) + count_matching(site.errors, is_spider_fault)
+    served = sum(site.handled.values()) + count_matching(site.errors, is_spider_fault)
     if not served:
         return site
-    statuses = Counter(site.statuses) - Counter(handled) + Counter({"200": served})
+    statuses = Counter(site.statuses) - Counter(site.handled) + Counter({"200": served})
     return replace(site, statuses=statuses)
 
 

@@ -10,8 +10,9 @@ from dcrawl._frontier import keys
 from dcrawl._frontier.entries import ConsumerEntry, CrawlEntry, LiveCrawl, NeededReach
 from dcrawl._frontier.messages import Backlog, SiteReport
 from dcrawl._frontier.store import Store
-from dcrawl._model.errors import UnknownCrawl
+from dcrawl._model.errors import DcrawlError, RedisFull, UnknownCrawl
 from dcrawl._model.options import Options
+from dcrawl._model.outcomes import has_failed, is_broken
 from dcrawl._model.status import Activity, RecentError, WorkerStatus
 
 T = TypeVar("T")
@@ -270,6 +271,8 @@ class Registry:
             rates[min(number * stored.step // step, len(rates) - 1)] += pages * 1000 / step
         lines = (line.split(" ") for line in stored.errors)
         errors = [RecentError(int(ms) / 1000, url, problem) for ms, problem, url in lines]
+        retried = (crawl.retried or 0) / 1000
+        errors = [error for error in errors if error.time > retried or _is_final(error.problem)]
         return Activity(crawl.created / 1000, step / 1000, [round(r, 2) for r in rates], errors)
 
     # Workers
@@ -293,6 +296,13 @@ class Registry:
         """Raise RedisFull if Redis is. It tries a write that changes nothing, to a missing key."""
         self._store.call("SET", keys.REGISTRY, "", "XX")
 
+    def is_full(self) -> bool:
+        try:
+            self.require_room()
+        except DcrawlError as error:  # it may also be a replica, or the user may only read
+            return isinstance(error, RedisFull)
+        return False
+
     def _run_for_entry(
         self, script: str, name: str, crawl_id: str | None, **request: object
     ) -> CrawlEntry:
@@ -312,6 +322,11 @@ class Registry:
         given |= {"format": keys.FORMAT_VERSION, "channel": keys.WAKE_CHANNEL}
         reply = self._store.run(f"registry/{script}", (keys.FORMAT, keys.REGISTRY), given)
         return msgspec.json.decode(reply, type=reply_type, strict=False)
+
+
+def _is_final(problem: str) -> bool:
+    """Whether a retry leaves such a record alone. A rendered page may fail with status 200."""
+    return is_broken(problem) and not has_failed(problem)
 
 
 def _change(crawl: CrawlEntry, options: Options) -> dict[str, object]:

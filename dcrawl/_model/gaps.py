@@ -68,7 +68,8 @@ def conclusion(status: Status) -> str:
     if status.is_complete:
         sites = status.sites - status.verdicts.get("moved", 0)
         subject = "The site was" if sites == 1 else f"The {sites:,} sites were"
-        return f"{subject} crawled completely."
+        jobs = ", but not every handler job has run" if status.jobs_waiting else ""
+        return f"{subject} crawled completely{jobs}."
     reasons = []
     if status.reason:
         reasons.append(CRAWL_FAILURES[status.reason])
@@ -88,6 +89,20 @@ def conclusion(status: Status) -> str:
         reasons += map(str, limits_met(status.skipped))
     subject = "The site was not" if is_one else "Not every site was"
     return f"{subject} crawled completely: {'; '.join(reasons)}."
+
+
+def particulars(status: Status, most_sites: int) -> Iterator[str]:
+    """Yield the sentences on handler jobs and single sites that go with the `conclusion`."""
+    if moved := status.verdicts.get("moved"):
+        yield f"{counted(moved, 'site')} had moved to another host."
+    if status.jobs_waiting or status.jobs_failed:
+        yield f"Handler jobs: {status.jobs_waiting:,} waiting, {status.jobs_failed:,} failed."
+    notes = [note for note in status.notes if note not in "".join(status.gaps.values())]
+    yield from notes[:most_sites]
+    if len(notes) > most_sites:
+        yield "Other seeds had trouble too."
+    if status.sites > 1:
+        yield from [f"{site}: {detail}." for site, detail in status.gaps.items()][:most_sites]
 
 
 def limits_met(skipped: Mapping[str, int]) -> Iterator[Gap]:

@@ -107,7 +107,7 @@ class Status(Struct, kw_only=True):
 
 
 def count_matching(counts: Mapping[str, int], matches: Callable[[str], bool]) -> int:
-    """Add up the counts whose codes match, as in `count_matching(status.statuses, is_broken)`."""
+    """Add up the counts whose codes match, as in `count_matching(status.statuses, is_gone)`."""
     return sum(count for code, count in counts.items() if matches(code))
 
 
@@ -125,6 +125,7 @@ class SiteStatus(Struct, kw_only=True):
     errors: dict[str, int] = {}
     skipped: dict[str, int] = {}
     moved_to: str | None = None  # the site that its seeds lead to, if it has no page of its own
+    handled: dict[str, int] = {}
 
 
 def spider_name(spider_id: str) -> str:

@@ -27,7 +27,7 @@ from dcrawl._server.schema import (
 )
 from dcrawl._server.settings import Settings
 from dcrawl._server.submitting import check_addition, check_changes, check_submission
-from dcrawl._server.summaries import CrawlSummary, summarize_site
+from dcrawl._server.summaries import CrawlSummary, summarize_sites
 from dcrawl._version import __version__
 from dcrawl._web.search import Search
 
@@ -75,7 +75,7 @@ def get_status(name: str, fleet: TheFleet) -> Response:
 @router.get("/summary", **documented(FleetSummary))
 def get_fleet_summary(fleet: TheFleet) -> Response:
     """All crawls and workers, with the totals and sentences that the dashboard shows."""
-    return answer(FleetSummary(fleet.summaries(), fleet.workers()))
+    return answer(FleetSummary(fleet.summaries(), fleet.workers(), fleet.is_redis_full()))
 
 
 @router.get("/crawls/{name}/summary", **documented(CrawlSummary))
@@ -91,7 +91,7 @@ def list_pages(
     cursor: str = "",
     limit: Limit = 100,
     search: Typed = "",
-    status: Annotated[str, Query(examples=["404", "4xx", "error", "broken"])] = "",
+    status: Annotated[str, Query(examples=["404", "4xx", "error", "broken", "problem"])] = "",
     content: bool = True,
 ) -> Response:
     """Records. Send `next` as `cursor` until it is null, even after a short or empty answer."""
@@ -112,11 +112,11 @@ def list_sites(
 ) -> Response:
     """The table of sites, in the order of their seeds."""
     with fleet.crawl(name) as cached:
-        sites = cached.sites()
+        sites, links = cached.sites(), cached.broken_links.found(cached.status())
     is_wanted = Search(search).finds_site
     found = [site for site in sites if verdict in ("", site.verdict) and is_wanted(site.site)]
     shown = found[offset : offset + limit]
-    summaries = {site.site: summarize_site(site) for site in shown}
+    summaries = summarize_sites(shown, links)
     return answer(Sites(shown, len(found), count_verdicts(sites), summaries))
 
 
@@ -178,7 +178,7 @@ def cancel_crawl(name: str, fleet: TheFleet) -> Response:
 
 @router.post("/crawls/{name}/retry", **documented(Retried))
 def retry_failures(name: str, fleet: TheFleet) -> Response:
-    """Queue the URLs that failed once more."""
+    """Queue the URLs and handler jobs that failed once more."""
     return answer(Retried(_control(fleet, name, control.retry)))
 
 
@@ -195,7 +195,7 @@ def list_workers(fleet: TheFleet, crawl: str | None = None) -> Response:
     if crawl is not None:
         with fleet.crawl(crawl) as cached:
             workers = list(filter(cached.entry.is_for, workers))
-    return answer(Workers(workers))
+    return answer(Workers(workers, fleet.is_redis_full()))
 
 
 @router.get("/server", **documented(Server))

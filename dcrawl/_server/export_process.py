@@ -12,7 +12,7 @@ from dcrawl._coordinator.client import Client
 from dcrawl._model.errors import DcrawlError
 from dcrawl._sources import CrawlSource
 
-ExportKind = Literal["why", "report", "export"]
+ExportKind = Literal["why", "report", "export", "count"]
 
 
 class ExportRequest(Struct):
@@ -45,6 +45,13 @@ def _export(request: ExportRequest) -> None:
             from dcrawl._analysis.report import files, report
 
             files.write_report(report.audit(source), path)
+        case "count":
+            from dcrawl._analysis.report import links
+            from dcrawl._analysis.report.survey import Survey
+
+            with Survey(source) as survey:
+                sites = {url: survey.records[url].site for url, *_ in links.broken.find(survey)}
+            path.write_bytes(msgspec.json.encode(sites))
         case "export":
             from dcrawl._results.export import export_to
 

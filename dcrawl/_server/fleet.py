@@ -16,7 +16,9 @@ from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.pagination import PageFilter, Paginator, Slice
 from dcrawl._model.errors import RedisFull, RedisUnavailable, UnknownCrawl
 from dcrawl._model.status import Activity, SiteStatus, Status, WorkerStatus
+from dcrawl._server.broken_links import BrokenLinkSearch
 from dcrawl._server.cache import CachedValue
+from dcrawl._server.exports import Exporter
 from dcrawl._server.summaries import CrawlSummary, summarize_crawl
 
 _PROBE_WAIT = 0.25
@@ -26,8 +28,9 @@ _SETTLING_MS = 5000  # after a crawl's end, while its last requests may still co
 class CachedCrawl:
     """One crawl, and what was last counted of it."""
 
-    def __init__(self, crawl: CrawlClient) -> None:
+    def __init__(self, crawl: CrawlClient, exporter: Exporter) -> None:
         self.entry = crawl.entry
+        self.broken_links = BrokenLinkSearch(exporter)
         self._crawl = crawl
         self._counting = threading.Lock()  # a CrawlClient is for one thread at a time
         self._paginator = Paginator(crawl.store)
@@ -55,9 +58,11 @@ class CachedCrawl:
         return self._activity.get(self._crawl.activity, self._version)
 
     def summary(self, status: Status) -> CrawlSummary:
-        return summarize_crawl(status, self.entry)
+        return summarize_crawl(status, self.entry, self.broken_links.found(status))
 
     def pages(self, cursor: str, limit: int, wanted: PageFilter, content: bool) -> Slice:
+        if wanted.status == "broken" and (search := self.broken_links.start(self.status())):
+            wanted.broken_keys = search.result()
         if self.entry.may_have_forgotten:
             with self._counting:
                 self._crawl.require_all_records()
@@ -65,17 +70,21 @@ class CachedCrawl:
 
     @property
     def _version(self) -> object:
-        return self.entry.state, self.entry.ended, self.entry.revision
+        entry = self.entry
+        return entry.state, entry.ended, entry.revision, entry.may_have_forgotten
 
     @property
     def _has_settled(self) -> bool:
         entry = self.entry
-        return entry.ended is not None and entry.now > entry.ended + _SETTLING_MS
+        if entry.ended is None or self._crawl.jobs:  # handler jobs go on after the end
+            return False
+        return entry.now > entry.ended + _SETTLING_MS
 
 
 class Fleet:
     def __init__(self, redis_url: str) -> None:
         self._redis_url = redis_url
+        self._exporter = Exporter(redis_url)  # its own, so that no download waits for a count
         self._client: Client | None = None
         self._outage: str | None = None
         self._probing = threading.Lock()
@@ -83,6 +92,7 @@ class Fleet:
         self._cache_lock = threading.RLock()  # or two first requests would each start a count
         self._statuses = CachedValue[list[tuple[CachedCrawl, Status]]]()
         self._workers = CachedValue[list[WorkerStatus]]()
+        self._is_full = CachedValue[bool]()
 
     @contextlib.contextmanager
     def connected(self) -> Iterator[Client]:
@@ -133,7 +143,9 @@ class Fleet:
 
     def summary(self, name: str) -> CrawlSummary:
         with self.crawl(name) as cached:
-            return cached.summary(self._status_of(cached))
+            status = self._status_of(cached)
+            cached.broken_links.start(status)
+            return cached.summary(status)
 
     def statuses(self) -> list[Status]:
         return [status for _, status in self._all()]
@@ -157,6 +169,10 @@ class Fleet:
     def workers(self) -> list[WorkerStatus]:
         with self.connected() as client:
             return self._workers.get(client.workers)
+
+    def is_redis_full(self) -> bool:
+        with self.connected() as client:
+            return self._is_full.get(client.registry.is_full)
 
     def _count_all(self, client: Client) -> list[tuple[CachedCrawl, Status]]:
         crawls = client.crawls()
@@ -182,6 +198,6 @@ class Fleet:
         with self._cache_lock:
             cached = self._cached.get(crawl.name)
             if not cached or cached.entry.id != entry.id:
-                cached = self._cached[crawl.name] = CachedCrawl(crawl)
+                cached = self._cached[crawl.name] = CachedCrawl(crawl, self._exporter)
             cached.entry = entry
             return cached

@@ -19,10 +19,12 @@ from dcrawl._server.summaries import CrawlSummary, SiteSummary
 class FleetSummary(Struct):
     crawls: list[CrawlSummary]
     workers: list[WorkerStatus]
+    is_redis_full: bool
 
 
-class Workers(Struct):
+class Workers(Struct, omit_defaults=True):
     workers: list[WorkerStatus]
+    is_redis_full: bool = False  # then live workers cannot report, and drop off the list
 
 
 class Sites(Struct):

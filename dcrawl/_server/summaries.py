@@ -1,25 +1,36 @@
 """Statuses with the totals and sentences that the dashboard shows, so that it needs no rules."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
+from dcrawl._coordinator.time_limit import resume_warning
 from dcrawl._frontier.entries import CrawlEntry
-from dcrawl._model.gaps import conclusion
-from dcrawl._model.outcomes import CRAWL_FAILURES, is_broken
-from dcrawl._model.status import STANDSTILLS, SiteStatus, Status, count_matching
+from dcrawl._model.broken import count_broken, counters_suffice
+from dcrawl._model.gaps import conclusion, particulars
+from dcrawl._model.outcomes import ERRORS
+from dcrawl._model.status import STANDSTILLS, SiteStatus, Status
 from dcrawl._server.actions import Action, possible_actions
+from dcrawl._words import counted
 
 Tone = Literal["good", "calm", "busy", "warn", "bad"]
+BrokenLinks = dict[str, str]  # as the report has them: the site of each, by its record's key
+
+_MOST_SITES = 3
 
 
 class CrawlSummary(Status, kw_only=True):
     """A crawl's status, with what a display of it needs."""
 
-    broken: int  # pages with an error, or a status of 400 or above
+    broken: int
+    is_broken_as_reported: bool  # or else it comes from the counters, which follow no redirects
     situation: str  # what limits the crawl now, or how it ended
+    details: list[str]  # further sentences, as on single sites
     tone: Tone  # how much attention that deserves
+    error_words: dict[str, str]  # for each error code that it has
     actions: list[Action]  # those that are possible now
 
 
@@ -30,43 +41,59 @@ class SiteSummary(Struct):
     explanation: str | None  # of its verdict
 
 
-def summarize_crawl(status: Status, entry: CrawlEntry) -> CrawlSummary:
+def summarize_crawl(status: Status, entry: CrawlEntry, links: BrokenLinks | None) -> CrawlSummary:
     tone, situation = _situation(status)
-    fields = msgspec.structs.asdict(status)
+    codes = status.errors | status.checks
     return CrawlSummary(
-        **fields,
-        broken=_count_broken(status),
+        **msgspec.structs.asdict(status),
+        broken=count_broken(status) if links is None else len(links),
+        is_broken_as_reported=links is not None or counters_suffice(status),
         situation=situation,
+        details=list(_details(status)),
         tone=tone,
+        error_words={code: ERRORS[code].words for code in codes if code in ERRORS},
         actions=possible_actions(status, entry),
     )
 
 
-def summarize_site(site: SiteStatus) -> SiteSummary:
-    return SiteSummary(_count_broken(site), site.detail)
-
-
-def _count_broken(status: Status | SiteStatus) -> int:
-    return count_matching(status.statuses | status.errors, is_broken)
+def summarize_sites(
+    sites: Sequence[SiteStatus], links: BrokenLinks | None
+) -> dict[str, SiteSummary]:
+    if links is None:
+        broken = Counter({site.site: count_broken(site) for site in sites})
+    else:
+        broken = Counter(links.values())
+    return {site.site: SiteSummary(broken[site.site], site.detail) for site in sites}
 
 
 def _situation(status: Status) -> tuple[Tone, str]:
-    match status.state:
-        case "failed":
-            return "bad", CRAWL_FAILURES[status.reason] if status.reason else "It failed."
-        case "cancelled":
-            return "calm", "Cancelled. Its records are kept."
-        case "paused":
-            return "warn", "No request starts until it is resumed."
-        case "done":
-            is_as_asked = (
-                status.verdicts.keys() <= {"complete", "moved", "cut"} and not status.errors
-            )
-            tone: Tone = "good" if status.is_complete else "calm" if is_as_asked else "warn"
-            return tone, conclusion(status)
-    if not status.limited_because:
-        return "good", "Nothing limits it now."
-    if status.limited_by in STANDSTILLS:
+    if status.has_ended:
+        return _tone_of_end(status), conclusion(status)
+    if warning := resume_warning(status):
+        return "bad", warning
+    if status.state == "paused":
+        return "warn", "No request starts until it is resumed."
+    if status.limited_because and status.limited_by in STANDSTILLS:
         return "bad", status.limited_because
     is_pushed_back = status.limited_by in ("retry_after", "pushback", "proxies")
-    return "warn" if is_pushed_back else "busy", status.limited_because
+    usual: Tone = "busy" if status.limited_by else "good"
+    tone: Tone = "warn" if is_pushed_back or status.jobs_failed else usual
+    return tone, status.limited_because or "Nothing limits it now."
+
+
+def _tone_of_end(status: Status) -> Tone:
+    if status.is_complete:
+        return "busy" if status.jobs_waiting else "good"
+    if status.state == "cancelled":
+        return "calm"
+    has_nothing = status.verdicts.keys() <= {"moved", "blocked", "unreachable"}
+    return "bad" if status.state == "failed" or has_nothing else "warn"
+
+
+def _details(status: Status) -> Iterator[str]:
+    yield from particulars(status, _MOST_SITES)
+    if status.forgotten:
+        yield (
+            f"Redis has forgotten {counted(status.forgotten, 'record')}: they are counted here,"
+            " but only its consumers have them."
+        )

@@ -13,6 +13,7 @@ from dcrawl._frontier.tasks import Task, pack_links, url_id
 from dcrawl._model.options import Options
 from dcrawl._model.outcomes import (
     TEMPORARY_REDIRECTS,
+    error_of,
     has_failed,
     is_broken,
     is_forbidden,
@@ -203,5 +204,5 @@ def _trouble_with_seed(page: Page, scope: Scope) -> str | None:
         return None
     if page.error:
         cause = f" ({page.error_detail})" if page.error_detail else ""
-        return f"{page.url} could not be fetched: {page.error}{cause}"
+        return f"{page.url} could not be fetched: {error_of(page.error).words}{cause}"
     return f"{page.url} answered {page.status}" if is_broken(page) else None

@@ -187,14 +187,14 @@ def test_openapi_describes_the_routes_and_every_option_that_is_taken(api):
 
 
 def test_a_summary_is_the_status_with_totals_and_sentences(api, crawled):
+    eventually(lambda: api.get("/api/crawls/shop/summary")["is_broken_as_reported"])
     status, summary = api.get("/api/crawls/shop"), api.get("/api/crawls/shop/summary")
     detail = status["gaps"]["127.0.0.1"]
     assert "1 URL could not be fetched" in detail
     assert status["verdicts"] == {"partial": 1}
     situation = f"The site was not crawled completely: {detail}."
-    assert (
-        summary.items() >= (status | {"broken": 2, "situation": situation, "tone": "warn"}).items()
-    )
+    expected = status | {"broken": 2, "situation": situation, "tone": "warn"}
+    assert summary.items() >= expected.items()
     assert api.get("/api/summary")["crawls"] == [summary]
     site = {"broken": 2, "explanation": detail}
     assert api.get("/api/crawls/shop/sites")["summaries"] == {"127.0.0.1": site}

@@ -5,10 +5,12 @@ from playwright.sync_api import expect
 
 from dcrawl._results.jsonl import to_lines
 from tests.server.conftest import MARKUP
+from tests.support.ageing import age
 from tests.support.browser import chromium
+from tests.support.redis_server import free_port
 from tests.support.unsupported import edit_stored_options, refusing_worker
 from tests.support.waiting import eventually
-from tests.support.website import Answer
+from tests.support.website import Answer, html, in_turn, plain
 from tests.support.workers import working
 
 expect.set_options(timeout=60_000)
@@ -229,3 +231,60 @@ def test_a_link_on_another_site_leads_to_the_report(page, start_server, crawled,
     press(page, "All pages")
     page.go_back()
     expect(page.locator("#page")).to_have_value("/")
+
+
+def test_a_row_says_what_is_missing_and_a_failure_has_words(page, api, coordinator, serve, work):
+    closed = {"/robots.txt": plain("User-agent: *\nDisallow: /")}
+    refusing = [serve(closed, address=f"127.0.0.{n}").url() for n in (2, 3)]
+    coordinator.submit([serve({"/": html()}).url(), *refusing], name="refused")
+    coordinator.submit(f"http://127.0.0.1:{free_port()}/", name="down", retries=0)
+    work()
+    page.goto(api.url)
+    row = page.get_by_role("row").filter(has_text="refused").filter(has_text="2 sites were blocked")
+    expect(row.locator(".badge.warn")).to_have_text("Done")
+    page.get_by_role("link", name="down", exact=True).click()
+    for part in "Responses", "Recent errors", "Pages":
+        expect(card(page, part)).to_contain_text("No connection")
+    expect(page.locator(".situation.bad")).to_contain_text("No connection")
+
+
+def test_the_tables_follow_a_retry(page, api, coordinator, serve, work):
+    paths = [f"/{number}" for number in range(12)]
+    routes = {path: html() for path in paths} | {"/0": in_turn(Answer(status=500), html())}
+    site = serve({"/": html(*paths), **routes})
+    crawl = coordinator.submit(site.url(), name="it", retries=0, concurrency=1)
+    work()
+    page.goto(f"{api.url}/#/crawls/it")
+    for part in "Recent errors", "Pages":
+        expect(card(page, part).locator(".code.bad")).to_have_text("500")
+    press(page, "Retry")
+    expect(page.locator(".controls")).to_contain_text("Queued 1 URL again.")
+    work()
+    expect(page.locator(".heading .badge.good")).to_have_text("Done")
+    expect(page.locator("main .code.bad")).to_have_count(0)
+    expect(page.get_by_role("button", name="Retry")).to_be_hidden()
+
+    for batch in crawl.batches(forget=True):
+        batch.ack()
+    expect(page.locator(".situation")).to_contain_text("Redis has forgotten")
+    expect(card(page, "Pages")).to_be_hidden()
+    expect(page.get_by_role("link", name="Report", exact=True)).to_be_hidden()
+
+
+def test_a_late_resume_asks_first_and_a_full_redis_says_so(page, api, coordinator, real_redis):
+    crawl = coordinator.submit("http://127.0.0.1:9/", name="it", max_time=600)
+    crawl.pause()
+    age(real_redis.client, "it", 3600)
+    page.goto(f"{api.url}/#/crawls/it")
+    expect(page.locator(".situation.bad")).to_contain_text("drops 1 URL")
+    page.evaluate("window.confirm = (text) => { window.asked = text; return false; }; null")
+    press(page, "Resume")
+    assert "drops 1 URL" in page.evaluate("asked")
+    press(page, "Resume with more time")
+    expect(page.locator(".heading")).to_contain_text("Running")
+    assert crawl.status().time_left > 0
+
+    real_redis.client.config_set("maxmemory", 1)
+    for part in page.locator(".situation"), card(page, "Workers"):
+        expect(part).to_contain_text("Redis is full")
+    expect(page.locator("main")).not_to_contain_text("No worker is alive")

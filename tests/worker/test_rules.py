@@ -103,7 +103,7 @@ def test_a_slow_url_stalls_no_other(serve, crawl):
 def test_a_host_that_is_down_gives_its_seed_a_failed_record(caplog):
     [page] = dcrawl.crawl(f"127.0.0.1:{free_port()}", retries=1)
     assert (page.status, page.error, page.attempts) == (None, "connect", 2)
-    assert "could not be fetched: connect" in caplog.text
+    assert "could not be fetched: No connection" in caplog.text
 
 
 def test_a_page_with_thousands_of_links_loses_none(serve):

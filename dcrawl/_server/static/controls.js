@@ -3,7 +3,7 @@
 import { crawlPath, get, send } from "./api.js";
 import { el, patch } from "./dom.js";
 import { counted, sentence } from "./format.js";
-import { hasEnded } from "./parts.js";
+import { possible } from "./parts.js";
 
 const FORMATS = {
   jsonl: "JSON Lines",
@@ -13,50 +13,53 @@ const FORMATS = {
   sqlite: "SQLite",
   parquet: "Parquet",
 };
+const STEERING = { pause: "Pause", resume: "Resume", extend: "Resume with more time", retry: "Retry" };
+const ENDINGS = { cancel: "Cancel", delete: "Delete" };
 const REPORT_FORMATS = { html: "HTML", csv: "CSV", xlsx: "Excel", xml: "JUnit" };
 
 export function controls(name, onStatus) {
   const path = crawlPath(name);
-  const [action, ending] = [el("span"), el("span")];
+  const [steering, ending] = [el("span"), el("span")];
+  const report = el("a.button", { href: `${path}/report`, target: "_blank" }, "Report");
+  const exports = el("span", report, downloads(path));
   const message = el("p.message", { role: "status" });
+  let latest = null;
 
-  async function command(verb) {
-    await send("POST", `${path}/${verb}`);
-    onStatus(await get(`${path}/summary`));
-  }
-  const actions = {
-    Pause: () => command("pause"),
-    Resume: () => command("resume"),
-    async Cancel() {
-      if (confirm(`End ${name} for good? Its records are kept.`)) await command("cancel");
-    },
-    async Retry() {
-      const { retried } = await send("POST", `${path}/retry`);
-      return retried ? `Queued ${counted(retried, "URL")} again.` : "No failure is worth a retry.";
-    },
-    async Delete() {
-      if (!confirm(`Delete ${name} and all its records?`)) return;
+  async function run(action) {
+    if (action === "delete") {
       await send("DELETE", path);
       location.hash = "#/";
-    },
-  };
+      return;
+    }
+    const route = action === "extend" ? "resume?extend=true" : action;
+    const jobs = latest.jobs_failed;
+    const { retried } = await send("POST", `${path}/${route}`);
+    onStatus(await get(`${path}/summary`));
+    if (action === "retry") return queuedAgain(retried, jobs);
+  }
 
-  // A button goes by its label, so Pause can turn into Resume and keep the focus.
+  // A button goes by its value, so Pause can turn into Resume and keep the focus.
   async function onclick({ target }) {
-    const outcome = actions[target.textContent]();
-    message.textContent = await outcome.catch((error) => sentence(error.message));
+    const { warning } = possible(latest, target.value);
+    if (warning && !confirm(warning)) return;
+    message.textContent = await run(target.value).catch((error) => sentence(error.message));
   }
 
   function show(status) {
-    const mayLack = status.broken > 0 || Object.keys(status.gaps).length > 0;
-    const mayRetry = hasEnded(status) && status.state !== "cancelled" && mayLack;
-    const label = { running: "Pause", paused: "Resume" }[status.state];
-    patch(action, (label || mayRetry) && el("button", { onclick }, label ?? "Retry"));
-    patch(ending, el("button.danger", { onclick }, hasEnded(status) ? "Delete" : "Cancel"));
+    latest = status;
+    const buttons = (selector, labels) => Object.entries(labels).map(([value, label]) =>
+      possible(status, value) && el(selector, { value, onclick }, label));
+    patch(steering, buttons("button", STEERING));
+    patch(ending, buttons("button.danger", ENDINGS));
+    exports.hidden = !possible(status, "export");
   }
 
-  const report = el("a.button", { href: `${path}/report`, target: "_blank" }, "Report");
-  return { node: el("div.controls", action, report, downloads(path), ending, message), show };
+  return { node: el("div.controls", steering, exports, ending, message), show };
+}
+
+function queuedAgain(urls, jobs) {
+  const queued = [urls && counted(urls, "URL"), jobs && counted(jobs, "handler job")].filter(Boolean);
+  return queued.length ? `Queued ${queued.join(" and ")} again.` : "No URL has failed.";
 }
 
 function downloads(path) {

@@ -4,16 +4,14 @@ import { crawlPath, get } from "./api.js";
 import { chart } from "./chart.js";
 import { controls } from "./controls.js";
 import { el, patch } from "./dom.js";
-import { count, counted, duration, rate, sentence } from "./format.js";
+import { count, counted, duration, learnWords, rate, sentence } from "./format.js";
 import { errorsCard, responsesCard } from "./outcomes.js";
 import { paceCard } from "./pace.js";
 import { pagesCard } from "./pages.js";
-import { badge, hasEnded, tile, waiting, withCode } from "./parts.js";
+import { badge, crawlTone, hasEnded, possible, tile, waiting, withCode } from "./parts.js";
 import { sitesCard } from "./sites.js";
 import { whyCard } from "./why.js";
 import { workersCard } from "./workers.js";
-
-const MOST_NOTES = 3;
 
 export function crawlView(name) {
   const node = el("div", waiting());
@@ -42,12 +40,16 @@ function crawlPage({ name, id }) {
   const [responses, errors] = [el("div"), el("div")];
   const [buttons, graph, pace] = [controls(name, showStatus), chart(), paceCard(path)];
   const [pages, sites] = [pagesCard(path), sitesCard(path)];
+  const why = whyCard(path);
 
   function showStatus(status) {
-    patch(heading, el("h1", name), badge(status.state));
+    learnWords(status.error_words);
+    patch(heading, el("h1", name), badge(status.state, crawlTone(status)));
     patch(summary, situationOf(status), totals(status));
     patch(responses, responsesCard(status));
     buttons.show(status);
+    why.hidden = !possible(status, "export");
+    pages.node.hidden = !possible(status, "browse");
   }
 
   async function show(status, signal) {
@@ -55,11 +57,11 @@ function crawlPage({ name, id }) {
     const [activity, fleet] = await Promise.all([
       get(`${path}/activity`, {}, signal),
       get("api/workers", { crawl: name }, signal),
-      ...[pace, pages, sites].map((part) => part.refresh(status, signal)),
+      ...[pace, pages, sites].map((part) => part.node.hidden || part.refresh(status, signal)),
     ]);
     graph.show(activity, status);
     patch(errors, errorsCard(activity.mishaps));
-    patch(workers, !hasEnded(status) && workersCard(fleet.workers, name));
+    patch(workers, !hasEnded(status) && workersCard(fleet, name));
   }
 
   const node = el("div.stack",
@@ -67,7 +69,7 @@ function crawlPage({ name, id }) {
     summary,
     el("div.split", graph.node, responses),
     el("div.split", errors, pace.node),
-    whyCard(path), pages.node, sites.node, workers);
+    why, pages.node, sites.node, workers);
   return { id, node, show };
 }
 
@@ -75,23 +77,24 @@ function situationOf(status) {
   const label = status.state === "running" && status.limited_because && el("b", "What limits it: ");
   return el(`div.situation.${status.tone}`,
     el("p", label, withCode(sentence(status.situation))),
-    status.notes.slice(0, MOST_NOTES).map((note) => el("p.muted", sentence(note))));
+    status.details.map((detail) => el("p.muted", withCode(sentence(detail)))));
 }
 
 function totals(status) {
-  const { finished, scheduled, broken, elapsed, sites } = status;
-  const share = (100 * broken) / (finished || 1);
+  const { finished, scheduled, broken, sites } = status;
+  const seconds = status.elapsed - status.idle;
   const sitesDone = `${count(sites - status.unfinished_sites)} of ${count(sites)} sites done`;
   return el("dl.tiles",
     tile("Finished", count(finished), `of ${count(scheduled)} found`),
     tile("Queued", count(status.queued), `depth ${count(status.deepest)} reached`),
     tile("In flight", count(status.in_flight), counted(status.workers, "worker")),
     hasEnded(status)
-      ? tile("Pages a second", rate(finished / Math.max(elapsed, 1)), "on average")
+      ? tile("Pages a second", rate(finished / Math.max(seconds, 1)), "on average")
       : tile("Pages a second", rate(status.rate), "right now"),
     status.items > 0 && tile("Items", count(status.items), "from the spider"),
-    tile("Broken", count(broken), `${rate(share)}% of pages`),
-    tile("Time", duration(elapsed), sites > 1 ? sitesDone : "on one site"));
+    tile("Broken", count(broken),
+      status.is_broken_as_reported ? "as in the report" : "not counting redirects"),
+    tile("Time", duration(seconds), sites > 1 ? sitesDone : "on one site"));
 }
 
 const missing = (name) =>

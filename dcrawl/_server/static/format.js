@@ -26,7 +26,12 @@ export function bytes(size) {
 
 export const clock = (unixTime) => new Date(unixTime * 1000).toLocaleTimeString("en-GB");
 
-export const words = (code) => code.replaceAll("_", " ");
+const knownWords = {};
+
+/** Takes the server's words for codes, such as "No connection" for "connect". */
+export const learnWords = (byCode) => Object.assign(knownWords, byCode);
+
+export const words = (code) => knownWords[code] ?? code.replaceAll("_", " ");
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 

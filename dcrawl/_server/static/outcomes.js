@@ -11,13 +11,14 @@ const ERROR_COLUMNS = [
   ["Time", "number extra muted", (error) => clock(error.time)],
 ];
 
-export function responsesCard({ statuses, errors, checks, skipped }) {
+export function responsesCard({ statuses, errors, checks, handled, skipped }) {
   const answers = Object.entries(statuses).concat(Object.entries(errors));
   const most = Math.max(...answers.map(([, number]) => number));
   const rows = answers.map(([name, number]) =>
     [code(name), bar(number, most, toneOf(name)), el("span", count(number))]);
   return card("Responses", null, el("div.scroll",
     rows.length ? el("div.bars", rows) : empty("None yet."),
+    listed("Handled by the spider", handled),
     listed("Checks", checks),
     listed("Kept out", skipped)));
 }

@@ -4,39 +4,40 @@ import { get } from "./api.js";
 import { el, patch } from "./dom.js";
 import { count, counted, duration, rate, sentence, sum } from "./format.js";
 import {
-  badge, card, hasEnded, progress, quietZero, table, tile, waiting, withCode,
+  badge, card, crawlTone, hasEnded, progress, quietZero, table, tile, waiting, withCode,
 } from "./parts.js";
 import { workersCard } from "./workers.js";
 
 const COLUMNS = [
   ["Crawl", "", nameOf],
-  ["State", "state", (crawl) => badge(crawl.state)],
+  ["State", "state", (crawl) => badge(crawl.state, crawlTone(crawl))],
   ["Finished", "progress", (crawl) => [
     el("div", count(crawl.finished), el("span.muted", ` of ${count(crawl.scheduled)}`)),
-    progress(crawl, crawl.state),
+    progress(crawl, crawl.state, crawlTone(crawl)),
   ]],
   ["Pages/s", "number extra", (crawl) => crawl.state === "running" && rate(crawl.rate)],
   ["Broken", "number extra", (crawl) => quietZero(crawl.broken)],
   ["Sites", "number extra", (crawl) => count(crawl.sites)],
-  ["Time", "number time extra", (crawl) => duration(crawl.elapsed)],
+  ["Time", "number time extra", (crawl) => duration(crawl.elapsed - crawl.idle)],
 ];
 
 export function overview() {
   const body = el("div.stack", waiting());
   async function refresh(signal) {
-    const { crawls, workers } = await get("api/summary", {}, signal);
+    const fleet = await get("api/summary", {}, signal);
+    const { crawls, workers } = fleet;
     crawls.sort((a, b) => hasEnded(a) - hasEnded(b));
     patch(body,
       totals(crawls, workers),
       card("Crawls", null, crawls.length ? table(COLUMNS, crawls, (crawl) => crawl.id) : welcome()),
-      workersCard(workers));
+      workersCard(fleet));
   }
   return { title: "Crawls", node: el("div.stack", el("h1", "Fleet"), body), refresh };
 }
 
 function nameOf(crawl) {
   const [tone, text] = [crawl.tone, sentence(crawl.situation)];
-  const needsWords = crawl.state === "running" || crawl.state === "failed";
+  const needsWords = !hasEnded(crawl) || tone !== "good";
   return [
     el("a.name", { href: `#/crawls/${encodeURIComponent(crawl.name)}` }, crawl.name),
     needsWords && el("small", { class: tone === "bad" && "alarm", title: text }, withCode(text)),

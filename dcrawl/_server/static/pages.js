@@ -11,7 +11,7 @@ const REST_MS = 3000; // for each request that a search took, before it is repea
 
 const STATUSES = {
   "Any status": "", Broken: "broken", "2xx": "2xx", "3xx": "3xx", "4xx": "4xx", "5xx": "5xx",
-  "No response": "error",
+  "No response": "error", "Any problem": "problem",
 };
 const COLUMNS = [
   ["Status", "state", (page) => code(page.error ?? page.status ?? "none")],
@@ -20,7 +20,7 @@ const COLUMNS = [
     : outLink(page.url, withoutScheme(page.url))],
   ["Title", "extra", (page) => page.redirect_to
     ? el("span.muted", `→ ${withoutScheme(page.redirect_to)}`)
-    : el("bdi", page.title?.slice(0, 300))],
+    : el("bdi", { title: page.error_detail }, page.error_detail ?? page.title?.slice(0, 300))],
   ["Depth", "number extra", (page) => count(page.depth)],
   ["Size", "number extra", (page) => bytes(page.size)],
   ["Time", "number extra", (page) => `${count(Math.round(page.elapsed * 1000))} ms`],
@@ -37,6 +37,7 @@ export function pagesCard(path) {
   let next = null;
   let refillAt = 0; // when a screen that has room may be filled again
   let finished = null;
+  let endedAt = null;
   let loading = null;
 
   async function turnTo(cursors, isQuiet = false) {
@@ -72,8 +73,9 @@ export function pagesCard(path) {
 
   function refresh(crawl) {
     const isDue = finished === 0 || Date.now() >= refillAt;
-    if (loading || !isDue || crawl.finished === finished) return;
-    finished = crawl.finished;
+    const hasChanged = crawl.ended_at !== endedAt; // a retry replaces records, on any screen
+    if (loading || !(hasChanged || (isDue && crawl.finished !== finished))) return;
+    [finished, endedAt] = [crawl.finished, crawl.ended_at];
     turnTo(trail, true);
   }
 

@@ -5,12 +5,16 @@ import { capital, count, words } from "./format.js";
 
 const TONES = {
   running: "busy", unfinished: "busy",
-  done: "good", complete: "good",
+  complete: "good",
   paused: "warn", partial: "warn", cut: "warn", blocked: "warn",
-  failed: "bad", unreachable: "bad",
+  unreachable: "bad",
 };
 
-export const badge = (state) => el(`span.badge.${TONES[state] ?? "calm"}`, capital(state));
+export const badge = (state, tone = TONES[state] ?? "calm") =>
+  el(`span.badge.${tone}`, capital(state));
+
+/** A crawl that has ended is coloured by how it went, so that "Done" is green only if complete. */
+export const crawlTone = (crawl) => (hasEnded(crawl) ? crawl.tone : TONES[crawl.state]);
 
 /** The colour of an HTTP status or an error code. */
 export const toneOf = (code) => ({ 2: "good", 3: "calm", 4: "warn" })[String(code)[0]] ?? "bad";
@@ -37,8 +41,8 @@ export function bar(part, whole, tone) {
     el("rect", { width: `${share.toFixed(1)}%`, height: "100%", rx: 3 }));
 }
 
-export const progress = ({ finished, scheduled }, state) =>
-  bar(finished, scheduled, TONES[state] ?? "calm");
+export const progress = ({ finished, scheduled }, state, tone = TONES[state] ?? "calm") =>
+  bar(finished, scheduled, tone);
 
 /** A column is `[heading, classes, row => content]`. Phones leave out those of class `extra`. */
 export function table(columns, rows, keyOf) {

@@ -4,7 +4,10 @@ import { el } from "./dom.js";
 import { count, duration, rate, sentence, sum } from "./format.js";
 import { card, empty, table, withCode } from "./parts.js";
 
-export function workersCard(workers, crawlName) {
+const REDIS_IS_FULL =
+  "Redis is full, so workers can neither work nor report. Raise its maxmemory, or delete a crawl.";
+
+export function workersCard({ workers, is_redis_full: isRedisFull }, crawlName) {
   const mine = (byCrawl) =>
     Object.entries(byCrawl).filter(([name]) => !crawlName || name === crawlName);
   const columns = [
@@ -27,7 +30,9 @@ export function workersCard(workers, crawlName) {
   const none = crawlName
     ? "No worker is alive for this crawl."
     : "No worker is alive. Start one on any machine with `dcrawl worker`.";
-  return card("Workers", null, workers.length
-    ? table(columns, workers, (worker) => worker.id)
-    : empty(withCode(none)));
+  return card("Workers", null,
+    isRedisFull && el("p.empty.alarm", REDIS_IS_FULL),
+    workers.length
+      ? table(columns, workers, (worker) => worker.id)
+      : !isRedisFull && empty(withCode(none)));
 }
