@@ -78,6 +78,6 @@ def test_a_header_that_the_304_leaves_out_is_not_taken_for_gone(site, recrawl):
 
 def test_content_that_another_version_took_is_not_reused(site, recrawl, monkeypatch):
     earlier = crawled(site.url(), content="text")
-    monkeypatch.setattr("dcrawl._web.changes.__version__", "99")
+    monkeypatch.setattr("dcrawl._web.changes._extractor", lambda: "another")
     recrawl(earlier, content="text")
     assert site.downloads == 1
