@@ -23,6 +23,7 @@ from tests.support.redis_server import free_port
 from tests.support.waiting import eventually
 
 OTHER_HOSTS = r"^https?://[^1]"
+SILENT = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
 class Visit(NamedTuple):
@@ -48,10 +49,10 @@ def live_site(folder):
 def replay_of(warcs, programs, folder):
     """Yield what to put before a URL to see it replayed."""
     for arguments in ["init", "site"], ["add", "site", *warcs]:
-        subprocess.run([programs / "wb-manager", *arguments], cwd=folder, check=True)
+        subprocess.run([programs / "wb-manager", *arguments], cwd=folder, check=True, **SILENT)
     port = free_port()
     command = [programs / "wayback", "--bind", "127.0.0.1", "--port", str(port)]
-    with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen(command, cwd=folder, **SILENT) as server:
         try:
             eventually(lambda: is_listening(port))
             yield f"http://127.0.0.1:{port}/site/mp_/"
