@@ -87,6 +87,9 @@ def conclusion(status: Status) -> str:
             if verdict not in ("complete", "moved")
         ]
         reasons += map(str, limits_met(status.skipped))
+    if status.cut and not reasons:
+        assets = counted(sum(status.cut.values()), "asset")
+        reasons.append(f"{assets} on other hosts could be read only in part ({listed(status.cut)})")
     subject = "The site was not" if is_one else "Not every site was"
     return f"{subject} crawled completely: {'; '.join(reasons)}."
 

@@ -94,7 +94,9 @@ class Status(Struct, kw_only=True):
 
     @property
     def is_complete(self) -> bool:
-        return self.state == "done" and set(self.verdicts) - {"moved"} == {"complete"}
+        are_sites_complete = set(self.verdicts) - {"moved"} == {"complete"}
+        # A style sheet on another host may be cut too, and counts for no site.
+        return self.state == "done" and are_sites_complete and not self.cut
 
     @property
     def unhandled(self) -> dict[str, int]:

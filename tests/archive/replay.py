@@ -24,12 +24,22 @@ from tests.support.waiting import eventually
 
 OTHER_HOSTS = r"^https?://[^1]"
 SILENT = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+# Two screenshots of one page differ in their anti-aliasing, so these are compared instead.
+LOOKS = """() => [
+  [...document.fonts].map((font) => [font.family, font.weight, font.style, font.status]),
+  [...document.body.querySelectorAll(":not(script)")].map((element) => {
+    const { color, backgroundColor, font } = getComputedStyle(element);
+    const { offsetLeft, offsetTop, offsetWidth, offsetHeight, naturalWidth } = element;
+    const box = [offsetLeft, offsetTop, offsetWidth, offsetHeight];
+    return [color, backgroundColor, font, box, naturalWidth];
+  }),
+]"""
 
 
 class Visit(NamedTuple):
     requests: int
     misses: set
-    picture: bytes
+    looks: list
 
 
 class QuietHandler(SimpleHTTPRequestHandler):
@@ -79,9 +89,9 @@ def visit(browser, url, prefix=""):
         )
         page = context.new_page()
         page.goto(f"{origin}frame", wait_until="networkidle")
-        picture = page.screenshot(animations="disabled")
+        looks = page.frames[1].evaluate(LOOKS)
     misses = {asked[asked.rfind("/http") + 1 :] for asked, status in answers if status >= 400}
-    return Visit(len(answers), misses, picture)
+    return Visit(len(answers), misses, looks)
 
 
 def main(site, programs, *options):
@@ -97,7 +107,7 @@ def main(site, programs, *options):
             replayed = {page: visit(browser, page, prefix) for page in pages}
 
     misses = {miss for page in pages for miss in replayed[page].misses - live[page].misses}
-    changed = [page for page in pages if replayed[page].picture != live[page].picture]
+    changed = [page for page in pages if replayed[page].looks != live[page].looks]
     requests = sum(one.requests for one in replayed.values())
     print(*(f"missed {url}" for url in misses), *(f"differs {url}" for url in changed), sep="\n")
     print(f"{len(pages)} pages, {requests} requests, {len(misses)} missed, {len(changed)} differ")

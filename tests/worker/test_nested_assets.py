@@ -2,6 +2,7 @@
 
 import json
 
+from dcrawl._model.gaps import conclusion
 from tests.support.website import Answer, html, moved
 from tests.worker.test_checks import checks_of, crawled
 
@@ -71,6 +72,14 @@ def test_a_sheet_past_max_bytes_is_read_in_part_and_is_not_broken(redis_client, 
     crawl = crawled(redis_client, site.url(), assets=True, max_bytes=1024)
     assert checks_of(crawl) == {site.url("/s.css"): ("asset", 200), site.url("/a"): ("asset", 404)}
     assert crawl.status().cut == {"large_asset": 1}
+
+
+def test_a_cut_sheet_on_another_host_leaves_the_crawl_incomplete(redis_client, serve):
+    cdn = serve({"/s.css": css("p{}" * 1000)}, address="127.0.0.2")
+    site = serve({"/": Answer(LINK(cdn.url("/s.css")))})
+    status = crawled(redis_client, site.url(), assets=True, max_bytes=1024).status()
+    assert not status.is_complete
+    assert "1 asset on other hosts could be read only in part" in conclusion(status)
 
 
 def test_the_report_names_the_sheet_and_each_page_that_uses_it(dcrawl_cli, serve):
