@@ -20,6 +20,7 @@ from dcrawl._version import __version__
 
 _LINES_PER_BLOCK = 1000  # a reader fetches and unpacks one block of the index for a look-up
 _READ_BYTES = 2**20
+_ZIP64_FROM = 2**31
 _TRIES = 5  # workers merge their files for a while after a crawl's end
 
 
@@ -60,7 +61,7 @@ class _Package:
 
     def fill(self, catalog: Catalog, title: str) -> None:
         for file in catalog.files:
-            self._add(f"archive/{file.name}", _read(catalog, file))
+            self._add(f"archive/{file.name}", _read(catalog, file), file.size)
         self._add_index(catalog.index_lines())
         self._add("pages/pages.jsonl", map(_json_line, _page_list(catalog)))
         description = {
@@ -93,13 +94,15 @@ class _Package:
         self._add("indexes/index.cdx.gz", blocks())
         self._add("indexes/index.idx", table)
 
-    def _add(self, path: str, pieces: Iterable[bytes]) -> str:
+    def _add(self, path: str, pieces: Iterable[bytes], size: int = 0) -> str:
         """Write a member, and return its hash."""
         member, sha256 = ZipInfo(path, time.localtime()[:6]), hashlib.sha256()
         # Readers seek within the gzip files, so those must be stored as they are.
         member.compress_type = ZIP_STORED if path.endswith(".gz") else ZIP_DEFLATED
-        member.external_attr = 0o100644 << 16
-        with self._zip.open(member, "w", force_zip64=True) as file:
+        member.external_attr, member.file_size = 0o100644 << 16, size
+        # ReplayWeb.page misreads a ZIP64 header that was not needed. An index of unknown size can
+        # need one only after WARC files that are larger still.
+        with self._zip.open(member, "w", force_zip64=self._zip.start_dir > _ZIP64_FROM) as file:
             for piece in pieces:
                 file.write(piece)
                 sha256.update(piece)

@@ -20,6 +20,9 @@ def unpacked(path):
     with zipfile.ZipFile(path) as package:
         files = {name: package.read(name) for name in package.namelist()}
         stored = {info.filename for info in package.infolist() if not info.compress_type}
+        starts = [info.header_offset for info in package.infolist()]
+    # ReplayWeb.page takes it that no member's header has an extra field.
+    assert {path.read_bytes()[start + 28 : start + 30] for start in starts} == {b"\0\0"}
     assert stored == {name for name in files if name.endswith(".gz")}
     digest = json.loads(files.pop("datapackage-digest.json"))
     resources = json.loads(files["datapackage.json"])["resources"]
