@@ -24,16 +24,21 @@ from tests.support.waiting import eventually
 
 OTHER_HOSTS = r"^https?://[^1]"
 SILENT = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-# Two screenshots of one page differ in their anti-aliasing, so these are compared instead.
-LOOKS = """() => [
-  [...document.fonts].map((font) => [font.family, font.weight, font.style, font.status]),
-  [...document.body.querySelectorAll(":not(script)")].map((element) => {
+# Two screenshots of one page differ in their anti-aliasing, so fonts and boxes are compared.
+LOOKS = """async () => {
+  do {
+    await document.fonts.ready;
+    await new Promise((resolve) => setTimeout(resolve, 500));
+  } while (document.fonts.status !== "loaded");
+  const fonts = [...document.fonts].map((font) => [font.family, font.weight, font.status]);
+  const elements = [...document.body.querySelectorAll(":not(script)")].map((element) => {
     const { color, backgroundColor, font } = getComputedStyle(element);
     const { offsetLeft, offsetTop, offsetWidth, offsetHeight, naturalWidth } = element;
     const box = [offsetLeft, offsetTop, offsetWidth, offsetHeight];
     return [color, backgroundColor, font, box, naturalWidth];
-  }),
-]"""
+  });
+  return [fonts, elements];
+}"""
 
 
 class Visit(NamedTuple):
