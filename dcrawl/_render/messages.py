@@ -23,6 +23,7 @@ class Job:
     cookies: Sequence[tuple[str, str]] = ()  # for `document.cookie`
     max_scrolls: int = 0  # screens that may load more
     crawl: str = ""  # only pages of one crawl may share what the browser has cached
+    may_cache: bool = True  # the browser may keep a response, and not ask for it again
     shows_rules: bool = False  # write CSS rules that name URLs into the DOM, if scripts made them
 
 

@@ -71,6 +71,8 @@ class Tab:
         for name, value in job.cookies:
             with contextlib.suppress(Error):  # Chromium is stricter than the crawl's cookie jar
                 await self._context.add_cookies([{"name": name, "value": value, "url": job.url}])
+        if not job.may_cache:
+            await self._session.send("Network.setCacheDisabled", {"cacheDisabled": True})
         self._world = None
         arrival = await self._session.send("Page.navigate", {"url": job.url})
         if "errorText" in arrival:

@@ -250,7 +250,9 @@ def test_a_page_is_not_finished_until_its_script_is_archived(serve, tmp_path, mo
 
     monkeypatch.setattr(Archive, "add", lose_the_script_once)
     monkeypatch.setattr("dcrawl._worker.extensions.archive._PROBE_INTERVAL", 0.01)
-    site = serve({"/": app({}, "<script src=/a.js></script>"), "/a.js": javascript("")})
+    script = javascript("0")
+    script.headers["Cache-Control"] = "max-age=600"  # a tab that is used again could keep it
+    site = serve({"/": app({}, "<script src=/a.js></script>"), "/a.js": script})
     assert len(list(dcrawl.crawl(site.url(), render="always", warc=tmp_path))) == 1
     assert site.url("/a.js") in [record.fields["WARC-Target-URI"] for record in archived(tmp_path)]
 

@@ -97,6 +97,7 @@ class Rendering(Extension):
             max_bytes=options.max_bytes,
             crawl=self._id,
             max_scrolls=options.max_scrolls,
+            may_cache=not options.warc,  # the worker must see all that a page has to wait for
             shows_rules=options.assets,
             cookies=site.requests.jar.for_scripts(attempt.task.url, attempt.cookies),
         )
