@@ -30,7 +30,7 @@ def wait_for_lines(path, count):
 
 def csv_rows(path):
     csv.field_size_limit(10**7)
-    with path.open(encoding="utf-8-sig", newline="") as file:
+    with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
 
 

@@ -87,7 +87,7 @@ def test_a_crawl_writes_each_item_once_across_ctrl_c_and_retry(fleet, serve, sav
     site = serve({"/": html("/flaky", "/held"), "/flaky": flaky, "/held": html(until=release)})
 
     def statuses():
-        with (tmp_path / "shop.csv").open(encoding="utf-8-sig", newline="") as file:
+        with (tmp_path / "shop.csv").open(encoding="utf-8", newline="") as file:
             return sorted(row["status"] for row in csv.DictReader(file))
 
     options = "--spider", "shop.py", "--retries", 0

@@ -60,7 +60,7 @@ def table(path, name):
     if path.suffix == ".parquet":
         return pq.read_table(path).to_pylist()
     if path.suffix == ".csv":
-        return list(csv.DictReader(path.read_text("utf-8-sig").splitlines(keepends=True)))
+        return list(csv.DictReader(path.read_text().splitlines(keepends=True)))
     with closing(sqlite3.connect(path)) as database:
         database.row_factory = sqlite3.Row
         return list(map(dict, database.execute(f"SELECT * FROM {name}")))

@@ -101,7 +101,7 @@ def test_in_tables_and_front_matter(dcrawl_cli, serve):
     dcrawl_cli("crawl", site.url(), *options, "-o", "p.jsonl")
     dcrawl_cli("export", "p.jsonl", "-o", "p.csv")
     dcrawl_cli("export", "p.jsonl", "-o", "pages/")
-    [row] = csv.DictReader((dcrawl_cli.folder / "p.csv").read_text("utf-8-sig").splitlines())
+    [row] = csv.DictReader((dcrawl_cli.folder / "p.csv").read_text().splitlines())
     assert (row["metadata_author"], row["metadata_json_ld"]) == ("Ann", '[{"a":1}]')
     assert row["metadata"] == "Tides"
     assert '\nauthor: "Ann"\n' in next(dcrawl_cli.folder.glob("pages/*/index.txt")).read_text()

@@ -80,5 +80,5 @@ def _rows(path):
     if path.suffix == ".parquet":
         return pq.read_table(path).to_pylist()
     data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    lines = data.decode("utf-8-sig").splitlines(keepends=True)
+    lines = data.decode().splitlines(keepends=True)
     return list(csv.DictReader(lines) if path.suffix == ".csv" else map(json.loads, lines))

@@ -61,7 +61,7 @@ def as_typed(folder, name):
 
 
 def csv_rows(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
+    with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
 
 

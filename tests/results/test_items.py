@@ -40,7 +40,7 @@ def write(tmp_path):
 def rows_in(path, table="items"):
     """The file's rows as dicts. Parquet's columns of JSON are decoded."""
     if path.suffix == ".csv":
-        with path.open(encoding="utf-8-sig", newline="") as file:
+        with path.open(encoding="utf-8", newline="") as file:
             return list(csv.DictReader(file))
     if path.suffix == ".sqlite":
         with closing(sqlite3.connect(path)) as database:

@@ -35,7 +35,7 @@ def test_no_way_of_splitting_csv_gives_a_formula(tmp_path, delimiter):
     starts = itertools.product(["", "a", ";", "\t", "\n", "\r", '"', " "], repeat=3)
     texts = [f"{''.join(start)}{sign}1" for start in starts for sign in "=+-@"]
     spreadsheet.write_rows(["url", "title"], [(HOME, text) for text in texts], tmp_path / "a.csv")
-    text = (tmp_path / "a.csv").read_bytes().decode("utf-8-sig")
+    text = (tmp_path / "a.csv").read_bytes().decode()
     rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
     assert [cell for row in rows for cell in row if re.match(r"\s*[-=+@]", cell)] == []
 
@@ -45,9 +45,9 @@ def test_escaping_can_be_undone(text):
     assert spreadsheet.unescaped(spreadsheet._cell(text)) == text
 
 
-def test_csv_has_one_bom_and_leaves_harmless_text_alone(tmp_path):
+def test_csv_has_no_bom_and_leaves_harmless_text_alone(tmp_path):
     spreadsheet.write_rows(["a", "b"], [("Café; x=1\n2-1", -1)], tmp_path / "a.csv")
-    assert (tmp_path / "a.csv").read_bytes() == '\ufeffa,b\r\n"Café; x=1\n2-1",-1\r\n'.encode()
+    assert (tmp_path / "a.csv").read_bytes() == 'a,b\r\n"Café; x=1\n2-1",-1\r\n'.encode()
 
 
 def test_a_record_with_an_escaped_url_can_be_taken_out_of_a_csv_part(tmp_path):

@@ -9,14 +9,15 @@ from dcrawl._analysis.report.section import LINK_TEXTS, Row
 from dcrawl._results.formats import spreadsheet
 
 _HEADER = "section", "level", "page", "url", "problem", "link_text", "details"
+_ENCODING = "utf-8-sig"  # it is for people, whose Excel would garble accents without a BOM
 
 
 def write(report: Report, path: Path) -> None:
-    spreadsheet.write_rows(_HEADER, _rows(report), path)
+    spreadsheet.write_rows(_HEADER, _rows(report), path, _ENCODING)
 
 
 def is_report(path: Path) -> bool:
-    start = ",".join(_HEADER).encode(spreadsheet.ENCODING) + b"\r\n"
+    start = ",".join(_HEADER).encode(_ENCODING) + b"\r\n"
     with path.open("rb") as file:
         return file.read(len(start)) == start
 

@@ -3,7 +3,6 @@
 They lack what the table has no column for, so they serve only to write that table again.
 """
 
-import codecs
 import csv
 import sqlite3
 import sys
@@ -16,7 +15,7 @@ from typing import Any
 from dcrawl._model.page import Page
 from dcrawl._results.formats.columns import TableColumn, page_columns
 from dcrawl._results.formats.records import Records
-from dcrawl._results.formats.spreadsheet import ENCODING, unescaped
+from dcrawl._results.formats.spreadsheet import unescaped
 from dcrawl._results.metadata import Metadata
 from dcrawl._results.parts.rows import StoredColumn, page_of_row
 from dcrawl._results.target import Format, Target, require_library_for
@@ -49,10 +48,8 @@ def _parquet_rows(path: Path) -> _Rows:
 
 def _csv_rows(path: Path) -> _Rows:
     csv.field_size_limit(sys.maxsize)  # a cell may hold a whole page
-    with path.open("rb") as raw:
-        has_bom = raw.read(3) == codecs.BOM_UTF8
-    with path.open(encoding=ENCODING, newline="") as file:
-        rows = ([unescaped(cell, has_bom) for cell in row] for row in csv.reader(file))
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = ([unescaped(cell) for cell in row] for row in csv.reader(file))
         names = next(rows)
         for row in rows:
             yield {name: cell or None for name, cell in zip(names, row, strict=True)}

@@ -1,4 +1,4 @@
-"""CSV that Excel reads as UTF-8, escaped so that no spreadsheet runs a cell as a formula."""
+"""CSV in UTF-8, escaped so that no spreadsheet runs a cell as a formula."""
 
 import codecs
 import csv
@@ -10,8 +10,6 @@ from typing import Any, BinaryIO
 from dcrawl._results.files import replacing
 from dcrawl._results.formats.columns import TableColumn, page_columns
 from dcrawl._results.formats.records import Records, without_controls
-
-ENCODING = "utf-8-sig"  # without a BOM, Excel assumes the system's legacy encoding
 
 # Spreadsheets may skip white space first, and some take the full-width signs too.
 _SIGN = r"[-=+@\uff0d\uff1d\uff0b\uff20]"
@@ -33,10 +31,12 @@ def write_table(columns: Sequence[TableColumn], rows: Iterable[object], path: Pa
     return write_rows([column.name for column in columns], values, path)
 
 
-def write_rows(header: Sequence[str], rows: Iterable[Sequence[object]], path: Path) -> int:
+def write_rows(
+    header: Sequence[str], rows: Iterable[Sequence[object]], path: Path, encoding: str = "utf-8"
+) -> int:
     count = 0
     with replacing(path) as file:
-        table = csv_writer(file)
+        table = csv_writer(file, encoding)
         table.writerow(map(_cell, header))
         for row in rows:
             table.writerow(map(_cell, row))
@@ -44,13 +44,12 @@ def write_rows(header: Sequence[str], rows: Iterable[Sequence[object]], path: Pa
     return count
 
 
-def csv_writer(file: BinaryIO) -> Any:
-    return csv.writer(codecs.getwriter(ENCODING)(file))
+def csv_writer(file: BinaryIO, encoding: str = "utf-8") -> Any:
+    return csv.writer(codecs.getwriter(encoding)(file))
 
 
-def unescaped(cell: str, has_bom: bool = True) -> str:
-    """Undo the escaping. A file without a BOM is from 0.1.0, which escaped only a cell's start."""
-    text = _INNER_ESCAPE.sub(r"\1", cell) if has_bom else cell
+def unescaped(cell: str) -> str:
+    text = _INNER_ESCAPE.sub(r"\1", cell)
     return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
 
 

@@ -89,7 +89,7 @@ def _copy_parquet(old: Path, new: Path, keeps: _Keeps) -> int:
 def _copy_csv(old: Path, new: Path, keeps: _Keeps) -> int:
     csv.field_size_limit(sys.maxsize)  # a cell may hold a whole page
     count = 0
-    with old.open(encoding=spreadsheet.ENCODING, newline="") as source, replacing(new) as file:
+    with old.open(encoding="utf-8", newline="") as source, replacing(new) as file:
         rows, table = csv.reader(source), spreadsheet.csv_writer(file)
         table.writerow(names := next(rows))
         for row in rows:
