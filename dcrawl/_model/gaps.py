@@ -64,12 +64,17 @@ def count_verdicts(sites: Sequence[SiteStatus]) -> dict[str, int]:
 
 def conclusion(status: Status) -> str:
     """Say in a sentence whether the crawl is complete, and if not, why."""
-    is_one = status.sites == 1
     if status.is_complete:
         sites = status.sites - status.verdicts.get("moved", 0)
         subject = "The site was" if sites == 1 else f"The {sites:,} sites were"
         jobs = ", but not every handler job has run" if status.jobs_waiting else ""
         return f"{subject} crawled completely{jobs}."
+    subject = "The site was not" if status.sites == 1 else "Not every site was"
+    return f"{subject} crawled completely: {shortfall(status)}."
+
+
+def shortfall(status: Status) -> str:
+    """Say what is missing from a crawl that is not complete."""
     reasons = []
     if status.reason:
         reasons.append(CRAWL_FAILURES[status.reason])
@@ -78,7 +83,7 @@ def conclusion(status: Status) -> str:
         reasons.append(
             f"it was {how} with {counted(status.queued + status.in_flight, 'URL')} to go"
         )
-    if is_one:
+    if status.sites == 1:
         reasons += status.gaps.values()
     else:
         reasons += [
@@ -90,8 +95,7 @@ def conclusion(status: Status) -> str:
     if status.cut and not reasons:
         assets = counted(sum(status.cut.values()), "asset")
         reasons.append(f"{assets} on other hosts could be read only in part ({listed(status.cut)})")
-    subject = "The site was not" if is_one else "Not every site was"
-    return f"{subject} crawled completely: {'; '.join(reasons)}."
+    return "; ".join(reasons)
 
 
 def particulars(status: Status, most_sites: int) -> Iterator[str]:

@@ -10,8 +10,8 @@ from msgspec import Struct
 from dcrawl._coordinator.time_limit import resume_warning
 from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._model.broken import count_broken, counters_suffice
-from dcrawl._model.gaps import conclusion, particulars
-from dcrawl._model.outcomes import ERRORS
+from dcrawl._model.gaps import conclusion, particulars, shortfall
+from dcrawl._model.outcomes import ERRORS, RAISE
 from dcrawl._model.status import STANDSTILLS, SiteStatus, Status
 from dcrawl._server.actions import Action, possible_actions
 from dcrawl._words import counted
@@ -28,6 +28,7 @@ class CrawlSummary(Status, kw_only=True):
     broken: int
     is_broken_as_reported: bool  # or else it comes from the counters, which follow no redirects
     situation: str  # what limits the crawl now, or how it ended
+    brief: str | None  # the same for a list of crawls, unless all has gone well
     details: list[str]  # further sentences, as on single sites
     tone: Tone  # how much attention that deserves
     error_words: dict[str, str]  # for each error code that it has
@@ -43,13 +44,15 @@ class SiteSummary(Struct):
 
 def summarize_crawl(status: Status, entry: CrawlEntry, links: BrokenLinks | None) -> CrawlSummary:
     tone, situation = _situation(status)
+    brief = shortfall(status) if status.has_ended and not status.is_complete else situation
     codes = status.errors | status.checks
     return CrawlSummary(
         **msgspec.structs.asdict(status),
         broken=count_broken(status) if links is None else len(links),
         is_broken_as_reported=links is not None or counters_suffice(status),
-        situation=situation,
-        details=list(_details(status)),
+        situation=_for_redis(situation),
+        brief=None if status.has_ended and tone == "good" else _for_redis(brief),
+        details=list(map(_for_redis, _details(status))),
         tone=tone,
         error_words={code: ERRORS[code].words for code in codes if code in ERRORS},
         actions=possible_actions(status, entry),
@@ -63,7 +66,12 @@ def summarize_sites(
         broken = Counter({site.site: count_broken(site) for site in sites})
     else:
         broken = Counter(links.values())
-    return {site.site: SiteSummary(broken[site.site], site.detail) for site in sites}
+    return {site.site: SiteSummary(broken[site.site], site.detail and _for_redis(site.detail)) for site in sites}
+
+
+def _for_redis(text: str) -> str:
+    """Leave out the remedy that is only for a result file."""
+    return text.replace(RAISE, "raise it here, or with `dcrawl adjust`")
 
 
 def _situation(status: Status) -> tuple[Tone, str]:

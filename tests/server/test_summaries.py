@@ -38,12 +38,12 @@ def test_actions_follow_the_state(api, coordinator, serve, work):
     work()
     assert actions_of(api).keys() == {"delete"} | more
     assert summary_of(api)["tone"] == "warn"
-    assert "--max-pages kept out 1 URL" in summary_of(api)["situation"]
+    assert summary_of(api)["brief"].startswith("--max-pages kept out 1 URL: raise it here")
 
     crawl.adjust(max_pages=4)
     assert "pause" in actions_of(api)
     work()
-    assert summary_of(api)["tone"] == "good"
+    assert (summary_of(api)["tone"], summary_of(api)["brief"]) == ("good", None)
     crawl.add(site.url("/3"))
     assert (summary_of(api)["state"], summary_of(api)["verdicts"]) == ("running", {})
     crawl.cancel()

@@ -36,11 +36,10 @@ export function overview() {
 }
 
 function nameOf(crawl) {
-  const [tone, text] = [crawl.tone, sentence(crawl.situation)];
-  const needsWords = !hasEnded(crawl) || tone !== "good";
+  const [tone, text] = [crawl.tone, crawl.brief && sentence(crawl.brief)];
   return [
     el("a.name", { href: `#/crawls/${encodeURIComponent(crawl.name)}` }, crawl.name),
-    needsWords && el("small", { class: tone === "bad" && "alarm", title: text }, withCode(text)),
+    text && el("small", { class: tone === "bad" && "alarm", title: text }, withCode(text)),
   ];
 }
 

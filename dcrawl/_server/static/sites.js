@@ -5,6 +5,7 @@ import { el, patch } from "./dom.js";
 import { capital, count, sentence } from "./format.js";
 import {
   badge, card, empty, pager, progress, quietZero, searchBox, select, selectOptions, table,
+  withCode,
 } from "./parts.js";
 
 const ROWS = 10;
@@ -13,7 +14,7 @@ const ANY_VERDICT = { "Any verdict": "" };
 const COLUMNS = [
   ["Site", "", ({ site, explanation }) => [
     site,
-    explanation && el("small", { title: explanation }, sentence(explanation)),
+    explanation && el("small", { title: explanation }, withCode(sentence(explanation))),
   ]],
   ["Verdict", "state", (site) => badge(site.verdict)],
   ["Finished", "progress extra", (site) => [

@@ -31,7 +31,7 @@ export function workersCard({ workers, is_redis_full: isRedisFull }, crawlName) 
     ? "No worker is alive for this crawl."
     : "No worker is alive. Start one on any machine with `dcrawl worker`.";
   return card("Workers", null,
-    isRedisFull && el("p.empty.alarm", REDIS_IS_FULL),
+    isRedisFull && empty(el("b.alarm", REDIS_IS_FULL)),
     workers.length
       ? table(columns, workers, (worker) => worker.id)
       : !isRedisFull && empty(withCode(none)));
