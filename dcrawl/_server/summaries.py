@@ -66,7 +66,10 @@ def summarize_sites(
         broken = Counter({site.site: count_broken(site) for site in sites})
     else:
         broken = Counter(links.values())
-    return {site.site: SiteSummary(broken[site.site], site.detail and _for_redis(site.detail)) for site in sites}
+    return {
+        site.site: SiteSummary(broken[site.site], site.detail and _for_redis(site.detail))
+        for site in sites
+    }
 
 
 def _for_redis(text: str) -> str:
