@@ -29,7 +29,7 @@ LOOKS = """async () => {
   do {
     await document.fonts.ready;
     await new Promise((resolve) => setTimeout(resolve, 500));
-  } while (document.fonts.status !== "loaded");
+  } while (document.fonts.status !== "loaded" || document.readyState !== "complete");
   const fonts = [...document.fonts].map((font) => [font.family, font.weight, font.status]);
   const elements = [...document.body.querySelectorAll(":not(script)")].map((element) => {
     const { color, backgroundColor, font } = getComputedStyle(element);
@@ -94,6 +94,7 @@ def visit(browser, url, prefix=""):
         )
         page = context.new_page()
         page.goto(f"{origin}frame", wait_until="networkidle")
+        page.frames[1].wait_for_load_state("networkidle")
         looks = page.frames[1].evaluate(LOOKS)
     misses = {asked[asked.rfind("/http") + 1 :] for asked, status in answers if status >= 400}
     return Visit(len(answers), misses, looks)
