@@ -22,7 +22,6 @@ def gather_rows(
     keep: Sequence[str] = (),
     usual_keep: Sequence[str] = (),
 ) -> list[SeedRow]:
-    """Without `keep`, a list that has the columns of `usual_keep` keeps those."""
     if url_column and not lists:
         raise InvalidInput("--url-column needs -i FILE")
     if keep and urls and not lists:
@@ -36,15 +35,7 @@ def gather_rows(
             data = read_file(path, MAX_SEED_LIST_BYTES)
         if (lines := data.count(b"\n")) >= _LINES_WORTH_A_MESSAGE:
             print_stderr(f"dcrawl: reading {lines:,} lines of {path}")
-        try:
-            seed_list = read_seed_list(data, path, url_column, keep or usual_keep)
-        except InvalidInput:
-            if keep or not usual_keep:
-                raise
-            seed_list = read_seed_list(data, path, url_column)
-            print_stderr(
-                f"dcrawl: nothing is kept of {path}: it lacks a column that the crawl keeps"
-            )
+        seed_list = read_seed_list(data, path, url_column, keep, usual_keep)
         print_stderr(*(f"dcrawl: {problem}" for problem in seed_list.problems))
         rows += seed_list.rows
     if lists and not any(row.seed for row in rows):

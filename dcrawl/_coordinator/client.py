@@ -5,10 +5,12 @@ for it or read its records, pass that to `control.py`, `waiting.py` or `reader.p
 """
 
 import contextlib
+import hashlib
 import re
 import secrets
 from collections.abc import Iterator, Sequence
 
+from msgspec import json
 from msgspec.structs import replace
 
 from dcrawl._coordinator import control
@@ -37,6 +39,14 @@ _MAX_COOKIE_BYTES = 16 * 1024 * 1024
 _NAME = re.compile(r"\w[\w.:@+-]{0,127}")
 
 
+class AlreadySubmitted(CrawlExists):
+    """A submit with a key is a repeat of one that has made its crawl."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"an earlier try has started crawl {name!r}, so no other was started")
+        self.name = name
+
+
 def read_cookies(options: Options) -> list[Cookie]:
     path = options.cookies
     return read_cookie_file(read_file(path, _MAX_COOKIE_BYTES), path) if path else []
@@ -58,9 +68,13 @@ class Client:
         *,
         rows: Sequence[SeedRow] = (),
         cookies: Sequence[Cookie] | None = None,
+        key: str | None = None,
     ) -> CrawlClient:
-        """Create a crawl from normalised seeds, and return when it has all."""
-        crawl, seeding = self.start(seeds, options, name, rows=rows, cookies=cookies)
+        """Create a crawl from normalised seeds, and return when it has all.
+
+        A repeat with the same `key`, name, seeds and options raises AlreadySubmitted.
+        """
+        crawl, seeding = self.start(seeds, options, name, rows=rows, cookies=cookies, key=key)
         with _discarding_on_error(crawl, seeding):
             seeding.finish()
         return crawl
@@ -76,6 +90,7 @@ class Client:
         cookies: Sequence[Cookie] | None = None,
         is_private: bool = False,
         reach: NeededReach | None = None,
+        key: str | None = None,
     ) -> tuple[CrawlClient, Seeding]:
         """Like `submit`, but return once the crawl runs. The caller must finish the seeding.
 
@@ -96,7 +111,8 @@ class Client:
         if is_private:  # its Redis goes with the command, which may need the crawl until then
             options = replace(options, expire=None)
 
-        crawl = self._create(name, sites[0].hostname, options, reach)
+        tag = _tag_of(key, seeds, options) if key else ""
+        crawl = self._create(name, sites[0].hostname, options, reach, tag)
         seeding = Seeding(self.store, crawl.entry, sites, cookies, is_private=is_private)
         crawl.all_sites = sites
         with contextlib.nullcontext() if is_private else _discarding_on_error(crawl, seeding):
@@ -127,9 +143,15 @@ class Client:
         self.registry.live()
 
     def _create(
-        self, name: str | None, first_host: str, options: Options, reach: NeededReach | None
+        self,
+        name: str | None,
+        first_host: str,
+        options: Options,
+        reach: NeededReach | None,
+        tag: str,
     ) -> CrawlClient:
-        crawl_id = secrets.token_hex(6)
+        """The id begins with `tag`, and a made-up name ends in it, so a repeat finds the crawl."""
+        crawl_id = tag + secrets.token_hex(6)
         if name is None:
             host = re.sub(r"[^\w.-]", "", first_host).strip(".-")[:60]
             name = f"{host or 'crawl'}-{crawl_id[:8]}"
@@ -141,10 +163,18 @@ class Client:
         self.store.warn_of_eviction()
         entry = self.store.retrying(lambda: self.registry.create(name, crawl_id, options, reach))
         if entry.may_have_expired and remove_expired(self.store, name):
-            return self._create(name, first_host, options, reach)
+            return self._create(name, first_host, options, reach, tag)
         if entry.id != crawl_id:
+            if tag and entry.id.startswith(tag) and entry.state != "deleting":
+                raise AlreadySubmitted(name)
             raise CrawlExists(f"a crawl named {name!r} exists: delete it, or choose another name")
         return CrawlClient(self.store, entry)
+
+
+def _tag_of(key: str, seeds: list[str], options: Options) -> str:
+    # Secrets do not count, since a form that is reloaded has lost them.
+    plain = replace(options, header=(), user=None, proxy=None)
+    return hashlib.sha256(json.encode([key, seeds, plain])).hexdigest()[:8]
 
 
 @contextlib.contextmanager

@@ -1,7 +1,7 @@
 """Changing a crawl that has been submitted. Each function waits out an outage of Redis."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -81,10 +81,24 @@ def _prepare_for_new_requests(crawl: CrawlClient, given: Options) -> None:
         warn_of_shared_login(given, entry.seeded + entry.added)
 
 
+def edit_exclusions(crawl: CrawlClient, add: Sequence[str], remove: Sequence[str]) -> None:
+    """Add and remove these patterns, and keep the others, also any that has just been added."""
+
+    def edit(options: Options) -> Options:
+        kept = (pattern for pattern in options.exclude if pattern not in remove)
+        return replace(options, exclude=tuple(dict.fromkeys([*kept, *add])))
+
+    _revise(crawl, edit)
+
+
 def _set_options(crawl: CrawlClient, values: Mapping[str, Any]) -> None:
+    _revise(crawl, lambda options: replace(options, **values))
+
+
+def _revise(crawl: CrawlClient, change: Callable[[Options], Options]) -> None:
     entry = crawl.store.retrying(crawl.read_entry)
     while not entry.has_ended:  # it takes another turn if someone else adjusts at the same time
-        options = replace(entry.options(), **values)
+        options = change(entry.options())
         if options == entry.options():
             return
         entry = crawl.store.retrying(partial(crawl.registry.adjust, entry, options))

@@ -317,9 +317,14 @@ def _step_of(sites: Sequence[SeededSite], start: int, most: int) -> Sequence[See
     return group[: max(1, bisect.bisect(totals, _SEEDS_PER_GROUP))]
 
 
+def shared_login_warning(options: Options, sites: int) -> str | None:
+    is_shared = sites > 1 and options.has_login_header
+    return f"the login will be sent to all {sites} sites" if is_shared else None
+
+
 def warn_of_shared_login(options: Options, sites: int) -> None:
-    if sites > 1 and options.has_login_header:
-        log.warning("the login will be sent to all %d sites", sites)
+    if warning := shared_login_warning(options, sites):
+        log.warning("%s", warning)
 
 
 def in_parts(items: Sequence[T], size: int) -> Iterator[tuple[Sequence[T], bool]]:

@@ -34,6 +34,7 @@ class SiteKeys:
         self.limiter = f"{host}:gate"
         self.site = f"{host}:{crawl_id}:{hostname}"
         self.declared = self.site, self.limiter, f"{host}:absent"  # the KEYS of each script
+        self.queues = f"{self.site}:queue", f"{self.site}:parked"
         self.records = f"{self.site}:records"
         self.kept_links = f"{self.site}:kept_links"
         self.paths = f"{self.site}:paths"

@@ -248,6 +248,12 @@ class SiteFrontier:
         parts = (field for field in fields if field.startswith(b"rows:"))
         return [self._store.call("HGET", self._keys.site, field) or b"" for field in parts]
 
+    def queued(self, most: int) -> list[str]:
+        """Return the keys of some of the pages that wait, from so many tasks of each queue."""
+        queues = (self._store.call("LRANGE", queue, 0, most - 1) for queue in self._keys.queues)
+        tasks = (task.split() for queue in queues for task in queue)
+        return [key.decode() for kind, key, *_ in tasks if kind == b"page"]
+
     def set_aside(self) -> list[str]:
         """Return the keys of the pages that wait for a retry, or for an exclusion to be lifted."""
         failed = self._store.call("LRANGE", self._keys.failed, 0, -1)  # see rounds.lua

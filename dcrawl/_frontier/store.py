@@ -247,17 +247,20 @@ class Store:
     def full_error(self) -> RedisFull:
         return RedisFull(f"{self._name} is full: raise its maxmemory, or delete a crawl")
 
-    def warn_of_eviction(self) -> None:
+    def eviction_warning(self) -> str | None:
         memory = self.memory()
         policy = memory.get("maxmemory_policy", "noeviction")
-        if memory.get("maxmemory") and policy != "noeviction" and not self._has_warned:
+        if not memory.get("maxmemory") or policy == "noeviction":
+            return None
+        return (
+            f"{self._name} may drop a crawl's keys when it is full: change its maxmemory-policy"
+            f" from {policy} to noeviction"
+        )
+
+    def warn_of_eviction(self) -> None:
+        if (warning := self.eviction_warning()) and not self._has_warned:
             self._has_warned = True
-            log.warning(
-                "%s may drop a crawl's keys when it is full: change its maxmemory-policy"
-                " from %s to noeviction",
-                self._name,
-                policy,
-            )
+            log.warning("%s", warning)
 
     @contextlib.contextmanager
     def plain_errors(self) -> Iterator[None]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from dcrawl._inputs.addresses import is_address, unwrap
+from dcrawl._inputs.addresses import has_scheme, is_address, unwrap
 from dcrawl._inputs.lines import read_lines
 from dcrawl._inputs.table import read_entries
 from dcrawl._model.errors import InvalidInput, hide_password
@@ -42,16 +42,28 @@ _LONGEST_PLAIN = 500
 @dataclass(slots=True)
 class SeedList:
     rows: list[SeedRow]
-    problems: list[str]  # one for each entry that is no URL
+    problems: list[str]  # mostly one for each entry that is no URL
 
 
 def read_seed_list(
-    data: bytes, name: str, url_column: str | None = None, keep: Sequence[str] = ()
+    data: bytes,
+    name: str,
+    url_column: str | None = None,
+    keep: Sequence[str] = (),
+    usual_keep: Sequence[str] = (),
 ) -> SeedList:
     """Read the rows, and note each bad entry. `name` is for messages.
 
+    Without `keep`, a list that has the columns of `usual_keep` keeps those.
     Raises InvalidInput if the file is not text, or if a column is missing or unclear.
     """
+    if usual_keep and not keep:
+        try:
+            return read_seed_list(data, name, url_column, usual_keep)
+        except InvalidInput:
+            bare = read_seed_list(data, name, url_column)
+        lack = f"nothing is kept of {name}: it lacks a column that the crawl keeps"
+        return SeedList(bare.rows, [lack, *bare.problems])
     lines, encoding = read_lines(data, name)
 
     rows, problems = [], []
@@ -128,6 +140,8 @@ def plain_seed(text: str) -> str | None:
 
 def parse_listed_seed(text: str) -> str:
     """Normalise one entry, or raise InvalidInput if `read_seed_list` would leave it out."""
+    if len(text.split()) > 1 and len(_addresses(text.strip())) > 1:
+        raise InvalidInput(f"{_quote(hide_password(text))} is several URLs: give each on its own")
     if (url := _seed(text.strip())) is None:
         raise InvalidInput(f"{_quote(hide_password(text))} {_NOT_A_URL}")
     return url
@@ -139,7 +153,9 @@ def _addresses(text: str) -> list[str]:
         return [text]
     text = unwrap(_TRAILING_COMMENT.split(text, maxsplit=1)[0])
     words = [unwrap(word) for word in _BETWEEN_ADDRESSES.split(text)]
-    is_list = len(words) > 1 and "=" not in words[0] and all(map(is_address, words))
+    # A query may hold addresses too, but hardly a whole URL after a space.
+    is_query = "=" in words[0] and not all(map(has_scheme, text.split()[1:] or [""]))
+    is_list = len(words) > 1 and not is_query and all(map(is_address, words))
     return words if is_list else [text]
 
 

@@ -9,6 +9,7 @@ from dcrawl._coordinator.time_limit import pause_warning, resume_warning
 from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._model.errors import UnsupportedCrawl
 from dcrawl._model.status import Status
+from dcrawl._server.submitting import barring_seeds, local_in
 
 ActionName = Literal[
     "pause",
@@ -18,6 +19,7 @@ ActionName = Literal[
     "adjust",  # the pace and exclusions
     "add_seeds",
     "raise_limit",
+    "run_again",
     "browse",  # its records, a slice at a time
     "export",  # a report, a download or "why"
     "cancel",
@@ -52,6 +54,8 @@ def _changes_of_state(status: Status, entry: CrawlEntry) -> Iterator[Action]:
         return
     if status.reason == "keys_lost":
         return
+    if not local_in(options):
+        yield Action("run_again")
     if entry.state == "paused" and options.max_time:
         yield Action("extend")
     if status.retryable or status.jobs_failed:
@@ -59,7 +63,7 @@ def _changes_of_state(status: Status, entry: CrawlEntry) -> Iterator[Action]:
     if not entry.has_ended:
         yield Action("adjust")
     if entry.can_be_reopened:
-        if not options.has_login:  # see `check_addition`
+        if not barring_seeds(options):
             yield Action("add_seeds", resume_warning(status))
         if options.max_pages is not None or options.max_depth is not None:
             yield Action("raise_limit", resume_warning(status))

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypeVar
-from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from dcrawl._coordinator import adding, control
+from dcrawl._coordinator import control
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.pagination import PageFilter, Slice
 from dcrawl._model.errors import DcrawlError
 from dcrawl._model.gaps import count_verdicts
-from dcrawl._model.seed_row import seeds_of
 from dcrawl._model.status import Activity, Overview, Status, Verdict
 from dcrawl._results.jsonl import as_shown
 from dcrawl._server.fleet import Fleet
@@ -26,7 +24,6 @@ from dcrawl._server.schema import (
     documented,
 )
 from dcrawl._server.settings import Settings
-from dcrawl._server.submitting import check_addition, check_changes, check_submission
 from dcrawl._server.summaries import CrawlSummary, summarize_sites
 from dcrawl._version import __version__
 from dcrawl._web.search import Search
@@ -49,15 +46,6 @@ Limit = Annotated[int, Query(ge=1, le=1000)]
 Typed = Annotated[str, Query(max_length=2000)]
 
 router = APIRouter(prefix="/api")
-
-
-@router.post("/crawls", **documented(Status, takes="NewCrawl", status=201))
-def start_crawl(body: Body, fleet: TheFleet, settings: TheSettings) -> Response:
-    """Start a crawl, as `dcrawl submit` does."""
-    rows, options = check_submission(body, settings.public_only)
-    with fleet.connected() as client:
-        name = client.submit(seeds_of(rows), options, body.get("name"), rows=rows).name
-    return answer(fleet.status(name), 201, {"Location": f"/api/crawls/{quote(name)}"})
 
 
 @router.get("/crawls", **documented(Overview))
@@ -135,57 +123,37 @@ def get_options(name: str, fleet: TheFleet) -> Response:
     return answer(CrawlOptions(options.without_secrets(), options.secrets()))
 
 
-@router.patch("/crawls/{name}", **documented(CrawlOptions, takes="Changes"))
-def adjust_crawl(name: str, body: Body, fleet: TheFleet, settings: TheSettings) -> Response:
-    """Change the options that are given, or raise a limit. Null restores a default."""
-    check_changes(body, settings.public_only)
-    _control(fleet, name, lambda crawl: control.adjust(crawl, body))
-    return get_options(name, fleet)
-
-
-@router.post("/crawls/{name}/seeds", **documented(Status, takes="MoreSeeds"))
-def add_seeds(name: str, body: Body, fleet: TheFleet, settings: TheSettings) -> Response:
-    """Add seeds to a crawl that is running or done, as `dcrawl add` does."""
-
-    def add(crawl: CrawlClient) -> None:
-        rows = check_addition(body, crawl.options(), settings.public_only)
-        adding.add(crawl, rows, must_be_public=settings.public_only)
-
-    _control(fleet, name, add)
-    return get_status(name, fleet)
-
-
 @router.post("/crawls/{name}/pause", **documented(Status))
 def pause_crawl(name: str, fleet: TheFleet) -> Response:
     """Open requests finish, and no more start."""
-    _control(fleet, name, control.pause)
+    run_command(fleet, name, control.pause)
     return get_status(name, fleet)
 
 
 @router.post("/crawls/{name}/resume", **documented(Status))
 def resume_crawl(name: str, fleet: TheFleet, extend: bool = False) -> Response:
     """Continue a paused crawl. With `extend`, first add the length of the pause to `max_time`."""
-    _control(fleet, name, lambda crawl: control.resume(crawl, extend=extend))
+    run_command(fleet, name, lambda crawl: control.resume(crawl, extend=extend))
     return get_status(name, fleet)
 
 
 @router.post("/crawls/{name}/cancel", **documented(Status))
 def cancel_crawl(name: str, fleet: TheFleet) -> Response:
     """End the crawl for good, and keep its records."""
-    _control(fleet, name, control.cancel)
+    run_command(fleet, name, control.cancel)
     return get_status(name, fleet)
 
 
 @router.post("/crawls/{name}/retry", **documented(Retried))
 def retry_failures(name: str, fleet: TheFleet) -> Response:
     """Queue the URLs and handler jobs that failed once more."""
-    return answer(Retried(_control(fleet, name, control.retry)))
+    return answer(Retried(run_command(fleet, name, control.retry)))
 
 
 @router.delete("/crawls/{name}", status_code=204)
 def delete_crawl(name: str, fleet: TheFleet) -> None:
     """Stop the crawl, and remove it and its records."""
-    _control(fleet, name, control.delete)
+    run_command(fleet, name, control.delete)
 
 
 @router.get("/workers", **documented(Workers))
@@ -204,7 +172,7 @@ async def get_server(settings: TheSettings) -> Response:
     return answer(Server(__version__, settings.token is not None, settings.public_only))
 
 
-def _control(fleet: Fleet, name: str, command: Callable[[CrawlClient], T]) -> T:
+def run_command(fleet: Fleet, name: str, command: Callable[[CrawlClient], T]) -> T:
     """Run a command on the crawl. If its state does not allow that, answer 409."""
     with fleet.connected() as client:
         crawl = client.get(name)

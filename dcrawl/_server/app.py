@@ -9,7 +9,7 @@ from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from dcrawl._model.errors import DcrawlError
-from dcrawl._server import api, exports
+from dcrawl._server import api, exports, forms
 from dcrawl._server.access import AccessControl
 from dcrawl._server.api import TheFleet, TheSettings
 from dcrawl._server.fleet import Fleet
@@ -40,7 +40,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.exporter = exports.Exporter(settings.redis_url)
     app.add_middleware(AccessControl, settings=settings)
     answer_errors(app)
-    for router in (api.router, exports.router, _router):
+    for router in (api.router, forms.router, exports.router, _router):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.openapi = functools.cache(lambda: openapi(app))  # type: ignore[method-assign]

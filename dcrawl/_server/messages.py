@@ -1,12 +1,12 @@
 """Request bodies, answers, and how each error becomes an answer."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 from starlette.requests import ClientDisconnect
 
 from dcrawl._model.errors import (
@@ -29,14 +29,19 @@ class Problem(Struct):
 
     error: str
     field: str | None = None  # the one at fault, in the body or the query
+    warnings: list[str] | UnsetType = UNSET
 
 
 class HttpError(DcrawlError):
     """An error that knows its HTTP status."""
 
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(
+        self, status: int, message: str, field: str | None = None, warnings: Sequence[str] = ()
+    ) -> None:
         super().__init__(message)
         self.status = status
+        self.field = field
+        self.warnings = list(warnings)
 
 
 def answer(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
@@ -44,24 +49,25 @@ def answer(value: object, status: int = 200, headers: Mapping[str, str] | None =
 
 
 def refuse(request: Request, error: DcrawlError) -> Response:
-    field = None
+    problem = Problem(str(error))
     match error:
         case HttpError():
-            status = error.status
+            status, problem.field = error.status, error.field
+            problem.warnings = error.warnings or UNSET
         case InvalidOption():
-            status, field = 422, error.option
+            status, problem.field = 422, error.option
         case InvalidInput():
             status = 422
         case UnknownCrawl():
             status = 404
         case CrawlExists():
-            status, field = 409, "name"
+            status, problem.field = 409, "name"
         case UnsupportedCrawl() | CrawlBusy() | RecordsForgotten():
             status = 409
         case _:  # Redis is away or full, refuses the password, or holds a newer format
             status = 503
     headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
-    return _tell(request, Problem(str(error), field), status, headers.get(status, {}))
+    return _tell(request, problem, status, headers.get(status, {}))
 
 
 def _tell(request: Request, problem: Problem, status: int, headers: Mapping[str, str]) -> Response:

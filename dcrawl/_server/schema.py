@@ -10,8 +10,10 @@ from msgspec import Struct
 from dcrawl._analysis.why import Explanation
 from dcrawl._coordinator.pagination import Slice
 from dcrawl._model.declaration import Declaration
+from dcrawl._model.options import options_that
 from dcrawl._model.status import Activity, Overview, SiteStatus, Status, WorkerStatus
-from dcrawl._server.messages import Problem
+from dcrawl._server.matches import Matches
+from dcrawl._server.messages import MAX_BODY_BYTES, Problem
 from dcrawl._server.submitting import remote_options
 from dcrawl._server.summaries import CrawlSummary, SiteSummary
 
@@ -39,6 +41,19 @@ class CrawlOptions(Struct):
     secrets: list[str]  # options that were given, and are left out
 
 
+class Adjusted(CrawlOptions):
+    warnings: list[str]
+
+
+class Started(Status, kw_only=True):
+    warnings: list[str]
+
+
+class SeedsAdded(Started, kw_only=True):
+    seeds: int  # that were given
+    new_sites: int
+
+
 class Health(Struct):
     status: Literal["ok", "no redis"]
 
@@ -54,6 +69,7 @@ class Server(Struct):
 
 
 _ANSWERS = (
+    *(Adjusted, Matches, SeedsAdded, Started),
     *(Activity, CrawlOptions, CrawlSummary, Explanation, FleetSummary, Health, Overview, Problem),
     *(Retried, Server, Sites, Slice, Status, Workers),
 )
@@ -89,30 +105,53 @@ def openapi(app: FastAPI) -> dict[str, Any]:
 
 def _request_schemas() -> dict[str, Any]:
     options = {option.name: _schema_of(option) for option in remote_options()}
-    urls = {"type": "array", "items": {"type": "string"}, "minItems": 1, "description": "Seeds."}
+    texts = {"type": "array", "items": {"type": "string"}}
+    seeds = {
+        "urls": {
+            "anyOf": [{"type": "string"}, texts],
+            "description": "Seeds. Text is read as `-i` reads a file.",
+            "x-form": "URL",
+        },
+        "file": {
+            "type": "string",
+            "contentEncoding": "base64",
+            "maxLength": MAX_BODY_BYTES,
+            "description": "A file of seeds, as for `-i`.",
+        },
+        "url_column": {"type": "string", "description": "A table's column of URLs."},
+        "keep": options.pop("keep"),
+    }
     name = {
         "type": "string",
         "description": "The crawl's name, which must be new. Generated if left out.",
     }
-    closed = {"type": "object", "additionalProperties": False}
-    new_crawl = {"properties": {"urls": urls, "name": name, **options}, "required": ["urls"]}
-    adjustable = (option for option in remote_options() if option.adjustable)
-    changes = {"properties": {option.name: _change_of(option) for option in adjustable}}
-    more_seeds = {"properties": {"urls": urls}, "required": ["urls"]}
-    return {
-        "NewCrawl": closed | new_crawl,
-        "MoreSeeds": closed | more_seeds,
-        "Changes": closed | changes,
+    changes = {option.name: _change_of(option) for option in remote_options()}
+    del changes["keep"]
+    adjustable = {option: changes[option] for option in options_that(lambda one: one.adjustable)}
+    patterns = msgspec.json.schema(list[str] | None)
+    properties = {
+        "NewCrawl": {**seeds, "name": name, **options},
+        "Repetition": {"name": name, **changes},
+        "MoreSeeds": seeds,
+        "Changes": {
+            **adjustable,
+            "add_exclude": patterns | {"description": "Patterns to add to `exclude`."},
+            "remove_exclude": patterns | {"description": "Patterns to take out of `exclude`."},
+        },
+        "Patterns": {"patterns": texts, **seeds},
     }
+    closed = {"type": "object", "additionalProperties": False}
+    return {title: closed | {"properties": fields} for title, fields in properties.items()}
 
 
 def _schema_of(option: Declaration) -> dict[str, Any]:
-    about = {"description": option.help, "default": option.default}
-    return msgspec.json.schema(option.type) | about | {"x-form": option.metavar}
+    about = {"description": option.help, "default": option.default, "x-form": option.metavar}
+    is_always_secret = option.secret_if("any value")
+    return msgspec.json.schema(option.type) | about | {"writeOnly": is_always_secret}
 
 
 def _change_of(option: Declaration) -> dict[str, Any]:
-    """Describe an option in a PATCH: left out, it stays; null restores its default."""
+    """Describe a change of an option: left out, it stays; null restores its default."""
     return msgspec.json.schema(option.type | None) | {"description": option.help}
 
 

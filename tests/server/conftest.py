@@ -6,6 +6,7 @@ import requests
 from dcrawl import Coordinator, Worker
 from dcrawl._server.listening import listen, make_server
 from dcrawl._server.settings import Settings
+from tests.support.browser import chromium
 from tests.support.waiting import eventually
 from tests.support.website import Answer, Raw, html, moved
 
@@ -91,3 +92,24 @@ def crawled(coordinator, shop, work):
     crawl = coordinator.submit(shop.url(), name="shop", retries=0)
     work()
     return crawl
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """Its test fails on a script error, a breach of the policy, or a request to elsewhere."""
+    faults = []
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.set_default_timeout(60_000)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Failed to load" in line.text or faults.append(line.text))
+        page.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
+        page.on("dialog", lambda box: box.accept() if box.type == "confirm" else faults.append(box))
+        yield page
+    assert faults == []

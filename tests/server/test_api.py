@@ -4,6 +4,7 @@ from urllib.parse import quote
 from fastapi.openapi.models import OpenAPI
 
 from dcrawl._model.options import options_that
+from dcrawl._server.seeds import SEED_FIELDS
 from tests.support.unsupported import edit_stored_options, refusing_worker
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, in_turn
@@ -170,8 +171,8 @@ def test_openapi_describes_the_routes_and_every_option_that_is_taken(api):
     document = api.get("/openapi.json")
     OpenAPI.model_validate(document)
     schemas = document["components"]["schemas"]
-    taken = options_that(lambda option: not option.local)
-    assert list(schemas["NewCrawl"]["properties"]) == ["urls", "name", *taken]
+    taken = options_that(lambda option: not option.local and option.name != "keep")
+    assert list(schemas["NewCrawl"]["properties"]) == [*SEED_FIELDS, "name", *taken]
     references = json.dumps(document).split('"#/components/schemas/')[1:]
     assert {reference.partition('"')[0] for reference in references} <= set(schemas)
     assert set(document["paths"]["/api/crawls/{name}"]) == {"get", "patch", "delete"}
@@ -183,7 +184,7 @@ def test_openapi_describes_the_routes_and_every_option_that_is_taken(api):
 
     defaults = {name: schemas["NewCrawl"]["properties"][name]["default"] for name in taken}
     status = api("POST", "/api/crawls", {"urls": [SEED], **defaults}, code=201).json()
-    assert set(status) == set(schemas["Status"]["properties"])
+    assert set(status) == {*schemas["Status"]["properties"], "warnings"}
 
 
 def test_a_summary_is_the_status_with_totals_and_sentences(api, crawled):

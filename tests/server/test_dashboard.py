@@ -1,59 +1,16 @@
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from dcrawl._results.jsonl import to_lines
+from tests.server.browsing import after_a_refresh, card, headline, press
 from tests.server.conftest import MARKUP
 from tests.support.ageing import age
-from tests.support.browser import chromium
 from tests.support.redis_server import free_port
 from tests.support.unsupported import edit_stored_options, refusing_worker
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, in_turn, plain
 from tests.support.workers import working
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    """Its test fails on a script error, a breach of the policy, or a request to elsewhere."""
-    faults = []
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.set_default_timeout(60_000)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Failed to load" in line.text or faults.append(line.text))
-        page.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
-        page.on("dialog", lambda box: box.accept() if box.type == "confirm" else faults.append(box))
-        yield page
-    assert faults == []
-
-
-def card(page, title):
-    return page.get_by_role("region", name=title, exact=True)
-
-
-def headline(page):
-    """A locator that matches several fails at once, as any heading would on the page being left."""
-    return page.get_by_role("heading", level=1)
-
-
-def press(page, label):
-    page.get_by_role("button", name=label, exact=True).click()
-
-
-def after_a_refresh(page):
-    for _ in range(2):  # the second begins once the first is drawn
-        with page.expect_response(re.compile("/activity")):
-            pass
 
 
 def test_a_crawl_from_the_form_to_its_deletion(page, api, shop, real_redis, coordinator):

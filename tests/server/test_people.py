@@ -1,11 +1,10 @@
-import requests
-
 """What a browser gets when a person opens an address, and a program when it calls the same."""
 
 import re
 from urllib.parse import urljoin
 
 import pytest
+import requests
 
 BROWSER = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}
 

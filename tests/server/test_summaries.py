@@ -11,7 +11,7 @@ from tests.support.ageing import age
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, in_turn, moved, plain
 
-READING = {"browse", "export"}
+ALWAYS = {"run_again", "browse", "export"}
 
 
 def summary_of(api, name="it"):
@@ -30,7 +30,7 @@ def paths_of(api, status):
 def test_actions_follow_the_state(api, coordinator, serve, work):
     site = serve({"/": html("/1", "/2"), "*": html()})
     crawl = coordinator.submit(site.url(), name="it", max_pages=2)
-    more = {"add_seeds", "raise_limit"} | READING
+    more = {"add_seeds", "raise_limit"} | ALWAYS
     assert actions_of(api).keys() == {"pause", "adjust", "cancel"} | more
     crawl.pause()
     assert actions_of(api).keys() == {"resume", "adjust", "cancel"} | more
@@ -47,13 +47,13 @@ def test_actions_follow_the_state(api, coordinator, serve, work):
     crawl.add(site.url("/3"))
     assert (summary_of(api)["state"], summary_of(api)["verdicts"]) == ("running", {})
     crawl.cancel()
-    assert actions_of(api).keys() == {"delete"} | READING
+    assert actions_of(api).keys() == {"delete"} | ALWAYS
     assert "cancelled with 1 URL to go" in summary_of(api)["situation"]
 
 
 def test_seeds_are_not_offered_to_a_crawl_with_a_login(api, coordinator):
     coordinator.submit("http://127.0.0.1:9/", name="it", user="me:secret")
-    assert actions_of(api).keys() == {"pause", "adjust", "cancel"} | READING
+    assert actions_of(api).keys() == {"pause", "adjust", "cancel"} | ALWAYS
 
 
 def test_retry_is_offered_exactly_when_it_would_queue_something(api, coordinator, serve, work):
@@ -147,7 +147,7 @@ def test_forgotten_records_are_counted_but_not_offered(api, coordinator, serve, 
     work()
     for batch in crawl.batches(forget=True):
         batch.ack()
-    assert actions_of(api).keys() == {"add_seeds", "delete"}
+    assert actions_of(api).keys() == {"add_seeds", "run_again", "delete"}
     assert summary_of(api)["broken"] == 1
     assert "forgotten 3 records" in summary_of(api)["details"][0]
 

@@ -54,7 +54,6 @@ class KeepingOptions(FetchingOptions, frozen=True, kw_only=True):
         "Copy this column of -i into `meta` on each record of the row's site. Repeatable.",
         "COLUMN",
         validators.texts,
-        local=True,
         crawl_version=2,
     )
     audit: bool = declare(False, "Keep what `dcrawl report` needs for a full audit.")

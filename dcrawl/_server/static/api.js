@@ -4,10 +4,11 @@ const POLL_MS = 1000;
 const TIMEOUT_MS = 20_000;
 
 export class ApiError extends Error {
-  constructor(status, { error, field }) {
+  constructor(status, { error, field, warnings = [] }) {
     super(error);
     this.status = status; // 0 if no answer came
     this.field = field;
+    this.warnings = warnings;
   }
 }
 
@@ -16,10 +17,10 @@ export const crawlPath = (name) => `api/crawls/${encodeURIComponent(name)}`;
 export const get = (path, query = {}, signal = undefined) =>
   request(`${path}?${new URLSearchParams(query)}`, { signal });
 
-export const send = (method, path, body) =>
+export const send = (method, path, body, headers = {}) =>
   request(path, {
     method,
-    headers: { "Content-Type": "application/json" },
+    headers: { "Content-Type": "application/json", ...headers },
     body: JSON.stringify(body),
   });
 

@@ -16,6 +16,7 @@ const FORMATS = {
 const STEERING = { pause: "Pause", resume: "Resume", extend: "Resume with more time", retry: "Retry" };
 const ENDINGS = { cancel: "Cancel", delete: "Delete" };
 const REPORT_FORMATS = { html: "HTML", csv: "CSV", xlsx: "Excel", xml: "JUnit" };
+const DOUBLE_CLICK_MS = 500;
 
 export function controls(name, onStatus) {
   const path = crawlPath(name);
@@ -23,6 +24,8 @@ export function controls(name, onStatus) {
   const report = el("a.button", { href: `${path}/report`, target: "_blank" }, "Report");
   const exports = el("span", report, downloads(path));
   const message = el("p.message", { role: "status" });
+  const again = el("a.button", { href: `#/new/${encodeURIComponent(name)}` }, "Run again");
+  const node = el("div.controls", steering, exports, again, ending, message);
   let latest = null;
 
   async function run(action) {
@@ -39,10 +42,14 @@ export function controls(name, onStatus) {
   }
 
   // A button goes by its value, so Pause can turn into Resume and keep the focus.
-  async function onclick({ target }) {
+  // The second half of a double click must not then undo the first.
+  async function onclick({ target, detail }) {
+    if (detail > 1 || node.ariaDisabled) return;
     const { warning } = possible(latest, target.value);
     if (warning && !confirm(warning)) return;
+    node.ariaDisabled = "true";
     message.textContent = await run(target.value).catch((error) => sentence(error.message));
+    setTimeout(() => (node.ariaDisabled = null), DOUBLE_CLICK_MS);
   }
 
   function show(status) {
@@ -52,9 +59,10 @@ export function controls(name, onStatus) {
     patch(steering, buttons("button", STEERING));
     patch(ending, buttons("button.danger", ENDINGS));
     exports.hidden = !possible(status, "export");
+    again.hidden = !possible(status, "run_again");
   }
 
-  return { node: el("div.controls", steering, exports, ending, message), show };
+  return { node, show };
 }
 
 function queuedAgain(urls, jobs) {

@@ -1,12 +1,12 @@
 // One crawl. Forms are made once and never redrawn, so a refresh cannot disturb typing.
 
 import { crawlPath, get } from "./api.js";
+import { changeCards } from "./changes.js";
 import { chart } from "./chart.js";
 import { controls } from "./controls.js";
 import { el, patch } from "./dom.js";
 import { count, counted, duration, learnWords, rate, sentence } from "./format.js";
 import { errorsCard, responsesCard } from "./outcomes.js";
-import { paceCard } from "./pace.js";
 import { pagesCard } from "./pages.js";
 import { badge, crawlTone, hasEnded, possible, tile, waiting, withCode } from "./parts.js";
 import { sitesCard } from "./sites.js";
@@ -38,7 +38,7 @@ function crawlPage({ name, id }) {
   const path = crawlPath(name);
   const [heading, summary, workers] = [el("div.heading"), el("div.stack"), el("div")];
   const [responses, errors] = [el("div"), el("div")];
-  const [buttons, graph, pace] = [controls(name, showStatus), chart(), paceCard(path)];
+  const [buttons, graph, changes] = [controls(name, showStatus), chart(), changeCards(name, id)];
   const [pages, sites] = [pagesCard(path), sitesCard(path)];
   const why = whyCard(path);
 
@@ -57,7 +57,7 @@ function crawlPage({ name, id }) {
     const [activity, fleet] = await Promise.all([
       get(`${path}/activity`, {}, signal),
       get("api/workers", { crawl: name }, signal),
-      ...[pace, pages, sites].map((part) => part.node.hidden || part.refresh(status, signal)),
+      ...[changes, pages, sites].map((part) => part.node.hidden || part.refresh(status, signal)),
     ]);
     graph.show(activity, status);
     patch(errors, errorsCard(activity.mishaps));
@@ -68,7 +68,8 @@ function crawlPage({ name, id }) {
     el("div.title", heading, buttons.node),
     summary,
     el("div.split", graph.node, responses),
-    el("div.split", errors, pace.node),
+    el("div.split", errors, changes.pace),
+    changes.node,
     why, pages.node, sites.node, workers);
   return { id, node, show };
 }

@@ -2,8 +2,10 @@
 
 import { get } from "./api.js";
 import { el } from "./dom.js";
-import { capital, sentence, words } from "./format.js";
+import { capital, words } from "./format.js";
 import { withCode } from "./parts.js";
+
+const PLACEHOLDERS = { expire: "Never", content: "markdown, text or html, one a line" };
 
 let schemas = null;
 
@@ -13,31 +15,53 @@ export async function propertiesOf(schemaName) {
   return schemas[schemaName].properties;
 }
 
-/** `{name, node, input, read(), write(value)}`. An empty field reads as null. */
+export const linesOf = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
+
+/**
+ * `text` is what the field holds, and `saved` what it held before it was edited.
+ * `read()` gives its value for the API, which is null if it is empty.
+ */
 export function field(name, schema, label = capital(words(name))) {
   const types = (schema.anyOf ?? [schema]).map((each) => each.type);
   const type = types.includes("array") ? "array" : types[0];
   const input = inputFor(type, schema);
   Object.assign(input, { name, spellcheck: false, autocomplete: "off" });
+  if (name in PLACEHOLDERS) input.placeholder = PLACEHOLDERS[name];
   const help = schema.description?.replace("Repeatable.", "One a line.");
   const node = el(type === "boolean" ? "label.field.check" : "label.field",
     el("span", label), input, help && el("small", withCode(help)));
 
-  function read() {
-    if (type === "boolean") return input.checked || null;
-    const text = input.value.trim();
-    if (!text) return null;
-    if (type === "array") return text.split("\n").map((line) => line.trim()).filter(Boolean);
-    // What is no number goes as it is, and the server says what is wrong with it.
-    return ["integer", "number"].includes(type) && isFinite(text) ? Number(text) : text;
-  }
-
-  const write = (value) => (input.value = [value ?? ""].flat().join("\n"));
-  return { name, node, input, read, write };
+  return {
+    name, label, schema, node, input,
+    saved: schema.enum ? schema.default : "",
+    get text() {
+      return type === "boolean" ? (input.checked ? "true" : "") : input.value;
+    },
+    set text(text) {
+      if (text !== this.text) input[type === "boolean" ? "checked" : "value"] = text;
+    },
+    get isEdited() {
+      return this.text !== this.saved;
+    },
+    read() {
+      const text = this.text.trim();
+      if (!text) return null;
+      if (type === "boolean") return true;
+      if (type === "array") return linesOf(text);
+      // What is no number goes as it is, and the server says what is wrong with it.
+      return ["integer", "number"].includes(type) && isFinite(text) ? Number(text) : text;
+    },
+    /** Shows the server's value, unless the field has been edited. */
+    show(value) {
+      if (this.isEdited) return;
+      this.text = this.saved = value === false ? "" : [value ?? ""].flat().join("\n");
+    },
+  };
 }
 
 function inputFor(type, schema) {
   if (type === "boolean") return el("input", { type: "checkbox" });
+  if (schema.contentEncoding) return el("input", { type: "file" });
   if (schema.enum) {
     return el("select", schema.enum.map((choice) =>
       el("option", { selected: choice === schema.default }, choice)));
@@ -48,31 +72,6 @@ function inputFor(type, schema) {
   return el("input", { inputmode: "decimal", placeholder: schema.default ?? "No limit" });
 }
 
-/** Runs `action` on submit. It returns a message, or throws an error that may name a field. */
-export function onSubmit(form, message, action) {
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    if (form.ariaBusy) return;
-    form.ariaBusy = "true";
-    for (const input of form.elements) input.ariaInvalid = null;
-    form.querySelector(".field .alarm")?.remove();
-    try {
-      message.replaceChildren((await action()) ?? "");
-    } catch (error) {
-      const input = error.field && form.elements.namedItem(error.field);
-      const text = error.message.replace(/^\w+/, words);
-      const complaint = el("small.alarm", { role: "alert" }, sentence(text));
-      message.replaceChildren(input ? "" : complaint);
-      if (input) blame(input, complaint);
-    } finally {
-      form.ariaBusy = null;
-    }
-  });
-}
-
-function blame(input, complaint) {
-  input.closest("details")?.setAttribute("open", "");
-  input.ariaInvalid = "true";
-  input.after(complaint);
-  input.focus();
-}
+/** The values of the fields that have been edited, by name. */
+export const edits = (fields) =>
+  Object.fromEntries(fields.filter((each) => each.isEdited).map((each) => [each.name, each.read()]));

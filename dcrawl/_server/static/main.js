@@ -17,7 +17,7 @@ let leaving = new AbortController();
 /** A view is `{title, node, refresh(signal)}`. */
 function chooseView() {
   const [, place, name] = location.hash.split("/");
-  if (place === "new") return newCrawlView();
+  if (place === "new") return newCrawlView(name && decoded(name));
   return place === "crawls" && name ? crawlView(decoded(name)) : overview();
 }
 
