@@ -69,6 +69,7 @@ class _Position(Struct, array_like=True):
     crawl_id: str
     site: _Index = 0
     record: _Index = 0
+    item: _Index = 0  # how many of the items from that record on have been returned
 
     @classmethod
     def parse(cls, cursor: str, crawl_id: str) -> Self:
@@ -80,7 +81,14 @@ class _Position(Struct, array_like=True):
             raise InvalidOption("cursor", "belongs to another crawl")
         return position
 
-    def cursor(self) -> str:
+    def move_past(self, records: RecordCursor) -> None:
+        self.record, self.item = records.position, 0
+        if records.has_caught_up:
+            self.site, self.record = self.site + 1, 0
+
+    def next_cursor(self, sites: int) -> str | None:
+        if self.site >= sites:
+            return None
         return base64.urlsafe_b64encode(msgspec.json.encode(self)).decode().rstrip("=")
 
 
@@ -114,8 +122,30 @@ class Paginator:
             pages += found
             size += len(msgspec.json.encode(batch if content else found))
             seen += records.position - position.record
-            if records.has_caught_up:
-                position.site, position.record = position.site + 1, 0
-            else:
-                position.record = records.position
-        return Slice(pages, position.cursor() if position.site < len(sites) else None)
+            position.move_past(records)
+        return Slice(pages, position.next_cursor(len(sites)))
+
+    def read_items(
+        self, entry: CrawlEntry, cursor: str, limit: int
+    ) -> tuple[list[tuple[Page, int]], str | None]:
+        """Return items, each as its record and its index in that, and the next cursor."""
+        position = _Position.parse(cursor, entry.id) if cursor else _Position(entry.id)
+        sites = self._sites.all(entry) if entry.spider else []
+        items: list[tuple[Page, int]] = []
+        seen = size = 0
+        for _ in range(MAX_READS):
+            room = limit - len(items)
+            if position.site >= len(sites) or not room or seen >= MAX_RECORDS or size > _MAX_BYTES:
+                break
+            records = RecordCursor(sites[position.site], follows=False, content=True)
+            records.position = position.record
+            batch = records.read(_RECORDS_PER_READ_WITH_CONTENT)
+            found = [(page, index) for page in batch for index in range(len(page.items or ()))]
+            items += found[position.item : position.item + room]
+            if len(found) > position.item + room:
+                position.item += room
+                break
+            size += len(msgspec.json.encode(batch))
+            seen += records.position - position.record
+            position.move_past(records)
+        return items, position.next_cursor(len(sites))

@@ -157,6 +157,9 @@ class Registry:
     def live(self) -> list[LiveCrawl]:
         return self._run("list_live_crawls", list[LiveCrawl])
 
+    def ends(self) -> dict[str, str]:
+        return self._run("list_ends", dict[str, str])
+
     def claim_done_job(self, crawl: LiveCrawl, enqueued: bool) -> str:
         timeout = SUBMIT_TIMEOUT_MS
         return self._run_on(crawl, "claim_done_job", str, enqueued=enqueued, timeout=timeout)

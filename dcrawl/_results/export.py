@@ -20,12 +20,17 @@ from dcrawl._results.target import Format, Target
 _READ_ONCE = Format.JSONL, Format.GZIP, Format.URLS, Format.SITEMAP
 
 
-def export_to(source: Source, path: Path) -> int:
-    """Write the records, and return their number. If that fails, the earlier file stays whole.
+def export_to(source: Source, path: Path, wanted: Callable[[Page], bool] | None = None) -> int:
+    """Write the records, or those that are `wanted`, and return their number.
 
-    No metadata file is written. A large sitemap puts its parts beside `path`.
+    If that fails, the earlier file stays whole. No metadata file is written. A large sitemap puts
+    its parts beside `path`.
     """
-    return write(records_of(source), Target.of(path)).records
+
+    def batches(content: bool) -> Iterator[list[Page]]:
+        return filter(None, (list(filter(wanted, batch)) for batch in source.batches(content)))
+
+    return write(dataclasses.replace(records_of(source), batches=batches), Target.of(path)).records
 
 
 def records_of(source: Source) -> Records:

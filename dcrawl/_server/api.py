@@ -10,8 +10,11 @@ from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.pagination import PageFilter, Slice
 from dcrawl._model.errors import DcrawlError
 from dcrawl._model.gaps import count_verdicts
-from dcrawl._model.status import Activity, Overview, Status, Verdict
+from dcrawl._model.status import Activity, Overview, State, Status, Verdict
 from dcrawl._results.jsonl import as_shown
+from dcrawl._server.contents import Items, item_of
+from dcrawl._server.crawl_list import filtered, in_order, total_up
+from dcrawl._server.downloads import Downloads, list_downloads
 from dcrawl._server.fleet import Fleet
 from dcrawl._server.messages import HttpError, answer, json_object
 from dcrawl._server.schema import (
@@ -42,6 +45,7 @@ T = TypeVar("T")
 TheFleet = Annotated[Fleet, Depends(_fleet)]
 TheSettings = Annotated[Settings, Depends(_settings)]
 Body = Annotated[dict[str, Any], Depends(json_object)]
+Offset = Annotated[int, Query(ge=0)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Typed = Annotated[str, Query(max_length=2000)]
 
@@ -61,9 +65,20 @@ def get_status(name: str, fleet: TheFleet) -> Response:
 
 
 @router.get("/summary", **documented(FleetSummary))
-def get_fleet_summary(fleet: TheFleet) -> Response:
-    """All crawls and workers, with the totals and sentences that the dashboard shows."""
-    return answer(FleetSummary(fleet.summaries(), fleet.workers(), fleet.is_redis_full()))
+def get_fleet_summary(
+    fleet: TheFleet,
+    offset: Offset = 0,
+    limit: Limit = 100,
+    search: Typed = "",
+    verdict: Literal[Verdict, State, "troubled", ""] = "",
+    pool: str = "",
+) -> Response:
+    """Crawls and workers as the dashboard lists them, with its totals and sentences."""
+    crawls = fleet.summaries()
+    names = fleet.names_found_by(Search(search))
+    found = in_order(filtered((each for each in crawls if each.name in names), verdict, pool))
+    shown, workers = found[offset : offset + limit], fleet.workers()
+    return answer(FleetSummary(shown, len(found), total_up(crawls), workers, fleet.is_redis_full()))
 
 
 @router.get("/crawls/{name}/summary", **documented(CrawlSummary))
@@ -89,11 +104,30 @@ def list_pages(
     return answer({"pages": list(map(as_shown, found.pages)), "next": found.next})
 
 
+@router.get("/crawls/{name}/items", **documented(Items))
+def list_items(
+    name: str, fleet: TheFleet, cursor: str = "", limit: Limit = 100, content: bool = True
+) -> Response:
+    """A spider's items, with a cursor as for records. Without `content`, only their previews."""
+    with fleet.crawl(name) as cached:
+        found, next_cursor = cached.items(cursor, limit)
+        drained = cached.status().drained
+    items = [item_of(page, index, content) for page, index in found]
+    return answer(Items(items, next_cursor, drained))
+
+
+@router.get("/crawls/{name}/downloads", **documented(Downloads))
+def get_downloads(name: str, fleet: TheFleet) -> Response:
+    """The files that can be made of the crawl."""
+    with fleet.crawl(name) as cached:
+        return answer(list_downloads(cached.status(), cached.entry.options()))
+
+
 @router.get("/crawls/{name}/sites", **documented(Sites))
 def list_sites(
     name: str,
     fleet: TheFleet,
-    offset: Annotated[int, Query(ge=0)] = 0,
+    offset: Offset = 0,
     limit: Limit = 100,
     search: Typed = "",
     verdict: Literal[Verdict, ""] = "",

@@ -9,10 +9,15 @@ import msgspec
 from msgspec import Struct
 
 from dcrawl._coordinator.client import Client
+from dcrawl._coordinator.pagination import PageFilter
 from dcrawl._model.errors import DcrawlError
+from dcrawl._results.metadata import ItemChoice
+from dcrawl._results.target import Target
 from dcrawl._sources import CrawlSource
 
-ExportKind = Literal["why", "report", "export", "count"]
+ExportKind = Literal[
+    "why", "report", "export", "count", "items", "seeds", "sites", "content", "part"
+]
 
 
 class ExportRequest(Struct):
@@ -23,6 +28,7 @@ class ExportRequest(Struct):
     kind: ExportKind
     path: str
     url: str
+    choice: str  # the status of the records, the type of the items, or the part of the page
 
 
 def main() -> None:
@@ -52,10 +58,30 @@ def _export(request: ExportRequest) -> None:
             with Survey(source) as survey:
                 sites = {url: survey.records[url].site for url, *_ in links.broken.find(survey)}
             path.write_bytes(msgspec.json.encode(sites))
+        case "content":
+            from dcrawl._server.contents import read_content
+
+            path.write_bytes(msgspec.json.encode(read_content(source.crawl, request.url)))
+        case "part":
+            from dcrawl._server.contents import read_part
+
+            path.write_bytes(read_part(source.crawl, request.url, request.choice).encode())
+        case "sites":
+            from dcrawl._results.sites import write_sites
+
+            write_sites(source.crawl.sites(), Target.of(path))
+        case "seeds":
+            from dcrawl._results.seeds import SeedTable
+
+            SeedTable(source.metadata()).write(Target.of(path))
+        case "items":
+            from dcrawl._export import export_file
+
+            export_file(source, request.path, True, ItemChoice(request.choice or None))
         case "export":
             from dcrawl._results.export import export_to
 
-            export_to(source, path)
+            export_to(source, path, PageFilter(status=request.choice))
 
 
 if __name__ == "__main__":

@@ -6,8 +6,10 @@ All counting is shared between requests, so its cost does not grow with the numb
 
 import contextlib
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import msgspec
 
@@ -15,14 +17,19 @@ from dcrawl._coordinator.client import Client
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.pagination import PageFilter, Paginator, Slice
 from dcrawl._model.errors import RedisFull, RedisUnavailable, UnknownCrawl
+from dcrawl._model.page import Page
 from dcrawl._model.status import Activity, SiteStatus, Status, WorkerStatus
 from dcrawl._server.broken_links import BrokenLinkSearch
 from dcrawl._server.cache import CachedValue
 from dcrawl._server.exports import Exporter
 from dcrawl._server.summaries import CrawlSummary, summarize_crawl
+from dcrawl._web.search import Search
 
 _PROBE_WAIT = 0.25
 _SETTLING_MS = 5000  # after a crawl's end, while its last requests may still come in
+# Seconds for which the list keeps an ended crawl's count: the more crawls, the longer.
+_REST_PER_CRAWL = 0.5
+_LONGEST_REST = 300
 
 
 class CachedCrawl:
@@ -39,6 +46,7 @@ class CachedCrawl:
         self._sites = CachedValue[list[SiteStatus]](longest=30)
         self._last_sites = CachedValue[list[SiteStatus]](shortest=10, longest=300, cost_factor=300)
         self._activity = CachedValue[Activity]()
+        self._has_site = CachedValue[bool](shortest=_LONGEST_REST, longest=_LONGEST_REST)
 
     def status(self) -> Status:
         def count() -> Status:
@@ -60,13 +68,33 @@ class CachedCrawl:
     def summary(self, status: Status) -> CrawlSummary:
         return summarize_crawl(status, self.entry, self.broken_links.found(status))
 
+    def is_found_by(self, search: Search) -> bool:
+        """Whether the search finds its name, its spider or one of its sites."""
+        entry = self.entry
+
+        def has_site() -> bool:
+            with self._counting:
+                sites = self._crawl.read_frontiers(entry)
+            sites = sites if entry.added else sites[: entry.seeded]
+            return any(search.finds_site(site.hostname) for site in sites)
+
+        version = search.text, entry.seeded, entry.added
+        return search.finds(entry.name, entry.spider) or self._has_site.get(has_site, version)
+
     def pages(self, cursor: str, limit: int, wanted: PageFilter, content: bool) -> Slice:
         if wanted.status == "broken" and (search := self.broken_links.start(self.status())):
             wanted.broken_keys = search.result()
+        self._require_all_records()
+        return self._paginator.read(self.entry, cursor, limit, wanted, content)
+
+    def items(self, cursor: str, limit: int) -> tuple[list[tuple[Page, int]], str | None]:
+        self._require_all_records()
+        return self._paginator.read_items(self.entry, cursor, limit)
+
+    def _require_all_records(self) -> None:
         if self.entry.may_have_forgotten:
             with self._counting:
                 self._crawl.require_all_records()
-        return self._paginator.read(self.entry, cursor, limit, wanted, content)
 
     @property
     def _version(self) -> object:
@@ -75,10 +103,21 @@ class CachedCrawl:
 
     @property
     def _has_settled(self) -> bool:
+        return self.is_long_over and not self._crawl.jobs  # handler jobs go on after the end
+
+    @property
+    def is_long_over(self) -> bool:
         entry = self.entry
-        if entry.ended is None or self._crawl.jobs:  # handler jobs go on after the end
-            return False
-        return entry.now > entry.ended + _SETTLING_MS
+        return entry.ended is not None and entry.now > entry.ended + _SETTLING_MS
+
+
+class _Listed(NamedTuple):
+    """A crawl's row in the list. It is kept `until` then, unless its `end` changes."""
+
+    cached: CachedCrawl
+    status: Status
+    end: str | None  # from `Registry.ends`
+    until: float
 
 
 class Fleet:
@@ -90,6 +129,7 @@ class Fleet:
         self._probing = threading.Lock()
         self._cached: dict[str, CachedCrawl] = {}
         self._cache_lock = threading.RLock()  # or two first requests would each start a count
+        self._listed: dict[str, _Listed] = {}
         self._statuses = CachedValue[list[tuple[CachedCrawl, Status]]]()
         self._workers = CachedValue[list[WorkerStatus]]()
         self._is_full = CachedValue[bool]()
@@ -153,6 +193,10 @@ class Fleet:
     def summaries(self) -> list[CrawlSummary]:
         return [cached.summary(status) for cached, status in self._all()]
 
+    def names_found_by(self, search: Search) -> set[str]:
+        with self.connected():
+            return {name for name, row in self._listed.items() if row.cached.is_found_by(search)}
+
     def _all(self) -> list[tuple[CachedCrawl, Status]]:
         with self.connected() as client:
             live, names = client.registry.live(), client.registry.names()
@@ -175,18 +219,30 @@ class Fleet:
             return self._is_full.get(client.registry.is_full)
 
     def _count_all(self, client: Client) -> list[tuple[CachedCrawl, Status]]:
-        crawls = client.crawls()
-        with self._cache_lock:
-            self._cached = {crawl.name: self._cache(crawl) for crawl in crawls}
-            listed = list(self._cached.values())
-        statuses = []
-        for cached in listed:
+        ends, names = client.registry.ends(), client.registry.names()
+        rest = min(len(names) * _REST_PER_CRAWL, _LONGEST_REST)
+        listed = {}
+        for name in names:
             with contextlib.suppress(UnknownCrawl):  # deleted meanwhile
-                statuses.append((cached, self._status_of(cached)))
-        return statuses
+                listed[name] = self._row_of(client, name, ends.get(name), rest)
+        with self._cache_lock:
+            self._listed = listed
+            self._cached = {name: each for name, each in self._cached.items() if name in listed}
+        return [(row.cached, self._with_workers(row.cached, row.status)) for row in listed.values()]
+
+    def _row_of(self, client: Client, name: str, end: str | None, rest: float) -> _Listed:
+        row = self._listed.get(name)
+        if row and row.end == end and time.monotonic() < row.until:
+            return row
+        cached = self._cache(client.get(name))
+        status = cached.status()
+        is_at_rest = end and cached.is_long_over and not (status.jobs_waiting or status.jobs_failed)
+        return _Listed(cached, status, end, time.monotonic() + rest if is_at_rest else 0)
 
     def _status_of(self, cached: CachedCrawl) -> Status:
-        status = cached.status()
+        return self._with_workers(cached, cached.status())
+
+    def _with_workers(self, cached: CachedCrawl, status: Status) -> Status:
         if not status.has_ended:
             return status
         # Its counts are kept for long, but workers come and go.

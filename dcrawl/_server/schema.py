@@ -12,6 +12,9 @@ from dcrawl._coordinator.pagination import Slice
 from dcrawl._model.declaration import Declaration
 from dcrawl._model.options import options_that
 from dcrawl._model.status import Activity, Overview, SiteStatus, Status, WorkerStatus
+from dcrawl._server.contents import Items, PageContent
+from dcrawl._server.crawl_list import Totals
+from dcrawl._server.downloads import Downloads
 from dcrawl._server.matches import Matches
 from dcrawl._server.messages import MAX_BODY_BYTES, Problem
 from dcrawl._server.submitting import remote_options
@@ -20,6 +23,8 @@ from dcrawl._server.summaries import CrawlSummary, SiteSummary
 
 class FleetSummary(Struct):
     crawls: list[CrawlSummary]
+    total: int  # that match
+    totals: Totals
     workers: list[WorkerStatus]
     is_redis_full: bool
 
@@ -72,6 +77,7 @@ _ANSWERS = (
     *(Adjusted, Matches, SeedsAdded, Started),
     *(Activity, CrawlOptions, CrawlSummary, Explanation, FleetSummary, Health, Overview, Problem),
     *(Retried, Server, Sites, Slice, Status, Workers),
+    *(Downloads, Items, PageContent),
 )
 _REFERENCE = "#/components/schemas/{name}"
 

@@ -11,8 +11,8 @@ from dcrawl._coordinator.time_limit import resume_warning
 from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._model.broken import count_broken, counters_suffice
 from dcrawl._model.gaps import conclusion, particulars, shortfall
-from dcrawl._model.outcomes import ERRORS, RAISE
-from dcrawl._model.status import STANDSTILLS, SiteStatus, Status
+from dcrawl._model.outcomes import ERRORS, RAISE, is_spider_fault
+from dcrawl._model.status import STANDSTILLS, SiteStatus, Status, count_matching
 from dcrawl._server.actions import Action, possible_actions
 from dcrawl._words import counted
 
@@ -27,6 +27,7 @@ class CrawlSummary(Status, kw_only=True):
 
     broken: int
     is_broken_as_reported: bool  # or else it comes from the counters, which follow no redirects
+    spider_errors: int  # pages on which its spider has failed
     situation: str  # what limits the crawl now, or how it ended
     brief: str | None  # the same for a list of crawls, unless all has gone well
     details: list[str]  # further sentences, as on single sites
@@ -50,6 +51,7 @@ def summarize_crawl(status: Status, entry: CrawlEntry, links: BrokenLinks | None
         **msgspec.structs.asdict(status),
         broken=count_broken(status) if links is None else len(links),
         is_broken_as_reported=links is not None or counters_suffice(status),
+        spider_errors=count_matching(status.errors, is_spider_fault),
         situation=_for_redis(situation),
         brief=None if status.has_ended and tone == "good" else _for_redis(brief),
         details=list(map(_for_redis, _details(status))),

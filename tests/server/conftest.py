@@ -3,7 +3,7 @@ import threading
 import pytest
 import requests
 
-from dcrawl import Coordinator, Worker
+from dcrawl import Coordinator, Spider, Worker
 from dcrawl._server.listening import listen, make_server
 from dcrawl._server.settings import Settings
 from tests.support.browser import chromium
@@ -91,6 +91,23 @@ def shop(serve):
 def crawled(coordinator, shop, work):
     crawl = coordinator.submit(shop.url(), name="shop", retries=0)
     work()
+    return crawl
+
+
+@pytest.fixture
+def spun(coordinator, serve, real_redis):
+    """A spider's crawl, with 13 items from two pages, and a page on which it raises."""
+    spider = Spider("shop")
+
+    @spider.on_response
+    def parse(response):
+        for number in range({"": 12, "caf%C3%A9": 1}[response.url.rpartition("/")[2]]):
+            yield {"id": 2**60 + number, "name": MARKUP}
+
+    cafe = Answer(f"<title>Cafe</title><main><p>Some words</p>{MARKUP}</main>")
+    site = serve({"/": html("/caf%C3%A9", "/bad"), "*": cafe})
+    crawl = coordinator.submit(site.url(), name="spun", spider=spider, content=["markdown", "html"])
+    Worker(real_redis.url, spider=spider).run(burst=True)
     return crawl
 
 

@@ -1,11 +1,17 @@
 import re
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import urljoin
 
+import pytest
+import trustme
 from playwright.sync_api import expect
 
 from dcrawl._results.jsonl import to_lines
 from tests.server.browsing import after_a_refresh, card, headline, press
 from tests.server.conftest import MARKUP
 from tests.support.ageing import age
+from tests.support.nginx import Nginx
 from tests.support.redis_server import free_port
 from tests.support.unsupported import edit_stored_options, refusing_worker
 from tests.support.waiting import eventually
@@ -55,7 +61,7 @@ def test_a_crawl_from_the_form_to_its_deletion(page, api, shop, real_redis, coor
 
     page.get_by_text("Download").click()
     with page.expect_download() as download:
-        page.get_by_role("link", name="JSON Lines", exact=True).click()
+        page.get_by_label("Records").get_by_role("link", name="JSON Lines", exact=True).click()
     assert download.value.path().read_bytes() == to_lines(list(crawl.pages()))
     with page.expect_popup(lambda tab: tab.url.endswith("/report")) as report:  # not the download's
         page.get_by_role("link", name="Report", exact=True).click()
@@ -245,3 +251,82 @@ def test_a_late_resume_asks_first_and_a_full_redis_says_so(page, api, coordinato
     for part in page.locator(".situation"), card(page, "Workers"):
         expect(part).to_contain_text("Redis is full")
     expect(page.locator("main")).not_to_contain_text("No worker is alive")
+
+
+def test_back_returns_to_the_same_place_among_many_crawls(page, api, coordinator):
+    for number in range(60):
+        pool = "eu" if number % 2 else None
+        coordinator.submit("http://127.0.0.1:9/", name=f"café-{number}", pool=pool)
+    page.set_viewport_size({"width": 340, "height": 400})
+    page.goto(f"{api.url}/#/?verdict=mistyped")
+    crawls = card(page, "Crawls")
+    expect(crawls).to_contain_text("1\u201325 of 60")
+    page.get_by_label("Search name or site").fill("cafe\u0301")
+    page.wait_for_url("**/?search=*")
+    page.get_by_label("Pool").select_option("eu (30)")
+    expect(crawls).to_contain_text("of 30")
+    press(page, "Next")
+    link = crawls.get_by_role("link", name="café-1", exact=True)
+    link.scroll_into_view_if_needed()
+    scrolled = page.evaluate("scrollY")
+    link.click()
+    expect(headline(page)).to_have_text("café-1")
+
+    page.go_back()
+    expect(crawls).to_contain_text("26\u201330 of 30")
+    expect(page.get_by_label("Pool")).to_have_value("eu")
+    assert eventually(lambda: page.evaluate("scrollY")) == scrolled
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_items_errors_and_content_are_shown_as_text(page, api, spun):
+    page.goto(f"{api.url}/#/crawls/spun")
+    expect(card(page, "Spider errors")).to_contain_text("parse raised KeyError")
+    items = card(page, "Items")
+    expect(items).to_contain_text(f'{{"id": {2**60 + 1}, "name": "{MARKUP}"}}')
+    items.get_by_role("button", name="Next").click()
+    items.get_by_role("button", name=re.compile("View .*caf")).click()
+    page.get_by_label("Part").select_option("HTML")
+    expect(page.locator("dialog pre")).to_contain_text("<p>Some words</p>")
+    assert page.locator("main img, main script").count() == 0
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Save").click()
+    assert download.value.suggested_filename == "spun-html.html"
+
+
+@pytest.mark.parametrize("prefix", ["/", "/dcrawl/"])
+def test_signing_in_behind_nginx_with_tls(browser, start_server, crawled, tmp_path, prefix):
+    server = start_server(token="the token")
+    guide = (Path(__file__).parents[2] / "docs/guides/dashboard.md").read_text()
+    location = re.search(r"location /dcrawl/ \{.*?\}", guide, re.DOTALL)[0]
+    location = location.replace("http://127.0.0.1:8000", server.url).replace("/dcrawl/", prefix)
+    with (
+        closing(Nginx(tmp_path, trustme.CA(), location)) as nginx,
+        browser.new_context(ignore_https_errors=True) as context,  # it knows no test's authority
+    ):
+        page, root = context.new_page(), nginx.url(prefix)
+        page.set_default_timeout(60_000)
+        page.goto(f"{root}api/crawls/gone/download?format=csv")
+        page.fill("[name=token]", "the token")
+        press(page, "Sign in")
+        expect(headline(page)).to_have_text("Not found")
+        assert page.url == f"{root}api/crawls/gone/download?format=csv"
+        [cookie] = context.cookies()
+        assert (cookie["secure"], cookie["path"].rstrip("/")) == (True, prefix.rstrip("/"))
+
+        page.get_by_role("link", name="Go to the dashboard").click()
+        page.get_by_role("link", name="shop").click()
+        page.on("dialog", lambda box: box.accept())
+        press(page, "Delete")
+        expect(card(page, "Crawls")).to_contain_text("No crawls yet")
+        made = context.request.post(
+            f"{root}api/crawls", data={"urls": ["127.0.0.1:9"], "name": "a"}
+        )
+        assert urljoin(root, made.headers["location"]) == f"{root}api/crawls/a"
+
+        press(page, "Sign out")
+        expect(headline(page)).to_have_text("Sign in to dcrawl")
+        page.goto(f"{root.removesuffix('/')}#/crawls/a")
+        page.fill("[name=token]", "the token")
+        press(page, "Sign in")
+        expect(headline(page)).to_have_text("a")

@@ -14,7 +14,7 @@ from dcrawl._words import counted, listed
 
 log = logging.getLogger("dcrawl")
 
-_PLAIN_TYPE = "dict"  # of an item that is no dataclass
+PLAIN_TYPE = "dict"  # of an item that is no dataclass
 
 
 class TypedItem(NamedTuple):
@@ -48,7 +48,7 @@ class ItemPicker:
         for page in pages:
             types = chain(page.item_types or (), repeat(None))
             for fields, class_name in zip(page.items or (), types, strict=False):
-                item = TypedItem(class_name or _PLAIN_TYPE, fields)
+                item = TypedItem(class_name or PLAIN_TYPE, fields)
                 self._seen[item.type] += 1
                 if self._type in (None, item.type):
                     yield item

@@ -2,20 +2,12 @@
 
 import { crawlPath, get, send } from "./api.js";
 import { el, patch } from "./dom.js";
+import { downloads } from "./downloads.js";
 import { counted, sentence } from "./format.js";
 import { possible } from "./parts.js";
 
-const FORMATS = {
-  jsonl: "JSON Lines",
-  "jsonl.gz": "JSON Lines, gzip",
-  csv: "CSV",
-  xlsx: "Excel",
-  sqlite: "SQLite",
-  parquet: "Parquet",
-};
 const STEERING = { pause: "Pause", resume: "Resume", extend: "Resume with more time", retry: "Retry" };
 const ENDINGS = { cancel: "Cancel", delete: "Delete" };
-const REPORT_FORMATS = { html: "HTML", csv: "CSV", xlsx: "Excel", xml: "JUnit" };
 const DOUBLE_CLICK_MS = 500;
 
 export function controls(name, onStatus) {
@@ -68,18 +60,4 @@ export function controls(name, onStatus) {
 function queuedAgain(urls, jobs) {
   const queued = [urls && counted(urls, "URL"), jobs && counted(jobs, "handler job")].filter(Boolean);
   return queued.length ? `Queued ${queued.join(" and ")} again.` : "No URL has failed.";
-}
-
-function downloads(path) {
-  const link = (route, format, label) =>
-    el("a", { href: `${path}/${route}?format=${format}`, target: "_blank" }, label);
-  const links = [
-    ...Object.entries(FORMATS).map(([format, label]) => link("download", format, label)),
-    ...Object.entries(REPORT_FORMATS).map(([format, label]) =>
-      link("report/download", format, `Report as ${label}`)),
-  ];
-  const menu = el("details.menu", el("summary.button", "Download"), el("div", links));
-  menu.lastChild.addEventListener("click", () => (menu.open = false));
-  menu.addEventListener("keydown", ({ key }) => key === "Escape" && (menu.open = false));
-  return menu;
 }

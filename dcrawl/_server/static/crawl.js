@@ -10,6 +10,7 @@ import { errorsCard, responsesCard } from "./outcomes.js";
 import { pagesCard } from "./pages.js";
 import { badge, crawlTone, hasEnded, possible, tile, waiting, withCode } from "./parts.js";
 import { sitesCard } from "./sites.js";
+import { spiderCards } from "./spider.js";
 import { whyCard } from "./why.js";
 import { workersCard } from "./workers.js";
 
@@ -40,7 +41,7 @@ function crawlPage({ name, id }) {
   const [responses, errors] = [el("div"), el("div")];
   const [buttons, graph, changes] = [controls(name, showStatus), chart(), changeCards(name, id)];
   const [pages, sites] = [pagesCard(path), sitesCard(path)];
-  const why = whyCard(path);
+  const [why, spider] = [whyCard(path), spiderCards(path)];
 
   function showStatus(status) {
     learnWords(status.error_words);
@@ -54,6 +55,7 @@ function crawlPage({ name, id }) {
 
   async function show(status, signal) {
     showStatus(status);
+    spider.refresh(status);
     const [activity, fleet] = await Promise.all([
       get(`${path}/activity`, {}, signal),
       get("api/workers", { crawl: name }, signal),
@@ -70,7 +72,7 @@ function crawlPage({ name, id }) {
     el("div.split", graph.node, responses),
     el("div.split", errors, changes.pace),
     changes.node,
-    why, pages.node, sites.node, workers);
+    spider.nodes, why, pages.node, sites.node, workers);
   return { id, node, show };
 }
 

@@ -24,6 +24,9 @@ export function bytes(size) {
   return size < 999_500 ? `${Math.round(size / 1e3)} kB` : `${(size / 1e6).toFixed(1)} MB`;
 }
 
+const DATE = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
+export const date = (isoTime) => DATE.format(new Date(isoTime));
+
 export const clock = (unixTime) => new Date(unixTime * 1000).toLocaleTimeString("en-GB");
 
 const knownWords = {};

@@ -16,7 +16,7 @@ let leaving = new AbortController();
 
 /** A view is `{title, node, refresh(signal)}`. */
 function chooseView() {
-  const [, place, name] = location.hash.split("/");
+  const [, place, name] = location.hash.split("?")[0].split("/");
   if (place === "new") return newCrawlView(name && decoded(name));
   return place === "crawls" && name ? crawlView(decoded(name)) : overview();
 }
@@ -37,7 +37,12 @@ function navigate() {
   main.replaceChildren(view.node);
   notify("");
   scrollTo(0, 0);
-  poll(view.refresh, showHealth, leaving.signal);
+  let top = history.state?.top; // Back returns there, once the view is drawn
+  poll(view.refresh, (error) => {
+    showHealth(error);
+    if (top) scrollTo(0, top);
+    top = null;
+  }, leaving.signal);
 }
 
 function showHealth(error) {
@@ -59,5 +64,7 @@ signOut.onclick = async () => {
   }
 };
 get("api/server").then((server) => (signOut.hidden = !server.has_token));
+history.scrollRestoration = "manual";
+addEventListener("click", ({ target }) => target.closest("a") && history.replaceState({ top: scrollY }, ""));
 addEventListener("hashchange", navigate);
 navigate();

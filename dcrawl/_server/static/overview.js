@@ -2,12 +2,14 @@
 
 import { get } from "./api.js";
 import { el, patch } from "./dom.js";
-import { count, counted, duration, rate, sentence, sum } from "./format.js";
+import { capital, count, counted, date, duration, rate, sentence, sum } from "./format.js";
 import {
-  badge, card, crawlTone, hasEnded, progress, quietZero, table, tile, waiting, withCode,
+  badge, card, crawlTone, empty, offer, pager, progress, quietZero, searchBox, select,
+  table, tile, waiting, withCode,
 } from "./parts.js";
 import { workersCard } from "./workers.js";
 
+const ROWS = 25;
 const COLUMNS = [
   ["Crawl", "", nameOf],
   ["State", "state", (crawl) => badge(crawl.state, crawlTone(crawl))],
@@ -18,21 +20,62 @@ const COLUMNS = [
   ["Pages/s", "number extra", (crawl) => crawl.state === "running" && rate(crawl.rate)],
   ["Broken", "number extra", (crawl) => quietZero(crawl.broken)],
   ["Sites", "number extra", (crawl) => count(crawl.sites)],
+  ["Started", "number date extra", (crawl) => date(crawl.created_at)],
   ["Time", "number time extra", (crawl) => duration(crawl.elapsed - crawl.idle)],
 ];
 
+/** The search, the filters and the offset are kept in the address, as in `#/?pool=eu`. */
 export function overview() {
-  const body = el("div.stack", waiting());
-  async function refresh(signal) {
-    const fleet = await get("api/summary", {}, signal);
-    const { crawls, workers } = fleet;
-    crawls.sort((a, b) => hasEnded(a) - hasEnded(b));
-    patch(body,
-      totals(crawls, workers),
-      card("Crawls", null, crawls.length ? table(COLUMNS, crawls, (crawl) => crawl.id) : welcome()),
-      workersCard(fleet));
+  const query = Object.fromEntries(new URLSearchParams(location.hash.split("?")[1]));
+  const offset = () => Math.max(0, parseInt(query.offset) || 0);
+  const search = searchBox("Search name or site", () => turnTo({ search: search.value }));
+  const verdict = select("Verdict", {}, () => turnTo({ verdict: verdict.value }));
+  const pool = select("Pool", {}, () => turnTo({ pool: pool.value }));
+  const back = pager("Previous", () => turnTo({ offset: Math.max(0, offset() - ROWS) }));
+  const forth = pager("Next", () => turnTo({ offset: offset() + ROWS }));
+  const [tiles, rows, workers, range] = [el("div", waiting()), el("div"), el("div"), el("span.muted")];
+  const [tools, footer] = [el("div.tools", search, verdict, pool), el("footer", range, back, forth)];
+  const list = card("Crawls", tools, rows, footer);
+  [search.value, list.hidden] = [query.search ?? "", true];
+  let latest = null;
+
+  function turnTo(changes) {
+    if (!list.isConnected) return; // the search waits a moment, in which a link may be followed
+    Object.assign(query, { offset: 0 }, changes);
+    const kept = String(new URLSearchParams(Object.entries(query).filter(([, value]) => value)));
+    history.replaceState(null, "", kept ? `#/?${kept}` : "#/");
+    if (list.getBoundingClientRect().top < 0) scrollTo(0, 0);
+    refresh().catch((error) => patch(range, sentence(error.message)));
   }
-  return { title: "Crawls", node: el("div.stack", el("h1", "Fleet"), body), refresh };
+
+  async function refresh(signal) {
+    const asked = (latest = { ...query, offset: offset(), limit: ROWS });
+    const fleet = await get("api/summary", asked, signal).catch((error) => {
+      if (!query[error.field]) throw error;
+      turnTo({ [error.field]: "" }); // a mistyped address
+    });
+    if (latest !== asked) return;
+    if (!fleet.crawls.length && offset()) return turnTo({});
+    patch(tiles, totalsOf(fleet));
+    showList(fleet);
+    patch(workers, workersCard(fleet));
+  }
+
+  function showList({ crawls, total, totals }) {
+    const choices = (counts, nameOf) =>
+      Object.entries(counts).map(([value, number]) => [`${nameOf(value)} (${count(number)})`, value]);
+    offer(verdict, [["Any verdict", ""], ...choices(totals.verdicts, capital)], query.verdict ?? "");
+    const poolName = (name) => (name === "(none)" ? "No pool" : name);
+    offer(pool, [["Any pool", ""], ...choices(totals.pools, poolName)], query.pool ?? "");
+    const none = totals.crawls ? empty("No crawl matches.") : welcome();
+    patch(rows, total ? table(COLUMNS, crawls, (crawl) => crawl.id) : none);
+    patch(range, `${count(offset() + 1)}–${count(offset() + crawls.length)} of ${count(total)}`);
+    [back.disabled, forth.disabled] = [offset() === 0, offset() + ROWS >= total];
+    [list.hidden, tools.hidden, footer.hidden] = [false, !totals.crawls, total <= ROWS && !offset()];
+  }
+
+  const node = el("div.stack", el("h1", "Fleet"), tiles, list, workers);
+  return { title: "Crawls", node, refresh };
 }
 
 function nameOf(crawl) {
@@ -40,18 +83,18 @@ function nameOf(crawl) {
   return [
     el("a.name", { href: `#/crawls/${encodeURIComponent(crawl.name)}` }, crawl.name),
     text && el("small", { class: tone === "bad" && "alarm", title: text }, withCode(text)),
+    crawl.pool && el("small", `Pool: ${crawl.pool}`),
+    el("small.brief", date(crawl.created_at)),
   ];
 }
 
-function totals(crawls, workers) {
-  const running = crawls.filter((crawl) => crawl.state === "running");
-  const total = (rows, field) => sum(rows.map((row) => row[field]));
-  const inFlight = total(running, "in_flight");
+function totalsOf({ totals, workers }) {
+  const open = sum(workers.map((worker) => worker.open));
   return el("dl.tiles",
-    tile("Running", count(running.length), `of ${counted(crawls.length, "crawl")}`),
-    tile("Pages a second", rate(total(running, "rate")), "over all crawls"),
-    tile("Queued", count(total(running, "queued")), `${count(inFlight)} in flight`),
-    tile("Workers", count(workers.length), counted(total(workers, "open"), "open request")));
+    tile("Running", count(totals.running), `of ${counted(totals.crawls, "crawl")}`),
+    tile("Pages a second", rate(totals.rate), "over all crawls"),
+    tile("Queued", count(totals.queued), `${count(totals.in_flight)} in flight`),
+    tile("Workers", count(workers.length), counted(open, "open request")));
 }
 
 const welcome = () =>

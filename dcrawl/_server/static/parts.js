@@ -1,6 +1,6 @@
 // The pieces that several views are made of.
 
-import { el } from "./dom.js";
+import { el, patch } from "./dom.js";
 import { capital, count, words } from "./format.js";
 
 const TONES = {
@@ -55,10 +55,15 @@ export function table(columns, rows, keyOf) {
 }
 
 export const select = (label, choices, onchange) =>
-  el("select", { "aria-label": label, onchange }, selectOptions(choices));
+  el("select", { "aria-label": label, onchange },
+    Object.entries(choices).map(([text, value]) => el("option", { value }, text)));
 
-export const selectOptions = (choices) =>
-  Object.entries(choices).map(([text, value]) => el("option", { value }, text));
+/** Offers `[text, value]` choices in place of the last ones. What was chosen stays on offer. */
+export function offer(select, choices, chosen = select.value) {
+  const all = choices.some(([, value]) => value === chosen) ? choices : [...choices, [capital(chosen), chosen]];
+  patch(select, all.map(([text, value]) => el("option", { value }, text)));
+  select.value = chosen;
+}
 
 export const pager = (label, onclick) => el("button", { disabled: true, onclick }, label);
 

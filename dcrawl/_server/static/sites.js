@@ -4,12 +4,10 @@ import { get } from "./api.js";
 import { el, patch } from "./dom.js";
 import { capital, count, sentence } from "./format.js";
 import {
-  badge, card, empty, pager, progress, quietZero, searchBox, select, selectOptions, table,
-  withCode,
+  badge, card, empty, offer, pager, progress, quietZero, searchBox, select, table, withCode,
 } from "./parts.js";
 
 const ROWS = 10;
-const ANY_VERDICT = { "Any verdict": "" };
 
 const COLUMNS = [
   ["Site", "", ({ site, explanation }) => [
@@ -28,7 +26,7 @@ const COLUMNS = [
 
 export function sitesCard(path) {
   const search = searchBox("Search sites", () => turnTo(0));
-  const verdict = select("Verdict", ANY_VERDICT, () => turnTo(0));
+  const verdict = select("Verdict", {}, () => turnTo(0));
   const [body, totals, range] = [el("div"), el("p.verdicts"), el("span.muted")];
   const back = pager("Previous", () => turnTo(Math.max(0, offset - ROWS)));
   const forth = pager("Next", () => turnTo(offset + ROWS));
@@ -58,10 +56,7 @@ export function sitesCard(path) {
   function showVerdicts(counts) {
     const names = Object.keys(counts);
     patch(totals, names.map((name) => el("span", badge(name), count(counts[name]))));
-    const chosen = verdict.value; // it stays on offer, even if no site has it any more
-    const choices = [...names, chosen].filter(Boolean).map((name) => [capital(name), name]);
-    patch(verdict, selectOptions({ ...ANY_VERDICT, ...Object.fromEntries(choices) }));
-    verdict.value = chosen;
+    offer(verdict, [["Any verdict", ""], ...names.map((name) => [capital(name), name])]);
   }
 
   function refresh(crawl, signal) {
