@@ -62,7 +62,7 @@ def read_seed_list(
             return read_seed_list(data, name, url_column, usual_keep)
         except InvalidInput:
             bare = read_seed_list(data, name, url_column)
-        lack = f"nothing is kept of {name}: it lacks a column that the crawl keeps"
+        lack = f"{name} lacks a column that the crawl keeps, so nothing is kept of it"
         return SeedList(bare.rows, [lack, *bare.problems])
     lines, encoding = read_lines(data, name)
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dcrawl._coordinator.client import Client
 from dcrawl._coordinator.crawl import CrawlClient
@@ -71,7 +72,7 @@ def find_matches(patterns: Sequence[str], urls: Iterable[str]) -> Matches:
 
 def urls_of_crawl(crawl: CrawlClient) -> Iterator[str]:
     """Yield a sample of the URLs of the crawl's first sites."""
-    hostnames = crawl.registry.sites(crawl.entry)[:_MOST_SITES]
+    hostnames = crawl.registry.sites(replace(crawl.entry, sites=_MOST_SITES))
     sites = [site for site in map(crawl.frontier, hostnames) if site.has_seeds()]
     for site in sites:
         yield from _sample(site, _MOST_URLS // len(sites))

@@ -116,7 +116,6 @@ def _request_schemas() -> dict[str, Any]:
         "urls": {
             "anyOf": [{"type": "string"}, texts],
             "description": "Seeds. Text is read as `-i` reads a file.",
-            "x-form": "URL",
         },
         "file": {
             "type": "string",

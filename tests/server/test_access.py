@@ -12,8 +12,8 @@ SEED = "http://127.0.0.1:9/"  # never requested: no test here starts a worker
 PUBLIC = "8.8.8.8"
 
 
-def session_of(server, **headers):
-    signed_in = server("POST", "/", data={"token": TOKEN}, headers=headers, code=303)
+def session_of(server, token=TOKEN, **headers):
+    signed_in = server("POST", "/", data={"token": token}, headers=headers, code=303)
     return signed_in.headers["Set-Cookie"]
 
 
@@ -41,6 +41,8 @@ def test_a_sign_in_holds_on_any_server_with_that_token_until_it_expires(start_se
     assert TOKEN not in cookie
     assert {"HttpOnly", "SameSite=lax"} <= set(attributes)
     assert "Secure" not in attributes
+    assert "Path=/" not in attributes  # or dashboards under two prefixes would share it
+    assert session_of(other, "another", **balancer).split("=")[0] != cookie.split("=")[0]
 
     second("GET", "/api/crawls", headers=balancer | {"Cookie": cookie})
     other("GET", "/api/crawls", headers=balancer | {"Cookie": cookie}, code=401)

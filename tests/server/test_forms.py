@@ -76,7 +76,10 @@ def test_a_draft_survives_without_its_secrets(page, start_server):
         "exclude": ("(?:a|b)@", "(?:a|b)@"),
         "header": ("X-Key: hush", ""),
         "user": ("me:hush", ""),
-        "proxy": ("me:hush@p.test:1\nhttp://me:h@ush@p.test:2", "p.test:1\nhttp://p.test:2"),
+        "proxy": (
+            "me:hush@p.test:1\nhttp://me:h@ush@p.test:2\np.test:3:me:hush",
+            "p.test:1\nhttp://p.test:2\np.test:3",
+        ),
     }
     sign_in(page, f"{start_server(token='the token').url}/#/new")
     page.get_by_text("All options").click()

@@ -61,6 +61,10 @@ def test_an_uploaded_table_has_its_columns_chosen_and_kept(api, coordinator, enc
     added = api("POST", "/api/crawls/a/seeds", more).json()
     assert (added["seeds"], added["new_sites"], added["sites"]) == (1, 1, 3)
     assert rows(coordinator, "a")[-1] == (2, C, {"Name": "new"})
+    bare = api("POST", "/api/crawls/a/seeds", {"urls": f"{C}more"}).json()
+    assert bare["warnings"] == [
+        "urls lacks a column that the crawl keeps, so nothing is kept of it"
+    ]
 
 
 def test_wrong_seed_fields_are_named(api):

@@ -9,6 +9,7 @@ import { card, possible } from "./parts.js";
 import { patternField } from "./patterns.js";
 import { seedFields } from "./seeds.js";
 
+// Such a field shows the crawl's value, so it is not emptied once it has been sent.
 const mirrored = (...fields) => fields.map((each) => Object.assign(each, { mirrors: true }));
 const reported = (outcome, { warnings }) => [outcome, ...warnings.map(sentence)].join(" ");
 const lacking = (lines, others) => lines.filter((line) => !others.includes(line));
@@ -83,11 +84,13 @@ export function changeCards(name, id) {
       patch(trouble, sentence(error.message)); // a newer dcrawl submitted the crawl
       return {};
     });
-    if (!adding.querySelector("form")) unfoldIfEdited(adding, seedsForm(await propertiesOf("MoreSeeds")));
+    const schemas = await propertiesOf("MoreSeeds");
+    if (!adding.querySelector("form")) unfoldIfEdited(adding, seedsForm(schemas));
     paceForm.firstChild.disabled = !possible(status, "adjust");
     adding.hidden = !possible(status, "add_seeds");
     raising.hidden = !possible(status, "raise_limit");
-    if (options) for (const each of [rate, concurrency, exclude, ...limits]) each.show(options[each.name]);
+    if (!options) return;
+    for (const each of [rate, concurrency, exclude, ...limits]) each.show(options[each.name]);
   }
 
   const pace = card("Pace and exclusions", el("span.muted", "Per host"), trouble, paceForm);

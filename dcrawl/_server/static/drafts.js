@@ -6,12 +6,15 @@ const PASSWORDS = [
   /(?<=\/\/)[^\s/,;|]+@/g,
   /(?<=password=)[^&\s]+/gi,
 ];
+// All but a proxy's scheme, host and port, since some sellers write `host:port:user:password`.
+const PROXY = /^(\s*\w+:\/\/)?(?:.*@)?(\s*(?:\[.*?\]|[^\s:/]*)(?::\d+)?\/?).*/gm;
 
 const storageKey = (name) => `draft ${location.pathname} ${name}`;
 
-function withoutSecrets({ text, schema, input }) {
+function withoutSecrets({ name, text, schema, input }) {
   if (schema.writeOnly || input.type === "file") return "";
-  if (schema["x-form"] !== "URL") return text;
+  if (name === "proxy") return text.replace(PROXY, "$1$2");
+  if (name !== "urls") return text;
   return PASSWORDS.reduce((rest, password) => rest.replace(password, ""), text);
 }
 

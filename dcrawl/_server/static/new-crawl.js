@@ -33,6 +33,7 @@ export function newCrawlView(earlier) {
 }
 
 function crawlForm({ urls, file, url_column, keep, ...schemas }, earlier, model) {
+  delete schemas.handler_timeout; // it is for a spider, which the API refuses
   const seeds = !earlier && seedFields({ urls, file, url_column, keep });
   const known = earlier ? { crawl: earlier } : { seeds: seeds.read };
   const [naming, ...options] = Object.entries(schemas).map(([name, schema]) =>
@@ -60,7 +61,7 @@ function crawlForm({ urls, file, url_column, keep, ...schemas }, earlier, model)
   const fields = [...(seeds.fields ?? []), naming, ...options];
   return form({ draft: `new ${earlier ?? ""}`, fields, button: "Start crawl", submit },
     seeds.node ?? el("p.muted", "A new crawl of the same seeds, with these options.",
-      secrets.length > 0 && ` Secrets are not copied, so fill in again: ${secrets.map((each) => each.label).join(", ")}.`),
+      secrets.map(({ label }) => ` “${label}” is a secret, so fill it in again.`)),
     naming.node, grid(common),
     el("details",
       el("summary", "All options"),

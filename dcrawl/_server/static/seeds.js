@@ -10,7 +10,7 @@ const KEEP = "Copied into `meta` on each record of the row’s site. One a line.
 /** `{fields, node, read()}`, where `read` gives a promise of the API's fields. */
 export function seedFields(schemas) {
   const urls = field("urls", { ...schemas.urls, description: HELP }, "Seed list");
-  Object.assign(urls.input, { rows: 3, placeholder: "https://example.com/" });
+  urls.input.placeholder = "https://example.com/";
   const file = field("file", { ...schemas.file, description: "Plain text or CSV." }, "Seed file");
   const columns = [
     field("url_column", { ...schemas.url_column, description: "Its heading or number." }, "URL column"),
