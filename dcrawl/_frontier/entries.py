@@ -87,6 +87,7 @@ class CrawlEntry(LiveCrawl, kw_only=True):
     reason: Reason | None = None
     round: int = 0
     purpose: str | None = None  # of the round: "checks", "retry", or "pages" once it is reopened
+    assets_round: int | None = None  # in this round of checks, links wait for the next
 
     @property
     def is_being_submitted(self) -> bool:
@@ -164,4 +165,5 @@ class CrawlEntry(LiveCrawl, kw_only=True):
             revision=self.revision,
             round=self.round,
             purpose=self.purpose,
+            only_assets=self.round == self.assets_round,
         )

@@ -62,6 +62,7 @@ class Limits(Struct, omit_defaults=True):
     revision: int = 0  # of the crawl's options
     round: int = 0
     purpose: str | None = None  # of the round, as in CrawlEntry
+    only_assets: bool = False  # are checked in this round
 
     @property
     def may_need_rescan(self) -> bool:
@@ -76,7 +77,9 @@ class PendingCheck(Struct, omit_defaults=True):
     check_id: str  # and among the checks
     task: str
     reach: Reach  # of the site whose page or check has led to it
-    asset_id: str | None = None  # and the id among the assets
+    # Its id among the assets, or among the links. With one, check_id is claimed only when it is
+    # scheduled, so that the URL can wait as both.
+    entry_id: str | None = None
 
 
 class Exchange(Struct, omit_defaults=True):

@@ -145,6 +145,23 @@ def test_a_link_that_a_later_page_loads_is_checked_as_an_asset(redis_client, hos
     assert checks_of(crawl) == {cdn.url("/x.png"): ("asset", 404)}
 
 
+def test_a_link_that_a_style_sheet_names_is_checked_as_an_asset(redis_client, hosts):
+    site, linked, cdn = hosts
+    sheet = {"Content-Type": "text/css"}
+    cdn.routes = {"/a.css": moved("/b.css")}
+    cdn.routes["/b.css"] = Answer(f"@import '{linked.url('/c.css')}';", headers=sheet)
+    linked.routes = {"/c.css": Answer("p{b:url(d.png)}", headers=sheet), "/page": html()}
+    links = html(*map(linked.url, ["/c.css", "/d.png", "/page"])).body
+    site.routes = {"/": Answer(f"{links}<link rel=stylesheet href={cdn.url('/a.css')}>")}
+    crawl = crawled(redis_client, site.url(), assets=True, check_external=True)
+    kinds = {url: page.checked_as for url, page in records_of(crawl).items()}
+    assert [kinds[linked.url(path)] for path in ("/c.css", "/d.png", "/page")] == [
+        *("asset", "asset", "external")
+    ]
+    assert linked.page_hits() == {"/c.css": 1, "/d.png": 1, "/page": 1}
+    assert crawl.status().is_complete
+
+
 def test_a_retry_goes_on_along_the_chain(redis_client, hosts):
     site, old, new = hosts
     old.routes = {"/a": in_turn(Answer(status=500), moved(new.url("/gone")))}

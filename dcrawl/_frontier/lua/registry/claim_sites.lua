@@ -32,7 +32,7 @@ for _, report in ipairs(request.reports) do
   end
 end
 
-if call('EXISTS', agenda) == 0 then crawls.begin_round(crawl, 'checks') end
+if call('EXISTS', agenda) == 0 then crawls.begin_checks(crawl) end
 local reply = {unfinished = call('ZCARD', agenda), revision = crawl.version}
 reply.to_reopen = unless_empty(to_reopen)
 if reply.unfinished == 0 then

@@ -10,22 +10,21 @@ local key = require('keys')
 local seen = require('seen')
 local site = require('site')
 
+-- The entries that are due come first in the list, and `to_check` counts them.
+local function add(entry)
+  if not request.are_due then return site.append(key.checks, entry) end
+  call('LPUSH', key.checks, entry)
+  site.to_check = site.to_check + 1
+end
+
 if not site.state and ARGV[2] then site.create('done', ARGV[2]) end
 if site.state and site.state ~= 'gone' then
   for _, check in ipairs(request.checks) do
-    local ids = check.page_id
-    if check.asset_id and string.find(check.task, '^page:asset') then
-      seen.claim(check.asset_id)
-    elseif check.asset_id then
-      ids = ids .. ',' .. check.asset_id
+    local is_scheduled = check.entry_id and seen.is_claimed(check.check_id)
+    if not is_scheduled and seen.claim(check.entry_id or check.check_id) then
+      local ids = check.entry_id and check.page_id .. ',' .. check.check_id or check.page_id
+      add(ids .. ' ' .. check.reach .. ' ' .. check.task)
     end
-    if seen.claim(check.check_id) then
-      site.append(key.checks, ids .. ' ' .. check.reach .. ' ' .. check.task)
-    end
-  end
-  if request.are_due then
-    site.flush()
-    site.to_check = call('LLEN', key.checks)
   end
   site.save()
 end

@@ -105,8 +105,8 @@ class CheckSender:
         if trail.urls:
             step_id = url_id(f"{len(trail.urls)} {trail.urls[0]}", "check")
             return PendingCheck("-", step_id, str(task), "public" if trail.is_guarded else reach)
-        asset_id = url_id(url, "asset") if self.follows_chains else None
-        return PendingCheck(url_id(url), url_id(url, "check"), str(task), reach, asset_id)
+        entry_id = url_id(url, task.kind) if self.follows_chains else None
+        return PendingCheck(url_id(url), url_id(url, "check"), str(task), reach, entry_id)
 
     def _send(self, by_host: dict[str, list[PendingCheck]], are_due: bool) -> None:
         new = [host for host in by_host if are_due or host not in self._sites]

@@ -97,6 +97,18 @@ function crawls.begin_round(crawl, purpose)
   return true
 end
 
+-- Begins a round of checks. With both kinds, assets get a round before the links. Otherwise a URL
+-- could be checked as a link, which is neither read nor archived, before a style sheet names it.
+function crawls.begin_checks(crawl)
+  local follows_checks = crawl.purpose == 'checks'
+  if not crawls.begin_round(crawl, 'checks') or follows_checks then return end
+  local options = cjson.decode(crawl.options)
+  if options.assets and options.check_external and tonumber(crawl.crawl_version or 1) > 1 then
+    crawls.update(crawl, {assets_round = crawl.round})
+    call('ZUNIONSTORE', crawl.keys.next_round, 1, crawl.keys.agenda)
+  end
+end
+
 -- Returns the crawl of that name, or nil if there is none or it has another id than the one given.
 -- A crawl whose submit has died, or whose agenda has vanished, fails here.
 function crawls.find(name, id)

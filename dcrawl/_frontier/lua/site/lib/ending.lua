@@ -21,8 +21,9 @@ end
 -- Skips a batch of what is still waiting at the deadline. Returns whether more may be left.
 function ending.abandon_queue()
   redirects.end_all_chains()
+  local unchecked = request.limits.only_assets and call('LLEN', key.checks) or site.to_check
   call('UNLINK', key.revisits, key.checks)
-  site.tally('skipped:max_time', site.to_check)
+  site.tally('skipped:max_time', unchecked)
   site.to_check, site.to_retry, site.to_unskip, site.to_readmit = 0, 0, 0, 0
   site.revisits, site.to_unpark = 0, 0
 

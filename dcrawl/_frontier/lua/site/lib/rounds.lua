@@ -41,23 +41,29 @@ function rounds.take_late_checks()
   site.state = 'running'
 end
 
--- Schedules a batch of checks. They come after the pages, so they can leave those out. A link
--- that a page also loads is checked as an asset. An entry is "page_id[,asset_id] reach task".
+-- Checks come after the pages, so they can leave those out.
+local function schedule_check(page_id, reach, task)
+  -- A public page must not be able to send the crawler to a private address.
+  if reach == 'public' then site.reach = site.reach or reach end
+  if page_id == '-' then  -- it goes on with cookies, and has its worker guard the address
+    schedule.add(task)
+  elseif not seen.is_claimed(page_id) then
+    local is_barred = reach == 'public' and site.reach == 'private'
+    if is_barred then site.tally('skipped:check_private', 1) else schedule.add(task) end
+  end
+end
+
+-- Schedules a batch of checks. An entry is "page_id[,check_id] reach task". A URL can have one as
+-- an asset and one as a link, and the first to claim its check_id counts.
 function rounds.schedule_checks()
   local count = site.take_batch('to_check', BATCH)
   if count == 0 then return end
-  for _, check in ipairs(call('LPOP', key.checks, count) or {}) do
-    local id, asset_id, reach, task = string.match(check, '^([^, ]+),?(%S*) (%S+) (.*)')
-    if asset_id ~= '' and seen.is_claimed(asset_id) then
-      task = string.gsub(task, '^page:external', 'page:asset')
-    end
-    -- A public page must not be able to send the crawler to a private address.
-    if reach == 'public' then site.reach = site.reach or reach end
-    if id == '-' then  -- it goes on with cookies, and has its worker guard the address
-      schedule.add(task)
-    elseif not seen.is_claimed(id) then
-      local is_barred = reach == 'public' and site.reach == 'private'
-      if is_barred then site.tally('skipped:check_private', 1) else schedule.add(task) end
+  for _, entry in ipairs(call('LPOP', key.checks, count) or {}) do
+    local page_id, check_id, reach, task = string.match(entry, '^([^, ]+),?(%S*) (%S+) (.*)')
+    if request.limits.only_assets and string.find(task, '^page:external') then
+      site.append(key.checks, entry)
+    elseif check_id == '' or seen.claim(check_id) then
+      schedule_check(page_id, reach, task)
     end
   end
 end
