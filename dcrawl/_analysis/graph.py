@@ -17,7 +17,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from dcrawl._model.page import CONTENT_FIELDS, Page, followed_keys
+from dcrawl._model.page import CONTENT_FIELDS, Page, as_it_ended, followed_keys
 
 # A URL's id has 64 bits, like those of the crawl itself. It holds only within this process.
 id_of = hash
@@ -38,7 +38,7 @@ def origin_if_url(text: str) -> str:
 class Node(msgspec.Struct, array_like=True, gc=False):
     """A record, with its lists of URLs as ids."""
 
-    page: Page  # without its content, and without the lists below
+    page: Page  # `as_it_ended`, without its content, and without the lists below
     packed_links: bytes
     packed_nofollow: bytes
     packed_assets: bytes
@@ -191,7 +191,7 @@ class LinkGraph:
     def _add(self, page: Page) -> None:
         follows = followed_keys(page)
         lists = map(_pack, (page.links, page.nofollow, page.assets, page.declared, follows))
-        size = self._file.write(_encode(Node(replace(page, **_LEFT_OUT), *lists)))
+        size = self._file.write(_encode(Node(replace(as_it_ended(page), **_LEFT_OUT), *lists)))
         self.numbers[id_of(page.url)] = len(self)
         self._offsets.append(self._offsets[-1] + size)
 

@@ -15,7 +15,7 @@ from dcrawl._frontier.store import Store
 from dcrawl._model.broken import is_counted_as_broken
 from dcrawl._model.errors import InvalidOption
 from dcrawl._model.outcomes import is_broken, is_spider_fault
-from dcrawl._model.page import Page, key_of
+from dcrawl._model.page import Page, as_it_ended, key_of
 from dcrawl._web.search import Search
 
 # One call does no more than this, however few records match.
@@ -57,7 +57,7 @@ class PageFilter:
             case "spider":
                 return is_spider_fault(page)
             case _:
-                return str(page.status).startswith(self.status.rstrip("x"))
+                return str(as_it_ended(page).status).startswith(self.status.rstrip("x"))
 
 
 class Slice(Struct):

@@ -46,9 +46,10 @@ class Trail(Struct, frozen=True, omit_defaults=True):
     encoding: str | None = None  # of the page or sheet that names it, unless that is UTF-8
     # The rest is set from the first redirect that has set a cookie.
     urls: tuple[str, ...] = ()  # that redirect's, and those of the later ones
-    status: int | None = None  # of the last of them
+    statuses: tuple[int, ...] = ()  # one for each of them
     cookies: tuple[Cookie, ...] = ()
     is_guarded: bool = False  # one of them had a public address
+    is_outgoing: bool = False  # it is yet to be handed to the site of its own host
 
 
 _NO_TRAIL = Trail()

@@ -7,7 +7,7 @@ from collections import Counter
 from functools import partial
 
 from dcrawl._model.outcomes import is_broken_for_visitors
-from dcrawl._model.page import Page
+from dcrawl._model.page import Page, as_it_ended
 from dcrawl._model.status import SiteStatus, Status, count_matching
 
 
@@ -20,7 +20,7 @@ def count_broken(status: Status | SiteStatus) -> int:
 
 def is_counted_as_broken(page: Page) -> bool:
     """Whether `count_broken` includes this record."""
-    code = page.error or page.status or 0
+    code = page.error or as_it_ended(page).status or 0
     return not page.handled and is_broken_for_visitors(code, is_foreign=bool(page.checked_as))
 
 

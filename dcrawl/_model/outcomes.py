@@ -6,7 +6,7 @@ functions then give the code itself as its words, and assume that something is m
 
 from typing import Literal, NamedTuple, get_args
 
-from dcrawl._model.page import Page
+from dcrawl._model.page import Page, as_it_ended
 from dcrawl._model.status import Reason, Verdict
 
 RETRY = "run `dcrawl retry`"  # the usual remedy
@@ -264,7 +264,7 @@ def is_broken_for_visitors(answer: Answer, is_foreign: bool = False) -> bool:
 def _status_and_error(answer: Answer) -> tuple[int, str | None]:
     """The status is 0 if there is none. A record has both if its body could not be read."""
     if isinstance(answer, Page):
-        return 0 if answer.error in STAND_INS else answer.status or 0, answer.error
+        return 0 if answer.error in STAND_INS else as_it_ended(answer).status or 0, answer.error
     if isinstance(answer, int) or answer.isdecimal():
         return int(answer), None
     return 0, answer

@@ -3,7 +3,7 @@
 import re
 from typing import Any, Literal
 
-from msgspec import Struct, json
+from msgspec import Struct, json, structs
 
 from dcrawl._model.follow import FollowRequest, request_key
 
@@ -106,8 +106,10 @@ class Page(Struct, gc=False):
 
     unfollowed_routes: bool = False  # it links to routes that only --hash-routes would follow
 
-    # Where a check was redirected with cookies. The record has the answer of the last of these.
+    # Where a check was redirected with cookies, and how the last of these answered.
     redirect_chain: list[str] | None = None
+    final_status: int | None = None
+    final_redirect_to: str | None = None  # it was not followed
     soft_404: bool = False  # with `--audit`, or for a check: it says that there is no such page
     # Those of `assets` that may name further ones, where only the way they are loaded tells.
     asset_roles: dict[str, AssetRole] | None = None
@@ -143,6 +145,13 @@ def key_of(page: Page) -> str:
 def meta_over(of_seed: Meta | None, of_follow: Meta | None) -> Meta | None:
     """Return a Follow's `meta` on top of that of its site's seed."""
     return of_seed | (of_follow or {}) if of_seed else of_follow
+
+
+def as_it_ended(page: Page) -> Page:
+    """Return the record with the status and target that ended its `redirect_chain`, if any."""
+    if not page.redirect_chain:
+        return page
+    return structs.replace(page, status=page.final_status, redirect_to=page.final_redirect_to)
 
 
 def is_noindex(page: Page) -> bool:

@@ -7,7 +7,15 @@ from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
 from dcrawl._frontier.codec import RobotsFile, encode_record, pack_content
-from dcrawl._frontier.commits import Exclude, FinishPage, LinkSource, Redirect, SitemapList, Skip
+from dcrawl._frontier.commits import (
+    Exclude,
+    FinishPage,
+    HandOn,
+    LinkSource,
+    Redirect,
+    SitemapList,
+    Skip,
+)
 from dcrawl._frontier.messages import Limits
 from dcrawl._frontier.tasks import Task, pack_links, url_id
 from dcrawl._model.options import Options
@@ -20,7 +28,7 @@ from dcrawl._model.outcomes import (
     is_handled,
     is_spider_fault,
 )
-from dcrawl._model.page import Page, is_empty_shell, key_of, links_and_declared
+from dcrawl._model.page import Page, as_it_ended, is_empty_shell, key_of, links_and_declared
 from dcrawl._web.documents import declared_kind, suffix_of
 from dcrawl._web.scope import Scope
 from dcrawl._web.urls import origin_of
@@ -43,9 +51,9 @@ def finish_page(
     link_filter.tidy_record(page)
     follows.carry_over_redirect(task, page, link_filter.options.max_redirects)
     key = task.key
-    if passed := task.trail.urls:  # a check that has gone on with cookies
-        key = page.url = passed[0]
-        page.redirect_chain = [*passed[1:], task.url]
+    if task.trail.urls:
+        page = _record_of_chain(task, page)
+        key = page.url
     source = LinkSource(key, url_id(key), page.depth, clicks=1, hops=0)
     tallies = _tallies(page, link_filter.has_login_that_can_end)
     if link_filter.options.content and _is_unread_document(page, link_filter.options):
@@ -92,6 +100,15 @@ def finish_page(
     if task.seeded:
         commit.note = _trouble_with_seed(page, link_filter.scope)
     return _with_follows(outcome, commit, link_filter)
+
+
+def _record_of_chain(task: Task, last: Page) -> Page:
+    """Return the record of a check that has gone on with cookies. It is that of its first URL."""
+    first, *chain = *task.trail.urls, task.url
+    own = replace(last, url=first, status=task.trail.statuses[0], redirect_to=chain[0])
+    return replace(
+        own, redirect_chain=chain, final_status=last.status, final_redirect_to=last.redirect_to
+    )
 
 
 def _add_missing_resources(commit: FinishPage, task: Task, page: Page) -> None:
@@ -145,6 +162,11 @@ def skip_sign_out(lease: str, task: Task) -> Outcome:
     return Outcome(Skip(lease, reason="sign_out", id=url_id(task.key, "sign_out")))
 
 
+def hand_on(lease: str, task: Task) -> Outcome:
+    """Return the commit for an outgoing step of a check, which LinkChecks sends to its host."""
+    return Outcome(HandOn(lease), task=replace(task, trail=replace(task.trail, is_outgoing=False)))
+
+
 def exclude(lease: str, limits: Limits) -> Outcome:
     """Return the commit for a page that matches an exclusion which `adjust` has added."""
     return Outcome(Exclude(lease, revision=limits.revision))
@@ -161,7 +183,7 @@ def _tallies(page: Page, login_can_end: bool) -> list[str] | None:
     """Return the names that the page is counted under. The first says how it ended."""
     if page.checked_as:
         cuts = [f"cut:{page.cut}"] if page.cut and page.assets is not None else []
-        return [f"check:{page.error or page.status}", *cuts]
+        return [f"check:{page.error or as_it_ended(page).status}", *cuts]
     if page.error:
         return [f"error:{page.error}"]
     tallies = [f"status:{page.status}"] if page.status else []

@@ -159,6 +159,8 @@ def _unreadable(attempt: Attempt, error: Exception, status: int | None) -> Outco
 
 def _outcome_without_request(attempt: Attempt) -> Outcome | None:
     site, task = attempt.site, attempt.task
+    if task.trail.is_outgoing:
+        return commits.hand_on(attempt.lease, task.from_scratch())
     is_exempt = task.is_robots_or_sitemap or task.seeded or task.kind in ("login", "rescan")
     if not is_exempt and task.url in site.link_filter.exclusions:
         return commits.exclude(attempt.lease, site.crawl.limits)
@@ -197,10 +199,11 @@ def _outcome_without_request(attempt: Attempt) -> Outcome | None:
 
 def _end_at_last_redirect(attempt: Attempt) -> Outcome:
     site, task = attempt.site, attempt.task
-    *earlier, url = task.trail.urls
-    last = replace(task, url=url, trail=replace(task.trail, urls=tuple(earlier)))
+    urls, statuses = task.trail.urls, task.trail.statuses
+    trail = replace(task.trail, urls=urls[:-1], statuses=statuses[:-1])
+    last = replace(task, url=urls[-1], trail=trail)
     page = blank_record(last, site.config.id, 1, None)
-    page.status, page.redirect_to = task.trail.status, task.url
+    page.status, page.redirect_to = statuses[-1], task.url
     return commits.finish_page(attempt.lease, last, page, site.link_filter)
 
 

@@ -66,6 +66,8 @@ def test_a_link_that_ends_on_an_error_page_is_in_doubt(records, is_in_doubt):
 
 def test_a_chain_that_was_not_followed_says_why():
     external = {"checked_as": "external"}
+    with_cookies = {"redirect_chain": [AWAY + "jar"], "final_status": 302}
+    with_cookies["final_redirect_to"] = AWAY + "end"
     records = [
         page("/", "/a", "/leaves", AWAY + "far", AWAY + "old", AWAY + "jar"),
         moved("/a", "/b"),
@@ -74,7 +76,7 @@ def test_a_chain_that_was_not_followed_says_why():
         moved(AWAY + "far", AWAY + "further", **external),
         moved(AWAY + "further", AWAY + "furthest", **external),
         moved(AWAY + "old", AWAY + "excluded", **external),
-        moved(AWAY + "jar", AWAY + "end", redirect_chain=[AWAY + "jar"], **external),
+        moved(AWAY + "jar", AWAY + "jar", **with_cookies, **external),
     ]
     setup = metadata(check_external=True, max_redirects=1, exclude=["excluded"])
     assert problems(report_on(*records, metadata=setup)["unverified"]) == {

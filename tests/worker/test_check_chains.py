@@ -1,14 +1,18 @@
 """Checks that lead to further checks."""
 
+import csv
 import json
 import threading
 
 import pytest
 
 from dcrawl import Coordinator, Worker
+from dcrawl._frontier.commits import HandOn, Requeue
 from dcrawl._frontier.registry import Registry
 from dcrawl._frontier.tasks import Task, Trail
+from dcrawl._model.page import as_it_ended
 from dcrawl._web.asset_headers import asset_headers
+from dcrawl._worker.extensions.link_checks import LinkChecks
 from tests.support.website import Answer, html, in_turn, moved, plain
 from tests.support.workers import working
 from tests.worker.test_checks import checks_of, crawled, sender_of_a_public_site
@@ -62,7 +66,7 @@ def test_a_chain_ends_at_max_redirects(redis_client, hosts, cookie):
     site.routes = {"/": html(other.url("/0"))}
     crawl = crawled(redis_client, site.url(), check_external=True, max_redirects=3)
     assert other.page_hits() == {"/0": 1, "/1": 1, "/2": 1, "/3": 1}
-    assert other.url("/4") in {page.redirect_to for page in records_of(crawl).values()}
+    assert other.url("/4") in {as_it_ended(p).redirect_to for p in records_of(crawl).values()}
 
 
 def test_a_hop_does_not_wait_for_the_other_checks(real_redis, hosts):
@@ -107,7 +111,10 @@ def test_cookies_go_along_their_own_chain_and_no_other(redis_client, hosts):
     records = records_of(crawled(redis_client, site.url(), check_external=True, concurrency=1))
 
     way = [login.url("/enter"), journal.url("/back")]
-    assert {url: (p.status, p.redirect_chain, p.redirect_to) for url, p in records.items()} == {
+    own = {(p.status, p.redirect_to) for p in records.values() if p.redirect_chain}
+    assert own == {(302, login.url("/enter")), (302, journal.url("/self"))}
+    ended = map(as_it_ended, records.values())
+    assert {p.url: (p.status, p.redirect_chain, p.redirect_to) for p in ended} == {
         journal.url("/paper"): (200, [*way, journal.url("/paper")], None),
         journal.url("/lost"): (404, [*way, journal.url("/lost")], None),
         journal.url("/self"): (200, [journal.url("/self")], None),
@@ -118,11 +125,45 @@ def test_cookies_go_along_their_own_chain_and_no_other(redis_client, hosts):
     assert not any("Cookie" in hit.headers for hit in cookieless)
 
 
+def test_a_chain_has_one_record_though_its_hand_over_is_repeated(redis_client, hosts, monkeypatch):
+    """The first time, the next step is enqueued and the commit is not made, as if by a kill."""
+    send, lost = LinkChecks.before_exchange, []
+
+    def losing_a_commit(self, site, exchange, outcomes):
+        send(self, site, exchange, outcomes)
+        for place, commit in enumerate(exchange.commits):
+            if isinstance(commit, HandOn) and not lost:
+                lost.append(commit)
+                exchange.commits[place] = Requeue(commit.lease)
+
+    monkeypatch.setattr(LinkChecks, "before_exchange", losing_a_commit)
+    site, old, new = hosts
+    old.routes = {"/a": in_turn(setting("id=1", new.url("/gone")), html())}
+    site.routes = {"/": html(old.url("/a"))}
+    [page] = records_of(crawled(redis_client, site.url(), check_external=True)).values()
+    assert (len(lost), page.status, page.final_status) == (1, 302, 404)
+    assert (old.page_hits(), new.page_hits()) == ({"/a": 1}, {"/gone": 1})
+
+
+def test_a_chain_with_cookies_is_retried_and_reported_by_its_end(dcrawl_cli, hosts):
+    site, old, new = hosts
+    old.routes = {"/a": setting("id=1", new.url("/b"))}
+    new.routes = {"/b": in_turn(Answer(status=500), Answer(status=404))}
+    site.routes = {"/": html(old.url("/a"))}
+    dcrawl_cli("crawl", site.url(), "--check-external", "--retries", 0, "-o", "a.jsonl")
+    dcrawl_cli("retry", "a.jsonl")
+    [row] = json.loads(dcrawl_cli("report", "a.jsonl", "--json").stdout)["broken"]
+    assert (row["url"], row["redirects_to"], row["status"]) == (old.url("/a"), [new.url("/b")], 404)
+    dcrawl_cli("export", "a.jsonl", "-o", "a.csv")
+    _, check = csv.DictReader((dcrawl_cli.folder / "a.csv").read_text().splitlines())
+    assert (check["status"], check["final_status"]) == ("302", "404")
+
+
 def test_a_public_host_cannot_redirect_to_a_private_one(redis_client, hosts):
     site, other, _ = hosts
     site.routes = {"/": html()}
     crawl = Coordinator(redis_client).submit(site.url(), check_external=True)
-    guarded = Trail(urls=("http://public.test/",), status=302, is_guarded=True)
+    guarded = Trail(urls=("http://public.test/",), statuses=(302,), is_guarded=True)
     tasks = [
         Task("page:external", other.url("/plain"), parent=site.url()),
         Task("page:external", site.url("/plain"), parent=site.url()),

@@ -72,15 +72,14 @@ def redirects(survey: Survey) -> list[Row]:
     starts = {
         page.url
         for page in _starting_points(survey)
-        if (page.redirect_to or page.redirect_chain) and page.checked_as != "external"
+        if page.redirect_to and page.checked_as != "external"
     }
     rows = []
     for url, sources in survey.sources(starts).items():
         health = survey.health_of(url)
         hops, is_loop = health.route[1:], health.redirect_error == "redirect_loop"
         kind = "loop" if is_loop else "chain" if hops[1:] else "single"
-        status = None if survey.records[url].redirect_chain else survey.records[url].status
-        rows.append((url, hops, status, kind, _ending(health), sources))
+        rows.append((url, hops, survey.records[url].status, kind, _ending(health), sources))
     return sorted(rows, key=lambda row: (row[3] != "loop", -len(row[1]), -len(row[5]), row[0]))
 
 

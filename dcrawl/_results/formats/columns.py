@@ -28,6 +28,7 @@ _KINDS: dict[object, Kind] = {str: "text", int: "integer", float: "real", bool: 
 _KINDS |= {list[str]: "list"}
 _BODIES = "markdown", "text", "html"
 _YIELDING = "site", "meta"  # an extraction of such a name keeps it, as it did in dcrawl 0.1.0
+_OF_CHAINS = "redirect_chain", "final_status", "final_redirect_to"
 # These have no column under their own name, so they take no name from an extraction.
 _LEFT_OUT = (
     "metadata",
@@ -38,7 +39,7 @@ _LEFT_OUT = (
     "hashes",
     "from_headers",
     "missing_resources",
-    "redirect_chain",
+    *_OF_CHAINS,
     "soft_404",
     "asset_roles",
 )
@@ -93,7 +94,7 @@ def page_columns(records: Records) -> list[TableColumn]:
         *later,
         *(_spider_columns() if has_spider else ()),
         *(_metadata_columns(taken) if "metadata" in kept else ()),
-        *(_missing_column(taken) if records.option("render") in ("auto", "always") else ()),
+        *_renamed_columns(_added_by_options(records), taken),
         *meta_columns(records.option("keep") or (), taken),
     ]
 
@@ -103,14 +104,20 @@ def part_columns(records: Records) -> list[TableColumn]:
     columns = page_columns(records)
     taken = {column.name.lower() for column in columns}
     names = {*_LEFT_OUT} if records.option("content") else {"from_headers"}
-    names -= {"metadata", "missing_resources"}  # which have their columns
-    rest = (column for column in _columns_of(Page) if column.name in names)
-    return columns + [c._replace(name=_free_name(c.name, "page_", taken)) for c in rest]
+    names -= {"metadata", "missing_resources", *_OF_CHAINS, *_added_by_options(records)}
+    return [*columns, *_renamed_columns(names, taken)]
 
 
-def _missing_column(taken: set[str]) -> Iterator[TableColumn]:
+def _added_by_options(records: Records) -> set[str]:
+    names = {"missing_resources"} if records.option("render") in ("auto", "always") else set()
+    makes_checks = records.option("check_external") or records.option("assets")
+    return names | {*_OF_CHAINS, "soft_404"} if makes_checks else names
+
+
+def _renamed_columns(names: set[str], taken: set[str]) -> Iterator[TableColumn]:
+    """Yield the columns of these fields, under names that no other column has."""
     for column in _columns_of(Page):
-        if column.name == "missing_resources":
+        if column.name in names:
             yield column._replace(name=_free_name(column.name, "page_", taken))
 
 

@@ -5,7 +5,9 @@ page at which the chain began.
 
 After a redirect that sets a cookie, the answers hold for that chain alone, which may also come back
 to a URL that it has passed. So the check itself goes on, with a Trail, and the URL that set the
-cookie gets the only record: see `commits.finish_page`.
+cookie gets the only record: see `commits.finish_page`. Each step first takes the place of the one
+before it in the queue, and is handed to its own host from there. So a worker that dies between the
+two leaves a step that is handed on again, and not a request that might get another answer.
 """
 
 import time
@@ -42,10 +44,13 @@ def going_on_with_cookies(attempt: Attempt) -> Task | None:
     cookies = _cookies_after(attempt)
     if not (cookies or task.trail.urls):
         return None
-    is_guarded = task.trail.is_guarded or site.requests.reach != "private"
-    urls = *task.trail.urls, task.url
     trail = replace(
-        task.trail, urls=urls, status=page.status, cookies=cookies, is_guarded=is_guarded
+        task.trail,
+        urls=(*task.trail.urls, task.url),
+        statuses=(*task.trail.statuses, page.status),
+        cookies=cookies,
+        is_guarded=task.trail.is_guarded or site.requests.reach != "private",
+        is_outgoing=True,
     )
     return replace(_redirected(task, page.redirect_to), trail=trail)
 

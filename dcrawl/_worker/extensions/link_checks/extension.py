@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from weakref import WeakKeyDictionary
 
-from dcrawl._frontier.commits import HandOn
+from dcrawl._frontier.commits import HandOn, Requeue
 from dcrawl._frontier.messages import Exchange
 from dcrawl._frontier.tasks import Task
 from dcrawl._web.asset_headers import asset_headers
@@ -53,7 +53,7 @@ class LinkChecks(Extension):
             return
         step, sender = going_on_with_cookies(attempt), self._sender_of(attempt.site)
         if step and sender.follows_chains and sender.may_check(step.url):
-            raise EndAttempt(lambda attempt: Outcome(HandOn(attempt.lease), task=step))
+            raise EndAttempt(lambda attempt: Outcome(Requeue(attempt.lease, task=str(step))))
 
     def before_exchange(
         self, site: SiteContext, exchange: Exchange, outcomes: Sequence[Outcome]
