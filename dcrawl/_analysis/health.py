@@ -8,7 +8,7 @@ from dcrawl._model.outcomes import is_broken_for_visitors
 from dcrawl._model.page import Page
 from dcrawl._results.absence import presence_of
 from dcrawl._web.documents import suffix_of
-from dcrawl._web.error_pages import is_about_errors, is_error_address
+from dcrawl._web.error_pages import is_about_errors, is_error_address, is_sent_home
 from dcrawl._web.mime import PAGE_TYPES
 
 MOST_REDIRECTS = 20  # browsers give up after as many
@@ -23,7 +23,7 @@ class LinkHealth(NamedTuple):
     route: list[str]  # the URL and those that it redirects to; a loop ends with the repeated one
     last: Page | None  # the last record on the route
     redirect_error: Literal["redirect_loop", "too_many_redirects"] | None = None
-    is_soft_404: bool = False  # it seems to be missing, though it ends with status 200
+    doubt: str | None = None  # why it seems to be missing, though it ends with status 200
 
 
 def health_of(graph: LinkGraph, url: str) -> LinkHealth:
@@ -41,8 +41,8 @@ def health_of(graph: LinkGraph, url: str) -> LinkHealth:
     if last.redirect_to:
         return LinkHealth("unverified" if last.checked_as else "unfetched", route, last)
     if presence_of(last) == "page":
-        is_soft_404 = _is_soft_404(route, last)
-        return LinkHealth("unverified" if is_soft_404 else "works", route, last, None, is_soft_404)
+        doubt = _doubt_about(route, last)
+        return LinkHealth("unverified" if doubt else "works", route, last, doubt=doubt)
     if last.handled:  # the spider expects this status
         return LinkHealth("works", route, last)
     is_broken = is_broken_for_visitors(last, _is_foreign(route[-1], last))
@@ -54,11 +54,14 @@ def _is_loop(route: list[str], last: Page) -> bool:
     return route.count(route[-1]) > (2 if last.redirect_chain else 1)
 
 
-def _is_soft_404(route: list[str], last: Page) -> bool:
-    if is_html_in_place_of_file(route[0], last):
-        return True
-    is_error_page = last.soft_404 or (len(route) > 1 and is_error_address(route[-1]))
-    return is_error_page and not is_about_errors(route[0])
+def _doubt_about(route: list[str], last: Page) -> str | None:
+    link, end = route[0], route[-1]
+    is_error_page = last.soft_404 or (len(route) > 1 and is_error_address(end))
+    if is_html_in_place_of_file(link, last) or (is_error_page and not is_about_errors(link)):
+        return "Looks like an error page"
+    if any(is_sent_home(url, end) for url in route[:-1]):
+        return "Redirects to the home page"
+    return None
 
 
 def is_html_in_place_of_file(url: str, last: Page) -> bool:

@@ -7,6 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from dcrawl._web.document import Document
 from dcrawl._web.html import Html, tree_of
+from dcrawl._web.sessions import signs_out
 
 _THING = r"(?:web ?)?(?:page|file|document|article|post|product|item|content|resource|url)"
 _WANTED = r"(?: (?:that )?you(?:.re| are| were|.ve| have)? (?:looking for|requested|asked for))?"
@@ -37,6 +38,15 @@ _ERROR_PATH = re.compile(
     r"|.*/(?:(?:error|page|404)[-_]?)*(?:not[-_]?found|error[-_]?404)(?:\.\w+|/)?"
 )
 _ABOUT_ERRORS = re.compile(r"(?<!\d)404(?:\.html?|/)?$|not[-_ +]?found|404[-_]error|error[-_]404")
+
+# Paths that may well be meant to lead home: one plain word, a language, or a switch of some kind.
+_LEADS_HOME = re.compile(
+    r"(?:/[a-z]{2}(?:[-_][a-z]{2,4})?)?(?:/[a-z]*)?/?"
+    r"|.*/(?:index|default|home(?:[-_]?page)?|main|start|welcome|(?:log|sign)[-_]?(?:in|on|up))"
+    r"(?:\.\w+|/)?"
+    r"|.*/(?:set[-_]?|switch[-_]?|change[-_]?)?(?:lang|language|locale|currency|theme)\b.*"
+)
+_HOME = re.compile(r"(?:/[a-z]{2}(?:[-_][a-z]{2})?)?/(?:index\.\w+)?")
 
 _LONGEST_LINE = 300  # characters
 _MOST_CONTENT = 2000  # characters: a longer page is about such errors, as a bug report is
@@ -78,6 +88,14 @@ def is_error_address(url: str) -> bool:
     """Whether it is where sites keep their error page."""
     parts = urlsplit(url.lower())
     return "aspxerrorpath=" in parts.query or _ERROR_PATH.fullmatch(parts.path) is not None
+
+
+def is_sent_home(url: str, end: str) -> bool:
+    """Whether what looks like the address of an article or a file ends at its site's home page."""
+    start, home = urlsplit(url.lower()), urlsplit(end.lower())
+    is_same_site = start.netloc.removeprefix("www.") == home.netloc.removeprefix("www.")
+    is_home = is_same_site and not home.query and _HOME.fullmatch(home.path) is not None
+    return is_home and not (_LEADS_HOME.fullmatch(start.path) or signs_out(url))
 
 
 def is_about_errors(url: str) -> bool:

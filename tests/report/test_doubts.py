@@ -64,6 +64,25 @@ def test_a_link_that_ends_on_an_error_page_is_in_doubt(records, is_in_doubt):
     assert (problems(report["unverified"]), report["broken"]) == (expected, [])
 
 
+@pytest.mark.parametrize(
+    ("link", "end", "is_in_doubt"),
+    [
+        *((path, "/", True) for path in ("/blog/ferns", "/old-post", "/p/17", "/guide.pdf")),
+        ("/de/blog/farne", "/de/", True),
+        *((path, "/", False) for path in ("/home", "/index.html", "/en-us/", "/de/start.php")),
+        *((path, "/", False) for path in ("/account/logout", "/user/sign-in", "/lang/de")),
+        ("/blog/ferns", "/?p=17", False),
+        ("/blog/ferns", "/ferns/", False),
+        (AWAY + "x7Gq-2", "/", False),
+    ],
+)
+def test_a_page_that_redirects_to_the_home_page_is_in_doubt(link, end, is_in_doubt):
+    redirect = moved(link, end)
+    report = report_on(page("/start", redirect.url), redirect, page(end))
+    expected = {redirect.url: "Redirects to the home page"} if is_in_doubt else {}
+    assert (problems(report["unverified"]), report["broken"]) == (expected, [])
+
+
 def test_a_chain_that_was_not_followed_says_why():
     external = {"checked_as": "external"}
     with_cookies = {"redirect_chain": [AWAY + "jar"], "final_status": 302}

@@ -135,8 +135,8 @@ def _unfollowed(survey: Survey, healths: dict[str, LinkHealth]) -> dict[str, str
 
 
 def _ending(health: LinkHealth) -> str:
-    if health.is_soft_404:
-        return "Looks like an error page"
+    if health.doubt:
+        return health.doubt
     if health.redirect_error:
         return _REDIRECT_ERRORS[health.redirect_error]
     last = health.last
