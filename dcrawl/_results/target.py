@@ -71,8 +71,8 @@ _NOT_OFFERED = re.compile(
 def require_library_for(format: Format) -> None:
     if format is Format.PARQUET and not importlib.util.find_spec("pyarrow"):
         raise DcrawlError("Parquet needs pyarrow: pip install '.[parquet]' in dcrawl's clone")
-    if format is Format.XLSX and not importlib.util.find_spec("xlsxwriter"):
-        raise DcrawlError("a workbook needs XlsxWriter: pip install '.[xlsx]' in dcrawl's clone")
+    if format is Format.XLSX and not all(map(importlib.util.find_spec, ("xlsxwriter", "openpyxl"))):
+        raise DcrawlError("a workbook needs an extra: pip install '.[xlsx]' in dcrawl's clone")
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ class Target:
 
     def can_go_on(self, has_spider: bool) -> bool:
         """Whether its finished crawl can be given more to do. No table holds all of a Follow."""
-        is_table = self.format in (Format.CSV, Format.SQLITE, Format.PARQUET)
+        is_table = self.format in (Format.CSV, Format.XLSX, Format.SQLITE, Format.PARQUET)
         return self.is_read_back or (is_table and not (has_spider or self.items))
 
     @property

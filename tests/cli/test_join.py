@@ -16,6 +16,7 @@ from dcrawl._coordinator.client import Client
 from dcrawl._frontier.cursor import RecordCursor
 from dcrawl._inputs.seed_list import read_seed_list
 from dcrawl._model.seed_row import rows_not_among
+from tests.results.test_spreadsheets import sheets
 from tests.support.commands import records_in
 from tests.support.website import Answer, html, in_turn, moved
 from tests.support.workers import working
@@ -59,6 +60,8 @@ def joined(rows):
 def table(path, name):
     if path.suffix == ".parquet":
         return pq.read_table(path).to_pylist()
+    if path.suffix == ".xlsx":
+        return sheets(path)[name]
     if path.suffix == ".csv":
         return list(csv.DictReader(path.read_text().splitlines(keepends=True)))
     with closing(sqlite3.connect(path)) as database:

@@ -286,7 +286,7 @@ def test_a_result_file_goes_on(dcrawl_cli, serve, flag, file):
     assert list(site.page_hits().values()) == [1] * 12
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".sqlite", ".parquet"])
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".sqlite", ".parquet"])
 def test_a_finished_table_goes_on(dcrawl_cli, serve, suffix):
     text = '<title>=1</title><h1>a</h1><h1>b</h1><a href="/2">-</a><a rel="nofollow" href="/x"></a>'
     site = serve(tree(8) | {"/1": Answer(text, headers=html().headers), "/more": html()})

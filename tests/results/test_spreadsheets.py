@@ -91,6 +91,14 @@ def test_rows_past_the_limit_go_on_in_another_sheet(tmp_path, monkeypatch, caplo
     assert "pages 2" in caplog.text
 
 
+def test_a_workbook_is_read_back_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(workbook, "MOST_ROWS", 3)
+    texts = ["ab " * 20_000, "_x000D_ \r\x00", None, "🌿" * 16_384, "=1", "\r" * 40_000]
+    export_to(Given([Page(HOME, 200, title=text) for text in texts]), tmp_path / "a.xlsx")
+    rows = workbook.read_table("pages", tmp_path / "a.xlsx")
+    assert [(row["status"], row["title"]) for row in rows] == [(200, text) for text in texts]
+
+
 def test_items_seeds_and_sites_are_workbooks_too(tmp_path):
     path = tmp_path / "a.xlsx"
     source = Given([Page(HOME, items=[{"=id": 10**15 + 1, "tags": ["a"], "price": -2.5}])])

@@ -1,4 +1,4 @@
-"""Reads the records of a CSV, SQLite or Parquet result back, so that its crawl can go on.
+"""Reads the records of a CSV, Excel, SQLite or Parquet result back, so that its crawl can go on.
 
 They lack what the table has no column for, so they serve only to write that table again.
 """
@@ -32,7 +32,8 @@ def read_table(target: Target, metadata: Metadata) -> Iterator[list[Page]]:
     if target.format is Format.PARQUET:
         rows = _parquet_rows(target.path)
     else:
-        flat = (_csv_rows if target.format is Format.CSV else _sqlite_rows)(target.path)
+        readers = {Format.CSV: _csv_rows, Format.XLSX: _xlsx_rows, Format.SQLITE: _sqlite_rows}
+        flat = readers[target.format](target.path)
         rows = ({c.name: _typed(c, row[c.name]) for c in columns} for row in flat)
     while batch := [page_of_row(stored, row) for row in islice(rows, _PAGES_PER_BATCH)]:
         yield batch
@@ -53,6 +54,12 @@ def _csv_rows(path: Path) -> _Rows:
         names = next(rows)
         for row in rows:
             yield {name: cell or None for name, cell in zip(names, row, strict=True)}
+
+
+def _xlsx_rows(path: Path) -> _Rows:
+    from dcrawl._results.formats import workbook
+
+    return workbook.read_table("pages", path)
 
 
 def _sqlite_rows(path: Path) -> _Rows:

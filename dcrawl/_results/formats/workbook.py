@@ -2,8 +2,10 @@
 
 import contextlib
 import logging
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +40,34 @@ def write_table(
     values = ([column.flat_value(row) for column in columns] for row in rows)
     with new_workbook(path) as workbook:
         return workbook.add_table(name, [column.name for column in columns], values)
+
+
+def read_table(name: str, path: Path) -> Iterator[dict[str, Any]]:
+    """Yield the rows that `write_table` wrote, from all their sheets and with long texts whole."""
+    import openpyxl
+
+    def rows_of(table: str) -> Iterator[dict[str, Any]]:
+        for sheet in book:
+            if re.fullmatch(rf"{table}( \d+)?", sheet.title):
+                header = next(sheet.values)
+                for row in sheet.iter_rows(min_row=2, max_col=len(header), values_only=True):
+                    yield dict(zip(map(_as_written, header), map(_as_written, row), strict=True))
+
+    with contextlib.closing(openpyxl.load_workbook(path, read_only=True)) as book:
+        # They are in the order of the cells that they continue.
+        rests = groupby(rows_of(_LONG_TEXTS), lambda part: (part["sheet"], part["cell"]))
+        for row in rows_of(name):
+            for column, value in row.items():
+                if isinstance(value, str) and value[_PIECE:] == _CONTINUED:
+                    row[column] = value[:_PIECE] + "".join(p["text"] for p in next(rests)[1])
+            yield row
+
+
+def _as_written(value: Any) -> Any:
+    """Undo Excel's escapes of control characters, such as `_x000D_`."""
+    from openpyxl.utils.escape import unescape
+
+    return unescape(value) if isinstance(value, str) else value
 
 
 @contextlib.contextmanager
