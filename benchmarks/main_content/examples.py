@@ -28,7 +28,7 @@ class Examples(NamedTuple):
 
 def examples_of(page: LabelledPage) -> Examples | None:
     source, label = page.source(), words_of(page.main_content)
-    outline = outline_of(source.tree.body) if source.tree.body else None
+    outline = outline_of(source)
     if not label or outline is None or outline.page is None:
         return None
     remove(outline.root.css("button"))  # they are never written

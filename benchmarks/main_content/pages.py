@@ -37,7 +37,8 @@ class LabelledPage(msgspec.Struct):
     def source(self) -> PageSource:
         """The page as it stands in a crawl, just before its main content is chosen."""
         html = parse_html("text/html; charset=utf-8", self.html.encode(errors="replace"))
-        source = PageSource(html, read_document("https://example.com/", html, None, None, True))
+        document = read_document("https://example.com/", html, keeps_tree=True, keeps_code=False)
+        source = PageSource(html, document)
         rewrite_idioms(source)
         return source
 

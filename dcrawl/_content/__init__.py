@@ -8,13 +8,9 @@ markup.
 
 from selectolax.lexbor import LexborNode
 
-from dcrawl._content.assets import assets_of
-from dcrawl._content.audit import audit_of
 from dcrawl._content.blocks import Block
-from dcrawl._content.extraction import extract
 from dcrawl._content.formats import to_html, to_text
 from dcrawl._content.idioms import rewrite_idioms
-from dcrawl._content.idioms.formulas import TEX_SCRIPTS
 from dcrawl._content.main_content import main_content
 from dcrawl._content.main_content.visible import remove_unseen
 from dcrawl._content.markdown import to_markdown
@@ -23,10 +19,9 @@ from dcrawl._content.selection import drop, select
 from dcrawl._content.simplify import simplify
 from dcrawl._content.source import PageSource
 from dcrawl._content.tree import remove
-from dcrawl._content.words import count_words, simhash
 from dcrawl._model.content import Content, ContentRequest
-from dcrawl._web.changes import content_hash_of
-from dcrawl._web.document import Document
+from dcrawl._web.content_hash import content_hash_of
+from dcrawl._web.document import Document, is_code
 from dcrawl._web.html import Html
 
 
@@ -39,8 +34,12 @@ def content_of(
     """
     source, content = PageSource(html, document), Content()
     if request.assets:
+        from dcrawl._content.assets import assets_of
+
         content.assets, content.asset_roles = assets_of(source)
     if request.extract:
+        from dcrawl._content.extraction import extract
+
         content.extracted = extract(source, request.extract)
     if request.metadata:
         from dcrawl._content.metadata import metadata_of
@@ -51,11 +50,12 @@ def content_of(
         if document.text_size <= MAX_FORWARDING_TEXT:
             content.refresh_to = refresh_of(source, request.refresh)
     if request.audit:
-        remove(source.tree.css(f"script:not({TEX_SCRIPTS}), style"))  # no link leads to their ids
+        from dcrawl._content.audit import audit_of
+
         content.audit = audit_of(source, request.x_robots_tag, request.user_agent)
     if request.formats or request.audit:
         if is_all_content:
-            rewrite_idioms(source)
+            rewrite_idioms(source, is_all_content=True)
             roots = source.tree.css("body")
             remove_unseen(roots[0])
         else:
@@ -72,7 +72,9 @@ def _roots_of(source: PageSource, request: ContentRequest, content: Content) -> 
         drop(body, request.drop)
     is_selected = bool(body and request.selectors and select(body, request.selectors))
     content.selector_missed = bool(request.selectors) and not is_selected
-    rewrite_idioms(source)
+    if request.needs_code:  # the content must not depend on what else is asked for
+        remove(node for node in source.tree.css("script, style") if is_code(node, node.tag))
+    rewrite_idioms(source, is_all_content=is_selected)
     if body and is_selected:
         remove_unseen(body)
         return [body]
@@ -83,6 +85,8 @@ def _add_formats(content: Content, blocks: list[Block], request: ContentRequest)
     formats = request.formats
     text = to_text(blocks) if content.audit or "text" in formats else ""
     if content.audit:
+        from dcrawl._content.words import count_words, simhash
+
         content.audit.words, content.audit.simhash = count_words(text), simhash(text)
     if "text" in formats:
         content.text = text

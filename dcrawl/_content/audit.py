@@ -65,7 +65,7 @@ def _anchors(source: PageSource) -> Iterator[tuple[str, str]]:
 
 
 def _ids(source: PageSource) -> Iterator[str]:
-    for node in source.tree.css("[id], a[name]"):
+    for node in source.tree.css("[id]:not(script, style), a[name]"):
         if node.id:
             yield node.id
         if node.tag == "a" and (name := node.attributes.get("name")):

@@ -73,20 +73,21 @@ def _parts_of_code(pre: LexborNode) -> Iterator[str]:
 
 def _begins_line(node: LexborNode) -> bool:
     last = node.prev
-    if last is None or not _is_line(last):
+    if last is None or not last.is_element_node:
         return False
     # Gatsby makes an element of only the lines that it highlights.
-    return (last.tag == node.tag and _is_line(node)) or "-code-line" in last.attrs.sget("class")
+    if last.tag != node.tag:
+        return "-code-line" in last.attrs.sget("class") and _is_line(last)
+    return _is_line(last) and (_is_line(node) or "-code-line" in last.attrs.sget("class"))
 
 
 def _is_line(node: LexborNode) -> bool:
     if node.tag in _LINES:
         return "gutter" not in node.attrs.sget("class")
-    if not node.is_element_node:
-        return False
-    if _LINE_CLASS.search(node.attrs.sget("class")) or "data-line" in node.attrs:
+    attributes = node.attributes
+    if _LINE_CLASS.search(attributes.get("class") or "") or "data-line" in attributes:
         return True
-    if _IS_BLOCK(node.attrs.sget("style")):
+    if _IS_BLOCK(attributes.get("style") or ""):
         return True
     return node.tag == "code" and language_named_by(node) is not None
 

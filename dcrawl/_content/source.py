@@ -1,19 +1,22 @@
 """A parsed page, with its base URL and the limits on how much is taken from it."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import TypeVar
 
 from selectolax.lexbor import LexborNode
 
-from dcrawl._content.tree import prune
+from dcrawl._content.tree import outermost, prune, size_of
 from dcrawl._web.document import Document
 from dcrawl._web.hash_routes import has_route
 from dcrawl._web.html import Html
-from dcrawl._web.links import resolve_links
+from dcrawl._web.links import resolve_link
 
 MAX_ELEMENTS = 300_000
 MAX_ITEMS = 100_000  # in one list
 MAX_CHARACTERS = 5_000_000  # in one list, and in the main content
+MAIN = "main, [role=main]"
+LONG_MAIN = 2500  # a `main` with this much text is believed without a look at the rest
 _MAX_RESOLVED = 64_000_000  # characters; each short href can stand for a very long base URL
 _AROUND_URLS = "".join(map(chr, range(0x21)))
 
@@ -35,6 +38,27 @@ class PageSource:
         if len(html.markup) > len("<p>") * MAX_ELEMENTS and prune(html.tree, MAX_ELEMENTS):
             self.note_cut()
 
+    @cached_property
+    def _titles_and_mains(self) -> list[LexborNode]:
+        return self.tree.body.css(f"h1, {MAIN}") if self.tree.body else []
+
+    @cached_property
+    def titles(self) -> list[LexborNode]:
+        """The `h1` elements, as first asked for: they may be removed with a header later."""
+        return outermost([node for node in self._titles_and_mains if node.tag == "h1"])
+
+    @cached_property
+    def mains(self) -> list[LexborNode]:
+        """The elements that the page marks as its main content, even within each other."""
+        return [node for node in self._titles_and_mains if node.tag != "h1"]
+
+    @cached_property
+    def long_main(self) -> LexborNode | None:
+        """The page's only `main`, if that has much text."""
+        marked = outermost(self.mains)
+        is_long = len(marked) == 1 and size_of(marked[0].text_lexbor()) >= LONG_MAIN
+        return marked[0] if is_long else None
+
     def note_cut(self) -> None:
         self.cut = "too_much_content"
 
@@ -50,15 +74,14 @@ class PageSource:
             self.note_cut()
             return None
         if href not in self._resolved:
-            found = resolve_links([href], self._base, self._encoding)
-            self._resolved[href] = found[0] if found else None
+            self._resolved[href] = resolve_link(href, self._base, self._encoding)
         return self._resolved[href]
 
     def link(self, href: str) -> str | None:
         """The URL with its fragment, which stays as it is written."""
-        url = self._address(href) if has_route(href) else self.url(href)
         if "#" not in href:
-            return url
+            return self.url(href)
+        url = self._address(href) if has_route(href) else self.url(href)
         fragment = href.partition("#")[2].rstrip(_AROUND_URLS)
         return f"{url}#{fragment}" if url and fragment else url
 

@@ -83,6 +83,11 @@ def shared_attribute(node: LexborNode, name: str) -> str:
     return value
 
 
+def size_of(text: str) -> int:
+    """Return the bytes of UTF-8 without white space, which say about as much in any script."""
+    return len(text.encode("utf-8", "replace").translate(None, b" \n\t\r"))
+
+
 def one_line(text: str) -> str:
     return " ".join(text.split())
 

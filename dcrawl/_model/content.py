@@ -20,6 +20,11 @@ class ContentRequest(Struct, frozen=True, gc=False):
     ignore_param: tuple[str, ...] = ()
     refresh: str = ""  # the response's header
 
+    @property
+    def needs_code(self) -> bool:
+        """Whether scripts and style sheets count. A selector may count them as siblings."""
+        return bool(self.assets or self.extract or self.metadata or self.selectors or self.drop)
+
 
 class Content(Struct, gc=False):
     """The fields of a record that have these names."""

@@ -31,6 +31,7 @@ def main() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     gc.freeze()
+    gc.set_threshold(20_000)  # a page makes thousands of objects, and hardly any cycle
     memory, jobs = limits.memory_limit(), msgpack.Decoder(ParseJob)
     while True:
         job, size = jobs.decode(_read(_read_length())), _read_length()

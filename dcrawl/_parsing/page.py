@@ -28,8 +28,9 @@ def parse_page(job: ParseJob, body: bytes) -> ParsedPage:
 def read_page(job: ParseJob, body: bytes) -> tuple[Html, ParsedPage]:
     """Do all of a job but its content."""
     url, html = job.url, parse_html(job.content_type, body, job.flat)
+    keeps_code = bool(job.content and job.content.needs_code)
     document = read_document(
-        url, html, job.nofollow_agent, job.served_in, bool(job.content), job.hash_routes
+        url, html, job.nofollow_agent, job.served_in, bool(job.content), job.hash_routes, keeps_code
     )
     page = ParsedPage(document)
     if job.flat:  # its hidden parts can no longer be told from the rest

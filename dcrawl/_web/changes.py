@@ -5,8 +5,6 @@ The main content is hashed as Markdown, whichever formats the crawl keeps, and t
 the record when its content is drained.
 """
 
-import re
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -16,32 +14,18 @@ from xxhash import xxh3_64_hexdigest
 
 from dcrawl._model.options import Options, options_that
 from dcrawl._model.page import Page
-from dcrawl._web.params import ParamFilter
-from dcrawl._web.sessions import session_free_urls
+from dcrawl._web.content_hash import content_hash_of, hash_of
 
 Hashes = dict[str, str]
 
 SHAPING_CONTENT = options_that(lambda option: option.shapes_content)
-# It ends before a fragment, and at a bracket or parenthesis that belongs to a Markdown link.
-_URL = re.compile(
-    r"""https?:// [\w.:\[\]-]++ /
-        (?: [^\0-\x20\x7f-\U0010ffff<>"\#()\]]++ | \](?!\() | \( (?:[\w%,.-]|\(\w*+\))*+ \) )*+""",
-    re.ASCII | re.VERBOSE,
-)
-# Cloudflare hides an e-mail address under a new key, its first byte, in each response.
-_MASKED_ADDRESS = re.compile(r"(?<=/cdn-cgi/l/email-protection#)(?:[\da-f]{2})++", re.ASCII)
 _PACKAGE = Path(__file__).parents[1]
 # The files that decide what content a response gives, and how that is hashed.
 _EXTRACTOR = (
     *("_content/**/*.py", "_content/**/*.json", "_documents/*.py", "_parsing/document.py"),
     *(f"_web/{name}.py" for name in ("changes", "document", "encodings", "html", "links")),
-    *(f"_web/{name}.py" for name in ("params", "sessions", "urls")),
+    *(f"_web/{name}.py" for name in ("content_hash", "params", "sessions", "urls")),
 )
-_filter_of = cache(ParamFilter)
-
-
-def hash_of(value: object) -> str:
-    return xxh3_64_hexdigest(msgspec.json.encode(value))
 
 
 def method_of(options: Options) -> str:
@@ -54,28 +38,6 @@ def _extractor() -> list[str]:
     """Hash the code itself: a new version may leave it alone, and it may change within one."""
     paths = (path for pattern in _EXTRACTOR for path in sorted(_PACKAGE.glob(pattern)))
     return [xxh3_64_hexdigest(path.read_bytes()) for path in paths]
-
-
-def without_noise(text: str, ignore_param: Sequence[str]) -> str:
-    """Take ignored parameters, session ids and masks out of the URLs in Markdown, HTML or text."""
-    if "/cdn-cgi/" in text:
-        text = _MASKED_ADDRESS.sub(_unmasked, text)
-    found = {url: url.replace("&amp;", "&") for url in _URL.findall(text)}
-    shortened = session_free_urls(list(found.values()))
-    drop = _filter_of(tuple(ignore_param))
-    tidied = {written: drop(shortened[url]) for written, url in found.items()}
-    if all(written == url for written, url in tidied.items()):
-        return text
-    return _URL.sub(lambda url: tidied[url[0]], text)
-
-
-def _unmasked(masked: re.Match[str]) -> str:
-    key, *address = bytes.fromhex(masked[0])
-    return bytes(byte ^ key for byte in address).hex()
-
-
-def content_hash_of(markdown: str, ignore_param: Sequence[str]) -> str:
-    return hash_of(without_noise(markdown, ignore_param))
 
 
 def hashes_of(page: Page, content_hash: str, method: str, options: Options) -> Hashes:

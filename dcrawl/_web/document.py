@@ -11,7 +11,7 @@ from xxhash import xxh3_64_hexdigest
 from dcrawl._web.declared import names_a_page, refresh_target
 from dcrawl._web.directives import meta_forbids_following, rel_forbids_following
 from dcrawl._web.hash_routes import routes_among, with_route, without_route
-from dcrawl._web.html import Html
+from dcrawl._web.html import TEX_TYPE, Html
 from dcrawl._web.links import resolve_base, resolve_links
 from dcrawl._web.shells import MAX_SHELL_TEXT, is_script_shell
 from dcrawl._web.urls import hostname_of
@@ -61,9 +61,11 @@ def read_document(
     served_in: str | None = None,
     keeps_tree: bool = False,
     hash_routes: bool = False,
+    keeps_code: bool = True,
 ) -> Document:
     """Read the page from the normalised `url`. This takes the tree apart, unless `keeps_tree`.
 
+    Even then its scripts and style sheets go, unless `keeps_code`: to put them back takes time.
     Given `nofollow_agent`, it also finds the links that the page asks that agent not to follow.
     `served_in` is the original encoding of a body that has been re-encoded, which the queries of
     its links still use.
@@ -100,11 +102,12 @@ def read_document(
     elif len(title) > MAX_TITLE_BYTES:
         document.cut = html.cut or "long_title"
 
-    invisible = [
-        node
-        for tag, node in special
-        if tag in _INVISIBLE_TAGS or (tag not in _FRAME_TAGS and "hidden" in node.attrs)
-    ]
+    invisible = []
+    for tag, node in special:
+        if keeps_tree and not keeps_code and is_code(node, tag):
+            node.decompose(recursive=False)
+        elif tag in _INVISIBLE_TAGS or (tag not in _FRAME_TAGS and "hidden" in node.attrs):
+            invisible.append(node)
     text = _text_without(invisible, tree, keeps_tree)
     document.text_hash, document.text_size = xxh3_64_hexdigest(text), len(text)
     if len(text) <= MAX_SHELL_TEXT and ("script" in tags or b"onload" in html.markup):
@@ -119,6 +122,11 @@ def read_document(
         followed = _links(unmarked, document, encoding)
         document.nofollow = frozenset(document.links + document.declared).difference(followed)
     return document
+
+
+def is_code(node: LexborNode, tag: str | None) -> bool:
+    """Whether the element is a script or a style sheet."""
+    return tag == "style" or (tag == "script" and not node.attrs.sget("type").startswith(TEX_TYPE))
 
 
 def _routes(hrefs: list[str], html: Html, base: str | None, encoding: str) -> dict[str, str]:

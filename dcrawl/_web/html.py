@@ -18,6 +18,8 @@ from dcrawl._web.encodings import (
 )
 from dcrawl._web.flatten import flatten
 
+TEX_TYPE = "math/"  # how the type of a `script` begins that holds a formula, and no code
+
 
 class Html(NamedTuple):
     encoding: str  # that the body was in

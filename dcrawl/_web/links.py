@@ -25,7 +25,13 @@ _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _PLAIN_IN_QUERY = "".join(set(string.punctuation) - set("\"#'<>"))
 
 # Such a path is its own normal form: it has no dot segment, and nothing to escape or trim.
-_is_plain_path = re.compile(r"(?:/[\w~-][\w.~-]*+)++/?", re.ASCII).fullmatch
+_PLAIN_PATH = r"(?:/[\w~-][\w.~-]*+)++/?"
+_is_plain_path = re.compile(_PLAIN_PATH, re.ASCII).fullmatch
+# So is such a URL, as most images have. Its host is neither an address nor in Punycode.
+_is_plain_url = re.compile(
+    rf"https?://(?:(?!xn--)[a-z\d-]{{1,63}}+\.){{1,6}}[a-z]{{2,24}}+{_PLAIN_PATH}(?:\?[\w%&,.=-]++)?",
+    re.ASCII,
+).fullmatch
 
 _normalize_cached = lru_cache(_CACHED_LINKS)(normalize)
 
@@ -63,6 +69,14 @@ def resolve_links(hrefs: Iterable[str], base: str | None, encoding: str) -> list
         if link and is_same_everywhere and has_room:
             known[href] = link
     return list(filter(None, links))
+
+
+def resolve_link(href: str, base: str | None, encoding: str) -> str | None:
+    """As `resolve_links`, for one href, which that has most likely met before."""
+    known = _known_under(_root_and_directory(base)[0] if base else None)
+    if link := known.get(href):
+        return link
+    return href if _is_plain_url(href) else next(iter(resolve_links([href], base, encoding)), None)
 
 
 @lru_cache(_CACHED_ROOTS)

@@ -4,12 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from functools import cache
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from dcrawl._model.options import Options
 from dcrawl._web.hash_routes import without_route
 from dcrawl._web.params import ParamFilter
 from dcrawl._web.urls import origin_of
+
+if TYPE_CHECKING:  # it is slow to import, and the parser process has no other need of it
+    from dcrawl._model.options import Options
 
 _without_id_parameters = ParamFilter(
     ["jsessionid", "phpsessid", "aspsessionid*", "cfid", "cftoken", "oscsid", "zenid"]
@@ -40,7 +43,7 @@ def signs_out(url: str) -> bool:
     return _SIGN_OUT.search(unquote(url[len(origin_of(url)) :])) is not None
 
 
-def tidier_for(options: Options) -> Callable[[str], str]:
+def tidier_for(options: "Options") -> Callable[[str], str]:
     """Return what takes off a seed or a redirect's target all that the crawl ignores."""
     drop = ParamFilter(options.ignore_param)
 
@@ -53,12 +56,12 @@ def tidier_for(options: Options) -> Callable[[str], str]:
 
 def without_session_id(url: str) -> str:
     """Remove from a normalised URL what can only be a session id."""
-    return _without_id_parameters(_ASP_NET_SEGMENT.sub("", url)) if _may_have_id(url) else url
+    return _without_id_parameters(_ASP_NET_SEGMENT.sub("", url)) if may_have_id(url) else url
 
 
 def without_session_ids(links: list[str]) -> list[str]:
     """Remove the session ids from one response's links, and then any repeats."""
-    if not _may_have_id(" ".join(links)):
+    if not may_have_id(" ".join(links)):
         return links
     return list(dict.fromkeys(session_free_urls(links).values()))
 
@@ -113,9 +116,9 @@ def _filter_of(name: str) -> ParamFilter:
     return ParamFilter([name])
 
 
-def _may_have_id(text: str) -> bool:
-    """A quick test that most links fail."""
+def may_have_id(text: str) -> bool:
+    """A quick test for a session id, which most links fail."""
     if "=" not in text:
-        return "(" in text
+        return "(S(" in text
     text = text.lower()
     return "id=" in text or "sessionid" in text or "cftoken" in text or "(s(" in text

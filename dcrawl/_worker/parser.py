@@ -106,7 +106,10 @@ class Parser:
         # Finding assets parses `srcdoc` too, whose escaped tags `is_small` does not count.
         if not is_small(body) or (job.content and job.content.assets and b"srcdoc" in body.lower()):
             return await self._parse_in_child(job, body)
-        is_sharing = self._may_share and self._seconds_in_window >= _SECONDS_UNTIL_SHARING
+        # The code for content is slow to import, and a child that is running has it already.
+        is_child_ready = job.content is not None and self._process is not None
+        is_busy = self._seconds_in_window >= _SECONDS_UNTIL_SHARING
+        is_sharing = self._may_share and (is_busy or is_child_ready)
         if is_sharing and self._shared < _SHARED_PAGES:
             self._shared += 1
             try:

@@ -3,6 +3,7 @@
 import itertools
 import math
 import random
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -128,7 +129,7 @@ def test_a_policy_on_cookies_is_content():
 
 
 def test_the_model_gives_what_a_walk_down_each_tree_gives():
-    stored = model.files(model.__package__).joinpath("model.json").read_bytes()
+    stored = Path(model.__file__).with_name("model.json").read_bytes()
     trees, pick = msgspec.json.decode(stored, type=model.Learned).trees, random.Random(0).choice
 
     def leaf(node, row):

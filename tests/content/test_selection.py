@@ -69,3 +69,15 @@ def test_the_summary_counts_misses_and_since_and_diff_know_the_selector(dcrawl_c
         "Other",
     }
     assert "differ in --content-selector" in dcrawl_cli("diff", "old.jsonl", "new.jsonl").stdout
+
+
+def test_a_selector_counts_scripts_among_siblings_also_with_an_audit():
+    page = "<body><script></script><p>First.</p><p>Second.</p>"
+    found = enriched(page, content="text", audit=True, content_selector="p:nth-child(2)")
+    assert found.text == "First."
+
+
+def test_the_content_does_not_depend_on_what_else_is_asked_for():
+    page = "<h1>Tides</h1><dl><dt>Why?</dt><script></script><dd hidden>The moon.</dd></dl>"
+    found = [enriched(page, content="text", metadata=asked).text for asked in (False, True)]
+    assert found == ["Tides\n\nWhy?\nThe moon."] * 2

@@ -16,7 +16,8 @@ from dcrawl._model.options import Options
 from dcrawl._results import export
 from dcrawl._results.target import Folder
 from dcrawl._web import changes
-from dcrawl._web.changes import changed_parts, without_noise
+from dcrawl._web.changes import changed_parts
+from dcrawl._web.content_hash import without_noise
 from tests.content.support import PROSE
 from tests.explain.support import crawled, page, result
 from tests.support.pdf import line, pdf

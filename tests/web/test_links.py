@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dcrawl._web.links import resolve_base, resolve_links
+from dcrawl._web.links import resolve_base, resolve_link, resolve_links
 from dcrawl._web.urls import normalize
 from tests.web.strategies import bases, hrefs
 
@@ -15,6 +15,16 @@ def test_shortcuts_and_the_cache_never_change_a_result(page_hrefs, page_bases):
     for base in page_bases:
         urls = (normalize(href, base) for href in page_hrefs)
         assert resolve_links(page_hrefs, base, "utf-8") == list(dict.fromkeys(filter(None, urls)))
+        for href in page_hrefs:
+            assert resolve_link(href, base, "utf-8") == normalize(href, base)
+
+
+@pytest.mark.parametrize(
+    "host", ["cdn.site.test", "Site.test", "xn--a.test", "1.2.3.04", "a.0x7f", "site.test:80"]
+)
+@pytest.mark.parametrize("path", ["/a.png", "/a/../b", "/a/?w=1,2&h=%20", "/a?'", "", "/a#b"])
+def test_only_a_normal_url_is_taken_as_it_is(host, path):
+    assert resolve_link(f"http://{host}{path}", PAGE, "utf-8") == normalize(f"http://{host}{path}")
 
 
 @pytest.mark.parametrize("href", ["", "#top", "?p=2", " ?p=2", "http:", "ht\ttp:?p=2", "a" * 600])

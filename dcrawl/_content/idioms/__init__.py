@@ -8,7 +8,7 @@ from collections import defaultdict
 
 from selectolax.lexbor import LexborNode
 
-from dcrawl._content.idioms.code_layouts import rewrite_code
+from dcrawl._content.idioms.code_layouts import EDITORS, rewrite_code
 from dcrawl._content.idioms.disclosures import open_disclosures
 from dcrawl._content.idioms.formulas import FORMULAS, rewrite_formulas
 from dcrawl._content.idioms.icons import name_icons, name_verdicts
@@ -17,38 +17,33 @@ from dcrawl._content.idioms.panels import Panels
 from dcrawl._content.idioms.streaming import place_streamed_parts
 from dcrawl._content.idioms.tabs import label_tabs
 from dcrawl._content.source import PageSource
+from dcrawl._content.tree import outermost
 
-_SORTED_BY_TAG = {"main", "noscript", "pre", "svg", "table"}
-_LONG_ARTICLE = 5000  # characters
+_SOUGHT = f"noscript, pre, svg[aria-label], table, {EDITORS}, {FORMULAS}"  # in one search
+_KINDS = {"code": "editor", "div": "editor"} | {t: t for t in ("noscript", "pre", "svg", "table")}
 
 
-def rewrite_idioms(source: PageSource) -> None:
-    """Rewrite the page's tree, and note in `source.labels` what must stay together."""
+def rewrite_idioms(source: PageSource, is_all_content: bool = False) -> None:
+    """Rewrite the page's tree, and note in `source.labels` what must stay together.
+
+    Searches are slow, so they keep to a long `main`, unless the whole body `is_all_content`.
+    """
     body = source.tree.body
     if body is None:
         return
-    if b'id="S:' in source.markup:
-        place_streamed_parts(body)
-    found: dict[str | None, list[LexborNode]] = defaultdict(list)
-    for node in body.css(
-        f"main, noscript, pre, svg[aria-label], table, {FORMULAS}"
-    ):  # one search, to save time
-        found[node.tag if node.tag in _SORTED_BY_TAG else "math"].append(node)
+    place_streamed_parts(source.tree)
+    root = body if is_all_content else source.long_main or body
+    found: dict[str, list[LexborNode]] = defaultdict(list)
+    # The headline is kept even if it lies outside `main`.
+    for part in outermost([root, *source.titles]):
+        for node in part.css(_SOUGHT):
+            found[_KINDS.get(node.tag or "", "math")].append(node)
     rewrite_formulas(found["math"])
     restore_images(found["noscript"])
-    article = _article(body, found["main"])
-    source.labels += rewrite_code(article, found["table"], found["pre"])
+    source.labels += rewrite_code(found["editor"], found["table"], found["pre"])
     name_icons(found["table"])
     name_verdicts(found["svg"])
-    panels = Panels(article)
-    label_tabs(article, panels)
-    open_disclosures(article, panels)
+    panels = Panels(root)
+    label_tabs(root, panels)
+    open_disclosures(root, panels)
     source.labels += panels.labelled
-
-
-def _article(body: LexborNode, mains: list[LexborNode]) -> LexborNode:
-    """Return where to search by attribute, which is slow. Menus are full of buttons."""
-    if len(mains) != 1 or not mains[0].css_first("p"):
-        return body
-    is_credible = mains[0].css_first("h1") or len(mains[0].text_lexbor()) > _LONG_ARTICLE
-    return mains[0] if is_credible else body

@@ -20,7 +20,7 @@ from dcrawl._content.idioms.nodes import (
 from dcrawl._content.tables import holds_table
 from dcrawl._content.tree import outermost, remove
 
-_EDITORS = (
+EDITORS = (
     "div:is(.cm-content, .CodeMirror, [style*=white-space], .line:first-child),"
     " code:is([style], :has(> .line, > .code-line))"
 )
@@ -39,10 +39,10 @@ _MAX_WRAPPERS = 3
 
 
 def rewrite_code(
-    root: LexborNode, tables: list[LexborNode], pres: list[LexborNode]
+    editors: list[LexborNode], tables: list[LexborNode], pres: list[LexborNode]
 ) -> Iterator[tuple[LexborNode, LexborNode]]:
     """Make a `pre` of each code block, remove its tools, and yield each title with its block."""
-    editors = outermost(list(filter(None, map(_editor_at, root.css(_EDITORS)))))
+    editors = outermost(list(filter(None, map(_editor_at, editors))))
     made = [*map(_rewrite_editor, editors), *map(_rewrite_table, tables)]
     for pre in filter(None, (*pres, *made)):
         if title := _tidy_around(pre) or _declared_title(pre):

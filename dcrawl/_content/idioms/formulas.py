@@ -11,10 +11,10 @@ from dcrawl._content.idioms.nodes import ancestors, element, previous_element, r
 from dcrawl._content.idioms.typeset import katex_as_tex, mathjax_as_tex
 from dcrawl._content.tex import undelimited
 from dcrawl._content.tree import outermost, shared_attribute
-from dcrawl._web.html import tree_of
+from dcrawl._web.html import TEX_TYPE, tree_of
 
-TEX_SCRIPTS = "script[type^='math/']"
-FORMULAS = rf"math, mml\:math, mjx-container, span:is(.katex, .katex-eq, .math), {TEX_SCRIPTS}"
+_NAMED = "span:is(.katex, .katex-eq, .math)"
+FORMULAS = rf"math, mml\:math, mjx-container, {_NAMED}, script[type^='{TEX_TYPE}']"
 _ANNOTATION = "annotation[encoding*=tex i]:not([encoding^=text i])"
 _WRAPPER = re.compile(
     r"(?<!\S)(?:katex-display|mwe-math-element|MathJax(?:_\w+)?|MJXc-display)(?!\S)"

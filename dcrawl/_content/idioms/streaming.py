@@ -1,6 +1,6 @@
 """Puts in place the hidden parts that React streams at the end of a page, as its script would."""
 
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from dcrawl._content.tree import holders, remove
 
@@ -8,9 +8,9 @@ _MAX_SEGMENTS = 200  # each move costs the depth of the tree
 _MAX_IN_FALLBACK = 50  # nodes
 
 
-def place_streamed_parts(body: LexborNode) -> None:
-    places = {node.id: node for node in body.css("template[id]")}
-    for segment in body.css("div[hidden][id^='S:']")[:_MAX_SEGMENTS] if places else ():
+def place_streamed_parts(tree: LexborHTMLParser) -> None:
+    places = {node.id: node for node in tree.tags("template") if node.id}
+    for segment in tree.css("div[hidden][id^='S:']")[:_MAX_SEGMENTS] if places else ():
         number = (segment.id or "").removeprefix("S:")
         place = places.get(f"B:{number}") or places.get(f"P:{number}")
         if place is None or segment.mem_id in holders([place]):

@@ -12,33 +12,31 @@ from dcrawl._content.main_content.choice import choose, trim
 from dcrawl._content.main_content.consent import is_in_dialog
 from dcrawl._content.main_content.features import describe
 from dcrawl._content.main_content.model import Model, shipped_model
-from dcrawl._content.main_content.outline import Outline, size_of
+from dcrawl._content.main_content.outline import Outline
 from dcrawl._content.main_content.visible import remove_unseen, visible_root
 from dcrawl._content.source import PageSource
-from dcrawl._content.tree import one_line, outermost
-
-_HEADINGS = "h1, h2, h3, h4, h5, h6"
+from dcrawl._content.tree import one_line, outermost, size_of
 
 
 def main_content(source: PageSource, model: Model | None = None) -> list[LexborNode]:
     """Return the elements that hold the main content."""
-    body = source.tree.body
-    if body is None:  # a frameset
+    outline = outline_of(source)
+    if outline is None:
         return []
-    titles = outermost(body.css("h1"))  # they may be removed with a header
-    outline = outline_of(body)
     root = outline.root
     if page := outline.page:
         model = model or shipped_model()
         chances = map(model.chance, describe(page, model.vocabulary))
         root = trim(page, choose(page, chances, outline.groups(source.labels)))
-    headline = None if _is_titled(root, source.title) else _headline(titles, source.title)
+    headline = None if _is_titled(root, source.title) else _headline(source.titles, source.title)
     return [headline, root] if headline else [root]
 
 
-def outline_of(body: LexborNode) -> Outline:
-    """Remove all that rules can tell from content, and outline the rest."""
-    outline = Outline(visible_root(body))
+def outline_of(source: PageSource) -> Outline | None:
+    """Remove all that rules can tell from content, and outline the rest. None for a frameset."""
+    if source.tree.body is None:
+        return None
+    outline = Outline(visible_root(source, source.tree.body))
     remove_boilerplate(outline)
     if outline.page:
         outline.page.merge_small_parts()
@@ -57,6 +55,8 @@ def _headline(titles: list[LexborNode], title: str) -> LexborNode | None:
 
 
 def _is_titled(root: LexborNode, title: str) -> bool:
-    first = root.css_first(_HEADINGS)
+    if root.css_first("h1"):
+        return True
+    first = root.css_first("h2, h3, h4, h5, h6")
     words = one_line(first.text()).strip("#¶ ") if first else ""
-    return root.css_first("h1") is not None or (words != "" and title.startswith(words))
+    return words != "" and title.startswith(words)

@@ -6,6 +6,7 @@ from selectolax.lexbor import LexborNode
 
 from dcrawl._content.idioms.nodes import ancestors, name_of
 from dcrawl._content.main_content.names import CONSENT
+from dcrawl._content.source import MAIN
 from dcrawl._content.tree import levels, outermost, remove, shared_attribute
 
 _DIALOGS = "dialog, [role$=dialog], [aria-modal=true]"
@@ -20,7 +21,6 @@ _ACCEPTS = re.compile(
     re.IGNORECASE,
 )
 _SUBJECT = re.compile(r"cookie|consent|privac|partner")
-_MAIN = "main, [role=main]"
 _MENTION_EVERY = 400  # characters, as the next two
 _SOME_TEXT = 300
 _LONGEST_LABEL = 40
@@ -31,8 +31,11 @@ _OFTEN_IN = 3000
 _MAX_LEVEL = 6  # within other overlays; each level costs one more reading of the page
 
 
-def remove_consent_dialogs(root: LexborNode) -> None:
-    """Remove what is marked as a dialog, and also overlays that only their wording gives away."""
+def remove_consent_dialogs(root: LexborNode) -> str:
+    """Remove what is marked as a dialog, and also overlays that only their wording gives away.
+
+    Return the text that is left, which is slow to read again.
+    """
     if dialogs := outermost(root.css(_DIALOGS)):
         page = _Page(root)
         remove([node for node in dialogs if page.is_behind(node) or _is_on_consent(node)])
@@ -41,6 +44,8 @@ def remove_consent_dialogs(root: LexborNode) -> None:
         page = _Page(root)
         overlays = [node for node, level in levels(root.css(_OVERLAYS)) if level <= _MAX_LEVEL]
         remove([node for node in overlays if _asks_for_consent(node) and page.is_behind(node)])
+        return root.text_lexbor()
+    return text
 
 
 def is_in_dialog(node: LexborNode) -> bool:
@@ -52,11 +57,12 @@ def is_in_dialog(node: LexborNode) -> bool:
 
 class _Page:
     def __init__(self, root: LexborNode) -> None:
-        self._titles, self._length = len(root.css("h1")), len(root.text_lexbor())
+        self._titles = len(root.css("h1"))
+        self._length = 0 if self._titles else len(root.text_lexbor())
 
     def is_behind(self, node: LexborNode) -> bool:
         """Whether the page lies outside the element: it has a title there, or else some text."""
-        if node.css_first(_MAIN):
+        if node.css_first(MAIN):
             return False
         if self._titles:
             return len(node.css("h1")) < self._titles
@@ -66,7 +72,7 @@ class _Page:
 def _is_on_consent(node: LexborNode) -> bool:
     """Whether the element's text returns to the subject all the time, as no article's does."""
     text = " ".join(node.text_lexbor().lower().split())
-    return len(_SUBJECT.findall(text)) * _MENTION_EVERY > len(text) and not node.css_first(_MAIN)
+    return len(_SUBJECT.findall(text)) * _MENTION_EVERY > len(text) and not node.css_first(MAIN)
 
 
 def _asks_for_consent(node: LexborNode) -> bool:

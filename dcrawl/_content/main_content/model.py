@@ -9,8 +9,8 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from functools import cache, reduce
-from importlib.resources import files
 from operator import and_, getitem
+from pathlib import Path
 
 import msgspec
 
@@ -61,7 +61,8 @@ class Model:
         ]
 
     def chance(self, row: Row) -> float:
-        reached = reduce(and_, map(getitem, self._masks, map(bisect_left, self._thresholds, row)))
+        places = map(bisect_left, self._thresholds, map(float, row))  # floats compare faster
+        reached = reduce(and_, map(getitem, self._masks, places))
         score = self._base
         for digit, leaves in enumerate(self._digits):
             score += (reached & leaves).bit_count() << digit
@@ -88,5 +89,5 @@ class Model:
 
 @cache
 def shipped_model() -> Model:
-    stored = files(__package__).joinpath("model.json").read_bytes()
+    stored = Path(__file__).with_name("model.json").read_bytes()
     return Model(msgspec.json.decode(stored, type=Learned))

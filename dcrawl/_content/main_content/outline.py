@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborNode
 
 from dcrawl._content.blocks import HEADINGS
 from dcrawl._content.main_content.names import name_of, suggests_boilerplate
-from dcrawl._content.tree import names
+from dcrawl._content.tree import names, size_of
 
 _MAX_DEPTH = 64  # what lies deeper is read as one passage
 _LONGEST_PHRASE = 600  # a longer `span` or `font` may well be wrapped around blocks
@@ -27,6 +27,8 @@ _PHRASES = names(
     " samp small strike sub sup time tt u var wbr"
 )
 _ALWAYS_FLOW = _BLOCKS - {"table"} | _PHRASES
+_MAY_FLOW = _WRAPPERS | {"table"}
+_MAY_STAND_APART = _STRUCTURES | {"p"}
 _COUNTED = (
     "a[href], img, button, input:not([type=checkbox], [type=radio], [type=hidden]), pre, table, h1"
 )
@@ -93,7 +95,8 @@ class Part(Struct, eq=False, gc=False):
         self.size = self.linked = self.paragraphs = 0
         self.links = self.images = self.controls = self.titles = 0
         for part in self.parts:
-            part.add_up()
+            if part.parts:
+                part.add_up()
             self.size += part.size
             self.linked += part.linked
             self.paragraphs += part.paragraphs
@@ -101,11 +104,6 @@ class Part(Struct, eq=False, gc=False):
             self.images += part.images
             self.controls += part.controls
             self.titles += part.titles
-
-
-def size_of(text: str) -> int:
-    """Return the bytes of UTF-8 without white space, which say about as much in any script."""
-    return len(text.encode("utf-8", "replace").translate(None, b" \n\t\r"))
 
 
 class Outline:
@@ -137,35 +135,39 @@ class Outline:
 
     def _read(self, element: LexborNode, own_tag: str, depth: int) -> Part | None:
         parts: list[Part] = []
-        run = Part([], [], [])
-        for node in element.iter(include_text=True, skip_empty=True):
+        run: Part | None = None  # the last of the parts, while it can go on
+        nodes: list[LexborNode] = []  # of that run, or those without text before the next one
+        for node in element.iter(True, True):  # with text, but for white space
             tag = node.tag or ""
             if tag == "-text":
                 text = node.text_content or ""
             elif tag == "-comment":
                 continue
-            elif depth == _MAX_DEPTH or tag in _ALWAYS_FLOW or _is_flow(node, tag):
+            elif node.first_child is None:
+                text = ""
+            elif (
+                tag in _ALWAYS_FLOW or depth == _MAX_DEPTH or (tag in _MAY_FLOW and _is_flow(node))
+            ):
                 text = node.text_lexbor()
             elif inner := self._read(node, tag, depth + 1):
-                parts += (run, inner) if run.size else (inner,)
-                if run.nodes:
-                    run = Part([], [], [])
+                parts.append(inner)
+                if nodes:
+                    run, nodes = None, []
                 continue
             else:
                 text = ""
-                if node.first_child:
-                    self.textless.append(node)
+                self.textless.append(node)
             if not (text := text.strip()):
-                run.nodes.append(node)
-            elif tag in _BLOCKS and (name := _own_name(node, tag)):
-                apart = Part([], [name], [])
-                _extend(apart, node, tag, text)
-                parts += (run, apart) if run.size else (apart,)
-                run = Part([], [], [])
+                nodes.append(node)
+            elif tag in _MAY_STAND_APART and (name := _own_name(node, tag)):
+                parts.append(Part([node], [name], []))
+                _extend(parts[-1], tag, text)
+                run, nodes = None, []
             else:
-                _extend(run, node, tag, text)
-        if run.size:
-            parts.append(run)
+                if run is None:
+                    parts.append(run := Part(nodes, [], []))
+                nodes.append(node)
+                _extend(run, tag, text)
         if not parts:
             return None
         part = parts[0] if len(parts) == 1 else Part([], [], parts)
@@ -196,6 +198,7 @@ class Outline:
 
     def _count_elements(self) -> None:
         passage = None
+        in_links: dict[Part, list[str]] = defaultdict(list)
         for node in self.root.css(_COUNTED):
             owner = self._owner(node)
             passage = owner or passage  # what lies in a link follows that link
@@ -205,9 +208,7 @@ class Outline:
                 case "a":
                     if owner:
                         self._owners[node.mem_id] = None  # so no link within is read again
-                        passage.links += 1
-                        linked = passage.linked + size_of(node.text_lexbor())
-                        passage.linked = min(linked, passage.size)
+                        in_links[passage].append(node.text_lexbor())
                 case "img":
                     passage.images += 1
                 case "pre" | "table":
@@ -216,32 +217,32 @@ class Outline:
                     passage.titles += 1
                 case _:
                     passage.controls += 1
+        for passage, texts in in_links.items():
+            passage.links, passage.linked = len(texts), min(size_of("".join(texts)), passage.size)
 
 
-def _is_flow(node: LexborNode, tag: str) -> bool:
+def _is_flow(node: LexborNode) -> bool:
     """Whether it is a table or a phrase that belongs in a passage, and is not used for layout."""
-    if tag == "table":
+    if node.tag == "table":
         layout = "table, h1, h2, h3, ul"
         return bool(node.css_first("th")) or not any(rows.css_first(layout) for rows in node.iter())
-    return tag in _WRAPPERS and (
-        len(node.text_lexbor()) <= _LONGEST_PHRASE or node.css_first("div, p") is None
-    )
+    return len(node.text_lexbor()) <= _LONGEST_PHRASE or node.css_first("div, p") is None
 
 
 def _own_name(block: LexborNode, tag: str) -> str | None:
     """Return the name of a block that is a passage of its own, as its class sets it apart."""
+    attributes = block.attributes
     if tag in _STRUCTURES:
-        return name_of(block, tag) if block.id or "class" in block.attrs else None
-    if tag == "p" and "class" in block.attrs and suggests_boilerplate(name := name_of(block, tag)):
+        return name_of(block, tag) if attributes.get("id") or "class" in attributes else None
+    if "class" in attributes and suggests_boilerplate(name := name_of(block, tag)):
         return name
     return None
 
 
-def _extend(passage: Part, node: LexborNode, tag: str, text: str) -> None:
+def _extend(passage: Part, tag: str, text: str) -> None:
     size = size_of(text)
     if len(passage.opening) < _OPENING:
         passage.opening += f"{text[: _OPENING - len(passage.opening)]} "
-    passage.nodes.append(node)
     passage.size += size
     passage.ends_in_stop = text[-1] in ".!?:。！？।؟"  # noqa: RUF001
     passage.ends_in_heading = tag in HEADINGS

@@ -3,10 +3,9 @@
 from selectolax.lexbor import LexborNode
 
 from dcrawl._content.main_content.consent import remove_consent_dialogs
-from dcrawl._content.main_content.outline import size_of
-from dcrawl._content.tree import holders, levels, outermost, remove
+from dcrawl._content.source import LONG_MAIN, MAIN, PageSource
+from dcrawl._content.tree import holders, levels, outermost, remove, size_of
 
-_MAIN = "main, [role=main]"
 _NEVER_TEXT = (
     "script, style, template, svg, iframe, canvas, audio, video, select, textarea, datalist, title"
 )
@@ -19,17 +18,16 @@ _LANDMARKS = (
     "nav, search, dialog, a[href^='#'][class*=skip], [role]:is([role=navigation], [role=banner],"
     "[role=contentinfo], [role=search], [role=dialog], [role=alertdialog])"
 )
-_SURELY_MAIN = 2500  # a `main` with this much text is believed without a look at the rest
 _MAX_LEVEL = 6  # within others of their kind; each level costs one more reading of the page
 
 
-def visible_root(body: LexborNode) -> LexborNode:
+def visible_root(source: PageSource, body: LexborNode) -> LexborNode:
     """Return the element marked as main, or the body if nearly all the text lies outside that."""
-    marked = outermost(body.css(_MAIN))
-    if len(marked) == 1 and _clear(marked[0]) >= _SURELY_MAIN:
-        return marked[0]
-    _clear(body)
-    marked = outermost(body.css(_MAIN))
+    with_main = holders(source.mains)
+    if source.long_main and _clear(source.long_main, with_main) >= LONG_MAIN:
+        return source.long_main
+    _clear(body, with_main)
+    marked = outermost(body.css(MAIN)) if with_main else []
     is_credible = len(marked) == 1 and 5 * size_of(marked[0].text_lexbor()) > _prose(body)
     return marked[0] if is_credible else body
 
@@ -41,18 +39,18 @@ def remove_unseen(root: LexborNode) -> None:
     remove(node for node in root.css(_HIDDEN) if node.mem_id not in with_code)
 
 
-def _clear(root: LexborNode) -> int:
+def _clear(root: LexborNode, with_main: set[int]) -> int:
     """Remove what is hidden or navigation, and return about the size of the text that is left.
 
     An element that holds most of the text stays: it may just lack its end tag, or be the page
     itself, hidden behind a dialog.
     """
     remove(root.css(_NEVER_TEXT))
-    remove_consent_dialogs(root)
-    left = whole = size_of(root.text_lexbor())
-    with_code, with_main = holders(root.css("pre")), holders(root.css(_MAIN))
-    dropped = []
-    for node, level in levels(root.css(f"{_HIDDEN}, {_LANDMARKS}")):
+    left = whole = size_of(remove_consent_dialogs(root))
+    with_code = holders(root.css("pre"))
+    found = root.css(f"{_HIDDEN}, {_LANDMARKS}")
+    dropped = [node for node in found if node.first_child is None]  # mostly icons
+    for node, level in levels([node for node in found if node.first_child is not None]):
         if level > _MAX_LEVEL or node.mem_id == root.mem_id:
             continue
         if node.mem_id in with_code and not _is_landmark(node):  # a click will reveal it
@@ -62,7 +60,7 @@ def _clear(root: LexborNode) -> int:
         if not is_most and not (node.mem_id in with_main and node.css_first("h1, p")):
             dropped.append(node)
             left -= 0 if level else size
-    remove(dropped)
+    remove(node for node in dropped if node.mem_id != root.mem_id)
     return left
 
 

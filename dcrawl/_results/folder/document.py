@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from dcrawl._model.page import Page, is_empty_shell
 from dcrawl._results.folder.names import SUFFIXES
 from dcrawl._results.formats.records import without_controls
-from dcrawl._web.changes import without_noise
+from dcrawl._web.content_hash import without_noise
 
 # A JSON value is YAML too, once these are escaped: YAML forbids them, or breaks lines at them.
 _NOT_RAW_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
