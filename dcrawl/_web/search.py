@@ -64,8 +64,11 @@ class Search:
 
     def finds_site(self, site: str) -> bool:
         """Whether it is a part of the site's name, or a URL on its host or a subdomain."""
-        is_on_site = f".{self._host}".endswith(f".{site.removeprefix('www.')}")
-        return is_on_site or self.finds(f"//{site}")
+        if self._host and f".{self._host}".endswith(f".{site.removeprefix('www.')}"):
+            return True
+        if "xn--" in site:
+            return self.finds(f"//{site}")
+        return any(part in f"//{site}" for part in self._parts)  # such a name needs no folding
 
 
 def _without_accents(text: str) -> str:

@@ -65,6 +65,8 @@ signOut.onclick = async () => {
 };
 get("api/server").then((server) => (signOut.hidden = !server.has_token));
 history.scrollRestoration = "manual";
-addEventListener("click", ({ target }) => target.closest("a") && history.replaceState({ top: scrollY }, ""));
+addEventListener("click", ({ target }) => {
+  if (target.closest("a")) history.replaceState({ top: scrollY }, "");
+});
 addEventListener("hashchange", navigate);
 navigate();

@@ -12,16 +12,19 @@ import { workersCard } from "./workers.js";
 const ROWS = 25;
 const COLUMNS = [
   ["Crawl", "", nameOf],
-  ["State", "state", (crawl) => badge(crawl.state, crawlTone(crawl))],
-  ["Finished", "progress", (crawl) => [
+  ["State", "state", (crawl) => [
+    badge(crawl.state, crawlTone(crawl)),
+    el("small.for-narrow", counted(crawl.finished, "page")),
+  ]],
+  ["Finished", "progress extra", (crawl) => [
     el("div", count(crawl.finished), el("span.muted", ` of ${count(crawl.scheduled)}`)),
     progress(crawl, crawl.state, crawlTone(crawl)),
   ]],
   ["Pages/s", "number extra", (crawl) => crawl.state === "running" && rate(crawl.rate)],
   ["Broken", "number extra", (crawl) => quietZero(crawl.broken)],
-  ["Sites", "number extra", (crawl) => count(crawl.sites)],
-  ["Started", "number date extra", (crawl) => date(crawl.created_at)],
-  ["Time", "number time extra", (crawl) => duration(crawl.elapsed - crawl.idle)],
+  ["Sites", "number for-wide", (crawl) => count(crawl.sites)],
+  ["Started", "number date for-wide", (crawl) => date(crawl.created_at)],
+  ["Time", "number time for-wide", (crawl) => duration(crawl.elapsed - crawl.idle)],
 ];
 
 /** The search, the filters and the offset are kept in the address, as in `#/?pool=eu`. */
@@ -84,7 +87,7 @@ function nameOf(crawl) {
     el("a.name", { href: `#/crawls/${encodeURIComponent(crawl.name)}` }, crawl.name),
     text && el("small", { class: tone === "bad" && "alarm", title: text }, withCode(text)),
     crawl.pool && el("small", `Pool: ${crawl.pool}`),
-    el("small.brief", date(crawl.created_at)),
+    el("small.for-narrow", date(crawl.created_at)),
   ];
 }
 

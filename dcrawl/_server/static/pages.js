@@ -25,7 +25,8 @@ const COLUMNS = [
 
 export function pagesCard(path) {
   const filter = () => ({ search: search.value.trim(), status: status.value });
-  const { nodes, refresh, restart } = cursorTable(path, "pages", [...COLUMNS, viewColumn(path)], filter);
+  const columns = [...COLUMNS, viewColumn(path)];
+  const { nodes, refresh, restart } = cursorTable(path, "pages", columns, filter);
   const search = searchBox("Search URL or title", restart);
   const status = select("Status", STATUSES, restart);
   return { node: card("Pages", el("div.tools", search, status), nodes), refresh };

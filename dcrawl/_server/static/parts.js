@@ -60,7 +60,8 @@ export const select = (label, choices, onchange) =>
 
 /** Offers `[text, value]` choices in place of the last ones. What was chosen stays on offer. */
 export function offer(select, choices, chosen = select.value) {
-  const all = choices.some(([, value]) => value === chosen) ? choices : [...choices, [capital(chosen), chosen]];
+  const isOffered = choices.some(([, value]) => value === chosen);
+  const all = isOffered ? choices : [...choices, [capital(chosen), chosen]];
   patch(select, all.map(([text, value]) => el("option", { value }, text)));
   select.value = chosen;
 }

@@ -11,7 +11,7 @@ export function workersCard({ workers, is_redis_full: isRedisFull }, crawlName) 
   const mine = (byCrawl) =>
     Object.entries(byCrawl).filter(([name]) => !crawlName || name === crawlName);
   const columns = [
-    ["Worker", "", (worker) => [
+    ["Worker", "wrap", (worker) => [
       worker.id,
       el("small",
         `dcrawl ${worker.version}, crawl version ${worker.crawl_version} · `,

@@ -1,4 +1,4 @@
--- Lists the crawls that have ended, so that a reader can keep what it has of those that are unchanged.
+-- Lists the crawls that have ended, so that a reader can keep its counts of the unchanged ones.
 -- One whose --expire has run out is left out.
 --
 -- Out:  by name, a text that changes if the crawl is replaced, adjusted or run further.
