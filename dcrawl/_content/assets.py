@@ -23,10 +23,11 @@ _SOURCES = {
     **dict.fromkeys(("body", "table", "tr", "td", "th"), ("background",)),
 }
 _FRAMES = {"iframe", "frame", "object", "embed"}
+_SVG_PAINTS = "fill", "stroke", "filter", "mask", "clip-path"  # attributes whose value is CSS
 _LOADERS = (
     "img, video, audio, source, track, object, embed, frame, use, image, feImage, script, style,"
     " iframe:not(noscript > *), link[rel], input[type=image i], template[shadowrootmode],"
-    " [background], [style*='(']"
+    " [background], [style*='('], " + ", ".join(f"[{name}^=url]" for name in _SVG_PAINTS)
 )
 _DEEPEST_NESTING = 4  # of shadow roots and `srcdoc` frames, each of which is parsed again
 # Some `data-` attributes of these names hold a flag or a caption instead.
@@ -58,6 +59,8 @@ def _references_in(tree: LexborHTMLParser, levels_left: int) -> Iterator[Referen
 def _named_by(node: LexborNode) -> Iterator[Reference]:
     tag, attribute = node.tag or "", node.attrs.sget
     yield from map(Reference, urls_in_css(node.text() if tag == "style" else attribute("style")))
+    for name in _SVG_PAINTS:
+        yield from map(Reference, urls_in_css(attribute(name)))
     if tag == "link":
         yield from loaded_by_link(attribute("href"), node.attributes)
         yield from _in_srcset(attribute("imagesrcset"))

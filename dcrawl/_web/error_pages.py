@@ -37,6 +37,7 @@ _ERROR_PATH = re.compile(
     r"(?:/[a-z]{2}(?:[-_][a-z]{2})?|.*/(?:custom[-_]?)?errors?(?:[-_]?pages?)?)?/404(?:\.\w+|/)?"
     r"|.*/(?:(?:error|page|404)[-_]?)*(?:not[-_]?found|error[-_]?404)(?:\.\w+|/)?"
 )
+_ERROR_QUERY = re.compile(r"aspxerrorpath=|(?:^|&)(?:error|error_?code|status|code)=404(?:&|$)")
 _ABOUT_ERRORS = re.compile(r"(?<!\d)404(?:\.html?|/)?$|not[-_ +]?found|404[-_]error|error[-_]404")
 
 # Paths that may well be meant to lead home: one plain word, a language, or a switch of some kind.
@@ -87,7 +88,7 @@ def says_not_found(line: str) -> bool:
 def is_error_address(url: str) -> bool:
     """Whether it is where sites keep their error page."""
     parts = urlsplit(url.lower())
-    return "aspxerrorpath=" in parts.query or _ERROR_PATH.fullmatch(parts.path) is not None
+    return bool(_ERROR_QUERY.search(parts.query) or _ERROR_PATH.fullmatch(parts.path))
 
 
 def is_sent_home(url: str, end: str) -> bool:

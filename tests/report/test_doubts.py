@@ -52,6 +52,7 @@ def test_an_error_page_is_told_by_what_it_says(markup, is_one, keeps_tree):
         ([audited("/x", fields={"soft_404": True})], True),
         ([audited("/x", fields={"title": "Not found: a story"})], False),
         ([moved("/x", "/errors/404.html"), page("/errors/404.html")], True),
+        ([moved("/x", "/error?code=404"), page("/error?code=404")], True),
         ([moved("/x", "/rooms/404"), page("/rooms/404")], False),
         ([page("/docs/status/404", title="404 Not Found")], False),
         ([page("/x.png", checked_as="asset")], True),
@@ -142,6 +143,8 @@ def test_walls_error_pages_and_canonical_urls_of_a_real_crawl(dcrawl_cli, serve)
         "/wall-404": Answer(challenge, 404),
         "/wall-503": Answer(status=503, headers={"Server": "cloudflare"}),
         "/wall-500": html(title="Checking your browser...", status=500),
+        "/wall-406": Answer("<title>Shop</title><h1>Checking your browser first</h1>", 406),
+        "/article": Answer(f"<h1>Checking your browser for leaks</h1>{ARTICLE}"),
         "/down": html(title="Service Unavailable", status=503),
         "/soft": website.moved("/sorry"),
         "/sorry": Answer("<title>Shop</title><h1>Page not found</h1>"),
@@ -165,7 +168,7 @@ def test_walls_error_pages_and_canonical_urls_of_a_real_crawl(dcrawl_cli, serve)
 
     assert problems(report["broken"]).keys() == {other.url("/down"), other.url("/gone")}
     assert problems(report["unverified"]) == {
-        **{other.url(f"/wall-{n}"): "Firewall challenge" for n in (200, 404, 500, 503)},
+        **{other.url(f"/wall-{n}"): "Firewall challenge" for n in (200, 404, 406, 500, 503)},
         other.url("/soft"): "Looks like an error page",
         site.url("/soft"): "Looks like an error page",
         closed.url(): "robots.txt unavailable",

@@ -40,10 +40,10 @@ def test_frames_modules_manifests_and_headers_name_assets(redis_client, serve):
     other = serve(routes, address="127.0.0.2")
     markup = f"""<base href={other.url()}><iframe src=frame></iframe><object data=drawing></object>
         <img src=image><script src=classic></script><script type=module src=module></script>
-        <link rel=manifest href=manifest>"""
+        <link rel=manifest href=manifest><svg><g fill="url(paint#a)" mask="url(#b)"/></svg>"""
     site = serve({"/": typed("text/html", markup, Link=f"<{other.url('/font')}>; rel=preload")})
     crawl = crawled(redis_client, site.url(), assets=True, content="markdown")
-    missing = ["/in-frame", "/in-drawing", "/third", "/icon", "/font"]
+    missing = ["/in-frame", "/in-drawing", "/third", "/icon", "/font", "/paint"]
     assert other.page_hits() == dict.fromkeys([*routes, *missing], 1)
     assert not any(page.links or page.markdown for page in crawl.pages() if page.checked_as)
 

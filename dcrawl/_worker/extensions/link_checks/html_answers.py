@@ -41,5 +41,6 @@ async def judge(attempt: Attempt, start: bytes | None) -> None:
         attempt.parsed, page.title = parsed, parsed.document.title
         page.soft_404 = parsed.is_error_page and page.status == 200
         reject_stand_in(attempt)
-    if not page.error and is_wall_of_another_site(page.status, headers, page.title):
+    document = attempt.parsed.document if attempt.parsed else None
+    if not page.error and is_wall_of_another_site(page.status, headers, document, start or b""):
         reject(attempt, "challenge", "a firewall answered in place of the site")
