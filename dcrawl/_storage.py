@@ -12,6 +12,7 @@ from fsspec.implementations.local import LocalFileSystem
 
 from dcrawl._files import is_url, sync
 from dcrawl._model.errors import DcrawlError
+from dcrawl._words import needs_extra
 
 _S3 = ("s3", "s3a")
 _OBJECT_STORES = {"s3", "gs", "abfs"}  # on these an object appears whole or not at all
@@ -73,7 +74,7 @@ def _check_protocol(protocol: str, location: str) -> None:
     try:
         fsspec.get_filesystem_class(protocol)
     except ImportError as error:
-        advice = "s3fs is missing: pip install '.[s3]' in a clone of dcrawl"
+        advice = needs_extra("S3", "s3", "s3fs")
         raise ValueError(advice if protocol in _S3 else error) from error
     except ValueError as error:
         raise ValueError(f"fsspec knows no protocol {protocol}://") from error

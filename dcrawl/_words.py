@@ -16,3 +16,11 @@ def duration(seconds: float) -> str:
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60} min"
     return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
+
+
+def needs_extra(feature: str, extra: str, libraries: str) -> str:
+    """Say how to install what a feature lacks, with or without a clone."""
+    return (
+        f"{feature} needs an extra: pip install {libraries},"
+        f" or in dcrawl's clone pip install '.[{extra}]'"
+    )

@@ -8,6 +8,7 @@ import click
 from dcrawl._cli import params
 from dcrawl._model.errors import DcrawlError
 from dcrawl._model.validators import whole_number
+from dcrawl._words import needs_extra
 
 
 @click.command()
@@ -30,7 +31,7 @@ from dcrawl._model.validators import whole_number
 def serve(host: str, port: int, public_only: bool, redis_url: str) -> None:
     """Serve the dashboard, the HTTP API and /metrics."""
     if not all(map(find_spec, ("fastapi", "prometheus_client", "uvicorn"))):
-        raise DcrawlError("serve needs an extra: pip install '.[serve]' in a clone of dcrawl")
+        raise DcrawlError(needs_extra("serve", "serve", "fastapi prometheus-client uvicorn"))
     from dcrawl._server.listening import run
     from dcrawl._server.settings import Settings
 

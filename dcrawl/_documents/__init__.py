@@ -4,7 +4,9 @@ import importlib.util
 from html import escape
 from typing import NamedTuple
 
-PDF_EXTRA = "PDFs need pypdfium2: pip install '.[pdf]' in dcrawl's clone"
+from dcrawl._words import needs_extra
+
+PDF_EXTRA = needs_extra("reading PDFs", "pdf", "pypdfium2")
 
 
 class Converted(NamedTuple):

@@ -7,6 +7,8 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+from dcrawl._words import needs_extra
+
 _PROGRAMS = (
     "chromium-headless-shell",  # first, since it builds no window around each page
     "chromium",
@@ -21,7 +23,7 @@ _PROGRAMS = (
 def why_no_browser() -> str | None:
     """One line that says what to install, or None if pages can be rendered here."""
     if not find_spec("playwright"):
-        return "rendering needs Playwright: run pip install '.[render]' in a clone of dcrawl"
+        return needs_extra("rendering", "render", "playwright")
     if named := os.environ.get("DCRAWL_CHROMIUM"):
         return None if shutil.which(named) else f"DCRAWL_CHROMIUM names no program: {named}"
     if chromium_programs():

@@ -14,6 +14,7 @@ from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._model.validators import checked, texts
 from dcrawl._results.files import WriteFailed, draft_for, is_stream, writing
 from dcrawl._results.metadata import ItemChoice, Metadata
+from dcrawl._words import needs_extra
 
 BOOKKEEPING = ".dcrawl"  # dcrawl's own folder among the pages; no URL's file begins with a dot
 PARTS_BOOKKEEPING = "_dcrawl"  # and among numbered parts
@@ -70,9 +71,9 @@ _NOT_OFFERED = re.compile(
 
 def require_library_for(format: Format) -> None:
     if format is Format.PARQUET and not importlib.util.find_spec("pyarrow"):
-        raise DcrawlError("Parquet needs pyarrow: pip install '.[parquet]' in dcrawl's clone")
+        raise DcrawlError(needs_extra("Parquet", "parquet", "pyarrow"))
     if format is Format.XLSX and not all(map(importlib.util.find_spec, ("xlsxwriter", "openpyxl"))):
-        raise DcrawlError("a workbook needs an extra: pip install '.[xlsx]' in dcrawl's clone")
+        raise DcrawlError(needs_extra("a workbook", "xlsx", "xlsxwriter openpyxl"))
 
 
 @dataclass(frozen=True)
