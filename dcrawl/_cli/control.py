@@ -104,7 +104,7 @@ def adjust(
     max_depth: int | None,
     redis_url: str,
 ) -> None:
-    """Change a running crawl's pace, exclusions, proxies or headers, or raise its limits."""
+    """Change a crawl's pace, exclusions, proxies, headers or limits."""
     from dcrawl._coordinator import control
 
     numbers = {"concurrency": concurrency, "max_pages": max_pages, "max_depth": max_depth}

@@ -22,7 +22,9 @@ from dcrawl._model.errors import InvalidInput
     help="With --follow, the longest that a record waits for its part.  [default: 30]",
 )
 @click.option(
-    "--remove-consumer", metavar="NAME", help="Only stop keeping records for this consumer."
+    "--remove-consumer",
+    metavar="NAME",
+    help="Stop keeping records for this consumer, and write nothing.",
 )
 @click.option("--sites", is_flag=True, help="Write each site's verdict: .csv, .xlsx or .jsonl.")
 @click.option(
@@ -53,7 +55,8 @@ def export(
 ) -> Exit:
     """Write the records of a crawl, or of a result file.
 
-    SOURCE is a crawl's name, a result file or a folder of parts.
+    SOURCE is a crawl's name, a result file or a folder of parts. -o FILE.wacz packs the crawl's
+    archive instead.
     """
     from dcrawl._cli import exporting
     from dcrawl._results.metadata import ItemChoice

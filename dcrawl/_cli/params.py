@@ -107,7 +107,7 @@ def _output(callback: Callable[..., object], more: str = "") -> Callable[[Comman
 output = _output(output_path)
 output_or_parts = _output(_output_path_or_parts, " DIR/part-{n}.parquet gives numbered parts.")
 rows = click.option(
-    "--rows", type=int, metavar="N", help="The most in one part.  [default: 100000]"
+    "--rows", type=int, metavar="N", help="Most rows in one numbered part.  [default: 100000]"
 )
 seed_lists = click.option(
     "-i",

@@ -35,7 +35,7 @@ class KeepingOptions(FetchingOptions, frozen=True, kw_only=True):
     )
     documents: bool = declare(
         False,
-        "With --content, also read PDF, Markdown and plain text.",
+        "Take content from PDF, Markdown and plain text too.",
         shapes_records=True,
         crawl_version=2,
     )
