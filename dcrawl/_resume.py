@@ -26,7 +26,7 @@ from dcrawl._model.outcomes import has_failed, is_ok, is_sitemap_gap
 from dcrawl._model.page import CONTENT_FIELDS, Page, key_of
 from dcrawl._model.status import SiteInfo
 from dcrawl._results.jsonl import read_batches, read_pages
-from dcrawl._results.metadata import Metadata
+from dcrawl._results.metadata import Metadata, needs_saved_robots
 from dcrawl._resume_checks import RecordedChecks
 from dcrawl._transport.addresses import has_private_host, is_public
 from dcrawl._web.logins import is_login_redirect
@@ -210,14 +210,6 @@ class Restorer:
         )
 
 
-def needs_saved_robots(options: Options) -> bool:
-    """Whether the first run's robots.txt must be applied as its links are restored.
-
-    Otherwise a forbidden link that lies past a limit would count as cut off by that limit.
-    """
-    return options.max_depth is not None or options.max_pages is not None
-
-
 def _bare(page: Page) -> Page:
     """Return a copy of the record without its content."""
     return replace(page, **dict.fromkeys(CONTENT_FIELDS))
@@ -234,7 +226,7 @@ class _SiteRestorer:
     def __init__(self, restorer: Restorer, seeding: Seeding, site: SeededSite) -> None:
         self._restorer = restorer
         self._seeding = seeding
-        self._seed, self._seed_meta = site.seeds[0], site.meta
+        self._seed = site.seeds[0]
         self._options = options = seeding.entry.options()
         self._frontier = SiteFrontier(seeding.store, seeding.entry.id, site.hostname)
         self._info = restorer.first_run.site_info.get(site.hostname) or SiteInfo()

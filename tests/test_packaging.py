@@ -1,5 +1,6 @@
 import ast
 import re
+import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
@@ -54,6 +55,16 @@ def test_every_public_name_can_be_imported():
 def test_the_command_tells_the_version(dcrawl_cli):
     assert re.match(r"\d+\.\d+\.\d+", dcrawl.__version__)
     assert dcrawl_cli("--version").stdout == f"dcrawl {dcrawl.__version__}\n"
+
+
+def test_a_plain_crawl_loads_no_feature_that_is_off():
+    command = [sys.executable, "-X", "importtime", "-m", "dcrawl", "demo"]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    loaded = re.findall(r"\| +(dcrawl\S*)", log)
+    features = "resume|archive|_documents|spider|link_checks|extensions.recrawl|_content|_analysis"
+
+    assert "dcrawl._worker.processor" in loaded
+    assert [name for name in loaded if re.search(features, name)] == []
 
 
 def test_the_package_is_marked_as_typed():

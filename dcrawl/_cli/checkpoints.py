@@ -17,8 +17,7 @@ from dcrawl._frontier.site import count_all
 from dcrawl._model.page import Page
 from dcrawl._model.seed_row import pack_rows, seeds_of, unpack_rows
 from dcrawl._model.status import SiteInfo, Status
-from dcrawl._results.metadata import Metadata
-from dcrawl._resume import needs_saved_robots
+from dcrawl._results.metadata import Metadata, needs_saved_robots
 from dcrawl._web.urls import origin_of
 from dcrawl._worker.cookies import unpack_cookies
 

@@ -29,10 +29,10 @@ from dcrawl._results.metadata import Metadata
 from dcrawl._results.source import FileSource
 from dcrawl._results.target import PARTS_BOOKKEEPING, Format, Target
 from dcrawl._results.work_left import is_over
-from dcrawl._resume import Restorer
 from dcrawl._web.hash_routes import without_route
 
 if TYPE_CHECKING:
+    from dcrawl._resume import Restorer
     from dcrawl._spider import Spider
 
 log = logging.getLogger("dcrawl")
@@ -47,7 +47,7 @@ class Plan:
     seeds: list[str]
     options: Options
     first_run: Metadata | None = None
-    restorer: Restorer | None = None
+    restorer: "Restorer | None" = None
     seconds_spent: float = 0.0
     has_site_cookies: bool = False
     overwrites: str | None = None  # these three as in `Metadata`
@@ -151,6 +151,8 @@ def resumed(fresh: Plan, given: Mapping[str, Any], output: Output, retries: bool
     rows = list(unpack_rows(first_run.rows)) or list(rows_of(first_run.seeds))
     if "keep" in given:
         _check_kept_columns(rows, fresh.rows)
+    from dcrawl._resume import Restorer
+
     restorer = Restorer(path, first_run, retries=retries)
     restorer.index()  # before the file is changed, since this refuses one that is damaged
     mend_last_line(output.file, path)

@@ -25,7 +25,6 @@ from dcrawl._cli.resuming import Plan, already_over, resumed
 from dcrawl._cli.seeds import warn_of_routes
 from dcrawl._cli.summary import exit_status, summary
 from dcrawl._cli.workers import make_workers, start_children_early, stop_on_signals
-from dcrawl._cookie_renewal import renew_cookies
 from dcrawl._coordinator import control
 from dcrawl._coordinator.client import Client, read_cookies
 from dcrawl._coordinator.crawl import CrawlClient
@@ -241,6 +240,8 @@ class SoloRun:
             plan.check_since(client.get if self.redis_url else None)
             self._take_over(client, plan, plan.first_run)
             if plan.has_site_cookies and not plan.is_over:
+                from dcrawl._cookie_renewal import renew_cookies
+
                 pages = read_pages(plan.restorer.path)
                 plan.restorer.cookies = renew_cookies(
                     client, plan.seeds, plan.options, cookies, pages, self.spider

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from statistics import fmean
 
 from dcrawl._frontier.messages import SiteCounts
 from dcrawl._model.options import DEFAULT_SLOTS, Options
@@ -51,6 +50,6 @@ def _usable_slots_now(crawl: Status) -> int:
 
 def _workers_for(usable: int, alive: Sequence[WorkerStatus]) -> int:
     """Enough workers have a slot for each request, and the processor time that is being used."""
-    slots_each = fmean(worker.slots for worker in alive) if alive else DEFAULT_SLOTS
+    slots_each = sum(worker.slots for worker in alive) / len(alive) if alive else DEFAULT_SLOTS
     for_their_load = sum(worker.busy for worker in alive) / _COMFORTABLE_LOAD
     return min(usable, math.ceil(max(usable / slots_each, for_their_load)))

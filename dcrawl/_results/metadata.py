@@ -176,3 +176,11 @@ def _judge_again(status: Status, sites: list[SiteStatus]) -> None:
         if site.verdict == "complete":
             give_verdict(site, [*unfetched(site, {}), *shared])
     sum_up_verdicts(status, sites)
+
+
+def needs_saved_robots(options: Options) -> bool:
+    """Whether a run must save its robots.txt, to apply it as its links are restored.
+
+    Otherwise a forbidden link that lies past a limit would count as cut off by that limit.
+    """
+    return options.max_depth is not None or options.max_pages is not None

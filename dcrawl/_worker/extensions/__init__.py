@@ -3,13 +3,9 @@
 from dcrawl._frontier.room import Room
 from dcrawl._worker.context import CrawlContext, WorkerContext
 from dcrawl._worker.extension import Extension
-from dcrawl._worker.extensions.archive import Archiving
 from dcrawl._worker.extensions.jobs import HandlerJobs
-from dcrawl._worker.extensions.link_checks import LinkChecks
-from dcrawl._worker.extensions.recrawl import Recrawl
 from dcrawl._worker.extensions.render import RenderPool
 from dcrawl._worker.extensions.reserve import MemoryReserve
-from dcrawl._worker.extensions.sitemaps import SitemapSniffing
 
 
 class ExtensionFactory:
@@ -23,14 +19,20 @@ class ExtensionFactory:
         options = crawl.options
         extensions: list[Extension] = []
         if options.since:
+            from dcrawl._worker.extensions.recrawl import Recrawl
+
             extensions.append(Recrawl(crawl))
         if options.warc:
+            from dcrawl._worker.extensions.archive import Archiving
+
             extensions.append(Archiving(crawl))
         if options.documents:
             from dcrawl._worker.extensions.documents import Documents
 
             extensions.append(Documents(crawl))
         if options.sitemaps:
+            from dcrawl._worker.extensions.sitemaps import SitemapSniffing
+
             extensions.append(SitemapSniffing(crawl))
         if crawl.spider and crawl.spider.request_hook:
             from dcrawl._worker.extensions.spider import RequestHook
@@ -62,6 +64,8 @@ class ExtensionFactory:
 
             extensions.append(NestedAssets(crawl))
         if options.check_external or options.assets:
+            from dcrawl._worker.extensions.link_checks import LinkChecks
+
             extensions.append(LinkChecks(crawl))
         room = Room(crawl.worker.config.store, only_for_rq_workers=not options.on_page)
         if options.on_page:
