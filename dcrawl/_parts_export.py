@@ -16,7 +16,7 @@ from dcrawl._results.formats.columns import TableColumn, part_columns
 from dcrawl._results.formats.records import Records
 from dcrawl._results.items import require_items
 from dcrawl._results.metadata import Metadata
-from dcrawl._results.parts.ledger import Contents, Ledger
+from dcrawl._results.parts.ledger import Contents, PartsLedger
 from dcrawl._results.parts.rows import StoredColumn
 from dcrawl._results.parts.source import PartsSource
 from dcrawl._results.parts.store import PartStore
@@ -54,7 +54,7 @@ def export_parts(
     if isinstance(source, PartsSource) and source.address == store.address:
         raise InvalidInput(f"{store.name} is being read, so -o must name another folder")
     with store.errors("write"):
-        ledger = Ledger.read(store)
+        ledger = PartsLedger.read(store)
         if isinstance(source, CrawlSource):
             is_own = ledger and ledger.contents.crawl_id == source.crawl.entry.id
             if is_own or follow or forget or not source.crawl.count_forgotten():
@@ -64,7 +64,11 @@ def export_parts(
 
 
 def _export_once(
-    records: Records, store: PartStore, old: Ledger | None, target: PartsTarget, overwrite: bool
+    records: Records,
+    store: PartStore,
+    old: PartsLedger | None,
+    target: PartsTarget,
+    overwrite: bool,
 ) -> PartsWritten:
     if records.is_pipe:
         raise InvalidInput("parts cannot be made from a pipe: save it to a file first")
@@ -98,7 +102,7 @@ class _CrawlExport:
         self,
         source: CrawlSource,
         store: PartStore,
-        ledger: Ledger | None,
+        ledger: PartsLedger | None,
         target: PartsTarget,
         overwrite: bool,
         follow: bool,
@@ -231,7 +235,7 @@ def _new_contents(
     )
 
 
-def _can_continue(ledger: Ledger, target: PartsTarget, overwrite: bool) -> bool:
+def _can_continue(ledger: PartsLedger, target: PartsTarget, overwrite: bool) -> bool:
     """Whether the crawl's earlier parts are of the same kind. Raise if not, unless they may go."""
     contents = ledger.contents
     if (contents.pattern, contents.items) == (target.pattern, target.items):
@@ -246,7 +250,9 @@ def _can_continue(ledger: Ledger, target: PartsTarget, overwrite: bool) -> bool:
     )
 
 
-def _create(store: PartStore, old: Ledger | None, contents: Contents, overwrite: bool) -> Ledger:
+def _create(
+    store: PartStore, old: PartsLedger | None, contents: Contents, overwrite: bool
+) -> PartsLedger:
     if old and old.contents.is_only_copy and old.contents.records:
         raise InvalidInput(
             f"{store.name} may hold the only copy of records that have left Redis: give another"
@@ -260,10 +266,10 @@ def _create(store: PartStore, old: Ledger | None, contents: Contents, overwrite:
         store.remove(PARTS_BOOKKEEPING, recursive=True)
     for name in earlier:
         store.remove(name)
-    return Ledger.create(store, contents)
+    return PartsLedger.create(store, contents)
 
 
-def _describe(ledger: Ledger, metadata: Metadata | None, is_whole: bool) -> PartsWritten:
+def _describe(ledger: PartsLedger, metadata: Metadata | None, is_whole: bool) -> PartsWritten:
     """Write the metadata. Until the parts have all records, it says that the crawl is running."""
     contents = ledger.contents
     if metadata:

@@ -35,7 +35,7 @@ from dcrawl._web.urls import hostname_of
 from dcrawl._worker import follows
 from dcrawl._worker.extensions.link_checks import CheckSender
 from dcrawl._worker.link_filter import LinkFilter
-from dcrawl._worker.outbox import Batch, FilterFailed, Outbox, Outcome
+from dcrawl._worker.outbox import CommitBatch, FilterFailed, Outbox, Outcome
 from dcrawl._worker.recorded import RecordedPages
 
 if TYPE_CHECKING:
@@ -320,7 +320,7 @@ class _SiteRestorer:
             accepted: list[Ack] = ["accepted"]
             self._outbox.acknowledge(batch, accepted * len(batch.commits))
 
-    def _send(self, frontier: SiteFrontier, batch: Batch) -> None:
+    def _send(self, frontier: SiteFrontier, batch: CommitBatch) -> None:
         how = {"retries": self._restorer.retries, "is_handled": self._restorer.is_handled}
         frontier.restore(
             batch.commits, batch.payloads, self._seeding.limits, forgets=self._forgets, **how

@@ -12,7 +12,7 @@ from dcrawl._files import is_url
 from dcrawl._model.errors import InvalidInput, RedisUnavailable, hide_password
 from dcrawl._parts_export import export_parts
 from dcrawl._results.metadata import ItemChoice
-from dcrawl._results.parts.ledger import Ledger
+from dcrawl._results.parts.ledger import PartsLedger
 from dcrawl._results.parts.store import PartStore
 from dcrawl._results.parts.target import PartsTarget, is_part
 from dcrawl._results.source import FileSource, Source
@@ -65,7 +65,7 @@ def exported_at_end(
     target = PartsTarget.of(output, rows, None, ItemChoice() if items else None)
     store = PartStore(target.folder)
     with store.errors("write"):
-        ledger = Ledger.read(store)
+        ledger = PartsLedger.read(store)
         has_parts = ledger or any(is_part(target.pattern, name) for name in store.names_in())
         if (has_parts and not is_result(path)) or (ledger and ledger.contents.crawl_id):
             raise InvalidInput(f"{store.name} holds other parts: give another folder")

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from dcrawl._coordinator import control
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.expiry import remove_expired
-from dcrawl._coordinator.recrawl import EarlierResult
+from dcrawl._coordinator.recrawl import SinceSource
 from dcrawl._coordinator.seeding import EarlierRun, Seeding, sites_for, warn_of_shared_login
 from dcrawl._files import read_file
 from dcrawl._frontier.entries import NeededReach
@@ -107,7 +107,7 @@ class Client:
         if self.store.is_cluster and (options.on_page or options.on_done):
             raise InvalidInput("handlers are RQ jobs, and RQ does not run on Redis Cluster")
         find_crawl = None if is_private else self.get
-        load = EarlierResult(options, find_crawl).load if options.since else None
+        load = SinceSource(options, find_crawl).load if options.since else None
         if is_private:  # its Redis goes with the command, which may need the crawl until then
             options = replace(options, expire=None)
 

@@ -31,7 +31,7 @@ log = logging.getLogger("dcrawl")
 _PAGES_PER_STEP = 100
 
 
-class EarlierResult:
+class SinceSource:
     """What --since names: the file or the parts of that name, or else a crawl."""
 
     def __init__(self, options: Options, find_crawl: Callable[[str], CrawlClient] | None) -> None:

@@ -19,7 +19,7 @@ _DEEPEST_INDENT = 80
 _ITEM = re.compile(r"[•◦▪●*-] |\(?\d+[.)] ")
 
 
-class Line(NamedTuple):
+class TextLine(NamedTuple):
     text: str
     left: float  # where its first character stands, in points from the page's lower left corner
     right: float  # and its last
@@ -29,7 +29,7 @@ class Line(NamedTuple):
     is_code: bool
 
 
-def heading_sizes(pages: list[list[Line]]) -> list[float]:
+def heading_sizes(pages: list[list[TextLine]]) -> list[float]:
     """Return the sizes that stand out from that of most text, the largest first."""
     sizes = Counter[float]()
     for lines in pages:
@@ -39,7 +39,7 @@ def heading_sizes(pages: list[list[Line]]) -> list[float]:
     return sorted((size for size in sizes if size >= usual * _HEADING_SIZE), reverse=True)
 
 
-def to_html(pages: list[list[Line]]) -> tuple[str, str]:
+def to_html(pages: list[list[TextLine]]) -> tuple[str, str]:
     """Return the first page's largest heading, and the HTML of all pages."""
     levels = {size: min(rank, 6) for rank, size in enumerate(heading_sizes(pages), 1)}
     parts, titles = [], []
@@ -56,8 +56,8 @@ def to_html(pages: list[list[Line]]) -> tuple[str, str]:
     return min(titles, key=lambda title: title[0], default=(0, ""))[1], "".join(parts)
 
 
-def _blocks(lines: list[Line]) -> Iterator[list[Line]]:
-    block: list[Line] = []
+def _blocks(lines: list[TextLine]) -> Iterator[list[TextLine]]:
+    block: list[TextLine] = []
     for line in lines:
         if block and not _continues(block[-1], line):
             yield block
@@ -67,14 +67,14 @@ def _blocks(lines: list[Line]) -> Iterator[list[Line]]:
         yield block
 
 
-def _continues(above: Line, line: Line) -> bool:
+def _continues(above: TextLine, line: TextLine) -> bool:
     if above.is_code != line.is_code or abs(above.size - line.size) > 1:
         return False
     gap = (above.bottom - line.top) / line.size
     return -0.5 < gap < (_CODE_GAP if line.is_code else _PARAGRAPH_GAP)
 
 
-def _as_paragraph(block: list[Line]) -> str:
+def _as_paragraph(block: list[TextLine]) -> str:
     """Join the lines that were wrapped. Others, as in a table or a list, stay apart."""
     margin = max(line.right for line in block)
     parts = [escape(block[0].text)]
@@ -86,7 +86,7 @@ def _as_paragraph(block: list[Line]) -> str:
     return "".join(parts)
 
 
-def _as_code(block: list[Line]) -> str:
+def _as_code(block: list[TextLine]) -> str:
     margin = min(line.left for line in block)
     rows = []
     for above, line in pairwise([block[0], *block]):

@@ -12,7 +12,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from dcrawl._documents import Converted, UnreadableDocument, head_of
-from dcrawl._documents.layout import Line, to_html
+from dcrawl._documents.layout import TextLine, to_html
 from dcrawl._documents.running_heads import without_running_heads
 
 MAX_CHARACTERS = 4_000_000
@@ -46,9 +46,9 @@ def convert_pdf(body: bytes) -> Converted:
         return Converted(_head(pdf, title) + html, cut=cut)
 
 
-def _read_pages(pdf: pdfium.PdfDocument) -> tuple[list[list[Line]], str | None]:
+def _read_pages(pdf: pdfium.PdfDocument) -> tuple[list[list[TextLine]], str | None]:
     """Return each page's lines, and the `cut` if some are missing."""
-    pages: list[list[Line]] = []
+    pages: list[list[TextLine]] = []
     cut, room, deadline = None, MAX_CHARACTERS, time.process_time() + MAX_SECONDS
     for number in range(len(pdf)):
         if room < 0 or time.process_time() > deadline:
@@ -90,7 +90,7 @@ def _why_empty(cut: str | None) -> UnreadableDocument:
     return UnreadableDocument("document_no_text", "the PDF has no text, as when it is a scan")
 
 
-def _lines_of(page: pdfium.PdfTextPage) -> Iterator[Line]:
+def _lines_of(page: pdfium.PdfTextPage) -> Iterator[TextLine]:
     x, y, matrix = ctypes.c_double(), ctypes.c_double(), raw.FS_MATRIX()
     for found in _LINE.finditer(page.get_text_range(errors="replace")):
         text = found[0].rstrip()
@@ -105,7 +105,7 @@ def _lines_of(page: pdfium.PdfTextPage) -> Iterator[Line]:
         size = abs(raw.FPDFText_GetFontSize(page, middle)) * math.hypot(matrix.c, matrix.d)
         is_code = all(_has_fixed_pitch(page, at) for at in (first, middle, last))
         size = round(size, 1) if 1 <= size < 1000 else 1
-        yield Line(text.replace(_BROKEN_WORD, ""), left, x.value, top, y.value, size, is_code)
+        yield TextLine(text.replace(_BROKEN_WORD, ""), left, x.value, top, y.value, size, is_code)
 
 
 def _has_fixed_pitch(page: pdfium.PdfTextPage, index: int) -> bool:

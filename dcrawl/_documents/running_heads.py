@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dcrawl._documents.layout import Line, heading_sizes
+from dcrawl._documents.layout import TextLine, heading_sizes
 
 _FEWEST_PAGES = 3
 _GAP = 1.8  # from the baseline of the nearest line, in multiples of the font's size
@@ -16,10 +16,10 @@ _WORD = re.compile(r"[^\W\d]")
 
 class _Candidate(NamedTuple):
     page: int
-    line: Line
+    line: TextLine
 
 
-def without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
+def without_running_heads(pages: list[list[TextLine]]) -> list[list[TextLine]]:
     """Keep the first of each wording, which may say what no other line does."""
     by_height: defaultdict[int, list[_Candidate]] = defaultdict(list)
     of_headings = set(heading_sizes(pages))  # each slide has its title in the same place
@@ -37,7 +37,7 @@ def without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
     ]
 
 
-def _in_margins(lines: list[Line]) -> Iterator[Line]:
+def _in_margins(lines: list[TextLine]) -> Iterator[TextLine]:
     """Yield the lines of the top and bottom rows, if those stand apart from the rest."""
     heights = sorted({round(line.top) for line in lines})
     if len(heights) > 1:

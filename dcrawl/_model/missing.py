@@ -12,7 +12,7 @@ _TURNS_AWAY = 403, 407, 408, 429  # these may be meant for the crawler alone
 _OR_BLOCK = ", or crawl with --render-block if the pages can do without it"
 
 
-class Cause(NamedTuple):
+class MissReason(NamedTuple):
     words: str  # they follow "3 pages lacked a script or data"
     remedy: str
     cut: str = "refused_request"
@@ -23,29 +23,33 @@ class Cause(NamedTuple):
 
 # A record's `cut` is that of the first cause here that it has.
 CAUSES = {
-    "failed": Cause("that could not be fetched", RETRY + _OR_BLOCK, "failed_request"),
-    "failed_for_good": Cause("that could not be fetched", "crawl them again", "failed_request"),
-    "limit": Cause(
+    "failed": MissReason("that could not be fetched", RETRY + _OR_BLOCK, "failed_request"),
+    "failed_for_good": MissReason(
+        "that could not be fetched", "crawl them again", "failed_request"
+    ),
+    "limit": MissReason(
         "past the limit on a page's requests",
         "leave out what they can do without, with --render-block",
         "render_requests",
     ),
-    "too_large": Cause("past --max-bytes", "crawl with a higher --max-bytes"),
-    "robots": Cause("that robots.txt forbids", "crawl with --ignore-robots if you may" + _OR_BLOCK),
-    "private_address": Cause(
+    "too_large": MissReason("past --max-bytes", "crawl with a higher --max-bytes"),
+    "robots": MissReason(
+        "that robots.txt forbids", "crawl with --ignore-robots if you may" + _OR_BLOCK
+    ),
+    "private_address": MissReason(
         "on a private address, which a public site may not reach",
         "crawl with --render-block if the pages can do without it",
     ),
-    "login_required": Cause(
+    "login_required": MissReason(
         "that asked for a login",
         "crawl again with a new one, and with --scope subdomains if a subdomain needs it",
     ),
-    "site_only": Cause("under --render-site-only", "crawl without it", is_loss=False),
-    "exclude": Cause("matching --exclude", "narrow the pattern", is_loss=False),
-    "write": Cause(
+    "site_only": MissReason("under --render-site-only", "crawl without it", is_loss=False),
+    "exclude": MissReason("matching --exclude", "narrow the pattern", is_loss=False),
+    "write": MissReason(
         "from a request that could change the site", "leave them out with --exclude", is_loss=False
     ),
-    "broken": Cause("that fails for visitors too", "mend the site", is_loss=False),
+    "broken": MissReason("that fails for visitors too", "mend the site", is_loss=False),
 }
 
 

@@ -39,7 +39,7 @@ class Outcome:
 
 
 @dataclass
-class Batch:
+class CommitBatch:
     """The commits of one exchange. The lists run side by side."""
 
     outcomes: list[Outcome] = field(default_factory=list)
@@ -119,9 +119,9 @@ class Outbox:
         self._outcomes.extendleft(reversed(self._sent_ahead))
         self._sent_ahead.clear()
 
-    def next_batch(self, *, only_one: bool = False) -> Batch:
+    def next_batch(self, *, only_one: bool = False) -> CommitBatch:
         """Return the oldest commits. They stay in the outbox until they are acknowledged."""
-        batch, room = Batch(), _LINKS_PER_BATCH
+        batch, room = CommitBatch(), _LINKS_PER_BATCH
         for outcome in self._outcomes:
             if room <= 0 or (only_one and batch.outcomes):
                 batch.left_over = list(islice(self._outcomes, len(batch.outcomes), None))
@@ -148,7 +148,7 @@ class Outbox:
                 room -= len(json.encode(outcome.follows)) // _BYTES_LIKE_A_LINK
         return batch
 
-    def acknowledge(self, batch: Batch, acks: Sequence[Ack]) -> None:
+    def acknowledge(self, batch: CommitBatch, acks: Sequence[Ack]) -> None:
         for links, ack in zip(batch.to_remember, acks, strict=True):
             outcome = self._outcomes.popleft()
             if isinstance(outcome.commit, AddLinks) and outcome.commit.lease:

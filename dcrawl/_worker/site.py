@@ -18,7 +18,7 @@ from dcrawl._frontier.tasks import Task
 from dcrawl._worker import outages, retries
 from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
 from dcrawl._worker.extension import Extension
-from dcrawl._worker.outbox import Batch, FilterFailed
+from dcrawl._worker.outbox import CommitBatch, FilterFailed
 from dcrawl._worker.processor import fail_unsent, run_task
 
 # However long a site says that it has nothing, it is asked again: its pace may have changed.
@@ -33,7 +33,7 @@ class PendingExchange(NamedTuple):
     """An exchange that awaits its reply."""
 
     call: Call
-    batch: Batch
+    batch: CommitBatch
     slots: int  # that it may fill, with tasks and permits
     is_held_back: bool
 
@@ -221,7 +221,7 @@ class SiteWork:
         # While the site was away, the leases of live workers have run out too.
         return is_due and not self.context.frontier.was_just_away
 
-    def _next_batch(self, is_repeat: bool) -> tuple[Batch, bytes | None]:
+    def _next_batch(self, is_repeat: bool) -> tuple[CommitBatch, bytes | None]:
         """Also return a dictionary for the site's records, if the worker has just made one."""
         site, packer = self.context, self.context.outbox.packer
         lacks_dictionary = site.reply.has_dictionary and not packer.has_dictionary
@@ -241,7 +241,7 @@ class SiteWork:
         site.requests.jar.version = -1
         site.resets += 1
 
-    def _acknowledge(self, batch: Batch, acks: list[Ack]) -> None:
+    def _acknowledge(self, batch: CommitBatch, acks: list[Ack]) -> None:
         refused: list[Ack] = ["refused"]
         acks = acks or refused * len(batch.commits)  # a site that has ended takes no commits
         self.context.outbox.acknowledge(batch, acks)

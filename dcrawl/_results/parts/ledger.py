@@ -46,7 +46,7 @@ class SiteIds(Struct, array_like=True):
     ids: list[int] = []
 
 
-class Commit(Struct):
+class LedgerCommit(Struct):
     drafts: str  # their folder
     rows: dict[int, int] = {}  # by part; one that is left with none is removed
     records: int = 0  # of URLs that had none
@@ -74,7 +74,7 @@ class Contents(Struct, kw_only=True):
     item_shapes: dict[str, Shape] | None = None
 
 
-class Ledger:
+class PartsLedger:
     def __init__(self, store: PartStore, contents: Contents) -> None:
         self.store = store
         self.contents = contents
@@ -88,7 +88,7 @@ class Ledger:
         if ledger.contents.format > _FORMAT_VERSION:
             raise DcrawlError(f"{store.name} was written by a newer dcrawl: upgrade dcrawl")
         while stored := store.read(_commit_name(ledger.contents.commits + 1)):
-            ledger._add(msgspec.msgpack.decode(stored, type=Commit))
+            ledger._add(msgspec.msgpack.decode(stored, type=LedgerCommit))
         return ledger
 
     @classmethod
@@ -101,10 +101,10 @@ class Ledger:
     def save(self) -> None:
         self.store.write(_LEDGER, msgspec.msgpack.encode(self.contents))
 
-    def new_commit(self) -> Commit:
-        return Commit(f"{_DRAFTS}/{self.contents.commits + 1}-{secrets.token_hex(4)}")
+    def new_commit(self) -> LedgerCommit:
+        return LedgerCommit(f"{_DRAFTS}/{self.contents.commits + 1}-{secrets.token_hex(4)}")
 
-    def commit(self, commit: Commit) -> None:
+    def commit(self, commit: LedgerCommit) -> None:
         """Make the change count, and move its drafts into place."""
         name = _commit_name(self.contents.commits + 1)
         if not self.store.create(name, msgspec.msgpack.encode(commit)):
@@ -151,7 +151,7 @@ class Ledger:
     def write_metadata(self, metadata: Metadata) -> None:
         self.store.write(_METADATA, metadata.to_json())
 
-    def _add(self, commit: Commit) -> None:
+    def _add(self, commit: LedgerCommit) -> None:
         contents = self.contents
         contents.commits += 1
         contents.records += commit.records
@@ -165,7 +165,7 @@ class Ledger:
             else:
                 contents.provisional.pop(id, None)
 
-    def _finish(self, commit: Commit) -> None:
+    def _finish(self, commit: LedgerCommit) -> None:
         # The new part comes last, so that no reader ever meets a URL twice.
         for part, rows in sorted(commit.rows.items()):
             if rows:
@@ -177,13 +177,13 @@ class Ledger:
             if number.isdecimal() and int(number) <= self.contents.commits:
                 self.store.remove(f"{_DRAFTS}/{folder}", recursive=True)
 
-    def _read_commit(self, number: int) -> Commit:
+    def _read_commit(self, number: int) -> LedgerCommit:
         if (stored := self.store.read(_commit_name(number))) is None:
             raise DcrawlError(f"{self.store.name}/{_commit_name(number)} is missing: put it back")
-        return msgspec.msgpack.decode(stored, type=Commit)
+        return msgspec.msgpack.decode(stored, type=LedgerCommit)
 
 
-def draft_name(commit: Commit, part: int) -> str:
+def draft_name(commit: LedgerCommit, part: int) -> str:
     return f"{commit.drafts}/{part}"
 
 

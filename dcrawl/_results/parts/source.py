@@ -7,7 +7,7 @@ from dcrawl._model.errors import DcrawlError, InvalidInput
 from dcrawl._model.page import Page
 from dcrawl._results.metadata import Metadata
 from dcrawl._results.parts import tables
-from dcrawl._results.parts.ledger import Ledger
+from dcrawl._results.parts.ledger import PartsLedger
 from dcrawl._results.parts.store import PartStore
 from dcrawl._results.parts.target import format_of
 from dcrawl._results.target import Format, require_library_for
@@ -16,7 +16,7 @@ from dcrawl._results.target import Format, require_library_for
 class PartsSource:
     is_crawl = False
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: PartsLedger) -> None:
         self._store = ledger.store
         self.name, self.address = ledger.store.name, ledger.store.address
         self.crawl_id = ledger.contents.crawl_id
@@ -31,7 +31,7 @@ class PartsSource:
         """Return the parts in that folder, if it has any. Raise if they hold no whole records."""
         store = PartStore(location)
         with store.errors("read"):
-            ledger = Ledger.read(store)
+            ledger = PartsLedger.read(store)
         return cls(ledger) if ledger else None
 
     def metadata(self) -> Metadata | None:
@@ -45,12 +45,12 @@ class PartsSource:
                 if rows:
                     yield from self._read_part(ledger, part, content)
 
-    def _read_ledger(self) -> Ledger:
-        if ledger := Ledger.read(self._store):
+    def _read_ledger(self) -> PartsLedger:
+        if ledger := PartsLedger.read(self._store):
             return ledger
         raise DcrawlError(f"the parts in {self.name} have been removed")
 
-    def _read_part(self, ledger: Ledger, part: int, content: bool) -> Iterator[list[Page]]:
+    def _read_part(self, ledger: PartsLedger, part: int, content: bool) -> Iterator[list[Page]]:
         contents, name = ledger.contents, f"{self.name.rstrip('/')}/{ledger.name_of(part)}"
         columns = [column for column in contents.columns if content or not column.is_content]
         count = 0

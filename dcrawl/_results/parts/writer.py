@@ -23,7 +23,7 @@ from dcrawl._results.items.schema import ItemSchema
 from dcrawl._results.items.tables import write_csv, write_parquet
 from dcrawl._results.jsonl import json_lines
 from dcrawl._results.parts import tables
-from dcrawl._results.parts.ledger import Ledger, Provisional, SiteIds, draft_name
+from dcrawl._results.parts.ledger import PartsLedger, Provisional, SiteIds, draft_name
 from dcrawl._results.parts.target import format_of
 from dcrawl._results.target import Format
 
@@ -47,7 +47,7 @@ def _id_of_key(key: str) -> int:
 class PartWriter:
     """Gathers the records of the next part in a nameless file, until `commit` is called."""
 
-    def __init__(self, ledger: Ledger, columns: Sequence[TableColumn], most_rows: int) -> None:
+    def __init__(self, ledger: PartsLedger, columns: Sequence[TableColumn], most_rows: int) -> None:
         self._ledger = ledger
         self._contents = contents = ledger.contents
         self._format = format_of(contents.pattern)

@@ -48,9 +48,9 @@ class ExtensionFactory:
             # The requests of a page in the browser pass through the extensions above.
             extensions.append(Rendering(crawl, self.render_pool, tuple(extensions)))
         if options.keeps_content or options.assets:
-            from dcrawl._worker.extensions.content import Content
+            from dcrawl._worker.extensions.content import ContentKeeping
 
-            extensions.append(Content(crawl))
+            extensions.append(ContentKeeping(crawl))
         if crawl.spider:
             from dcrawl._worker.extensions.spider import ResponseHandlers
 

@@ -12,7 +12,7 @@ from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
 from dcrawl._worker.extension import Extension
 
 
-class Content(Extension):
+class ContentKeeping(Extension):
     def __init__(self, crawl: CrawlContext) -> None:
         super().__init__(crawl)
         self._method = method_of(crawl.options)
