@@ -36,7 +36,8 @@ def _claim(redis_url: str, count: int) -> int:
     from dcrawl._frontier.commits import AddLinks, Commit, LinkSource
     from dcrawl._frontier.keys import WAKE_CHANNEL
     from dcrawl._frontier.messages import Exchange, Limits, Reply, SeedPart, SiteSpec
-    from dcrawl._frontier.site import SiteFrontier, seed_all
+    from dcrawl._frontier.seeds import seed_all, seeding_call
+    from dcrawl._frontier.site import SiteFrontier
     from dcrawl._frontier.store import Store
     from dcrawl._frontier.tasks import pack_links, url_id
 
@@ -62,8 +63,12 @@ def _claim(redis_url: str, count: int) -> int:
         seed_all(
             store,
             [
-                frontier.seeding(
-                    SeedPart(pack_links([f"https://{_HOST}/"])), limits, SiteSpec(), last=True
+                seeding_call(
+                    frontier,
+                    SeedPart(pack_links([f"https://{_HOST}/"])),
+                    limits,
+                    SiteSpec(),
+                    last=True,
                 )
             ],
         )

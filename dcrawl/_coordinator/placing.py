@@ -16,7 +16,8 @@ from dcrawl._coordinator.seeding import SEEDS_PER_STEP, cookies_for, in_parts, s
 from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.messages import SiteSpec
 from dcrawl._frontier.registry import Placement, Registry, SiteClaim
-from dcrawl._frontier.site import SiteFrontier, erase_all, leave_seeds_all
+from dcrawl._frontier.seeds import leave_seeds_all, leaving_call
+from dcrawl._frontier.site import SiteFrontier, erase_all
 from dcrawl._frontier.store import Call, Store
 from dcrawl._model.errors import InvalidInput, RecordsForgotten, UnknownCrawl
 from dcrawl._web.cookies import Cookie
@@ -125,7 +126,7 @@ class SeedPlacer:
             part = seed_part(site, urls, self._limits)
             part.must_be_public, part.hops = arrival.must_be_public, arrival.hops
             part.widens = placed.is_wider
-            yield frontier.leaving_seeds(part, placed.stored_spec, spec, cookies, placed.is_new)
+            yield leaving_call(frontier, part, placed.stored_spec, spec, cookies, placed.is_new)
 
     def _frontier(self, hostname: str) -> SiteFrontier:
         return SiteFrontier(self._store, self._entry.id, hostname)

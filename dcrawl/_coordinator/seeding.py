@@ -17,7 +17,8 @@ from dcrawl._frontier.commits import SitemapList
 from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._frontier.messages import Limits, SeedPart, SiteSpec
 from dcrawl._frontier.registry import Registry
-from dcrawl._frontier.site import SiteFrontier, seed_all
+from dcrawl._frontier.seeds import claiming_calls, seed_all, seeding_call
+from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Call, Store
 from dcrawl._frontier.tasks import pack_cookie, pack_links
 from dcrawl._model.errors import DcrawlError
@@ -248,7 +249,7 @@ class Seeding:
         few, new = self._split_off_many_new(site.seeds)
         if new and site.hostname not in self._claimed_ahead:
             self._claimed_ahead.add(site.hostname)
-            for call in frontier.claiming_ahead(new, self.limits, spec, cookies, SEEDS_PER_STEP):
+            for call in claiming_calls(frontier, new, self.limits, spec, cookies, SEEDS_PER_STEP):
                 yield call, SEEDS_PER_STEP
         if not with_seeds:
             few = new = []
@@ -258,7 +259,7 @@ class Seeding:
         parts += [(new[n : n + SEEDS_PER_STEP], n) for n in range(0, len(new), SEEDS_PER_STEP)]
         for number, (part, offset) in enumerate(parts, 1):
             ends, packed = last and number == len(parts), seed_part(site, part, self.limits)
-            call = frontier.seeding(packed, self.limits, spec, ends, cookies, offset)
+            call = seeding_call(frontier, packed, self.limits, spec, ends, cookies, offset)
             self._seeds_sent += len(part)
             yield call, SEEDS_PER_STEP if new else len(part)  # such parts must go one by one
 

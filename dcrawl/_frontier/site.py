@@ -19,7 +19,6 @@ from dcrawl._frontier.messages import (
     PendingCheck,
     RecordSummary,
     Reply,
-    SeedPart,
     SiteCounts,
     SiteSpec,
 )
@@ -30,7 +29,6 @@ from dcrawl._model.status import SeedRedirect
 
 _CONTENT_PER_READ = 1_000_000  # bytes
 _BODIES_PER_READ = 2000
-_FEWEST_IDS_PER_SET = 128
 
 _read_reply = msgspec.json.Decoder(Reply).decode
 _read_spec = msgspec.json.Decoder(SiteSpec).decode
@@ -54,58 +52,11 @@ class SiteFrontier:
         self._spec_version: bytes | None = None
 
     def call(self, request: object, payloads: Sequence[bytes] = ()) -> Call:
-        """Return a script's arguments, for the functions below that run it on many sites."""
+        """Return a script's arguments, for the functions that run it on many sites."""
         return self._keys.declared, request, payloads
-
-    def seeding(
-        self,
-        part: SeedPart,
-        limits: Limits,
-        spec: SiteSpec,
-        last: bool,
-        cookies: Mapping[str, str] | None = None,
-        offset: int | None = None,
-    ) -> Call:
-        """Return a call for `seed_all`. `offset` is that of the URLs among those claimed ahead."""
-        request = {"part": part, "limits": limits, "last": last}
-        request |= {"cookies": cookies} if cookies else {}
-        if offset is not None:
-            request |= {"offset": offset, "count": len(part.links.split()) // 2}
-        return self.call(request, [msgspec.json.encode(spec)])
-
-    def leaving_seeds(
-        self,
-        part: SeedPart,
-        stored_spec: bytes | None,
-        spec: SiteSpec,
-        cookies: Mapping[str, str],
-        is_new: bool,
-    ) -> Call:
-        """Return a call for `leave_seeds_all`."""
-        request = {"before": (stored_spec or b"").decode(), "is_new": is_new}
-        request |= {"cookies": cookies} if cookies else {}
-        return self.call(request, [msgspec.json.encode(spec), msgspec.json.encode(part)])
 
     def give_up_twin(self) -> bool:
         return bool(self._run("give_up_twin", {}) == b"true")
-
-    def claiming_ahead(
-        self,
-        urls: Sequence[str],
-        limits: Limits,
-        spec: SiteSpec,
-        cookies: Mapping[str, str],
-        size: int,
-    ) -> Iterator[Call]:
-        """Yield calls for `seed_all` that create the site, and claim `size` of these URLs each."""
-        # Ids that agree in the low bits of their last nine digits share a set: see seen.lua.
-        modulus = 1 << (len(urls) // _FEWEST_IDS_PER_SET).bit_length()
-        ids = sorted({*map(url_id, urls)}, key=lambda id: int(id[-9:]) % modulus)
-        for offset in range(0, len(ids), size):
-            part = " ".join(ids[offset : offset + size])
-            request = {"ids": part, "offset": offset, "total": len(ids), "limits": limits}
-            request |= {"cookies": cookies} if cookies else {}
-            yield self.call(request, [msgspec.json.encode(spec)])
 
     def hold(self, holds: bool) -> None:
         self._run("hold_site", {"holds": holds})
@@ -374,14 +325,6 @@ class SiteFrontier:
 
     def _run(self, script: str, request: object, payloads: Sequence[bytes] = ()) -> Any:
         return self._store.run(f"site/{script}", *self.call(request, payloads))
-
-
-def seed_all(store: Store, seedings: Sequence[Call]) -> None:
-    list(store.run_all("site/seed_site", seedings))
-
-
-def leave_seeds_all(store: Store, calls: Sequence[Call]) -> list[bytes]:
-    return list(store.run_all("site/leave_seeds", calls))
 
 
 def reopen_all(store: Store, crawl_id: str, generations: Mapping[str, int], limits: Limits) -> None:

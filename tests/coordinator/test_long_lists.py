@@ -11,8 +11,8 @@ from dcrawl._coordinator import seeding as seedings
 from dcrawl._coordinator.client import Client
 from dcrawl._coordinator.reader import read_batches
 from dcrawl._frontier import keys
+from dcrawl._frontier.seeds import seed_all
 from dcrawl._frontier.servers import in_process_redis
-from dcrawl._frontier.site import seed_all
 from dcrawl._model.options import Options
 from tests.support.graphs import HOME, Graph, GraphParser
 from tests.support.waiting import eventually

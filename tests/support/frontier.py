@@ -16,7 +16,8 @@ from dcrawl._frontier.commits import (
 )
 from dcrawl._frontier.keys import WAKE_CHANNEL, SiteKeys
 from dcrawl._frontier.messages import Exchange, Limits, SeedPart, SiteSpec
-from dcrawl._frontier.site import SiteFrontier, seed_all
+from dcrawl._frontier.seeds import seed_all, seeding_call
+from dcrawl._frontier.site import SiteFrontier
 from dcrawl._frontier.store import Store
 from dcrawl._frontier.tasks import Task, pack_links, url_id
 from dcrawl._model.page import Page
@@ -94,7 +95,11 @@ class Site:
     def seed(self, urls, last):
         seed_all(
             Store(self.client),
-            [self.frontier.seeding(SeedPart(pack_links(urls)), self.limits, SiteSpec(), last)],
+            [
+                seeding_call(
+                    self.frontier, SeedPart(pack_links(urls)), self.limits, SiteSpec(), last
+                )
+            ],
         )
 
     def message(self, *outcomes, worker="ann", want=0, open=0, **details):
