@@ -72,7 +72,7 @@ def summary(
     if source and is_file:
         lines = [line.replace("retry FILE`", f"retry {arguments}`") for line in lines]
     command = f"crawl --resume -o {arguments}" if is_file else f"adjust {arguments}"
-    raise_it = f"raise it with `dcrawl {command}`"
+    raise_it = f"give a higher one to `dcrawl {command}`"
     if is_final or not source:
         raise_it = "crawl again with a higher one"
     return [line.replace(RETRY, retry).replace(RAISE, raise_it) for line in lines]

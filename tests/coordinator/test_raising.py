@@ -278,7 +278,7 @@ def test_what_is_refused(client, serve):
 def test_a_result_file_goes_on(dcrawl_cli, serve, flag, file):
     site = serve(tree(12))
     first = dcrawl_cli("crawl", site.url(), flag, "2", "-o", file)
-    assert f"raise it with `dcrawl crawl --resume -o {file}`" in first.stderr
+    assert f"give a higher one to `dcrawl crawl --resume -o {file}`" in first.stderr
     lower = dcrawl_cli("crawl", "--resume", "-o", file, flag, "1", code=2)
     assert f"{flag} can only be raised" in lower.stderr
     last = dcrawl_cli("crawl", "--resume", "-o", file, flag, "20", "--strict")
@@ -293,7 +293,7 @@ def test_a_finished_table_goes_on(dcrawl_cli, serve, suffix):
     path, content = dcrawl_cli.folder / f"a{suffix}", ["--audit", "--content", "text", "--metadata"]
     (dcrawl_cli.folder / "crm.csv").write_text(f"id,url\n-07,{site.url()}\n")
     first = "-i", "crm.csv", "--keep", "id", "--extract", "head=h1", "--max-depth", 0, *content
-    assert "raise it with" in dcrawl_cli("crawl", "-o", path, *first).stderr
+    assert "give a higher one to" in dcrawl_cli("crawl", "-o", path, *first).stderr
     before = table(path, "pages")
     dcrawl_cli("crawl", "-o", path, "--resume", "--max-depth", 9, "--strict")
     dcrawl_cli("add", path, site.url("/more"), "--strict")
