@@ -51,7 +51,9 @@ class SkipRules:
             return Cause(link.obstacle, f"The redirects that lead to it are more than {limit}.")
         if skip := self._by_scope(link):
             is_to_check = self._options.check_external and skip.code in ("off_site", "scope")
-            return (is_to_check and self._check_forbidden(link.url)) or skip
+            if is_to_check and not self._by_exclude(link.url):
+                return self._check_forbidden(link.url) or self._check_out_of_time() or skip
+            return skip
         if link.obstacle == "nofollow":
             return NOFOLLOW
         if link.obstacle == "follow_links":
@@ -169,8 +171,13 @@ class SkipRules:
         return "queued", "it was still queued when the crawl stopped"
 
     def _check_forbidden(self, url: str) -> Cause | None:
-        if self._by_exclude(url) is None and (skip := self._by_robots(url)):
+        if skip := self._by_robots(url):
             return Cause("check_robots", f"It was not checked. {skip.sentence}")
+        return None
+
+    def _check_out_of_time(self) -> Cause | None:
+        if self._setup.status and self._setup.status.skipped.get("max_time"):
+            return Cause("max_time", "It was not checked before --max-time ran out.")
         return None
 
     def _unchecked(self, url: str) -> Cause | None:
@@ -181,8 +188,8 @@ class SkipRules:
         status = self._setup.status
         if status is None or status.state != "done":
             return _one_of(dict([self._unfinished()]))
-        if status.skipped.get("max_time"):
-            return Cause("max_time", "It was not checked before --max-time ran out.")
+        if skip := self._check_out_of_time():
+            return skip
         if status.skipped.get("check_private"):
             return Cause(
                 "check_private", "A public host may not lead a check to a private address."

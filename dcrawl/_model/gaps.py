@@ -84,7 +84,7 @@ def shortfall(status: Status) -> str:
             f"it was {how} with {counted(status.queued + status.in_flight, 'URL')} to go"
         )
     if status.sites == 1:
-        reasons += status.gaps.values()
+        reasons += status.gaps.values() or map(str, limits_met(status.skipped))
     else:
         reasons += [
             f"{counted(count, 'site')} {'was' if count == 1 else 'were'} {verdict}"

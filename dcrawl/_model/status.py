@@ -95,8 +95,9 @@ class Status(Struct, kw_only=True):
     @property
     def is_complete(self) -> bool:
         are_sites_complete = set(self.verdicts) - {"moved"} == {"complete"}
-        # A style sheet on another host may be cut too, and counts for no site.
-        return self.state == "done" and are_sites_complete and not self.cut
+        # Checks on other hosts count for no site, but may be cut short or run out of time too.
+        lacks_checks = bool(self.cut) or "max_time" in self.skipped
+        return self.state == "done" and are_sites_complete and not lacks_checks
 
     @property
     def unhandled(self) -> dict[str, int]:

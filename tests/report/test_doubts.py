@@ -107,6 +107,13 @@ def test_a_chain_that_was_not_followed_says_why():
     }
 
 
+def test_a_link_that_max_time_left_unchecked_is_warned_of():
+    setup = metadata(check_external=True, max_time=1, skipped={"max_time": 1})
+    report = report_on(page("/", AWAY), metadata=setup)
+    assert [row["reason"] for row in report["skipped"]] == ["max_time"]
+    assert "went unvisited" in report["caveats"][0]
+
+
 def test_an_asset_of_a_style_sheet_is_listed_under_it():
     sheet = page("/a.css", checked_as="asset", content_type="text/css", assets=[url("/f.woff")])
     font = page("/f.woff", checked_as="asset", status=404)

@@ -7,6 +7,7 @@ import pytest
 
 from dcrawl import Coordinator, Worker
 from dcrawl._frontier.keys import REGISTRY, SiteKeys
+from dcrawl._model.gaps import conclusion
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, in_turn, plain
 from tests.support.workers import working
@@ -40,6 +41,22 @@ def test_checks_that_ran_out_of_time_leave_no_extra_room_under_max_pages(redis_c
         site.url("/flaky"),
     ]
     assert crawl.status().skipped["max_pages"] == 20
+
+
+def test_no_crawl_is_complete_whose_checks_elsewhere_ran_out_of_time(redis_client, serve):
+    release = threading.Event()
+    other = serve({"*": html(until=release)}, address="127.0.0.2")
+    site = serve({"/": Answer(f"<img src={other.url('/a')}><a href={other.url('/b')}></a>")})
+    options = {"assets": True, "check_external": True, "max_time": 3600, "ignore_robots": True}
+    crawl = Coordinator(redis_client).submit(site.url(), **options)
+    with working(redis_client):
+        eventually(other.page_hits)
+        redis_client.hincrby(f"{REGISTRY}:later_crawl:{crawl.name}", "created", -3_600_000)
+        crawl.adjust(rate=0.001)
+        release.set()
+        status = crawl.wait(60)
+    assert not status.is_complete
+    assert conclusion(status).endswith("not crawled completely: --max-time kept out 1 URL.")
 
 
 @pytest.mark.parametrize("slow", ["check", "page"])
