@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and the README leads to every page."""
+"""The manual's links lead somewhere, the README leads to every page, and the code's map is true."""
 
 import re
 from pathlib import Path
@@ -39,3 +39,18 @@ def test_links_lead_to_files_and_headings_that_exist(page):
 def test_the_readme_links_to_every_page_of_the_manual():
     linked = {target for target, _ in local_links(ROOT / "README.md")}
     assert [page for page in MANUAL if page.resolve() not in linked] == []
+
+
+def test_imports_run_the_way_that_the_architecture_says():
+    table = prose(ROOT / "docs/architecture.md").split("## The code")[1].split("\n## ")[0]
+    rows = [re.findall(r"`(\w+)", cell) for cell in re.findall(r"(?m)^\| (.*?) \|", table)]
+    row_of = {part: number for number, row in enumerate(rows) for part in row}
+    upward = []
+    for file in ROOT.glob("dcrawl/**/*.py"):
+        part = file.relative_to(ROOT / "dcrawl").parts[0].removesuffix(".py")
+        if part not in ("__init__", "__main__"):
+            imported = re.findall(
+                r"(?m)^ *from dcrawl(?:\.| import )(\w+)", file.read_text("utf-8")
+            )
+            upward += [(part, name) for name in imported if row_of[name] > row_of[part]]
+    assert upward == []
