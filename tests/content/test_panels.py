@@ -1,6 +1,6 @@
 import pytest
 
-from tests.content.support import converted, links
+from tests.content.support import PROSE, converted, enriched, links
 
 TABS = {
     "ARIA by reference": '<div role="tablist"><button role="tab" aria-controls="a">Ebb</button>'
@@ -39,6 +39,11 @@ TABS = {
     '<div class="content">Out.</div><div class="content">In.</div>',
     "titles as attributes": '<div class="tab-pane" title="Ebb">Out.</div>'
     '<div class="tab-pane" data-title="Flood" hidden>In.</div>',
+    "Alpine": '<div><button @click="t=1">Ebb</button><button @click="t=2">Flood</button></div>'
+    '<div x-show="t==1">Out.</div><div x-show="t==2" style="display: none">In.</div>',
+    "labels on radios": '<div role="tablist"><input type="radio" role="tab" aria-label="Ebb">'
+    '<div role="tabpanel">Out.</div><input type="radio" role="tab" aria-label="Flood">'
+    '<div role="tabpanel">In.</div></div>',
     "labels twice": '<div><div role="tab" aria-controls="a">Ebb</div>'
     '<div role="tab" aria-controls="b">Flood</div></div><div>'
     '<div role="tab" aria-controls="a">Ebb</div><div id="a" role="tabpanel">Out.</div>'
@@ -101,6 +106,18 @@ def test_a_label_is_text():
             "### Why?",
         ),
         ('<a data-toggle="collapse" href="#a">Why?</a><div id="a">The moon.</div>', "**Why?**"),
+        ('<button aria-controls="cart">Why?</button><p id="cart" hidden>The moon.</p>', "**Why?**"),
+        (
+            '<button aria-controls="research">Why</button><p id="research" hidden>The moon.</p>',
+            "**Why**",
+        ),
+        (
+            '<h3><button aria-controls="login">Why</button></h3><p id="login" hidden>The moon.</p>',
+            "### Why",
+        ),
+        ('<p><a href="#a" aria-controls="a">Why</a></p><p id="a" hidden>The moon.</p>', "**Why**"),
+        ('<h3 aria-expanded="false">Why</h3><p style="display:none">The moon.</p>', "### Why"),
+        ('<p>Why</p><div class="expand-content" style="display:none">The moon.</div>', "Why"),
         ('<h3>Why?</h3><div class="faq-answer" style="display: none">The moon.</div>', "### Why?"),
         ('<div class="accordion"><p>Why?</p><div aria-hidden="true">The moon.</div></div>', "Why?"),
         ('<p>Why?</p><button aria-expanded="false">Read more</button><p hidden>The moon.', "Why?"),
@@ -108,6 +125,19 @@ def test_a_label_is_text():
 )
 def test_a_question_keeps_its_answer(markup, label):
     assert converted(markup) == f"{label}\n\nThe moon."
+
+
+def test_a_panel_may_begin_with_a_link():
+    markup = (
+        '<button aria-expanded="false">Why</button><div hidden><a href="/m">The moon</a> pulls.'
+    )
+    assert converted(f"{markup}</div>", "text") == "Why\n\nThe moon pulls."
+
+
+def test_tabs_outside_main_are_rewritten_when_selected():
+    page = f"<main><h1>Tides</h1><p>{PROSE * 20}</p></main>{TABS['ARIA by position']}"
+    found = enriched(page, content="markdown", content_selector="body")
+    assert found.markdown.endswith(EBB_AND_FLOOD)
 
 
 @pytest.mark.parametrize(

@@ -18,15 +18,21 @@ from dcrawl._content.idioms.panels import Panels, as_summary, is_hidden, is_othe
 
 _CONTROLS = (
     "button:is([aria-expanded], [aria-controls], [data-toggle], [data-bs-toggle], [class*=accord],"
-    " [class*=collaps], [class*=faq]), a[data-toggle=collapse], div[aria-controls]"
+    " [class*=collaps], [class*=faq]), a[data-toggle=collapse], [aria-controls]:is(a, div)"
 )
-_HIDDEN = "[hidden], div:is([style*='y:none'], [style*='y: none'], [aria-hidden=true]), dd[style]"
-_FOLDED = re.compile(r"accord|collaps|faq|answer|disclos|spoiler|toggle[-_]*(?:content|body)")
+_HIDDEN = (
+    "[hidden], div[aria-hidden=true], [style]:is(dd, [style*='y:none'], [style*='y: none'])"
+    ":is(dd, div, ol, p, section, ul)"
+)
+_FOLDED = re.compile(
+    r"accord|collaps|faq|answer|disclos|spoiler|(?:expand|toggle)[-_]*(?:content|body)"
+)
 _ANSWER = re.compile(r"answer|accordion[-_]*(?:body|content|panel)")
 _ONLY_A_COMMAND = re.compile(
     r"(?:(?:read|show|see|view|load) )?(?:more|less|all)\W*|(?:open |close )?menu|close|share|\W*",
     re.IGNORECASE,
 )
+_GOES_ON = re.compile(r"\W{0,8}[^\W\d]")
 _ICONS = {"i", "img", "span", "svg"}
 _MAX_WRAPPERS = 3  # around a control, such as a heading
 
@@ -34,21 +40,25 @@ _MAX_WRAPPERS = 3  # around a control, such as a heading
 def open_disclosures(body: LexborNode, panels: Panels) -> None:
     is_content: dict[int, bool] = {}  # many controls can name one panel
     for control in body.css(_CONTROLS):
-        if control.parent is None or opens_other(control):
+        # An entry's id is often made of its title, so "cart" there need not name a widget.
+        is_entry = _asks(control) or any(up.tag in HEADINGS for up in ancestors(control, 1))
+        if control.parent is None or opens_other(control, trusts_names=not is_entry):
             continue
         panel = _panel_of(control, panels)
         if panel is None or panel.first_child is None:
             _keep_label(control)
         elif panel not in panels:
             if panel.mem_id not in is_content:
-                is_content[panel.mem_id] = _holds_prose(panel)
+                is_content[panel.mem_id] = (is_entry or not is_other(panel)) and _holds_prose(panel)
             if is_content[panel.mem_id] or _asks(control):
                 _open(control, panel, panels)
             elif small_text(panel) == "":  # only a tool stands beside it, as in Swagger UI
                 _keep_label(control)
     for panel in body.css(_HIDDEN):
         label = previous_element(panel) if panel.first_child and panel not in panels else None
-        if label is None or not _is_folded(panel, label) or not _holds_prose(panel):
+        if label is None or not _is_folded(panel, label):
+            continue
+        if is_other(panel) or not _holds_prose(panel):
             continue
         if label.tag == "button":
             _open(label, panel, panels)
@@ -147,14 +157,14 @@ def _is_folded(panel: LexborNode, label: LexborNode) -> bool:
 
 def _holds_prose(panel: LexborNode) -> bool:
     """Whether the panel begins with content, as against the links of a menu or a form's fields."""
-    if is_other(panel):
-        return False
     if _ANSWER.search(name_of(panel)):
         return True
     for node in first_nodes(panel):
         if node.tag in ("p", "pre", "table"):
             return True
-        if node.tag in ("a", "button", "form", "input", "label", "nav", "select"):
+        if node.tag == "a":  # it may begin a sentence
+            return bool(node.next and _GOES_ON.match(node.next.text_content or ""))
+        if node.tag in ("button", "form", "input", "label", "nav", "select"):
             return False
         if (node.text_content or "").strip():
             return True

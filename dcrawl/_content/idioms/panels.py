@@ -13,7 +13,7 @@ from dcrawl._content.tree import shared_attribute
 _REFERENCES = ("aria-controls", "data-bs-target", "data-target", "data-tab", "href")
 _ONLY_ANCHORS = HEADINGS | {"a", "body", "input", "main"}
 _NOT_CONTENT = re.compile(
-    r"menu|(?<!u)nav|drop-?down|dialog|modal|popup|popover|tooltip|drawer|search|filter|facet|cart"
+    r"menu|(?<!u)nav|drop-?down|dialog|modal|popup|popover|tooltip|drawer|(?<!re)search|filter|facet|cart"
     r"|listbox|share|cookie|consent|login|copy"
 )
 _HIDING_CLASSES = {"d-none", "hidden", "hide", "invisible", "is-hidden"}
@@ -75,13 +75,13 @@ def as_summary(control: LexborNode) -> LexborNode:
     return replace(control, element(control, "summary", control.iter(include_text=True)))
 
 
-def opens_other(control: LexborNode) -> bool:
+def opens_other(control: LexborNode, trusts_names: bool = True) -> bool:
     """Whether the control opens something that is not content, such as a menu."""
     get = control.attributes.get
     if (get("aria-haspopup") or "false") != "false" or (get("href") or "#")[0] != "#":
         return True
     name = f"{get('class')} {get('aria-controls')} {get('data-toggle')} {get('data-bs-toggle')}"
-    return _is_not_content(name[:600].lower())
+    return trusts_names and _is_not_content(name[:600].lower())
 
 
 def is_other(panel: LexborNode) -> bool:

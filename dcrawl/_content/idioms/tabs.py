@@ -13,6 +13,7 @@ from dcrawl._content.idioms.nodes import (
     first_nodes,
     name_of,
     next_element,
+    previous_element,
     small_text,
 )
 from dcrawl._content.idioms.panels import Panels, is_hidden, is_other, opens_other
@@ -21,7 +22,8 @@ from dcrawl._content.tree import remove, shared_attribute
 _NAMED = "[class*=tab i]:is(:not([class*=table i]), [class*=tabs i], [class*=tab-])"
 _SIGNS_OF_TABS = (
     f"[role^=tab], div:is({_NAMED}, #tabs), ul:is({_NAMED}, .nav-pills), nav{_NAMED},"
-    f" button:is({_NAMED}, [aria-selected], [data-tab], [data-target]), input[type=radio]"
+    f" button:is({_NAMED}, [aria-selected], [data-tab], [data-target], [\\@click],"
+    " [x-on\\:click]), input[type=radio]"
 )
 _TAB = re.compile(r"tab(?:s|(?<![a-z]tab)(?!le|ul|oo|in))|nav-pills")
 _PANE = re.compile(r"pane|tab[-_]*(?:content|body)")
@@ -44,7 +46,13 @@ def label_tabs(body: LexborNode, panels: Panels) -> None:
             _join(labels, _panels_for(strip, labels, panels), panels)
     for node in signs:  # panels whose strip a script would build
         if node not in panels and _is_pane(node):
-            panels.show_under(_first_of(node, _TITLES), node)
+            panels.show_under(_first_of(node, _TITLES) or _title_on_radio(node), node)
+
+
+def _title_on_radio(pane: LexborNode) -> str:
+    """Return the label that a style sheet draws on the radio button before a panel."""
+    radio = previous_element(pane)
+    return radio.attrs.sget("aria-label") if radio and radio.tag == "input" else ""
 
 
 def _suggests_tabs(node: LexborNode) -> bool:
@@ -67,7 +75,9 @@ def _possible_strips(node: LexborNode) -> Iterator[LexborNode]:
 
 
 def _is_pane(node: LexborNode) -> bool:
-    return shared_attribute(node, "role") == "tabpanel" or _PANE.search(name_of(node)) is not None
+    if shared_attribute(node, "role") == "tabpanel" or _PANE.search(name_of(node)):
+        return True
+    return "=" in shared_attribute(node, "x-show")  # Alpine shows it for one value of a variable
 
 
 def _labels_in(strip: LexborNode) -> list[LexborNode]:
