@@ -60,6 +60,21 @@ def test_what_stands_within_the_text_stays(inset):
     assert "KEPT" in markdown(post(inset))
 
 
+@pytest.mark.parametrize(
+    "last",
+    [
+        '<div class="figure"><img src="/a.png"><p>KEPT</p></div>',
+        '<section class="release-date"><h2>When</h2><p>KEPT is in May.</p></section>',
+    ],
+)
+def test_a_plain_page_keeps_its_last_part(last):
+    assert "KEPT" in text(f"<main><h1>Tides</h1>{PARAGRAPHS}{last}</main>")
+
+
+def test_a_time_at_the_end_of_an_article_is_no_footer():
+    assert "06:12:30" in text(f"<h1>Tides</h1><p>{PROSE}</p><div>High water: 06:12:30</div>")
+
+
 def test_tabs_stay_together():
     labels = '<div role="tablist"><b role="tab">Ebb</b><b role="tab">Flood</b></div>'
     panels = (
@@ -96,6 +111,9 @@ def test_an_index_keeps_its_links(wrapper, introduction):
         '<div class="menu">{menu}</div>{page}<div id="footer">{clock}</div>',
         "<main>{page}<footer>{clock}</footer></main>",
         "<div>{menu}</div>{page}<div>{menu} © Acme, {clock}</div>",
+        '<div class="menu">{menu}</div>{page}<div id="foot">{clock}</div>',
+        "<div>{menu}</div>{page}<hr><address>Generated at {clock}</address>",
+        '<div>{menu}</div>{page}<div class="bottom">{clock}, 08:00:01</div>',
     ],
 )
 @pytest.mark.parametrize("page", [post(), f"<div><h1>Tides</h1><p>{PROSE}</p></div>"], ids=len)

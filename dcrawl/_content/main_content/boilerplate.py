@@ -17,6 +17,9 @@ from dcrawl._content.main_content.outline import Outline, Part
 from dcrawl._content.tree import holders, remove
 
 _ASKS_CONSENT = re.compile(r"a[ck][ckz]?ept|agree|consent|privacy|uses? cookies", re.IGNORECASE)
+_STAMP = re.compile(
+    r"(?:built|generated|rendered|served) (?:at|in|on) |server time|(?<!\d)\d\d?:\d\d:\d\d", re.I
+)
 _CONTROLS = "button, input, [role=button], [onclick], a[href='#']"
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _MENU_LINK_SHARE = 0.4
@@ -36,7 +39,7 @@ def remove_boilerplate(outline: Outline) -> None:
     for name, part, may_frame in _candidates(page, may_frame=not page.is_main):
         if part.nodes[0].mem_id not in with_content and "footnote" not in name:
             alike[name][part] = may_frame
-    dropped = {*_links_above_title(page), *_copyright_line(page)}
+    dropped = {*_links_above_title(page), *_closing_line(page)}
     for name, parts in alike.items():
         is_rare = len(parts) <= 2  # unlike the header and footer of each card or post
         found = [part for part in parts if _is_boilerplate(part, name, is_rare, parts[part])]
@@ -62,14 +65,18 @@ def _links_above_title(page: Part) -> list[Part]:
     return [part for part in above if part.linked > 3 * part.prose and not part.has_listing]
 
 
-def _copyright_line(page: Part) -> list[Part]:
-    """Return the footer that nothing marks as such, but for its place and its sign."""
-    last = page
+def _closing_line(page: Part) -> list[Part]:
+    """Return the footer that nothing marks as such, but for its place and a © or a time stamp."""
+    parent = last = page
     while last.parts and (last is page or last.prose > _BRIEF):
-        last = last.parts[-1]
-    is_apart = last.names and not page.is_main and not last.titles
-    is_slight = last.prose <= _BRIEF and 2 * last.prose < page.prose
-    return [last] if is_apart and is_slight and "©" in last.nodes[0].text_lexbor() else []
+        parent, last = last, last.parts[-1]
+    if page.is_main or last.titles or last.prose > _BRIEF or 2 * last.prose >= page.prose:
+        return []
+    text = "".join([node.text_lexbor() for node in last.nodes])
+    # Unless the article has an element of its own, a time may well be part of it.
+    is_after_article = any(part.titles and part.names and part.paragraphs for part in parent.parts)
+    is_stamp = is_after_article and not last.has_listing and _STAMP.search(text)
+    return [last] if is_stamp or ("©" in text and (last.names or is_after_article)) else []
 
 
 def _candidates(parent: Part, may_frame: bool) -> Iterator[tuple[str, Part, bool]]:
@@ -92,7 +99,7 @@ def _is_boilerplate(part: Part, name: str, is_rare: bool, is_outside: bool) -> b
     if is_rare and is_outside and tag in ("aside", "footer"):
         return tag == "footer" or part.links > 0
     if is_rare and is_brief and FRAME.search(name) and (is_outside or "footer" in name):
-        return part.links > 0 or "footer" in name
+        return part.links > 0 or "foot" in name
     is_menu = tag == "aside" or MENU.search(name)
     return bool(is_menu) and part.linked > _MENU_LINK_SHARE * part.size
 

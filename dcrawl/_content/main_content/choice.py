@@ -17,6 +17,7 @@ from dcrawl._content.tree import remove
 _SHORT_PAGE = 700  # with less prose, the model has a say only at the margins
 _ONLY_HEADINGS = 200  # with less prose, the page's links are its content
 _HOPELESS = 0.05  # a chance
+_LENIENCY = 0.9  # below 1, since to lose content is worse than to keep a little more
 _PLAIN_SHARE = 0.6
 _SERIES_SHARE = 0.6
 
@@ -52,12 +53,12 @@ def trim(page: Part, kept: set[Part]) -> LexborNode:
 
 
 def _best_bet(chance: dict[Part, float]) -> set[Part]:
-    """Return the likeliest passages, as many as raise the F1 that is to be expected."""
+    """Return the likeliest passages, about as many as raise the F1 that is to be expected."""
     # F1 is twice the content that is found, over the sum of all content and all that is kept.
     found, kept = 0.0, set()
     measure = sum(passage.size * chance[passage] for passage in chance)
     for passage in sorted(chance, key=chance.__getitem__, reverse=True):
-        if chance[passage] * measure < found:
+        if chance[passage] * measure < _LENIENCY * found:
             break
         found += passage.size * chance[passage]
         measure += passage.size
@@ -66,10 +67,13 @@ def _best_bet(chance: dict[Part, float]) -> set[Part]:
 
 
 def _is_plain(page: Part, passages: list[Part], kept: set[Part]) -> bool:
-    """Whether the page is like a manual's: mostly content, and the rest has no images or forms."""
+    """Whether the page is like a manual's: mostly content, and the rest is text or figures."""
     rest = [passage for passage in passages if passage not in kept]
     is_mostly_kept = sum(passage.prose for passage in rest) < (1 - _PLAIN_SHARE) * page.prose
-    return is_mostly_kept and not any(passage.images or passage.controls for passage in rest)
+    return is_mostly_kept and not any(
+        passage.controls or (passage.images and (passage.links or not passage.paragraphs))
+        for passage in rest
+    )
 
 
 def _within_margins(page: Part, chance: dict[Part, float], kept: set[Part]) -> list[Part]:
@@ -89,12 +93,18 @@ def _within_margins(page: Part, chance: dict[Part, float], kept: set[Part]) -> l
 
 
 def _extras(parent: Part) -> Iterator[Part]:
-    """Yield the passages that are named as a byline, comments, a promotion or the like."""
     for part in parent.parts:
-        if 2 * part.prose < parent.prose and any(map(is_extra, part.names)):
+        if 2 * part.prose < parent.prose and _is_extra(part):
             yield from part.passages()
         else:
             yield from _extras(part)
+
+
+def _is_extra(part: Part) -> bool:
+    """Whether the part is named as a byline, comments or the like, and is no plain section."""
+    has_only_text = not (part.links or part.images or part.controls)
+    is_section = has_only_text and part.paragraphs and part.blocks > 1
+    return not is_section and any(map(is_extra, part.names))
 
 
 def _fill_gaps(parent: Part, kept: set[Part]) -> bool:
@@ -125,7 +135,7 @@ def _insets(parts: list[Part], has_kept: list[bool]) -> Iterator[int]:
         is_figure = part.images and not part.parts and has_kept[n - 1] and has_kept[n + 1]
         if is_figure or (runs and runs[0] < n < runs[-1]):
             is_teaser = part.images and part.linked > part.prose
-            if not is_teaser and not any(map(is_extra, part.names)):
+            if not is_teaser and not _is_extra(part):
                 yield n
 
 

@@ -10,12 +10,14 @@ MENU = re.compile(
     r"|footer|share|sharing|social|skip-?links?|related-posts|toc-desktop)"
     r"(?:[-_]+(?:left|right|top|bottom|wrap|wrapper|container|links|buttons))?(?!\S)"
 )
-FRAME = re.compile(r"(?<!\S)(?:(?:nav|site[-_]?)?(?:header|footer)|masthead|breadcrumbs?)(?!\S)")
+FRAME = re.compile(
+    r"(?<!\S)(?:(?:nav|site[-_]?)?(?:header|foot(?:er)?)|masthead|breadcrumbs?)(?!\S)"
+)
 CONSENT = re.compile(r"cookie|consent|gdpr|onetrust")
 
 # Whatever the three above can match. Plain words are much quicker to search for.
 _BOILERPLATE = re.compile(
-    r"aside|breadcrumb|consent|cookie|footer|gdpr|header|masthead|menu|nav|onetrust|pager"
+    r"aside|breadcrumb|consent|cookie|foot|gdpr|header|masthead|menu|nav|onetrust|pager"
     r"|pagination|related-posts|shar[ei]|sidebar|skip|social|toc-desktop|toolbar"
 )
 _EXTRA = re.compile(
