@@ -15,9 +15,11 @@ _KINDS = {
     **dict.fromkeys(names("caution danger error failure bug"), "Caution"),
 }
 _ENOUGH_ALONE = names("caution danger important note tip warning")
+_ENOUGH_ALONE |= {*map(str.upper, _ENOUGH_ALONE), *map(str.title, _ENOUGH_ALONE)}
 _BOXES = names(
     "admonition admonitionblock alert bd-callout bs-callout callout custom-block hint"
     " markdown-alert notecard notice notices notification starlight-aside theme-admonition"
+    " MuiAlert-root ant-alert confluence-information-macro el-alert usa-alert"
 )
 _BOXES |= {
     name
@@ -26,6 +28,7 @@ _BOXES |= {
     for name in (f"{box}-{kind}", f"{box}--{kind}", f"{kind}-{box}")
 }
 CLASSES = _BOXES | _ENOUGH_ALONE  # every admonition has one of these
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _IS_TITLE = re.compile(r"title|heading|header|label", re.IGNORECASE).search
 
 
@@ -33,11 +36,11 @@ def kind_of(box: LexborNode) -> str | None:
     """Return the kind of admonition that the element is, if it is one."""
     classes = box.attrs.sget("class").split()
     if _BOXES.isdisjoint(classes):
-        return next((_KINDS[name] for name in classes if name in _ENOUGH_ALONE), None)
+        return next((_KINDS[name.lower()] for name in classes if name in _ENOUGH_ALONE), None)
     if box.tag == "details" and "alert" in classes:  # Docusaurus colours every one as an alert
         return None
     declared = map(box.attrs.sget, ("data-callout", "data-callout-type", "data-type"))
-    words = re.findall("[a-z]+", " ".join([*declared, *classes]).lower())
+    words = map(str.lower, _WORD.findall(" ".join([*declared, *classes])))
     kinds = [_KINDS[word] for word in words if word in _KINDS]
     # "Note" also comes from words such as "notice", which may only name the box.
     fallback = "Note" if kinds or "admonition" in classes or "callout" in classes else None

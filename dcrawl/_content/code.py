@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborNode
 
 from dcrawl._content.tree import remove
 
-_TOOLS = "button, clipboard-copy, .copy-button, .copy-btn, .line-numbers-rows"
+_TOOLS = "button, clipboard-copy, .copy-button, .copy-btn, .line-numbers-rows, .shcb-language"
 _LINE_NUMBERS = (
     ".linenos, .lineno, .line-number, .linenumber, .line-num, .line-no, .lnt, .ln,"
     " .gutter, .rouge-gutter, [style*=user-select], .select-none"

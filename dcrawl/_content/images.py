@@ -14,6 +14,9 @@ LAZY_SOURCES = (
     "data-lazy",
     "data-lazyload",
     "data-echo",
+    "data-actualsrc",
+    "data-cfsrc",
+    "data-orig-src",
 )
 SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
 _PLACEHOLDERS = ("1x1", "blank", "lazy", "loading", "pixel", "placeholder", "spacer", "transparent")

@@ -71,7 +71,7 @@ def state_of(node: LexborNode) -> bool | None:
         return "checked" in attributes if is_box else None
     if declared := get("data-checked") or get("aria-checked") or get("data-list"):
         return _STATES.get(declared)
-    if "task-list-item" in (classes := get("class") or ""):
+    if "task-list-item" in (classes := get("class") or "") or "data-inline-task-id" in attributes:
         return not _TICKED.isdisjoint(classes.split())
     return None
 

@@ -300,6 +300,7 @@ class _Walk:
         **dict.fromkeys([*HEADINGS, *_CONTAINERS, *_PARENTS], _enter_block),
         **dict.fromkeys(_STYLES, _enter_style),
         "a": _enter_link,
+        "amp-img": _enter_image,
         "br": _enter_line_break,
         "button": _enter_button,
         "hr": _enter_rule,

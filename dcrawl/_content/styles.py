@@ -9,10 +9,12 @@ from dcrawl._content.tree import outermost, remove
 
 _STYLED = (
     "[style]:is([style*=line-through], span[style*='align: su'], span[style*='align:su']),"
-    " span:is(.line-through, [class*=strike], [aria-checked])"
+    " span:is(.line-through, [class*=strike], [aria-checked], .sup, .superscript, .subscript),"
+    " div.checkbox:empty"
 )
 _STRUCK = re.compile(r"(?<!\S)(?:line-through|(?:text-)?strike(?:-?through|-?out)?)(?!\S)")
-_SHIFTED = re.compile(r"vertical-align: ?(su[bp])")
+_SHIFTED = re.compile(r"vertical-align: ?(su[bp])|(?<!\S)(sup(?=(?:erscript)? )|sub(?=script ))")
+_DRAWN_BOXES = {"checkbox-on", "checkbox-off"}
 
 
 def rewrite_styles(root: LexborNode) -> None:
@@ -28,17 +30,19 @@ def rewrite_styles(root: LexborNode) -> None:
 def _checkbox(drawn: LexborNode) -> LexborNode:
     box = element(drawn, "input", [])
     box.attrs["type"] = "checkbox"
-    if drawn.attrs.sget("aria-checked") == "true":
+    if drawn.attrs.sget("aria-checked") == "true" or "checkbox-on" in drawn.attrs.sget("class"):
         box.attrs["checked"] = ""
     return box
 
 
 def _tag_for(node: LexborNode) -> str:
-    style = node.attrs.sget("style")
+    style, classes = node.attrs.sget("style"), node.attrs.sget("class")
     if node.tag == "body":
         return ""
-    if "aria-checked" in node.attrs and node.first_child is None:
+    is_box = "aria-checked" in node.attrs or not _DRAWN_BOXES.isdisjoint(classes.split())
+    if is_box and node.first_child is None:
         return "input"
-    if "line-through" in style or _STRUCK.search(node.attrs.sget("class")):
+    if "line-through" in style or _STRUCK.search(classes):
         return "del"
-    return shifted[1] if (shifted := _SHIFTED.search(style)) else ""
+    shifted = _SHIFTED.search(f"{style} {classes} ")
+    return shifted[1] or shifted[2] if shifted else ""

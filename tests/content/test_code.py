@@ -117,3 +117,16 @@ def test_numbers_that_are_code_stay():
     assert converted('<pre><span class="line">1</span><span class="line">2</span></pre>') == (
         "```\n1\n2\n```"
     )
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<div class="fragment">' + each('<div class="line">{code}</div>\n') + "</div>",
+        '<div class="view-lines">' + each('<div class="view-line">{code}</div>') + "</div>",
+        f'<pre><code>{CODE}</code><small class="shcb-language">Code language: Python</small></pre>',
+    ],
+    ids=["Doxygen", "Monaco", "WordPress"],
+)
+def test_code_that_names_no_language(markup):
+    assert converted(markup) == f"```\n{CODE}\n```"

@@ -16,6 +16,9 @@ HERE = "https://example.com/docs/"
         '<li><label><input type="checkbox"></label> b',
         '<li><span aria-checked="true"></span> a<li><span aria-checked="false"></span> b',
         '<li class="task-list-item checked">a<li class="task-list-item">b',
+        '<li data-inline-task-id="1" class="checked">a<li data-inline-task-id="2">b',
+        '<li><div class="checkbox checkbox-on"></div>a'
+        '<li><div class="checkbox checkbox-off"></div>b',
         '<li data-checked="true">a<li data-checked="false">b',
     ],
 )
@@ -56,6 +59,10 @@ def test_the_numbers_of_a_list(markup, markdown, text, html):
         '<details class="warning"><summary>Warning</summary>Deep.</details>',
         '<div class="notecard warning"><p><strong>Warning:</strong> Deep.</div>',
         '<div class="warning-box">Deep.</div>',
+        '<div class="WARNING">Deep.</div>',
+        '<div class="MuiAlert-root MuiAlert-standardWarning">Deep.</div>',
+        '<div class="confluence-information-macro confluence-information-macro-warning">'
+        "Deep.</div>",
         '<div class="admonitionblock warning"><table>'
         '<td class="icon">Warning<td>Deep.</table></div>',
         '<blockquote class="callout warning">Deep.</blockquote>',
@@ -145,3 +152,16 @@ def test_an_icon_that_says_no_in_a_list():
 
 def test_a_whole_page_in_noscript_is_more_than_its_image():
     assert PROSE.strip() in text_of(f'<body><noscript><img alt="A" src="a.png"><p>{PROSE}')
+
+
+def test_raised_and_lowered_by_a_class():
+    markup = '<p>10<span class="sup">6</span> of H<span class="subscript">2</span>O</p>'
+    assert converted(markup, "text") == "10^6 of H₂O"
+
+
+@pytest.mark.parametrize(
+    "image",
+    ['<amp-img src="a.png" alt="A"></amp-img>', '<img src="g.gif" data-orig-src="a.png" alt="A">'],
+)
+def test_images_that_a_script_would_load(image):
+    assert converted(image) == f"![A]({HERE}a.png)"

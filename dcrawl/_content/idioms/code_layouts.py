@@ -21,13 +21,14 @@ from dcrawl._content.tables import holds_table
 from dcrawl._content.tree import outermost, remove
 
 EDITORS = (
-    "div:is(.cm-content, .CodeMirror, [style*=white-space], .line:first-child),"
+    "div:is(.cm-content, .CodeMirror, .view-lines, [style*=white-space], .line:first-child),"
     " code:is([style], :has(> .line, > .code-line))"
 )
-_EDITOR_LINES = ".cm-line, .CodeMirror-line, .CodeMirror-code > pre"
+_EDITOR_LINES = ".cm-line, .CodeMirror-line, .CodeMirror-code > pre, .view-line"
+_NAMES_EDITOR = re.compile(r"cm-content|codemirror|view-lines")
 _KEEPS_SPACES = re.compile(r"white-space: ?pre(?!-line)")
 _MONOSPACE = re.compile(r"mono|consolas|courier|menlo|(?<![a-z])code|highlight")
-_WRAPS_CODE = re.compile(r"code|highlight|language-")
+_WRAPS_CODE = re.compile(r"code|highlight|language-|^fragment ")
 _NAMES_CODE = re.compile(r"(?<!\S)(?:code(?:-block|-table)?|highlight|source)\s")
 _GUTTER = re.compile(
     r"(?<!no-)gutter\s|line-?n[ou]|lines?-num|blob-num|-ln-n|lntd|-nums|(?<!\S)(?:ln|gl)\s"
@@ -68,7 +69,7 @@ def _editor_at(node: LexborNode) -> LexborNode | None:
     if node.tag == "code":
         return node if not style or "block" in style or _KEEPS_SPACES.search(style) else None
     is_styled = _KEEPS_SPACES.search(style) and _MONOSPACE.search(f"{name} {style}")
-    return node if is_styled or "cm-content" in name or "codemirror" in name else None
+    return node if is_styled or _NAMES_EDITOR.search(name) else None
 
 
 def _rewrite_table(table: LexborNode) -> LexborNode | None:
