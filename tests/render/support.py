@@ -78,7 +78,8 @@ class Desk:
     def __init__(self):
         self._woken = threading.Event()
         self._events = []
-        self.renderer = Renderer(self._woken.set)
+        self.wake = self._woken.set
+        self.renderer = Renderer(lambda: self.wake())
         self.wanted = []
 
     def next_event(self):

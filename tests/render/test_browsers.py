@@ -55,24 +55,20 @@ def test_a_browser_that_does_not_start_is_no_browser(own_desk, monkeypatch):
 
 
 @needs_browser
-def test_a_stub_on_the_path_does_not_hide_a_browser(own_desk, monkeypatch, tmp_path):
-    for name in "chromium-headless-shell", "chromium":
-        (tmp_path / name).write_text("#!/bin/sh\necho requires the chromium snap >&2; exit 1")
-        (tmp_path / name).chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    assert text_of(own_desk.render("<p>shown")) == "shown"
-
-
-@needs_browser
-def test_a_browser_that_cannot_make_its_sandbox_runs_with_a_warning(
+def test_a_stub_hides_no_browser_and_one_without_a_sandbox_runs_with_a_warning(
     own_desk, monkeypatch, tmp_path, caplog
 ):
-    wrapper, real = tmp_path / "chromium", chromium_programs()[0]
-    if real is None:
+    if (real := chromium_programs()[0]) is None:
         pytest.skip("Playwright's own browser has no path to wrap")
-    wrapper.write_text(f'#!/bin/sh\ncase "$*" in *--no-sandbox*) exec "{real}" "$@";; esac; exit 1')
-    wrapper.chmod(0o755)
-    monkeypatch.setenv("DCRAWL_CHROMIUM", str(wrapper))
+    programs = {
+        "chromium-headless-shell": "echo requires the chromium snap >&2",
+        "chromium": f'case "$*" in *--no-sandbox*) exec "{real}" "$@";; esac',
+    }
+    for name, source in programs.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{source}; exit 1")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setattr("dcrawl._render.installed.os.get_exec_path", lambda env=None: [tmp_path])
+    monkeypatch.delenv("DCRAWL_CHROMIUM", raising=False)
     monkeypatch.setattr("os.geteuid", lambda: 1000)
     assert text_of(own_desk.render("<p>shown")) == "shown"
     assert "pages run without it" in caplog.text

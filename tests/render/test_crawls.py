@@ -4,6 +4,9 @@ import os
 import signal
 import threading
 
+import msgspec
+import pytest
+
 import dcrawl
 from tests.render import shop
 from tests.render.support import browsers_of, descendants, needs_browser, needs_proc, processes
@@ -12,14 +15,16 @@ from tests.support.commands import records_in
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, in_turn, moved
 
-pytestmark = needs_browser
+pytestmark = [needs_browser, pytest.mark.usefixtures("warm_browser")]
 
 
-def by_path(records, site):
-    return {record["url"].removeprefix(site.origin): record for record in records}
+def crawl_paths(site, *paths, **options):
+    """Return the records by path."""
+    pages = dcrawl.crawl([site.url(path) for path in paths], **options)
+    return {page.url.removeprefix(site.origin): msgspec.to_builtins(page) for page in pages}
 
 
-def test_a_single_page_app_is_crawled_within_the_rules(dcrawl_cli, serve):
+def test_a_single_page_app_is_crawled_within_the_rules(serve):
     other = serve({"*": shop.data("off the site")})
     off_site = f"http://localhost:{other.server_port}/"
     allowed = [f"/api/stock/{n}" for n in range(3)]
@@ -29,10 +34,9 @@ def test_a_single_page_app_is_crawled_within_the_rules(dcrawl_cli, serve):
         | {path: shop.data("in stock", delay=0.05) for path in allowed}
         | {"/api/to-private": moved("/private/cost"), "/api/to-other": moved(off_site)}
     )
-    options = ["--content", "markdown", "--exclude", "tracking", "--concurrency", 1]
-    done = dcrawl_cli("crawl", site.url(), "--render", "auto", "--render-site-only", *options)
+    options = {"content": ["markdown"], "exclude": ["tracking"], "concurrency": 1}
+    pages = crawl_paths(site, "/", render="auto", render_site_only=True, **options)
 
-    pages = by_path(records_in(done.stdout), site)
     assert {path: (page["title"], page.get("rendered", False)) for path, page in pages.items()} == {
         "/": ("Teas", True),
         "/teas/assam": ("Assam", True),
@@ -57,21 +61,19 @@ def test_a_single_page_app_is_crawled_within_the_rules(dcrawl_cli, serve):
     assert site.most_open == 1
 
 
-def test_a_rendered_link_has_its_query_in_the_encoding_of_the_page(dcrawl_cli, serve):
+def test_a_rendered_link_has_its_query_in_the_encoding_of_the_page(serve):
     page = '<meta charset=windows-1252><a href="/find?q=é">é</a>'.encode("cp1252")
     site = serve({"/": Answer(page, headers={"Content-Type": "text/html"})})
-    options = "--render", "always", "--content", "markdown", "--max-pages", 1
-    [record] = records_in(dcrawl_cli("crawl", site.url(), *options).stdout)
+    [record] = crawl_paths(site, "/", render="always", content=["markdown"], max_pages=1).values()
     assert record["rendered"]
     assert record["links"] == [site.url("/find?q=%E9")]
     assert record["markdown"] == f"[é]({site.url('/find?q=%E9')})"
 
 
-def test_the_rate_holds_for_what_a_page_requests(dcrawl_cli, serve):
+def test_the_rate_holds_for_what_a_page_requests(serve):
     extras = [f"/api/stock/{n}" for n in range(8)]
     site = serve(shop.routes(extras) | dict.fromkeys(extras, shop.data("in stock")))
-    options = ["--render", "always", "--content", "text", "--rate", 8]
-    [page] = records_in(dcrawl_cli("crawl", site.url("/teas/sencha"), *options).stdout)
+    [page] = crawl_paths(site, "/teas/sencha", render="always", content=["text"], rate=8).values()
 
     assert page["text"].count("in stock") == 8
     # The page asks for all eight at once, and only when it has this.
@@ -146,18 +148,17 @@ def test_a_worker_with_no_browser_leaves_the_work_to_one_that_has(fleet, serve):
     assert (page["title"], page["rendered"], page["attempts"]) == ("Ran", True, 1)
 
 
-def test_a_request_of_a_page_is_retried_and_its_failure_shows(dcrawl_cli, serve):
+def test_a_request_of_a_page_is_retried_and_its_failure_shows(serve):
     flaky = in_turn(Answer(status=500), shop.view("Sencha"))
     locked_out = Answer("<div id=app></div><script src=/private/app.js></script>")
     site = serve(
         shop.routes()
         | {"/api/sencha": flaky, "/api/assam": Answer(status=500), "/locked-out": locked_out}
     )
-    seeds = map(site.url, ["/teas/sencha", "/teas/assam", "/locked-out"])
-    done = dcrawl_cli("crawl", *seeds, "--render", "auto", "--max-depth", 0)
+    seeds = "/teas/sencha", "/teas/assam", "/locked-out"
+    pages = crawl_paths(site, *seeds, render="auto", max_depth=0)
 
-    pages = by_path(records_in(done.stdout), site)
-    assert (pages["/teas/sencha"]["title"], pages["/teas/sencha"]["cut"]) == ("Sencha", None)
+    assert (pages["/teas/sencha"]["title"], pages["/teas/sencha"].get("cut")) == ("Sencha", None)
     assert pages["/teas/assam"]["cut"] == "failed_request"
     assert site.page_hits()["/api/assam"] == 3
     assert pages["/locked-out"]["cut"] == "refused_request"
