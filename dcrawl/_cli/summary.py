@@ -60,8 +60,8 @@ def summary(
         lines.append(f"--content-selector matched nothing on {pages}, so dcrawl chose the content.")
     if status.harmless_misses:
         lines.append(
-            f"{counted(status.harmless_misses, 'page')} went without a style sheet, or a request"
-            " that is refused on purpose or fails for visitors too: see `missing_resources`."
+            f"{counted(status.harmless_misses, 'page')} went without a style sheet, a long poll or"
+            " a request that is refused on purpose: see `missing_resources`."
         )
     if status.not_modified:
         lines.append(f"Not modified since the earlier result: {status.not_modified:,}.")

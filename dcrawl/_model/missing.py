@@ -9,15 +9,16 @@ from dcrawl._model.page import MissingResource, Page
 from dcrawl._words import counted
 
 _TURNS_AWAY = 403, 407, 408, 429  # these may be meant for the crawler alone
-_OR_BLOCK = ", or crawl with --render-block if the pages can do without it"
+_UNUSABLE = "browser", "integrity", "wrong_type"  # it came, but a page may not have it
+_BLOCK = "crawl with --render-block if the pages can do without it"
+_OR_BLOCK = f", or {_BLOCK}"
 
 
 class MissReason(NamedTuple):
     words: str  # they follow "3 pages lacked a script or data"
     remedy: str
     cut: str = "refused_request"
-    # False for what is refused on purpose, or what a visitor lacks too. That leaves a gap only if
-    # the page stays empty.
+    # False for what is left out on purpose. That leaves a gap only if the page shows a need for it.
     is_loss: bool = True
 
 
@@ -37,19 +38,27 @@ CAUSES = {
         "that robots.txt forbids", "crawl with --ignore-robots if you may" + _OR_BLOCK
     ),
     "private_address": MissReason(
-        "on a private address, which a public site may not reach",
-        "crawl with --render-block if the pages can do without it",
+        "on a private address, which a public site may not reach", _BLOCK
     ),
     "login_required": MissReason(
         "that asked for a login",
         "crawl again with a new one, and with --scope subdomains if a subdomain needs it",
     ),
+    "broken": MissReason("that is missing or was denied", "check its URL in a browser" + _OR_BLOCK),
     "site_only": MissReason("under --render-site-only", "crawl without it", is_loss=False),
     "exclude": MissReason("matching --exclude", "narrow the pattern", is_loss=False),
     "write": MissReason(
-        "from a request that could change the site", "leave them out with --exclude", is_loss=False
+        "from a request that could change the site",
+        "leave the pages out with --exclude" + _OR_BLOCK,
+        is_loss=False,
     ),
-    "broken": MissReason("that fails for visitors too", "mend the site", is_loss=False),
+    "stream": MissReason(
+        "from a WebSocket or an event stream", "leave the pages out with --exclude", is_loss=False
+    ),
+    "cookie_check": MissReason(
+        "behind a cookie check", "crawl with --cookies from a browser", is_loss=False
+    ),
+    "long_poll": MissReason("from a request that looked like a long poll", _BLOCK, is_loss=False),
 }
 
 
@@ -57,9 +66,8 @@ def cause_of(reason: str) -> str:
     """Return the key in CAUSES for the `reason` of a missing resource."""
     if reason in CAUSES:
         return reason
-    # A 400 or a 401 is how an API tells any visitor that they are not logged in, or the like.
-    is_for_all = reason.isdecimal() and int(reason) < 500 and int(reason) not in _TURNS_AWAY
-    return "broken" if is_for_all or reason == "browser" else "failed"
+    is_lasting = reason.isdecimal() and int(reason) < 500 and int(reason) not in _TURNS_AWAY
+    return "broken" if is_lasting or reason in _UNUSABLE else "failed"
 
 
 def gaps_of(page: Page) -> dict[str, MissingResource]:

@@ -291,7 +291,7 @@ CUTS = {
     "scanned_pages": Cut("some of its pages are images without text"),
     "no_markdown": Cut("it could not be turned into Markdown"),  # only in results of 0.1.0
     "failed_request": Cut("a request that it made failed", is_half_rendered=True),
-    "refused_request": Cut("a request that it made was not allowed", is_half_rendered=True),
+    "refused_request": Cut("a request that it made was refused", is_half_rendered=True),
     "render_requests": Cut("it requested too much", is_half_rendered=True),
     "max_scrolls": Cut(
         "it was still loading more on scrolling",

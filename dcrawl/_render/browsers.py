@@ -19,7 +19,7 @@ from playwright.async_api import Browser, Error, async_playwright
 from dcrawl._render.launch import launch
 from dcrawl._render.messages import Ask, Job, Rendered
 from dcrawl._render.page import render_page
-from dcrawl._render.polls import Endpoint
+from dcrawl._render.polls import KnownEndpoints
 from dcrawl._render.tabs import Tabs
 
 PAGES_PER_BROWSER = 200
@@ -37,7 +37,7 @@ class Browsers:
         # Any page that was open when a browser died may have killed it. Each gets its own browser
         # next time, so that only the one at fault fails again.
         self._quarantined: deque[str] = deque(maxlen=100)
-        self._polls: deque[Endpoint] = deque(maxlen=100)
+        self._endpoints = KnownEndpoints()
 
     async def render(self, job: Job, ask: Ask) -> Rendered:
         chromium = self._choose(job)
@@ -46,7 +46,7 @@ class Browsers:
             tabs = await asyncio.shield(chromium.launched)
             if isinstance(tabs, str):
                 return Rendered(job, failure="no_browser", detail=tabs)
-            return await render_page(tabs, job, ask, self._polls)
+            return await render_page(tabs, job, ask, self._endpoints)
         except Exception as error:  # every job must end in a Rendered, whatever went wrong
             chromium.retire()
             self._quarantined.append(job.url)

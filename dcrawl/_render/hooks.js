@@ -68,9 +68,12 @@
   // only then.
   const { fetch: send } = window;
   window.fetch = (resource, options) => {
-    if (!(options?.keepalive && options.body)) return send(resource, options);
+    const outlivesPage = options?.keepalive ?? resource?.keepalive;
+    if (!(outlivesPage && (options?.body ?? resource.body))) return send(resource, options);
     const pull = async (stream) => {
-      stream.enqueue(new Uint8Array(await (await send(resource, options)).arrayBuffer()));
+      const answer = await send(resource, options);
+      if (!answer.ok) throw new TypeError("Failed to fetch"); // it is too late to tell the status
+      stream.enqueue(new Uint8Array(await answer.arrayBuffer()));
       stream.close();
     };
     const headers = { "content-type": "application/json" };

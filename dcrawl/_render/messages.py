@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 AT_ONCE = 4  # pages rendered at once; further jobs wait, and their timeout starts later
 
 ResourceKind = Literal["script", "style", "data"]
+# Why a page went without something that the worker has not refused: see _model/missing.py.
+Lack = Literal["limit", "browser", "integrity", "wrong_type", "stream", "long_poll", "timeout"]
 
 
 @dataclass(eq=False)
@@ -37,8 +39,13 @@ class Wanted:
     kind: ResourceKind
     method: str = "GET"
     body: bytes | None = field(default=None, repr=False)
-    # The worker sets this once the host's limits have let the request go.
+    cookies: Sequence[str] = field(
+        default=(), repr=False
+    )  # each `name=value` that a script has set
+    # The worker sets these: since when the host has had the request without answering it,
     sent_at: float | None = field(default=None, kw_only=True)
+    # and whether it is refused because it could change the site.
+    is_write: bool = field(default=False, kw_only=True)
 
     @property
     def is_preflight(self) -> bool:
@@ -66,10 +73,13 @@ class Rendered:
     job: Job
     html: bytes | None = field(default=None, repr=False)  # UTF-8, whatever its `meta` says
     navigated_to: str | None = None  # where the page tried to go
+    reloads: bool = False  # it tried to load itself again
+    # If it tried either: the cookies that its scripts had set, each as in a Set-Cookie header.
+    cookies: Sequence[str] = field(default=(), repr=False)
     # Why it may be incomplete.
     cut: Literal["render_timeout", "render_requests", "max_scrolls"] | None = None
-    # Requests that were past a limit, or whose answers the browser kept from the page, as for CORS.
-    refused: Sequence[tuple[Wanted, Literal["limit", "browser"]]] = ()
+    lacked: Sequence[tuple[Wanted, Lack]] = ()
+    needs_writes: bool = False  # it changed when its writes were refused, or it is still loading
     fonts: Sequence[str] = ()  # that the page asked for; the browser is given none
     failure: Literal["browser_crashed", "render_timeout", "too_large", "no_browser"] | None = None
     detail: str = ""

@@ -1,12 +1,17 @@
 // Runs in an isolated world: it sees the page's DOM, but nothing that the page's scripts redefine.
 
 const BEAT = 50; // milliseconds
+const SPINNERS = "[aria-busy=true], [role=progressbar], [class*=spinner i], [class*=skeleton i]";
+const PLACES =
+  ":is(main, article, section, ul, ol, table, tbody, :is(div, p, pre)[id])" +
+  ":not([aria-live], [id*=modal i], [id*=overlay i], [id*=portal i], [id*=toast i])";
 const servedAt = document.URL;
 const touched = new Set(); // the nodes whose children or text have changed since rows.js looked
 let hasChanged = true;
 let addedElements = 0;
 let mostElements = 0;
 let leavingFor = null;
+let reloads = false;
 
 const changes = new MutationObserver((records) => {
   hasChanged = true;
@@ -47,8 +52,8 @@ window.navigation?.addEventListener("navigate", (event) => {
   const { url, sameDocument } = event.destination;
   if (sameDocument || window !== top) return;
   event.preventDefault();
-  const isLink = /^https?:/.test(url) && !event.formData && event.navigationType !== "reload";
-  if (isLink) leavingFor ??= url;
+  if (event.navigationType === "reload") reloads = true;
+  else if (/^https?:/.test(url) && !event.formData) leavingFor ??= url;
 });
 
 async function beat() {
@@ -61,13 +66,20 @@ async function beat() {
 
 const visibleText = () => document.body?.innerText.slice(0, 100_000) ?? "";
 
+// Whether the page has a spinner, or an empty element that a script may be about to fill.
+function hasEmptyPlace() {
+  const isEmpty = (element) => !element.childElementCount && !element.textContent.trim();
+  const isWaiting = (element) => element.matches(SPINNERS) || (element.matches(PLACES) && isEmpty(element));
+  return [...elementsUnder(document)].some((element) => isWaiting(element) && element.checkVisibility());
+}
+
 function snapshot(maxBytes, showsRules) {
   reviewLastStep();
   const copy = document.documentElement && flatCopy(document.documentElement, new Map());
   if (copy) pinBase(copy);
   if (copy && showsRules) addRulesWithUrls(copy);
   const html = `<!DOCTYPE html>${copy?.outerHTML ?? ""}`;
-  return { html: html.length > maxBytes ? null : html.toWellFormed(), leavingFor };
+  return { html: html.length > maxBytes ? null : html.toWellFormed(), leavingFor, reloads };
 }
 
 // An inert copy of an element as it is shown: shadow trees in place, and no `noscript`. `copies`

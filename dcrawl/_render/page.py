@@ -6,11 +6,10 @@ rather than seconds, so that a busy machine does not give up on a page too early
 
 import asyncio
 import time
-from collections import deque
 from typing import Any
 
 from dcrawl._render.messages import Ask, Job, Rendered
-from dcrawl._render.polls import Endpoint, OpenRequests
+from dcrawl._render.polls import KnownEndpoints, OpenRequests
 from dcrawl._render.tabs import PageLost, Tab, Tabs
 from dcrawl._render.traffic import Traffic
 from dcrawl._web.shells import is_still_loading
@@ -23,12 +22,12 @@ _STEP_TIMEOUT = 30  # seconds to open a tab, or to take the DOM
 _POLL_SECONDS = 0.05
 
 
-async def render_page(tabs: Tabs, job: Job, ask: Ask, polls: deque[Endpoint]) -> Rendered:
+async def render_page(tabs: Tabs, job: Job, ask: Ask, known: KnownEndpoints) -> Rendered:
     async with asyncio.timeout(_STEP_TIMEOUT):
         tab = await tabs.take(job)
     rendered = None
     try:
-        rendered = await _RunningPage(tab, job, OpenRequests(ask, polls)).render()
+        rendered = await _RunningPage(tab, job, OpenRequests(ask, known)).render()
         return rendered
     finally:
         await tabs.give_back(tab, job, bool(rendered and rendered.html and not rendered.cut))
@@ -41,6 +40,7 @@ class _RunningPage:
         self._requests = requests
         self._traffic = Traffic(job, requests.ask)
         self._has_more_below = False  # scrolling has reached its limit
+        self._text_before_writes: str | None = None  # what it showed before any of them failed
 
     async def render(self) -> Rendered:
         # A call to a page that is lost gets no reply, not even an error.
@@ -65,7 +65,13 @@ class _RunningPage:
                 await self._tab.stop_scripts()
             job = self._job
             snapshot = await self._tab.call(f"snapshot({job.max_bytes}, {job.shows_rules:d})")
-        return self._result(snapshot, is_done)
+            rendered = self._result(snapshot, is_done)
+            if self._text_before_writes is not None:
+                text = await self._tab.call("visibleText()")
+                rendered.needs_writes = text != self._text_before_writes or is_still_loading(text)
+            if rendered.reloads or rendered.navigated_to:
+                rendered.cookies = self._traffic.set_by_scripts(await self._tab.cookies())
+        return rendered
 
     async def _ends_in_time(self) -> bool:
         """Whether the page settles within its timeout, which pauses while the worker fetches."""
@@ -82,11 +88,23 @@ class _RunningPage:
                     wait_left -= time.monotonic() - began
                 else:
                     time_left -= time.monotonic() - began
+                if self._traffic.held_writes and time_left < self._job.timeout / 2:
+                    self._fail_writes("")  # it may be stuck on one, as with a synchronous XHR
             return False
         finally:
             run.cancel()
 
     async def _run(self) -> None:
+        await self._settle()
+        if self._traffic.held_writes:
+            self._fail_writes(await self._tab.call("visibleText()"))
+            await self._settle()
+
+    def _fail_writes(self, text_before: str) -> None:
+        self._text_before_writes = text_before
+        self._traffic.fails_writes.set()
+
+    async def _settle(self) -> None:
         quiet = stale = 0
         most, last_change = (0, 0), 0.0
         while quiet < QUIET_BEATS and stale < STALE_BEATS:
@@ -106,13 +124,14 @@ class _RunningPage:
         while self._requests and not await self._only_polls():
             has_waited = True
             await asyncio.sleep(_POLL_SECONDS)
-        return has_waited or not all(map(self._requests.has, self._traffic.loading.values()))
+        return has_waited or not all(map(self._requests.has, self._traffic.loading))
 
     async def _only_polls(self) -> bool:
         """Whether all that is open is long polls, and the page shows no sign of needing them."""
-        if not self._requests.has_only_idle_polls:
+        if not self._requests.are_all_overdue(has_empty_place=False):
             return False
-        return not is_still_loading(await self._tab.call("visibleText()"))
+        text, has_empty_place = await self._tab.call("[visibleText(), hasEmptyPlace()]")
+        return not is_still_loading(text) and self._requests.give_up(has_empty_place)
 
     async def _scroll(self) -> bool:
         """Scroll until the page ends or reaches the limit, and return whether it has moved."""
@@ -138,5 +157,6 @@ class _RunningPage:
             rendered.cut = "render_timeout"
         elif self._has_more_below:
             rendered.cut = "max_scrolls"
-        rendered.refused, rendered.fonts = traffic.refused, traffic.fonts
+        rendered.lacked = [*traffic.lacked, *self._requests.unanswered()]
+        rendered.reloads, rendered.fonts = snapshot["reloads"], traffic.fonts
         return rendered

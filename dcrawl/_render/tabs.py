@@ -49,6 +49,7 @@ class Tab:
         add_script = "Page.addScriptToEvaluateOnNewDocument"
         await asyncio.gather(
             session.send("Page.enable"),
+            session.send("Log.enable"),
             session.send("Network.enable", {"maxTotalBufferSize": 0}),
             session.send("Fetch.enable"),
             session.send(add_script, {"source": _HOOKS}),
@@ -97,6 +98,11 @@ class Tab:
         if "exceptionDetails" in reply:
             raise PageLost(f"the page could not be read: {reply['result'].get('description')}")
         return reply["result"].get("value")
+
+    async def cookies(self) -> list[str]:
+        """Return each as in a Set-Cookie header. All are the site's, as other hosts set none."""
+        cookies = await self._context.cookies()
+        return [f"{cookie['name']}={cookie['value']}; Path={cookie['path']}" for cookie in cookies]
 
     async def stop_scripts(self) -> None:
         await asyncio.gather(

@@ -10,12 +10,12 @@ import base64
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Awaitable, Callable
-from typing import Any, Literal
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any
 
 from playwright.async_api import CDPSession, Error
 
-from dcrawl._render.messages import Answer, Ask, Job, ResourceKind, Wanted
+from dcrawl._render.messages import Answer, Ask, Job, Lack, ResourceKind, Wanted
 from dcrawl._web import mime
 from dcrawl._web.encodings import declared_encoding, guess_encoding, xml_encoding
 
@@ -29,6 +29,7 @@ _KINDS: dict[str, ResourceKind] = {
     "Stylesheet": "style",
     "Fetch": "data",
     "XHR": "data",
+    "EventSource": "data",
     "Preflight": "data",
 }
 _CACHE_BUSTER = re.compile(r"(?<=[?=])(1\d{12}|0\.\d{8,})(?=&|$)")  # Date.now(), Math.random()
@@ -45,6 +46,16 @@ _WITHHELD_FROM_BROWSER = re.compile(
 )
 _VALID_FIELD = re.compile(r"[\w!#$%&'*+.^`|~-]+:[\t -~]*", re.ASCII)
 
+# Only Chromium's log tells that it has discarded an answer. The URL is in the text or beside it.
+_DISCARDED: dict[Lack, re.Pattern[str]] = {
+    "integrity": re.compile(
+        r"(?:Failed to find a valid digest.* for|Subresource Integrity: The) resource '(http\S+)'"
+    ),
+    "wrong_type": re.compile(
+        r"Failed to load module script|Refused to execute script from '(\S+)'"
+    ),
+}
+
 # Requests that differ in these are no repeats of each other.
 _TELLING_HEADERS = "access-control-request-headers", "access-control-request-method", "range"
 
@@ -53,24 +64,33 @@ _Key = tuple[str | bytes | None, ...]
 
 class Traffic:
     def __init__(self, job: Job, ask: Ask) -> None:
-        self.loading: dict[str, str] = {}  # URLs by request, as the page's own process sees them
-        self.refused: list[tuple[Wanted, Literal["limit", "browser"]]] = []  # but not by the worker
+        self.lacked: list[tuple[Wanted, Lack]] = []
+        # A refused write fails only once this is set, so that its effect on the page shows alone.
+        self.fails_writes = asyncio.Event()
+        self.held_writes: list[str] = []
         self.navigated_to: str | None = None
         self.fonts: list[str] = []
         self._job = job
         self._ask = ask
+        self._loading: dict[str, str] = {}  # URLs by request, as the page's own process sees them
+        self._given_cookies = {f"{name}={value}" for name, value in job.cookies}
         self._main_frame: str | None = None
+        self._styles: set[str] = set()
         self._seen = 0
         self._bytes = 0
         self._asked: Counter[_Key] = Counter()
         self._latest: dict[_Key, asyncio.Task[Answer | None]] = {}
         self._fetches: list[asyncio.Task[Answer | None]] = []
-        self._answered: dict[str, Wanted] = {}  # by the id that `loading` has
+        self._answered: dict[str, Wanted] = {}  # by the id that `_loading` has
         self._preflights: dict[str, Wanted] = {}  # those that were answered, by URL
 
     @property
+    def loading(self) -> set[str]:
+        return set(self._loading.values()).difference(self.held_writes)
+
+    @property
     def hit_limit(self) -> bool:
-        return any(reason == "limit" for _, reason in self.refused)
+        return any(reason == "limit" for _, reason in self.lacked)
 
     @property
     def is_flood(self) -> bool:
@@ -82,21 +102,45 @@ class Traffic:
             "Network.requestWillBeSent": self._note_start,
             "Network.loadingFinished": self._note_end,
             "Network.loadingFailed": self._note_end,
+            "Network.webSocketCreated": self._note_socket,
+            "Log.entryAdded": self._note_log,
             "Fetch.requestPaused": lambda paused: self._handle(session, paused),
         }
 
+    def set_by_scripts(self, cookies: Iterable[str]) -> list[str]:
+        """Return, as Latin-1, the cookies that have come neither with the job nor from a server."""
+        own = (one for one in cookies if one and one.partition(";")[0] not in self._given_cookies)
+        return [cookie.encode(errors="replace").decode("latin-1") for cookie in own]
+
     def close(self) -> None:
+        self.fails_writes.set()
         for fetch in self._fetches:
             fetch.cancel()
 
     def _note_start(self, sent: dict[str, Any]) -> None:
-        self.loading[sent["requestId"]] = sent["request"]["url"]
+        self._loading[sent["requestId"]] = sent["request"]["url"]
 
     def _note_end(self, ended: dict[str, Any]) -> None:
-        url = self.loading.pop(ended["requestId"], "")
+        url = self._loading.pop(ended["requestId"], "")
         wanted = self._answered.pop(ended["requestId"], None) or self._preflights.get(url)
         if wanted and "errorText" in ended and not ended.get("canceled"):
-            self.refused.append((wanted, "browser"))
+            self.lacked.append((wanted, "browser"))
+        elif ended.get("blockedReason") == "mixed-content" and ended["type"] in _KINDS:
+            self._note_lack(url, _KINDS[ended["type"]], "browser")
+
+    def _note_socket(self, socket: dict[str, Any]) -> None:
+        self._seen += 1
+        self._note_lack("http" + socket["url"].removeprefix("ws"), "data", "stream")
+
+    def _note_log(self, added: dict[str, Any]) -> None:
+        entry = added["entry"]
+        for lack, pattern in _DISCARDED.items():
+            if found := pattern.match(entry["text"]):
+                url = found[1] or entry.get("url", "")
+                self._note_lack(url, "style" if url in self._styles else "script", lack)
+
+    def _note_lack(self, url: str, kind: ResourceKind, lack: Lack) -> None:
+        self.lacked.append((Wanted(self._job, url, {}, kind), lack))
 
     async def _handle(self, session: CDPSession, paused: dict[str, Any]) -> None:
         self._seen += 1
@@ -115,12 +159,19 @@ class Traffic:
         wanted = _wanted(self._job, paused)
         if wanted is None:
             return None
+        if wanted.headers.get("accept") == "text/event-stream":  # it would never end
+            self.lacked.append((wanted, "stream"))
+            return None
+        cookies = paused["request"]["headers"].get("Cookie", "")
+        wanted.cookies = self.set_by_scripts(cookies.split("; "))
+        if wanted.kind == "style":
+            self._styles.add(wanted.url)
         url = _CACHE_BUSTER.sub("", wanted.url)
         key = wanted.method, url, wanted.body, *map(wanted.headers.get, _TELLING_HEADERS)
         if self._asked[key] < MAX_REPEATS:
             self._bytes += len(wanted.body or b"")
             if len(self._fetches) >= MAX_REQUESTS or self._bytes > MAX_BYTES:
-                self.refused.append((wanted, "limit"))
+                self.lacked.append((wanted, "limit"))
                 return None
             self._asked[key] += 1
             self._latest[key] = asyncio.create_task(self._fetch(wanted))
@@ -148,8 +199,15 @@ class Traffic:
         answer = await self._ask(wanted)
         self._bytes += len(answer.body) if answer else 0
         if answer and self._bytes > MAX_BYTES:
-            self.refused.append((wanted, "limit"))
+            self.lacked.append((wanted, "limit"))
             return None
+        if answer:
+            lines = answer.headers.get("set-cookie", "").splitlines()
+            self._given_cookies.update(line.partition(";")[0].strip() for line in lines)
+        elif wanted.is_write:
+            self.held_writes.append(wanted.url)
+            await self.fails_writes.wait()
+            self.held_writes.remove(wanted.url)
         return answer
 
 
@@ -167,7 +225,7 @@ def _wanted(job: Job, paused: dict[str, Any]) -> Wanted | None:
 
 def _kind_of(resource_type: str, headers: dict[str, str]) -> ResourceKind | None:
     accept = headers.get("accept")
-    if "sec-purpose" in headers or accept == "text/event-stream":  # a prefetch; a stream never ends
+    if "sec-purpose" in headers:  # a prefetch
         return None
     # Icons have the type "Other" too, but only preloads and a worker's scripts accept anything.
     return "data" if (resource_type, accept) == ("Other", "*/*") else _KINDS.get(resource_type)

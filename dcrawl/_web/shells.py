@@ -23,6 +23,7 @@ _BUILDS_PAGE = re.compile(
 _LEAVES = re.compile(
     r"\blocation\.(?:assign|replace)\b"
     r"|\blocation(?:\.href|\.pathname)?\s*\+?=(?!=|\s*self\.location)"  # but not out of a frame
+    r"|\bdocument\.cookie\s*=(?s:.){0,500}?\blocation\.reload\b"
 )
 _ON_THE_WAY = re.compile(r"\bredirecting\b|\bbe(?:ing)? redirected\b|weitergeleitet", re.IGNORECASE)
 _TRACKER = re.compile(

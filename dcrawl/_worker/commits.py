@@ -112,12 +112,13 @@ def _record_of_chain(task: Task, last: Page) -> Page:
 
 
 def _add_missing_resources(commit: FinishPage, task: Task, page: Page) -> None:
-    from dcrawl._model.missing import describe, gaps_of
+    from dcrawl._model.missing import CAUSES, describe, gaps_of
 
     if gaps := gaps_of(page):
         commit.missing = {cause: describe(missing) for cause, missing in gaps.items()}
         commit.tallies = [*(commit.tallies or ()), *(f"missing:{cause}" for cause in gaps)]
-        commit.tallies.append(f"missing_cut:{page.cut}")  # so that the verdict names it only once
+        if any(CAUSES[cause].cut == page.cut for cause in gaps):  # the verdict names it only once
+            commit.tallies.append(f"missing_cut:{page.cut}")
         if has_failed(page):
             commit.retry_task = str(task.from_scratch())
             commit.retry_tallies = ",".join(commit.tallies)

@@ -76,6 +76,13 @@ class Jar:
             return None
         return cookie_header((self._cookies | local).values(), url, time.time())
 
+    def allowed_from_scripts(self, cookies: Iterable[str], local: Cookies) -> list[str]:
+        """Filter the cookies that scripts have set. None may replace one that they cannot see."""
+        hidden = {cookie.name for cookie in (self._cookies | local).values() if cookie.http_only}
+        hidden |= self._names_in_header
+        allowed = [cookie for cookie in cookies if cookie.partition("=")[0] not in hidden]
+        return [] if self._policy == "none" else allowed
+
     def for_scripts(self, url: str, local: Cookies) -> list[tuple[str, str]]:
         """Return the names and values that a page at this URL sees in `document.cookie`."""
         shown = (cookie for cookie in (self._cookies | local).values() if not cookie.http_only)

@@ -50,8 +50,11 @@ def redirects_to_itself_for_a_cookie(attempt: Attempt) -> bool:
     is_post = attempt.follow and attempt.follow.method != "GET"
     if is_post and attempt.response.status not in METHOD_KEEPING_REDIRECTS:
         return False  # it has had its effect, and asks for a GET
-    has_try_left = task.tries < max(attempt.site.options.retries, 1)
-    return has_try_left and redirect.cookies_now != redirect.cookies_sent
+    return has_try_left_for_cookie(attempt) and redirect.cookies_now != redirect.cookies_sent
+
+
+def has_try_left_for_cookie(attempt: Attempt) -> bool:
+    return attempt.task.tries < max(attempt.site.options.retries, 1)
 
 
 def cookies_it_may_have_lacked(attempt: Attempt) -> Cookies:

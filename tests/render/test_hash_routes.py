@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import dcrawl
 from dcrawl._model.errors import InvalidOption
 from dcrawl._model.follow import split_key
 from dcrawl._model.options import Options
@@ -112,3 +113,22 @@ def test_routes_are_pages_to_every_command(dcrawl_cli, serve, tmp_path):
     assert "--exclude" in dcrawl_cli("why", result, "/#/hidden").stdout
     dcrawl_cli("export", result, "-o", f"{folder}/")
     assert "Mist the fronds." in next(folder.glob("*/routes~*/care.md")).read_text()
+
+
+@needs_browser
+@pytest.mark.usefixtures("warm_browser")
+def test_sitemaps_and_follows_lead_to_routes(serve):
+    entry = '<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"><url><loc>{}</loc></url></urlset>'
+    site = serve({"/": Answer("<main id=app></main><script>app.append(location.hash)</script>")})
+    site.routes["/sitemap.xml"] = Answer(entry.format(site.url("/#/listed")))
+    spider = dcrawl.Spider("routes")
+
+    @spider.on_response
+    def shown(response):
+        yield {"shown": response.css("main::text").get("")}
+        yield dcrawl.Follow("#/followed")
+
+    pages = dcrawl.crawl(site.url(), spider=spider, hash_routes=True, sitemaps=True)
+    assert {page.url: page.items for page in pages} == {
+        site.url(f"/{route}"): [{"shown": route}] for route in ("", "#/listed", "#/followed")
+    }

@@ -117,18 +117,25 @@ def test_pages_see_their_own_cookies_and_no_storage_of_others(desk):
 
 def test_a_tab_that_is_used_again_keeps_nothing_of_its_last_page(desk):
     page = script("""(async () => {
+        const waiting = setInterval(() => document.body.append(document.createElement("i")), 500);
         const found = [name, sessionStorage.length, localStorage.length, document.cookie];
-        document.body.append(JSON.stringify([...found, await indexedDB.databases()]));
+        const folder = await navigator.storage.getDirectory();
+        found.push(await indexedDB.databases(), await caches.keys(), history.state);
+        found.push(await Array.fromAsync(folder.keys()), document.referrer);
+        document.body.append(JSON.stringify(found));
         indexedDB.open("kept");
+        await Promise.all([caches.open("kept"), folder.getFileHandle("kept", {create: true})]);
+        history.replaceState("kept", "");
         (onpagehide = () => {
             name = sessionStorage.a = localStorage.a = document.cookie = "a=1";
             fetch("/left");
         })();
-        setTimeout(() => {}, 200);
+        setTimeout(() => clearInterval(waiting), 200);
     })()""")
     for _ in range(2):
-        rendered = desk.render(job(page, "/#/same", crawl="again"), {"/left": ""})
-        assert (text_of(rendered), desk.paths()) == ('["",0,0,"",[]]', ["/left"])
+        rendered = desk.render(job(page, url="https://site.test/#/same", crawl="again"))
+        assert text_of(rendered) == '["",0,0,"",[],[],null,[],""]'
+        assert desk.paths() == ["https://site.test/left"]
 
 
 def test_jobs_wait_for_room_and_an_aborted_one_gives_up_its_own(desk):
@@ -151,6 +158,11 @@ def test_an_endless_loop_is_cut_and_its_neighbour_is_not(desk):
     cut, whole = desk.render_all([looping, job("<p>fine")])
     assert cut.cut == "render_timeout"
     assert (text_of(whole), whole.cut) == ("fine", None)
+
+
+def test_a_script_over_http_is_listed_for_a_secure_page(desk):
+    rendered = desk.render(job(f"<script src={ORIGIN}/a.js></script>", url="https://site.test/"))
+    assert [(one.url, why) for one, why in rendered.lacked] == [(f"{ORIGIN}/a.js", "browser")]
 
 
 def test_a_dom_past_the_size_limit_is_a_failure(desk):

@@ -1,8 +1,10 @@
 """What a rendered page gets from other hosts and by POST, and what is said of what it lacks."""
 
 import json
+import threading
 from base64 import b64encode
 from concurrent.futures import Future
+from dataclasses import replace
 from hashlib import sha256
 from itertools import pairwise
 
@@ -15,9 +17,9 @@ from dcrawl._model.options import Options
 from tests.archive.support import records_in as archived
 from tests.render.support import needs_browser
 from tests.support.addresses import PRIVATE, PUBLIC
-from tests.support.website import Answer, in_turn, moved, plain
+from tests.support.website import Answer, html, in_turn, moved, plain
 
-pytestmark = needs_browser
+pytestmark = [needs_browser, pytest.mark.usefixtures("warm_browser")]
 
 OPEN = {"Access-Control-Allow-Origin": "*"}
 
@@ -135,11 +137,11 @@ def test_a_page_reads_from_any_host_as_in_a_browser_and_changes_nothing(host, tm
         (cdn.url("/closed"), "robots", True),
         (inner.url("/direct"), "private_address", True),
         (inner.url("/lured"), "private_address", True),
-        (cdn.url("/ours"), "browser", False),
-        (cdn.url("/no-preflight"), "browser", False),
-        (cdn.url("/item"), "write", False),
-        (site.url("/graphql"), "write", False),
-        (site.url("/gone"), "404", False),
+        (cdn.url("/ours"), "browser", True),
+        (cdn.url("/no-preflight"), "browser", True),
+        (cdn.url("/item"), "write", True),
+        (site.url("/graphql"), "write", True),
+        (site.url("/gone"), "404", True),
     }
     assert page.cut == "refused_request"
     assert inner.connections == 0
@@ -162,6 +164,135 @@ def test_a_page_reads_from_any_host_as_in_a_browser_and_changes_nothing(host, tm
     assert any(
         record.block.endswith(b'{"query":"{a}"}') for record in archived(tmp_path, "request")
     )
+
+
+def test_whatever_a_page_lacks_is_listed_and_makes_a_gap_unless_it_is_not_missed(host, real_redis):
+    def page(source, head=""):
+        return app({}, f"{head}<script>onload = async () => {{{source}}}</script>")
+
+    sorry = ".catch(() => out.append('We could not load the products'))"
+    mutation = """fetch("/api", {method: "POST", body: '{"query": "mutation {a}"}'})"""
+    beacon = "{method: 'POST', body: 'a', keepalive: true}"
+    read = f"await (await fetch('/gone', {beacon})).text()"
+    check = "<script>document.cookie = 'a=' + Math.random(); location.reload()</script>"
+    cases = {
+        "/check": (Answer(check), "/check", "cookie_check", True),
+        "/404": (page(f"fetch('/gone').then((r) => r.json()){sorry}"), "/gone", "404", True),
+        "/401": (page("fetch('/me')"), "/me", "401", True),
+        "/hash": (
+            page("", f"<script src=/a.js integrity=sha256-{'A' * 43}=></script>"),
+            *("/a.js", "integrity", True),
+        ),
+        "/html": (page("", "<script src=/old.js></script>"), "/old.js", "wrong_type", True),
+        "/type": (page("import('/text.js')"), "/text.js", "wrong_type", True),
+        "/style": (page("", "<link rel=stylesheet href=/gone>"), "/gone", "404", False),
+        "/shown": (page(mutation + sorry), "/api", "write", True),
+        "/unseen": (
+            page(f"{mutation}; out.append(await (await fetch('/text.js')).text())"),
+            "/api",
+            "write",
+            False,
+        ),
+        "/kept": (page(f"fetch(new Request('/bye', {beacon})); {read}"), "/gone", "404", True),
+        "/sse": (
+            page("new EventSource('/live'); new EventSource('/chat')"),
+            "/live",
+            "stream",
+            False,
+        ),
+        "/socket": (
+            page("new WebSocket('/live'); new WebSocket('/chat')"),
+            "/live",
+            "stream",
+            False,
+        ),
+    }
+    files = {"/me": plain("", status=401), "/a.js": javascript(""), "/text.js": plain("0")}
+    files["/old.js"] = Answer("\n<!doctype html>")
+    site = host("site.test", {path: case[0] for path, case in cases.items()} | files)
+    options = {"render": "always", "render_block": ["/chat"], "retries": 0}
+    crawl = dcrawl.Coordinator(real_redis.client).submit(map(site.url, cases), **options)
+    dcrawl.Worker(real_redis.client).run(burst=True)
+
+    assert {one.url: (missing(one), bool(one.cut)) for one in crawl.pages()} == {
+        site.url(path): ({(site.url(lacked), reason, is_gap)}, is_gap)
+        for path, (_, lacked, reason, is_gap) in cases.items()
+    }
+    status = crawl.status()
+    assert (status.verdicts, status.harmless_misses) == ({"partial": 1}, 4)
+    assert (
+        "6 pages lacked a script or data that is missing or was denied" in status.gaps["site.test"]
+    )
+    assert status.gaps["site.test"].count("--render-block") == 2
+    assert site.page_hits().keys().isdisjoint({"/api", "/bye", "/live", "/chat"})
+
+
+def test_cookies_of_scripts_go_to_the_site_alone_and_a_lost_login_is_named(host):
+    def echo(hit):
+        pairs = sorted((hit.headers["Cookie"] or "none").split("; "))
+        return data(",".join(pairs).replace("=", ":").encode("latin-1"))
+
+    def checked(hit):
+        check = "<script>for (document.cookie of ['js=1', 'session=']); location.reload()</script>"
+        has_passed = hit.headers["Cookie"] == "given=secret; session=secret; js=1"
+        return html(title="Passed") if has_passed else Answer(check)
+
+    other = host(
+        "api.site.test",
+        {"/echo": echo, "/back": lambda hit: data("", 307, Location=site.url("/echo"))},
+    )
+    sets = ("csrf=7; domain=site.test", "session=forged", "given=forged", "tea=é")
+    head = f"<meta charset=utf-8><script>for (document.cookie of {json.dumps(sets)});</script>"
+    requests = {
+        "own": post("/echo"),
+        "other": [other.url("/echo"), {"credentials": "include"}],
+        "moved": post("/away"),
+        "back": other.url("/back"),
+    }
+    home = app(requests, head, "<a href=/account></a>")
+    home.headers["Set-Cookie"] = "session=secret; HttpOnly"
+    routes = {"/": home, "/echo": echo, "/away": moved(other.url("/echo"), 307)}
+    routes |= {"/account": app({"a": "/orders", "b": "/me"}, links="<a href=/checked></a>")}
+    routes |= {"/checked": checked, "/orders": moved("/login", 302), "/login": html()}
+    site = host("site.test", routes | {"/me": plain("", status=401)})
+    login = {"user": "ann:secret", "header": ["Cookie: given=secret", "X-Ours: secret"]}
+    home, account, passed = dcrawl.crawl(site.url(), render="always", content=["text"], **login)
+
+    assert shown(home)["own"] == "csrf:7,given:secret,session:secret,tea:é"
+    assert shown(home)["moved"] == "none"
+    assert other.page_hits() == {"/echo": 2, "/back": 1}
+    assert not [hit for hit in other.log if hit.headers["Cookie"] or hit.headers["Authorization"]]
+    assert not [hit for hit in other.log if "secret" in str(hit.headers)]
+    assert missing(account) == {(site.url(p), "login_required", True) for p in ("/orders", "/me")}
+    assert (passed.title, passed.attempts) == ("Passed", 2)
+    assert [hit.headers["Cookie"] for hit in site.log if hit.target == "/me"] == [
+        "given=secret; session=secret"
+    ]
+
+
+def test_a_cached_script_stays_with_the_sites_that_may_have_it(host):
+    def for_members(hit):
+        return javascript(f"document.title += '{'member' if hit.headers['Cookie'] else 'guest'}'")
+
+    inner = host("inner.test", {"/b.js": javascript("document.title += ' inner'")}, PRIVATE)
+    club = host("club.test", {"/a.js": for_members})
+    head = f"<script src={club.url('/a.js')}></script><script src={inner.url('/b.js')}></script>"
+    home = app({}, head)
+    home.headers["Set-Cookie"] = "member=1"
+    office, public = host("office.test", {"/": home}, PRIVATE), host("public.test", {"/": home})
+    for site in club, public:  # so that what they must not get is in the cache by then
+        site.routes["/"] = replace(home, until=threading.Event())
+    titles = []
+    order = [club, public]
+    for page in dcrawl.crawl(
+        [office.url(), club.url(), public.url()], render="always", timeout=100
+    ):
+        titles.append(page.title)
+        if order:
+            order.pop(0).routes["/"].until.set()
+
+    assert titles == ["guest inner", "member", "guest"]
+    assert inner.page_hits() == {"/b.js": 1}
 
 
 def test_sites_share_another_hosts_limiter_and_what_it_serves_to_all(host, real_redis):
@@ -211,7 +342,7 @@ def test_another_hosts_pause_is_kept_and_a_long_one_is_not_sat_out(host):
 
 
 def test_the_summary_names_what_failed_and_a_retry_mends_it(dcrawl_cli, serve):
-    routes = {"/": app({"a": "/api?key=secret", "b": "/gone"})}
+    routes = {"/": app({"a": "/api?key=secret"}, "<link rel=stylesheet href=/gone>")}
     site = serve(routes | {"/api?key=secret": in_turn(data("", 500), data("ok"))})
     options = "--render", "always", "--retries", 0, "--strict"
     done = dcrawl_cli("crawl", site.url(), *options, "-o", "pages.csv", code=3)

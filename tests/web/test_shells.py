@@ -89,6 +89,7 @@ def test_an_empty_page_that_no_script_will_fill(script):
     ("body", "expected"),
     [
         ("<script>window.location = '/en/'</script>", True),
+        ("One moment<script>document.cookie = 'js=1'; location.reload()</script>", True),
         ("<h1>Welcome</h1><script>setTimeout(() => location.replace('/en/'), 500)</script>", True),
         ("""<body onload="document.location.href='/en/'">""", True),
         (f"<p>You are being redirected.</p>{BUNDLE}", True),

@@ -55,9 +55,6 @@ class ResourceCache:
         is_forbidden = "no-store" in answer.headers.get("cache-control", "").lower()
         if answer.status not in _KEPT_STATUSES or (is_forbidden and not site.scope.has_host(url)):
             return
-        is_page = answer.headers.get("content-type", "").startswith("text/html")
-        if is_page and answer.status == 200 and wanted.kind != "data" and answer.body[:1] == b"<":
-            return  # a notice in the file's place, such as of maintenance
         key = keys[-1] if _is_for_all_sites(answer.headers) else keys[0]
         self._remove(key)
         headers = {name: value for name, value in answer.headers.items() if name != "set-cookie"}

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from dcrawl._frontier.tasks import Task
 from dcrawl._render import Wanted
 from dcrawl._transport import Request
+from dcrawl._transport.cookies import merge_cookies
 from dcrawl._web.urls import hostname_of, origin_of
 from dcrawl._worker import robots
 from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
@@ -64,6 +65,9 @@ class ResourceFetcher:
             if wanted:
                 wanted.sent_at = wanted.sent_at or time.monotonic()
                 _adapt(request, wanted)
+                if wanted.cookies and not host:
+                    own = site.requests.jar.allowed_from_scripts(wanted.cookies, page.cookies)
+                    request.cookie = merge_cookies(request.cookie or "", "; ".join(own))
             response = await fetch(attempt, request, self._extensions, host.send if host else None)
             attempt.send_host_report()
             page.archive_writes += attempt.archive_writes
@@ -72,6 +76,8 @@ class ResourceFetcher:
                 raise EndAttempt(hand_back)
             if not should_retry(attempt):
                 return attempt
+            if wanted and response.failure != "timeout":
+                wanted.sent_at = None
             await self._crawl.worker.timers.sleep(delay_before_retry(attempt))
             task = replace(task, tries=task.tries + 1)
 

@@ -30,13 +30,14 @@ class OpenPage:
         if not wanted.is_preflight:
             self._missing.pop(_key_of(wanted), None)
 
-    def missing_resources(self, is_empty: bool) -> list[MissingResource]:
+    def missing_resources(self, is_empty: bool, needs_writes: bool) -> list[MissingResource]:
         """Return what its record lists, gaps first. An empty page may have needed any of them."""
         found: dict[MissingResource, None] = {}
         for wanted, reason in self._missing.values():
             is_loss = CAUSES[cause_of(reason)].is_loss and wanted.kind != "style"
+            is_gap = is_loss or is_empty or (needs_writes and reason == "write")
             url = _PARAMETERS.sub("", normalize(wanted.url) or "")[:_LONGEST_URL]
-            found[MissingResource(url, wanted.meant_method, reason, is_loss or is_empty)] = None
+            found[MissingResource(url, wanted.meant_method, reason, is_gap)] = None
         # One of each cause goes first, so that the limit hides none.
         examples = {(cause_of(one.reason), one.is_gap): one for one in reversed(found)}.values()
         return sorted(found, key=lambda one: (not one.is_gap, one not in examples))[:MOST_LISTED]

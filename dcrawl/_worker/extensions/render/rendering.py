@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 from uuid import uuid4
 
-from dcrawl._frontier.commits import AwaitBrowser
+from dcrawl._frontier.commits import AwaitBrowser, HostReport
 from dcrawl._frontier.messages import Exchange, Reply
 from dcrawl._model.content import add_assets
 from dcrawl._model.missing import CAUSES, cause_of
 from dcrawl._parsing.messages import ParsedPage
 from dcrawl._render import Job, Rendered, Wanted
-from dcrawl._web.hash_routes import has_route, with_route
+from dcrawl._web.hash_routes import has_route, with_route, without_route
 from dcrawl._web.urls import normalize
 from dcrawl._worker.context import Attempt, CrawlContext, SiteContext
 from dcrawl._worker.extension import EndAttempt, Extension
@@ -19,7 +19,7 @@ from dcrawl._worker.extensions.render.pool import RenderPool
 from dcrawl._worker.extensions.render.resources import ResourceLoader
 from dcrawl._worker.outbox import Outcome
 from dcrawl._worker.records import read_markup
-from dcrawl._worker.retries import retry_later
+from dcrawl._worker.retries import has_try_left_for_cookie, retry_later, retry_now
 
 _LONGEST_WAIT = 300  # seconds
 
@@ -44,6 +44,8 @@ class Rendering(Extension):
             raise EndAttempt(_await_browser)
         if rendered.failure == "browser_crashed" and attempt.task.tries < options.retries:
             raise EndAttempt(retry_later)
+        if rendered.cookies:
+            _take_cookies(attempt, rendered)
 
         if rendered.html is None:
             page.error, page.error_detail = rendered.failure, rendered.detail or None
@@ -125,15 +127,35 @@ class Rendering(Extension):
     def _note_gaps(self, open_page: OpenPage, rendered: Rendered) -> None:
         """Give the record its `missing_resources` and its `cut`."""
         page, parsed = open_page.attempt.page, open_page.attempt.parsed
-        for wanted, reason in rendered.refused:
-            open_page.note_missing(wanted, reason)
-        is_empty = bool(parsed and parsed.document.is_script_shell and not rendered.navigated_to)
-        missing = open_page.missing_resources(is_empty)
+        for wanted, reason in rendered.lacked:
+            if not self._loader.blocks(open_page, wanted):
+                open_page.note_missing(wanted, reason)
+        comes_back = _comes_back(open_page.attempt, rendered)
+        if comes_back and rendered.cookies:
+            open_page.note_missing(Wanted(rendered.job, page.url, {}, "data"), "cookie_check")
+        stays = comes_back or not rendered.navigated_to
+        is_empty = bool(parsed and parsed.document.is_script_shell and stays)
+        missing = open_page.missing_resources(is_empty, rendered.needs_writes)
         causes = {cause_of(one.reason) for one in missing if one.is_gap}
         cut = next((cause.cut for code, cause in CAUSES.items() if code in causes), None)
         page.cut = page.cut or (cut if cut == "failed_request" else rendered.cut or cut)
         if self.crawl.entry.crawl_version > 1:  # or else older workers could not retry the page
             page.missing_resources = missing or None
+
+
+def _comes_back(attempt: Attempt, rendered: Rendered) -> bool:
+    target = normalize(rendered.navigated_to or "")
+    return rendered.reloads or target == without_route(attempt.task.url)
+
+
+def _take_cookies(attempt: Attempt, rendered: Rendered) -> None:
+    """Treat a script that sets cookies and leaves its page like a redirect that sets them."""
+    jar, task, comes_back = attempt.site.requests.jar, attempt.task, _comes_back(attempt, rendered)
+    lines = "\n".join(jar.allowed_from_scripts(rendered.cookies, attempt.cookies))
+    if changes := jar.take(lines, task, attempt.cookies, task.url if comes_back else None):
+        attempt.host_report = HostReport(cookies=changes)
+    if lines and comes_back and has_try_left_for_cookie(attempt):
+        raise EndAttempt(retry_now)
 
 
 def _add_assets_outside_dom(

@@ -36,6 +36,11 @@ class ResourceLoader:
         page.loads[wanted] = routine = self._load(page, wanted)
         page.attempt.site.runner.start(routine)
 
+    def blocks(self, page: OpenPage, wanted: Wanted) -> bool:
+        """Whether it is one of the requests that no record mentions."""
+        url = normalize(wanted.url)
+        return not url or self._rules.reason_to_refuse(page.attempt.site, url, wanted) == "blocked"
+
     def close_page(self, page: OpenPage) -> None:
         for routine in list(page.loads.values()):
             page.attempt.site.runner.cancel(routine)
@@ -47,6 +52,7 @@ class ResourceLoader:
         except NoAnswer as refusal:
             if (reason := refusal.args[0]) != "blocked":
                 page.note_missing(wanted, reason)
+            wanted.is_write = reason == "write"
         except Exception as error:  # it costs the page, and not the worker
             page.end.fail(error)
             return
@@ -76,7 +82,8 @@ class ResourceLoader:
         else:
             with self._under_way.holding(url):
                 fetched = await self._fetch(page, url, wanted)
-                self._cache.put(site, url, wanted, fetched)
+                if not _is_page_in_place_of_file(fetched.answer, wanted):
+                    self._cache.put(site, url, wanted, fetched)
         return fetched.answer
 
     async def _fetch(self, page: Attempt, url: str, wanted: Wanted) -> Fetched:
@@ -102,4 +109,13 @@ def _fault_in(answer: Answer, page: Attempt, wanted: Wanted) -> str | None:
         target = answer.headers.get("location") if answer.status // 100 == 3 else None
         if answer.status == 401 or (target and is_login_redirect(wanted.url, target)):
             return "login_required"
-    return str(answer.status) if answer.status >= 400 else None
+    if answer.status >= 400:
+        return str(answer.status)
+    return "wrong_type" if _is_page_in_place_of_file(answer, wanted) else None
+
+
+def _is_page_in_place_of_file(answer: Answer, wanted: Wanted) -> bool:
+    """Whether a script or a style sheet is HTML, as from a server that has one page for any URL."""
+    is_page = answer.headers.get("content-type", "").startswith("text/html")
+    is_markup = answer.body.lstrip().startswith(b"<")
+    return wanted.kind != "data" and answer.status == 200 and is_page and is_markup
