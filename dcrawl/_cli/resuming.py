@@ -32,7 +32,7 @@ from dcrawl._results.work_left import is_over
 from dcrawl._web.hash_routes import without_route
 
 if TYPE_CHECKING:
-    from dcrawl._resume import Restorer
+    from dcrawl._resume.restorer import Restorer
     from dcrawl._spider import Spider
 
 log = logging.getLogger("dcrawl")
@@ -151,7 +151,7 @@ def resumed(fresh: Plan, given: Mapping[str, Any], output: Output, retries: bool
     rows = list(unpack_rows(first_run.rows)) or list(rows_of(first_run.seeds))
     if "keep" in given:
         _check_kept_columns(rows, fresh.rows)
-    from dcrawl._resume import Restorer
+    from dcrawl._resume.restorer import Restorer
 
     restorer = Restorer(path, first_run, retries=retries)
     restorer.index()  # before the file is changed, since this refuses one that is damaged

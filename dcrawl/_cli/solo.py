@@ -240,7 +240,7 @@ class SoloRun:
             plan.check_since(client.get if self.redis_url else None)
             self._take_over(client, plan, plan.first_run)
             if plan.has_site_cookies and not plan.is_over:
-                from dcrawl._cookie_renewal import renew_cookies
+                from dcrawl._resume.cookies import renew_cookies
 
                 pages = read_pages(plan.restorer.path)
                 plan.restorer.cookies = renew_cookies(

@@ -27,7 +27,7 @@ from dcrawl._model.page import CONTENT_FIELDS, Page, key_of
 from dcrawl._model.status import SiteInfo
 from dcrawl._results.jsonl import read_batches, read_pages
 from dcrawl._results.metadata import Metadata, needs_saved_robots
-from dcrawl._resume_checks import RecordedChecks
+from dcrawl._resume.checks import RecordedChecks
 from dcrawl._transport.addresses import has_private_host, is_public
 from dcrawl._web.logins import is_login_redirect
 from dcrawl._web.scope import Scope, SeededSite, names_of_site, site_of_host
@@ -39,7 +39,7 @@ from dcrawl._worker.outbox import CommitBatch, FilterFailed, Outbox, Outcome
 from dcrawl._worker.recorded import RecordedPages
 
 if TYPE_CHECKING:
-    from dcrawl._resume_redirects import RecordedRedirects
+    from dcrawl._resume.redirects import RecordedRedirects
     from dcrawl._spider import Spider
     from dcrawl._worker.extensions.seed_redirects import RedirectFollower
 
@@ -98,7 +98,7 @@ class Restorer:
         failed_follows: set[str] = set()
         yielded: set[str] = set()
         if self.first_run.options.get("follow_seed_redirects"):
-            from dcrawl._resume_redirects import RecordedRedirects
+            from dcrawl._resume.redirects import RecordedRedirects
 
             self._redirects = RecordedRedirects(Options.parse(self.first_run.options))
         for page in read_pages(self.path):

@@ -1,0 +1,1 @@
+"""Going on with a crawl from its result file. Begin at `restorer.py`."""
