@@ -61,7 +61,7 @@ def test_a_plain_crawl_loads_no_feature_that_is_off():
     command = [sys.executable, "-X", "importtime", "-m", "dcrawl", "demo"]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = re.findall(r"\| +(dcrawl\S*)", log)
-    features = r"resume|archive|_documents|spider\b|link_checks|s\.recrawl|_content|_analysis"
+    features = r"resume|archive|_documents|spider\b|link_checks|recrawl|_content|_analysis"
 
     assert "dcrawl._worker.processor" in loaded
     assert [name for name in loaded if re.search(features, name)] == []

@@ -14,7 +14,6 @@ from msgspec.structs import replace
 
 from dcrawl._cli.output import Output, unpack_to_go_on, unpack_to_resume
 from dcrawl._coordinator.crawl import CrawlClient
-from dcrawl._coordinator.recrawl import SinceSource
 from dcrawl._files import looks_like_path
 from dcrawl._model.declaration import flag_of
 from dcrawl._model.errors import InvalidInput, InvalidOption, RecordsForgotten
@@ -80,6 +79,8 @@ class Plan:
         """Go on without the first run's --since if that is a crawl which is gone, or not whole."""
         try:
             if self.options.since and not looks_like_path(self.options.since):
+                from dcrawl._coordinator.recrawl import SinceSource
+
                 SinceSource(self.options, find_crawl)
         except (InvalidOption, RecordsForgotten):
             log.warning(_SINCE_IS_GONE, self.options.since)

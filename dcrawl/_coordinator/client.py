@@ -16,7 +16,6 @@ from msgspec.structs import replace
 from dcrawl._coordinator import control
 from dcrawl._coordinator.crawl import CrawlClient
 from dcrawl._coordinator.expiry import remove_expired
-from dcrawl._coordinator.recrawl import SinceSource
 from dcrawl._coordinator.seeding import EarlierRun, Seeding, sites_for, warn_of_shared_login
 from dcrawl._files import read_file
 from dcrawl._frontier.entries import NeededReach
@@ -106,8 +105,11 @@ class Client:
         cookies = read_cookies(options) if cookies is None else cookies
         if self.store.is_cluster and (options.on_page or options.on_done):
             raise InvalidInput("handlers are RQ jobs, and RQ does not run on Redis Cluster")
-        find_crawl = None if is_private else self.get
-        load = SinceSource(options, find_crawl).load if options.since else None
+        load = None
+        if options.since:
+            from dcrawl._coordinator.recrawl import SinceSource
+
+            load = SinceSource(options, None if is_private else self.get).load
         if is_private:  # its Redis goes with the command, which may need the crawl until then
             options = replace(options, expire=None)
 
