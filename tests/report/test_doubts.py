@@ -33,7 +33,7 @@ def problems(rows):
         ("<h1>Page introuvable</h1>", True),
         ("<title>How to fix a page not found error</title>", False),
         ("<title>Room 404</title><h1>Lost and not found again</h1>", False),
-        (f"<title>Error: file not found · Issue 12</title><main>{ARTICLE}</main>", False),
+        (f"<title>Error: file not found · Ticket 12</title><main>{ARTICLE}</main>", False),
         ("<h1>Search</h1><p>No results found.", False),
         ("<h1>Ferns</h1><div hidden><h1>Page not found</h1></div>", False),
         ("<h1>Ferns</h1><script>alert('x'); not found; </script>", False),
