@@ -210,7 +210,7 @@ def test_whatever_a_page_lacks_is_listed_and_makes_a_gap_unless_it_is_not_missed
     files = {"/me": plain("", status=401), "/a.js": javascript(""), "/text.js": plain("0")}
     files["/old.js"] = Answer("\n<!doctype html>")
     site = host("site.test", {path: case[0] for path, case in cases.items()} | files)
-    options = {"render": "always", "render_block": ["/chat"], "retries": 0}
+    options = {"render": "always", "render_block": ["/chat"], "retries": 0, "timeout": 100}
     crawl = dcrawl.Coordinator(real_redis.client).submit(map(site.url, cases), **options)
     dcrawl.Worker(real_redis.client).run(burst=True)
 
