@@ -1,16 +1,18 @@
-"""Gives a tag to what only a style draws: struck-out, raised or lowered text, and checkboxes."""
+"""Gives a tag to what only a style draws: struck-out or raised text, checkboxes and tables."""
 
 import re
 
 from selectolax.lexbor import LexborNode
 
 from dcrawl._content.idioms.nodes import element
+from dcrawl._content.tables import rewrite_as_table
 from dcrawl._content.tree import outermost, remove
 
+_TABLES = "div:is([role=table], [role=grid])"
 _STYLED = (
     "[style]:is([style*=line-through], span[style*='align: su'], span[style*='align:su']),"
     " span:is(.line-through, [class*=strike], [aria-checked], .sup, .superscript, .subscript),"
-    " div.checkbox:empty"
+    f" div.checkbox:empty, {_TABLES}"
 )
 _STRUCK = re.compile(r"(?<!\S)(?:line-through|(?:text-)?strike(?:-?through|-?out)?)(?!\S)")
 _SHIFTED = re.compile(r"vertical-align: ?(su[bp])|(?<!\S)(sup(?=(?:erscript)? )|sub(?=script ))")
@@ -18,13 +20,17 @@ _DRAWN_BOXES = {"checkbox-on", "checkbox-off"}
 
 
 def rewrite_styles(root: LexborNode) -> None:
-    for node in outermost([node for node in root.css(_STYLED) if _tag_for(node)]):
+    styled = root.css(_STYLED)
+    for node in outermost([node for node in styled if _tag_for(node)]):
         if _tag_for(node) == "input":
             node.replace_with(_checkbox(node))
             continue
         content = list(node.iter(include_text=True))
         node.insert_child(element(node, _tag_for(node), content))
         remove(content)
+    if any(node.attrs.sget("role") for node in styled):  # they may have been copied since
+        for drawn in outermost(root.css(_TABLES)):
+            rewrite_as_table(drawn)
 
 
 def _checkbox(drawn: LexborNode) -> LexborNode:

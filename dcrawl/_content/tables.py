@@ -1,15 +1,17 @@
-"""Tells data tables from layout tables."""
+"""Tells data tables from layout tables, and makes a table of what only roles mark as one."""
 
 from collections import Counter
 from itertools import accumulate
 
 from selectolax.lexbor import LexborNode
 
-from dcrawl._content.tree import remove
+from dcrawl._content.idioms.nodes import element
+from dcrawl._content.tree import outermost, remove, size_of
 
 MAX_SPAN = 100
 # Markdown pads every row to the widest, so a few cells could stand for millions.
 _MAX_PLACES_PER_CELL = 20
+_CELLS = "[role$=cell], [role=columnheader], [role=rowheader]"
 
 
 def holds_data(table: LexborNode) -> bool:
@@ -22,6 +24,22 @@ def holds_data(table: LexborNode) -> bool:
     rows = [row.css("td, th") for row in table.css("tr")]
     is_grid = any(len(row) > 1 for row in rows) or bool(table.css_first("th"))
     return is_grid and len(rows) * _width(rows) <= _MAX_PLACES_PER_CELL * sum(map(len, rows))
+
+
+def rewrite_as_table(drawn: LexborNode) -> None:
+    """Put a table in the place of an element's content, unless some text lies outside its cells."""
+    table = element(drawn, "table", map(_row, outermost(drawn.css("[role=row]"))))
+    if table.first_child and size_of(table.text()) == size_of(drawn.text()):
+        remove(list(drawn.iter(include_text=True)))
+        drawn.insert_child(table)
+
+
+def _row(drawn: LexborNode) -> LexborNode:
+    cells = (
+        element(cell, "th" if "header" in cell.attrs.sget("role") else "td", [cell])
+        for cell in outermost(drawn.css(_CELLS))
+    )
+    return element(drawn, "tr", cells)
 
 
 def put_foot_last(table: LexborNode) -> None:

@@ -165,3 +165,16 @@ def test_raised_and_lowered_by_a_class():
 )
 def test_images_that_a_script_would_load(image):
     assert converted(image) == f"![A]({HERE}a.png)"
+
+
+@pytest.mark.parametrize(
+    ("beside", "expected"),
+    [("", "| Plan | Price |\n| --- | --- |\n| Pro | 9 |"), ("<p>A month</p>", "A month")],
+)
+def test_a_table_that_only_roles_mark(beside, expected):
+    markup = (
+        '<div role="table"><div role="row"><span role="columnheader">Plan</span>'
+        '<span role="columnheader">Price</span></div><div role="row"><span role="cell">Pro</span>'
+        f'<span role="cell">9</span></div>{beside}</div>'
+    )
+    assert converted(markup).endswith(expected)
