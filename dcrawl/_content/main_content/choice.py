@@ -17,7 +17,7 @@ from dcrawl._content.tree import remove
 _SHORT_PAGE = 700  # with less prose, the model has a say only at the margins
 _ONLY_HEADINGS = 200  # with less prose, the page's links are its content
 _HOPELESS = 0.05  # a chance
-_LENIENCY = 0.9  # below 1, since to lose content is worse than to keep a little more
+_LENIENCY = 0.95  # below 1, since to lose content is worse than to keep a little more
 _PLAIN_SHARE = 0.6
 _SERIES_SHARE = 0.6
 
