@@ -142,7 +142,7 @@ def build_status(
 
 def _time_left(entry: CrawlEntry) -> float | None:
     with contextlib.suppress(UnsupportedCrawl):
-        if not entry.has_ended and (deadline := entry.limits().deadline):
+        if not entry.has_ended and (deadline := entry.deadline()):
             return max(deadline - entry.now, 0) / 1000
     return None
 

@@ -83,12 +83,9 @@ class Waiter:
         return status
 
     def _enforce_deadline(self, entry: CrawlEntry, counts: dict[str, SiteCounts]) -> None:
-        """End the sites that have run past --max-time, and update their counts.
-
-        A paused crawl keeps its queue, since it may be resumed with more time.
-        """
+        """End the sites that have run past --max-time, and update their counts."""
         limits = entry.limits()
-        if entry.state == "running" and limits.deadline and entry.now >= limits.deadline:
+        if limits.deadline and entry.now >= limits.deadline:
             for site in self._crawl.read_frontiers(entry):
                 if _has_work(entry, counts[site.hostname]):
                     site.sweep(limits)

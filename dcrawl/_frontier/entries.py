@@ -142,8 +142,15 @@ class CrawlEntry(LiveCrawl, kw_only=True):
         """Return the named readers for which records are kept."""
         return msgspec.json.decode(self.stored_consumers or "{}", type=dict[str, ConsumerEntry])
 
+    def deadline(self) -> int | None:
+        """Return when its --max-time is over."""
+        began = max(self.created, self.retried or 0, self.reopened or 0)
+        max_time = self.options().max_time
+        return began + round(max_time * 1000) if max_time else None
+
     def limits(self) -> Limits:
-        options, began = self.options(), max(self.created, self.retried or 0, self.reopened or 0)
+        """A paused crawl has no deadline: it keeps its queue, as it may be given more time."""
+        options = self.options()
         return Limits(
             concurrency=options.concurrency,
             interval=1000 / options.rate if options.rate else 0,
@@ -151,7 +158,7 @@ class CrawlEntry(LiveCrawl, kw_only=True):
             max_depth=options.max_depth,
             is_raised=self.is_raised,
             depth_raises=self.depth_raises,
-            deadline=began + round(options.max_time * 1000) if options.max_time else None,
+            deadline=None if self.state == "paused" else self.deadline(),
             patience=round(options.patience * 1000),
             ignore_robots=options.ignore_robots,
             sitemaps=options.sitemaps,

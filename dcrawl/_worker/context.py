@@ -82,7 +82,7 @@ class CrawlContext:
         if (options.spider, options.args) != (self.options.spider, self.options.args):
             raise SpiderChanged
         self.options, self.limits, self.entry = options, entry.limits(), entry
-        seconds_left = ((self.limits.deadline or math.inf) - entry.now) / 1000
+        seconds_left = ((entry.deadline() or math.inf) - entry.now) / 1000
         self.deadline = time.monotonic() + seconds_left
         self.longest_attempt = self.options.timeout + _PARSING_ALLOWANCE
         if options.proxies and not self.proxies:
@@ -91,6 +91,13 @@ class CrawlContext:
             self.proxies = proxies.ProxyPool(entry.name)
         if self.proxies:
             self.proxies.use(options.proxies)
+
+    def follow_state(self, live: LiveCrawl) -> None:
+        """Take up a pause or a resume, neither of which is a new revision."""
+        self.live = live
+        if live.state != self.entry.state:
+            self.entry = replace(self.entry, state=live.state)
+            self.limits = self.entry.limits()
 
     def frontier(self, hostname: str) -> SiteFrontier:
         return SiteFrontier(self.worker.config.store, self.entry.id, hostname)

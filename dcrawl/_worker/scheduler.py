@@ -163,7 +163,9 @@ class Scheduler:
             state = self._live[crawl_id].state if crawl_id in self._live else None
             if state == "running" and crawl_id not in self._unsupported:
                 continue
-            if state not in ("running", "paused"):
+            if state == "paused":
+                crawl.context.follow_state(self._live[crawl_id])
+            elif state != "running":
                 for site in crawl.sites.values():
                     site.hand_back()
             crawl.leave()
@@ -190,7 +192,7 @@ class Scheduler:
                 self._keep_up(crawl, live)
 
     def _keep_up(self, crawl: CrawlWork, live: LiveCrawl) -> None:
-        crawl.context.live = live
+        crawl.context.follow_state(live)
         try:
             crawl.catch_up(live.revision)
             crawl.is_leaving = False

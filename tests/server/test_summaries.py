@@ -1,15 +1,20 @@
 """What the server decides for the dashboard: verdicts, counts and possible actions."""
 
+import threading
+
 import pytest
+from msgspec.structs import replace
 
 import dcrawl
 from dcrawl import _handlers
 from dcrawl._analysis.report.report import audit
 from dcrawl._frontier.store import Store
 from dcrawl._sources import CrawlSource
+from dcrawl._worker.crawl import CrawlWork
 from tests.support.ageing import age
 from tests.support.waiting import eventually
 from tests.support.website import Answer, html, in_turn, moved, plain
+from tests.support.workers import working
 
 ALWAYS = {"run_again", "browse", "export"}
 
@@ -167,6 +172,37 @@ def test_a_pause_past_max_time_is_warned_of(
     work()
     assert (crawl.status().has_ended, crawl.status().finished) == (True, finished)
     assert crawl.status().idle >= 3600
+
+
+def test_a_request_that_ends_past_max_time_leaves_a_paused_queue_alone(
+    coordinator, serve, real_redis, monkeypatch
+):
+    answer, leave = threading.Event(), CrawlWork.leave
+
+    def leave_and_run_out_of_time(work):
+        leave(work)
+        if work.context.limits.deadline and not answer.is_set():
+            work.context.limits = replace(work.context.limits, deadline=1)
+        answer.set()
+
+    monkeypatch.setattr(CrawlWork, "leave", leave_and_run_out_of_time)
+    site = serve({"/": html("/1", "/2", until=answer), "*": html()})
+    crawl = coordinator.submit(site.url(), name="it", max_time=600)
+    with working(real_redis.url):
+        eventually(site.page_hits)
+        crawl.pause()
+        eventually(lambda: crawl.status().finished == 1)
+        assert (crawl.status().queued, crawl.status().skipped) == (2, {})
+        crawl.resume(extend=True)
+        assert crawl.wait(timeout=60).finished == 3
+
+
+def test_a_seed_added_past_max_time_leaves_a_paused_queue_alone(coordinator, real_redis):
+    crawl = coordinator.submit("http://127.0.0.1:9/", name="it", max_time=600)
+    crawl.pause()
+    age(real_redis.client, "it", 3600)
+    crawl.add("http://127.0.0.1:9/more")
+    assert (crawl.status().queued, crawl.status().skipped) == (2, {})
 
 
 def test_the_commands_warn_of_max_time_too(fleet, real_redis):
