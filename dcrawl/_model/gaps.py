@@ -69,6 +69,8 @@ def conclusion(status: Status) -> str:
         subject = "The site was" if sites == 1 else f"The {sites:,} sites were"
         jobs = ", but not every handler job has run" if status.jobs_waiting else ""
         return f"{subject} crawled completely{jobs}."
+    if status.are_sites_complete:
+        return f"The crawl has all its pages, but not all its checks: {shortfall(status)}."
     subject = "The site was not" if status.sites == 1 else "Not every site was"
     return f"{subject} crawled completely: {shortfall(status)}."
 

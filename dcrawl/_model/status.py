@@ -93,11 +93,14 @@ class Status(Struct, kw_only=True):
     gaps: dict[str, str] = {}  # then also, for the first 20 sites that lack something, the `detail`
 
     @property
+    def are_sites_complete(self) -> bool:
+        return self.state == "done" and set(self.verdicts) - {"moved"} == {"complete"}
+
+    @property
     def is_complete(self) -> bool:
-        are_sites_complete = set(self.verdicts) - {"moved"} == {"complete"}
         # Checks on other hosts count for no site, but may be cut short or run out of time too.
         lacks_checks = bool(self.cut) or "max_time" in self.skipped
-        return self.state == "done" and are_sites_complete and not lacks_checks
+        return self.are_sites_complete and not lacks_checks
 
     @property
     def unhandled(self) -> dict[str, int]:

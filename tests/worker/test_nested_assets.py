@@ -79,6 +79,7 @@ def test_a_cut_sheet_on_another_host_leaves_the_crawl_incomplete(redis_client, s
     site = serve({"/": Answer(LINK(cdn.url("/s.css")))})
     status = crawled(redis_client, site.url(), assets=True, max_bytes=1024).status()
     assert not status.is_complete
+    assert conclusion(status).startswith("The crawl has all its pages, but not all its checks: ")
     assert "1 asset on other hosts could be read only in part" in conclusion(status)
 
 
