@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dcrawl._cli.console import printable
 from dcrawl._cli.progress import per_second
 from dcrawl._cli.summary import slowdowns
-from dcrawl._coordinator.time_limit import resume_warning
+from dcrawl._coordinator.time_limit import expiry_warning, resume_warning
 from dcrawl._model.outcomes import CRAWL_FAILURES, is_broken
 from dcrawl._model.status import Overview, SiteStatus, Status, WorkerStatus, count_matching
 from dcrawl._words import counted, duration, listed
@@ -40,7 +40,7 @@ def details(status: Status) -> list[tuple[str, str]]:
     limits = [status.limited_because] if status.limited_because else slowdowns(status)
     rows = [
         *(("held back", limit) for limit in limits),
-        ("warning", resume_warning(status) or ""),
+        ("warning", resume_warning(status) or expiry_warning(status) or ""),
         ("items", f"{status.items:,}" if status.items else ""),
         ("statuses", listed(status.statuses)),
         ("errors", listed(status.errors)),

@@ -136,6 +136,7 @@ def build_status(
         content_bytes=sum(site.content_bytes for site in sites),
         drained=counters["content"].get("drained", 0),
         forgotten=sum(site.forgotten for site in sites),
+        kept_for=sorted(entry.consumers()) if entry.may_have_expired else [],
         retryable=sum(urls_to_retry(entry, site) for site in sites) if entry.has_run_out else 0,
     )
 

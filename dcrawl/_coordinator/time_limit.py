@@ -1,4 +1,4 @@
-"""Warnings that --max-time runs on while a crawl is paused."""
+"""Warnings that --max-time runs on during a pause, and that --expire waits for consumers."""
 
 from dcrawl._model.status import Status
 from dcrawl._words import counted, duration
@@ -19,6 +19,17 @@ def resume_warning(status: Status) -> str | None:
     return (
         f"--max-time is over, so resuming ends the crawl and drops {counted(status.queued, 'URL')}"
         f" from its queue. {_remedy(status)}"
+    )
+
+
+def expiry_warning(status: Status) -> str | None:
+    if not status.kept_for:
+        return None
+    name = status.kept_for[0] if len(status.kept_for) == 1 else "NAME"
+    return (
+        "--expire is over, but the crawl stays until its consumers have all its records:"
+        f" {', '.join(status.kept_for)}. To remove one that will not come back:"
+        f" `dcrawl export {status.name} --remove-consumer {name}`."
     )
 
 

@@ -86,6 +86,7 @@ class Status(Struct, kw_only=True):
     content_bytes: int = 0  # waiting in Redis
     drained: int = 0  # records whose content has left Redis
     forgotten: int = 0  # records that have left Redis
+    kept_for: list[str] = []  # its consumers, if it is still there although --expire is over
     retryable: int = 0  # URLs that `dcrawl retry` would queue now
     jobs_waiting: int = 0  # for handlers: queued, running, or pausing before another try
     jobs_failed: int = 0  # at every try

@@ -99,7 +99,8 @@ class CachedCrawl:
     @property
     def _version(self) -> object:
         entry = self.entry
-        return entry.state, entry.ended, entry.revision, entry.may_have_forgotten
+        consumption = entry.stored_consumers, entry.may_have_forgotten, entry.may_have_expired
+        return entry.state, entry.ended, entry.revision, consumption
 
     @property
     def _has_settled(self) -> bool:

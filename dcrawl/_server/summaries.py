@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from dcrawl._coordinator.time_limit import resume_warning
+from dcrawl._coordinator.time_limit import expiry_warning, resume_warning
 from dcrawl._frontier.entries import CrawlEntry
 from dcrawl._model.broken import count_broken, counters_suffice
 from dcrawl._model.gaps import conclusion, particulars, shortfall
@@ -46,6 +46,11 @@ class SiteSummary(Struct):
 def summarize_crawl(status: Status, entry: CrawlEntry, links: BrokenLinks | None) -> CrawlSummary:
     tone, situation = _situation(status)
     brief = shortfall(status) if status.has_ended and not status.is_complete else situation
+    details = list(_details(status))
+    if overdue := expiry_warning(status):
+        details.append(overdue)
+        if tone in ("good", "calm"):
+            tone, brief = "warn", overdue
     codes = status.errors | status.checks
     return CrawlSummary(
         **msgspec.structs.asdict(status),
@@ -54,7 +59,7 @@ def summarize_crawl(status: Status, entry: CrawlEntry, links: BrokenLinks | None
         spider_errors=count_matching(status.errors, is_spider_fault),
         situation=_for_redis(situation),
         brief=None if status.has_ended and tone == "good" else _for_redis(brief),
-        details=list(map(_for_redis, _details(status))),
+        details=list(map(_for_redis, details)),
         tone=tone,
         error_words={code: ERRORS[code].words for code in codes if code in ERRORS},
         actions=possible_actions(status, entry),

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 import dcrawl
 from dcrawl import _handlers
 from dcrawl._analysis.report.report import audit
+from dcrawl._cli.status_tables import details
+from dcrawl._frontier.keys import REGISTRY
 from dcrawl._frontier.store import Store
 from dcrawl._sources import CrawlSource
 from dcrawl._worker.crawl import CrawlWork
@@ -155,6 +157,20 @@ def test_forgotten_records_are_counted_but_not_offered(api, coordinator, serve, 
     assert actions_of(api).keys() == {"add_seeds", "run_again", "delete"}
     assert summary_of(api)["broken"] == 1
     assert "forgotten 3 records" in summary_of(api)["details"][0]
+
+
+def test_a_consumer_that_holds_up_expiry_is_named(api, coordinator, serve, work, real_redis):
+    crawl = coordinator.submit(serve({"/": html()}).url(), name="it", expire=600)
+    work()
+    crawl.batches()
+    assert (summary_of(api)["tone"], summary_of(api)["kept_for"]) == ("good", [])
+    real_redis.client.hincrby(f"{REGISTRY}:later_crawl:it", "ended", -3600_000)
+    real_redis.client.zadd(f"{REGISTRY}:expiring", {"it": 0})
+    remedy = "dcrawl export it --remove-consumer default"
+    [row] = api.get("/api/summary", verdict="troubled")["crawls"]
+    assert remedy in row["brief"]
+    assert remedy in summary_of(api)["details"][0]
+    assert remedy in dict(details(crawl.status()))["warning"]
 
 
 @pytest.mark.parametrize(("query", "finished"), [("", 0), ("?extend=true", 1)])
