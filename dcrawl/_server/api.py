@@ -78,6 +78,7 @@ def get_fleet_summary(
     names = fleet.names_found_by(Search(search))
     found = in_order(filtered((each for each in crawls if each.name in names), verdict, pool))
     shown, workers = found[offset : offset + limit], fleet.workers()
+    fleet.find_broken_links(shown)
     return answer(FleetSummary(shown, len(found), total_up(crawls), workers, fleet.is_redis_full()))
 
 

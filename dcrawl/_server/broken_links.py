@@ -40,6 +40,13 @@ class BrokenLinkSearch:
                 self._next_try = time.monotonic() + _SECONDS_BETWEEN_TRIES
             return search
 
+    @property
+    def is_under_way(self) -> bool:
+        return self._latest is not None and not self._latest[1].done()
+
+    def has_begun(self, status: Status) -> bool:
+        return self._search_for(status) is not None
+
     def found(self, status: Status) -> BrokenLinks | None:
         search = self._search_for(status)
         return search.result() if search and search.done() and not _has_failed(search) else None

@@ -8,7 +8,7 @@ import contextlib
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -194,6 +194,19 @@ class Fleet:
     def summaries(self) -> list[CrawlSummary]:
         return [cached.summary(status) for cached, status in self._all()]
 
+    def find_broken_links(self, crawls: Iterable[Status]) -> None:
+        """Start the next search that these crawls lack, unless any is under way.
+
+        That leaves a process free for a crawl whose page is opened.
+        """
+        listed = self._listed
+        if any(row.cached.broken_links.is_under_way for row in listed.values()):
+            return
+        for crawl in crawls:
+            search = listed[crawl.name].cached.broken_links if crawl.name in listed else None
+            if search and not search.has_begun(crawl) and search.start(crawl):
+                return
+
     def names_found_by(self, search: Search) -> set[str]:
         with self.connected():
             return {name for name, row in self._listed.items() if row.cached.is_found_by(search)}
@@ -237,7 +250,8 @@ class Fleet:
             return row
         cached = self._cache(client.get(name))
         status = cached.status()
-        is_at_rest = end and cached.is_long_over and not (status.jobs_waiting or status.jobs_failed)
+        may_change = status.in_flight or status.jobs_waiting or status.jobs_failed
+        is_at_rest = end and cached.is_long_over and not may_change
         return _Listed(cached, status, end, time.monotonic() + rest if is_at_rest else 0)
 
     def _status_of(self, cached: CachedCrawl) -> Status:

@@ -69,3 +69,6 @@ def test_ended_crawls_cost_no_round_trip_until_they_change(
     work()
     now[0] += 1
     assert names(api, verdict="failed") == ["c0"]
+
+    coordinator.get("c0").retry()
+    assert names(api, verdict="running") == ["c0"]

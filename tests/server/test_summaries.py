@@ -101,6 +101,7 @@ def test_the_tile_the_filter_and_the_report_have_one_count(api, coordinator, ser
     work()
     from_counters = api.get("/api/summary")["crawls"][0]
     assert (from_counters["broken"], from_counters["is_broken_as_reported"]) == (2, False)
+    eventually(lambda: api.get("/api/summary")["crawls"][0]["is_broken_as_reported"])
 
     assert paths_of(api, "broken") == ["gone", "logo.png", "lost", "old", "ping"]
     assert len(audit(CrawlSource(crawl._crawl)).findings["broken"].rows) == 5

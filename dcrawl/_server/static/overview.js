@@ -21,7 +21,7 @@ const COLUMNS = [
     progress(crawl, crawl.state, crawlTone(crawl)),
   ]],
   ["Pages/s", "number extra", (crawl) => crawl.state === "running" && rate(crawl.rate)],
-  ["Broken", "number extra", (crawl) => quietZero(crawl.broken)],
+  ["Broken", "number extra", brokenOf],
   ["Sites", "number for-wide", (crawl) => count(crawl.sites)],
   ["Started", "number date for-wide", (crawl) => date(crawl.created_at)],
   ["Time", "number time for-wide", (crawl) => duration(crawl.elapsed - crawl.idle)],
@@ -89,6 +89,11 @@ function nameOf(crawl) {
     crawl.pool && el("small", `Pool: ${crawl.pool}`),
     el("small.for-narrow", date(crawl.created_at)),
   ];
+}
+
+function brokenOf({ broken, is_broken_as_reported: isFinal }) {
+  const title = "Not counting redirects: the report may have more";
+  return isFinal ? quietZero(broken) : el("span", { title }, quietZero(broken), "+");
 }
 
 function totalsOf({ totals, workers }) {
