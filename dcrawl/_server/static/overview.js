@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { el, patch } from "./dom.js";
 import { capital, count, counted, date, duration, rate, sentence, sum } from "./format.js";
 import {
-  badge, card, crawlTone, empty, offer, pager, progress, quietZero, searchBox, select,
+  badge, card, crawlTone, empty, offer, offsetPager, progress, quietZero, searchBox, select,
   table, tile, waiting, withCode,
 } from "./parts.js";
 import { workersCard } from "./workers.js";
@@ -16,10 +16,7 @@ const COLUMNS = [
     badge(crawl.state, crawlTone(crawl)),
     el("small.for-narrow", counted(crawl.finished, "page")),
   ]],
-  ["Finished", "progress extra", (crawl) => [
-    el("div", count(crawl.finished), el("span.muted", ` of ${count(crawl.scheduled)}`)),
-    progress(crawl, crawl.state, crawlTone(crawl)),
-  ]],
+  ["Finished", "progress extra", (crawl) => progress(crawl, crawl.state, crawlTone(crawl))],
   ["Pages/s", "number extra", (crawl) => crawl.state === "running" && rate(crawl.rate)],
   ["Broken", "number extra", brokenOf],
   ["Sites", "number for-wide", (crawl) => count(crawl.sites)],
@@ -34,11 +31,10 @@ export function overview() {
   const search = searchBox("Search name or site", () => turnTo({ search: search.value }));
   const verdict = select("Verdict", {}, () => turnTo({ verdict: verdict.value }));
   const pool = select("Pool", {}, () => turnTo({ pool: pool.value }));
-  const back = pager("Previous", () => turnTo({ offset: Math.max(0, offset() - ROWS) }));
-  const forth = pager("Next", () => turnTo({ offset: offset() + ROWS }));
-  const [tiles, rows, workers, range] = [el("div", waiting()), el("div"), el("div"), el("span.muted")];
-  const [tools, footer] = [el("div.tools", search, verdict, pool), el("footer", range, back, forth)];
-  const list = card("Crawls", tools, rows, footer);
+  const footer = offsetPager(ROWS, (start) => turnTo({ offset: start }));
+  const [tiles, rows, workers] = [el("div", waiting()), el("div"), el("div")];
+  const tools = el("div.tools", search, verdict, pool);
+  const list = card("Crawls", tools, rows, footer.node);
   [search.value, list.hidden] = [query.search ?? "", true];
   let latest = null;
 
@@ -48,7 +44,7 @@ export function overview() {
     const kept = String(new URLSearchParams(Object.entries(query).filter(([, value]) => value)));
     history.replaceState(null, "", kept ? `#/?${kept}` : "#/");
     if (list.getBoundingClientRect().top < 0) scrollTo(0, 0);
-    refresh().catch((error) => patch(range, sentence(error.message)));
+    refresh().catch(footer.complain);
   }
 
   async function refresh(signal) {
@@ -72,9 +68,9 @@ export function overview() {
     offer(pool, [["Any pool", ""], ...choices(totals.pools, poolName)], query.pool ?? "");
     const none = totals.crawls ? empty("No crawl matches.") : welcome();
     patch(rows, total ? table(COLUMNS, crawls, (crawl) => crawl.id) : none);
-    patch(range, `${count(offset() + 1)}–${count(offset() + crawls.length)} of ${count(total)}`);
-    [back.disabled, forth.disabled] = [offset() === 0, offset() + ROWS >= total];
-    [list.hidden, tools.hidden, footer.hidden] = [false, !totals.crawls, total <= ROWS && !offset()];
+    footer.show(offset(), total);
+    footer.node.hidden = total <= ROWS && !offset();
+    [list.hidden, tools.hidden] = [false, !totals.crawls];
   }
 
   const node = el("div.stack", el("h1", "Fleet"), tiles, list, workers);

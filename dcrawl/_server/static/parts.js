@@ -1,7 +1,7 @@
 // The pieces that several views are made of.
 
 import { el, patch } from "./dom.js";
-import { capital, count, words } from "./format.js";
+import { capital, count, sentence, words } from "./format.js";
 
 const TONES = {
   running: "busy", unfinished: "busy",
@@ -41,8 +41,10 @@ export function bar(part, whole, tone) {
     el("rect", { width: `${share.toFixed(1)}%`, height: "100%", rx: 3 }));
 }
 
-export const progress = ({ finished, scheduled }, state, tone = TONES[state] ?? "calm") =>
-  bar(finished, scheduled, tone);
+export const progress = ({ finished, scheduled }, state, tone = TONES[state] ?? "calm") => [
+  el("div", count(finished), el("span.muted", ` of ${count(scheduled)}`)),
+  bar(finished, scheduled, tone),
+];
 
 /** A column is `[heading, classes, row => content]`. Phones leave out those of class `extra`. */
 export function table(columns, rows, keyOf) {
@@ -67,6 +69,22 @@ export function offer(select, choices, chosen = select.value) {
 }
 
 export const pager = (label, onclick) => el("button", { disabled: true, onclick }, label);
+
+/** The footer of a table that the server sends by offset, `size` rows at a time. */
+export function offsetPager(size, turnTo) {
+  const range = el("span.muted");
+  const back = pager("Previous", () => turnTo(Math.max(0, shown - size)));
+  const forth = pager("Next", () => turnTo(shown + size));
+  let shown = 0;
+  function show(offset, total) {
+    shown = offset;
+    const [first, last] = [offset + 1, Math.min(offset + size, total)].map(count);
+    patch(range, total > 0 && `${first}–${last} of ${count(total)}`);
+    [back.disabled, forth.disabled] = [offset === 0, offset + size >= total];
+  }
+  const complain = (error) => patch(range, sentence(error.message));
+  return { node: el("footer", range, back, forth), show, complain };
+}
 
 export function searchBox(label, onSearch) {
   let timer;

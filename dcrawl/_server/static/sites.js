@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { el, patch } from "./dom.js";
 import { capital, count, sentence } from "./format.js";
 import {
-  badge, card, empty, offer, pager, progress, quietZero, searchBox, select, table, withCode,
+  badge, card, empty, offer, offsetPager, progress, quietZero, searchBox, select, table, withCode,
 } from "./parts.js";
 
 const ROWS = 10;
@@ -15,10 +15,7 @@ const COLUMNS = [
     explanation && el("small", { title: explanation }, withCode(sentence(explanation))),
   ]],
   ["Verdict", "state", (site) => badge(site.verdict)],
-  ["Finished", "progress extra", (site) => [
-    el("div", count(site.finished), el("span.muted", ` of ${count(site.scheduled)}`)),
-    progress(site, site.verdict),
-  ]],
+  ["Finished", "progress extra", (site) => progress(site, site.verdict)],
   ["Queued", "number extra", (site) => quietZero(site.queued)],
   ["In flight", "number extra", (site) => quietZero(site.in_flight)],
   ["Broken", "number extra", (site) => quietZero(site.broken)],
@@ -27,16 +24,14 @@ const COLUMNS = [
 export function sitesCard(path) {
   const search = searchBox("Search sites", () => turnTo(0));
   const verdict = select("Verdict", {}, () => turnTo(0));
-  const [body, totals, range] = [el("div"), el("p.verdicts"), el("span.muted")];
-  const back = pager("Previous", () => turnTo(Math.max(0, offset - ROWS)));
-  const forth = pager("Next", () => turnTo(offset + ROWS));
-  const [tools, footer] = [el("div.tools", search, verdict), el("footer", range, back, forth)];
+  const [body, totals, tools] = [el("div"), el("p.verdicts"), el("div.tools", search, verdict)];
+  const footer = offsetPager(ROWS, turnTo);
   let offset = 0;
   let latest = null;
 
   function turnTo(start) {
     offset = start;
-    load().catch((error) => patch(range, sentence(error.message)));
+    load().catch(footer.complain);
   }
 
   async function load(signal) {
@@ -48,9 +43,7 @@ export function sitesCard(path) {
     showVerdicts(verdicts);
     const rows = sites.map((site) => ({ ...site, ...summaries[site.site] }));
     patch(body, total ? table(COLUMNS, rows, ({ site }) => site) : empty("No site matches."));
-    const [first, last] = [offset + 1, offset + sites.length].map(count);
-    patch(range, total > 0 && `${first}–${last} of ${count(total)}`);
-    [back.disabled, forth.disabled] = [offset === 0, offset + ROWS >= total];
+    footer.show(offset, total);
   }
 
   function showVerdicts(counts) {
@@ -60,9 +53,9 @@ export function sitesCard(path) {
   }
 
   function refresh(crawl, signal) {
-    tools.hidden = totals.hidden = footer.hidden = crawl.sites <= ROWS;
+    tools.hidden = totals.hidden = footer.node.hidden = crawl.sites <= ROWS;
     return load(signal);
   }
 
-  return { node: card("Sites", tools, totals, body, footer), refresh };
+  return { node: card("Sites", tools, totals, body, footer.node), refresh };
 }
