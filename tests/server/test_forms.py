@@ -66,6 +66,14 @@ def test_seeds_and_warnings_lead_to_one_crawl_though_an_answer_is_lost(page, api
     expect(page.locator("[name=urls]")).to_have_value("")
 
 
+def test_too_many_seeds_are_sent_to_the_command_line(page, api):
+    page.goto(f"{api.url}/#/new")
+    for size, words in (3 * 2**20, "The form is too large"), (2**22, "Seed file is over 3.1 MB"):
+        page.set_input_files("[name=file]", {"name": "a", "mimeType": "", "buffer": b"a" * size})
+        press(page, "Start crawl")
+        expect(page.locator(".complaint")).to_contain_text(re.compile(f"{words}.*dcrawl submit -i"))
+
+
 def test_a_draft_survives_without_its_secrets(page, start_server):
     plain = f"{A}@me\nshop.test:8080/@me\nshop.test,me@shop.test\n{A}User:me@home\n"
     typed = {

@@ -3,6 +3,8 @@
 const POLL_MS = 1000;
 const TIMEOUT_MS = 20_000;
 
+export const FOR_LONG_LISTS = "give a long list of seeds to `dcrawl submit -i` or `dcrawl add -i`";
+
 export class ApiError extends Error {
   constructor(status, { error, field, warnings = [] }) {
     super(error);
@@ -30,6 +32,10 @@ async function request(url, settings) {
   });
   if (response.status === 401) location.reload(); // which shows the sign-in
   if (response.status === 204) return null;
+  if (response.status === 413) {
+    const error = `the form is too large for the server or its proxy: ${FOR_LONG_LISTS}`;
+    throw new ApiError(413, { error });
+  }
   const body = await response.json().catch(() => null);
   if (response.ok && body) return body;
   // An answer that is not ours comes from a proxy.

@@ -1,5 +1,6 @@
 // The fields for seeds: pasted text, a file, and the columns of either.
 
+import { FOR_LONG_LISTS } from "./api.js";
 import { el } from "./dom.js";
 import { edits, field } from "./fields.js";
 import { bytes } from "./format.js";
@@ -11,7 +12,7 @@ const KEEP = "Copied into `meta` on each record of the row’s site. One a line.
 export function seedFields(schemas) {
   const urls = field("urls", { ...schemas.urls, description: HELP }, "Seed list");
   urls.input.placeholder = "https://example.com/";
-  const file = field("file", { ...schemas.file, description: "Plain text or CSV." }, "Seed file");
+  const file = field("file", { ...schemas.file, description: "Plain text or CSV, up to 3 MB." }, "Seed file");
   const columns = [
     field("url_column", { ...schemas.url_column, description: "Its heading or number." }, "URL column"),
     field("keep", { ...schemas.keep, description: KEEP }, "Columns to keep"),
@@ -34,7 +35,7 @@ function inBase64(file, longest) {
   return new Promise((resolve, reject) => {
     const fail = (problem) => reject(Object.assign(new Error(`file ${problem}`), { field: "file" }));
     const most = (longest * 3) / 4;
-    if (file.size > most) return fail(`is over ${bytes(most)}: give it to \`dcrawl submit -i\``);
+    if (file.size > most) return fail(`is over ${bytes(most)}: ${FOR_LONG_LISTS}`);
     const reader = new FileReader();
     reader.onload = () => resolve(reader.result.split(";base64,")[1] ?? "");
     reader.onerror = () => fail("has changed or gone: choose it again");
