@@ -234,6 +234,14 @@ def test_the_tables_follow_a_retry(page, api, coordinator, serve, work):
     expect(page.get_by_role("link", name="Report", exact=True)).to_be_hidden()
 
 
+def test_a_chart_of_days_has_dates_and_says_that_it_averages(page, api, crawled):
+    activity = {"began": 1_700_000_000, "step": 1024, "rates": [2] + [0] * 200, "mishaps": []}
+    page.route("**/activity?*", lambda route: route.fulfill(json=activity))
+    page.goto(f"{api.url}/#/crawls/shop")
+    expect(card(page, "Pages a second")).to_contain_text("Peak 2, averaged over 17 min 4 s")
+    expect(card(page, "Pages a second")).to_contain_text("Nov 2023")
+
+
 def test_a_late_resume_asks_first_and_a_full_redis_says_so(page, api, coordinator, real_redis):
     crawl = coordinator.submit("http://127.0.0.1:9/", name="it", max_time=600)
     crawl.pause()

@@ -1,10 +1,11 @@
 // Pages a second over time. The drawing is stretched to its box, so its labels are plain HTML.
 
 import { el, patch } from "./dom.js";
-import { clock, rate } from "./format.js";
+import { clock, date, duration, rate } from "./format.js";
 import { card, empty, hasEnded } from "./parts.js";
 
 const HEARTBEAT_SECONDS = 2; // between two heartbeats of a worker
+const DAY_SECONDS = 86_400;
 const ROUND = [1, 1.2, 1.6, 2, 2.4, 3, 4, 5, 6, 8, 10, 12];
 
 export function chart() {
@@ -32,9 +33,12 @@ export function chart() {
     const points = rates.map((pace, x) => `${x},${(100 - (100 * pace) / top).toFixed(1)}`);
     const line = `M${points.join("L")}`;
     const at = pointer === null ? null : Math.round(pointer * last);
-    const timeAt = (index) => clock(began + index * step);
+    const named = last * step < DAY_SECONDS ? clock : (unixTime) => date(unixTime * 1000);
+    const timeAt = (index) => named(began + index * step);
 
-    patch(readout, at === null ? `Peak ${rate(peak)}` : `${rate(rates[at])} at ${timeAt(at)}`);
+    patch(readout,
+      at === null ? `Peak ${rate(peak)}` : `${rate(rates[at])} at ${timeAt(at)}`,
+      step > HEARTBEAT_SECONDS && `, averaged over ${duration(step)}`);
     const box = { viewBox: `0 0 ${last} 100`, preserveAspectRatio: "none", role: "img" };
     patch(plot,
       el("div.y", [top, top / 2, 0].map((value) => el("span", rate(value)))),

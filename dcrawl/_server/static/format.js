@@ -25,7 +25,7 @@ export function bytes(size) {
 }
 
 const DATE = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
-export const date = (isoTime) => DATE.format(new Date(isoTime));
+export const date = (moment) => DATE.format(new Date(moment));
 
 export const clock = (unixTime) => new Date(unixTime * 1000).toLocaleTimeString("en-GB");
 
