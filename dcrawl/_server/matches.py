@@ -83,9 +83,10 @@ def urls_around(seeds: Sequence[str], client: Client) -> Iterator[str]:
     recent = sorted(client.crawls(), key=lambda crawl: -crawl.entry.created)[:_MOST_CRAWLS]
     hostnames = list(dict.fromkeys(map(hostname_of, seeds)))[:_MOST_NEW_SITES]
     for hostname in hostnames:
-        sites = (crawl.frontier(hostname) for crawl in recent)
-        if site := next(filter(SiteFrontier.has_seeds, sites), None):
-            yield from _sample(site, _MOST_URLS // len(hostnames))
+        sites = filter(SiteFrontier.has_seeds, (crawl.frontier(hostname) for crawl in recent))
+        most = _MOST_URLS // len(hostnames)
+        # The newest crawl may have been cut short, or have only just begun.
+        yield from itertools.islice((url for site in sites for url in _sample(site, most)), most)
     yield from seeds
 
 

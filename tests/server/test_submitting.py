@@ -126,6 +126,8 @@ def test_patterns_are_tried_on_known_urls(api, coordinator, shop, work):
     assert counts("?crawl=a") == (1, [0, 0])
     work()
     assert counts("?crawl=a") == counts(urls=shop.url()) == (36, [11, 0])
+    coordinator.submit(shop.url(), name="newer")
+    assert counts(urls=shop.url()) == (36, [11, 0])
     assert counts(urls=f"{A}item/2") == (1, [1, 0])
     assert api("POST", "/api/matches", {"patterns": ["("]}, code=422).json()["field"] == "patterns"
 
