@@ -261,6 +261,14 @@ def test_a_late_resume_asks_first_and_a_full_redis_says_so(page, api, coordinato
     expect(page.locator("main")).not_to_contain_text("No worker is alive")
 
 
+def test_a_full_redis_shows_above_the_list(page, api, real_redis):
+    real_redis.client.config_set("maxmemory", 1)
+    page.goto(api.url)
+    expect(page.locator(".tiles")).to_contain_text("Redis is full")
+    real_redis.client.config_set("maxmemory", 0)
+    expect(page.locator(".tiles")).to_contain_text("0 open requests")
+
+
 def test_back_returns_to_the_same_place_among_many_crawls(page, api, coordinator):
     for number in range(60):
         pool = "eu" if number % 2 else None

@@ -92,13 +92,14 @@ function brokenOf({ broken, is_broken_as_reported: isFinal }) {
   return isFinal ? quietZero(broken) : el("span", { title }, quietZero(broken), "+");
 }
 
-function totalsOf({ totals, workers }) {
+function totalsOf({ totals, workers, is_redis_full: isRedisFull }) {
   const open = sum(workers.map((worker) => worker.open));
   return el("dl.tiles",
     tile("Running", count(totals.running), `of ${counted(totals.crawls, "crawl")}`),
     tile("Pages a second", rate(totals.rate), "over all crawls"),
     tile("Queued", count(totals.queued), `${count(totals.in_flight)} in flight`),
-    tile("Workers", count(workers.length), counted(open, "open request")));
+    tile("Workers", count(workers.length),
+      isRedisFull ? el("span.alarm", "Redis is full") : counted(open, "open request")));
 }
 
 const welcome = () =>
