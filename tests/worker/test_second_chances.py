@@ -56,7 +56,7 @@ def test_no_crawl_is_complete_whose_checks_elsewhere_ran_out_of_time(redis_clien
         release.set()
         status = crawl.wait(60)
     assert not status.is_complete
-    assert conclusion(status).endswith("not crawled completely: --max-time kept out 1 URL.")
+    assert conclusion(status).endswith("not all its checks: --max-time kept out 1 URL.")
 
 
 @pytest.mark.parametrize("slow", ["check", "page"])
