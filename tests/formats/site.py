@@ -3,6 +3,7 @@
 from tests.support.website import Answer, html, moved, plain
 
 HOME = "http://site.test/"
+PARTS = "parts/part-{n}.parquet"
 SIZE = 400
 URLS = {HOME, f"{HOME}start", f"{HOME}broken", *(f"{HOME}{n}" for n in range(1, SIZE))}
 

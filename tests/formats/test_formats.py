@@ -6,13 +6,14 @@ import json
 import shutil
 from pathlib import Path
 
+import pyarrow.parquet
 import pytest
 
 from dcrawl import Coordinator, DcrawlError, Worker
 from dcrawl._frontier import keys
 from dcrawl._model.options import CRAWL_VERSION
 from dcrawl._results import metadata
-from tests.formats.site import HOME, SIZE, URLS, routes
+from tests.formats.site import HOME, PARTS, SIZE, URLS, routes
 from tests.formats.stored_spider import spider
 
 HERE = Path(__file__).parent
@@ -81,6 +82,22 @@ def test_a_result_file(dcrawl_cli, proxy, tmp_path, version):
     dcrawl_cli("crawl", "-o", "pages.jsonl", "--resume")
     assert sorted(record["url"] for record in dcrawl_cli.records("pages.jsonl")) == sorted(URLS)
     assert proxy.page_hits() == dict.fromkeys(URLS - {record["url"] for record in earlier}, 1)
+
+
+def test_parts_and_the_crawl_that_has_forgotten_their_records(real_redis, proxy, tmp_path):
+    shutil.copytree(HERE / "parts-1", tmp_path / "parts")
+    earlier = set(pyarrow.parquet.read_table(tmp_path / "parts")["url"].to_pylist())
+    crawl = stored_crawl(real_redis.client, "redis-2-parts")
+
+    crawl.adjust(max_pages=10 * SIZE)
+    Worker(real_redis.client).run(burst=True)
+    crawl.export(str(tmp_path / PARTS), follow=True, forget=True)
+
+    rows = pyarrow.parquet.read_table(tmp_path / "parts").to_pylist()
+    assert len(earlier) == 25
+    assert sorted(row["url"] for row in rows) == sorted(URLS)
+    assert {row["id"] for row in rows} == {"007"}
+    assert proxy.page_hits() == dict.fromkeys(URLS - earlier, 1)
 
 
 def test_a_newer_format_in_redis_is_refused(redis_client):
