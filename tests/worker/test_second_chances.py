@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from dcrawl import Coordinator, Worker
+from dcrawl import Coordinator, WaitTimeout, Worker
 from dcrawl._frontier.keys import REGISTRY, SiteKeys
 from dcrawl._model.gaps import conclusion
 from tests.support.waiting import eventually
@@ -29,8 +29,11 @@ def test_checks_that_ran_out_of_time_leave_no_extra_room_under_max_pages(redis_c
         # An hour passes. The new revision makes the worker read the deadline again.
         redis_client.hincrby(f"{REGISTRY}:later_crawl:{crawl.name}", "created", -3_600_000)
         crawl.adjust(rate=0.001)
-        eventually(lambda: release.set() or crawl.wait(60))
-    assert crawl.status().skipped["max_time"] >= 8
+        with pytest.raises(WaitTimeout):
+            crawl.wait(0)  # this drops the queue, even if the worker still has the old deadline
+        release.set()
+        crawl.wait(60)
+    assert crawl.status().skipped["max_time"] == 9
 
     site.routes["/flaky"] = html(*(f"/more/{n}" for n in range(20)))
     assert crawl.retry() == 1
