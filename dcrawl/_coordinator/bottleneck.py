@@ -145,7 +145,7 @@ def _slowdown(
 
 
 def _slowdown_of_site(options: Options, site: SiteCounts) -> Finding | None:
-    interval = 1000 / options.rate if options.rate else 0
+    interval = options.interval_ms
     if site.away_for:
         waited = f"{site.away_for / 1000:.0f} s of the --patience of {options.patience:g} s"
         if site.proxy_failure:

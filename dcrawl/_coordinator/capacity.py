@@ -21,7 +21,7 @@ def _usable_slots_of(site: SiteCounts, options: Options) -> int:
     if site.held_for or site.away_for:
         return site.in_flight
     usable = min(options.concurrency, site.queued + site.in_flight)
-    if interval := max(1000 / (options.rate or math.inf), site.crawl_delay, site.backoff):
+    if interval := max(options.interval_ms, site.crawl_delay, site.backoff):
         usable = min(usable, math.ceil(_ASSUMED_RESPONSE_MS / interval))
     return max(usable, site.in_flight, 1)
 

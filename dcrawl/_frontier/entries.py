@@ -153,7 +153,7 @@ class CrawlEntry(LiveCrawl, kw_only=True):
         options = self.options()
         return Limits(
             concurrency=options.concurrency,
-            interval=1000 / options.rate if options.rate else 0,
+            interval=options.interval_ms,
             max_pages=options.max_pages,
             max_depth=options.max_depth,
             is_raised=self.is_raised,

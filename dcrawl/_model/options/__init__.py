@@ -121,6 +121,11 @@ class Options(KeepingOptions, frozen=True, kw_only=True):
         return (self.proxy,) if isinstance(self.proxy, str) else self.proxy or ()
 
     @property
+    def interval_ms(self) -> float:
+        """The time between two requests to a host that --rate asks for, or 0 without it."""
+        return 1000 / self.rate if self.rate else 0
+
+    @property
     def keeps_content(self) -> bool:
         return bool(self.content or self.extract or self.audit or self.metadata or self.spider)
 
